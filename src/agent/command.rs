@@ -1,0 +1,1 @@
+//! Any shell line as an agent.

@@ -1,0 +1,1 @@
+//! A small open model, in process.

@@ -1,0 +1,10 @@
+//! `sugarpill schema`.
+
+use crate::error::{Error, Exit, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<Exit> {
+    Err(Error::new("`schema` is not built yet"))
+}

@@ -1,0 +1,10 @@
+//! `sugarpill verify`.
+
+use crate::error::{Error, Exit, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<Exit> {
+    Err(Error::new("`verify` is not built yet"))
+}

@@ -1,0 +1,142 @@
+//! Reading, writing and hashing files.
+
+mod digest;
+pub mod json;
+mod tree;
+pub mod yaml;
+
+pub use digest::Digest;
+pub use tree::{Entry, Mode, Tree};
+
+use std::fs;
+use std::io::{Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use crate::error::{Error, IoContext, Result};
+
+/// The largest file that is read whole.
+pub const MAX_FILE_BYTES: u64 = 256 << 20;
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let file = fs::File::open(path).cannot("read", path)?;
+    let size = file.metadata().map_or(0, |metadata| metadata.len());
+    let mut bytes = Vec::new();
+    if size <= MAX_FILE_BYTES {
+        bytes.reserve(size as usize + 1);
+        file.take(MAX_FILE_BYTES + 1)
+            .read_to_end(&mut bytes)
+            .cannot("read", path)?;
+    }
+    if size.max(bytes.len() as u64) > MAX_FILE_BYTES {
+        return Err(Error::new("is larger than the limit of 256 MiB")
+            .at(path)
+            .help("split it"));
+    }
+    Ok(bytes)
+}
+
+/// A text file as people save it, without its byte-order mark and with `\n` line ends.
+pub fn read_text(path: &Path) -> Result<String> {
+    decode(&read(path)?).map_err(|error| error.at(path))
+}
+
+/// See [`read_text`]. UTF-16 is read if it has a byte-order mark.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed {
+        let line = text
+            .lines()
+            .position(|line| line.contains('\u{fffd}'))
+            .map(|index| index + 1);
+        return Err(Error::new("is not UTF-8 text")
+            .line(line)
+            .help("save it as UTF-8"));
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Replaces a file in one step, so that a crash leaves the old bytes or the new, never a part.
+pub fn write_atomically(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let folder = parent(path);
+    create_folder(folder)?;
+    let permissions =
+        fs::metadata(path).map_or(fs::Permissions::from_mode(0o644), |old| old.permissions());
+    let mut draft = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .permissions(permissions)
+        .tempfile_in(folder)
+        .cannot("write", path)?;
+    draft
+        .write_all(bytes.as_ref())
+        .and_then(|()| draft.as_file().sync_data())
+        .cannot("write", path)?;
+    draft
+        .persist(path)
+        .map(drop)
+        .map_err(|failure| failure.error)
+        .cannot("write", path)
+}
+
+/// Starts the name of anything half written. Readers and git skip such names.
+pub const DRAFT_PREFIX: &str = ".sugarpill-draft-";
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).cannot("create the folder", path)
+}
+
+/// Removes a folder with all it holds. A folder that is not there is no error.
+pub fn remove_folder(path: &Path) -> Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        other => other.cannot("remove", path),
+    }
+}
+
+/// The names in a folder, sorted, without hidden ones. A folder that is not there is empty.
+pub fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
+        other => other.cannot("list", folder)?,
+    };
+    let mut names = Vec::new();
+    for entry in entries {
+        names.push(
+            entry
+                .cannot("list", folder)?
+                .file_name()
+                .to_string_lossy()
+                .into_owned(),
+        );
+    }
+    names.retain(|name| !name.starts_with('.'));
+    names.sort();
+    Ok(names)
+}
+
+/// Whether a `/`-separated path stays below the folder it is joined to, and clear of `.git`.
+pub fn stays_inside(path: &str) -> bool {
+    !path.contains('\0')
+        && path
+            .split('/')
+            .all(|part| !matches!(part, "" | "." | "..") && !part.eq_ignore_ascii_case(".git"))
+}
+
+/// Resolves `.` and `..` without touching the disk.
+pub fn normalise(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    plain
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}

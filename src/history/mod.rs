@@ -1,0 +1,1 @@
+//! What the commit graph says of a study.

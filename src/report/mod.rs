@@ -1,0 +1,11 @@
+//! Presentation: terminal, Markdown, SVG and HTML.
+
+pub mod findings;
+pub mod lint;
+pub mod progress;
+pub mod publish;
+pub mod run;
+pub mod status;
+pub mod tasks;
+pub mod terminal;
+pub mod verdict;

@@ -1,0 +1,41 @@
+//! Seeded draws that are the same on every machine and in every release.
+//!
+//! `rand` does not promise stable range sampling or shuffles, so only its raw ChaCha8 stream is used.
+
+use rand::rngs::ChaCha8Rng;
+use rand::{Rng as _, SeedableRng};
+use sha2::{Digest, Sha256};
+
+pub struct Rng(ChaCha8Rng);
+
+impl Rng {
+    /// A stream of its own for each `purpose`, so that one use of a seed never shifts another.
+    pub fn new(seed: u64, purpose: &[&str]) -> Self {
+        let mut key = Sha256::new_with_prefix(seed.to_le_bytes());
+        for part in purpose {
+            key.update((part.len() as u64).to_le_bytes());
+            key.update(part);
+        }
+        Self(ChaCha8Rng::from_seed(key.finalize().into()))
+    }
+
+    pub fn next_u64(&mut self) -> u64 {
+        self.0.next_u64()
+    }
+
+    /// A number in `0..bound`, or 0 if `bound` is 0.
+    pub fn below(&mut self, bound: usize) -> usize {
+        ((u128::from(self.next_u64()) * bound as u128) >> 64) as usize
+    }
+
+    /// A number in `[0, 1)`.
+    pub fn fraction(&mut self) -> f64 {
+        (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        for last in (1..items.len()).rev() {
+            items.swap(last, self.below(last + 1));
+        }
+    }
+}

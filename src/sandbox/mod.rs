@@ -1,0 +1,2 @@
+//! Confining agents and graders.
+pub struct Sandbox;

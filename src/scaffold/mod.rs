@@ -1,0 +1,1 @@
+//! New collections and studies.

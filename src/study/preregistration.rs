@@ -1,0 +1,2 @@
+//! The claim.
+pub struct Preregistration;

@@ -1,0 +1,4 @@
+//! Checking and drafting tasks.
+
+pub mod check;
+pub mod starter;

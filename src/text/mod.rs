@@ -1,0 +1,99 @@
+//! Small things done to text everywhere.
+
+mod keyword;
+
+pub(crate) use keyword::keywords;
+
+use std::borrow::Cow;
+
+/// A user's text on one line, with nothing left in it that a terminal would obey.
+pub fn one_line(text: &str) -> String {
+    visible(text).replace(['\n', '\t'], " ")
+}
+
+/// A user's text with control and direction characters spelt out. Newlines and tabs stay.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| {
+        (c.is_control() && !matches!(c, '\n' | '\t'))
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(acts) {
+        return text.into();
+    }
+    let mut shown = String::new();
+    for c in text.replace("\r\n", "\n").chars() {
+        if acts(c) {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
+    }
+    shown.into()
+}
+
+/// "1 run", "2 runs".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The candidate that `word` is most likely a misspelling of, if any is close.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| {
+            (
+                strsim::jaro_winkler(&word, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
+        .filter(|(likeness, _)| *likeness > 0.75)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// The help for an unknown name: the nearest valid one, or else all of them.
+pub fn suggest(word: &str, valid: &[&str]) -> String {
+    match nearest(word, valid.iter().copied()) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => format!("use one of: {}", valid.join(", ")),
+    }
+}
+
+/// Lower-case ASCII letters, digits and single hyphens: safe as a file name and in a URL.
+pub fn slug(text: &str) -> String {
+    let words = text
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
+}
+
+/// One word of a shell command that the user may paste.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).map_or_else(|_| one_line(text), Cow::into_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_are_spelt_out() {
+        assert_eq!(
+            one_line("a\u{1b}[2J\r\nb\u{202e}"),
+            "a\\u{1b}[2J b\\u{202e}"
+        );
+    }
+
+    #[test]
+    fn a_misspelling_gets_the_nearest_name_and_nonsense_gets_the_list() {
+        assert_eq!(
+            suggest("trails", &["tasks", "trials"]),
+            "did you mean `trials`?"
+        );
+        assert_eq!(
+            suggest("zzz", &["tasks", "trials"]),
+            "use one of: tasks, trials"
+        );
+    }
+}
