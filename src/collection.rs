@@ -42,10 +42,8 @@ impl Collection {
     /// The collection that the current folder is in.
     pub fn find() -> Result<Self> {
         let here = std::env::current_dir().cannot("find", ".")?;
-        let root = here
-            .ancestors()
-            .find(|folder| folder.join(POLICY).is_file())
-            .ok_or_else(|| {
+        let root =
+            here.ancestors().find(|folder| folder.join(POLICY).is_file()).ok_or_else(|| {
                 Error::new(format!(
                     "{} is not inside a collection: there is no {POLICY} here or above",
                     here.display()
@@ -58,9 +56,7 @@ impl Collection {
     }
 
     pub fn at(root: &Path) -> Result<Self> {
-        Ok(Self {
-            root: root.canonicalize().cannot("open", root)?,
-        })
+        Ok(Self { root: root.canonicalize().cannot("open", root)? })
     }
 
     pub fn root(&self) -> &Path {
@@ -79,10 +75,8 @@ impl Collection {
         if path.starts_with(&self.root) && real.is_some_and(|real| real.starts_with(&self.root)) {
             return Ok(path);
         }
-        Err(
-            Error::new(format!("`{relative}` leads outside the collection"))
-                .help("copy it into the collection, and name the copy"),
-        )
+        Err(Error::new(format!("`{relative}` leads outside the collection"))
+            .help("copy it into the collection, and name the copy"))
     }
 
     /// A folder that git never sees, created on first use.
@@ -126,11 +120,7 @@ impl Collection {
 
     /// The study that the user means by a name, or by the path of its claim, lock or logs.
     pub fn study(&self, typed: &str) -> Result<StudyName> {
-        let last = typed
-            .trim_end_matches('/')
-            .rsplit('/')
-            .next()
-            .unwrap_or(typed);
+        let last = typed.trim_end_matches('/').rsplit('/').next().unwrap_or(typed);
         let stem = [".yaml", ".yml", ".lock"]
             .iter()
             .find_map(|end| last.strip_suffix(end))
@@ -139,19 +129,12 @@ impl Collection {
         if let Some(study) = studies.iter().find(|study| study.as_str() == stem) {
             return Ok(study.clone());
         }
-        let help = if self
-            .path(PREREGISTRATIONS)
-            .join(format!("{stem}.yml"))
-            .exists()
-        {
+        let help = if self.path(PREREGISTRATIONS).join(format!("{stem}.yml")).exists() {
             format!("rename {stem}.yml to {stem}.yaml")
         } else if let Some(near) = text::nearest(stem, studies.iter().map(StudyName::as_str)) {
             format!("did you mean `{near}`?")
         } else {
-            format!(
-                "start it with `sugarpill new {} --skill PATH`",
-                text::slug(stem)
-            )
+            format!("start it with `sugarpill new {} --skill PATH`", text::slug(stem))
         };
         Err(Error::new(format!("there is no study `{stem}`"))
             .at(self.path(PREREGISTRATIONS).join(format!("{stem}.yaml")))

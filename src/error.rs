@@ -20,11 +20,7 @@ pub enum Exit {
 
 impl Exit {
     pub fn fine_if(all_is_well: bool) -> Self {
-        if all_is_well {
-            Self::Fine
-        } else {
-            Self::Failed
-        }
+        if all_is_well { Self::Fine } else { Self::Failed }
     }
 }
 
@@ -39,13 +35,7 @@ pub struct Error {
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            path: None,
-            line: None,
-            help: None,
-            exit: Exit::BadInput,
-        }
+        Self { message: message.into(), path: None, line: None, help: None, exit: Exit::BadInput }
     }
 
     /// Names the file, unless a caller nearer the fault already has.
@@ -89,10 +79,7 @@ impl std::error::Error for Error {}
 
 /// A path as the user would type it from the current folder.
 pub fn shown(path: &Path) -> &Path {
-    match std::env::current_dir()
-        .ok()
-        .and_then(|here| path.strip_prefix(here).ok())
-    {
+    match std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()) {
         Some(relative) if relative.as_os_str().is_empty() => Path::new("."),
         Some(relative) => relative,
         None => path,

@@ -28,7 +28,5 @@ pub fn requested() -> bool {
 
 /// The error that a command ends in once it has been interrupted.
 pub fn error() -> Error {
-    Error::new("interrupted")
-        .help("repeat the command to go on")
-        .exit(Exit::Incomplete)
+    Error::new("interrupted").help("repeat the command to go on").exit(Exit::Incomplete)
 }

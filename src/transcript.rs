@@ -53,10 +53,7 @@ keywords! {
 impl Outage {
     /// Whether trying again shortly can help.
     pub fn may_pass(self) -> bool {
-        matches!(
-            self,
-            Self::RateLimit | Self::Overload | Self::Network | Self::Infrastructure
-        )
+        matches!(self, Self::RateLimit | Self::Overload | Self::Network | Self::Infrastructure)
     }
 }
 
@@ -132,20 +129,14 @@ impl Transcript {
         fn line(value: &impl Serialize) -> String {
             serde_json::to_string(value).expect("events have only string keys") + "\n"
         }
-        let start = line(&Frame::Start {
-            run: self.run.clone(),
-            prompt: self.prompt.clone(),
-        });
+        let start = line(&Frame::Start { run: self.run.clone(), prompt: self.prompt.clone() });
         let events: String = self.events.iter().map(line).collect();
         start + &events + &line(&Frame::End(self.summary.clone()))
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let mut transcript = Self::parse_without_events(bytes)?;
-        let lines: Vec<&[u8]> = bytes
-            .trim_ascii_end()
-            .split(|byte| *byte == b'\n')
-            .collect();
+        let lines: Vec<&[u8]> = bytes.trim_ascii_end().split(|byte| *byte == b'\n').collect();
         for (index, line) in lines.iter().enumerate().take(lines.len() - 1).skip(1) {
             let event = serde_json::from_slice(line);
             transcript.events.push(event.map_err(|cause| {
@@ -160,12 +151,9 @@ impl Transcript {
         let mut lines = bytes.trim_ascii_end().split(|byte| *byte == b'\n');
         let frame = |line: Option<&[u8]>| serde_json::from_slice(line?).ok();
         match (frame(lines.next()), frame(lines.next_back())) {
-            (Some(Frame::Start { run, prompt }), Some(Frame::End(summary))) => Ok(Self {
-                run,
-                prompt,
-                events: Vec::new(),
-                summary,
-            }),
+            (Some(Frame::Start { run, prompt }), Some(Frame::End(summary))) => {
+                Ok(Self { run, prompt, events: Vec::new(), summary })
+            }
             _ => Err(Error::new(
                 "is no whole transcript: it must open with a `start` line and close with an `end` line",
             )),

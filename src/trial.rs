@@ -55,6 +55,11 @@ pub mod metric {
     /// The share of a block's other deciding arms that a judge ranked below this one.
     pub const PREFERENCE: &str = "preference";
 
+    /// With several judges: the share of a run's assertions on which all agreed.
+    pub const JUDGE_AGREEMENT: &str = "judge_agreement";
+    /// With several judges: the share of a block's rankings on which all agreed.
+    pub const PREFERENCE_AGREEMENT: &str = "preference_agreement";
+
     pub const BUILT_IN: [&str; 11] = [
         PASS,
         SCORE,

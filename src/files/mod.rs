@@ -24,14 +24,10 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if size <= MAX_FILE_BYTES {
         bytes.reserve(size as usize + 1);
-        file.take(MAX_FILE_BYTES + 1)
-            .read_to_end(&mut bytes)
-            .cannot("read", path)?;
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).cannot("read", path)?;
     }
     if size.max(bytes.len() as u64) > MAX_FILE_BYTES {
-        return Err(Error::new("is larger than the limit of 256 MiB")
-            .at(path)
-            .help("split it"));
+        return Err(Error::new("is larger than the limit of 256 MiB").at(path).help("split it"));
     }
     Ok(bytes)
 }
@@ -45,13 +41,8 @@ pub fn read_text(path: &Path) -> Result<String> {
 pub fn decode(bytes: &[u8]) -> Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {
-        let line = text
-            .lines()
-            .position(|line| line.contains('\u{fffd}'))
-            .map(|index| index + 1);
-        return Err(Error::new("is not UTF-8 text")
-            .line(line)
-            .help("save it as UTF-8"));
+        let line = text.lines().position(|line| line.contains('\u{fffd}')).map(|index| index + 1);
+        return Err(Error::new("is not UTF-8 text").line(line).help("save it as UTF-8"));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
@@ -71,11 +62,7 @@ pub fn write_atomically(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
         .write_all(bytes.as_ref())
         .and_then(|()| draft.as_file().sync_data())
         .cannot("write", path)?;
-    draft
-        .persist(path)
-        .map(drop)
-        .map_err(|failure| failure.error)
-        .cannot("write", path)
+    draft.persist(path).map(drop).map_err(|failure| failure.error).cannot("write", path)
 }
 
 /// Starts the name of anything half written. Readers and git skip such names.
@@ -101,13 +88,7 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     };
     let mut names = Vec::new();
     for entry in entries {
-        names.push(
-            entry
-                .cannot("list", folder)?
-                .file_name()
-                .to_string_lossy()
-                .into_owned(),
-        );
+        names.push(entry.cannot("list", folder)?.file_name().to_string_lossy().into_owned());
     }
     names.retain(|name| !name.starts_with('.'));
     names.sort();
@@ -136,7 +117,5 @@ pub fn normalise(path: &Path) -> PathBuf {
 }
 
 fn parent(path: &Path) -> &Path {
-    path.parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

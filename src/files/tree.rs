@@ -35,10 +35,7 @@ pub struct Entry {
 
 impl Entry {
     pub fn file(bytes: impl AsRef<[u8]>) -> Self {
-        Self {
-            bytes: bytes.as_ref().into(),
-            mode: Mode::File,
-        }
+        Self { bytes: bytes.as_ref().into(), mode: Mode::File }
     }
 
     /// The entry as it is stored, if it is a text file in UTF-8.
@@ -63,21 +60,16 @@ impl Tree {
             let found = found.map_err(std::io::Error::from).cannot("read", folder)?;
             let path = found.path();
             if found.depth() > MAX_DEPTH {
-                return Err(
-                    Error::new(format!("nests more than {MAX_DEPTH} folders deep"))
-                        .at(folder)
-                        .help("flatten it"),
-                );
+                return Err(Error::new(format!("nests more than {MAX_DEPTH} folders deep"))
+                    .at(folder)
+                    .help("flatten it"));
             }
             if found.file_type().is_dir() {
                 continue;
             }
             let name = path.strip_prefix(folder).ok().and_then(Path::to_str);
-            let name = name.ok_or_else(|| {
-                Error::new("its name is not UTF-8")
-                    .at(path)
-                    .help("rename it")
-            })?;
+            let name =
+                name.ok_or_else(|| Error::new("its name is not UTF-8").at(path).help("rename it"))?;
             let entry = read_entry(path, found.file_type())?;
             check_entry(name, &entry).map_err(|error| error.at(path))?;
             total += entry.bytes.len();
@@ -139,9 +131,7 @@ impl Tree {
     }
 
     pub fn file_digests(&self) -> BTreeMap<String, Digest> {
-        self.iter()
-            .map(|(name, entry)| (name.to_owned(), Digest::of(&entry.bytes)))
-            .collect()
+        self.iter().map(|(name, entry)| (name.to_owned(), Digest::of(&entry.bytes))).collect()
     }
 
     /// The same files with `\n` line ends, which git's `autocrlf` may have changed either way.
@@ -162,18 +152,13 @@ impl Tree {
             .0
             .range(prefix.clone()..)
             .map_while(|(name, entry)| Some((name.strip_prefix(&prefix)?, entry)));
-        inside
-            .map(|(name, entry)| (name.to_owned(), entry.clone()))
-            .collect()
+        inside.map(|(name, entry)| (name.to_owned(), entry.clone())).collect()
     }
 
     /// Adds the files of `other` below `folder`.
     pub fn graft(&mut self, folder: &str, other: &Self) {
-        self.0.extend(
-            other
-                .iter()
-                .map(|(name, entry)| (format!("{folder}/{name}"), entry.clone())),
-        );
+        self.0
+            .extend(other.iter().map(|(name, entry)| (format!("{folder}/{name}"), entry.clone())));
     }
 
     pub fn insert(&mut self, name: impl Into<String>, entry: Entry) {
@@ -207,43 +192,24 @@ impl Tree {
 
 impl<Name: Into<String>> FromIterator<(Name, Entry)> for Tree {
     fn from_iter<I: IntoIterator<Item = (Name, Entry)>>(entries: I) -> Self {
-        Self(
-            entries
-                .into_iter()
-                .map(|(name, entry)| (name.into(), entry))
-                .collect(),
-        )
+        Self(entries.into_iter().map(|(name, entry)| (name.into(), entry)).collect())
     }
 }
 
 fn read_entry(path: &Path, kind: walkdir::FileType) -> Result<Entry> {
     if kind.is_symlink() {
         let target = fs::read_link(path).cannot("read", path)?;
-        return Ok(Entry {
-            bytes: target.into_os_string().into_vec().into(),
-            mode: Mode::Link,
-        });
+        return Ok(Entry { bytes: target.into_os_string().into_vec().into(), mode: Mode::Link });
     }
     if !kind.is_file() {
-        return Err(
-            Error::new("is a pipe, socket or device, which git cannot store")
-                .at(path)
-                .help("remove it"),
-        );
+        return Err(Error::new("is a pipe, socket or device, which git cannot store")
+            .at(path)
+            .help("remove it"));
     }
-    let executable = fs::metadata(path)
-        .cannot("read", path)?
-        .permissions()
-        .mode()
-        & 0o100
-        != 0;
+    let executable = fs::metadata(path).cannot("read", path)?.permissions().mode() & 0o100 != 0;
     Ok(Entry {
         bytes: super::read(path)?.into(),
-        mode: if executable {
-            Mode::Executable
-        } else {
-            Mode::File
-        },
+        mode: if executable { Mode::Executable } else { Mode::File },
     })
 }
 
@@ -274,19 +240,14 @@ fn check_entry(name: &str, entry: &Entry) -> Result<()> {
     }
     // With `..` allowed only at the start, no chain of such links can leave the tree either.
     let target = String::from_utf8_lossy(&entry.bytes);
-    let parts: Vec<&str> = target
-        .split('/')
-        .filter(|part| !matches!(*part, "" | "."))
-        .collect();
+    let parts: Vec<&str> = target.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     let climbs = parts.iter().take_while(|part| **part == "..").count();
     if target.starts_with('/')
         || climbs > name.matches('/').count()
         || parts[climbs..].contains(&"..")
     {
-        return Err(
-            Error::new(format!("is a link to `{target}`, outside its folder"))
-                .help("replace the link with a copy"),
-        );
+        return Err(Error::new(format!("is a link to `{target}`, outside its folder"))
+            .help("replace the link with a copy"));
     }
     Ok(())
 }
@@ -296,13 +257,7 @@ mod tests {
     use super::*;
 
     fn link(name: &str, target: &str) -> Result<()> {
-        check_entry(
-            name,
-            &Entry {
-                bytes: target.as_bytes().into(),
-                mode: Mode::Link,
-            },
-        )
+        check_entry(name, &Entry { bytes: target.as_bytes().into(), mode: Mode::Link })
     }
 
     #[test]

@@ -31,11 +31,9 @@ impl Document<'_> {
             open > MAX_OPEN_BRACKETS
         });
         if self.text.len() > MAX_BYTES || too_deep {
-            return Err(
-                Error::new("is past the limits of 1 MiB and 256 levels of nesting")
-                    .at(self.path)
-                    .help("shorten it"),
-            );
+            return Err(Error::new("is past the limits of 1 MiB and 256 levels of nesting")
+                .at(self.path)
+                .help("shorten it"));
         }
         serde_yaml::from_str(self.text).map_err(|cause| {
             let line = cause.location().map(|location| location.line());
@@ -140,10 +138,7 @@ impl<'de> Visitor<'de> for Seek<'_> {
     }
 
     fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let (sought, rest) = self
-            .0
-            .split_first()
-            .ok_or_else(|| de::Error::custom("found"))?;
+        let (sought, rest) = self.0.split_first().ok_or_else(|| de::Error::custom("found"))?;
         while let Some(key) = map.next_key::<String>()? {
             if key == *sought {
                 map.next_value_seed(Seek(rest))?
@@ -155,10 +150,7 @@ impl<'de> Visitor<'de> for Seek<'_> {
     }
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        let (sought, rest) = self
-            .0
-            .split_first()
-            .ok_or_else(|| de::Error::custom("found"))?;
+        let (sought, rest) = self.0.split_first().ok_or_else(|| de::Error::custom("found"))?;
         for _ in 0..sought.parse().unwrap_or(0) {
             items.next_element::<IgnoredAny>()?;
         }

@@ -41,11 +41,7 @@ impl Grading {
             Err(error) => ResultLine::Unfinished { error },
         };
         let line = serde_json::to_string(&line).expect("a grade has only string keys");
-        let gap = if self.output.is_empty() || self.output.ends_with('\n') {
-            ""
-        } else {
-            "\n"
-        };
+        let gap = if self.output.is_empty() || self.output.ends_with('\n') { "" } else { "\n" };
         format!("{}{gap}{RESULT_PREFIX}{line}\n", self.output)
     }
 
@@ -54,22 +50,18 @@ impl Grading {
         let log = String::from_utf8_lossy(log);
         let log = log.trim_end();
         let (output, last) = log.split_at(log.rfind('\n').map_or(0, |end| end + 1));
-        let result = match last
-            .strip_prefix(RESULT_PREFIX)
-            .and_then(|line| serde_json::from_str(line).ok())
-        {
-            Some(ResultLine::Graded(grade)) => Ok(grade),
-            Some(ResultLine::Unfinished { error }) => Err(error),
-            None => {
-                return Err(Error::new(format!(
-                    "does not end in a `{}` line",
-                    RESULT_PREFIX.trim()
-                )));
-            }
-        };
-        Ok(Self {
-            output: output.to_owned(),
-            result,
-        })
+        let result =
+            match last.strip_prefix(RESULT_PREFIX).and_then(|line| serde_json::from_str(line).ok())
+            {
+                Some(ResultLine::Graded(grade)) => Ok(grade),
+                Some(ResultLine::Unfinished { error }) => Err(error),
+                None => {
+                    return Err(Error::new(format!(
+                        "does not end in a `{}` line",
+                        RESULT_PREFIX.trim()
+                    )));
+                }
+            };
+        Ok(Self { output: output.to_owned(), result })
     }
 }

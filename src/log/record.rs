@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::files::{self, Digest};
 use crate::pricing::Tokens;
-use crate::study::StudyName;
 use crate::study::terms::AgentKind;
-use crate::text::keywords;
+use crate::study::{Lock, StudyName};
+use crate::text::{self, keywords};
 use crate::transcript::{Ending, Outage};
 use crate::trial::{Block, Metrics, metric};
 
@@ -89,6 +89,8 @@ pub struct Run {
     /// A void run has only its cost.
     pub metrics: Metrics,
     pub ending: Ending,
+    /// The digest of the agent's final reply.
+    pub reply: Digest,
     pub tokens: Option<Tokens>,
     /// The program's own estimate, beside the `cost_usd` that the registered prices give.
     pub reported_cost_usd: Option<f64>,
@@ -134,12 +136,27 @@ impl Run {
 
     /// The money that this attempt took. A regrade repeats its agent's cost, but paid only the judges.
     pub fn spent_usd(&self) -> Option<f64> {
-        let agent = self
-            .metric(metric::COST_USD)
-            .filter(|_| self.regrade_of.is_none());
-        agent
-            .into_iter()
-            .chain(self.judge_cost_usd)
-            .reduce(|agent, judges| agent + judges)
+        let agent = self.metric(metric::COST_USD).filter(|_| self.regrade_of.is_none());
+        agent.into_iter().chain(self.judge_cost_usd).reduce(|agent, judges| agent + judges)
     }
+}
+
+/// The folder name of an attempt: `<task>.t<trial>.<arm>`, after the model if there are several,
+/// and before `+<attempt>` from the second attempt on.
+pub fn run_id(lock: &Lock, block: &Block, arm: &str, attempt: u32) -> String {
+    let several = lock.terms.agent.models.len() > 1;
+    let model = if several { portable(&block.model) + "." } else { String::new() };
+    let attempt = if attempt > 1 { format!("+{attempt}") } else { String::new() };
+    format!("{model}{}.t{}.{arm}{attempt}", portable(&block.task), block.trial)
+}
+
+/// A name that every file system takes, and that differs for names that differ.
+fn portable(name: &str) -> String {
+    let plain =
+        |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_".contains(&byte);
+    if name.len() <= 60 && !name.starts_with('-') && name.bytes().all(plain) {
+        return name.to_owned();
+    }
+    let slug = text::slug(name);
+    format!("{}={}", &slug[..slug.len().min(48)], &Digest::of(name).short()[..8])
 }

@@ -13,9 +13,7 @@ pub struct Tokens {
 
 impl Tokens {
     pub fn input(&self) -> u64 {
-        self.fresh_input
-            .saturating_add(self.cache_read)
-            .saturating_add(self.cache_write)
+        self.fresh_input.saturating_add(self.cache_read).saturating_add(self.cache_write)
     }
 }
 

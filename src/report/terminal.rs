@@ -24,11 +24,7 @@ pub fn paint(style: Style, text: impl Display) -> String {
 
 /// Prints a result, ending it with a newline. A closed pipe is the reader's choice, and no error.
 pub fn print(result: impl AsRef<str>) {
-    let _ = writeln!(
-        anstream::stdout(),
-        "{}",
-        result.as_ref().trim_end_matches('\n')
-    );
+    let _ = writeln!(anstream::stdout(), "{}", result.as_ref().trim_end_matches('\n'));
 }
 
 pub fn print_json(result: &impl serde::Serialize) {
@@ -41,25 +37,13 @@ pub fn note(line: impl AsRef<str>) {
 }
 
 pub fn warn(warning: impl Display) {
-    note(format!(
-        "{} {}",
-        paint(CAUTION, "warning:"),
-        text::visible(&warning.to_string())
-    ));
+    note(format!("{} {}", paint(CAUTION, "warning:"), text::visible(&warning.to_string())));
 }
 
 pub fn error(error: &Error) {
-    note(format!(
-        "{} {}",
-        paint(BAD, "error:"),
-        text::visible(&error.to_string())
-    ));
+    note(format!("{} {}", paint(BAD, "error:"), text::visible(&error.to_string())));
     if let Some(help) = &error.help {
-        note(format!(
-            "  {} {}",
-            paint(STRONG, "help:"),
-            text::visible(help)
-        ));
+        note(format!("  {} {}", paint(STRONG, "help:"), text::visible(help)));
     }
 }
 
@@ -69,16 +53,11 @@ pub fn wrap(first: &str, paragraph: &str) -> String {
     let options = textwrap::Options::new(WRAP_COLUMN)
         .break_words(false)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(
-        paragraph,
-        options.initial_indent(first).subsequent_indent(&rest),
-    )
+    textwrap::fill(paragraph, options.initial_indent(first).subsequent_indent(&rest))
 }
 
 fn width(styled: &str) -> usize {
-    anstream::adapter::strip_str(styled)
-        .map(UnicodeWidthStr::width)
-        .sum()
+    anstream::adapter::strip_str(styled).map(UnicodeWidthStr::width).sum()
 }
 
 /// Aligned columns, indented by two. Pass a user's text through `text::one_line` first.
@@ -91,19 +70,11 @@ impl Table {
     /// A heading that starts with `>` aligns its column to the right.
     pub fn new(headings: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let column = |heading: &str| {
-            (
-                heading.starts_with('>'),
-                paint(FAINT, heading.trim_start_matches('>')),
-            )
+            (heading.starts_with('>'), paint(FAINT, heading.trim_start_matches('>')))
         };
-        let (right_aligned, headings) = headings
-            .into_iter()
-            .map(|heading| column(heading.as_ref()))
-            .unzip();
-        Self {
-            right_aligned,
-            rows: vec![headings],
-        }
+        let (right_aligned, headings) =
+            headings.into_iter().map(|heading| column(heading.as_ref())).unzip();
+        Self { right_aligned, rows: vec![headings] }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl Into<String>>) {
@@ -120,9 +91,8 @@ impl Display for Table {
                 .map(|cell: &String| width(cell))
                 .max()
         };
-        let widths: Vec<usize> = (0..self.right_aligned.len())
-            .map(|column| widest(column).unwrap_or(0))
-            .collect();
+        let widths: Vec<usize> =
+            (0..self.right_aligned.len()).map(|column| widest(column).unwrap_or(0)).collect();
         for row in &self.rows {
             let mut line = String::new();
             for ((cell, full), right) in row.iter().zip(&widths).zip(&self.right_aligned) {

@@ -185,11 +185,9 @@ impl Lock {
         }
         let lock = Self::parse(&files::read(&path)?).map_err(|error| error.at(&path))?;
         if lock.study != *study {
-            return Err(
-                Error::new(format!("is the lock of another study, `{}`", lock.study))
-                    .at(path)
-                    .help("a study cannot be renamed or copied: register a new one"),
-            );
+            return Err(Error::new(format!("is the lock of another study, `{}`", lock.study))
+                .at(path)
+                .help("a study cannot be renamed or copied: register a new one"));
         }
         Ok(lock)
     }
@@ -206,35 +204,22 @@ impl Lock {
 
     /// A lock arrives in pull requests, so nothing in it is trusted to be as `register` wrote it.
     fn fault(&self) -> Option<&'static str> {
-        let (rule, roles) = (&self.terms.rule, |role| {
-            self.arms.iter().filter(|arm| arm.role == role).count()
-        });
-        let paths = self
-            .folders()
-            .map(|folder| &folder.path)
-            .chain(&self.suite.path);
+        let (rule, roles) =
+            (&self.terms.rule, |role| self.arms.iter().filter(|arm| arm.role == role).count());
+        let paths = self.folders().map(|folder| &folder.path).chain(&self.suite.path);
         let mut paths = paths
             .chain(self.suite.tasks.iter().map(|task| &task.name))
             .chain([&self.skill.name])
             .chain(self.background.iter().map(|skill| &skill.name));
         let checks = [
-            (
-                paths.all(|path| files::stays_inside(path)),
-                "a path leads outside the collection",
-            ),
+            (paths.all(|path| files::stays_inside(path)), "a path leads outside the collection"),
             (
                 self.arms.iter().all(|arm| super::name::is_plain(&arm.name)),
                 "an arm's name is not plain",
             ),
-            (
-                roles(Role::On) == 1 && roles(Role::Off) == 1,
-                "it needs one `on` and one `off` arm",
-            ),
+            (roles(Role::On) == 1 && roles(Role::Off) == 1, "it needs one `on` and one `off` arm"),
             (!rule.primary.is_empty(), "it has no primary metric"),
-            (
-                super::rule::check_alpha(rule.alpha).is_ok(),
-                "its alpha is out of range",
-            ),
+            (super::rule::check_alpha(rule.alpha).is_ok(), "its alpha is out of range"),
             (
                 (1..=super::rule::MAX_LOOKS.min(self.terms.trials)).contains(&rule.looks),
                 "its looks do not fit its trials",
@@ -245,10 +230,7 @@ impl Lock {
                 "it plans no runs, or more than 1,000,000",
             ),
         ];
-        checks
-            .into_iter()
-            .find(|(holds, _)| !holds)
-            .map(|(_, fault)| fault)
+        checks.into_iter().find(|(holds, _)| !holds).map(|(_, fault)| fault)
     }
 
     pub fn arm(&self, name: &str) -> Option<&LockedArm> {

@@ -49,12 +49,8 @@ impl StudyName {
 pub(super) fn is_plain(name: &str) -> bool {
     name.len() <= 80
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        && ![".", ".yaml", ".yml", ".lock", ".withdrawn"]
-            .iter()
-            .any(|end| name.ends_with(end))
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        && ![".", ".yaml", ".yml", ".lock", ".withdrawn"].iter().any(|end| name.ends_with(end))
 }
 
 impl FromStr for StudyName {
@@ -64,9 +60,8 @@ impl FromStr for StudyName {
         if is_plain(name) {
             return Ok(Self(name.to_owned()));
         }
-        let example = Some(text::slug(name))
-            .filter(|slug| is_plain(slug))
-            .unwrap_or("release-notes".into());
+        let example =
+            Some(text::slug(name)).filter(|slug| is_plain(slug)).unwrap_or("release-notes".into());
         Err(format!(
             "`{name}` cannot name a study; use up to 80 letters, digits and hyphens, as in `{example}`"
         ))

@@ -71,14 +71,8 @@ impl Primary {
         let rate = metric::is_rate(metric);
         match minimum_effect {
             MinimumEffect::Percent(size) if rate => {
-                let (from, sign) = (
-                    60.0,
-                    if direction == Direction::Increase {
-                        1.0
-                    } else {
-                        -1.0
-                    },
-                );
+                let (from, sign) =
+                    (60.0, if direction == Direction::Increase { 1.0 } else { -1.0 });
                 let (absolute, relative) = (from + sign * size, from + sign * size * from / 100.0);
                 let points = (relative - from).abs();
                 return Err(Error::new(format!("`{size}%` is ambiguous for the rate `{metric}`")).help(format!(
@@ -97,12 +91,8 @@ impl Primary {
             }
             _ => {}
         }
-        let mut primary = Self {
-            metric: metric.to_owned(),
-            direction,
-            minimum_effect,
-            among: Among::All,
-        };
+        let mut primary =
+            Self { metric: metric.to_owned(), direction, minimum_effect, among: Among::All };
         // Giving up early also saves lines, so a saving counts only where both runs passed.
         let saving = direction == Direction::Decrease && !primary.is_rate();
         primary.among = among.unwrap_or(if saving { Among::Passed } else { Among::All });
@@ -122,10 +112,8 @@ pub fn check_alpha(alpha: f64) -> Result<f64> {
     if (1e-6..=0.5).contains(&alpha) {
         return Ok(alpha);
     }
-    Err(Error::new(format!(
-        "an alpha of {alpha} is not between 0.000001 and 0.5"
-    ))
-    .help("write `0.05` for a 95% interval"))
+    Err(Error::new(format!("an alpha of {alpha} is not between 0.000001 and 0.5"))
+        .help("write `0.05` for a 95% interval"))
 }
 
 /// The least change worth admitting, holding the number as it was written. Always above zero.
@@ -156,11 +144,7 @@ impl MinimumEffect {
     fn spelt(text: &str) -> Option<Self> {
         let text = text.trim().to_lowercase().replace('\u{2212}', "-");
         let (number, unit) = text.split_at(text.find(['%', 'p']).unwrap_or(text.len()));
-        let size = number
-            .trim()
-            .parse()
-            .ok()
-            .filter(|size: &f64| size.is_finite())?;
+        let size = number.trim().parse().ok().filter(|size: &f64| size.is_finite())?;
         match unit {
             "" => Some(Self::Amount(size)),
             "%" | "percent" | "per cent" => Some(Self::Percent(size)),
@@ -183,9 +167,9 @@ impl FromStr for MinimumEffect {
             Some(effect) if effect.size() <= 0.0 => Err(format!(
                 "a minimum effect of `{text}` is not above zero; give its size, and let the direction give its sign"
             )),
-            Some(Self::Points(size)) if size > 100.0 => Err(format!(
-                "no rate can change by `{text}`; use at most 100 points"
-            )),
+            Some(Self::Points(size)) if size > 100.0 => {
+                Err(format!("no rate can change by `{text}`; use at most 100 points"))
+            }
             Some(effect) => Ok(effect),
         }
     }

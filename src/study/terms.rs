@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use globset::{Glob, GlobSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::rule::Rule;
+use crate::error::{Error, Result};
 use crate::files::Digest;
 use crate::pricing::Price;
 use crate::text::keywords;
@@ -192,6 +194,28 @@ pub enum Comparison {
 pub struct Scope {
     pub include: Vec<String>,
     pub exclude: Vec<String>,
+}
+
+impl Scope {
+    /// Tells whether a path counts. A glob that names a folder covers all that is in it.
+    pub fn matcher(&self) -> Result<impl Fn(&str) -> bool + use<>> {
+        let compile = |globs: &[String]| {
+            let mut set = GlobSet::builder();
+            for glob in globs.iter().map(|glob| glob.trim_start_matches("./").trim_end_matches('/'))
+            {
+                set.add(Glob::new(glob)?).add(Glob::new(&format!("{glob}/**"))?);
+            }
+            set.build()
+        };
+        let explain = |cause: globset::Error| {
+            Error::new(cause.to_string()).help("write a glob such as `src/**` or `*.py`")
+        };
+        let include = compile(&self.include).map_err(explain)?;
+        let exclude = compile(&self.exclude).map_err(explain)?;
+        Ok(move |path: &str| {
+            (include.is_empty() || include.is_match(path)) && !exclude.is_match(path)
+        })
+    }
 }
 
 /// Models that grade what tests cannot. Each of the agent's models is one judge.

@@ -22,11 +22,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     }
     let mut shown = String::new();
     for c in text.replace("\r\n", "\n").chars() {
-        if acts(c) {
-            shown.extend(c.escape_default())
-        } else {
-            shown.push(c)
-        }
+        if acts(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown.into()
 }
@@ -41,12 +37,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let word = word.to_lowercase();
     candidates
         .into_iter()
-        .map(|candidate| {
-            (
-                strsim::jaro_winkler(&word, &candidate.to_lowercase()),
-                candidate,
-            )
-        })
+        .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
         .filter(|(likeness, _)| *likeness > 0.75)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
@@ -62,9 +53,7 @@ pub fn suggest(word: &str, valid: &[&str]) -> String {
 
 /// Lower-case ASCII letters, digits and single hyphens: safe as a file name and in a URL.
 pub fn slug(text: &str) -> String {
-    let words = text
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty());
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
 }
 
@@ -79,21 +68,12 @@ mod tests {
 
     #[test]
     fn escape_sequences_are_spelt_out() {
-        assert_eq!(
-            one_line("a\u{1b}[2J\r\nb\u{202e}"),
-            "a\\u{1b}[2J b\\u{202e}"
-        );
+        assert_eq!(one_line("a\u{1b}[2J\r\nb\u{202e}"), "a\\u{1b}[2J b\\u{202e}");
     }
 
     #[test]
     fn a_misspelling_gets_the_nearest_name_and_nonsense_gets_the_list() {
-        assert_eq!(
-            suggest("trails", &["tasks", "trials"]),
-            "did you mean `trials`?"
-        );
-        assert_eq!(
-            suggest("zzz", &["tasks", "trials"]),
-            "use one of: tasks, trials"
-        );
+        assert_eq!(suggest("trails", &["tasks", "trials"]), "did you mean `trials`?");
+        assert_eq!(suggest("zzz", &["tasks", "trials"]), "use one of: tasks, trials");
     }
 }
