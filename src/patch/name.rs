@@ -1,0 +1,109 @@
+//! File names: any bytes on disk, a `String` in a tree, and quoted in a patch.
+
+use std::ffi::OsString;
+use std::fmt::Write as _;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+/// A byte that is not UTF-8 is held as this private-use character plus its value.
+const STRAY_BYTES: u32 = 0x10_FE00;
+
+const ESCAPES: [(u8, u8); 9] = [
+    (b'"', b'"'),
+    (b'\\', b'\\'),
+    (b'\t', b't'),
+    (b'\n', b'n'),
+    (b'\r', b'r'),
+    (7, b'a'),
+    (8, b'b'),
+    (11, b'v'),
+    (12, b'f'),
+];
+
+fn stray_byte(c: char) -> Option<u8> {
+    u8::try_from(u32::from(c).checked_sub(STRAY_BYTES)?).ok()
+}
+
+pub fn from_bytes(bytes: &[u8]) -> String {
+    fn strays(bytes: &[u8]) -> impl Iterator<Item = char> {
+        bytes
+            .iter()
+            .filter_map(|byte| char::from_u32(STRAY_BYTES + u32::from(*byte)))
+    }
+    let mut name = String::new();
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match stray_byte(c) {
+                Some(_) => name.extend(strays(c.encode_utf8(&mut [0; 4]).as_bytes())),
+                None => name.push(c),
+            }
+        }
+        name.extend(strays(chunk.invalid()));
+    }
+    name
+}
+
+pub fn to_bytes(name: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for c in name.chars() {
+        match stray_byte(c) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    bytes
+}
+
+pub fn to_path(name: &str) -> PathBuf {
+    OsString::from_vec(to_bytes(name)).into()
+}
+
+/// `side/name`, in git's quotes unless every character is plain.
+pub(super) fn quoted(side: &str, name: &str) -> String {
+    let is_odd = |c: char| {
+        c.is_control() || c.is_whitespace() || "\"\\".contains(c) || stray_byte(c).is_some()
+    };
+    if !name.contains(is_odd) {
+        return format!("{side}/{name}");
+    }
+    let mut text = format!("\"{side}/");
+    for byte in to_bytes(name) {
+        match ESCAPES.iter().find(|(raw, _)| *raw == byte) {
+            Some((_, letter)) => text.extend(['\\', char::from(*letter)]),
+            None if (b' '..=b'~').contains(&byte) => text.push(char::from(byte)),
+            None => drop(write!(text, "\\{byte:03o}")),
+        }
+    }
+    text + "\""
+}
+
+/// The one name in `a/name b/name`.
+pub(super) fn from_pair(pair: &[u8]) -> Option<String> {
+    let (old, new) = pair.split_at(pair.len() / 2);
+    let (old, new) = (unquoted(old)?, unquoted(new.strip_prefix(b" ")?)?);
+    let name = old.strip_prefix(b"a/")?;
+    (new.strip_prefix(b"b/")? == name).then(|| from_bytes(name))
+}
+
+fn unquoted(text: &[u8]) -> Option<Vec<u8>> {
+    let Some(inner) = text.strip_prefix(b"\"") else {
+        return Some(text.to_vec());
+    };
+    let (mut rest, mut bytes) = (inner.strip_suffix(b"\"")?.iter().copied(), Vec::new());
+    while let Some(byte) = rest.next() {
+        if byte != b'\\' {
+            bytes.push(byte);
+            continue;
+        }
+        let first = rest.next()?;
+        bytes.push(match ESCAPES.iter().find(|(_, letter)| *letter == first) {
+            Some((raw, _)) => *raw,
+            None => u8::from_str_radix(
+                str::from_utf8(&[first, rest.next()?, rest.next()?]).ok()?,
+                8,
+            )
+            .ok()?,
+        });
+    }
+    Some(bytes)
+}
