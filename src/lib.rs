@@ -31,6 +31,7 @@ mod grade;
 mod history;
 mod import;
 mod placebo;
+mod schedule;
 mod upstream;
 mod verdict;
 mod workspace;

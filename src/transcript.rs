@@ -51,6 +51,18 @@ keywords! {
 }
 
 impl Outage {
+    /// How long to wait after this many failures in a row, or `None` to give up. Where nothing
+    /// has worked yet, the cause is more likely the set-up than a busy server.
+    pub fn backoff(self, failures: u32, anything_worked: bool) -> Option<std::time::Duration> {
+        let waits: &[u64] = match self {
+            _ if !self.may_pass() => &[],
+            _ if !anything_worked => &[1, 2],
+            Self::RateLimit | Self::Overload => &[2, 6, 18, 54],
+            _ => &[1, 2, 4],
+        };
+        waits.get(failures.saturating_sub(1) as usize).copied().map(std::time::Duration::from_secs)
+    }
+
     /// Whether trying again shortly can help.
     pub fn may_pass(self) -> bool {
         matches!(self, Self::RateLimit | Self::Overload | Self::Network | Self::Infrastructure)
@@ -125,6 +137,29 @@ enum Frame {
 }
 
 impl Transcript {
+    /// Passes every piece of free text through `text`, and every piece of JSON through `json`.
+    pub fn rewrite(&mut self, text: impl Fn(&mut String), json: impl Fn(&mut serde_json::Value)) {
+        for event in &mut self.events {
+            match event {
+                Event::Message { text: said }
+                | Event::ToolResult { text: said, .. }
+                | Event::Log { text: said } => text(said),
+                Event::ToolCall { tool, input } => {
+                    text(tool);
+                    json(input);
+                }
+                Event::Raw { line } => json(line),
+            }
+        }
+        if let Ending::Crashed { detail } | Ending::Void { detail, .. } = &mut self.summary.ending {
+            text(detail);
+        }
+        [&mut self.prompt, &mut self.summary.reply]
+            .into_iter()
+            .chain(&mut self.summary.served_model)
+            .for_each(text);
+    }
+
     pub fn to_jsonl(&self) -> String {
         fn line(value: &impl Serialize) -> String {
             serde_json::to_string(value).expect("events have only string keys") + "\n"

@@ -38,6 +38,11 @@ impl Entry {
         Self { bytes: bytes.as_ref().into(), mode: Mode::File }
     }
 
+    /// Whether it is a link that, under this name, could lead out of its tree.
+    pub fn leads_outside(&self, name: &str) -> bool {
+        check_entry(name, self).is_err()
+    }
+
     /// The entry as it is stored, if it is a text file in UTF-8.
     pub fn text(&self) -> Option<&str> {
         let text = std::str::from_utf8(&self.bytes).ok()?;

@@ -29,14 +29,7 @@ pub fn derive(lock: &Lock, block: &Block, evidence: Evidence) -> Result<(Outcome
     let cost = lock.cost_usd(lock.terms.agent.kind(), &block.model, summary);
     let mut metrics = Metrics::from([(metric::COST_USD.to_owned(), cost)]);
     if let Ending::Void { cause, detail } = &summary.ending {
-        return Ok((
-            Outcome::Void {
-                pass: (),
-                cause: *cause,
-                detail: detail.clone(),
-            },
-            metrics,
-        ));
+        return Ok((Outcome::Void { pass: (), cause: *cause, detail: detail.clone() }, metrics));
     }
     metrics.extend(
         effort(summary)
@@ -44,29 +37,15 @@ pub fn derive(lock: &Lock, block: &Block, evidence: Evidence) -> Result<(Outcome
             .chain(size(lock, evidence)?)
             .map(|(name, value)| (name.to_owned(), value)),
     );
-    let Grade {
-        pass,
-        checks,
-        metrics: own,
-    } = match combined_grade(lock, block, evidence) {
+    let Grade { pass, checks, metrics: own } = match combined_grade(lock, block, evidence) {
         Ok(grade) => grade,
         Err(detail) => return Ok((Outcome::Ungraded { pass: (), detail }, metrics)),
     };
     let pass = pass && summary.ending == Ending::Finished;
     let share = checks.values().filter(|held| **held).count() as f64 / checks.len() as f64;
-    let own_score = own
-        .get(metric::SCORE)
-        .copied()
-        .filter(|score| (0.0..=1.0).contains(score));
+    let own_score = own.get(metric::SCORE).copied().filter(|score| (0.0..=1.0).contains(score));
     metrics.insert(metric::PASS.into(), Some(f64::from(pass)));
-    metrics.insert(
-        metric::SCORE.into(),
-        if checks.is_empty() {
-            own_score
-        } else {
-            Some(share)
-        },
-    );
+    metrics.insert(metric::SCORE.into(), if checks.is_empty() { own_score } else { Some(share) });
     // A grader adds metrics, but cannot overrule ours.
     let added = own.into_iter().filter(|(name, _)| {
         !metric::BUILT_IN.contains(&name.as_str()) && name != metric::PREFERENCE_AGREEMENT
@@ -79,9 +58,7 @@ impl Lock {
     /// What a session cost at the registered prices. Only a `command` agent's own figure is taken,
     /// since the other programs report a guess or zero for a model that they do not know.
     pub fn cost_usd(&self, agent: AgentKind, model: &str, summary: &Summary) -> Option<f64> {
-        let reported = summary
-            .reported_cost_usd
-            .filter(|_| agent == AgentKind::Command);
+        let reported = summary.reported_cost_usd.filter(|_| agent == AgentKind::Command);
         reported.or_else(|| Some(self.prices.get(model)?.cost(&summary.tokens?)))
     }
 }
@@ -111,19 +88,11 @@ fn size(lock: &Lock, evidence: Evidence) -> Result<[(&'static str, Option<f64>);
     // Work that was too large to keep has an empty patch, which must not read as a saving.
     let measured = evidence.summary.ending != Ending::OutputLimit;
     let total = |name: &'static str, of: fn(&patch::FileChange) -> f64| -> Result<_> {
-        let counts = lock
-            .terms
-            .scopes
-            .get(name)
-            .map(|scope| scope.matcher())
-            .transpose()?;
+        let counts = lock.terms.scopes.get(name).map(|scope| scope.matcher()).transpose()?;
         let counted = changes
             .iter()
             .filter(|change| counts.as_ref().is_none_or(|counts| counts(&change.path)));
-        Ok((
-            name,
-            measured.then(|| counted.map(of).fold(0.0, |sum, value| sum + value)),
-        ))
+        Ok((name, measured.then(|| counted.map(of).fold(0.0, |sum, value| sum + value))))
     };
     Ok([
         total(metric::LINES_ADDED, |change| change.lines_added as f64)?,
@@ -133,11 +102,7 @@ fn size(lock: &Lock, evidence: Evidence) -> Result<[(&'static str, Option<f64>);
 
 /// The hidden tests' grade with the judges' assertions as further checks, or why there is none yet.
 fn combined_grade(lock: &Lock, block: &Block, evidence: Evidence) -> Result<Grade, String> {
-    let mut grade = evidence
-        .grading
-        .ok_or("the grader has not run")?
-        .result
-        .clone()?;
+    let mut grade = evidence.grading.ok_or("the grader has not run")?.result.clone()?;
     let Some(judge) = &lock.terms.judge else {
         return Ok(grade);
     };
@@ -181,11 +146,7 @@ fn combined_grade(lock: &Lock, block: &Block, evidence: Evidence) -> Result<Grad
 
 /// How a record disagrees with the files beside it, given by name with digests already checked.
 pub fn check_files(lock: &Lock, run: &Run, beside: &BTreeMap<String, Vec<u8>>) -> Result<()> {
-    let file = |name: &str| {
-        beside
-            .get(name)
-            .ok_or_else(|| Error::new(format!("it has no {name}")))
-    };
+    let file = |name: &str| beside.get(name).ok_or_else(|| Error::new(format!("it has no {name}")));
     let within = |name: &'static str| {
         move |error: Error| Error::new(format!("its {name} {}", error.message))
     };
@@ -233,13 +194,9 @@ pub fn check_files(lock: &Lock, run: &Run, beside: &BTreeMap<String, Vec<u8>>) -
     if !as_transcribed {
         Err(Error::new("it disagrees with its transcript"))
     } else if outcome != run.outcome {
-        Err(Error::new(
-            "its status, pass or checks disagree with its grade",
-        ))
+        Err(Error::new("its status, pass or checks disagree with its grade"))
     } else if let Some(name) = wrong_metric {
-        Err(Error::new(format!(
-            "its `{name}` disagrees with its transcript, patch or grade"
-        )))
+        Err(Error::new(format!("its `{name}` disagrees with its transcript, patch or grade")))
     } else {
         Ok(())
     }

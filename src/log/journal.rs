@@ -47,7 +47,9 @@ pub enum Entry {
         usd: f64,
     },
     /// `run --accept-change` went on after the agent's version or the served model changed.
-    ChangeAccepted,
+    ChangeAccepted {
+        to: Vec<String>,
+    },
     Ranked(Ranked),
     /// Money that went on no run: a probe, or a ranking that an outage cut short.
     Spent {

@@ -1,6 +1,7 @@
 //! `logs/<study>/`: a folder for each run, and the journal.
 
 mod audit;
+mod derive;
 mod grading;
 pub mod journal;
 mod judging;
@@ -8,6 +9,7 @@ mod record;
 mod store;
 
 pub use audit::audit;
+pub use derive::{Evidence, check_files, derive};
 pub use grading::{Grade, Grading};
 pub use journal::Journal;
 pub use judging::{Choice, Judged, Judgement, Ranked, Ranking};

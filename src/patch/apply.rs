@@ -12,11 +12,7 @@ pub fn apply(start: &Tree, patch: &[u8]) -> Result<Tree> {
         if old.is_some() == file.created {
             return Err(misfit(
                 &file.path,
-                if file.created {
-                    "is there already"
-                } else {
-                    "is missing"
-                },
+                if file.created { "is there already" } else { "is missing" },
             ));
         }
         let bytes = match file.body {
@@ -26,20 +22,11 @@ pub fn apply(start: &Tree, patch: &[u8]) -> Result<Tree> {
         };
         if !file.deleted {
             let mode = file.mode.or(old.map(|old| old.mode)).unwrap_or(Mode::File);
-            tree.insert(
-                file.path,
-                Entry {
-                    bytes: bytes.into(),
-                    mode,
-                },
-            );
+            tree.insert(file.path, Entry { bytes: bytes.into(), mode });
         }
     }
     for (path, _) in tree.iter() {
-        if path
-            .match_indices('/')
-            .any(|(end, _)| tree.get(&path[..end]).is_some())
-        {
+        if path.match_indices('/').any(|(end, _)| tree.get(&path[..end]).is_some()) {
             return Err(misfit(path, "would lie below a file or a link"));
         }
     }
@@ -47,10 +34,8 @@ pub fn apply(start: &Tree, patch: &[u8]) -> Result<Tree> {
 }
 
 fn misfit(path: &str, fault: &str) -> Error {
-    Error::new(format!(
-        "the patch does not fit the task's starting files: `{path}` {fault}"
-    ))
-    .help("restore the patch and the task, and make setup.sh write the same files every time")
+    Error::new(format!("the patch does not fit the task's starting files: `{path}` {fault}"))
+        .help("restore the patch and the task, and make setup.sh write the same files every time")
 }
 
 fn edited(old: &[u8], hunks: &[Hunk]) -> Option<Vec<u8>> {

@@ -17,9 +17,7 @@ pub fn write(bytes: &[u8], patch: &mut Vec<u8>) {
             padded[..group.len()].copy_from_slice(group);
             let number = u32::from_be_bytes(padded);
             patch.extend(
-                (0..5)
-                    .rev()
-                    .map(|place| DIGITS[(number / 85u32.pow(place) % 85) as usize]),
+                (0..5).rev().map(|place| DIGITS[(number / 85u32.pow(place) % 85) as usize]),
             );
         }
         patch.push(b'\n');
@@ -38,9 +36,7 @@ pub fn read(lines: &[&[u8]]) -> Option<Vec<u8>> {
         let end = stream.len() + LENGTHS.iter().position(|known| known == letter)? + 1;
         for group in digits.chunks(5) {
             let number = group.iter().try_fold(0u32, |number, digit| {
-                number
-                    .checked_mul(85)?
-                    .checked_add(values[usize::from(*digit)]?)
+                number.checked_mul(85)?.checked_add(values[usize::from(*digit)]?)
             })?;
             stream.extend(number.to_be_bytes());
         }

@@ -63,9 +63,8 @@ fn write_file(path: &str, old: Option<&Entry>, new: Option<&Entry>, patch: &mut 
     if before == after {
         return;
     }
-    let same_mode = old
-        .filter(|_| modes.is_empty())
-        .map_or(String::new(), |old| format!(" {}", mode(old)));
+    let same_mode =
+        old.filter(|_| modes.is_empty()).map_or(String::new(), |old| format!(" {}", mode(old)));
     patch.extend(format!("index {}..{}{same_mode}\n", blob_id(old), blob_id(new)).bytes());
     if is_binary(before)
         || is_binary(after)
@@ -76,16 +75,8 @@ fn write_file(path: &str, old: Option<&Entry>, new: Option<&Entry>, patch: &mut 
         patch.push(b'\n');
         return;
     }
-    let old_name = if old.is_some() {
-        &old_name
-    } else {
-        "/dev/null"
-    };
-    let new_name = if new.is_some() {
-        &new_name
-    } else {
-        "/dev/null"
-    };
+    let old_name = if old.is_some() { &old_name } else { "/dev/null" };
+    let new_name = if new.is_some() { &new_name } else { "/dev/null" };
     patch.extend(format!("--- {old_name}\n+++ {new_name}\n").bytes());
     write_hunks(&lines(before), &lines(after), patch);
 }
@@ -141,10 +132,7 @@ fn span(lines: Range<usize>) -> String {
 }
 
 fn mode(entry: &Entry) -> &'static str {
-    MODES
-        .iter()
-        .find(|(mode, _)| *mode == entry.mode)
-        .map_or("", |(_, digits)| digits)
+    MODES.iter().find(|(mode, _)| *mode == entry.mode).map_or("", |(_, digits)| digits)
 }
 
 fn blob_id(entry: Option<&Entry>) -> String {

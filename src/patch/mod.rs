@@ -18,11 +18,8 @@ use parse::{Body, FilePatch};
 /// The largest patch that a run may leave.
 pub const MAX_BYTES: usize = 16 << 20;
 
-const MODES: [(Mode, &str); 3] = [
-    (Mode::File, "100644"),
-    (Mode::Executable, "100755"),
-    (Mode::Link, "120000"),
-];
+const MODES: [(Mode, &str); 3] =
+    [(Mode::File, "100644"), (Mode::Executable, "100755"), (Mode::Link, "120000")];
 
 const LOCKFILES: [&str; 28] = [
     "Cargo.lock",
@@ -68,15 +65,10 @@ pub struct FileChange {
 pub fn changes(patch: &[u8]) -> Result<Vec<FileChange>> {
     let mut changes: Vec<FileChange> = Vec::new();
     for file in parse::parse(patch)? {
-        let lines_added = if file.mode == Some(Mode::Link) {
-            0
-        } else {
-            added_lines(&file).count()
-        };
+        let lines_added =
+            if file.mode == Some(Mode::Link) { 0 } else { added_lines(&file).count() };
         // A file that becomes a link, or the reverse, is deleted and then created.
-        let replaced = changes
-            .pop_if(|last| last.path == file.path && last.deleted)
-            .is_some();
+        let replaced = changes.pop_if(|last| last.path == file.path && last.deleted).is_some();
         changes.push(FileChange {
             created: file.created && !replaced,
             deleted: file.deleted,
@@ -94,13 +86,7 @@ pub fn additions(patch: &[u8]) -> Result<Vec<(String, Entry)>> {
             Body::Literal(bytes) => bytes.as_slice().into(),
             Body::Hunks(_) => added_lines(&file).flatten().copied().collect(),
         };
-        (
-            file.path,
-            Entry {
-                bytes,
-                mode: file.mode.unwrap_or(Mode::File),
-            },
-        )
+        (file.path, Entry { bytes, mode: file.mode.unwrap_or(Mode::File) })
     };
     Ok(parse::parse(patch)?.into_iter().map(addition).collect())
 }
@@ -125,16 +111,9 @@ pub fn is_lockfile(path: &str) -> bool {
 /// Whether the entry at `path` is a link that may lead out of its tree.
 pub fn leads_outside(path: &str, entry: &Entry) -> bool {
     let target = String::from_utf8_lossy(
-        &entry.bytes[..if entry.mode == Mode::Link {
-            entry.bytes.len()
-        } else {
-            0
-        }],
+        &entry.bytes[..if entry.mode == Mode::Link { entry.bytes.len() } else { 0 }],
     );
-    let parts: Vec<&str> = target
-        .split('/')
-        .filter(|part| !matches!(*part, "" | "."))
-        .collect();
+    let parts: Vec<&str> = target.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     let climbs = parts.iter().take_while(|part| **part == "..").count();
     target.starts_with('/') || climbs > path.matches('/').count() || parts[climbs..].contains(&"..")
 }

@@ -26,9 +26,7 @@ fn stray_byte(c: char) -> Option<u8> {
 
 pub fn from_bytes(bytes: &[u8]) -> String {
     fn strays(bytes: &[u8]) -> impl Iterator<Item = char> {
-        bytes
-            .iter()
-            .filter_map(|byte| char::from_u32(STRAY_BYTES + u32::from(*byte)))
+        bytes.iter().filter_map(|byte| char::from_u32(STRAY_BYTES + u32::from(*byte)))
     }
     let mut name = String::new();
     for chunk in bytes.utf8_chunks() {
@@ -98,11 +96,10 @@ fn unquoted(text: &[u8]) -> Option<Vec<u8>> {
         let first = rest.next()?;
         bytes.push(match ESCAPES.iter().find(|(_, letter)| *letter == first) {
             Some((raw, _)) => *raw,
-            None => u8::from_str_radix(
-                str::from_utf8(&[first, rest.next()?, rest.next()?]).ok()?,
-                8,
-            )
-            .ok()?,
+            None => {
+                u8::from_str_radix(str::from_utf8(&[first, rest.next()?, rest.next()?]).ok()?, 8)
+                    .ok()?
+            }
         });
     }
     Some(bytes)

@@ -28,10 +28,7 @@ pub struct Hunk<'a> {
 }
 
 pub fn parse(patch: &[u8]) -> Result<Vec<FilePatch<'_>>> {
-    let mut reader = Reader {
-        rest: patch,
-        line: 1,
-    };
+    let mut reader = Reader { rest: patch, line: 1 };
     let mut files = Vec::new();
     while !reader.rest.is_empty() {
         files.push(reader.file().map_err(|fault| {
@@ -65,15 +62,11 @@ impl<'a> Reader<'a> {
                 .find(|(_, known)| known.as_bytes() == digits.trim_ascii())
                 .map(|(mode, _)| *mode)
         };
-        self.take(prefix)
-            .map(|digits| known(digits).ok_or("a file's mode is unknown"))
-            .transpose()
+        self.take(prefix).map(|digits| known(digits).ok_or("a file's mode is unknown")).transpose()
     }
 
     fn file(&mut self) -> Result<FilePatch<'a>, &'static str> {
-        let pair = self
-            .take("diff --git ")
-            .ok_or("a `diff --git` line should stand here")?;
+        let pair = self.take("diff --git ").ok_or("a `diff --git` line should stand here")?;
         let path = name::from_pair(without_end(pair))
             .ok_or("a `diff --git` line does not name one file")?;
         if !files::stays_inside(&path) {
@@ -83,9 +76,7 @@ impl<'a> Reader<'a> {
         let deleted = self.mode("deleted file mode ")?.is_some();
         self.mode("old mode ")?;
         let changed = self.mode("new mode ")?;
-        let is_link = self
-            .take("index ")
-            .is_some_and(|ids| ids.ends_with(b" 120000\n"));
+        let is_link = self.take("index ").is_some_and(|ids| ids.ends_with(b" 120000\n"));
         let body = if self.take("GIT binary patch").is_some() {
             Body::Literal(self.literal().ok_or("a binary file's data is damaged")?)
         } else {
@@ -93,29 +84,16 @@ impl<'a> Reader<'a> {
             self.take("+++ ");
             let mut hunks = Vec::new();
             while let Some(header) = self.take("@@ -") {
-                hunks.push(
-                    self.hunk(header)
-                        .ok_or("a hunk's lines do not match its `@@` line")?,
-                );
+                hunks.push(self.hunk(header).ok_or("a hunk's lines do not match its `@@` line")?);
             }
             Body::Hunks(hunks)
         };
         let mode = created.or(changed).or(is_link.then_some(Mode::Link));
-        Ok(FilePatch {
-            path,
-            created: created.is_some(),
-            deleted,
-            mode,
-            body,
-        })
+        Ok(FilePatch { path, created: created.is_some(), deleted, mode, body })
     }
 
     fn literal(&mut self) -> Option<Vec<u8>> {
-        let size: usize = str::from_utf8(self.take("literal ")?)
-            .ok()?
-            .trim()
-            .parse()
-            .ok()?;
+        let size: usize = str::from_utf8(self.take("literal ")?).ok()?.trim().parse().ok()?;
         let lines: Vec<&[u8]> =
             std::iter::from_fn(|| self.take("").filter(|line| *line != b"\n")).collect();
         binary::read(&lines).filter(|bytes| bytes.len() == size)
@@ -128,10 +106,8 @@ impl<'a> Reader<'a> {
         let start = first.checked_sub(usize::from(old_left > 0))?;
         let mut lines = Vec::new();
         while old_left > 0 || new_left > 0 {
-            let (&sign, mut text) = self
-                .take("")?
-                .split_first()
-                .filter(|(sign, _)| b" +-".contains(sign))?;
+            let (&sign, mut text) =
+                self.take("")?.split_first().filter(|(sign, _)| b" +-".contains(sign))?;
             old_left = old_left.checked_sub(usize::from(sign != b'+'))?;
             new_left = new_left.checked_sub(usize::from(sign != b'-'))?;
             if self.take("\\").is_some() {

@@ -16,10 +16,7 @@ fn seeded(cases: u32) -> ProptestConfig {
 }
 
 fn link(target: &str) -> Entry {
-    Entry {
-        bytes: target.as_bytes().into(),
-        mode: Mode::Link,
-    }
+    Entry { bytes: target.as_bytes().into(), mode: Mode::Link }
 }
 
 fn entries() -> impl Strategy<Value = Entry> {
@@ -36,24 +33,11 @@ fn entries() -> impl Strategy<Value = Entry> {
 
 fn trees() -> impl Strategy<Value = Tree> {
     let paths = proptest::sample::select(
-        &[
-            "a",
-            "a/b",
-            "b",
-            "b/c/d",
-            "x y b/x",
-            "日本",
-            "q\"\\\t\n",
-            "-r ",
-            "e\u{85}",
-        ][..],
+        &["a", "a/b", "b", "b/c/d", "x y b/x", "日本", "q\"\\\t\n", "-r ", "e\u{85}"][..],
     );
     proptest::collection::btree_map(paths, entries(), 0..7).prop_map(|files| {
-        let is_folder = |path: &str| {
-            files
-                .keys()
-                .any(|other| other.starts_with(&format!("{path}/")))
-        };
+        let is_folder =
+            |path: &str| files.keys().any(|other| other.starts_with(&format!("{path}/")));
         files
             .iter()
             .filter(|(path, _)| !is_folder(path))
@@ -71,16 +55,9 @@ fn applied_by_git(old: &Tree, patch: &[u8]) -> Tree {
     git.args(["apply", "../patch"])
         .current_dir(&folder)
         .env("GIT_CEILING_DIRECTORIES", scratch.path());
-    let done = git
-        .env("GIT_CONFIG_GLOBAL", "/dev/null")
-        .env("GIT_CONFIG_NOSYSTEM", "1")
-        .output()
-        .unwrap();
-    assert!(
-        done.status.success(),
-        "{done:?}\n{}",
-        String::from_utf8_lossy(patch)
-    );
+    let done =
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").output().unwrap();
+    assert!(done.status.success(), "{done:?}\n{}", String::from_utf8_lossy(patch));
     Tree::read(&folder).unwrap()
 }
 
@@ -142,13 +119,7 @@ fn large_files_are_written_and_deleted_as_git_expects() {
 
 #[test]
 fn a_path_that_leaves_the_tree_is_refused() {
-    for path in [
-        "../x",
-        "/etc/x",
-        "a/../../x",
-        ".git/config",
-        "a/.GIT/hooks/x",
-    ] {
+    for path in ["../x", "/etc/x", "a/../../x", ".git/config", "a/.GIT/hooks/x"] {
         let patch = format!("diff --git a/{path} b/{path}\nnew file mode 100644\n");
         assert!(apply(&Tree::default(), patch.as_bytes()).is_err(), "{path}");
     }

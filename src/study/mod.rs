@@ -11,7 +11,7 @@ pub mod terms;
 pub use lock::Lock;
 pub use name::StudyName;
 pub use preregistration::Preregistration;
-pub use spelling::Dollars;
+pub use spelling::{Dollars, List};
 pub use terms::Terms;
 
 /// The JSON Schema of a pre-registration.

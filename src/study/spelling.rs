@@ -52,7 +52,7 @@ macro_rules! spelt {
 }
 
 /// A list, its one item alone, or nothing.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct List<T>(pub Vec<T>);
 
 impl<T> Default for List<T> {

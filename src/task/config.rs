@@ -18,28 +18,9 @@ const MAX_SECONDS: f64 = 7.0 * 24.0 * 3600.0;
 /// The keys that are read, by table.
 const KEYS: [(&str, &[&str]); 4] = [
     ("agent", &["timeout_sec"]),
-    (
-        "verifier",
-        &["timeout_sec", "env", "network_mode", "network"],
-    ),
-    (
-        "environment",
-        &[
-            "workdir",
-            "build_timeout_sec",
-            "network_mode",
-            "allow_internet",
-        ],
-    ),
-    (
-        "metadata",
-        &[
-            "assertions",
-            "written_by",
-            "keep_folders",
-            "plain_environment",
-        ],
-    ),
+    ("verifier", &["timeout_sec", "env", "network_mode", "network"]),
+    ("environment", &["workdir", "build_timeout_sec", "network_mode", "allow_internet"]),
+    ("metadata", &["assertions", "written_by", "keep_folders", "plain_environment"]),
 ];
 
 /// Folders that the sandbox or the grader needs for something else.
@@ -142,10 +123,8 @@ struct Workdir(String);
 impl<'de> Deserialize<'de> for Workdir {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let path = String::deserialize(from)?;
-        let below_root = path
-            .trim_end_matches('/')
-            .strip_prefix('/')
-            .filter(|rest| files::stays_inside(rest));
+        let below_root =
+            path.trim_end_matches('/').strip_prefix('/').filter(|rest| files::stays_inside(rest));
         let is_free = |rest: &&str| {
             !["usr", "tmp"].contains(rest)
                 && !TAKEN_FOLDERS.contains(&rest.split('/').next().unwrap_or(rest))
@@ -165,9 +144,7 @@ struct Variable(String);
 impl<'de> Deserialize<'de> for Variable {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let value = String::deserialize(from)?;
-        let template = value
-            .strip_prefix("${")
-            .and_then(|rest| rest.strip_suffix('}'));
+        let template = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
         match template.map(|template| template.split_once(":-")) {
             None => Ok(Self(value)),
             Some(Some((_, default))) => Ok(Self(default.to_owned())),
@@ -184,17 +161,10 @@ impl Config {
             return Err(Error::new("is larger than the limit of 1 MiB").help("shorten it"));
         }
         let text = files::decode(bytes)?;
-        let File {
-            agent,
-            verifier,
-            environment,
-            metadata,
-            steps,
-        } = toml::from_str(&text).map_err(|cause| explain(&cause, &text))?;
+        let File { agent, verifier, environment, metadata, steps } =
+            toml::from_str(&text).map_err(|cause| explain(&cause, &text))?;
         let network = verifier.network_mode.or(environment.network_mode);
-        let allowed = verifier
-            .network
-            .or(network.map(|mode| mode == Network::Public));
+        let allowed = verifier.network.or(network.map(|mode| mode == Network::Public));
         let ignored = [
             (
                 environment.docker_image.is_some(),
@@ -212,19 +182,11 @@ impl Config {
         let needs = [
             (!environment.mcp_servers.is_empty(), "MCP servers"),
             (environment.gpus.is_some_and(|gpus| gpus > 0), "a GPU"),
-            (
-                environment.skills_dir.is_some(),
-                "skills from an image (`skills_dir`)",
-            ),
+            (environment.skills_dir.is_some(), "skills from an image (`skills_dir`)"),
         ];
-        let ignored = ignored
-            .into_iter()
-            .filter(|(is_set, _)| *is_set)
-            .map(|(_, note)| note.to_owned());
-        let stated = metadata
-            .assertions
-            .iter()
-            .map(|assertion| assertion.trim().to_owned());
+        let ignored =
+            ignored.into_iter().filter(|(is_set, _)| *is_set).map(|(_, note)| note.to_owned());
+        let stated = metadata.assertions.iter().map(|assertion| assertion.trim().to_owned());
         Ok(Self {
             agent_timeout: agent.timeout_sec.map(|limit| limit.0),
             grader_timeout: verifier.timeout_sec.map(|limit| limit.0),
@@ -241,19 +203,11 @@ impl Config {
             kept_folders: metadata
                 .keep_folders
                 .iter()
-                .map(|folder| {
-                    folder
-                        .trim_start_matches("./")
-                        .trim_end_matches('/')
-                        .to_owned()
-                })
+                .map(|folder| folder.trim_start_matches("./").trim_end_matches('/').to_owned())
                 .collect(),
             plain_environment: metadata.plain_environment,
             has_steps: !steps.is_empty(),
-            unmet_need: needs
-                .into_iter()
-                .find(|(is_set, _)| *is_set)
-                .map(|(_, need)| need),
+            unmet_need: needs.into_iter().find(|(is_set, _)| *is_set).map(|(_, need)| need),
             unheeded: ignored.chain(near_misses(&text)).collect(),
         })
     }
@@ -265,9 +219,7 @@ fn explain(cause: &toml::de::Error, text: &str) -> Error {
         cause.message(),
         "write `key = value` lines under headings such as [verifier], with text in double quotes",
     ));
-    Error::new(fault.trim())
-        .line(before.map(|before| before.matches('\n').count() + 1))
-        .help(fix)
+    Error::new(fault.trim()).line(before.map(|before| before.matches('\n').count() + 1)).help(fix)
 }
 
 /// Harbor's files hold many keys that mean nothing here, so only likely slips are pointed out.
@@ -281,10 +233,7 @@ fn near_misses(text: &str) -> Vec<String> {
             _ => given.push((String::new(), name)),
         }
     }
-    let known = || {
-        KEYS.iter()
-            .flat_map(|(table, keys)| keys.iter().map(move |key| (*table, *key)))
-    };
+    let known = || KEYS.iter().flat_map(|(table, keys)| keys.iter().map(move |key| (*table, *key)));
     let likeness = |a: &str, b: &str| strsim::jaro_winkler(&a.to_lowercase(), b);
     let slip = |(table, key): &(String, String)| {
         if key == "env" || known().any(|known| known == (table, key)) {
@@ -343,11 +292,7 @@ mod tests {
             "[agent]\ntimeout_sec: 5",
         ] {
             let error = parse(bad).unwrap_err();
-            assert_eq!(
-                (error.line, error.help.is_some()),
-                (Some(2), true),
-                "{bad}: {error}"
-            );
+            assert_eq!((error.line, error.help.is_some()), (Some(2), true), "{bad}: {error}");
         }
     }
 

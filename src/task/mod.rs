@@ -142,18 +142,12 @@ impl Task {
 /// The file of this name, in whichever letter case it was saved.
 fn named<'a>(files: &'a Tree, name: &'a str) -> Option<(&'a str, &'a Entry)> {
     let exact = files.get(name).map(|entry| (name, entry));
-    exact.or_else(|| {
-        files
-            .iter()
-            .find(|(path, _)| path.eq_ignore_ascii_case(name))
-    })
+    exact.or_else(|| files.iter().find(|(path, _)| path.eq_ignore_ascii_case(name)))
 }
 
 fn instruction(name: &str, files: &Tree, folder: &Path) -> Result<String> {
     let Some((path, entry)) = named(files, INSTRUCTION) else {
-        let holds_tasks = files
-            .iter()
-            .any(|(path, _)| path.ends_with("/instruction.md"));
+        let holds_tasks = files.iter().any(|(path, _)| path.ends_with("/instruction.md"));
         let help = if holds_tasks {
             "it holds tasks of its own: name it as the suite, or move them up"
         } else {
@@ -192,11 +186,8 @@ fn without_canaries(mut text: &str) -> &str {
 }
 
 fn grader(name: &str, tests: &Tree, config: &Config) -> Result<Grader> {
-    let mentions_rewards = |entry: &Entry| {
-        entry
-            .text()
-            .is_some_and(|text| text.contains(HARBOR_REWARDS))
-    };
+    let mentions_rewards =
+        |entry: &Entry| entry.text().is_some_and(|text| text.contains(HARBOR_REWARDS));
     match tests.get(GRADER) {
         Some(script) if script.bytes.trim_ascii().is_empty() => {
             Err(Error::new(format!("the task `{name}` has an empty {TESTS}/{GRADER}"))
@@ -215,9 +206,7 @@ fn grader(name: &str, tests: &Tree, config: &Config) -> Result<Grader> {
 
 fn refuse_containers(name: &str, files: &Tree, config: &Config) -> Result<()> {
     let lacking = |what: &str| {
-        Error::new(format!(
-            "the task `{name}` needs {what}, which sugarpill does not run"
-        ))
+        Error::new(format!("the task `{name}` needs {what}, which sugarpill does not run"))
     };
     if config.has_steps || !files.below("steps").is_empty() {
         return Err(lacking("steps").help("make each step a task of its own"));
@@ -226,16 +215,9 @@ fn refuse_containers(name: &str, files: &Tree, config: &Config) -> Result<()> {
         return Err(lacking(need).help("remove that setting from task.toml, or leave the task out"));
     }
     let environment = files.below(ENVIRONMENT);
-    let container_files = [
-        "Dockerfile",
-        "docker-compose.yaml",
-        "docker-compose.yml",
-        "compose.yaml",
-        "compose.yml",
-    ];
-    let found = container_files
-        .into_iter()
-        .find(|file| named(&environment, file).is_some());
+    let container_files =
+        ["Dockerfile", "docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml"];
+    let found = container_files.into_iter().find(|file| named(&environment, file).is_some());
     match found.filter(|_| !config.plain_environment) {
         Some(file) => Err(lacking(&format!("a container ({ENVIRONMENT}/{file})")).help(
             "keep only the agent's starting files in environment/ and install the rest in setup.sh; \
@@ -272,15 +254,10 @@ fn refuse_links_between_parts(files: &Tree, folder: &Path) -> Result<()> {
 impl Task {
     /// A task with a plain instruction and grader, unless `files` has its own.
     pub fn example(files: &[(&str, &str)]) -> Self {
-        let usual = [
-            (INSTRUCTION, "Write answer.txt.\n"),
-            ("tests/test.sh", "test -f answer.txt\n"),
-        ];
-        let files = usual
-            .iter()
-            .chain(files)
-            .map(|(path, text)| (*path, Entry::file(text)))
-            .collect();
+        let usual =
+            [(INSTRUCTION, "Write answer.txt.\n"), ("tests/test.sh", "test -f answer.txt\n")];
+        let files =
+            usual.iter().chain(files).map(|(path, text)| (*path, Entry::file(text))).collect();
         Self::from_files("example", &files, &Tree::default(), Path::new("example")).unwrap()
     }
 }

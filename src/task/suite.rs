@@ -25,10 +25,7 @@ impl Suite {
                 "check the path; a suite holds a folder for each task, with instruction.md and tests/test.sh",
             ));
         }
-        Ok(Self {
-            on_disk: true,
-            ..Self::from_tree(Tree::read(folder)?, folder)?
-        })
+        Ok(Self { on_disk: true, ..Self::from_tree(Tree::read(folder)?, folder)? })
     }
 
     pub fn from_tree(files: Tree, shown_as: &Path) -> Result<Self> {
@@ -39,12 +36,7 @@ impl Suite {
         }
         let mut tasks = Vec::new();
         for name in task_names(&files, shown_as)? {
-            tasks.push(Task::from_files(
-                name,
-                &files.below(name),
-                &files,
-                &shown_as.join(name),
-            )?);
+            tasks.push(Task::from_files(name, &files.below(name), &files, &shown_as.join(name))?);
         }
         if tasks.is_empty() {
             return Err(Error::new("holds no tasks").at(shown_as).help(
@@ -52,12 +44,7 @@ impl Suite {
             ));
         }
         refuse_duplicates(&tasks)?;
-        Ok(Self {
-            folder: shown_as.to_owned(),
-            on_disk: false,
-            files,
-            tasks,
-        })
+        Ok(Self { folder: shown_as.to_owned(), on_disk: false, files, tasks })
     }
 
     pub fn task(&self, name: &str) -> Option<&Task> {
@@ -67,10 +54,7 @@ impl Suite {
 
 fn task_names<'a>(files: &'a Tree, folder: &Path) -> Result<BTreeSet<&'a str>> {
     let mut names = BTreeSet::new();
-    for (path, entry) in files
-        .iter()
-        .filter(|(path, _)| !path.starts_with(['.', '_']))
-    {
+    for (path, entry) in files.iter().filter(|(path, _)| !path.starts_with(['.', '_'])) {
         match path.split_once('/') {
             Some((TESTS, _)) => {}
             Some((name, _)) if name.contains(char::is_control) => {
@@ -100,17 +84,12 @@ fn refuse_duplicates(tasks: &[Task]) -> Result<()> {
             );
             return Err(Error::new(message).at(&task.folder).help("rename one"));
         }
-        let content = (
-            task.problem_digest(),
-            task.tests.with_unix_line_ends().digest(),
-            &task.assertions,
-        );
+        let content =
+            (task.problem_digest(), task.tests.with_unix_line_ends().digest(), &task.assertions);
         if let Some(first) = contents.insert(content, name) {
-            return Err(
-                Error::new(format!("the task `{name}` is a duplicate of `{first}`"))
-                    .at(&task.folder)
-                    .help("remove one; to run a task more often, raise `trials`"),
-            );
+            return Err(Error::new(format!("the task `{name}` is a duplicate of `{first}`"))
+                .at(&task.folder)
+                .help("remove one; to run a task more often, raise `trials`"));
         }
     }
     Ok(())
@@ -136,9 +115,7 @@ mod tests {
             ("a/tests/expected", "own"),
             ("_notes/todo.txt", ""),
         ]);
-        let [task] = &suite.unwrap().tasks[..] else {
-            panic!("one task")
-        };
+        let [task] = &suite.unwrap().tasks[..] else { panic!("one task") };
         assert_eq!(task.tests.get("test.sh"), Some(&Entry::file("shared")));
         assert_eq!(task.tests.get("expected"), Some(&Entry::file("own")));
         assert_eq!(task.setup, Some(Entry::file("shared")));
@@ -147,11 +124,8 @@ mod tests {
     #[test]
     fn a_digest_covers_shared_files_but_not_other_tasks() {
         let digest = |grader, other| {
-            let files = [
-                ("tests/test.sh", grader),
-                ("a/instruction.md", "A"),
-                ("b/instruction.md", other),
-            ];
+            let files =
+                [("tests/test.sh", grader), ("a/instruction.md", "A"), ("b/instruction.md", other)];
             suite(&files).unwrap().tasks[0].digest()
         };
         assert_eq!(digest("true", "B"), digest("true", "C"));
@@ -165,9 +139,6 @@ mod tests {
             ("a/instruction.md", "Do it\n"),
             ("b/instruction.md", "Do  it\r\n\r\n"),
         ];
-        assert_eq!(
-            suite(&files).unwrap_err().message,
-            "the task `b` is a duplicate of `a`"
-        );
+        assert_eq!(suite(&files).unwrap_err().message, "the task `b` is a duplicate of `a`");
     }
 }
