@@ -1,0 +1,284 @@
+//! The tables of one model's results.
+
+use super::{figures, section};
+use crate::report::terminal::{BAD, FAINT, GOOD, Table, paint};
+use crate::study::lock::Exposure;
+use crate::study::rule::{Among, Direction};
+use crate::text::{count, one_line};
+use crate::trial::metric;
+use crate::verdict::{
+    ArmResult, CheckResult, Comparison, Decision, Purpose, Scale, Tally, TaskResult, Verdict,
+};
+
+const LONGEST_NAME: usize = 48;
+
+pub fn of_model(verdict: &Verdict, model: &str, most_rows: usize) -> Vec<String> {
+    let with = |role| {
+        verdict.comparisons_for(role).filter(|found| found.model == model).collect::<Vec<_>>()
+    };
+    let primaries = with(Purpose::Primary);
+    let by_metric: Vec<&[&Comparison]> = primaries.chunk_by(|a, b| a.metric == b.metric).collect();
+    let view = View {
+        verdict,
+        model,
+        arms: verdict.arms.iter().filter(|arm| arm.model == model).collect(),
+        measured: by_metric
+            .iter()
+            .map(|group| group[0])
+            .filter(|first| first.metric != metric::PASS)
+            .collect(),
+        most_rows,
+    };
+    let mut tables: Vec<String> = by_metric.iter().map(|group| view.primary(group)).collect();
+    tables.push(view.guards(&with(Purpose::Guard)));
+    tables.push(view.arms());
+    tables.extend(aside(&with(Purpose::Secondary)));
+    tables.extend(view.exposure());
+    tables.push(view.tasks());
+    tables.extend(view.checks());
+    tables
+}
+
+struct View<'a> {
+    verdict: &'a Verdict,
+    model: &'a str,
+    arms: Vec<&'a ArmResult>,
+    /// One comparison for each primary metric other than `pass`.
+    measured: Vec<&'a Comparison>,
+    most_rows: usize,
+}
+
+impl View<'_> {
+    fn primary(&self, comparisons: &[&Comparison]) -> String {
+        let first = comparisons[0];
+        let title = format!(
+            "Primary: {} must {} by {}{}",
+            one_line(&first.metric),
+            if first.direction == Some(Direction::Decrease) { "fall" } else { "rise" },
+            first.minimum_effect.map(|minimum| minimum.to_string()).unwrap_or_default(),
+            if first.among == Among::Passed { ", where both runs passed" } else { "" },
+        );
+        let units = format!(">{}s", first.unit);
+        let mut table =
+            Table::new(["on against", ">change", &interval_heading(first), ">p", &units, ""]);
+        let mut across =
+            Table::new(["across tasks", ">change", &interval_heading(first), ">p", "tasks"]);
+        for found in comparisons {
+            let Comparison { scale, effect, across_tasks, level, .. } = found;
+            let cells = |effect| {
+                let numbers =
+                    [figures::estimate(*scale, effect), figures::interval(*scale, effect)];
+                [name(&found.control)]
+                    .into_iter()
+                    .chain(numbers)
+                    .chain([figures::p_value(effect.p, *level)])
+            };
+            table.row(cells(effect).chain([effect.n.to_string(), self.outcome(found)]));
+            across.row(cells(across_tasks).chain([tally(found.tasks)]));
+        }
+        section(&title, format!("{table}{across}"))
+    }
+
+    fn guards(&self, guards: &[&Comparison]) -> String {
+        let mut table = Table::new(["metric", "on against", ">change", "95% interval", ""]);
+        for guard in guards {
+            table.row(
+                [name(&guard.metric), name(&guard.control)]
+                    .into_iter()
+                    .chain(numbers(guard))
+                    .chain([self.outcome(guard)]),
+            );
+        }
+        let margin = self.verdict.accuracy_margin;
+        let previous =
+            if guards.len() > 1 { "; no clear loss to the previous version" } else { "" };
+        section(&format!("Guard: no clear fall in passes, and none over {margin}{previous}"), table)
+    }
+
+    fn outcome(&self, comparison: &Comparison) -> String {
+        let missing = match comparison.missing {
+            0 => String::new(),
+            missing => paint(FAINT, format!(" ({} missing)", count(missing, "block"))),
+        };
+        let word = match comparison.reason {
+            _ if self.verdict.decision == Decision::Incomplete => paint(FAINT, "so far"),
+            Some(reason) => paint(BAD, reason),
+            None => paint(GOOD, "met"),
+        };
+        word + &missing
+    }
+
+    fn arms(&self) -> String {
+        let mut columns: Vec<(String, Vec<String>)> = Vec::new();
+        let mut add = |heading: &str, cell: &dyn Fn(&ArmResult) -> Option<String>| {
+            let cells: Vec<Option<String>> = self.arms.iter().map(|arm| cell(arm)).collect();
+            if cells.iter().any(Option::is_some) {
+                let cells = cells.into_iter().map(|cell| cell.unwrap_or("-".into()));
+                columns.push((heading.to_owned(), cells.collect()));
+            }
+        };
+        add("arm", &|arm| Some(name(&arm.arm)));
+        add(">passed", &|arm| Some(format!("{}/{}", arm.passed, arm.runs)));
+        add(">rate", &|arm| {
+            (arm.runs > 0).then(|| figures::percent(arm.passed as f64 / arm.runs as f64))
+        });
+        add("95% interval", &|arm| {
+            arm.pass_interval.map(|ends| ends.map(figures::percent).join(" to "))
+        });
+        add(">loaded", &|arm| arm.activation.map(|seen| format!("{}/{}", seen.loaded, seen.of)));
+        for Comparison { metric, scale, .. } in &self.measured {
+            add(&format!(">{}", name(metric)), &|arm| {
+                Some(figures::value(metric, *scale, *arm.means.get(metric)?))
+            });
+        }
+        add(">cost", &|arm| Some(figures::dollars(arm.cost_usd)));
+        add(">per pass", &|arm| arm.cost_per_pass_usd.map(|cost| figures::dollars(Some(cost))));
+        if self.arms.iter().any(|arm| arm.reported_cost_usd != arm.cost_usd) {
+            add(">agent says", &|arm| {
+                arm.reported_cost_usd.map(|cost| figures::dollars(Some(cost)))
+            });
+        }
+        add(">time/run", &|arm| arm.duration_s.map(figures::duration));
+        if self.arms.iter().any(|arm| arm.permission_denials > 0) {
+            add(">denied", &|arm| Some(arm.permission_denials.to_string()));
+        }
+        let mut table = Table::new(columns.iter().map(|(heading, _)| heading));
+        for row in 0..self.arms.len() {
+            table.row(columns.iter().map(|(_, cells)| &cells[row]));
+        }
+        section("Arms", table)
+    }
+
+    fn exposure(&self) -> Option<String> {
+        let groups: Vec<_> = self
+            .verdict
+            .exposure
+            .iter()
+            .filter(|group| group.comparison.model == self.model)
+            .collect();
+        let exposed = groups.iter().find(|group| group.exposure != Exposure::Clean)?;
+        let mut table = Table::new([
+            "metric",
+            "exposure",
+            ">tasks",
+            ">on against off",
+            &interval_heading(&exposed.comparison),
+        ]);
+        for group in &groups {
+            let found = &group.comparison;
+            let labels =
+                [name(&found.metric), group.exposure.to_string(), found.tasks.total().to_string()];
+            table.row(labels.into_iter().chain(numbers(found)));
+        }
+        Some(section("By whether the task could have shaped the skill", table))
+    }
+
+    fn tasks(&self) -> String {
+        let tasks: Vec<&TaskResult> =
+            self.verdict.tasks.iter().filter(|task| task.model == self.model).collect();
+        let mut table = self.by_arm("task");
+        for task in tasks.iter().take(self.most_rows) {
+            let cell = |arm: &&ArmResult| {
+                let Some(found) = task.arms.iter().find(|found| found.arm == arm.arm) else {
+                    return "-".into();
+                };
+                let means = self.measured.iter().map(|Comparison { metric, scale, .. }| {
+                    found
+                        .means
+                        .get(metric)
+                        .map_or("-".into(), |mean| figures::value(metric, *scale, *mean))
+                        + " "
+                });
+                let passed = format!("{}/{}", found.passed, found.runs);
+                if self.measured.is_empty() {
+                    passed
+                } else {
+                    means.collect::<String>() + &paint(FAINT, format!("({passed})"))
+                }
+            };
+            let bound =
+                task.bound.filter(|_| self.measured.is_empty()).map(|bound| paint(FAINT, bound));
+            table
+                .row([name(&task.task)].into_iter().chain(self.arms.iter().map(cell)).chain(bound));
+        }
+        let metrics: Vec<String> = self.measured.iter().map(|found| name(&found.metric)).collect();
+        let shown = if metrics.is_empty() {
+            "passed".into()
+        } else {
+            format!("mean {} (passed)", metrics.join(", "))
+        };
+        section(&format!("Tasks: {shown}"), format!("{table}{}", self.left_off(tasks.len())))
+    }
+
+    fn checks(&self) -> Option<String> {
+        let mut checks: Vec<&CheckResult> =
+            self.verdict.checks.iter().filter(|check| check.model == self.model).collect();
+        checks.sort_by_cached_key(|check| {
+            std::cmp::Reverse(check.arms.iter().map(|arm| arm.failed).sum::<usize>())
+        });
+        let mut table = self.by_arm("check");
+        for check in checks.iter().take(self.most_rows) {
+            let cell = |arm: &&ArmResult| {
+                let found = check.arms.iter().find(|found| found.arm == arm.arm);
+                found.map_or("-".into(), |found| format!("{}/{}", found.failed, found.runs))
+            };
+            table.row([name(&check.check)].into_iter().chain(self.arms.iter().map(cell)));
+        }
+        (!checks.is_empty())
+            .then(|| section("Checks: failed", format!("{table}{}", self.left_off(checks.len()))))
+    }
+
+    fn by_arm(&self, first: &str) -> Table {
+        let arms = self.arms.iter().map(|arm| format!(">{}", name(&arm.arm)));
+        Table::new([first.to_owned()].into_iter().chain(arms).chain([String::new()]))
+    }
+
+    fn left_off(&self, rows: usize) -> String {
+        match rows.saturating_sub(self.most_rows) {
+            0 => String::new(),
+            more => paint(FAINT, format!("  and {more} more, which `--all` shows")),
+        }
+    }
+}
+
+fn aside(comparisons: &[&Comparison]) -> Option<String> {
+    let mut table = Table::new([
+        "metric",
+        "arm",
+        "against",
+        ">change",
+        &interval_heading(comparisons.first()?),
+        "means",
+    ]);
+    for found in comparisons {
+        let mean = |mean: Option<f64>| Some(figures::value(&found.metric, found.scale, mean?));
+        let means = mean(found.on_mean).zip(mean(found.control_mean));
+        let means = means
+            .map_or("not measured".into(), |(arm, control)| format!("{arm} against {control}"));
+        let labels = [&found.metric, &found.arm, &found.control].map(|label| name(label));
+        table.row(labels.into_iter().chain(numbers(found)).chain([means]));
+    }
+    Some(section("Measured, but never deciding", table))
+}
+
+fn numbers(comparison: &Comparison) -> [String; 2] {
+    let scale: Scale = comparison.scale;
+    [figures::estimate(scale, &comparison.effect), figures::interval(scale, &comparison.effect)]
+}
+
+fn interval_heading(comparison: &Comparison) -> String {
+    format!("{} interval", figures::confidence(comparison.level))
+}
+
+fn tally(tasks: Tally) -> String {
+    format!("{} better, {} tied, {} worse", tasks.better, tasks.tied, tasks.worse)
+}
+
+/// A user's name for something, short enough for a cell.
+fn name(text: &str) -> String {
+    let text = one_line(text);
+    match text.char_indices().nth(LONGEST_NAME) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
+    }
+}
