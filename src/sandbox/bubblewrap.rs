@@ -1,0 +1,111 @@
+//! The sandbox of choice on Linux: its own mounts, processes and network.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use super::view::View;
+use super::{Finished, Process, Termination};
+use crate::error::{Error, Result};
+
+/// The first process. When it exits the kernel ends all others before we are told, and its first
+/// byte tells the program's failure from bubblewrap's.
+const INIT: &str = r#"printf + >&2; "$@"; exit"#;
+
+static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("bwrap").ok());
+
+enum Place {
+    Readable(PathBuf),
+    Writable(PathBuf),
+    EmptyFolder,
+    Link(PathBuf),
+    Fresh(&'static str),
+}
+
+pub fn command(process: &Process, view: &View, home: &Path) -> Result<Command> {
+    let program = PROGRAM.as_ref().ok_or_else(|| Error::new("`bwrap` is not on PATH"))?;
+    let mut command = Command::new(program);
+    command.args(["--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1"]);
+    command.args(["--cap-drop", "ALL"]).args(process.network.then_some("--share-net"));
+    for (at, place) in places(process, view, home) {
+        match place {
+            Place::Readable(host) => command.arg("--ro-bind").arg(host),
+            Place::Writable(host) => command.arg("--bind").arg(host),
+            Place::EmptyFolder => command.arg("--tmpfs"),
+            Place::Link(target) => command.arg("--symlink").arg(target),
+            Place::Fresh(flag) => command.arg(flag),
+        }
+        .arg(at);
+    }
+    command.arg("--chdir").arg(&process.folder.at);
+    command.args(["/bin/sh", "-c", INIT, "sh"]).args(&process.words);
+    Ok(command)
+}
+
+/// What stands at each path. The map's order puts a folder before what is mounted inside it.
+fn places(process: &Process, view: &View, home: &Path) -> BTreeMap<PathBuf, Place> {
+    let fresh = [("/proc", "--proc"), ("/dev", "--dev"), ("/tmp", "--dir")];
+    let mut places = BTreeMap::from(fresh.map(|(at, flag)| (at.into(), Place::Fresh(flag))));
+    places.insert(home.to_owned(), Place::Fresh("--dir"));
+    for (path, shown) in view.boundaries() {
+        let place = match shown {
+            true => Place::Readable(path.to_owned()),
+            false if path.is_dir() => Place::EmptyFolder,
+            false => Place::Readable("/dev/null".into()),
+        };
+        places.insert(path.to_owned(), place);
+    }
+    let links = view.links.iter().filter(|(link, _)| !view.shows(link));
+    places.extend(links.map(|(link, target)| (link.clone(), Place::Link(target.clone()))));
+    for mount in process.all_mounts() {
+        // The machine's own files at that path would show up among the task's.
+        places.retain(|at, _| !at.starts_with(&mount.at) || mount.at.parent().is_none());
+        make_room(&mount.at, view, &mut places);
+    }
+    for mount in process.all_mounts() {
+        let place = if mount.writable { Place::Writable } else { Place::Readable };
+        places.insert(mount.at.clone(), place(mount.host.clone()));
+    }
+    places
+}
+
+/// A mount point such as `/usr/src/app` cannot be made in a read-only folder, so that folder is
+/// rebuilt from its entries.
+fn make_room(at: &Path, view: &View, places: &mut BTreeMap<PathBuf, Place>) {
+    let Some(folder) = at.ancestors().find(|folder| folder.exists()) else { return };
+    if folder == at || !view.shows(folder) {
+        return;
+    }
+    places.insert(folder.to_owned(), Place::EmptyFolder);
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    for entry in entries.filter(|entry| view.shows(entry)) {
+        let place = fs::read_link(&entry).map_or(Place::Readable(entry.clone()), Place::Link);
+        places.entry(entry).or_insert(place);
+    }
+}
+
+pub fn check_started(mut finished: Finished) -> Result<Finished> {
+    if finished.stderr.first() == Some(&b'+') {
+        finished.stderr.remove(0);
+    } else if let Termination::Code(_) = finished.exit {
+        let said = String::from_utf8_lossy(&finished.stderr);
+        let said = said.trim().trim_start_matches("bwrap: ");
+        return Err(
+            Error::new(format!("`bwrap` {}: {said}", finished.exit)).help("see `sugarpill doctor`")
+        );
+    }
+    Ok(finished)
+}
+
+pub fn fix() -> &'static str {
+    let restricted = fs::read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+    if PROGRAM.is_none() {
+        "install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`)"
+    } else if restricted.is_ok_and(|setting| setting.starts_with(b"1")) {
+        "let AppArmor allow bubblewrap (`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`)"
+    } else {
+        "allow user namespaces, which bubblewrap needs and containers forbid by default"
+    }
+}

@@ -1,0 +1,62 @@
+//! Folders for work in progress, whose names say nothing.
+
+use std::fs;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use tempfile::TempDir;
+
+use crate::error::{Error, IoContext, Result};
+
+/// A new, randomly named folder that no confined process sees unless it is given it.
+pub fn scratch() -> Result<TempDir> {
+    let parent = parent().ok_or_else(|| {
+        Error::new("there is no temporary folder outside your home and any git repository")
+            .help("set TMPDIR to one that you can write to")
+    })?;
+    tempfile::Builder::new().prefix("").rand_bytes(12).tempdir_in(parent).cannot("write", parent)
+}
+
+/// All scratch folders share one parent, so that hiding it hides every other run.
+pub(super) fn parent() -> Option<&'static Path> {
+    static PARENT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        let candidates = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
+        let real = candidates.into_iter().filter_map(|folder| folder.canonicalize().ok());
+        real.filter(|folder| is_neutral(folder)).find_map(|folder| private_folder_in(&folder))
+    });
+    PARENT.as_deref()
+}
+
+/// Agents load rules and skills from the folders above their workspace.
+fn is_neutral(folder: &Path) -> bool {
+    !super::view::home().is_some_and(|home| folder.starts_with(home))
+        && !folder.ancestors().any(|above| above != Path::new("/") && above.join(".git").exists())
+}
+
+fn private_folder_in(shared: &Path) -> Option<PathBuf> {
+    let user = nix::unistd::geteuid().as_raw();
+    let folder = shared.join(format!("sugarpill-{user}"));
+    let _ = fs::DirBuilder::new().mode(0o700).create(&folder);
+    // Another user may have made it first.
+    let found = folder.symlink_metadata().ok()?;
+    (found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0).then_some(folder)
+}
+
+/// A scratch folder that is removed even if a process left read-only folders in it, as Go does.
+pub(super) struct Disposable(pub TempDir);
+
+impl Drop for Disposable {
+    fn drop(&mut self) {
+        if fs::remove_dir_all(self.0.path()).is_ok() {
+            return;
+        }
+        let mut folders = vec![self.0.path().to_owned()];
+        while let Some(folder) = folders.pop() {
+            let _ = fs::set_permissions(&folder, fs::Permissions::from_mode(0o700));
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            folders.extend(inner.map(|entry| entry.path()));
+        }
+    }
+}
