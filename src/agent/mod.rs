@@ -1,14 +1,24 @@
 //! The agents under which a skill is tested: one trait, and a file or folder for each.
 
+mod check;
 mod command;
+mod ending;
+mod grants;
 pub mod local;
+mod shell_line;
+
+pub use check::check;
 
 use std::path::Path;
 use std::time::Duration;
 
 use crate::error::Result;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{self, Sandbox};
+use crate::study::lock::ModelPins;
+use crate::study::terms::{AgentKind, AgentSpec, Program};
 use crate::transcript::{Event, Summary};
+
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// One run's worth of work. Nothing here names the arm.
 pub struct Job<'a> {
@@ -63,4 +73,50 @@ pub trait Agent: Send + Sync {
 pub struct Layout {
     pub skills_folder: &'static str,
     pub rules_file: &'static str,
+}
+
+pub fn layout(kind: AgentKind) -> Layout {
+    let (skills_folder, rules_file) = match kind {
+        AgentKind::ClaudeCode => (".claude/skills", "CLAUDE.md"),
+        AgentKind::Gemini => (".agents/skills", "GEMINI.md"),
+        _ => (".agents/skills", "AGENTS.md"),
+    };
+    Layout { skills_folder, rules_file }
+}
+
+/// The agent that a study names. A missing program, key or variable is an error here, before any run.
+pub fn open(spec: &AgentSpec, pins: &ModelPins, collection_root: &Path) -> Result<Box<dyn Agent>> {
+    let grants = || grants::Grants::new(spec, collection_root);
+    Ok(match &spec.program {
+        Program::Local { .. } => local::open(spec, pins, collection_root)?,
+        Program::Command { run } => Box::new(command::Command::new(run, grants()?)?),
+        _ => return Err(crate::error::Error::new(format!("`{}` is not built yet", spec.kind()))),
+    })
+}
+
+/// One question in an empty workspace.
+pub fn ask(
+    agent: &dyn Agent,
+    model: &str,
+    prompt: &str,
+    seed: u64,
+    sandbox: &Sandbox,
+) -> Result<Session> {
+    let workspace = sandbox::scratch()?;
+    // Agents stop looking upwards for skills at a git root.
+    for folder in [".git/objects", ".git/refs"] {
+        crate::files::create_folder(&workspace.path().join(folder))?;
+    }
+    crate::files::write_atomically(&workspace.path().join(".git/HEAD"), "ref: refs/heads/main\n")?;
+    agent.run(&Job {
+        model,
+        prompt,
+        seed,
+        timeout: QUESTION_TIMEOUT,
+        workspace: workspace.path(),
+        workdir: None,
+        skill_name: None,
+        installed_skills: &[],
+        sandbox,
+    })
 }

@@ -40,3 +40,8 @@ impl Price {
             / 1e6
     }
 }
+
+/// The list price of a model that the table knows.
+pub fn built_in(_model: &str) -> Option<Price> {
+    None
+}

@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::scratch::{Disposable, scratch};
 use super::supervise::{self, Overflow};
 use super::toolchains::Finder;
+use super::view::Rule;
 use super::{DEFAULT_WORKDIR, Sandbox, SandboxKind, bubblewrap, seatbelt};
 use crate::error::{IoContext, Result};
 
@@ -75,6 +76,7 @@ pub struct Process {
     pub(super) timeout: Duration,
     pub(super) overflow: Overflow,
     readable: Vec<PathBuf>,
+    opened: Option<PathBuf>,
     variables: BTreeMap<OsString, OsString>,
 }
 
@@ -90,6 +92,7 @@ impl Process {
             timeout: Duration::from_secs(600),
             overflow: Overflow::Stop(16 << 20),
             readable: Vec::new(),
+            opened: None,
             variables: BTreeMap::new(),
         }
     }
@@ -126,9 +129,15 @@ impl Process {
         self
     }
 
-    /// Lets it read these absolute paths where they are. A hidden folder below one stays hidden.
+    /// Lets it read these absolute paths where they are. What is hidden stays hidden.
     pub fn reading(mut self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         self.readable.extend(paths.into_iter().map(Into::into));
+        self
+    }
+
+    /// Lets [`Process::reading`] name paths inside this one hidden folder.
+    pub fn also_inside(mut self, hidden: &Path) -> Self {
+        self.opened = Some(hidden.to_owned());
         self
     }
 
@@ -205,8 +214,11 @@ impl Process {
 
     fn confined(&self, sandbox: &Sandbox, home: &Path) -> Result<Command> {
         let mut view = sandbox.view.clone();
+        if let Some(rule) = self.opened.as_ref().and_then(|folder| view.rules.get_mut(folder)) {
+            *rule = Rule::Private;
+        }
         let mut finder = Finder::new(&mut view);
-        self.readable.iter().for_each(|path| finder.named_file(path));
+        self.readable.iter().for_each(|path| finder.named_path(path));
         match sandbox.kind {
             SandboxKind::Bubblewrap => bubblewrap::command(self, &view, home),
             SandboxKind::SandboxExec => Ok(seatbelt::command(self, &view)),

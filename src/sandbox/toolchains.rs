@@ -74,10 +74,11 @@ impl<'a> Finder<'a> {
         Self { view, visited: BTreeSet::new() }
     }
 
-    /// Shows a file that a process names, with the interpreter on its first line.
-    pub fn named_file(&mut self, file: &Path) {
-        self.view.show(file);
-        if let Some(interpreter) = interpreter(file) {
+    /// Shows a path that a process names. A program gets its package, and a script its interpreter.
+    pub fn named_path(&mut self, path: &Path) {
+        self.program(path);
+        self.view.offer(path);
+        if let Some(interpreter) = interpreter(path) {
             self.program(&interpreter);
         }
     }
@@ -137,7 +138,9 @@ impl<'a> Finder<'a> {
             self.view.offer(packages);
         }
         let in_venv = |folder: &&Path| folder.with_file_name("pyvenv.cfg").is_file();
-        let own = real.parent().filter(|folder| !was_shown && folder.ends_with("bin"));
+        let has_libraries =
+            |folder: &&Path| folder.ends_with("bin") && folder.with_file_name("lib").is_dir();
+        let own = real.parent().filter(|folder| !was_shown && has_libraries(folder));
         for folder in own.into_iter().chain(program.parent().filter(in_venv)) {
             self.folder_on_path(folder);
         }

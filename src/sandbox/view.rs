@@ -38,9 +38,9 @@ const MAX_LINKS: usize = 40;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
     Show,
-    /// The user's home, in which toolchains may be shown.
+    /// Unseen but for what is offered inside it, as toolchains are in the user's home.
     Private,
-    /// Evidence and secrets, in which only a file that a process names is shown.
+    /// Evidence and secrets.
     Hide,
 }
 
