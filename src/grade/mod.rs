@@ -1,1 +1,154 @@
-//! Running the hidden tests.
+//! Running the hidden tests on a patch.
+
+mod hidden;
+mod reference;
+mod result;
+#[cfg(test)]
+mod tests;
+
+pub use hidden::HiddenText;
+pub use reference::solve;
+
+use std::fmt::Write as _;
+use std::fs;
+
+use crate::error::{IoContext, Result};
+use crate::files::{Mode, Tree};
+use crate::log::{Grade, Grading, PATCH};
+use crate::patch;
+use crate::sandbox::Sandbox;
+use crate::task::{GRADER, Grader, HARBOR_REWARDS, TESTS};
+use crate::text;
+use crate::workspace::{Prepared, Scratch, Script};
+
+const TRIES: usize = 3;
+
+const BASELINE: &str = "/baseline";
+/// Holds what the grader is told and what it answers.
+const EXCHANGE: &str = "/grader";
+const REPLY: &str = "reply.txt";
+const RESULT: &str = "result.json";
+
+/// The first grade stands. A grader that cannot finish is tried twice more, and if it then finishes
+/// on the reference solution, the fault lies with the work and the run has failed.
+pub fn grade(prepared: &Prepared, patch: &[u8], reply: &str, sandbox: &Sandbox) -> Result<Grading> {
+    let files = match patch::apply(prepared.baseline(), patch) {
+        Ok(files) => files,
+        Err(error) => return Ok(Grading { output: String::new(), result: Err(error.message) }),
+    };
+    let (mut output, mut cause) = (String::new(), String::new());
+    for attempt in 1..=TRIES {
+        let grading = grade_files(prepared, files.clone(), (patch, reply), sandbox)?;
+        output += &grading.output;
+        match grading.result {
+            Ok(grade) => return Ok(Grading { output, result: Ok(grade) }),
+            Err(fault) => cause = fault,
+        }
+        note(&mut output, &format!("try {attempt} of {TRIES}: {cause}"));
+    }
+    if let Ok(reference) = solve(prepared, sandbox)?
+        && grade_once(prepared, &reference.patch, &reference.reply, sandbox)?.result.is_ok()
+    {
+        note(&mut output, "the grader finishes on the reference solution, so this run has failed");
+        return Ok(Grading { output, result: Ok(Grade::default()) });
+    }
+    Ok(Grading { output, result: Err(cause) })
+}
+
+/// One go, with no second try.
+pub fn grade_once(
+    prepared: &Prepared,
+    patch: &[u8],
+    reply: &str,
+    sandbox: &Sandbox,
+) -> Result<Grading> {
+    grade_files(prepared, patch::apply(prepared.baseline(), patch)?, (patch, reply), sandbox)
+}
+
+fn grade_files(
+    prepared: &Prepared,
+    mut files: Tree,
+    (patch, reply): (&[u8], &str),
+    sandbox: &Sandbox,
+) -> Result<Grading> {
+    let (task, mut output) = (prepared.task(), String::new());
+    if task.grader == Grader::Judge {
+        return Ok(Grading { output, result: Ok(Grade { pass: true, ..Grade::default() }) });
+    }
+    if let Some(lack) = lack(task.grader, sandbox) {
+        return Ok(Grading { output, result: Err(lack.to_owned()) });
+    }
+    drop_unsafe_links(&mut files, prepared.baseline(), &mut output);
+    let scratch = Scratch::new()?;
+    let (work, exchange) = (scratch.path().join("work"), scratch.path().join("grader"));
+    prepared.write(&files, &work)?;
+    fs::create_dir(&exchange).cannot("create the folder", &exchange)?;
+    for (name, bytes) in [(PATCH, patch), (REPLY, reply.as_bytes())] {
+        fs::write(exchange.join(name), bytes).cannot("write", exchange.join(name))?;
+    }
+
+    let mut script =
+        Script::new(task, sandbox, (TESTS, &task.tests, GRADER), &work)?.with(|process| {
+            process
+                .network(task.grader_has_network)
+                .writable(&exchange, EXCHANGE)
+                .read_only(prepared.folder(), BASELINE)
+        });
+    let rewards = scratch.path().join("rewards");
+    if task.grader == Grader::Harbor {
+        fs::create_dir(&rewards).cannot("create the folder", &rewards)?;
+        script = script.with(|process| process.writable(&rewards, HARBOR_REWARDS));
+    }
+    let exchanged = |name: &str| sandbox.inside(&exchange, EXCHANGE).join(name);
+    let ours = [
+        ("SUGARPILL_TESTS", script.own_folder().to_owned()),
+        ("SUGARPILL_BASELINE", sandbox.inside(prepared.folder(), BASELINE)),
+        ("SUGARPILL_PATCH", exchanged(PATCH)),
+        ("SUGARPILL_REPLY", exchanged(REPLY)),
+        ("SUGARPILL_RESULT", exchanged(RESULT)),
+    ];
+    let ended =
+        script.variables(&task.grader_variables).variables(ours).run(task.grader_timeout)?;
+    output += &ended.output();
+    let result = match task.grader {
+        Grader::Harbor => result::from_rewards(&ended, &rewards),
+        _ => result::from_exit(&ended, &exchange.join(RESULT)),
+    };
+    Ok(Grading { output, result })
+}
+
+/// A link that leads outside could point at the expected answer, or at a file of the host.
+fn drop_unsafe_links(files: &mut Tree, baseline: &Tree, output: &mut String) {
+    const LONGEST_TARGET: usize = 1000;
+    files.retain(|path, entry| {
+        if entry.mode != Mode::Link || baseline.get(path) == Some(entry) {
+            return true;
+        }
+        let is_path =
+            (1..=LONGEST_TARGET).contains(&entry.bytes.len()) && !patch::is_binary(&entry.bytes);
+        let is_safe = is_path && !entry.leads_outside(path);
+        if !is_safe {
+            note(
+                output,
+                &format!(
+                    "the link `{}` leads out of the workspace, and is left out",
+                    text::one_line(path)
+                ),
+            );
+        }
+        is_safe
+    });
+}
+
+/// Why such a grader cannot run in this sandbox, if it cannot.
+pub fn lack(grader: Grader, sandbox: &Sandbox) -> Option<&'static str> {
+    (grader == Grader::Harbor && !sandbox.remaps())
+        .then_some("a Harbor grader needs bubblewrap, which alone can put its files at /tests and /logs/verifier")
+}
+
+fn note(output: &mut String, line: &str) {
+    if !output.is_empty() && !output.ends_with('\n') {
+        output.push('\n');
+    }
+    let _ = writeln!(output, "sugarpill: {line}");
+}

@@ -41,7 +41,7 @@ pub fn lines(bytes: &[u8]) -> Vec<&[u8]> {
     bytes.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
-pub fn line_changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
+fn line_changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
     similar::capture_diff_slices_deadline(
         Algorithm::Myers,
         old,

@@ -9,7 +9,7 @@ mod parse;
 mod tests;
 
 pub use apply::apply;
-pub use diff::{diff, is_binary, line_changes, lines};
+pub use diff::{diff, is_binary, lines};
 
 use crate::error::Result;
 use crate::files::{Entry, Mode};
@@ -106,14 +106,4 @@ fn added_lines<'a>(file: &FilePatch<'a>) -> impl Iterator<Item = &'a [u8]> {
 /// Whether a package manager writes this file, so that its lines are not the agent's.
 pub fn is_lockfile(path: &str) -> bool {
     LOCKFILES.contains(&path.rsplit('/').next().unwrap_or(path))
-}
-
-/// Whether the entry at `path` is a link that may lead out of its tree.
-pub fn leads_outside(path: &str, entry: &Entry) -> bool {
-    let target = String::from_utf8_lossy(
-        &entry.bytes[..if entry.mode == Mode::Link { entry.bytes.len() } else { 0 }],
-    );
-    let parts: Vec<&str> = target.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    let climbs = parts.iter().take_while(|part| **part == "..").count();
-    target.starts_with('/') || climbs > path.matches('/').count() || parts[climbs..].contains(&"..")
 }

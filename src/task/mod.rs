@@ -230,7 +230,7 @@ fn refuse_containers(name: &str, files: &Tree, config: &Config) -> Result<()> {
 /// Each part is written to a place of its own, where a link to another would dangle or leak it.
 fn refuse_links_between_parts(files: &Tree, folder: &Path) -> Result<()> {
     let crosses = |(path, entry): &(&str, &Entry)| match path.split_once('/') {
-        Some((ENVIRONMENT | TESTS | SOLUTION, inner)) => crate::patch::leads_outside(inner, entry),
+        Some((ENVIRONMENT | TESTS | SOLUTION, inner)) => entry.leads_outside(inner),
         Some(_) => false,
         None => {
             entry.mode == files::Mode::Link

@@ -1,0 +1,40 @@
+//! The reference solution, run as an agent would be.
+
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::files::Tree;
+use crate::redact::Redactor;
+use crate::sandbox::Sandbox;
+use crate::task::{SOLUTION, SOLVER};
+use crate::workspace::{Prepared, Script, Workspace, last_words};
+
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+
+pub struct Reference {
+    pub patch: Vec<u8>,
+    pub reply: String,
+}
+
+/// The reference's work, or why there is none. It is redacted as an agent's is, and so shows whether
+/// a right answer survives that.
+pub fn solve(prepared: &Prepared, sandbox: &Sandbox) -> Result<Result<Reference, String>> {
+    let task = prepared.task();
+    if !task.has_reference() {
+        return Ok(Err(format!("there is no {SOLUTION}/{SOLVER}")));
+    }
+    let workspace = Workspace::create(prepared, &Tree::default())?;
+    let script = Script::new(task, sandbox, (SOLUTION, &task.solution, SOLVER), workspace.path())?;
+    let ended = script
+        .with(|process| process.network(true))
+        .run(task.agent_timeout.unwrap_or(TIME_LIMIT))?;
+    if !ended.succeeded() {
+        return Ok(Err(format!("{SOLVER} {}{}", ended.how(), last_words(&ended.output()))));
+    }
+    let redactor = Redactor::new(&[]);
+    let reply = redactor.text(ended.stdout.trim_end()).into_owned();
+    let changes = workspace.changes(&redactor)?;
+    Ok(changes
+        .map(|changes| Reference { patch: changes.patch, reply })
+        .ok_or_else(|| format!("{SOLVER} changes more than the 16 MiB that a run may keep")))
+}
