@@ -11,6 +11,7 @@ use crate::log::Logs;
 use crate::skill::Skill;
 use crate::study::{Lock, StudyName};
 use crate::trial::Role;
+use crate::verdict;
 use crate::withdrawal::Withdrawal;
 
 /// A study with runs.
@@ -79,7 +80,7 @@ impl History {
                 let same = lock.skill.name.eq_ignore_ascii_case(skill.name())
                     || lock.skill.identity == identity
                     || self
-                        .copy(collection, repo, &lock, registered)?
+                        .registered_copy(collection, repo, &lock, registered)?
                         .is_some_and(|copy| copy.resembles(skill));
                 if same {
                     matching = Some((registered, lock));
@@ -132,7 +133,7 @@ impl History {
     }
 
     /// A study's copy of its skill. An audit may have none.
-    fn copy(
+    pub fn registered_copy(
         &self,
         collection: &Collection,
         repo: &Repo,
@@ -154,8 +155,8 @@ impl History {
 fn admits(collection: &Collection, lock: &Lock) -> bool {
     let retired = Withdrawal::read(collection, &lock.study)
         .map_or(true, |record| record.is_some_and(|record| record.retired.is_some()));
-
+    let verdict = || verdict::of_study(lock, &Logs::read(collection, lock)?.runs);
     !retired
         && !lock.terms.is_audit()
-        && Logs::read(collection, lock).is_ok_and(|logs| logs.runs.is_empty())
+        && verdict().is_ok_and(|verdict| verdict.decision == verdict::Decision::Admit)
 }

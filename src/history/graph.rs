@@ -128,8 +128,19 @@ impl Graph {
         (0..=last.0).rev().map(Commit)
     }
 
-    pub fn find(&self, id: Oid) -> Option<Commit> {
-        self.places.get(&id).copied()
+    /// The latest ancestors that `other` shares with `first`, the tip that the graph began with.
+    pub fn forks(&self, first: Commit, other: Commit) -> Vec<Commit> {
+        let (mut open, mut seen, mut shared) = (vec![other], HashSet::new(), Vec::new());
+        while let Some(commit) = open.pop() {
+            if commit <= first {
+                shared.push(commit);
+            } else {
+                open.extend(self[commit].parents.iter().filter(|parent| seen.insert(**parent)));
+            }
+        }
+        let is_latest =
+            |commit: &&Commit| !shared.iter().any(|later| self.is_before(**commit, *later));
+        shared.iter().filter(is_latest).copied().collect()
     }
 
     /// The commit's id, for people.

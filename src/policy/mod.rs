@@ -121,6 +121,11 @@ impl Policy {
     }
 }
 
+/// The JSON Schema of the policy.
+pub fn schema() -> schemars::Schema {
+    schemars::schema_for!(Policy)
+}
+
 /// A key with nothing below it, as when every line there is a comment.
 fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     from: D,
