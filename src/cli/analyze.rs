@@ -1,10 +1,98 @@
 //! `sugarpill analyze`.
 
-use crate::error::{Error, Exit, Result};
+use std::path::PathBuf;
+
+use super::verdict::Output;
+use crate::error::{Exit, Result};
+use crate::import::{self, Assignment, DecimalMark, Request};
+use crate::study::rule::{self, Among, Direction, Margin, MinimumEffect, Rule, Unit};
+use crate::verdict::Claims;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  sugarpill analyze benchmark.json
+  sugarpill analyze runs.csv --metric lines_added --direction decrease --minimum-effect 10%
+  sugarpill analyze out.json --arm on=with-skill --arm off=baseline
+  sugarpill analyze --arm on=jobs/with-skill --arm off=jobs/baseline")]
+pub struct Args {
+    /// A table with the columns task, arm, trial and pass, or the results of skill-creator,
+    /// `claude plugin eval`, Harbor, promptfoo, Inspect or skill-receipts
+    #[arg(value_name = "FILE", required_unless_present = "arm")]
+    files: Vec<PathBuf>,
+    /// Which arm in FILE is `on`, `off` or `placebo`. With no FILE, an arm's own file or folder
+    #[arg(long, value_name = "ARM=NAME|PATH")]
+    arm: Vec<Assignment>,
+    /// The skill to take from results that hold several
+    #[arg(long, visible_alias = "skill", value_name = "NAME")]
+    study: Option<String>,
+    /// `point` or `comma`, for a table whose numbers could be read both ways
+    #[arg(long, value_name = "MARK")]
+    decimal_mark: Option<DecimalMark>,
+    #[command(flatten)]
+    output: Output,
+    /// A metric to report that never decides
+    #[arg(long, value_name = "METRIC", value_delimiter = ',')]
+    secondary: Vec<String>,
+    /// How far the pass rate may fall
+    #[arg(long, value_name = "POINTS", default_value_t = rule::DEFAULT_ACCURACY_MARGIN)]
+    accuracy_margin: Margin,
+    #[command(flatten)]
+    rule: RuleFlags,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`analyze` is not built yet"))
+#[derive(clap::Args)]
+#[command(next_help_heading = "The rule")]
+pub struct RuleFlags {
+    /// The metric that decides. Repeat it, and the next two flags, for several [default: pass]
+    #[arg(long)]
+    metric: Vec<String>,
+    /// `increase` or `decrease` [default for pass and score: increase]
+    #[arg(long)]
+    direction: Vec<Direction>,
+    /// `15 points` of a rate, `10%` of the control, or a number in the metric's unit
+    /// [default for pass and score: 15 points]
+    #[arg(long, value_name = "EFFECT", allow_hyphen_values = true)]
+    minimum_effect: Vec<MinimumEffect>,
+    /// The blocks that count: `all`, or those in which both runs `passed` [default for a saving: passed]
+    #[arg(long)]
+    among: Vec<Among>,
+    /// The two-sided level
+    #[arg(long, default_value_t = rule::DEFAULT_ALPHA)]
+    alpha: f64,
+    /// `block` speaks of these tasks, `task` of tasks like them
+    #[arg(long, default_value_t = Unit::Block)]
+    unit: Unit,
+}
+
+impl RuleFlags {
+    pub fn rule(&self) -> Result<Rule> {
+        let claims = Claims {
+            metrics: &self.metric.iter().map(|name| import::plain_name(name)).collect::<Vec<_>>(),
+            directions: &self.direction,
+            minimum_effects: &self.minimum_effect,
+            among: &self.among,
+        };
+        Ok(Rule {
+            primary: claims.primaries()?,
+            secondary: Vec::new(),
+            alpha: rule::check_alpha(self.alpha)?,
+            accuracy_margin: rule::DEFAULT_ACCURACY_MARGIN,
+            looks: 1,
+            unit: self.unit,
+        })
+    }
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let secondary = args.secondary.iter().map(|name| import::plain_name(name)).collect();
+    let rule = Rule { secondary, accuracy_margin: args.accuracy_margin, ..args.rule.rule()? };
+    let request = Request {
+        paths: args.files,
+        arms: args.arm,
+        study: args.study,
+        decimal_mark: args.decimal_mark,
+    };
+    let verdict = import::analyze(&request, &rule)?;
+    args.output.print(&verdict);
+    Ok(verdict.exit())
 }

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod breakdown;
+mod claims;
 mod contrast;
 mod explain;
 mod explore;
@@ -18,6 +19,7 @@ mod rule;
 mod sample;
 mod study;
 
+pub use claims::Claims;
 pub use explore::{Gap, of_results};
 pub use observation::{Arm, Observation};
 pub use record::*;

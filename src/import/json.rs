@@ -1,0 +1,105 @@
+//! JSON that other tools wrote: unknown fields are ignored, and a missing number is never 0.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+
+/// Every document in the text: one, or one a line.
+pub fn parse(text: &str) -> Result<Vec<Value>> {
+    let documents =
+        |text: &str| serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
+    documents(text).or_else(|_| documents(&without_python_numbers(text))).map_err(|cause| {
+        Error::new(format!("is no valid JSON: {cause}"))
+            .line(cause.line())
+            .help("export the results again")
+    })
+}
+
+/// Python writes `NaN` and `Infinity` for statistics that do not exist.
+fn without_python_numbers(text: &str) -> String {
+    static STRING_OR_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"|NaN|-?Infinity"#).expect("a valid pattern")
+    });
+    let mended = |found: &Captures| {
+        if found[0].starts_with('"') { found[0].to_owned() } else { "null".to_owned() }
+    };
+    STRING_OR_NUMBER.replace_all(text, mended).into_owned()
+}
+
+pub trait Loose {
+    /// A number, a number in quotes, or 1 and 0 for true and false.
+    fn number(&self) -> Option<f64>;
+    /// Text that is not empty, or a number as text.
+    fn label(&self) -> Option<String>;
+    fn trial(&self) -> Option<u32>;
+    /// The items of a list, or none.
+    fn items(&self) -> &[Value];
+    /// The fields of an object, or none.
+    fn fields(&self) -> impl Iterator<Item = (&str, &Value)>;
+}
+
+impl Loose for Value {
+    fn number(&self) -> Option<f64> {
+        match self {
+            Value::Bool(holds) => Some(f64::from(*holds)),
+            Value::String(text) => {
+                text.trim().parse().ok().filter(|number: &f64| number.is_finite())
+            }
+            other => other.as_f64(),
+        }
+    }
+
+    fn label(&self) -> Option<String> {
+        match self {
+            Value::String(text) if !text.trim().is_empty() => Some(text.trim().to_owned()),
+            Value::Number(number) => Some(number.to_string()),
+            _ => None,
+        }
+    }
+
+    fn trial(&self) -> Option<u32> {
+        self.number().and_then(whole)
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn fields(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
+    }
+}
+
+pub fn whole(number: f64) -> Option<u32> {
+    (f64::from(number as u32) == number).then_some(number as u32)
+}
+
+/// The text of a field that no run can do without.
+pub fn required(object: &Value, key: &str, owner: &str) -> Result<String> {
+    object[key].label().ok_or_else(|| {
+        Error::new(format!("{owner} has no `{key}`")).help("export the results again")
+    })
+}
+
+/// Gives each task a name of its own, though two may have the same title.
+#[derive(Default)]
+pub struct TaskNames {
+    by_key: HashMap<String, String>,
+    taken: HashSet<String>,
+}
+
+impl TaskNames {
+    pub fn of(&mut self, key: String, title: String) -> &str {
+        self.by_key.entry(key).or_insert_with(|| {
+            let mut name = title;
+            while !self.taken.insert(name.clone()) {
+                name = format!("{name} #{}", self.taken.len() + 1);
+            }
+            name
+        })
+    }
+}
