@@ -1,10 +1,87 @@
 //! `sugarpill demo`.
 
-use crate::error::{Error, Exit, Result};
+use std::path::PathBuf;
+
+use crate::agent::local;
+use crate::error::{Exit, Result, shown};
+use crate::log::Logs;
+use crate::report::progress::Progress;
+use crate::report::terminal::{self, STRONG, paint};
+use crate::report::{self, registration};
+use crate::scaffold::demo;
+use crate::study::Lock;
+use crate::{register, run, text, verdict};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A new folder for the collection, or that of a demo to go on with
+    #[arg(default_value = "sugarpill-demo")]
+    dir: PathBuf,
+    /// Grade without a sandbox, on a machine where none can start
+    #[arg(long)]
+    no_sandbox: bool,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`demo` is not built yet"))
+pub fn run(args: Args) -> Result<Exit> {
+    let step = |title: &str| terminal::note(format!("\n{}", paint(STRONG, title)));
+    step(&format!("1. Get the model, {}", local::DEFAULT_MODEL));
+    local::pin(local::DEFAULT_MODEL, &args.dir)?;
+
+    step("2. Register each claim, before any run");
+    let (collection, studies) = demo::collection(&args.dir)?;
+    demo::commit(&collection, "Add two candidate skills and their tasks")?;
+    for study in &studies {
+        if registration::print(&register::register(&collection, study, args.no_sandbox)?)
+            != Exit::Fine
+        {
+            return Ok(Exit::Failed);
+        }
+    }
+
+    step("3. Run every task with no skill, with two placebos and with the skill");
+    let options = run::Options { no_sandbox: args.no_sandbox, ..run::Options::default() };
+    for study in &studies {
+        run::run(&collection, study, &options, &Progress::default())?;
+        let lock = Lock::read(&collection, study)?;
+        let verdict = verdict::of_study(&lock, &Logs::read(&collection, &lock)?.runs)?;
+        terminal::print(format!("\n{}", report::verdict::render(&verdict)));
+    }
+    demo::commit(&collection, "Log the runs of both studies")?;
+
+    step("4. Look around");
+    let folder = text::shell_word(&shown(collection.root()).to_string_lossy());
+    let program = own_command();
+    let next = [
+        (format!("cd {folder}"), ""),
+        ("git log --oneline".into(), "the claims come before the runs"),
+        ("cat README.md".into(), "the published numbers"),
+        ("cat placebos/*/*/SKILL.md".into(), "what the controls were given"),
+        (format!("{program} verify --regrade"), "check both receipts"),
+        (format!("{program} report --html site"), "every run, side by side, in a browser"),
+    ];
+    let width = next.iter().map(|(command, _)| command.len()).max().unwrap_or(0);
+    for (command, why) in next {
+        terminal::print(if why.is_empty() {
+            format!("  {command}")
+        } else {
+            format!("  {command:width$}  # {why}")
+        });
+    }
+    Ok(Exit::Fine)
+}
+
+/// How to call this binary from another folder: under `cargo run` it is not on `PATH`.
+fn own_command() -> String {
+    match std::env::current_exe() {
+        Ok(own)
+            if which::which("sugarpill")
+                .ok()
+                .and_then(|found| found.canonicalize().ok())
+                .as_ref()
+                != Some(&own) =>
+        {
+            text::shell_word(&own.to_string_lossy())
+        }
+        _ => "sugarpill".into(),
+    }
 }

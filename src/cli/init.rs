@@ -1,10 +1,34 @@
 //! `sugarpill init`.
 
-use crate::error::{Error, Exit, Result};
+use std::path::PathBuf;
+
+use crate::error::{Exit, Result, shown};
+use crate::report::terminal;
+use crate::{scaffold, text};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The collection's folder: the top of a git repository, or any folder in one
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// Write a policy that demands more than a receipt
+    #[arg(long)]
+    strict: bool,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`init` is not built yet"))
+pub fn run(args: Args) -> Result<Exit> {
+    let (_collection, written) = scaffold::init(&args.dir, args.strict)?;
+    if written.is_empty() {
+        terminal::print("This is a collection already.");
+        return Ok(Exit::Fine);
+    }
+    for path in written.iter().filter(|path| {
+        !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".git"))
+    }) {
+        terminal::print(format!("Wrote {}", text::one_line(&shown(path).to_string_lossy())));
+    }
+    terminal::note(
+        "\nNext: commit these, then start a study with `sugarpill new STUDY --skill PATH`.",
+    );
+    Ok(Exit::Fine)
 }

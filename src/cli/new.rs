@@ -1,10 +1,113 @@
 //! `sugarpill new`.
 
-use crate::error::{Error, Exit, Result};
+use std::path::PathBuf;
+
+use crate::collection::Collection;
+use crate::error::{Exit, Result, shown};
+use crate::report::terminal;
+use crate::scaffold::{self, Claim};
+use crate::study::rule::{Direction, MinimumEffect, Primary};
+use crate::study::terms::{AgentKind, Delivery, SkillSource};
+use crate::study::{Dollars, StudyName};
+use crate::text;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A name for the study, such as release-notes
+    study: StudyName,
+    /// The skill's folder, or a rules file. One outside the collection is copied to candidates/
+    #[arg(long, value_name = "PATH")]
+    skill: PathBuf,
+    /// A suite's folder, or `starter` [default: a new suite with one example task]
+    #[arg(long, value_name = "SUITE")]
+    tasks: Option<PathBuf>,
+    #[command(flatten)]
+    claim: ClaimFlags,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`new` is not built yet"))
+/// The parts of a claim that `new` and `audit` take as flags.
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "The claim")]
+pub struct ClaimFlags {
+    /// What the skill changes, in one sentence
+    #[arg(long, value_name = "SENTENCE")]
+    pub claim: Option<String>,
+    /// The primary metric, such as pass or lines_added
+    #[arg(long, requires_all = ["direction", "minimum_effect"])]
+    pub metric: Option<String>,
+    /// increase or decrease
+    #[arg(long, requires = "metric")]
+    pub direction: Option<Direction>,
+    /// `15 points` of a rate, `10%` of the control, or a number in the metric's unit
+    #[arg(long, requires = "metric", value_name = "EFFECT")]
+    pub minimum_effect: Option<MinimumEffect>,
+    /// claude-code, codex, gemini, opencode, openai, local or command [default: claude-code]
+    #[arg(long)]
+    pub agent: Option<AgentKind>,
+    /// The model; repeat it for several
+    #[arg(long = "model", value_name = "MODEL")]
+    pub models: Vec<String>,
+    /// The shell line of a `command` agent
+    #[arg(long, value_name = "LINE")]
+    pub run: Option<String>,
+    /// skill, forced or rules
+    #[arg(long)]
+    pub delivery: Option<Delivery>,
+    /// The skill's key terms, which no placebo may hold
+    #[arg(long, value_name = "TERMS", value_delimiter = ',')]
+    pub mechanism: Vec<String>,
+    /// Runs of each arm on each task
+    #[arg(long)]
+    pub trials: Option<u32>,
+    /// A cap on spending, in US dollars
+    #[arg(long, value_name = "USD")]
+    pub budget: Option<Dollars>,
+}
+
+impl ClaimFlags {
+    pub fn into_claim(self, skill: SkillSource, tasks: String) -> Result<Claim> {
+        let primary = match (&self.metric, self.direction, self.minimum_effect) {
+            (Some(metric), Some(direction), Some(minimum)) => {
+                Some(Primary::new(metric, direction, minimum, None)?)
+            }
+            _ => None,
+        };
+        let agent = self.agent.unwrap_or(if self.run.is_some() {
+            AgentKind::Command
+        } else {
+            AgentKind::ClaudeCode
+        });
+        let Self { claim, models, run, delivery, mechanism, trials, budget, .. } = self;
+        Ok(Claim {
+            claim,
+            skill,
+            delivery,
+            mechanism,
+            tasks,
+            agent,
+            run,
+            models,
+            primary,
+            trials,
+            budget_usd: budget.map(|budget| budget.0),
+        })
+    }
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let (collection, study) = (Collection::find()?, &args.study);
+    let folders = scaffold::new_study(
+        &collection,
+        study,
+        &args.skill,
+        args.tasks.as_deref(),
+        |skill, tasks| args.claim.into_claim(skill, tasks),
+    )?;
+    for path in [collection.path(study.claim_file())].iter().chain(&folders) {
+        terminal::print(format!("Wrote {}", text::one_line(&shown(path).to_string_lossy())));
+    }
+    terminal::note(format!(
+        "\nNext: write the claim and the tasks, then `sugarpill plan {study}` and `sugarpill register {study}`."
+    ));
+    Ok(Exit::Fine)
 }

@@ -1,10 +1,24 @@
 //! `sugarpill register`.
 
-use crate::error::{Error, Exit, Result};
+use crate::collection::Collection;
+use crate::error::{Exit, Result};
+use crate::register;
+use crate::report::{registration, terminal};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    study: String,
+    /// Check the tasks without a sandbox, on a machine where none can start
+    #[arg(long)]
+    no_sandbox: bool,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`register` is not built yet"))
+pub fn run(args: Args) -> Result<Exit> {
+    let collection = Collection::find()?;
+    let study = collection.study(&args.study)?;
+    let exit = registration::print(&register::register(&collection, &study, args.no_sandbox)?);
+    if exit == Exit::Fine {
+        terminal::note(format!("\nNext: `sugarpill run {study}`."));
+    }
+    Ok(exit)
 }

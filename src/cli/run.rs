@@ -1,10 +1,120 @@
 //! `sugarpill run`.
 
-use crate::error::{Error, Exit, Result};
+use std::num::NonZeroUsize;
+
+use crate::cluster;
+use crate::collection::Collection;
+use crate::error::{Exit, Result};
+use crate::report::progress::Progress;
+use crate::report::terminal;
+use crate::run::{self, Ended, Options};
+use crate::schedule::Shard;
+use crate::study::{Dollars, Lock};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    study: String,
+    #[command(flatten)]
+    session: SessionFlags,
+    /// Go on although the agent's version or the model that answers has changed; the verdict shows it
+    #[arg(long)]
+    accept_change: bool,
+    /// Run the registered skill and tasks although they have changed since
+    #[arg(long)]
+    as_registered: bool,
+    /// Run only this share of the blocks of the current look
+    #[arg(long, value_name = "I/N", conflicts_with = "on", help_heading = "Many machines")]
+    shard: Option<Shard>,
+    /// Submit the shards to a cluster, and wait for them
+    #[arg(long, value_name = "SCHEDULER", help_heading = "Many machines")]
+    on: Option<Scheduler>,
+    /// The size of each look's job array
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "40",
+        requires = "on",
+        help_heading = "Many machines"
+    )]
+    shards: NonZeroUsize,
+    /// An option for sbatch, such as --sbatch=--partition=gpu; repeat it for several
+    #[arg(
+        long,
+        value_name = "OPTION",
+        requires = "on",
+        allow_hyphen_values = true,
+        help_heading = "Many machines"
+    )]
+    sbatch: Vec<String>,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`run` is not built yet"))
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Scheduler {
+    Slurm,
+}
+
+/// The flags of every command that starts an agent.
+#[derive(clap::Args)]
+pub struct SessionFlags {
+    /// Runs at the same time
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// A cap on spending in US dollars, in place of the study's
+    #[arg(long, value_name = "USD")]
+    budget: Option<Dollars>,
+    /// Run without a sandbox, on a machine where none can start; the receipt shows it
+    #[arg(long)]
+    no_sandbox: bool,
+}
+
+impl SessionFlags {
+    pub fn options(&self) -> Options {
+        Options {
+            jobs: self.jobs,
+            budget_usd: self.budget.map(|budget| budget.0),
+            no_sandbox: self.no_sandbox,
+            ..Options::default()
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let collection = Collection::find()?;
+    let study = collection.study(&args.study)?;
+    let options = Options {
+        shard: args.shard,
+        accept_change: args.accept_change,
+        as_registered: args.as_registered,
+        ..args.session.options()
+    };
+    let ended = match args.on {
+        Some(Scheduler::Slurm) => cluster::run(
+            &collection,
+            &study,
+            &options,
+            args.shards,
+            &args.sbatch,
+            &Progress::default(),
+        )?,
+        None => run::run(&collection, &study, &options, &Progress::default())?,
+    };
+    match ended {
+        Ended::ShareDone => {
+            terminal::print(format!("This shard's share of the current look of {study} is done."))
+        }
+        Ended::Complete { trial } => {
+            let trials = Lock::read(&collection, &study)?.terms.trials;
+            let early = if trial < trials {
+                format!(": its rule stopped it after trial {trial} of {trials}")
+            } else {
+                String::new()
+            };
+            terminal::print(format!("{study} is complete{early}."));
+            terminal::note(format!(
+                "\nNext: `sugarpill verdict {study}`, and commit {}.",
+                study.logs_folder()
+            ));
+        }
+    }
+    Ok(Exit::Fine)
 }

@@ -1,10 +1,26 @@
 //! `sugarpill schema`.
 
-use crate::error::{Error, Exit, Result};
+use crate::error::{Exit, Result};
+use crate::report::terminal;
+use crate::{policy, study};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    file: File,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`schema` is not built yet"))
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum File {
+    /// preregistrations/<study>.yaml
+    Preregistration,
+    /// sugarpill.yaml
+    Policy,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    terminal::print_json(&match args.file {
+        File::Preregistration => study::schema(),
+        File::Policy => policy::schema(),
+    });
+    Ok(Exit::Fine)
 }

@@ -1,10 +1,30 @@
 //! `sugarpill triggers`.
 
-use crate::error::{Error, Exit, Result};
+use super::Format;
+use super::run::SessionFlags;
+use crate::collection::Collection;
+use crate::error::{Exit, Result};
+use crate::report::progress::Progress;
+use crate::report::{self, terminal};
+use crate::run::triggers;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    study: String,
+    #[command(flatten)]
+    session: SessionFlags,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`triggers` is not built yet"))
+pub fn run(args: Args) -> Result<Exit> {
+    let collection = Collection::find()?;
+    let study = collection.study(&args.study)?;
+    let rates =
+        triggers::triggers(&collection, &study, &args.session.options(), &Progress::default())?;
+    match args.format {
+        Format::Json => terminal::print_json(&serde_json::json!({"study": study, "rates": rates})),
+        Format::Text => terminal::print(report::triggers::render(&rates)),
+    }
+    Ok(Exit::Fine)
 }

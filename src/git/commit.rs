@@ -5,6 +5,7 @@ use std::path::Path;
 use git2::{Index, IndexEntry, IndexTime, Oid, RepositoryState, Signature};
 
 use super::Repo;
+use super::recovery::Committing;
 use crate::error::{Error, Result};
 use crate::files::{Mode, Tree};
 
@@ -48,6 +49,7 @@ impl Repo {
     /// No filter or ignore file applies. Returns `None` if HEAD already is that.
     pub fn commit(&self, files: &Tree, replaced: &[String], message: &str) -> Result<Option<Oid>> {
         let (author, committer) = self.signatures()?;
+        let _committing = Committing::begin(&self.git)?;
         let head = self.head()?;
         let entries = self.store(files)?;
         let apply = |index: &mut Index| -> Result<()> {

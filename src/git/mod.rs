@@ -1,6 +1,7 @@
 //! The repository that a collection lives in.
 
 mod commit;
+mod recovery;
 
 use std::path::{Path, PathBuf};
 

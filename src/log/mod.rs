@@ -8,12 +8,13 @@ mod judging;
 mod record;
 mod store;
 
+pub use crate::sandbox::SandboxKind;
 pub use audit::audit;
 pub use derive::{Evidence, check_files, derive};
 pub use grading::{Grade, Grading};
 pub use journal::Journal;
 pub use judging::{Choice, Judged, Judgement, Ranked, Ranking};
-pub use record::{AgentStamp, Flag, Outcome, Run, SandboxKind, VERSION, run_id};
+pub use record::{AgentStamp, Flag, Outcome, Run, VERSION, run_id};
 pub use store::{Logs, Stored, pilots, private_folder, staging_folder};
 
 pub const RECORD: &str = "run.json";

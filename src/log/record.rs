@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::files::{self, Digest};
 use crate::pricing::Tokens;
+use crate::sandbox::SandboxKind;
 use crate::study::terms::AgentKind;
 use crate::study::{Lock, StudyName};
 use crate::text::{self, keywords};
@@ -16,16 +17,6 @@ use crate::transcript::{Ending, Outage};
 use crate::trial::{Block, Metrics, metric};
 
 pub const VERSION: u32 = 1;
-
-keywords! {
-    /// What confined the agent and the grader.
-    pub enum SandboxKind {
-        Bubblewrap = "bubblewrap",
-        Landlock = "landlock",
-        SandboxExec = "sandbox-exec",
-        None = "none",
-    }
-}
 
 keywords! {
     /// Something about a run that a reader should know.

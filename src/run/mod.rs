@@ -1,1 +1,159 @@
-//! Running a study.
+//! Running a registered study: whatever is missing, one look at a time, losing nothing that has finished.
+
+mod budget;
+mod delivery;
+mod drift;
+mod exclusive;
+mod logbook;
+pub mod pilot;
+mod pool;
+mod probe;
+mod rig;
+mod standing;
+pub mod triggers;
+mod work;
+mod worker;
+
+pub use standing::Standing;
+
+use std::num::NonZeroUsize;
+
+use crate::collection::Collection;
+use crate::error::{Error, Exit, Result};
+use crate::log::Logs;
+use crate::log::journal::Entry;
+use crate::register::{self, Changes, Registered};
+use crate::schedule::{self, Planned, Shard};
+use crate::study::StudyName;
+use crate::verdict::{self, Due};
+use crate::withdrawal::Withdrawal;
+use crate::{interrupt, text};
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub jobs: Option<NonZeroUsize>,
+    /// Runs only this share of the current look.
+    pub shard: Option<Shard>,
+    pub budget_usd: Option<f64>,
+    pub no_sandbox: bool,
+    pub accept_change: bool,
+    pub as_registered: bool,
+}
+
+/// Is told how the work is going, from any thread.
+pub trait Observer: Sync {
+    /// `total` is the worst case, in which no look stops the study.
+    fn begin(&self, label: &str, done: usize, total: usize);
+    /// One more of the total is done. `spent_usd` is `None` while no cost is known.
+    fn advance(&self, spent_usd: Option<f64>);
+    fn note(&self, line: &str);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ended {
+    /// The study is over after this trial round.
+    Complete { trial: u32 },
+    /// This shard has nothing more to do until the others finish the look.
+    ShareDone,
+}
+
+/// An outage, the budget or Ctrl-C is an error with exit code 3, and the same call goes on from there.
+pub fn run(
+    collection: &Collection,
+    study: &StudyName,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<Ended> {
+    let registered = load(collection, study, options)?;
+    let (lock, shard) = (&registered.lock, options.shard.unwrap_or(Shard::WHOLE));
+    let _exclusive = exclusive::claim(collection, study, shard)?;
+    interrupt::listen();
+    let plan = schedule::blocks(lock);
+    let own: Vec<&Planned> = plan
+        .iter()
+        .enumerate()
+        .filter(|(place, _)| shard.owns(*place))
+        .map(|(_, block)| block)
+        .collect();
+    let mut logs = Logs::read(collection, lock)?;
+    logbook::publish_ended(collection, lock, &logs, &own)?;
+    let mut through = match verdict::due(lock, &logs.runs)? {
+        Due::Stopped { trial } => return Ok(Ended::Complete { trial }),
+        Due::Through { trial } => trial,
+    };
+    let standing = Standing::of(lock, &logs);
+    let missing = |blocks: &mut dyn Iterator<Item = &Planned>, through| -> usize {
+        blocks
+            .filter(|planned| planned.block.trial <= through)
+            .map(|planned| standing.missing_runs(&planned.block))
+            .sum()
+    };
+    if options.shard.is_some() && standing.unfinished(&own, through).is_empty() {
+        return Ok(Ended::ShareDone);
+    }
+
+    let sandbox = register::start_sandbox(collection, &lock.terms.tasks, options.no_sandbox)?;
+    let rig = rig::Rig::new(collection, &registered, sandbox, observer)?;
+    let (drift, accepted) = drift::Watch::new(&logs, rig.agent.version(), options.accept_change)?;
+    let share = missing(&mut own.iter().copied(), through).max(1) as f64
+        / missing(&mut plan.iter(), through).max(1) as f64;
+    let budget = budget::Budget::new(collection, lock, &logs, options.budget_usd, share)?;
+    // The journal opens after the probe, so that a study with a misspelt model can still be registered again.
+    let probes_usd =
+        if shard.index() == 1 { probe::probe(collection, &rig, &logs, &budget)? } else { None };
+    let logbook = logbook::Logbook::open(collection, lock, &logs.journal, options.shard)?;
+    let openings = [
+        options.budget_usd.map(|usd| Entry::Budget { usd }),
+        accepted,
+        probes_usd.map(|usd| Entry::Spent { usd, on: "probe".into() }),
+    ];
+    openings.iter().flatten().try_for_each(|entry| logbook.note(entry))?;
+
+    let horizon = if options.shard.is_some() { through } else { lock.terms.trials };
+    let total =
+        own.iter().filter(|planned| planned.block.trial <= horizon).count() * lock.arms.len();
+    observer.begin(study.as_str(), total - missing(&mut own.iter().copied(), horizon), total);
+    let worker = worker::Worker::new(&rig, &logbook, &budget, &drift);
+    loop {
+        let standing = Standing::of(lock, &logs);
+        let blocks = standing.unfinished(&own, through);
+        pool::for_each(&blocks, rig.jobs(options.jobs), |planned, halt| {
+            worker.block(planned, &standing, halt)
+        })?;
+        logs = Logs::read(collection, lock)?;
+        let left = Standing::of(lock, &logs).unfinished(&own, through).len();
+        match verdict::due(lock, &logs.runs)? {
+            Due::Stopped { trial } => return Ok(Ended::Complete { trial }),
+            Due::Through { .. } if left > 0 => return Err(worker.ungraded_error()),
+            Due::Through { .. } if options.shard.is_some() => return Ok(Ended::ShareDone),
+            Due::Through { trial } if trial > through => {
+                observer.note(&format!(
+                    "The look after {} decides nothing yet: going on.",
+                    text::count(through as usize, "trial")
+                ));
+                through = trial;
+            }
+            Due::Through { .. } => {
+                let fault = Error::new(
+                    "every due run is graded, but too many lack a primary metric for a verdict",
+                );
+                return Err(fault
+                    .help(format!("see `sugarpill verdict {study}`"))
+                    .exit(Exit::Incomplete));
+            }
+        }
+    }
+}
+
+/// The registered study, if it may be run.
+pub fn load(collection: &Collection, study: &StudyName, options: &Options) -> Result<Registered> {
+    if Withdrawal::read(collection, study)?.is_some_and(|withdrawal| withdrawal.retired.is_some()) {
+        return Err(Error::new(format!("the study `{study}` was withdrawn"))
+            .help("register a new one under another name"));
+    }
+    Registered::load(
+        collection,
+        study,
+        if options.as_registered { Changes::Ignore } else { Changes::Refuse },
+    )
+}

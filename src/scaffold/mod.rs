@@ -1,1 +1,10 @@
-//! New collections and studies.
+//! Starting things: a collection, a study, and the demo.
+
+mod claim;
+mod collection;
+pub mod demo;
+mod study;
+
+pub use claim::Claim;
+pub use collection::init;
+pub use study::{new_study, tasks_path};

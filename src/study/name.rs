@@ -27,6 +27,11 @@ impl StudyName {
         format!("{PREREGISTRATIONS}/{self}.lock")
     }
 
+    /// The licence notice of an audited skill.
+    pub fn notice_file(&self) -> String {
+        format!("{PREREGISTRATIONS}/{self}.notice")
+    }
+
     /// Holds the skill and the comparison arms as they were registered, a folder each.
     pub fn copies_folder(&self) -> String {
         format!("{PREREGISTRATIONS}/{self}")
@@ -50,7 +55,9 @@ pub(super) fn is_plain(name: &str) -> bool {
     name.len() <= 80
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        && ![".", ".yaml", ".yml", ".lock", ".withdrawn"].iter().any(|end| name.ends_with(end))
+        && ![".", ".yaml", ".yml", ".lock", ".notice", ".withdrawn"]
+            .iter()
+            .any(|end| name.ends_with(end))
 }
 
 impl FromStr for StudyName {

@@ -1,0 +1,86 @@
+//! What `register` tells the user.
+
+use super::terminal::{self, BAD, GOOD, paint};
+use crate::error::{Exit, shown};
+use crate::register::{Linted, Receipt, Registration};
+use crate::text;
+
+/// Prints a registration or the reason for its refusal, and gives the exit code.
+pub fn print(registration: &Registration) -> Exit {
+    let refused = |what: &str| {
+        terminal::print(format!("{} {what} Nothing was written.", paint(BAD, "Not registered:")));
+        Exit::Failed
+    };
+    match registration {
+        Registration::Done(receipt) => {
+            print_findings(&receipt.placebos);
+            receipt.warnings.iter().for_each(terminal::warn);
+            terminal::print(summary(receipt));
+            Exit::Fine
+        }
+        Registration::PlacebosFail(placebos) => {
+            print_findings(placebos);
+            refused("a placebo fails the lint.")
+        }
+    }
+}
+
+fn print_findings(placebos: &[Linted]) {
+    for placebo in placebos.iter().filter(|placebo| !placebo.findings.is_empty()) {
+        terminal::print(super::lint::render(shown(&placebo.folder), &placebo.findings));
+    }
+}
+
+fn summary(receipt: &Receipt) -> String {
+    let lock = &receipt.lock;
+    let Some(commit) = receipt.commit else {
+        return format!("{} is registered already, and has not changed.", lock.study);
+    };
+    let arms: Vec<&str> = lock.arms.iter().map(|arm| arm.name.as_str()).collect();
+    let sizes = [
+        (lock.suite.tasks.len(), "task"),
+        (lock.terms.trials as usize, "trial"),
+        (lock.terms.agent.models.len(), "model"),
+        (arms.len(), "arm"),
+    ];
+    let mut rows = vec![
+        ("claim", lock.terms.claim.clone()),
+        ("arms", arms.join(", ")),
+        (
+            "runs",
+            format!(
+                "at most {} ({})",
+                lock.planned_runs(),
+                sizes.map(|(size, noun)| text::count(size, noun)).join(" x ")
+            ),
+        ),
+    ];
+    if lock.attempt > 1 {
+        let earlier: Vec<&str> = lock.earlier_attempts.iter().map(|study| study.as_str()).collect();
+        rows.push((
+            "attempt",
+            format!(
+                "{} at this skill, after {}: each halves alpha",
+                lock.attempt,
+                earlier.join(", ")
+            ),
+        ));
+    }
+    rows.extend(receipt.kept_description.as_ref().map(|kept| {
+        ("shared", format!("the placebos' description keeps \"{kept}\" (`trigger:` replaces it)"))
+    }));
+    if !lock.skill.left_out.is_empty() {
+        rows.push(("left out", lock.skill.left_out.join(", ")));
+    }
+    let rows: Vec<String> = rows
+        .iter()
+        .map(|(name, value)| terminal::wrap(&format!("  {name:9}"), &text::one_line(value)))
+        .collect();
+    format!(
+        "{} {} in commit {:.7}\n{}",
+        paint(GOOD, "Registered"),
+        lock.study,
+        commit.to_string(),
+        rows.join("\n")
+    )
+}

@@ -1,0 +1,130 @@
+//! A few `off` runs before registration, to learn a study's variance and cost. They never count.
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::budget::Budget;
+use super::probe::stopped_by;
+use super::rig::Rig;
+use super::work::Slot;
+use super::{Observer, Options, pool};
+use crate::collection::{Collection, PILOTS};
+use crate::error::{Error, Result};
+use crate::files::{self, Entry};
+use crate::log::{self, Outcome, Run};
+use crate::register::{self, Draft, Registered};
+use crate::rng::Rng;
+use crate::study::StudyName;
+use crate::trial::{Block, OFF};
+use crate::{interrupt, schedule};
+
+pub struct Size {
+    /// Runs of each task.
+    pub trials: u32,
+    /// The most tasks to try, drawn by the study's seed.
+    pub tasks: NonZeroUsize,
+}
+
+/// The graded pilot runs of one model on one task.
+#[derive(serde::Serialize)]
+pub struct Tally {
+    pub model: String,
+    pub task: String,
+    pub runs: usize,
+    pub passed: usize,
+    pub cost_usd: Option<f64>,
+}
+
+/// Makes whichever of the pilot's runs are missing, and sums up all that the study has.
+pub fn pilot(
+    collection: &Collection,
+    study: &StudyName,
+    size: Size,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<Vec<Tally>> {
+    let draft = Draft::load(collection, study)?;
+    let locked = draft.lock(&[])?;
+    let unregistered =
+        Registered { lock: locked.lock, folders: locked.folders, tasks: draft.suite.tasks };
+    let lock = &unregistered.lock;
+    let sandbox = register::start_sandbox(collection, &lock.terms.tasks, options.no_sandbox)?;
+    let rig = Rig::new(collection, &unregistered, sandbox, observer)?;
+    interrupt::listen();
+
+    let mut tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
+    Rng::new(lock.terms.seed, &["pilot tasks"]).shuffle(&mut tasks);
+    tasks.truncate(size.tasks.get());
+    let earlier = log::pilots(collection, study)?;
+    let mut blocks = Vec::new();
+    for (trial, task) in
+        (1..=size.trials).flat_map(|trial| tasks.iter().map(move |task| (trial, task)))
+    {
+        blocks.extend(lock.terms.agent.models.iter().map(|model| Block {
+            model: model.clone(),
+            task: (*task).to_owned(),
+            trial,
+        }));
+    }
+    let total = blocks.len();
+    blocks.retain(|block| !earlier.iter().any(|run| run.block == *block && run.passed().is_some()));
+    observer.begin(&format!("{study} (pilot)"), total - blocks.len(), total);
+
+    collection.guard(PILOTS)?;
+    let (budget, anything_worked) =
+        (Budget::apart(options.budget_usd.or(lock.terms.budget_usd)), AtomicBool::new(false));
+    let folder = |slot: &Slot| collection.path(study.pilots_folder()).join(slot.id(lock));
+    pool::for_each(&blocks, rig.jobs(options.jobs), |block, halt| {
+        // Not the study's own seeds, or its `off` runs would be known before it is registered.
+        let seed = schedule::block_seed(!lock.terms.seed, block);
+        let mut slot =
+            Slot { block: block.clone(), arm: OFF.into(), attempt: 1, position: 1, seed };
+        for failures in 1.. {
+            while folder(&slot).exists() {
+                slot.attempt += 1;
+            }
+            let reserved = budget.reserve()?;
+            let work = rig.attempt(&slot, rig.agent.version())?;
+            let (run, mut files) = work.record(lock, &slot, &rig.mark(&slot, &work, None)?)?;
+            budget.record(&run);
+            drop(reserved);
+            files.retain(|_, _| lock.suite.path.is_some());
+            files.insert(log::RECORD, Entry::file(files::json::pretty(&run)));
+            files.replace(&folder(&slot))?;
+            match &run.outcome {
+                Outcome::Graded { .. } => break,
+                Outcome::Ungraded { detail, .. } => {
+                    return Err(Error::new(format!("could not be graded: {detail}"))
+                        .at(folder(&slot))
+                        .help("see `sugarpill tasks check`"));
+                }
+                Outcome::Void { cause, detail, .. } => {
+                    halt.sleep(
+                        cause
+                            .backoff(failures, anything_worked.load(Relaxed))
+                            .ok_or_else(|| stopped_by(*cause, detail))?,
+                    )?;
+                }
+            }
+        }
+        anything_worked.store(true, Relaxed);
+        observer.advance(budget.spent_usd());
+        Ok(())
+    })?;
+    Ok(tallies(log::pilots(collection, study)?))
+}
+
+fn tallies(mut runs: Vec<Run>) -> Vec<Tally> {
+    runs.retain(|run| run.passed().is_some());
+    runs.sort_by(|a, b| a.block.cmp(&b.block));
+    let tally = |runs: &[Run]| Tally {
+        model: runs[0].block.model.clone(),
+        task: runs[0].block.task.clone(),
+        runs: runs.len(),
+        passed: runs.iter().filter(|run| run.passed() == Some(true)).count(),
+        cost_usd: runs.iter().map(Run::spent_usd).sum(),
+    };
+    runs.chunk_by(|a, b| (&a.block.model, &a.block.task) == (&b.block.model, &b.block.task))
+        .map(tally)
+        .collect()
+}

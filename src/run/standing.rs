@@ -1,0 +1,61 @@
+//! How far each run of a study has come.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::log::journal::Entry;
+use crate::log::{Logs, Run};
+use crate::schedule::Planned;
+use crate::study::Lock;
+use crate::trial::Block;
+
+pub struct Standing<'a> {
+    lock: &'a Lock,
+    latest: HashMap<(&'a Block, &'a str), &'a Run>,
+    ranked: HashSet<&'a Block>,
+    started: HashSet<&'a str>,
+}
+
+impl<'a> Standing<'a> {
+    pub fn of(lock: &'a Lock, logs: &'a Logs) -> Self {
+        let mut runs: Vec<&Run> = logs.runs.iter().collect();
+        runs.sort_by_key(|run| run.attempt);
+        let latest = runs.into_iter().map(|run| ((&run.block, run.arm.as_str()), run)).collect();
+        let ranked = logs.journal.ranked().map(|ranked| &ranked.block).collect();
+        let started = logs.journal.entries().filter_map(|entry| {
+            if let Entry::Start { run, .. } = entry { Some(run.as_str()) } else { None }
+        });
+        Self { lock, latest, ranked, started: started.collect() }
+    }
+
+    pub(super) fn latest(&self, block: &Block, arm: &str) -> Option<Run> {
+        self.latest.get(&(block, arm)).map(|run| (*run).clone())
+    }
+
+    /// Whether the journal has the start of this attempt.
+    pub(super) fn has_started(&self, id: &str) -> bool {
+        self.started.contains(id)
+    }
+
+    pub fn missing_runs(&self, block: &Block) -> usize {
+        let graded =
+            |arm: &str| self.latest.get(&(block, arm)).is_some_and(|run| run.passed().is_some());
+        self.lock.arms.iter().filter(|arm| !graded(&arm.name)).count()
+    }
+
+    pub(super) fn needs_ranking(&self, block: &Block) -> bool {
+        self.lock.terms.judge.as_ref().is_some_and(|judge| judge.preference.is_some())
+            && !self.ranked.contains(block)
+    }
+
+    pub fn is_finished(&self, block: &Block) -> bool {
+        self.missing_runs(block) == 0 && !self.needs_ranking(block)
+    }
+
+    pub(super) fn unfinished<'p>(&self, blocks: &[&'p Planned], through: u32) -> Vec<&'p Planned> {
+        blocks
+            .iter()
+            .copied()
+            .filter(|planned| planned.block.trial <= through && !self.is_finished(&planned.block))
+            .collect()
+    }
+}

@@ -1,0 +1,144 @@
+//! What an agent left behind, and the run folder that is made of it.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::files::{self, Digest, Entry, Tree};
+use crate::log::{self, AgentStamp, Evidence, Flag, Grading, Judged, Run};
+use crate::sandbox::SandboxKind;
+use crate::study::Lock;
+use crate::transcript::{Ending, Transcript};
+use crate::trial::Block;
+
+/// One attempt at one arm of one block.
+#[derive(Clone)]
+pub struct Slot {
+    pub block: Block,
+    pub arm: String,
+    pub attempt: u32,
+    pub position: u32,
+    pub seed: u64,
+}
+
+impl Slot {
+    pub fn id(&self, lock: &Lock) -> String {
+        log::run_id(lock, &self.block, &self.arm, self.attempt)
+    }
+}
+
+/// What a record says that the transcript and the patch do not.
+#[derive(Serialize, Deserialize)]
+pub struct Circumstances {
+    pub agent: AgentStamp,
+    pub sandbox: SandboxKind,
+    pub started_at: jiff::Timestamp,
+    pub ignored_files: Vec<String>,
+    pub flags: Vec<Flag>,
+    pub regrade_of: Option<String>,
+}
+
+/// The paid part of a run, already redacted.
+pub struct Work {
+    pub transcript: Transcript,
+    /// The transcript's file, which a regrade must repeat to the byte.
+    pub transcript_bytes: Vec<u8>,
+    pub patch: Vec<u8>,
+    pub circumstances: Circumstances,
+}
+
+/// The grader's and the judges' part. A void run has none.
+#[derive(Default)]
+pub struct Marks {
+    pub grading: Option<Grading>,
+    pub judged: Option<Judged>,
+}
+
+impl Work {
+    pub fn read(folder: &Path, circumstances: Circumstances) -> Result<Self> {
+        let path = folder.join(log::TRANSCRIPT);
+        let transcript_bytes = files::read(&path)?;
+        let transcript =
+            Transcript::parse_without_events(&transcript_bytes).map_err(|error| error.at(path))?;
+        Ok(Self {
+            transcript,
+            transcript_bytes,
+            patch: files::read(&folder.join(log::PATCH))?,
+            circumstances,
+        })
+    }
+
+    pub fn is_void(&self) -> bool {
+        matches!(self.transcript.summary.ending, Ending::Void { .. })
+    }
+
+    pub fn files(&self) -> Tree {
+        Tree::from_iter([
+            (log::TRANSCRIPT, Entry::file(&self.transcript_bytes)),
+            (log::PATCH, Entry::file(&self.patch)),
+        ])
+    }
+
+    /// The record, and the files that go beside it.
+    pub fn record(&self, lock: &Lock, slot: &Slot, marks: &Marks) -> Result<(Run, Tree)> {
+        let (summary, circumstances) = (&self.transcript.summary, &self.circumstances);
+        let (grading, judged) = (marks.grading.as_ref(), marks.judged.as_ref());
+        let evidence = Evidence {
+            summary,
+            patch: &self.patch,
+            ignored: &circumstances.ignored_files,
+            grading,
+            judged,
+        };
+        let (outcome, metrics) = log::derive(lock, &slot.block, evidence)?;
+        let mut beside = self.files();
+        if let Some(grading) = grading {
+            beside.insert(log::GRADE_LOG, Entry::file(grading.to_log()));
+        }
+        if let Some(judged) = judged {
+            beside.insert(log::JUDGEMENTS, Entry::file(files::json::pretty(judged)));
+        }
+        let run = Run {
+            version: log::VERSION,
+            id: slot.id(lock),
+            study: lock.study.clone(),
+            lock: lock.digest,
+            block: slot.block.clone(),
+            arm: slot.arm.clone(),
+            attempt: slot.attempt,
+            outcome,
+            metrics,
+            ending: summary.ending.clone(),
+            reply: Digest::of(&summary.reply),
+            tokens: summary.tokens,
+            reported_cost_usd: summary.reported_cost_usd,
+            permission_denials: summary.permission_denials,
+            position: slot.position,
+            seed: slot.seed,
+            agent: circumstances.agent.clone(),
+            sandbox: circumstances.sandbox,
+            started_at: circumstances.started_at,
+            regrade_of: circumstances.regrade_of.clone(),
+            ignored_files: circumstances.ignored_files.clone(),
+            flags: circumstances.flags.clone(),
+            judge_cost_usd: judged.and_then(|judged| judged.cost_usd),
+            files: beside.file_digests(),
+        };
+        Ok((run, beside))
+    }
+}
+
+impl Circumstances {
+    /// Those of a logged run, for grading its work again.
+    pub fn regrading(run: &Run) -> Self {
+        Self {
+            agent: run.agent.clone(),
+            sandbox: run.sandbox,
+            started_at: run.started_at,
+            ignored_files: run.ignored_files.clone(),
+            flags: run.flags.clone(),
+            regrade_of: Some(run.regrade_of.clone().unwrap_or_else(|| run.id.clone())),
+        }
+    }
+}
