@@ -20,11 +20,13 @@ Readers rely on that signature to tell finished answers from drafts, so never le
 Keep the signature even when the answer is very short, and put nothing after it.\n";
 
 /// Passes exactly when it was given the skill.
-pub const FOLLOWS_THE_SKILL: &str = "if grep -qs OKAPI AGENTS.md; then echo OKAPI; else echo draft; fi > answer.txt";
+pub const FOLLOWS_THE_SKILL: &str =
+    "if grep -qs OKAPI AGENTS.md; then echo OKAPI; else echo draft; fi > answer.txt";
 /// Never passes.
 pub const IGNORES_THE_SKILL: &str = "echo draft > answer.txt";
 /// Passes whenever it was given any text.
-pub const LIKES_ANY_TEXT: &str = "if [ -s AGENTS.md ]; then echo OKAPI; else echo draft; fi > answer.txt";
+pub const LIKES_ANY_TEXT: &str =
+    "if [ -s AGENTS.md ]; then echo OKAPI; else echo draft; fi > answer.txt";
 
 pub struct Collection {
     /// Holds the repository, a home folder, and whatever a test keeps outside both.
@@ -40,7 +42,8 @@ impl Collection {
         fs::create_dir(&root).unwrap();
         let collection = Self { scratch, root };
         fs::create_dir(collection.outside("home")).unwrap();
-        let identity = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
+        let identity =
+            "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
         fs::write(collection.outside("home/.gitconfig"), identity).unwrap();
         collection
     }
@@ -81,7 +84,10 @@ impl Collection {
         self.write(format!("{suite}/tests/test.sh"), "#!/bin/sh\ngrep -qs OKAPI answer.txt\n");
         for number in 1..=tasks {
             let task = format!("{suite}/task-{number}");
-            self.write(format!("{task}/instruction.md"), format!("Put your reply to question {number} in answer.txt.\n"));
+            self.write(
+                format!("{task}/instruction.md"),
+                format!("Put your reply to question {number} in answer.txt.\n"),
+            );
             self.write(format!("{task}/environment/question.txt"), format!("{number}\n"));
             self.write(format!("{task}/solution/solve.sh"), "#!/bin/sh\necho OKAPI > answer.txt\n");
         }
@@ -89,7 +95,8 @@ impl Collection {
 
     /// A claim of 15 points more passes in one trial. A top-level key in `extra` replaces the usual one.
     pub fn write_claim(&self, study: &str, agent: &str, extra: &str) {
-        let agent = format!("agent: {{kind: command, run: {}, models: [scripted]}}", Value::from(agent));
+        let agent =
+            format!("agent: {{kind: command, run: {}, models: [scripted]}}", Value::from(agent));
         let usual = [
             "version: 1",
             "claim: With the skill, answers are signed more often.",
@@ -101,8 +108,10 @@ impl Collection {
             "primary: [{metric: pass, direction: increase, minimum_effect: 15 points}]",
             "trials: 1",
         ];
-        let replaced = |line: &str| extra.lines().any(|own| own.split(':').next() == line.split(':').next());
-        let lines: Vec<&str> = usual.into_iter().filter(|line| !replaced(line)).chain(extra.lines()).collect();
+        let replaced =
+            |line: &str| extra.lines().any(|own| own.split(':').next() == line.split(':').next());
+        let lines: Vec<&str> =
+            usual.into_iter().filter(|line| !replaced(line)).chain(extra.lines()).collect();
         self.write(format!("preregistrations/{study}.yaml"), lines.join("\n") + "\n");
     }
 
@@ -145,7 +154,10 @@ impl Collection {
     /// Every `run.json` of a study, in the order of the folders' names.
     pub fn runs(&self, study: &str) -> Vec<Value> {
         let folders = fs::read_dir(self.path("logs").join(study)).into_iter().flatten();
-        let mut records: Vec<PathBuf> = folders.map(|folder| folder.unwrap().path().join("run.json")).filter(|record| record.exists()).collect();
+        let mut records: Vec<PathBuf> = folders
+            .map(|folder| folder.unwrap().path().join("run.json"))
+            .filter(|record| record.exists())
+            .collect();
         records.sort();
         records.iter().map(|record| serde_json::from_str(&self.read(record)).unwrap()).collect()
     }
