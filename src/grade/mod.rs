@@ -89,11 +89,11 @@ fn grade_files(
 
     let mut script =
         Script::new(task, sandbox, (TESTS, &task.tests, GRADER), &work)?.with(|process| {
-            process
-                .network(task.grader_has_network)
-                .writable(&exchange, EXCHANGE)
-                .read_only(prepared.folder(), BASELINE)
+            process.writable(&exchange, EXCHANGE).read_only(prepared.folder(), BASELINE)
         });
+    if task.grader_has_network {
+        script = script.online();
+    }
     let rewards = scratch.path().join("rewards");
     if task.grader == Grader::Harbor {
         fs::create_dir(&rewards).cannot("create the folder", &rewards)?;

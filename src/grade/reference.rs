@@ -14,6 +14,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(600);
 pub struct Reference {
     pub patch: Vec<u8>,
     pub reply: String,
+    /// Dependency and build folders that it made, which the grader does not get.
+    pub left_out: Vec<String>,
 }
 
 /// The reference's work, or why there is none. It is redacted as an agent's is, and so shows whether
@@ -25,9 +27,7 @@ pub fn solve(prepared: &Prepared, sandbox: &Sandbox) -> Result<Result<Reference,
     }
     let workspace = Workspace::create(prepared, &Tree::default())?;
     let script = Script::new(task, sandbox, (SOLUTION, &task.solution, SOLVER), workspace.path())?;
-    let ended = script
-        .with(|process| process.network(true))
-        .run(task.agent_timeout.unwrap_or(TIME_LIMIT))?;
+    let ended = script.online().run(task.agent_timeout.unwrap_or(TIME_LIMIT))?;
     if !ended.succeeded() {
         return Ok(Err(format!("{SOLVER} {}{}", ended.how(), last_words(&ended.output()))));
     }
@@ -35,6 +35,6 @@ pub fn solve(prepared: &Prepared, sandbox: &Sandbox) -> Result<Result<Reference,
     let reply = redactor.text(ended.stdout.trim_end()).into_owned();
     let changes = workspace.changes(&redactor)?;
     Ok(changes
-        .map(|changes| Reference { patch: changes.patch, reply })
+        .map(|changes| Reference { patch: changes.patch, reply, left_out: changes.left_out })
         .ok_or_else(|| format!("{SOLVER} changes more than the 16 MiB that a run may keep")))
 }

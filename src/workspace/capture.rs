@@ -38,7 +38,7 @@ pub struct Captured {
 }
 
 /// The files that an agent left, or `None` if they are past the limits.
-pub fn work(prepared: &Prepared, arm: &Installed, root: &Path) -> Result<Option<Tree>> {
+pub fn work(prepared: &Prepared, arm: &Installed, root: &Path) -> Result<Option<Captured>> {
     let capture = Capture {
         task: prepared.task(),
         root,
@@ -47,7 +47,7 @@ pub fn work(prepared: &Prepared, arm: &Installed, root: &Path) -> Result<Option<
         skips: &|path| arm.owns(path) || prepared.is_dependency(path),
         seen_at: prepared.seen_at().unwrap_or(root),
     };
-    Ok(capture.read()?.map(|captured| captured.files))
+    capture.read()
 }
 
 impl Capture<'_> {

@@ -36,6 +36,8 @@ pub struct Changes {
     pub patch: Vec<u8>,
     /// Paths in the patch that the task's starting ignore files cover.
     pub ignored: Vec<String>,
+    /// New dependency and build folders.
+    pub left_out: Vec<String>,
 }
 
 impl<'a> Workspace<'a> {
@@ -58,7 +60,9 @@ impl<'a> Workspace<'a> {
     /// What the agent changed, or `None` if that is more than a run may keep.
     pub fn changes(&self, redactor: &Redactor) -> Result<Option<Changes>> {
         let baseline = self.prepared.baseline();
-        let Some(mut files) = capture::work(self.prepared, &self.arm, &self.path)? else {
+        let Some(capture::Captured { mut files, generated: mut left_out, .. }) =
+            capture::work(self.prepared, &self.arm, &self.path)?
+        else {
             return Ok(None);
         };
         self.arm.take_out(&mut files, baseline);
@@ -70,7 +74,8 @@ impl<'a> Workspace<'a> {
         // As in git, a file that was there at the start is never ignored.
         let ignored = paths
             .filter(|path| baseline.get(path).is_none() && self.prepared.ignores().cover(path));
-        Ok(Some(Changes { ignored: ignored.collect(), patch }))
+        left_out.retain(|path| !path.rsplit('/').next().is_some_and(Tree::is_litter));
+        Ok(Some(Changes { ignored: ignored.collect(), patch, left_out }))
     }
 }
 

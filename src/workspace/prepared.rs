@@ -41,6 +41,11 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(task: &Task, sandbox: &Sandbox) -> Result<Self> {
+        Self::try_new(task, sandbox)?
+    }
+
+    /// The inner error is the task's own fault, and the outer this machine's.
+    pub fn try_new(task: &Task, sandbox: &Sandbox) -> Result<Result<Self>> {
         let scratch = Scratch::new()?;
         let folder = scratch.path().join(WORK);
         let seen_at = sandbox
@@ -52,11 +57,11 @@ impl Prepared {
             Some(setup) => {
                 let files = Tree::from_iter([(SETUP, setup.clone())]);
                 let script = Script::new(task, sandbox, ("setup", &files, SETUP), &folder)?;
-                let ended = script.with(|process| process.network(true)).run(task.setup_timeout)?;
+                let ended = script.online().run(task.setup_timeout)?;
+                let fault = |fault: &str| Error::new(format!("{SETUP} {fault}")).at(&task.folder);
                 if !ended.succeeded() {
-                    return Err(Error::new(format!("the {SETUP} of `{}` {}{}", task.name, ended.how(), last_words(&ended.output())))
-                        .at(&task.folder)
-                        .help("mend it: it starts in a copy of environment/, with the network and without your home folder"));
+                    let fault = fault(&(ended.how() + &last_words(&ended.output())));
+                    return Ok(Err(fault.help("mend it: it starts in a copy of environment/, with the network and without your home folder")));
                 }
                 let seen_at = seen_at.as_deref().unwrap_or(&folder);
                 let capture = Capture {
@@ -67,11 +72,13 @@ impl Prepared {
                     skips: &|_| false,
                     seen_at,
                 };
-                capture.read()?.ok_or_else(|| {
-                    Error::new(format!("the {SETUP} of `{}` leaves more than the limit of 100,000 files or 1 GiB outside dependency folders", task.name))
-                        .at(&task.folder)
-                        .help("make the task smaller")
-                })?
+                let Some(captured) = capture.read()? else {
+                    let fault = fault(
+                        "leaves more than the limit of 100,000 files or 1 GiB outside dependency folders",
+                    );
+                    return Ok(Err(fault.help("make the task smaller")));
+                };
+                captured
             }
         };
         let naming_folder = if seen_at.is_none() {
@@ -79,7 +86,7 @@ impl Prepared {
         } else {
             HashSet::new()
         };
-        Ok(Self {
+        Ok(Ok(Self {
             task: task.clone(),
             ignores: Ignores::of(&start.files),
             start,
@@ -88,7 +95,7 @@ impl Prepared {
             naming_folder,
             git_files: OnceLock::new(),
             _scratch: scratch,
-        })
+        }))
     }
 
     pub fn task(&self) -> &Task {

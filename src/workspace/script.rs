@@ -15,6 +15,20 @@ const OUTPUT_KEPT: usize = 1 << 20;
 const LAST_LINES: usize = 8;
 const LAST_LINE_CHARS: usize = 200;
 
+const ROUTES: [&str; 11] = [
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "PIP_INDEX_URL",
+    "UV_DEFAULT_INDEX",
+    "NPM_CONFIG_REGISTRY",
+    "npm_config_registry",
+    "GOPROXY",
+];
+
 #[must_use]
 pub struct Script<'a> {
     sandbox: &'a Sandbox,
@@ -61,6 +75,14 @@ impl<'a> Script<'a> {
         variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
     ) -> Self {
         self.with(|process| process.envs(variables))
+    }
+
+    /// Gives it the network, by way of the user's proxy and package mirrors.
+    pub fn online(self) -> Self {
+        let given = ROUTES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
+        // An address with a password in it stays with the user, since a task may be anyone's.
+        self.variables(given.filter(|(_, address)| !address.contains('@')))
+            .with(|process| process.network(true))
     }
 
     pub fn with(mut self, change: impl FnOnce(Process) -> Process) -> Self {

@@ -156,7 +156,7 @@ fn a_failing_setup_is_reported_with_its_output() {
     )
     .err()
     .unwrap();
-    assert_eq!(error.message, "the setup.sh of `example` exited with 4\n  | no such package");
+    assert_eq!(error.message, "setup.sh exited with 4\n  | no such package");
 }
 
 #[test]
