@@ -1,10 +1,54 @@
 //! `sugarpill gate`.
 
-use crate::error::{Error, Exit, Result};
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::Format;
+use crate::collection::Collection;
+use crate::error::{Exit, IoContext, Result};
+use crate::gate;
+use crate::report::findings::{self, github};
+use crate::report::terminal;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The branch or commit that the change would be merged into. Its policy is the one that holds
+    #[arg(long, value_name = "REF", required_unless_present = "list_untested")]
+    base: Option<String>,
+    /// Append a Markdown summary to this file
+    #[arg(long, value_name = "FILE", env = "GITHUB_STEP_SUMMARY", hide_env_values = true)]
+    summary: Option<PathBuf>,
+    /// Also print GitHub annotations
+    #[arg(long, env = "GITHUB_ACTIONS", hide_env_values = true, value_parser = clap::builder::FalseyValueParser::new())]
+    annotations: bool,
+    /// Print the policy's `untested:` block for the committed skills that have no receipt
+    #[arg(long, conflicts_with = "base")]
+    list_untested: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`gate` is not built yet"))
+pub fn run(args: Args) -> Result<Exit> {
+    let collection = Collection::find()?;
+    let Some(base) = &args.base else {
+        let untested = gate::untested(&collection)?;
+        match args.format {
+            Format::Text => terminal::print(findings::gate::untested(&untested)),
+            Format::Json => terminal::print_json(&serde_json::json!({ "untested": untested })),
+        }
+        return Ok(Exit::Fine);
+    };
+    let gate = gate::gate(&collection, base)?;
+    match args.format {
+        Format::Json => terminal::print_json(&gate),
+        Format::Text if args.annotations => {
+            terminal::print(format!("{}\n{}", github::disarmed(&findings::gate::render(&gate)), github::annotations(&gate)));
+        }
+        Format::Text => terminal::print(findings::gate::render(&gate)),
+    }
+    if let Some(path) = &args.summary {
+        let file = std::fs::OpenOptions::new().create(true).append(true).open(path);
+        file.and_then(|mut file| file.write_all(github::summary(&gate).as_bytes())).cannot("write", path)?;
+    }
+    Ok(Exit::fine_if(gate.passed))
 }

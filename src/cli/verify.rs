@@ -1,10 +1,42 @@
 //! `sugarpill verify`.
 
-use crate::error::{Error, Exit, Result};
+use super::Format;
+use crate::collection::Collection;
+use crate::error::{Exit, Result};
+use crate::report::{findings, terminal};
+use crate::verify::{self, Options};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The study to check, always thoroughly [default: all]
+    study: Option<String>,
+    /// Also make the placebos again, lint them, and search each transcript for hidden text
+    #[arg(long)]
+    thorough: bool,
+    /// Also apply each logged patch and run the hidden tests again, in the sandbox
+    #[arg(long)]
+    regrade: bool,
+    /// Also get each audited skill from its source, and compare it with what was run
+    #[arg(long)]
+    fetch: bool,
+    /// Regrade with no sandbox, which runs the study's code with all your rights
+    #[arg(long, requires = "regrade")]
+    no_sandbox: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`verify` is not built yet"))
+pub fn run(Args { study, thorough, regrade, fetch, no_sandbox, format }: Args) -> Result<Exit> {
+    let collection = Collection::find()?;
+    let thorough = thorough || regrade || fetch || study.is_some();
+    let options = Options { thorough, regrade, fetch, no_sandbox, as_new: false };
+    let verification = match study {
+        Some(study) => verify::verify_one(&collection, &study, &options)?,
+        None => verify::verify(&collection, &options)?,
+    };
+    match format {
+        Format::Text => terminal::print(findings::verify::render(&verification, &options)),
+        Format::Json => terminal::print_json(&verification),
+    }
+    Ok(verification.exit())
 }

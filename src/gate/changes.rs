@@ -1,0 +1,78 @@
+//! What a change does to `skills/`.
+
+use std::collections::BTreeSet;
+
+use super::base::Base;
+use crate::collection::{Collection, SKILLS};
+use crate::error::Result;
+use crate::files::{Digest, Tree};
+use crate::git::Repo;
+use crate::history::{Commit, History};
+use crate::verify::shelf::{Shelf, Shelved};
+use crate::verify::{Finding, Promise};
+
+/// One version of one skill that the base does not have.
+pub struct Change {
+    /// Its path below `skills/`.
+    pub name: String,
+    pub shelved: Shelved,
+    /// Whether the base has no skill there at all.
+    pub is_new: bool,
+    pub is_committed: bool,
+    /// The base changed it too, so a merge would give bytes that neither side has.
+    pub diverged: bool,
+}
+
+pub struct Changes {
+    pub skills: Vec<Change>,
+    pub warnings: Vec<Finding>,
+}
+
+/// Judges what HEAD would merge, and also the working tree where that differs.
+pub fn since(collection: &Collection, repo: &Repo, history: &History, base: &Base) -> Result<Changes> {
+    let shelf = |commit: Commit| Shelf::in_commit(repo, history.graph[commit].top, &history.graph[commit].prefix);
+    let tip = shelf(base.tip)?;
+    let forks = base.forks.iter().filter(|fork| **fork != base.tip).map(|fork| shelf(*fork)).collect::<Result<Vec<_>>>()?;
+    let head = history.head.map(shelf).transpose()?.unwrap_or_default();
+    let mut disk = Shelf::on_disk(repo, collection)?;
+    disk.skills.retain(|name, shelved| is_edited(repo, name, shelved, head.skills.get(name)));
+
+    // What the change left as it found it is the base's business, even if the base has moved on.
+    let is_inherited = |now: Digest, at: &dyn Fn(&Shelf) -> Option<Digest>| {
+        at(&tip) == Some(now) || (!forks.is_empty() && forks.iter().all(|fork| at(fork) == Some(now)))
+    };
+    let loose = head.loose.iter().filter(|(path, digest)| !is_inherited(**digest, &|shelf| shelf.loose.get(*path).copied()));
+    let warning = |path| Promise::Receipt.finding("this file belongs to no skill, so no receipt covers it").at(format!("{SKILLS}/{path}"));
+    let warnings = loose.map(|(path, _)| warning(path)).collect();
+
+    let mut skills = Vec::new();
+    for (versions, is_committed) in [(head.skills, true), (disk.skills, false)] {
+        for (name, shelved) in versions {
+            let at = |shelf: &Shelf| shelf.skills.get(&name).map(|shelved| shelved.digest);
+            if !is_inherited(shelved.digest, &at) {
+                let (is_new, diverged) = (at(&tip).is_none(), forks.iter().any(|fork| at(fork) != at(&tip)));
+                skills.push(Change { name, shelved, is_new, is_committed, diverged });
+            }
+        }
+    }
+    Ok(Changes { skills, warnings })
+}
+
+/// Whether the working tree's version differs from HEAD's in anything that git would commit.
+fn is_edited(repo: &Repo, name: &str, now: &Shelved, committed: Option<&Shelved>) -> bool {
+    let is_ignored = |path: String| repo.git.is_path_ignored(format!("{}{SKILLS}/{path}", repo.prefix)).unwrap_or(false);
+    let Some(committed) = committed else { return !is_ignored(name.to_owned()) };
+    if committed.digest == now.digest {
+        return false;
+    }
+    let (Ok(now), Ok(committed)) = (&now.skill, &committed.skill) else { return now.skill.is_ok() };
+    let is_litter = |file: &str| committed.files().get(file).is_none() && is_ignored(format!("{name}/{file}"));
+    !differing_files(now.files(), committed.files()).iter().all(|file| is_litter(file))
+}
+
+/// The paths at which two skills differ in more than their line ends.
+pub fn differing_files(one: &Tree, other: &Tree) -> Vec<String> {
+    let [one, other] = [one, other].map(|files| files.with_unix_line_ends().file_digests());
+    let paths: BTreeSet<_> = one.keys().chain(other.keys()).collect();
+    paths.into_iter().filter(|path| one.get(*path) != other.get(*path)).cloned().collect()
+}

@@ -1,0 +1,152 @@
+//! What `verify` found of one study.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::Finding;
+use crate::history::Commit;
+use crate::history::attempts::Attempt;
+use crate::log::{Outcome, Run, SandboxKind};
+use crate::study::{Lock, StudyName};
+use crate::text::keywords;
+use crate::verdict::{Decision, Verdict};
+use crate::withdrawal::{Retirement, Withdrawal};
+
+keywords! {
+    pub enum Standing {
+        /// The verdict follows from the registered files and the raw logs.
+        Valid = "valid",
+        /// It does, but the skill in `skills/` or a task has changed since.
+        Stale = "stale",
+        /// Registered, with runs still due.
+        Unfinished = "unfinished",
+        /// Retired. It admits nothing, and still counts as an attempt.
+        Withdrawn = "withdrawn",
+        /// A promise is broken.
+        Invalid = "invalid",
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Receipt {
+    pub study: StudyName,
+    pub standing: Standing,
+    /// `None` where it is missing or damaged.
+    #[serde(skip)]
+    pub lock: Option<Lock>,
+    /// `None` where any promise is broken, so that no doubtful number is published.
+    #[serde(serialize_with = "decision_only")]
+    pub verdict: Option<Verdict>,
+    pub withdrawal: Option<Withdrawal>,
+    pub runs: Conduct,
+    /// Broken promises. They make a study invalid once it has runs, unless it is withdrawn.
+    pub faults: Vec<Finding>,
+    /// What has changed since the registration.
+    pub stale: Vec<Finding>,
+    pub warnings: Vec<Finding>,
+    /// Promises that could not be checked here.
+    pub unchecked: Vec<Finding>,
+    #[serde(skip)]
+    pub commits: Commits,
+}
+
+/// Where HEAD's history has the study. Each is `None` until it is committed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Commits {
+    pub registered: Option<Commit>,
+    pub first_run: Option<Commit>,
+    pub last_run: Option<Commit>,
+}
+
+/// How the runs were made.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Conduct {
+    /// Every attempt.
+    pub logged: usize,
+    pub graded: usize,
+    pub void: usize,
+    pub uncommitted: usize,
+    pub unconfined: usize,
+    /// Those whose hidden tests this verification ran again.
+    pub regraded: usize,
+    /// Hosts other than the agent's own.
+    pub endpoints: BTreeSet<String>,
+    /// Models that answered in place of a registered name.
+    pub served_models: BTreeSet<String>,
+}
+
+impl Conduct {
+    pub(super) fn of(runs: &[Run]) -> Self {
+        let count = |holds: fn(&Run) -> bool| runs.iter().filter(|run| holds(run)).count();
+        let substitute = |run: &Run| run.agent.served_model.clone().filter(|served| !served.starts_with(&run.block.model));
+        Self {
+            logged: runs.len(),
+            graded: count(|run| run.passed().is_some()),
+            void: count(|run| matches!(run.outcome, Outcome::Void { .. })),
+            unconfined: count(|run| run.sandbox == SandboxKind::None),
+            endpoints: runs.iter().filter_map(|run| run.agent.endpoint.clone()).collect(),
+            served_models: runs.iter().filter_map(substitute).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+impl Receipt {
+    pub(super) fn new(study: &StudyName) -> Self {
+        Self {
+            study: study.clone(),
+            standing: Standing::Invalid,
+            lock: None,
+            verdict: None,
+            withdrawal: None,
+            runs: Conduct::default(),
+            faults: Vec::new(),
+            stale: Vec::new(),
+            warnings: Vec::new(),
+            unchecked: Vec::new(),
+            commits: Commits::default(),
+        }
+    }
+
+    /// Sets the standing, once everything has been checked.
+    pub(super) fn conclude(&mut self, has_runs: bool) {
+        if !self.faults.is_empty() {
+            self.verdict = None;
+        }
+        self.standing = match self.decision() {
+            _ if self.retirement().is_some() => Standing::Withdrawn,
+            None if has_runs => Standing::Invalid,
+            None | Some(Decision::Incomplete) => Standing::Unfinished,
+            Some(_) if self.stale.is_empty() => Standing::Valid,
+            Some(_) => Standing::Stale,
+        };
+    }
+
+    pub fn decision(&self) -> Option<Decision> {
+        self.verdict.as_ref().map(|verdict| verdict.decision)
+    }
+
+    pub fn retirement(&self) -> Option<&Retirement> {
+        self.withdrawal.as_ref()?.retired.as_ref()
+    }
+
+    /// `None` for a study that has no runs.
+    pub fn as_attempt(&self) -> Option<Attempt> {
+        let lock = self.lock.as_ref()?;
+        let Commits { registered, first_run, .. } = self.commits;
+        let stands = self.retirement().is_none() && !lock.terms.is_audit();
+        (first_run.is_some() || self.runs.logged > 0).then(|| Attempt {
+            study: self.study.clone(),
+            registered,
+            first_run,
+            counted: lock.earlier_attempts.clone(),
+            admitted: stands && self.decision() == Some(Decision::Admit),
+        })
+    }
+}
+
+/// The numbers are `sugarpill verdict`'s to print.
+fn decision_only<S: serde::Serializer>(verdict: &Option<Verdict>, to: S) -> Result<S::Ok, S::Error> {
+    verdict.as_ref().map(|verdict| verdict.decision).serialize(to)
+}
