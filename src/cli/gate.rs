@@ -42,13 +42,18 @@ pub fn run(args: Args) -> Result<Exit> {
     match args.format {
         Format::Json => terminal::print_json(&gate),
         Format::Text if args.annotations => {
-            terminal::print(format!("{}\n{}", github::disarmed(&findings::gate::render(&gate)), github::annotations(&gate)));
+            terminal::print(format!(
+                "{}\n{}",
+                github::disarmed(&findings::gate::render(&gate)),
+                github::annotations(&gate)
+            ));
         }
         Format::Text => terminal::print(findings::gate::render(&gate)),
     }
     if let Some(path) = &args.summary {
         let file = std::fs::OpenOptions::new().create(true).append(true).open(path);
-        file.and_then(|mut file| file.write_all(github::summary(&gate).as_bytes())).cannot("write", path)?;
+        file.and_then(|mut file| file.write_all(github::summary(&gate).as_bytes()))
+            .cannot("write", path)?;
     }
     Ok(Exit::fine_if(gate.passed))
 }

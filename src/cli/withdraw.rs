@@ -21,17 +21,30 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let Withdrawn { study, record, blanked, in_history } = withdraw(&Collection::find()?, &args.study, &args.reason, &args.file)?;
+    let Withdrawn { study, record, blanked, in_history } =
+        withdraw(&Collection::find()?, &args.study, &args.reason, &args.file)?;
     match record.retired.filter(|_| blanked.is_empty()) {
         Some(retired) => {
             let counts = if retired.had_runs { ", and still counts as an attempt" } else { "" };
-            terminal::print(format!("Withdrew {study}: {}\nIt admits nothing from now on{counts}.", one_line(&retired.reason)));
+            terminal::print(format!(
+                "Withdrew {study}: {}\nIt admits nothing from now on{counts}.",
+                one_line(&retired.reason)
+            ));
         }
-        None => terminal::print(format!("Blanked {} of {study}, keeping each digest.", count(blanked.len(), "file"))),
+        None => terminal::print(format!(
+            "Blanked {} of {study}, keeping each digest.",
+            count(blanked.len(), "file")
+        )),
     }
-    terminal::print(format!("Next, commit {}{}.", Withdrawal::file(&study), if blanked.is_empty() { "" } else { " with the blanked files" }));
+    terminal::print(format!(
+        "Next, commit {}{}.",
+        Withdrawal::file(&study),
+        if blanked.is_empty() { "" } else { " with the blanked files" }
+    ));
     if in_history {
-        terminal::warn("earlier commits still hold the old bytes. Revoke any key that was in them; a history rewritten to drop those files still verifies");
+        terminal::warn(
+            "earlier commits still hold the old bytes. Revoke any key that was in them; a history rewritten to drop those files still verifies",
+        );
     }
     Ok(Exit::Fine)
 }

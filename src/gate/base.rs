@@ -19,11 +19,15 @@ pub struct Base {
 impl Base {
     /// Adds the branch to the history.
     pub fn find(repo: &Repo, history: &mut History, name: &str) -> Result<Self> {
-        let find = |name: &str| repo.git.revparse_single(name).and_then(|found| found.peel_to_commit());
+        let find =
+            |name: &str| repo.git.revparse_single(name).and_then(|found| found.peel_to_commit());
         let id = find(name).map(|commit| commit.id()).map_err(|_| {
             let help = match find(&format!("origin/{name}")) {
                 Ok(_) => format!("did you mean `origin/{name}`?"),
-                Err(_) => "fetch it first; in GitHub Actions, give actions/checkout `fetch-depth: 0`".to_owned(),
+                Err(_) => {
+                    "fetch it first; in GitHub Actions, give actions/checkout `fetch-depth: 0`"
+                        .to_owned()
+                }
             };
             Error::new(format!("`{name}` names no commit of this repository")).help(help)
         })?;
@@ -50,7 +54,9 @@ impl Base {
     /// Whether the change itself made `own` differ, as opposed to the base moving on.
     pub fn policy_differs(&self, repo: &Repo, history: &History, own: &Policy) -> bool {
         let mut states = self.forks.iter().chain([&self.tip]);
-        !states.any(|state| policy_at(repo, history, *state, POLICY).is_ok_and(|policy| policy == *own))
+        !states.any(|state| {
+            policy_at(repo, history, *state, POLICY).is_ok_and(|policy| policy == *own)
+        })
     }
 }
 

@@ -29,20 +29,40 @@ pub struct Changes {
 }
 
 /// Judges what HEAD would merge, and also the working tree where that differs.
-pub fn since(collection: &Collection, repo: &Repo, history: &History, base: &Base) -> Result<Changes> {
-    let shelf = |commit: Commit| Shelf::in_commit(repo, history.graph[commit].top, &history.graph[commit].prefix);
+pub fn since(
+    collection: &Collection,
+    repo: &Repo,
+    history: &History,
+    base: &Base,
+) -> Result<Changes> {
+    let shelf = |commit: Commit| {
+        Shelf::in_commit(repo, history.graph[commit].top, &history.graph[commit].prefix)
+    };
     let tip = shelf(base.tip)?;
-    let forks = base.forks.iter().filter(|fork| **fork != base.tip).map(|fork| shelf(*fork)).collect::<Result<Vec<_>>>()?;
+    let forks = base
+        .forks
+        .iter()
+        .filter(|fork| **fork != base.tip)
+        .map(|fork| shelf(*fork))
+        .collect::<Result<Vec<_>>>()?;
     let head = history.head.map(shelf).transpose()?.unwrap_or_default();
     let mut disk = Shelf::on_disk(repo, collection)?;
     disk.skills.retain(|name, shelved| is_edited(repo, name, shelved, head.skills.get(name)));
 
     // What the change left as it found it is the base's business, even if the base has moved on.
     let is_inherited = |now: Digest, at: &dyn Fn(&Shelf) -> Option<Digest>| {
-        at(&tip) == Some(now) || (!forks.is_empty() && forks.iter().all(|fork| at(fork) == Some(now)))
+        at(&tip) == Some(now)
+            || (!forks.is_empty() && forks.iter().all(|fork| at(fork) == Some(now)))
     };
-    let loose = head.loose.iter().filter(|(path, digest)| !is_inherited(**digest, &|shelf| shelf.loose.get(*path).copied()));
-    let warning = |path| Promise::Receipt.finding("this file belongs to no skill, so no receipt covers it").at(format!("{SKILLS}/{path}"));
+    let loose = head
+        .loose
+        .iter()
+        .filter(|(path, digest)| !is_inherited(**digest, &|shelf| shelf.loose.get(*path).copied()));
+    let warning = |path| {
+        Promise::Receipt
+            .finding("this file belongs to no skill, so no receipt covers it")
+            .at(format!("{SKILLS}/{path}"))
+    };
     let warnings = loose.map(|(path, _)| warning(path)).collect();
 
     let mut skills = Vec::new();
@@ -50,7 +70,8 @@ pub fn since(collection: &Collection, repo: &Repo, history: &History, base: &Bas
         for (name, shelved) in versions {
             let at = |shelf: &Shelf| shelf.skills.get(&name).map(|shelved| shelved.digest);
             if !is_inherited(shelved.digest, &at) {
-                let (is_new, diverged) = (at(&tip).is_none(), forks.iter().any(|fork| at(fork) != at(&tip)));
+                let (is_new, diverged) =
+                    (at(&tip).is_none(), forks.iter().any(|fork| at(fork) != at(&tip)));
                 skills.push(Change { name, shelved, is_new, is_committed, diverged });
             }
         }
@@ -60,13 +81,16 @@ pub fn since(collection: &Collection, repo: &Repo, history: &History, base: &Bas
 
 /// Whether the working tree's version differs from HEAD's in anything that git would commit.
 fn is_edited(repo: &Repo, name: &str, now: &Shelved, committed: Option<&Shelved>) -> bool {
-    let is_ignored = |path: String| repo.git.is_path_ignored(format!("{}{SKILLS}/{path}", repo.prefix)).unwrap_or(false);
+    let is_ignored = |path: String| {
+        repo.git.is_path_ignored(format!("{}{SKILLS}/{path}", repo.prefix)).unwrap_or(false)
+    };
     let Some(committed) = committed else { return !is_ignored(name.to_owned()) };
     if committed.digest == now.digest {
         return false;
     }
     let (Ok(now), Ok(committed)) = (&now.skill, &committed.skill) else { return now.skill.is_ok() };
-    let is_litter = |file: &str| committed.files().get(file).is_none() && is_ignored(format!("{name}/{file}"));
+    let is_litter =
+        |file: &str| committed.files().get(file).is_none() && is_ignored(format!("{name}/{file}"));
     !differing_files(now.files(), committed.files()).iter().all(|file| is_litter(file))
 }
 

@@ -78,23 +78,47 @@ pub fn gate(collection: &Collection, base_name: &str) -> Result<Gate> {
         Ok(_) => {}
     }
 
-    let context = Context { collection, repo: &repo, history: &history, base: &base, policy: &policy };
+    let context =
+        Context { collection, repo: &repo, history: &history, base: &base, policy: &policy };
     let studies = context.studies(&changes.skills, &mut warnings)?;
-    let skills: Vec<_> = changes.skills.iter().map(|change| context.rule_on(change, &studies)).collect::<Result<_>>()?;
+    let skills: Vec<_> = changes
+        .skills
+        .iter()
+        .map(|change| context.rule_on(change, &studies))
+        .collect::<Result<_>>()?;
     let passed = faults.is_empty()
         && studies.iter().all(|study| study.blocking.is_empty())
         && skills.iter().all(|skill| !matches!(skill.ruling, Ruling::Refused { .. }));
-    Ok(Gate { passed, base: base_name.to_owned(), prefix: repo.prefix.clone(), skills, studies, faults, warnings })
+    Ok(Gate {
+        passed,
+        base: base_name.to_owned(),
+        prefix: repo.prefix.clone(),
+        skills,
+        studies,
+        faults,
+        warnings,
+    })
 }
 
 /// The digest of each committed skill that has no admitting receipt and no waiver, by its path below `skills/`.
 pub fn untested(collection: &Collection) -> Result<BTreeMap<String, Digest>> {
     let (repo, policy) = (Repo::open(collection.root())?, Policy::read(collection)?);
     let receipts = verify::verify(collection, &Options::default())?.studies;
-    let admitting = receipts.iter().filter(|receipt| receipt.as_attempt().is_some_and(|attempt| attempt.admitted));
-    let admitted: Vec<Digest> = admitting.filter_map(|receipt| Some(receipt.lock.as_ref()?.skill.identity)).collect();
-    let shelf = repo.head()?.map(|head| Shelf::in_commit(&repo, head.tree_id(), &repo.prefix)).transpose()?.unwrap_or_default();
+    let admitting = receipts
+        .iter()
+        .filter(|receipt| receipt.as_attempt().is_some_and(|attempt| attempt.admitted));
+    let admitted: Vec<Digest> =
+        admitting.filter_map(|receipt| Some(receipt.lock.as_ref()?.skill.identity)).collect();
+    let shelf = repo
+        .head()?
+        .map(|head| Shelf::in_commit(&repo, head.tree_id(), &repo.prefix))
+        .transpose()?
+        .unwrap_or_default();
     let skills = shelf.skills.into_iter().map(|(name, shelved)| (name, shelved.digest));
-    let waived = |name: &str, digest| matches!(policy.exemption(name, digest), Some(crate::policy::Exemption::Waived(_)));
-    Ok(skills.filter(|(name, digest)| !admitted.contains(digest) && !waived(name, *digest)).collect())
+    let waived = |name: &str, digest| {
+        matches!(policy.exemption(name, digest), Some(crate::policy::Exemption::Waived(_)))
+    };
+    Ok(skills
+        .filter(|(name, digest)| !admitted.contains(digest) && !waived(name, *digest))
+        .collect())
 }

@@ -46,17 +46,30 @@ pub fn since_last_admission(attempts: &[&Attempt], graph: &Graph) -> Vec<StudyNa
 }
 
 /// The studies that count against a new registration of `skill` as `study`.
-pub fn earlier_attempts(collection: &Collection, study: &StudyName, skill: &Skill) -> Result<Vec<StudyName>> {
+pub fn earlier_attempts(
+    collection: &Collection,
+    study: &StudyName,
+    skill: &Skill,
+) -> Result<Vec<StudyName>> {
     let repo = Repo::open(collection.root())?;
     let history = History::read(&repo)?;
     let found = history.attempts_at(collection, &repo, skill)?;
-    let others: Vec<_> = found.iter().map(|(attempt, _)| attempt).filter(|attempt| attempt.study != *study).collect();
+    let others: Vec<_> = found
+        .iter()
+        .map(|(attempt, _)| attempt)
+        .filter(|attempt| attempt.study != *study)
+        .collect();
     Ok(since_last_admission(&others, &history.graph))
 }
 
 impl History {
     /// Every study of this skill that has or had runs, deleted ones too, with its lock.
-    pub fn attempts_at(&self, collection: &Collection, repo: &Repo, skill: &Skill) -> Result<Vec<(Attempt, Lock)>> {
+    pub fn attempts_at(
+        &self,
+        collection: &Collection,
+        repo: &Repo,
+        skill: &Skill,
+    ) -> Result<Vec<(Attempt, Lock)>> {
         let mut names: BTreeSet<StudyName> = collection.studies()?.into_iter().collect();
         names.extend(self.studies.keys().cloned());
         let (mut objects, mut attempts) = (Objects::new(repo)?, Vec::new());
@@ -66,7 +79,9 @@ impl History {
             for (registered, lock) in self.locks_in_force(collection, &mut objects, &study)? {
                 let same = lock.skill.name.eq_ignore_ascii_case(skill.name())
                     || lock.skill.identity == identity
-                    || self.registered_copy(collection, repo, &lock, registered)?.is_some_and(|copy| copy.resembles(skill));
+                    || self
+                        .registered_copy(collection, repo, &lock, registered)?
+                        .is_some_and(|copy| copy.resembles(skill));
                 if same {
                     matching = Some((registered, lock));
                     break;
@@ -75,7 +90,9 @@ impl History {
             let Some((registered, lock)) = matching else { continue };
             let first_run = self.runs(&mut objects, &study, |_| true)?.first();
             let retired = self.retirement(&objects, &study, |_| true)?;
-            let began = retired.as_ref().filter(|(_, record)| record.retired.as_ref().is_some_and(|it| it.had_runs));
+            let began = retired
+                .as_ref()
+                .filter(|(_, record)| record.retired.as_ref().is_some_and(|it| it.had_runs));
             let first_run = first_run.or(began.map(|(commit, _)| *commit));
             if first_run.is_some() || has_runs_now(collection, &study)? {
                 let admitted = retired.is_none() && admits(collection, &lock);
@@ -116,7 +133,13 @@ impl History {
     }
 
     /// A study's copy of its skill. An audit may have none.
-    pub fn registered_copy(&self, collection: &Collection, repo: &Repo, lock: &Lock, registered: Option<Commit>) -> Result<Option<Skill>> {
+    pub fn registered_copy(
+        &self,
+        collection: &Collection,
+        repo: &Repo,
+        lock: &Lock,
+        registered: Option<Commit>,
+    ) -> Result<Option<Skill>> {
         let on = lock.arms.iter().find(|arm| arm.role == Role::On);
         let Some(folder) = on.and_then(|arm| arm.folder.as_ref()) else { return Ok(None) };
         let on_disk = collection.path_inside(&folder.path).and_then(|path| Tree::read(&path)).ok();

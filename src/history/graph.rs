@@ -138,7 +138,8 @@ impl Graph {
                 open.extend(self[commit].parents.iter().filter(|parent| seen.insert(**parent)));
             }
         }
-        let is_latest = |commit: &&Commit| !shared.iter().any(|later| self.is_before(**commit, *later));
+        let is_latest =
+            |commit: &&Commit| !shared.iter().any(|later| self.is_before(**commit, *later));
         shared.iter().filter(is_latest).copied().collect()
     }
 

@@ -19,7 +19,9 @@ use crate::trial::ON;
 pub fn recount(receipts: &mut [Receipt], graph: &Graph) {
     let name = |receipt: &Receipt| Some(receipt.lock.as_ref()?.skill.name.to_lowercase());
     let mut by_skill: HashMap<String, Vec<Attempt>> = HashMap::new();
-    for (skill, attempt) in receipts.iter().filter_map(|receipt| name(receipt).zip(receipt.as_attempt())) {
+    for (skill, attempt) in
+        receipts.iter().filter_map(|receipt| name(receipt).zip(receipt.as_attempt()))
+    {
         by_skill.entry(skill).or_default().push(attempt);
     }
     for receipt in receipts {
@@ -30,10 +32,19 @@ pub fn recount(receipts: &mut [Receipt], graph: &Graph) {
 }
 
 /// Goes by the skill's text too.
-pub fn recount_one(receipt: &mut Receipt, collection: &Collection, repo: &Repo, history: &History) -> Result<()> {
+pub fn recount_one(
+    receipt: &mut Receipt,
+    collection: &Collection,
+    repo: &Repo,
+    history: &History,
+) -> Result<()> {
     if let Some(skill) = registered_skill(receipt, collection) {
         let found = history.attempts_at(collection, repo, &skill)?;
-        compare(receipt, &found.into_iter().map(|(attempt, _)| attempt).collect::<Vec<_>>(), &history.graph);
+        compare(
+            receipt,
+            &found.into_iter().map(|(attempt, _)| attempt).collect::<Vec<_>>(),
+            &history.graph,
+        );
     }
     Ok(())
 }
@@ -46,8 +57,13 @@ pub fn registered_skill(receipt: &Receipt, collection: &Collection) -> Option<Sk
 }
 
 fn compare(receipt: &mut Receipt, attempts: &[Attempt], graph: &Graph) {
-    let Some((lock, registered)) = receipt.lock.as_ref().zip(receipt.commits.registered) else { return };
-    let before = |attempt: &&Attempt| attempt.study != lock.study && attempt.first_run.is_some_and(|run| graph.reaches(registered, run));
+    let Some((lock, registered)) = receipt.lock.as_ref().zip(receipt.commits.registered) else {
+        return;
+    };
+    let before = |attempt: &&Attempt| {
+        attempt.study != lock.study
+            && attempt.first_run.is_some_and(|run| graph.reaches(registered, run))
+    };
     let earlier = since_last_admission(&attempts.iter().filter(before).collect::<Vec<_>>(), graph);
     if earlier.len() >= lock.attempt as usize {
         let names: Vec<_> = earlier.iter().map(|study| format!("`{study}`")).collect();
@@ -58,6 +74,8 @@ fn compare(receipt: &mut Receipt, attempts: &[Attempt], graph: &Graph) {
             names.join(", ")
         );
         let help = "a rebase can do this; `gate` judges a new receipt at the higher number";
-        receipt.warnings.push(Promise::Attempts.finding(warning).at(lock.study.lock_file()).help(help));
+        receipt
+            .warnings
+            .push(Promise::Attempts.finding(warning).at(lock.study.lock_file()).help(help));
     }
 }

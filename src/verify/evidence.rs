@@ -25,8 +25,15 @@ fn folder(collection: &Collection, lock: &Lock, run: &Run) -> PathBuf {
 }
 
 /// Reads one file of a run, if it has the digest that the record gives.
-pub fn read(collection: &Collection, lock: &Lock, run: &Run, name: &str) -> Result<Vec<u8>, Finding> {
-    let at = |fault: &str| Promise::Runs.finding(fault).at(format!("{}/{}/{name}", lock.study.logs_folder(), run.id));
+pub fn read(
+    collection: &Collection,
+    lock: &Lock,
+    run: &Run,
+    name: &str,
+) -> Result<Vec<u8>, Finding> {
+    let at = |fault: &str| {
+        Promise::Runs.finding(fault).at(format!("{}/{}/{name}", lock.study.logs_folder(), run.id))
+    };
     if !files::stays_inside(name) || !files::stays_inside(&run.id) {
         return Err(at("the record names a file outside its folder"));
     }
@@ -48,7 +55,8 @@ impl Check<'_> {
         let (collection, lock) = (self.collection, self.lock);
         let logs = collection.path(lock.study.logs_folder());
         if logs.canonicalize().is_ok_and(|real| real != logs) {
-            let fault = Promise::Order.finding("the logs lie behind a link, so git holds no history of them here");
+            let fault = Promise::Order
+                .finding("the logs lie behind a link, so git holds no history of them here");
             self.fault(fault.at(lock.study.logs_folder()).help("replace the link with the folder"));
         }
         let mut elsewhere = 0;
@@ -62,7 +70,8 @@ impl Check<'_> {
             } else if let Some(beside) = self.files_of(run)
                 && let Err(error) = log::check_files(lock, run, &beside)
             {
-                let fault = Promise::Numbers.finding(format!("this record cannot be right: {}", error.message));
+                let fault = Promise::Numbers
+                    .finding(format!("this record cannot be right: {}", error.message));
                 self.fault(fault.at(format!("{}/{RECORD}", self.run_path(&run.id))));
             }
         }
@@ -83,9 +92,16 @@ impl Check<'_> {
         for (name, digest) in &run.files {
             match (read(self.collection, self.lock, run, name), self.blanked(&run.id, name)) {
                 (Ok(bytes), _) => drop(beside.insert(name.clone(), bytes)),
-                (Err(finding), Some(blanked)) if blanked.digest == *digest && self.is_empty(&finding) => {
-                    let gap = format!("this file was blanked, so its run's numbers were not checked: {}", blanked.reason);
-                    self.receipt.unchecked.push(Finding { path: finding.path, ..Promise::Numbers.finding(gap) });
+                (Err(finding), Some(blanked))
+                    if blanked.digest == *digest && self.is_empty(&finding) =>
+                {
+                    let gap = format!(
+                        "this file was blanked, so its run's numbers were not checked: {}",
+                        blanked.reason
+                    );
+                    self.receipt
+                        .unchecked
+                        .push(Finding { path: finding.path, ..Promise::Numbers.finding(gap) });
                 }
                 (Err(finding), _) => self.fault(finding),
             }
@@ -99,10 +115,13 @@ impl Check<'_> {
     }
 
     fn circumstances(&mut self, run: &Run) {
-        let (lock, path) = (self.lock, || format!("{}/{}/{RECORD}", self.lock.study.logs_folder(), run.id));
-        let scheduled = lock.generators.schedule != schedule::VERSION || run.seed == schedule::block_seed(lock.terms.seed, &run.block);
+        let (lock, path) =
+            (self.lock, || format!("{}/{}/{RECORD}", self.lock.study.logs_folder(), run.id));
+        let scheduled = lock.generators.schedule != schedule::VERSION
+            || run.seed == schedule::block_seed(lock.terms.seed, &run.block);
         if run.agent.kind != lock.terms.agent.kind() || !scheduled {
-            let fault = Promise::Registration.finding("this run was not made with the registered agent and seed");
+            let fault = Promise::Registration
+                .finding("this run was not made with the registered agent and seed");
             self.receipt.faults.push(fault.at(path()));
         }
         if run.flags.contains(&Flag::HoldoutText) {

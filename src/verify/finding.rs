@@ -48,7 +48,9 @@ impl Promise {
 
     /// An error in reading a study, as a finding about it.
     pub fn broken_by(self, error: Error, collection: &Collection) -> Finding {
-        let relative = |path: &Path| path.strip_prefix(collection.root()).unwrap_or(path).display().to_string();
+        let relative = |path: &Path| {
+            path.strip_prefix(collection.root()).unwrap_or(path).display().to_string()
+        };
         let Error { message, path, line, help, .. } = error;
         Finding { promise: self, message, path: path.as_deref().map(relative), line, help }
     }

@@ -14,6 +14,7 @@ mod study;
 pub mod withdraw;
 
 pub use attempts::registered_skill;
+pub use evidence::read as read_logged;
 pub use finding::{Finding, Promise};
 pub use receipt::{Receipt, Standing};
 pub use staleness::{changed_tasks, task_digests};
@@ -56,7 +57,8 @@ impl Verification {
         let any = |holds: fn(&Receipt) -> bool| self.studies.iter().any(holds);
         if any(|receipt| receipt.standing == Standing::Invalid) {
             Exit::Failed
-        } else if any(|receipt| receipt.standing == Standing::Unfinished && receipt.runs.logged > 0) {
+        } else if any(|receipt| receipt.standing == Standing::Unfinished && receipt.runs.logged > 0)
+        {
             Exit::Incomplete
         } else {
             Exit::Fine
@@ -103,14 +105,19 @@ impl<'a> Verifier<'a> {
     pub fn studies(&self) -> Result<Vec<StudyName>> {
         let (collection, history) = (self.collection, self.history);
         let mut names: BTreeSet<StudyName> = collection.studies()?.into_iter().collect();
-        names.extend(files::names_in(&collection.path(LOGS))?.iter().filter_map(|name| name.parse().ok()));
+        names.extend(
+            files::names_in(&collection.path(LOGS))?.iter().filter_map(|name| name.parse().ok()),
+        );
         names.extend(history.studies().map(|(name, _)| name.clone()));
         let repo = Repo::open(collection.root())?;
         let (mut objects, mut studies) = (Objects::new(&repo)?, Vec::new());
         for study in names {
             if collection.path(study.lock_file()).exists()
                 || history::has_runs_now(collection, &study)?
-                || history.runs(&mut objects, &study, |commit| history.is_in_head(commit))?.first().is_some()
+                || history
+                    .runs(&mut objects, &study, |commit| history.is_in_head(commit))?
+                    .first()
+                    .is_some()
             {
                 studies.push(study);
             }
@@ -133,7 +140,9 @@ impl<'a> Verifier<'a> {
 
     pub fn receipts(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {
         let open = || Repo::open(self.collection.root());
-        let check = |repo: &mut Result<Repo>, study| study::check(self, repo.as_ref().map_err(Clone::clone)?, study);
+        let check = |repo: &mut Result<Repo>, study| {
+            study::check(self, repo.as_ref().map_err(Clone::clone)?, study)
+        };
         studies.par_iter().map_init(open, check).collect()
     }
 }

@@ -29,22 +29,40 @@ impl Check<'_> {
         for versions in self.committed.runs.values() {
             let firsts = self.firsts(versions.iter().map(|version| (version.commit, ())).collect());
             // One line of history is proof enough, so merging the original branch repairs a squash.
-            if !firsts.iter().any(|(run, ())| registrations.iter().any(|lock| history.graph.is_before(*lock, *run))) {
+            if !firsts.iter().any(|(run, ())| {
+                registrations.iter().any(|lock| history.graph.is_before(*lock, *run))
+            }) {
                 let commit = firsts[0].0;
-                disorders.entry(self.disorder(commit, &registrations)).or_insert((commit, 0)).1 += 1;
+                disorders.entry(self.disorder(commit, &registrations)).or_insert((commit, 0)).1 +=
+                    1;
             }
+        }
+        // A shallow clone's first commit holds all that was cut off.
+        if self.repo.git.is_shallow() {
+            disorders.clear();
         }
         for (disorder, (commit, runs)) in &disorders {
             self.fault(self.explain(*disorder, *commit, *runs).at(study.lock_file()));
         }
 
-        let uncommitted = self.logs.stored.iter().filter(|run| !self.committed.runs.contains_key(&run.folder_name));
+        let uncommitted = self
+            .logs
+            .stored
+            .iter()
+            .filter(|run| !self.committed.runs.contains_key(&run.folder_name));
         self.receipt.runs.uncommitted = uncommitted.count();
         if disorders.is_empty() && (self.receipt.runs.uncommitted > 0 || registrations.is_empty()) {
-            let held = history.head.map(|head| history.file(&mut self.objects, head, &study.lock_file()));
+            let held =
+                history.head.map(|head| history.file(&mut self.objects, head, &study.lock_file()));
             if held.transpose()?.flatten().map(Digest::of) != Some(self.lock.digest) {
-                let help = if self.logs.runs.is_empty() { format!("run `sugarpill register {study}`") } else { format!("restore the committed lock; or {}", self.start_over()) };
-                let fault = Promise::Order.finding("this lock is not the one in HEAD, so it was not registered before the runs");
+                let help = if self.logs.runs.is_empty() {
+                    format!("run `sugarpill register {study}`")
+                } else {
+                    format!("restore the committed lock; or {}", self.start_over())
+                };
+                let fault = Promise::Order.finding(
+                    "this lock is not the one in HEAD, so it was not registered before the runs",
+                );
                 self.fault(fault.at(study.lock_file()).help(help));
             }
         }
@@ -74,18 +92,27 @@ impl Check<'_> {
     }
 
     fn explain(&self, disorder: Disorder, commit: Commit, runs: usize) -> Finding {
-        let (commit, runs, start_over) = (self.history.graph.short(commit), count(runs, "run"), self.start_over());
+        let (commit, runs, start_over) =
+            (self.history.graph.short(commit), count(runs, "run"), self.start_over());
         let (fault, help) = match disorder {
             Disorder::LockChanged => (
-                format!("the lock changed after its study began: {runs}, from commit {commit} on, followed another lock"),
+                format!(
+                    "the lock changed after its study began: {runs}, from commit {commit} on, followed another lock"
+                ),
                 format!("restore the registered lock and files; to change the study, {start_over}"),
             ),
             Disorder::Together => (
-                format!("the lock and {runs} came in the same commit, {commit}, which hides their order, as a squash merge does"),
-                format!("if the original branch is still there, bring its history back with `git merge -s ours BRANCH`; or {start_over}. Where pull requests are squashed, merge each registration before its runs"),
+                format!(
+                    "the lock and {runs} came in the same commit, {commit}, which hides their order, as a squash merge does"
+                ),
+                format!(
+                    "if the original branch is still there, bring its history back with `git merge -s ours BRANCH`; or {start_over}. Where pull requests are squashed, merge each registration before its runs"
+                ),
             ),
             Disorder::RunsFirst => (
-                format!("the registration does not come before its runs: commit {commit} has {runs} without it"),
+                format!(
+                    "the registration does not come before its runs: commit {commit} has {runs} without it"
+                ),
                 format!("a claim counts only if it is committed before any run: {start_over}"),
             ),
         };
@@ -104,13 +131,19 @@ impl Check<'_> {
         // A committed journal pins every record by digest, which spares reading each from git.
         let pinned = self.journals()? && !self.verifier.options.thorough;
         for (run, stored) in self.logs.runs.iter().zip(&self.logs.stored) {
-            let versions = self.committed.runs.get(&stored.folder_name).map_or(&[][..], Vec::as_slice);
+            let versions =
+                self.committed.runs.get(&stored.folder_name).map_or(&[][..], Vec::as_slice);
             if versions.len() > usize::from(pinned) {
                 self.compare_record(&stored.folder_name, stored.record, versions)?;
             }
-            if let Some(latest) = versions.last().filter(|_| self.verifier.options.thorough && self.lock.suite.path.is_some()) {
+            if let Some(latest) = versions
+                .last()
+                .filter(|_| self.verifier.options.thorough && self.lock.suite.path.is_some())
+            {
                 let listing = self.objects.listing(Some(latest.id))?;
-                let ignored = |name: &String| listing.get(name).is_none() && self.blanked(&stored.folder_name, name).is_none();
+                let ignored = |name: &String| {
+                    listing.get(name).is_none() && self.blanked(&stored.folder_name, name).is_none()
+                };
                 self.receipt.runs.uncommitted += usize::from(run.files.keys().any(ignored));
             }
         }
@@ -118,11 +151,17 @@ impl Check<'_> {
     }
 
     fn deleted_runs(&mut self) -> HashSet<String> {
-        let present: HashSet<&str> = self.logs.stored.iter().map(|run| run.folder_name.as_str()).collect();
-        let gone = |id: &str| !present.contains(id) && !self.collection.path(self.run_path(id)).join(RECORD).exists();
+        let present: HashSet<&str> =
+            self.logs.stored.iter().map(|run| run.folder_name.as_str()).collect();
+        let gone = |id: &str| {
+            !present.contains(id) && !self.collection.path(self.run_path(id)).join(RECORD).exists()
+        };
         let deleted: Vec<_> = self.committed.runs.iter().filter(|(id, _)| gone(id)).collect();
         let verb = if deleted.len() == 1 { "is" } else { "are" };
-        let fault = format!("{} {verb} missing: committed, then deleted", count(deleted.len(), "planned run"));
+        let fault = format!(
+            "{} {verb} missing: committed, then deleted",
+            count(deleted.len(), "planned run")
+        );
         for (id, versions) in &deleted {
             let help = self.restore(versions[0].commit);
             self.fault(Promise::Runs.finding(&fault).at(self.run_path(id)).help(help));
@@ -131,19 +170,31 @@ impl Check<'_> {
     }
 
     fn restore(&self, commit: Commit) -> String {
-        format!("restore it from commit {} with `git restore --source`; or {}", self.history.graph.short(commit), self.start_over())
+        format!(
+            "restore it from commit {} with `git restore --source`; or {}",
+            self.history.graph.short(commit),
+            self.start_over()
+        )
     }
 
     fn compare_record(&mut self, id: &str, now: Digest, versions: &[Version]) -> Result<()> {
         let mut records = Vec::new();
         for version in versions {
             let listing = self.objects.listing(Some(version.id))?;
-            records.extend(listing.get(RECORD).filter(|item| !item.is_folder).map(|item| (version.commit, item.id)));
+            records.extend(
+                listing
+                    .get(RECORD)
+                    .filter(|item| !item.is_folder)
+                    .map(|item| (version.commit, item.id)),
+            );
         }
         for (commit, record) in self.firsts(records) {
             if Digest::of(self.objects.bytes(record)?) != now {
-                let fault = Promise::Runs.finding("this run was edited or rolled again after it was committed");
-                self.fault(fault.at(format!("{}/{RECORD}", self.run_path(id))).help(self.restore(commit)));
+                let fault = Promise::Runs
+                    .finding("this run was edited or rolled again after it was committed");
+                self.fault(
+                    fault.at(format!("{}/{RECORD}", self.run_path(id))).help(self.restore(commit)),
+                );
                 break;
             }
         }
@@ -163,13 +214,25 @@ impl Check<'_> {
                     (commit, longest) = (version.commit, bytes);
                 }
             }
-            let lines: Vec<_> = longest.split_inclusive(|byte| *byte == b'\n').filter_map(|line| line.strip_suffix(b"\n")).collect();
-            let now = workers.iter().find(|worker| worker.file_name == *name).map(|worker| &worker.digests);
+            let lines: Vec<_> = longest
+                .split_inclusive(|byte| *byte == b'\n')
+                .filter_map(|line| line.strip_suffix(b"\n"))
+                .collect();
+            let now = workers
+                .iter()
+                .find(|worker| worker.file_name == *name)
+                .map(|worker| &worker.digests);
             // Each line holds the digest of the one before, so the last stands for all.
             let last = lines.last().map(Digest::of);
             if last.is_some() && now.and_then(|now| now.get(lines.len() - 1)) != last.as_ref() {
-                let fault = Promise::Runs.finding("this journal was deleted, cut short or rewritten after it was committed");
-                self.fault(fault.at(self.run_path(&format!("{JOURNAL}/{name}"))).help(self.restore(commit)));
+                let fault = Promise::Runs.finding(
+                    "this journal was deleted, cut short or rewritten after it was committed",
+                );
+                self.fault(
+                    fault
+                        .at(self.run_path(&format!("{JOURNAL}/{name}")))
+                        .help(self.restore(commit)),
+                );
             } else {
                 whole += usize::from(now.is_some_and(|now| now.len() == lines.len()));
             }

@@ -79,7 +79,9 @@ pub struct Conduct {
 impl Conduct {
     pub(super) fn of(runs: &[Run]) -> Self {
         let count = |holds: fn(&Run) -> bool| runs.iter().filter(|run| holds(run)).count();
-        let substitute = |run: &Run| run.agent.served_model.clone().filter(|served| !served.starts_with(&run.block.model));
+        let substitute = |run: &Run| {
+            run.agent.served_model.clone().filter(|served| !served.starts_with(&run.block.model))
+        };
         Self {
             logged: runs.len(),
             graded: count(|run| run.passed().is_some()),
@@ -147,6 +149,9 @@ impl Receipt {
 }
 
 /// The numbers are `sugarpill verdict`'s to print.
-fn decision_only<S: serde::Serializer>(verdict: &Option<Verdict>, to: S) -> Result<S::Ok, S::Error> {
+fn decision_only<S: serde::Serializer>(
+    verdict: &Option<Verdict>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
     verdict.as_ref().map(|verdict| verdict.decision).serialize(to)
 }

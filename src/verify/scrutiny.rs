@@ -23,14 +23,24 @@ impl Check<'_> {
         let shown_in = self.collection.path(path);
         let pick = |suite: Tree| -> Option<Vec<Task>> {
             let tasks = lock.suite.tasks.iter();
-            tasks.map(|locked| staleness::task(&suite, &locked.name, &shown_in).filter(|task| task.digest() == locked.digest)).collect()
+            tasks
+                .map(|locked| {
+                    staleness::task(&suite, &locked.name, &shown_in)
+                        .filter(|task| task.digest() == locked.digest)
+                })
+                .collect()
         };
         let now = self.collection.path_inside(path).and_then(|folder| Tree::read(&folder));
         if let Some(tasks) = now.ok().and_then(pick) {
             return Ok(Some(tasks));
         }
         let ever = history.head.into_iter().flat_map(|head| history.graph.back_from(head));
-        let tasks = history.search(self.repo, self.receipt.commits.registered.into_iter().chain(ever), path, pick)?;
+        let tasks = history.search(
+            self.repo,
+            self.receipt.commits.registered.into_iter().chain(ever),
+            path,
+            pick,
+        )?;
         if tasks.is_none() {
             let gap = "no commit holds the tasks as they were registered, so nothing was checked against them";
             self.receipt.unchecked.push(Promise::Holdout.finding(gap).at(path));
@@ -48,7 +58,10 @@ impl Check<'_> {
             let gap = Promise::Numbers.broken_by(error, self.collection);
             Finding { message: format!("no run was graded again: {}", gap.message), ..gap }
         };
-        loaded.map_err(|error| self.receipt.unchecked.push(gap(error))).ok().map(|study| study.tasks)
+        loaded
+            .map_err(|error| self.receipt.unchecked.push(gap(error)))
+            .ok()
+            .map(|study| study.tasks)
     }
 
     pub fn scrutinise(&mut self, mut folders: Folders, tasks: Option<&[Task]>) -> Result<()> {
@@ -64,26 +77,48 @@ impl Check<'_> {
 
     /// A later release may be stricter, which must void no receipt that was already merged.
     fn fault_if_current(&mut self, is_current: bool, finding: Finding) {
-        if is_current || self.verifier.options.as_new { self.fault(finding) } else { self.receipt.warnings.push(finding) }
+        if is_current || self.verifier.options.as_new {
+            self.fault(finding)
+        } else {
+            self.receipt.warnings.push(finding)
+        }
     }
 
     fn compare_with_tasks(&mut self, tasks: &[Task]) {
         let lock = self.lock;
         let Some(suite) = &lock.suite.path else { return };
-        let irregular = |fault: &str| Promise::Registration.finding(format!("this lock is not as `register` writes it: {fault}")).at(lock.study.lock_file());
-        if lock.suite.tasks.iter().zip(tasks).any(|(locked, task)| locked.assertions != task.assertions || locked.written_by != task.written_by) {
+        let irregular = |fault: &str| {
+            Promise::Registration
+                .finding(format!("this lock is not as `register` writes it: {fault}"))
+                .at(lock.study.lock_file())
+        };
+        if lock.suite.tasks.iter().zip(tasks).any(|(locked, task)| {
+            locked.assertions != task.assertions || locked.written_by != task.written_by
+        }) {
             self.fault(irregular("a task's assertions or author are not the task's own"));
         }
         if placebo::avoided_words(tasks) != lock.generators.avoided_words {
             let is_current = lock.generators.placebo == placebo::GENERATOR_VERSION;
-            self.fault_if_current(is_current, irregular("the words that its placebos avoid are not those of its tasks"));
+            self.fault_if_current(
+                is_current,
+                irregular("the words that its placebos avoid are not those of its tasks"),
+            );
         }
         // A link that led to the suite at registration may rightly be gone by now.
         let claimed = &lock.terms.tasks;
-        let is_plain = files::stays_inside(claimed) && claimed != STARTER_SUITE && !claimed.starts_with('~');
-        let leads_there = || self.collection.path(claimed).canonicalize().is_ok_and(|real| real == self.collection.path(suite));
+        let is_plain =
+            files::stays_inside(claimed) && claimed != STARTER_SUITE && !claimed.starts_with('~');
+        let leads_there = || {
+            self.collection
+                .path(claimed)
+                .canonicalize()
+                .is_ok_and(|real| real == self.collection.path(suite))
+        };
         if is_plain && claimed != suite && !leads_there() {
-            self.fault_if_current(false, irregular(&format!("its suite is `{suite}`, where the claim names `{claimed}`")));
+            self.fault_if_current(
+                false,
+                irregular(&format!("its suite is `{suite}`, where the claim names `{claimed}`")),
+            );
         }
     }
 
@@ -103,8 +138,13 @@ impl Check<'_> {
             }
             folders.insert(on.path.clone(), installed.files().clone());
         }
-        let skill = folders.get(&on.path).map(|files| Skill::from_tree(files.clone(), &lock.skill.name));
-        Ok(skill.transpose().map_err(|error| self.fail(Promise::Registration, error.at(&on.path))).ok().flatten())
+        let skill =
+            folders.get(&on.path).map(|files| Skill::from_tree(files.clone(), &lock.skill.name));
+        Ok(skill
+            .transpose()
+            .map_err(|error| self.fail(Promise::Registration, error.at(&on.path)))
+            .ok()
+            .flatten())
     }
 
     fn regenerate(&mut self, skill: &Skill, folders: &mut Folders) {
@@ -112,21 +152,35 @@ impl Check<'_> {
         let mut made = match register::generated_arms(lock, skill) {
             Ok(made) => made,
             Err(error) => {
-                let finding = Promise::Registration.broken_by(error.at(lock.study.placebos_folder()), self.collection);
-                return self.fault_if_current(lock.generators.placebo == placebo::GENERATOR_VERSION, finding);
+                let finding = Promise::Registration
+                    .broken_by(error.at(lock.study.placebos_folder()), self.collection);
+                return self.fault_if_current(
+                    lock.generators.placebo == placebo::GENERATOR_VERSION,
+                    finding,
+                );
             }
         };
         for arm in lock.arms.iter().filter(|arm| arm.origin == Origin::Generated) {
             let Some(locked) = &arm.folder else { continue };
             let version = lock.generators.placebo;
-            if let Some(files) = made.remove(&arm.name).filter(|files| files.digest() == locked.digest) {
+            if let Some(files) =
+                made.remove(&arm.name).filter(|files| files.digest() == locked.digest)
+            {
                 folders.insert(locked.path.clone(), files);
             } else if version == placebo::GENERATOR_VERSION || self.verifier.options.as_new {
-                let fault = format!("`{}` is not what this skill and claim generate: it was edited, or made by another release", arm.name);
-                let help = format!("register with the release that checks it; a placebo of your own goes beside the two generated ones. With runs, {}", self.start_over());
+                let fault = format!(
+                    "`{}` is not what this skill and claim generate: it was edited, or made by another release",
+                    arm.name
+                );
+                let help = format!(
+                    "register with the release that checks it; a placebo of your own goes beside the two generated ones. With runs, {}",
+                    self.start_over()
+                );
                 self.fault(Promise::Registration.finding(fault).at(&locked.path).help(help));
             } else {
-                let gap = format!("this arm came from version {version} of the generator, so this release cannot make it again");
+                let gap = format!(
+                    "this arm came from version {version} of the generator, so this release cannot make it again"
+                );
                 self.receipt.unchecked.push(Promise::Registration.finding(gap).at(&locked.path));
             }
         }
@@ -135,11 +189,25 @@ impl Check<'_> {
     fn lint(&mut self, skill: &Skill, folders: &Folders, tasks: &[Task]) {
         let (lock, terms) = (self.lock, &self.lock.terms);
         let avoided_words = &lock.generators.avoided_words;
-        let context = placebo::Context { seed: terms.seed, mechanism: &terms.mechanism, trigger: terms.trigger.as_deref(), avoided_words };
-        for folder in lock.arms.iter().filter(|arm| arm.role == Role::Placebo).filter_map(|arm| arm.folder.as_ref()) {
+        let context = placebo::Context {
+            seed: terms.seed,
+            mechanism: &terms.mechanism,
+            trigger: terms.trigger.as_deref(),
+            avoided_words,
+        };
+        for folder in lock
+            .arms
+            .iter()
+            .filter(|arm| arm.role == Role::Placebo)
+            .filter_map(|arm| arm.folder.as_ref())
+        {
             let Some(files) = folders.get(&folder.path) else { continue };
-            for found in placebo::lint(skill, files, &context, tasks).iter().filter(|found| found.fails()) {
-                let finding = Promise::Registration.finding(format!("this placebo fails the lint: {found}")).at(&folder.path);
+            for found in
+                placebo::lint(skill, files, &context, tasks).iter().filter(|found| found.fails())
+            {
+                let finding = Promise::Registration
+                    .finding(format!("this placebo fails the lint: {found}"))
+                    .at(&folder.path);
                 self.fault_if_current(lock.generators.lint == placebo::LINT_VERSION, finding);
             }
         }
@@ -157,7 +225,10 @@ impl Check<'_> {
                 let Some((transcript, patch)) = transcript.zip(read(PATCH)) else { continue };
                 if hidden.flags(&transcript, &patch).contains(&Flag::HoldoutText) {
                     let finding = self.saw_hidden_text().at(self.run_path(&run.id));
-                    self.fault_if_current(lock.generators.sugarpill == env!("CARGO_PKG_VERSION"), finding);
+                    self.fault_if_current(
+                        lock.generators.sugarpill == env!("CARGO_PKG_VERSION"),
+                        finding,
+                    );
                 }
             }
         }

@@ -29,7 +29,13 @@ type ShelfIndex = HashMap<String, Vec<(String, Digest)>>;
 
 impl Present {
     fn changed_tasks(&self, collection: &Collection, lock: &Lock, suite: &str) -> Vec<Finding> {
-        let cell = Arc::clone(self.suites.lock().unwrap_or_else(PoisonError::into_inner).entry(suite.to_owned()).or_default());
+        let cell = Arc::clone(
+            self.suites
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(suite.to_owned())
+                .or_default(),
+        );
         let read = || collection.path_inside(suite).and_then(|folder| Tree::read(&folder));
         changed_tasks(lock, suite, cell.get_or_init(|| task_digests(&read().unwrap_or_default())))
     }
@@ -37,8 +43,13 @@ impl Present {
 
 /// One task at a time, so that a broken task that was added later spoils no other's receipt.
 pub fn task_digests(suite: &Tree) -> TaskDigests {
-    let names = suite.iter().filter_map(|(path, _)| path.split_once('/')).filter(|(_, file)| *file == INSTRUCTION);
-    let tasks = names.filter(|(name, _)| !name.starts_with(['.', '_'])).filter_map(|(name, _)| task(suite, name, Path::new("")));
+    let names = suite
+        .iter()
+        .filter_map(|(path, _)| path.split_once('/'))
+        .filter(|(_, file)| *file == INSTRUCTION);
+    let tasks = names
+        .filter(|(name, _)| !name.starts_with(['.', '_']))
+        .filter_map(|(name, _)| task(suite, name, Path::new("")));
     tasks.map(|task| (task.name.clone(), task.digest())).collect()
 }
 
@@ -51,7 +62,9 @@ pub fn changed_tasks(lock: &Lock, suite: &str, now: &TaskDigests) -> Vec<Finding
     let changed = lock.suite.tasks.iter().filter(|task| now.get(&task.name) != Some(&task.digest));
     let finding = |name: &String| {
         let how = if now.contains_key(name) { "has changed" } else { "was removed or broken" };
-        Promise::Registration.finding(format!("this task {how} since the study was registered")).at(format!("{suite}/{name}"))
+        Promise::Registration
+            .finding(format!("this task {how} since the study was registered"))
+            .at(format!("{suite}/{name}"))
     };
     changed.map(|task| finding(&task.name)).collect()
 }
@@ -59,32 +72,50 @@ pub fn changed_tasks(lock: &Lock, suite: &str, now: &TaskDigests) -> Vec<Finding
 impl Check<'_> {
     pub fn staleness(&mut self) -> Result<()> {
         match &self.lock.suite.path {
-            Some(suite) => self.receipt.stale = self.verifier.present.changed_tasks(self.collection, self.lock, suite),
-            None => self.receipt.unchecked.push(Promise::Registration.finding("the suite is private, so whether its tasks have changed since was not checked")),
+            Some(suite) => {
+                self.receipt.stale =
+                    self.verifier.present.changed_tasks(self.collection, self.lock, suite)
+            }
+            None => self.receipt.unchecked.push(Promise::Registration.finding(
+                "the suite is private, so whether its tasks have changed since was not checked",
+            )),
         }
         self.changed_skill()
     }
 
     fn changed_skill(&mut self) -> Result<()> {
-        let (SkillSource::Path(source), skill) = (&self.lock.terms.skill, &self.lock.skill) else { return Ok(()) };
-        let index = match self.verifier.present.shelf.get_or_init(|| Shelf::on_disk(self.repo, self.collection).map(index)) {
+        let (SkillSource::Path(source), skill) = (&self.lock.terms.skill, &self.lock.skill) else {
+            return Ok(());
+        };
+        let index = match self
+            .verifier
+            .present
+            .shelf
+            .get_or_init(|| Shelf::on_disk(self.repo, self.collection).map(index))
+        {
             Ok(index) => index,
             Err(error) => {
-                self.receipt.unchecked.push(Promise::Receipt.broken_by(error.clone(), self.collection));
+                self.receipt
+                    .unchecked
+                    .push(Promise::Receipt.broken_by(error.clone(), self.collection));
                 return Ok(());
             }
         };
         let source = source.strip_suffix("/SKILL.md").unwrap_or(source);
-        let shelved: Vec<_> = [source, &skill.name].into_iter().filter_map(|key| index.get(key)).flatten().collect();
+        let shelved: Vec<_> =
+            [source, &skill.name].into_iter().filter_map(|key| index.get(key)).flatten().collect();
         if shelved.iter().any(|(_, digest)| *digest == skill.identity) {
             return Ok(());
         }
         for (name, now) in shelved {
             // While an update is studied, `skills/` rightly holds the version before it.
-            let registered = self.receipt.commits.registered.map(|commit| &self.history.graph[commit]);
-            let then = registered.map(|node| Shelf::digest_in_commit(self.repo, node.top, &node.prefix, name));
+            let registered =
+                self.receipt.commits.registered.map(|commit| &self.history.graph[commit]);
+            let then = registered
+                .map(|node| Shelf::digest_in_commit(self.repo, node.top, &node.prefix, name));
             if then.transpose()?.flatten() != Some(*now) {
-                let change = Promise::Receipt.finding("the skill has changed since the study was registered");
+                let change = Promise::Receipt
+                    .finding("the skill has changed since the study was registered");
                 self.receipt.stale.push(change.at(format!("{SKILLS}/{name}")));
                 break;
             }
@@ -96,7 +127,12 @@ impl Check<'_> {
 fn index(shelf: Shelf) -> ShelfIndex {
     let mut index = ShelfIndex::new();
     for (name, shelved) in shelf.skills {
-        for key in shelved.skill.iter().map(|skill| skill.name().to_owned()).chain([format!("{SKILLS}/{name}")]) {
+        for key in shelved
+            .skill
+            .iter()
+            .map(|skill| skill.name().to_owned())
+            .chain([format!("{SKILLS}/{name}")])
+        {
             index.entry(key).or_default().push((name.clone(), shelved.digest));
         }
     }

@@ -9,7 +9,7 @@ use crate::history::{self, History, Objects, RunHistory};
 use crate::log::Logs;
 use crate::study::{Lock, StudyName};
 use crate::text::count;
-use crate::verdict::{self, Decision, Due};
+use crate::verdict::{self, Decision};
 use crate::withdrawal::Withdrawal;
 
 /// One study while it is checked. Each promise has its methods in a file of its own.
@@ -36,10 +36,22 @@ pub fn check(verifier: &Verifier, repo: &Repo, study: &StudyName) -> Result<Rece
     match Lock::read(collection, study) {
         Err(error) => receipt.faults.push(without_lock(error, collection, history, study)),
         Ok(lock) => {
-            let (logs, faults) = Logs::read_with_faults(collection, &lock).unwrap_or_else(|error| (Logs::default(), vec![error]));
+            let (logs, faults) = Logs::read_with_faults(collection, &lock)
+                .unwrap_or_else(|error| (Logs::default(), vec![error]));
             receipt.runs = Conduct::of(&logs.runs);
             let (lock_ref, logs, committed, receipt_ref) = (&lock, &logs, &committed, &mut receipt);
-            Check { verifier, collection, history, repo, objects, lock: lock_ref, logs, committed, receipt: receipt_ref }.all(faults)?;
+            Check {
+                verifier,
+                collection,
+                history,
+                repo,
+                objects,
+                lock: lock_ref,
+                logs,
+                committed,
+                receipt: receipt_ref,
+            }
+            .all(faults)?;
             receipt.lock = Some(lock);
         }
     }
@@ -47,22 +59,37 @@ pub fn check(verifier: &Verifier, repo: &Repo, study: &StudyName) -> Result<Rece
     Ok(receipt)
 }
 
-fn read_withdrawal(receipt: &mut Receipt, collection: &Collection, history: &History, objects: &Objects) -> Result<()> {
+fn read_withdrawal(
+    receipt: &mut Receipt,
+    collection: &Collection,
+    history: &History,
+    objects: &Objects,
+) -> Result<()> {
     match Withdrawal::read(collection, &receipt.study) {
         Ok(withdrawal) => receipt.withdrawal = withdrawal,
         Err(error) => receipt.faults.push(Promise::Registration.broken_by(error, collection)),
     }
     if receipt.retirement().is_none()
-        && let Some((commit, _)) = history.retirement(objects, &receipt.study, |commit| history.is_in_head(commit))?
+        && let Some((commit, _)) =
+            history.retirement(objects, &receipt.study, |commit| history.is_in_head(commit))?
     {
         let (file, commit) = (Withdrawal::file(&receipt.study), history.graph.short(commit));
-        let fault = Promise::Registration.finding("the study was withdrawn, which is for good, and the record of it was removed");
-        receipt.faults.push(fault.help(format!("run `git restore --source {commit} {file}`")).at(file));
+        let fault = Promise::Registration.finding(
+            "the study was withdrawn, which is for good, and the record of it was removed",
+        );
+        receipt
+            .faults
+            .push(fault.help(format!("run `git restore --source {commit} {file}`")).at(file));
     }
     Ok(())
 }
 
-fn without_lock(error: Error, collection: &Collection, history: &History, study: &StudyName) -> Finding {
+fn without_lock(
+    error: Error,
+    collection: &Collection,
+    history: &History,
+    study: &StudyName,
+) -> Finding {
     if collection.path(study.lock_file()).exists() {
         return Promise::Registration.broken_by(error, collection);
     }
@@ -71,9 +98,9 @@ fn without_lock(error: Error, collection: &Collection, history: &History, study:
             .finding("the study was deleted after it had runs, and rejections are published like admissions")
             .help(format!("restore its files from the history; to retire it in the open, run `sugarpill withdraw {study}`"))
     } else {
-        Promise::Order
-            .finding("there are runs, but the study was never registered")
-            .help(format!("run `sugarpill withdraw {study}`, and register a new study before running it"))
+        Promise::Order.finding("there are runs, but the study was never registered").help(format!(
+            "run `sugarpill withdraw {study}`, and register a new study before running it"
+        ))
     };
     finding.at(study.lock_file())
 }
@@ -86,7 +113,8 @@ impl Check<'_> {
         self.evidence();
         self.staleness()?;
         let options = self.verifier.options;
-        if options.thorough && self.receipt.faults.is_empty() && self.receipt.retirement().is_none() {
+        if options.thorough && self.receipt.faults.is_empty() && self.receipt.retirement().is_none()
+        {
             let tasks = self.registered_tasks()?;
             self.scrutinise(copies, tasks.as_deref())?;
             if let Some(tasks) = tasks.filter(|_| options.regrade) {
@@ -104,15 +132,23 @@ impl Check<'_> {
     fn verdict(&mut self) -> Result<()> {
         let (lock, runs) = (self.lock, &self.logs.runs);
         let verdict = verdict::of_study(lock, runs)?;
-        if verdict.decision == Decision::Incomplete && !runs.is_empty() && self.receipt.retirement().is_none() {
-            let (Due::Through { trial } | Due::Stopped { trial }) = verdict::due(lock, runs)?;
-            let due = lock.planned_runs() / lock.terms.trials as usize * trial as usize;
-            let graded = runs.iter().filter(|run| run.block.trial <= trial && run.passed().is_some()).count();
-            let fault = match due.saturating_sub(graded) {
-                0 => "every due run is there, but too many lack a value for a primary metric".to_owned(),
-                _ => format!("the study stands at {graded} of {}, where no look allows a stop", count(due, "due run")),
+        if verdict.decision == Decision::Incomplete
+            && !runs.is_empty()
+            && self.receipt.retirement().is_none()
+        {
+            let (graded, due) = (verdict.runs.graded, verdict.runs.due);
+            let fault = if graded < due {
+                format!(
+                    "the study stands at {graded} of {}, where no look allows a stop",
+                    count(due, "due run")
+                )
+            } else {
+                verdict.explanations.join(" ")
             };
-            let help = format!("go on with `sugarpill run {0}`, or retire it with `sugarpill withdraw {0}`", lock.study);
+            let help = format!(
+                "go on with `sugarpill run {0}`, or retire it with `sugarpill withdraw {0}`",
+                lock.study
+            );
             self.receipt.warnings.push(Promise::Runs.finding(fault).help(help));
         }
         self.receipt.verdict = Some(verdict);
@@ -134,6 +170,9 @@ impl Check<'_> {
 
     /// The way out that every fault in the history has.
     pub fn start_over(&self) -> String {
-        format!("retire the study with `sugarpill withdraw {}`, and register a new one", self.lock.study)
+        format!(
+            "retire the study with `sugarpill withdraw {}`, and register a new one",
+            self.lock.study
+        )
     }
 }

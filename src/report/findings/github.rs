@@ -12,7 +12,11 @@ pub fn summary(gate: &Gate) -> String {
     lines.extend(bullets("Fault", &gate.faults).chain(bullets("Warning", &gate.warnings)));
     for skill in &gate.skills {
         let (word, grounds) = gate::ruling(skill);
-        lines.push(format!("\n### {}: {word}\n\nIt was {}.\n", plain(&format!("{SKILLS}/{}", skill.name)), plain(grounds.trim_end_matches('.'))));
+        lines.push(format!(
+            "\n### {}: {word}\n\nIt was {}.\n",
+            plain(&format!("{SKILLS}/{}", skill.name)),
+            plain(grounds.trim_end_matches('.'))
+        ));
         if let Ruling::Refused { reasons } = &skill.ruling {
             lines.extend(bullets("Fault", reasons));
             lines.push(format!("\n{} `{POLICY}`:\n", gate::WAIVER_ADVICE));
@@ -25,19 +29,38 @@ pub fn summary(gate: &Gate) -> String {
 
 fn study(check: &StudyCheck) -> Vec<String> {
     let receipt = &check.receipt;
-    let mut lines = vec![format!("\n### Study {}: {}, {}\n", plain(receipt.study.as_str()), receipt.standing, verify::outcome(receipt))];
+    let mut lines = vec![format!(
+        "\n### Study {}: {}, {}\n",
+        plain(receipt.study.as_str()),
+        receipt.standing,
+        verify::outcome(receipt)
+    )];
     if let Some(lock) = &receipt.lock {
         let agent = &lock.terms.agent;
         lines.push(format!("- **Claim:** {}", plain(&lock.terms.claim)));
-        lines.push(format!("- **Agent:** {}, with {}", agent.kind(), plain(&agent.models.join(", "))));
+        lines.push(format!(
+            "- **Agent:** {}, with {}",
+            agent.kind(),
+            plain(&agent.models.join(", "))
+        ));
         lines.push(format!("- **Attempt:** {}", plain(&gate::attempts(check))));
     }
     if !check.controlled.is_empty() {
         lines.push("- **The contributor controlled:**".to_owned());
         lines.extend(check.controlled.iter().map(|item| format!("  - {}", plain(item))));
     }
-    lines.extend(receipt.retirement().map(|retirement| format!("- **Withdrawn:** {}", plain(&retirement.reason))));
-    let kinds = [("Fault", &check.blocking), ("Cannot admit", &check.unmet), ("Stale", &receipt.stale), ("Warning", &receipt.warnings), ("Not checked", &receipt.unchecked)];
+    lines.extend(
+        receipt
+            .retirement()
+            .map(|retirement| format!("- **Withdrawn:** {}", plain(&retirement.reason))),
+    );
+    let kinds = [
+        ("Fault", &check.blocking),
+        ("Cannot admit", &check.unmet),
+        ("Stale", &receipt.stale),
+        ("Warning", &receipt.warnings),
+        ("Not checked", &receipt.unchecked),
+    ];
     lines.extend(kinds.into_iter().flat_map(|(label, findings)| bullets(label, findings)));
     lines
 }
@@ -55,23 +78,38 @@ fn bullets(label: &str, findings: &[Finding]) -> impl Iterator<Item = String> {
 fn plain(text: &str) -> String {
     let text = one_line(text);
     let pieces: Vec<&str> = text.split('`').collect();
-    let has_spans = pieces.len() % 2 == 1 && pieces[1..].iter().rev().skip(1).all(|piece| !piece.is_empty());
-    let escaped = |piece: &str| piece.chars().flat_map(|c| "\\`*_[]<>&|~#@$!".contains(c).then_some('\\').into_iter().chain([c])).collect::<String>();
+    let has_spans =
+        pieces.len() % 2 == 1 && pieces[1..].iter().rev().skip(1).all(|piece| !piece.is_empty());
+    let escaped = |piece: &str| {
+        piece
+            .chars()
+            .flat_map(|c| "\\`*_[]<>&|~#@$!".contains(c).then_some('\\').into_iter().chain([c]))
+            .collect::<String>()
+    };
     if !has_spans {
         return escaped(&text);
     }
-    pieces.iter().enumerate().map(|(index, piece)| if index % 2 == 0 { escaped(piece) } else { format!("`{piece}`") }).collect()
+    pieces
+        .iter()
+        .enumerate()
+        .map(|(index, piece)| if index % 2 == 0 { escaped(piece) } else { format!("`{piece}`") })
+        .collect()
 }
 
 /// GitHub's workflow commands, one a line.
 pub fn annotations(gate: &Gate) -> String {
     let mut lines = Vec::new();
-    let mut add = |level: &str, findings: &[Finding]| lines.extend(grouped(findings).iter().map(|group| annotation(level, group[0], &gate.prefix)));
+    let mut add = |level: &str, findings: &[Finding]| {
+        lines
+            .extend(grouped(findings).iter().map(|group| annotation(level, group[0], &gate.prefix)))
+    };
     add("error", &gate.faults);
     add("warning", &gate.warnings);
     for skill in &gate.skills {
         let (word, grounds) = gate::ruling(skill);
-        let note = [Promise::Receipt.finding(format!("{word}: {grounds}")).at(format!("{SKILLS}/{}", skill.name))];
+        let note = [Promise::Receipt
+            .finding(format!("{word}: {grounds}"))
+            .at(format!("{SKILLS}/{}", skill.name))];
         match &skill.ruling {
             Ruling::Refused { reasons } => add("error", reasons),
             Ruling::Waived { .. } | Ruling::Untested => add("warning", &note),
@@ -79,11 +117,19 @@ pub fn annotations(gate: &Gate) -> String {
         }
     }
     for check in &gate.studies {
-        let (receipt, controlled) = (&check.receipt, Some(check.controlled.join("; ")).filter(|list| !list.is_empty()));
+        let (receipt, controlled) =
+            (&check.receipt, Some(check.controlled.join("; ")).filter(|list| !list.is_empty()));
         add("error", &check.blocking);
         add("warning", &[&check.unmet[..], &receipt.warnings].concat());
-        let controlled = controlled.map(|list| format!(" The contributor controlled: {list}")).unwrap_or_default();
-        let note = format!("{} is {}. Attempt {}.{controlled}", receipt.study, receipt.standing, gate::attempts(check));
+        let controlled = controlled
+            .map(|list| format!(" The contributor controlled: {list}"))
+            .unwrap_or_default();
+        let note = format!(
+            "{} is {}. Attempt {}.{controlled}",
+            receipt.study,
+            receipt.standing,
+            gate::attempts(check)
+        );
         add("notice", &[Promise::Attempts.finding(note).at(receipt.study.claim_file())]);
     }
     lines.join("\n")
@@ -93,9 +139,12 @@ fn annotation(level: &str, finding: &Finding, prefix: &str) -> String {
     let data = |text: &str| one_line(text).replace('%', "%25");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut properties = vec!["title=sugarpill".to_owned()];
-    properties.extend(finding.path.iter().map(|path| format!("file={}", property(&format!("{prefix}{path}")))));
+    properties.extend(
+        finding.path.iter().map(|path| format!("file={}", property(&format!("{prefix}{path}")))),
+    );
     properties.extend(finding.line.map(|line| format!("line={line}")));
-    let help = finding.help.as_ref().map(|help| format!("%0Ahelp: {}", data(help))).unwrap_or_default();
+    let help =
+        finding.help.as_ref().map(|help| format!("%0Ahelp: {}", data(help))).unwrap_or_default();
     format!("::{level} {}::{}{help}", properties.join(","), data(&finding.message))
 }
 
@@ -115,7 +164,10 @@ mod tests {
     #[test]
     fn an_annotation_cannot_be_ended_by_its_text_or_path() {
         let finding = Promise::Receipt.finding("100%\n::error::forged").at("a,b::c");
-        assert_eq!(annotation("error", &finding, "sub/"), "::error title=sugarpill,file=sub/a%2Cb%3A%3Ac::100%25 ::error::forged");
+        assert_eq!(
+            annotation("error", &finding, "sub/"),
+            "::error title=sugarpill,file=sub/a%2Cb%3A%3Ac::100%25 ::error::forged"
+        );
     }
 
     proptest! {

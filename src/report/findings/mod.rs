@@ -27,7 +27,13 @@ fn grouped(findings: &[Finding]) -> Vec<Vec<&Finding>> {
 
 /// The first few places of a group, then how many more it has.
 fn places(group: &[&Finding]) -> Vec<String> {
-    let place = |finding: &&Finding| Some(format!("{}{}", finding.path.as_ref()?, finding.line.map(|line| format!(":{line}")).unwrap_or_default()));
+    let place = |finding: &&Finding| {
+        Some(format!(
+            "{}{}",
+            finding.path.as_ref()?,
+            finding.line.map(|line| format!(":{line}")).unwrap_or_default()
+        ))
+    };
     let mut places: Vec<String> = group.iter().filter_map(place).collect();
     if places.len() > PLACES_SHOWN + 1 {
         let more = places.drain(PLACES_SHOWN..).count();
@@ -40,11 +46,17 @@ fn places(group: &[&Finding]) -> Vec<String> {
 fn paragraphs(label: &str, style: Style, findings: &[Finding]) -> Vec<String> {
     let (groups, mut lines) = (grouped(findings), Vec::new());
     for (index, group) in groups.iter().enumerate() {
-        lines.push(terminal::wrap(&format!("  {} ", paint(style, format!("{label}:"))), &one_line(&group[0].message)));
-        lines.extend(places(group).iter().map(|place| format!("    {}", paint(FAINT, one_line(place)))));
+        lines.push(terminal::wrap(
+            &format!("  {} ", paint(style, format!("{label}:"))),
+            &one_line(&group[0].message),
+        ));
+        lines.extend(
+            places(group).iter().map(|place| format!("    {}", paint(FAINT, one_line(place)))),
+        );
         let is_repeated = groups.get(index + 1).is_some_and(|next| next[0].help == group[0].help);
         if let Some(help) = group[0].help.as_ref().filter(|_| !is_repeated) {
-            lines.push(terminal::wrap(&format!("    {} ", paint(STRONG, "help:")), &one_line(help)));
+            lines
+                .push(terminal::wrap(&format!("    {} ", paint(STRONG, "help:")), &one_line(help)));
         }
     }
     lines

@@ -16,19 +16,34 @@ pub fn render(verification: &Verification, options: &Options) -> String {
     let mut lines = Vec::new();
     for receipt in studies {
         lines.push(headline(receipt));
-        let (label, style) = if receipt.standing == Standing::Invalid { ("fault", BAD) } else { ("amiss", CAUTION) };
+        let (label, style) =
+            if receipt.standing == Standing::Invalid { ("fault", BAD) } else { ("amiss", CAUTION) };
         lines.extend(paragraphs(label, style, &receipt.faults));
         lines.extend(remarks(receipt));
     }
     lines.push(String::new());
-    let standings = [Standing::Valid, Standing::Stale, Standing::Unfinished, Standing::Withdrawn, Standing::Invalid];
-    let tally = standings.map(|standing| (studies.iter().filter(|receipt| receipt.standing == standing).count(), standing));
-    let tally: Vec<_> = tally.iter().filter(|(number, _)| *number > 0).map(|(number, standing)| format!("{number} {standing}")).collect();
+    let standings = [
+        Standing::Valid,
+        Standing::Stale,
+        Standing::Unfinished,
+        Standing::Withdrawn,
+        Standing::Invalid,
+    ];
+    let tally = standings.map(|standing| {
+        (studies.iter().filter(|receipt| receipt.standing == standing).count(), standing)
+    });
+    let tally: Vec<_> = tally
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, standing)| format!("{number} {standing}"))
+        .collect();
     lines.push(paint(STRONG, format!("{}.", tally.join(", "))));
     let skipped = match (options.thorough, options.regrade) {
         (_, true) => return lines.join("\n"),
         (true, _) => "Grades were read from the logs: `--regrade` runs the hidden tests again.",
-        _ => "Placebos, flags and grades were taken as logged: `--thorough` and `--regrade` make them again.",
+        _ => {
+            "Placebos, flags and grades were taken as logged: `--thorough` and `--regrade` make them again."
+        }
     };
     lines.push(paint(FAINT, skipped));
     lines.join("\n")
@@ -37,7 +52,14 @@ pub fn render(verification: &Verification, options: &Options) -> String {
 /// The standing, the name, and what the study came to.
 pub fn headline(receipt: &Receipt) -> String {
     let standing = format!("{:<10}", receipt.standing);
-    format!("{} {}  {}", paint(style(receipt.standing), standing), paint(STRONG, &receipt.study), outcome(receipt)).trim_end().to_owned()
+    format!(
+        "{} {}  {}",
+        paint(style(receipt.standing), standing),
+        paint(STRONG, &receipt.study),
+        outcome(receipt)
+    )
+    .trim_end()
+    .to_owned()
 }
 
 pub fn outcome(receipt: &Receipt) -> String {
@@ -48,14 +70,25 @@ pub fn outcome(receipt: &Receipt) -> String {
         Some(Decision::Reject) => format!("rejected on {}", count(runs.graded, "run")),
         Some(Decision::Incomplete) | None => count(runs.logged, "run"),
     }];
-    let extras = [(runs.void, "void"), (runs.uncommitted, "not committed yet"), (runs.regraded, "graded again")];
-    parts.extend(extras.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")));
+    let extras = [
+        (runs.void, "void"),
+        (runs.uncommitted, "not committed yet"),
+        (runs.regraded, "graded again"),
+    ];
+    parts.extend(
+        extras
+            .iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, what)| format!("{number} {what}")),
+    );
     parts.join(", ")
 }
 
 /// All that a receipt says besides its faults.
 pub fn remarks(receipt: &Receipt) -> Vec<String> {
-    let reason = |reason: &str| terminal::wrap(&format!("  {} ", paint(CAUTION, "reason:")), &one_line(reason));
+    let reason = |reason: &str| {
+        terminal::wrap(&format!("  {} ", paint(CAUTION, "reason:")), &one_line(reason))
+    };
     if let Some(retirement) = receipt.retirement() {
         return vec![reason(&retirement.reason)];
     }

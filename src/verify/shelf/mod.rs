@@ -16,7 +16,8 @@ use crate::skill::{MAIN_FILE, Skill};
 use crate::text;
 
 /// Pages for people, which no agent takes for rules.
-const PAPERWORK: [&str; 7] = ["readme", "license", "licence", "changelog", "contributing", "notice", "code_of_conduct"];
+const PAPERWORK: [&str; 7] =
+    ["readme", "license", "licence", "changelog", "contributing", "notice", "code_of_conduct"];
 const RULES_EXTENSIONS: [&str; 3] = ["md", "mdc", "markdown"];
 
 #[derive(Default)]
@@ -47,40 +48,66 @@ impl Shelf {
     }
 
     /// The digest of one skill of [`Shelf::in_commit`], without reading the others.
-    pub fn digest_in_commit(repo: &Repo, top: Oid, prefix: &str, name: &str) -> Result<Option<Digest>> {
-        let contents = Walker::in_commit(repo, top).read_as(&format!("{prefix}{SKILLS}/{name}"), name)?;
+    pub fn digest_in_commit(
+        repo: &Repo,
+        top: Oid,
+        prefix: &str,
+        name: &str,
+    ) -> Result<Option<Digest>> {
+        let contents =
+            Walker::in_commit(repo, top).read_as(&format!("{prefix}{SKILLS}/{name}"), name)?;
         Ok(Self::of(&contents).skills.get(name).map(|shelved| shelved.digest))
     }
 
     fn of(contents: &Contents) -> Self {
         let paths = || contents.files.iter().map(|(path, _)| path);
-        let main_files = paths().filter_map(|path| path.rsplit_once('/')).filter(|(_, file)| file.eq_ignore_ascii_case(MAIN_FILE));
+        let main_files = paths()
+            .filter_map(|path| path.rsplit_once('/'))
+            .filter(|(_, file)| file.eq_ignore_ascii_case(MAIN_FILE));
         let folders: BTreeSet<&str> = main_files.map(|(folder, _)| folder).collect();
-        let is_loose = |path: &str| !path.match_indices('/').any(|(end, _)| folders.contains(&path[..end]));
+        let is_loose =
+            |path: &str| !path.match_indices('/').any(|(end, _)| folders.contains(&path[..end]));
 
         let mut shelf = Self::default();
         for folder in &folders {
             let prefix = format!("{folder}/");
-            let opaque = contents.opaque.range(prefix.clone()..).take_while(|(path, _)| path.starts_with(&prefix));
+            let opaque = contents
+                .opaque
+                .range(prefix.clone()..)
+                .take_while(|(path, _)| path.starts_with(&prefix));
             let name = folder.rsplit('/').next().unwrap_or(folder);
             let opaque = opaque.map(|(path, why)| (path.clone(), why.clone())).collect();
-            shelf.skills.insert((*folder).to_owned(), Shelved::new(contents.files.below(folder), name, opaque));
+            shelf.skills.insert(
+                (*folder).to_owned(),
+                Shelved::new(contents.files.below(folder), name, opaque),
+            );
         }
         for (path, entry) in contents.files.iter().filter(|(path, _)| is_loose(path)) {
             let file = Path::new(path);
-            let part = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().to_lowercase();
+            let part = |part: Option<&std::ffi::OsStr>| {
+                part.unwrap_or_default().to_string_lossy().to_lowercase()
+            };
             let (stem, extension) = (part(file.file_stem()), part(file.extension()));
             let files = Tree::from_iter([(MAIN_FILE, entry.clone())]);
-            if stem.starts_with(".git") || PAPERWORK.contains(&stem.split(['.', '-']).next().unwrap_or(&stem)) {
+            if stem.starts_with(".git")
+                || PAPERWORK.contains(&stem.split(['.', '-']).next().unwrap_or(&stem))
+            {
                 continue;
             } else if RULES_EXTENSIONS.contains(&extension.as_str()) {
-                shelf.skills.insert(path.to_owned(), Shelved::new(files, &text::slug(&stem), Vec::new()));
+                shelf
+                    .skills
+                    .insert(path.to_owned(), Shelved::new(files, &text::slug(&stem), Vec::new()));
             } else {
                 shelf.loose.insert(path.to_owned(), files.with_unix_line_ends().digest());
             }
         }
-        for (path, why) in contents.opaque.iter().filter(|(path, _)| is_loose(path) && !is_desktop_litter(path)) {
-            shelf.skills.insert(path.clone(), Shelved::new(Tree::default(), path, vec![(path.clone(), why.clone())]));
+        for (path, why) in
+            contents.opaque.iter().filter(|(path, _)| is_loose(path) && !is_desktop_litter(path))
+        {
+            shelf.skills.insert(
+                path.clone(),
+                Shelved::new(Tree::default(), path, vec![(path.clone(), why.clone())]),
+            );
         }
         shelf
     }
@@ -93,8 +120,11 @@ fn is_desktop_litter(path: &str) -> bool {
 impl Shelved {
     fn new(files: Tree, name: &str, opaque: Vec<(String, String)>) -> Self {
         let skill = Skill::from_tree(files.clone(), name);
-        let known = skill.as_ref().map_or_else(|_| files.with_unix_line_ends().digest(), Skill::identity);
-        let digest = opaque.iter().fold(known, |digest, (path, why)| Digest::of(format!("{digest}\n{path}\n{why}")));
+        let known =
+            skill.as_ref().map_or_else(|_| files.with_unix_line_ends().digest(), Skill::identity);
+        let digest = opaque
+            .iter()
+            .fold(known, |digest, (path, why)| Digest::of(format!("{digest}\n{path}\n{why}")));
         Self { skill, digest, opaque }
     }
 }

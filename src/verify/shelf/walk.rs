@@ -59,7 +59,13 @@ impl<'a> Walker<'a> {
     }
 
     fn new(repo: &'a Repo, path: PathBuf, id: Option<Oid>) -> Self {
-        Self { repo, top: Place { path, kind: Kind::Folder, id }, contents: Contents::default(), entries: 0, bytes: 0 }
+        Self {
+            repo,
+            top: Place { path, kind: Kind::Folder, id },
+            contents: Contents::default(),
+            entries: 0,
+            bytes: 0,
+        }
     }
 
     /// All that is below a path from the top of the repository.
@@ -83,7 +89,9 @@ impl<'a> Walker<'a> {
     fn visit(&mut self, mut trail: Vec<Place>, name: &str, open: &mut Vec<PathBuf>) -> Result<()> {
         self.entries += 1;
         if self.entries > MAX_ENTRIES || self.bytes > MAX_BYTES || open.len() > MAX_DEPTH {
-            return Err(Error::new("is past the limits of 200,000 entries, 1 GiB and 64 levels").at(SKILLS).help("leave out dependencies and build output"));
+            return Err(Error::new("is past the limits of 200,000 entries, 1 GiB and 64 levels")
+                .at(SKILLS)
+                .help("leave out dependencies and build output"));
         }
         let Some(place) = trail.last().cloned() else { return Ok(()) };
         let id = place.id.map(|id| id.to_string()).unwrap_or_default();
@@ -106,10 +114,22 @@ impl<'a> Walker<'a> {
             Kind::Folder => {
                 open.push(place.path.clone());
                 for (child_name, child) in self.children(&place)? {
-                    let below = if name.is_empty() { child_name.clone() } else { format!("{name}/{child_name}") };
+                    let below = if name.is_empty() {
+                        child_name.clone()
+                    } else {
+                        format!("{name}/{child_name}")
+                    };
                     match child.id {
-                        _ if !Tree::is_litter(&child_name) => self.visit([&trail[..], &[child]].concat(), &below, open)?,
-                        Some(id) => self.opaque(&below, format!("is committed (as {:.10}), but no study reads a file of this name", id.to_string())),
+                        _ if !Tree::is_litter(&child_name) => {
+                            self.visit([&trail[..], &[child]].concat(), &below, open)?
+                        }
+                        Some(id) => self.opaque(
+                            &below,
+                            format!(
+                                "is committed (as {:.10}), but no study reads a file of this name",
+                                id.to_string()
+                            ),
+                        ),
                         None => {}
                     }
                 }
@@ -124,7 +144,12 @@ impl<'a> Walker<'a> {
     }
 
     /// The trail to where `path` leads from the end of `trail`, if that is in the repository.
-    fn follow(&self, mut trail: Vec<Place>, path: &str, links: &mut usize) -> Result<Option<Vec<Place>>> {
+    fn follow(
+        &self,
+        mut trail: Vec<Place>,
+        path: &str,
+        links: &mut usize,
+    ) -> Result<Option<Vec<Place>>> {
         if path.starts_with('/') || *links > MAX_LINKS {
             return Ok(None);
         }
@@ -141,7 +166,9 @@ impl<'a> Walker<'a> {
                 None => return Ok(None),
                 Some(link) if link.kind == Kind::Link => {
                     *links += 1;
-                    let Some(end) = self.follow(trail, &self.target(&link)?, links)? else { return Ok(None) };
+                    let Some(end) = self.follow(trail, &self.target(&link)?, links)? else {
+                        return Ok(None);
+                    };
                     trail = end;
                 }
                 Some(place) => trail.push(place),
@@ -151,12 +178,20 @@ impl<'a> Walker<'a> {
     }
 
     fn child(&self, trail: &[Place], name: &str) -> Result<Option<Place>> {
-        let Some(folder) = trail.last().filter(|place| place.kind == Kind::Folder) else { return Ok(None) };
-        Ok(self.children(folder)?.into_iter().find(|(found, _)| found == name).map(|(_, place)| place))
+        let Some(folder) = trail.last().filter(|place| place.kind == Kind::Folder) else {
+            return Ok(None);
+        };
+        Ok(self
+            .children(folder)?
+            .into_iter()
+            .find(|(found, _)| found == name)
+            .map(|(_, place)| place))
     }
 
     fn children(&self, folder: &Place) -> Result<Vec<(String, Place)>> {
-        let place = |name: String, kind, id| (name.clone(), Place { path: folder.path.join(name), kind, id });
+        let place = |name: String, kind, id| {
+            (name.clone(), Place { path: folder.path.join(name), kind, id })
+        };
         let mut children = Vec::new();
         if let Some(id) = folder.id {
             for entry in &self.repo.git.find_tree(id)? {
@@ -166,7 +201,11 @@ impl<'a> Walker<'a> {
                     0o160_000 => Kind::Submodule,
                     _ => Kind::File,
                 };
-                children.push(place(String::from_utf8_lossy(entry.name_bytes()).into(), kind, Some(entry.id())));
+                children.push(place(
+                    String::from_utf8_lossy(entry.name_bytes()).into(),
+                    kind,
+                    Some(entry.id()),
+                ));
             }
             return Ok(children);
         }
@@ -194,7 +233,9 @@ impl<'a> Walker<'a> {
     fn target(&self, link: &Place) -> Result<String> {
         Ok(match link.id {
             Some(_) => String::from_utf8_lossy(&self.bytes_of(link)?).into(),
-            None => std::fs::read_link(&link.path).cannot("read", &link.path)?.to_string_lossy().into(),
+            None => {
+                std::fs::read_link(&link.path).cannot("read", &link.path)?.to_string_lossy().into()
+            }
         })
     }
 }

@@ -1,0 +1,16 @@
+//! `verify`, `withdraw` and `gate`, on real git repositories.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod attempts;
+mod fixture;
+mod forgery;
+mod gate;
+mod honest;
+mod policy;
+mod regrade;
+mod shelf;
+mod tampering;
+mod withdraw;
+mod workflows;
