@@ -3,8 +3,12 @@
 mod check;
 mod command;
 mod ending;
+mod endpoint;
+mod fields;
 mod grants;
 pub mod local;
+mod openai;
+mod programs;
 mod shell_line;
 
 pub use check::check;
@@ -90,7 +94,13 @@ pub fn open(spec: &AgentSpec, pins: &ModelPins, collection_root: &Path) -> Resul
     Ok(match &spec.program {
         Program::Local { .. } => local::open(spec, pins, collection_root)?,
         Program::Command { run } => Box::new(command::Command::new(run, grants()?)?),
-        _ => return Err(crate::error::Error::new(format!("`{}` is not built yet", spec.kind()))),
+        Program::Openai { temperature, max_tokens } => {
+            Box::new(openai::OpenAi::new(spec, *temperature, *max_tokens, grants()?)?)
+        }
+        Program::ClaudeCode => programs::open::<programs::ClaudeCode>(spec, grants()?)?,
+        Program::Codex { .. } => programs::open::<programs::Codex>(spec, grants()?)?,
+        Program::Gemini => programs::open::<programs::Gemini>(spec, grants()?)?,
+        Program::Opencode => programs::open::<programs::Opencode>(spec, grants()?)?,
     })
 }
 

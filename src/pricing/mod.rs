@@ -12,6 +12,22 @@ pub struct Tokens {
 }
 
 impl Tokens {
+    /// The sum over requests. With none, nothing was measured.
+    pub fn total(requests: impl IntoIterator<Item = Self>) -> Option<Self> {
+        requests.into_iter().reduce(|sum, next| Self {
+            fresh_input: sum.fresh_input.saturating_add(next.fresh_input),
+            cache_read: sum.cache_read.saturating_add(next.cache_read),
+            cache_write: sum.cache_write.saturating_add(next.cache_write),
+            output: sum.output.saturating_add(next.output),
+        })
+    }
+
+    /// From a count of input that includes what the cache read and wrote.
+    pub fn from_gross(input: u64, cache_read: u64, cache_write: u64, output: u64) -> Self {
+        let fresh_input = input.saturating_sub(cache_read).saturating_sub(cache_write);
+        Self { fresh_input, cache_read, cache_write, output }
+    }
+
     pub fn input(&self) -> u64 {
         self.fresh_input.saturating_add(self.cache_read).saturating_add(self.cache_write)
     }

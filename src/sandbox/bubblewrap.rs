@@ -59,7 +59,7 @@ fn places(process: &Process, view: &View, home: &Path) -> BTreeMap<PathBuf, Plac
     }
     let links = view.links.iter().filter(|(link, _)| !view.shows(link));
     places.extend(links.map(|(link, target)| (link.clone(), Place::Link(target.clone()))));
-    for mount in process.all_mounts() {
+    for mount in process.all_mounts().filter(|mount| mount.at != Path::new("/tmp")) {
         // The machine's own files at that path would show up among the task's.
         places.retain(|at, _| !at.starts_with(&mount.at) || mount.at.parent().is_none());
         make_room(&mount.at, view, &mut places);

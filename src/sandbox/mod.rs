@@ -16,7 +16,7 @@ mod toolchains;
 mod view;
 
 pub use process::{Finished, Process, Termination};
-pub use scratch::scratch;
+pub use scratch::{Disposable, scratch};
 
 use std::path::{Path, PathBuf};
 
@@ -126,6 +126,11 @@ impl Sandbox {
     /// Whether a folder can appear at another path, as `/app`, `/tests` and `/logs` need.
     pub fn remaps(&self) -> bool {
         self.kind == SandboxKind::Bubblewrap
+    }
+
+    /// The path of a folder once it is a process's [home](Process::home).
+    pub fn home_inside(&self, host: &Path) -> PathBuf {
+        self.inside(host, process::HOME)
     }
 
     /// The path by which a process reaches `host`, once it is mounted at `wanted`.

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::scratch::{Disposable, scratch};
+use super::scratch::Disposable;
 use super::supervise::{self, Overflow};
 use super::toolchains::Finder;
 use super::view::Rule;
 use super::{DEFAULT_WORKDIR, Sandbox, SandboxKind, bubblewrap, seatbelt};
 use crate::error::{IoContext, Result};
 
-const HOME: &str = "/home/agent";
+pub(super) const HOME: &str = "/home/agent";
 const LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
 
 /// How a process ended. Whichever it is, none of its descendants is left.
@@ -155,7 +155,7 @@ impl Process {
 
     /// Makes `host` its home, in place of an empty one.
     pub fn home(self, host: &Path, sandbox: &Sandbox) -> Self {
-        self.writable(host, HOME).env("HOME", sandbox.inside(host, HOME))
+        self.writable(host, HOME).env("HOME", sandbox.home_inside(host))
     }
 
     pub fn network(mut self, allowed: bool) -> Self {
@@ -191,9 +191,9 @@ impl Process {
         sandbox: &Sandbox,
         goes_on: &mut dyn FnMut(&[u8]) -> bool,
     ) -> Result<Finished> {
-        let own = if sandbox.remaps() { None } else { Some(Disposable(scratch()?)) };
+        let own = if sandbox.remaps() { None } else { Some(Disposable::new()?) };
         let (mut home, mut temporary) = (PathBuf::from(HOME), PathBuf::from("/tmp"));
-        if let Some(Disposable(own)) = &own {
+        if let Some(own) = &own {
             (home, temporary) = (own.path().join("home"), own.path().join("tmp"));
             crate::files::create_folder(&home)?;
             crate::files::create_folder(&temporary)?;

@@ -44,7 +44,17 @@ fn private_folder_in(shared: &Path) -> Option<PathBuf> {
 }
 
 /// A scratch folder that is removed even if a process left read-only folders in it, as Go does.
-pub(super) struct Disposable(pub TempDir);
+pub struct Disposable(TempDir);
+
+impl Disposable {
+    pub fn new() -> Result<Self> {
+        scratch().map(Self)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
 
 impl Drop for Disposable {
     fn drop(&mut self) {
