@@ -39,3 +39,16 @@ impl Rng {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_draws_never_change() {
+        let (mut rng, mut items) = (Rng::new(1, &["golden"]), [0, 1, 2, 3, 4, 5]);
+        let first = rng.next_u64();
+        rng.shuffle(&mut items);
+        assert_eq!((first, items), (13586631537117713871, [2, 3, 4, 5, 1, 0]));
+    }
+}

@@ -138,6 +138,22 @@ mod tests {
     }
 
     #[test]
+    fn the_schedule_of_version_one_never_changes() {
+        let planned = plan(1, &["m".to_owned()], &["x", "y"], 2, 3);
+        let shown =
+            planned.iter().map(|one| format!("{} {:?} {}", one.block.task, one.arms, one.seed));
+        assert_eq!(
+            shown.collect::<Vec<_>>(),
+            [
+                "x [0, 1, 2] 761858249",
+                "y [2, 0, 1] 1557221560",
+                "y [1, 2, 0] 1678785374",
+                "x [0, 1, 2] 508778603"
+            ]
+        );
+    }
+
+    #[test]
     fn each_block_belongs_to_exactly_one_shard() {
         for (count, place) in (1..9).flat_map(|count| (0..30).map(move |place| (count, place))) {
             assert_eq!(Shard::all(count).filter(|shard| shard.owns(place)).count(), 1);
