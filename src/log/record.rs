@@ -104,6 +104,9 @@ pub struct Run {
     /// What the judges cost, which counts against the budget but not against the arm.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judge_cost_usd: Option<f64>,
+    /// Only in a pilot, whose lock is not kept: the identity of the skill as it then stood.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skill: Option<Digest>,
     /// The digests of the files beside it. A private suite's runs publish only these.
     pub files: BTreeMap<String, Digest>,
 }

@@ -42,10 +42,7 @@ impl Draft {
     pub fn load(collection: &Collection, study: &StudyName) -> Result<Self> {
         let claim = Preregistration::read(collection, study)?;
         let terms = claim.terms.clone();
-        let whole_skill = match &terms.skill {
-            SkillSource::Path(path) => read_skill(collection, &claim, &["skill"], path)?,
-            SkillSource::Audit(source) => upstream::skill(collection, source)?,
-        };
+        let whole_skill = skill_of(collection, &claim)?;
         let (skill, left_out) = whole_skill
             .installed(&terms.exclude)
             .map_err(|error| claim.blame(&["exclude"], error))?;
@@ -153,6 +150,14 @@ pub(super) fn placebo_context<'a>(
     }
 }
 
+/// The skill under test, with every file.
+pub fn skill_of(collection: &Collection, claim: &Preregistration) -> Result<Skill> {
+    match &claim.terms.skill {
+        SkillSource::Path(path) => read_skill(collection, claim, &["skill"], path),
+        SkillSource::Audit(source) => upstream::skill(collection, source),
+    }
+}
+
 /// Reads a skill that the claim names at `keys`. Its copy is published, so it must lie in the
 /// collection: a claim from a pull request could otherwise publish any file of this machine.
 pub(super) fn read_skill(
@@ -179,7 +184,7 @@ pub(super) fn read_skill(
 }
 
 /// Where the claim's suite lies, and its path in the collection unless it is private.
-pub(super) fn locate_suite(collection: &Collection, tasks: &str) -> (PathBuf, Option<String>) {
+pub fn locate_suite(collection: &Collection, tasks: &str) -> (PathBuf, Option<String>) {
     let tasks = if tasks == STARTER_SUITE {
         format!("{HOLDOUT}/{STARTER_SUITE}")
     } else {

@@ -15,7 +15,7 @@ use crate::study::lock::{
 use crate::study::terms::{AgentKind, AgentSpec, Comparison, Delivery};
 use crate::study::{Lock, Terms};
 use crate::trial::{MATCHED, OFF, ON, PREVIOUS, Role, SHUFFLED};
-use crate::{history, placebo, pricing, schedule};
+use crate::{exposure, history, placebo, pricing, schedule};
 
 /// Skill folders by their path in the collection.
 pub type Folders = BTreeMap<String, Tree>;
@@ -129,18 +129,25 @@ impl Draft {
     }
 
     fn locked_suite(&self) -> Result<LockedSuite> {
-        let tasks = self.suite.tasks.iter().map(|task| LockedTask {
-            name: task.name.clone(),
-            digest: task.digest(),
-            written_by: task.written_by.clone(),
-            assertions: if self.suite_path.is_some() {
-                task.assertions.clone()
-            } else {
-                Vec::new()
-            },
-            exposure: None,
-            written: None,
-        });
+        let exposures = exposure::of_tasks(
+            &self.collection,
+            &self.study,
+            &self.whole_skill,
+            &self.suite.tasks,
+        )?;
+        let tasks =
+            self.suite.tasks.iter().zip(exposures).map(|(task, (exposure, written))| LockedTask {
+                name: task.name.clone(),
+                digest: task.digest(),
+                written_by: task.written_by.clone(),
+                assertions: if self.suite_path.is_some() {
+                    task.assertions.clone()
+                } else {
+                    Vec::new()
+                },
+                exposure: Some(exposure),
+                written: Some(written),
+            });
         Ok(LockedSuite { path: self.suite_path.clone(), tasks: tasks.collect() })
     }
 

@@ -5,7 +5,7 @@ mod evidence;
 mod locking;
 mod registered;
 
-pub use draft::{Draft, Linted};
+pub use draft::{Draft, Linted, locate_suite, skill_of};
 pub use locking::{Folders, generated_arms};
 pub use registered::{Changes, Registered};
 
@@ -16,6 +16,7 @@ use crate::git::Repo;
 use crate::placebo::{Finding, Generated};
 use crate::sandbox::Sandbox;
 use crate::study::{Lock, StudyName};
+use crate::suite::check::{self, Checked};
 use crate::trial::{MATCHED, SHUFFLED, metric};
 use crate::{history, log, verdict};
 
@@ -26,6 +27,8 @@ pub enum Registration {
     Done(Box<Receipt>),
     /// Nothing was written.
     PlacebosFail(Vec<Linted>),
+    /// Nothing was written.
+    TasksFail(Checked),
 }
 
 /// What the user should know of a registered study.
@@ -36,6 +39,7 @@ pub struct Receipt {
     /// The part of the description that the placebos share with the skill.
     pub kept_description: Option<String>,
     pub placebos: Vec<Linted>,
+    pub tasks: Option<Checked>,
     pub warnings: Vec<String>,
 }
 
@@ -55,6 +59,7 @@ pub fn register(
             commit: None,
             kept_description: None,
             placebos,
+            tasks: None,
             warnings,
         })));
     }
@@ -75,7 +80,11 @@ pub fn register(
         placebos.iter().map(|placebo| (placebo.arm.clone(), placebo.files.clone())).collect();
     let locked = draft.lock(&named)?;
 
-    start_sandbox(collection, &draft.terms.tasks, no_sandbox)?;
+    let sandbox = start_sandbox(collection, &draft.terms.tasks, no_sandbox)?;
+    let tasks = check::check(&draft.suite, Some((&draft.skill, &draft.terms)), &sandbox)?;
+    if !tasks.passed() {
+        return Ok(Registration::TasksFail(tasks));
+    }
 
     let mut warnings = [generated.warnings, locked.warnings.clone()].concat();
     warnings.extend(verdict::plan::warnings(&locked.lock, &log::pilots(collection, study)?));
@@ -84,7 +93,14 @@ pub fn register(
     }
     let commit = evidence::commit(&repo, &draft, &locked)?;
     let (lock, kept_description) = (locked.lock, generated.kept_description);
-    Ok(Registration::Done(Box::new(Receipt { lock, commit, kept_description, placebos, warnings })))
+    Ok(Registration::Done(Box::new(Receipt {
+        lock,
+        commit,
+        kept_description,
+        placebos,
+        tasks: Some(tasks),
+        warnings,
+    })))
 }
 
 /// A sandbox that hides the repository and the suite, or none if the user asked for that.
@@ -93,7 +109,7 @@ pub fn start_sandbox(collection: &Collection, tasks: &str, no_sandbox: bool) -> 
         return Ok(Sandbox::none());
     }
     let mut hidden = Repo::open(collection.root())?.folders();
-    hidden.push(draft::locate_suite(collection, tasks).0);
+    hidden.push(locate_suite(collection, tasks).0);
     hidden.retain(|folder| folder.exists());
     Sandbox::start(&hidden)
 }

@@ -14,6 +14,7 @@ pub fn print(registration: &Registration) -> Exit {
     match registration {
         Registration::Done(receipt) => {
             print_findings(&receipt.placebos);
+            receipt.tasks.iter().flat_map(|tasks| tasks.warnings()).for_each(terminal::warn);
             receipt.warnings.iter().for_each(terminal::warn);
             terminal::print(summary(receipt));
             Exit::Fine
@@ -21,6 +22,10 @@ pub fn print(registration: &Registration) -> Exit {
         Registration::PlacebosFail(placebos) => {
             print_findings(placebos);
             refused("a placebo fails the lint.")
+        }
+        Registration::TasksFail(tasks) => {
+            terminal::print(super::tasks::render(tasks));
+            refused("the tasks fail their checks.")
         }
     }
 }

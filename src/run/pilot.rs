@@ -85,7 +85,8 @@ pub fn pilot(
             }
             let reserved = budget.reserve()?;
             let work = rig.attempt(&slot, rig.agent.version())?;
-            let (run, mut files) = work.record(lock, &slot, &rig.mark(&slot, &work, None)?)?;
+            let (mut run, mut files) = work.record(lock, &slot, &rig.mark(&slot, &work, None)?)?;
+            run.skill = Some(lock.skill.identity);
             budget.record(&run);
             drop(reserved);
             files.retain(|_, _| lock.suite.path.is_some());

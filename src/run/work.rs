@@ -123,6 +123,7 @@ impl Work {
             ignored_files: circumstances.ignored_files.clone(),
             flags: circumstances.flags.clone(),
             judge_cost_usd: judged.and_then(|judged| judged.cost_usd),
+            skill: None,
             files: beside.file_digests(),
         };
         Ok((run, beside))
