@@ -1,0 +1,61 @@
+use assert_cmd::assert::OutputAssertExt;
+use predicates::str::contains;
+
+use crate::support::{Collection, FOLLOWS_THE_SKILL};
+use crate::{STUDY, registered, switchable, with_status};
+
+#[test]
+fn an_agent_that_never_works_costs_only_the_probe() {
+    let collection = registered("exit 75", "");
+
+    collection.sugarpill(["run", STUDY]).code(3).stderr(contains("infrastructure"));
+
+    assert!(!collection.path("logs/signing").exists());
+    collection.write_claim(STUDY, FOLLOWS_THE_SKILL, "");
+    collection.sugarpill(["register", STUDY]).success();
+}
+
+#[test]
+fn an_outage_voids_runs_and_stops_the_study_which_resumes_later() {
+    let agent =
+        format!("[ \"$(cat question.txt)\" = \"$SWITCH\" ] && exit 75; {FOLLOWS_THE_SKILL}");
+    let collection = registered("", &switchable(&agent));
+
+    collection.command(["run", STUDY]).env("SWITCH", "5").assert().code(3);
+    let void = with_status(&collection, "void");
+    assert!(
+        !void.is_empty() && void.iter().all(|run| run["pass"].is_null() && run["task"] == "task-5")
+    );
+    collection.sugarpill(["verdict", STUDY]).code(3);
+    collection.commit("Log what there is");
+
+    collection.command(["run", STUDY]).env("SWITCH", "none").assert().success();
+    let verdict = collection.json(["verdict", STUDY]);
+    assert_eq!(verdict["verdict"], "admit");
+    assert_eq!(verdict["runs"]["void"], void.len());
+    collection.sugarpill(["verify"]).success();
+}
+
+#[test]
+fn work_that_a_broken_grader_left_ungraded_is_graded_later_without_the_agent() {
+    let collection = Collection::with_study(STUDY, "");
+    let (broken, calls) = (collection.outside("broken"), collection.outside("calls"));
+    let agent = format!("echo >> {}; {FOLLOWS_THE_SKILL}", calls.display());
+    collection.write_claim(STUDY, &agent, "");
+    let grader = format!(
+        "#!/bin/sh\n[ -e {} ] && echo '{{' > \"$SUGARPILL_RESULT\" && exit\ngrep -qs OKAPI answer.txt\n",
+        broken.display()
+    );
+    collection.write("holdout/answers/tests/test.sh", grader);
+    collection.sugarpill(["register", STUDY]).success();
+
+    collection.write(&broken, "");
+    collection.sugarpill(["run", STUDY, "--no-sandbox"]).code(3).stderr(contains("work is kept"));
+    assert_eq!(with_status(&collection, "ungraded").len(), 3);
+
+    collection.remove(&broken);
+    collection.sugarpill(["run", STUDY, "--no-sandbox"]).success();
+    assert_eq!(collection.read(&calls).len(), 32 + 1, "each run once, and the probe");
+    collection.sugarpill(["verdict", STUDY]).code(0);
+    collection.sugarpill(["verify"]).success();
+}
