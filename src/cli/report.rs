@@ -1,10 +1,94 @@
 //! `sugarpill report`.
 
-use crate::error::{Error, Exit, Result};
+use serde_json::json;
+
+use super::Format;
+use crate::collection::Collection;
+use crate::error::{Exit, Result};
+use crate::report::publish::{self, Change, Label, Survey};
+use crate::report::terminal::{self, BAD, paint};
+use crate::report::run::coloured_diff;
+use crate::text::count;
+
+/// More files than this are counted and not listed, and their diffs are left out.
+const FILES_SHOWN: usize = 12;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Write nothing: show how README.md and receipts/ differ from the logs, and exit 1 if they do
+    #[arg(long)]
+    check: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`report` is not built yet"))
+pub fn run(args: Args) -> Result<Exit> {
+    let collection = Collection::find()?;
+    let survey = survey(&collection)?;
+    for study in survey.studies.iter().filter(|study| study.label == Label::Invalid) {
+        let name = study.name();
+        terminal::warn(format!("`{name}` is listed as invalid; `sugarpill verify {name}` says why"));
+    }
+    let changes = publish::drift(&collection, &survey)?;
+    if !args.check {
+        changes.iter().try_for_each(Change::apply)?;
+    }
+    let name = |change: &Change| {
+        change.path.strip_prefix(collection.root()).unwrap_or(&change.path).display().to_string()
+    };
+    // The README is written last, and shown first.
+    let changes: Vec<(String, &Change)> = changes.iter().rev().map(|change| (name(change), change)).collect();
+    match args.format {
+        Format::Json => print_json(&survey, &changes, args.check),
+        Format::Text if changes.is_empty() => {
+            terminal::print(format!("The README and the receipts are up to date. {}", survey.tally()));
+        }
+        Format::Text if args.check => print_drift(&changes),
+        Format::Text => print_written(&survey, &changes),
+    }
+    Ok(Exit::fine_if(!args.check || changes.is_empty()))
+}
+
+pub(super) fn survey(collection: &Collection) -> Result<Survey> {
+    let survey = Survey::of(collection)?;
+    if survey.is_shallow {
+        terminal::warn(
+            "this clone is shallow, so what only the history shows was taken from receipts/ and not checked; `git fetch --unshallow` gets it",
+        );
+    }
+    Ok(survey)
+}
+
+fn print_json(survey: &Survey, changes: &[(String, &Change)], check: bool) {
+    let studies = survey.studies.iter().map(|study| {
+        json!({"study": study.name(), "label": study.label, "audit": study.is_audit()})
+    });
+    let changes = changes.iter().map(|(name, change)| json!({"path": name, "diff": change.diff(name)}));
+    terminal::print_json(&json!({
+        "studies": studies.collect::<Vec<_>>(),
+        if check { "drift" } else { "changed" }: changes.collect::<Vec<_>>(),
+    }));
+}
+
+fn print_drift(changes: &[(String, &Change)]) {
+    for (index, (name, change)) in changes.iter().enumerate() {
+        terminal::print(match (&change.old, &change.new) {
+            (None, _) => format!("{name} is missing."),
+            (_, None) => format!("{name} is left over from a study or results that are gone."),
+            _ if index >= FILES_SHOWN || name.ends_with(".svg") => format!("{name} differs."),
+            _ => coloured_diff(&change.diff(name)),
+        });
+    }
+    let drift = format!("{} out of date.", count(changes.len(), "file"));
+    terminal::print(format!("\n{} Run `sugarpill report`, and commit what it writes.", paint(BAD, drift)));
+}
+
+fn print_written(survey: &Survey, changes: &[(String, &Change)]) {
+    for (name, change) in changes.iter().take(FILES_SHOWN) {
+        terminal::print(format!("{} {name}", if change.new.is_some() { "Wrote" } else { "Removed" }));
+    }
+    if changes.len() > FILES_SHOWN {
+        terminal::print(format!("and {} more", changes.len() - FILES_SHOWN));
+    }
+    terminal::print(survey.tally());
 }

@@ -1,0 +1,201 @@
+//! The forest plot and the badge.
+//!
+//! Each paints its own background, so it is legible even where the page's theme is not the system's.
+
+use super::document::Tone;
+use super::overview::{demand, is_accuracy_guard};
+use super::study::{Label, Study, in_words};
+use crate::study::rule::Direction;
+use crate::text::one_line;
+use crate::verdict::{Comparison, Decision, Purpose, Scale, Verdict, figures};
+
+const STYLE: &str = include_str!("../../../assets/site/forest.css");
+const WIDTH: u32 = 600;
+/// Places across the plot are percentages, so that it narrows on a phone without shrinking its text.
+const LEFT: f64 = 4.0;
+const RIGHT: f64 = 96.0;
+const TRACK_HEIGHT: u32 = 18;
+const LONGEST_TEXT: usize = 72;
+
+/// A panel for each demand: the skill's effect against each control, with the line that it had to reach.
+pub fn forest(verdict: &Verdict) -> String {
+    let shown = |found: &&Comparison| found.role == Purpose::Primary || is_accuracy_guard(found);
+    let comparisons: Vec<&Comparison> = verdict.comparisons.iter().filter(shown).collect();
+    let mut plot = Plot { verdict, body: String::new(), y: 4 };
+    for panel in comparisons.chunk_by(|a, b| (&a.model, &a.metric, a.role) == (&b.model, &b.metric, b.role)) {
+        plot.panel(panel);
+    }
+    let (body, height) = (plot.body, plot.y + 8);
+    format!(
+        r#"<svg xmlns="http://www.w3.org/2000/svg" class="forest" width="{WIDTH}" height="{height}" role="img">
+<title>Forest plot of {}. {}</title>
+<style>
+{STYLE}</style>
+<rect class="card" width="100%" height="100%" rx="8" fill="white"/>
+{body}</svg>
+"#,
+        verdict.study,
+        escape(&verdict.explanations.join(" ")),
+    )
+}
+
+struct Plot<'a> {
+    verdict: &'a Verdict,
+    body: String,
+    y: u32,
+}
+
+impl Plot<'_> {
+    fn panel(&mut self, rows: &[&Comparison]) {
+        let first = rows[0];
+        let sign = if first.direction == Some(Direction::Decrease) { -1.0 } else { 1.0 };
+        let (title, threshold, name) = match first.minimum_effect {
+            Some(minimum) => (format!("Needs {}", demand(first)), sign * minimum.size(), "minimum effect"),
+            None => ("Guard: accuracy".into(), -self.verdict.accuracy_margin.size(), "margin"),
+        };
+        let axis = Axis::over(rows, threshold);
+        self.y += 24;
+        self.text(LEFT, "title", &title.replace('`', ""));
+        self.y += 17;
+        let (confidence, line) = (figures::confidence(first.level), figures::change(first.scale, threshold));
+        self.text(LEFT, "faint", &format!("{confidence} intervals. Dashed: the {name}, {line}"));
+        if self.verdict.models().len() > 1 {
+            self.y += 16;
+            self.text(LEFT, "faint", &first.model);
+        }
+        for row in rows {
+            self.row(row, &axis, threshold, sign);
+        }
+        self.y += 15;
+        for tick in axis.ticks() {
+            let label = figures::significant(tick.abs() * if first.scale == Scale::Amount { 1.0 } else { 100.0 }, 3);
+            let sign = if tick > 0.0 { "+" } else if tick < 0.0 { "-" } else { "" };
+            let unit = if first.scale == Scale::Relative { "%" } else { "" };
+            self.text(axis.place(tick), "faint middle", &format!("{sign}{label}{unit}"));
+        }
+        self.y += 6;
+    }
+
+    fn row(&mut self, row: &Comparison, axis: &Axis, threshold: f64, sign: f64) {
+        let (tone, outcome) = match row.reason {
+            _ if self.verdict.decision == Decision::Incomplete => (Tone::Neutral, "so far"),
+            Some(reason) => (Tone::Bad, in_words(reason)),
+            None => (Tone::Good, "met"),
+        };
+        let (estimate, interval) = (figures::estimate(row.scale, &row.effect), figures::interval(row.scale, &row.effect));
+        self.y += 23;
+        self.text(LEFT, "label", &format!("against {}", row.control));
+        self.text(RIGHT, "end", &if row.effect.estimate.is_some() { format!("{estimate} ({interval})") } else { estimate });
+        let (top, line, zero) = (self.y + 6, axis.place(threshold), axis.place(0.0));
+        let (middle, bottom) = (top + TRACK_HEIGHT / 2, top + TRACK_HEIGHT);
+        let enough = if sign > 0.0 { (line, RIGHT) } else { (LEFT, line) };
+        for (class, (from, to)) in [("track", (LEFT, RIGHT)), ("enough", enough)] {
+            self.body += &format!("<rect class=\"{class}\" x=\"{from:.2}%\" y=\"{top}\" width=\"{:.2}%\" height=\"{TRACK_HEIGHT}\"/>\n", to - from);
+        }
+        self.line("zero", [zero; 2], [top, bottom]);
+        self.line("threshold", [line; 2], [top, bottom]);
+        if let Some(ends) = row.effect.interval {
+            self.line(&format!("interval {tone}"), ends.map(|end| axis.place(end)), [middle; 2]);
+        }
+        if let Some(at) = row.effect.estimate.map(|estimate| axis.place(estimate)) {
+            self.body += &format!("<circle class=\"estimate {tone}\" cx=\"{at:.2}%\" cy=\"{middle}\" r=\"5\"><title>{outcome}</title></circle>\n");
+        }
+        self.y = bottom;
+    }
+
+    fn line(&mut self, class: &str, [x1, x2]: [f64; 2], [y1, y2]: [u32; 2]) {
+        self.body += &format!("<line class=\"{class}\" x1=\"{x1:.2}%\" x2=\"{x2:.2}%\" y1=\"{y1}\" y2=\"{y2}\"/>\n");
+    }
+
+    fn text(&mut self, x: f64, class: &str, text: &str) {
+        let mut short: String = text.chars().take(LONGEST_TEXT).collect();
+        short.extend((short.len() < text.len()).then_some('…'));
+        self.body += &format!("<text class=\"{class}\" x=\"{x:.2}%\" y=\"{}\">{}</text>\n", self.y, escape(&short));
+    }
+}
+
+/// Holds zero, the threshold and every finite number. What is unbounded runs to the edge.
+struct Axis {
+    low: f64,
+    high: f64,
+}
+
+impl Axis {
+    fn over(rows: &[&Comparison], threshold: f64) -> Self {
+        let values = rows.iter().flat_map(|row| row.effect.interval.into_iter().flatten().chain(row.effect.estimate));
+        let values = values.chain([threshold]).filter(|value| value.abs() < 1e300);
+        let (low, high) = values.fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
+        let margin = if high - low > 1e-300 { (high - low) * 0.08 } else { 0.1 };
+        Self { low: low - margin, high: high + margin }
+    }
+
+    fn place(&self, value: f64) -> f64 {
+        LEFT + (RIGHT - LEFT) * ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
+    }
+
+    /// Round numbers, found without a logarithm, whose last digit differs between machines.
+    fn ticks(&self) -> impl Iterator<Item = f64> + use<> {
+        let least = (self.high - self.low) / 7.0;
+        let mut power = 1.0;
+        while power > least {
+            power /= 10.0;
+        }
+        while power * 10.0 <= least {
+            power *= 10.0;
+        }
+        let step = [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|step| *step >= least);
+        let step = step.unwrap_or(10.0 * power);
+        ((self.low / step).ceil() as i32..=(self.high / step).floor() as i32).map(move |index| f64::from(index) * step)
+    }
+}
+
+pub fn badge(study: &Study) -> String {
+    let colour = match study.label.tone() {
+        _ if study.label == Label::Invalid => "#82071e",
+        Tone::Good => "#1a7f37",
+        Tone::Bad => "#cf222e",
+        Tone::Caution => "#9a6700",
+        Tone::Neutral => "#656d76",
+    };
+    let word = study.headline();
+    // `textLength` makes any font fit.
+    let length = word.len() * 6;
+    let (right, width) = (length + 14, length + 76);
+    format!(
+        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="20" role="img">
+<title>sugarpill: {word}</title>
+<rect width="{width}" height="20" rx="3" fill="#424a53"/>
+<rect x="62" width="{right}" height="20" rx="3" fill="{colour}"/>
+<rect x="62" width="4" height="20" fill="{colour}"/>
+<g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11">
+<text x="7" y="14" textLength="48">sugarpill</text>
+<text x="69" y="14" textLength="{length}">{word}</text>
+</g>
+</svg>
+"##
+    )
+}
+
+/// XML has no way to write U+FFFE or U+FFFF.
+fn escape(text: &str) -> String {
+    let text = one_line(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ticks_are_round_and_hold_zero() {
+        let ticks = |low, high| Axis { low, high }.ticks().collect::<Vec<_>>();
+        assert_eq!(ticks(-12.0, 55.0), [-10.0, 0.0, 10.0, 20.0, 30.0, 40.0, 50.0]);
+        assert_eq!(ticks(-1.3, 0.6), [-1.0, -0.5, 0.0, 0.5]);
+    }
+
+    #[test]
+    fn an_unbounded_end_runs_to_the_edge() {
+        let axis = Axis { low: -1.0, high: 1.0 };
+        assert_eq!([f64::NEG_INFINITY, 0.0, f64::INFINITY].map(|end| axis.place(end)), [LEFT, 50.0, RIGHT]);
+    }
+}
