@@ -1,14 +1,16 @@
 //! `sugarpill report`.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::json;
 
 use super::Format;
 use crate::collection::Collection;
 use crate::error::{Exit, Result};
 use crate::report::publish::{self, Change, Label, Survey};
-use crate::report::terminal::{self, BAD, paint};
 use crate::report::run::coloured_diff;
-use crate::text::count;
+use crate::report::terminal::{self, BAD, paint};
+use crate::text::{count, one_line};
 
 /// More files than this are counted and not listed, and their diffs are left out.
 const FILES_SHOWN: usize = 12;
@@ -18,6 +20,9 @@ pub struct Args {
     /// Write nothing: show how README.md and receipts/ differ from the logs, and exit 1 if they do
     #[arg(long)]
     check: bool,
+    /// Write a static site to this folder instead: every study, plot, transcript and diff
+    #[arg(long, value_name = "DIR", conflicts_with = "check")]
+    html: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -27,7 +32,12 @@ pub fn run(args: Args) -> Result<Exit> {
     let survey = survey(&collection)?;
     for study in survey.studies.iter().filter(|study| study.label == Label::Invalid) {
         let name = study.name();
-        terminal::warn(format!("`{name}` is listed as invalid; `sugarpill verify {name}` says why"));
+        terminal::warn(format!(
+            "`{name}` is listed as invalid; `sugarpill verify {name}` says why"
+        ));
+    }
+    if let Some(folder) = &args.html {
+        return write_site(&collection, &survey, folder, args.format);
     }
     let changes = publish::drift(&collection, &survey)?;
     if !args.check {
@@ -37,11 +47,15 @@ pub fn run(args: Args) -> Result<Exit> {
         change.path.strip_prefix(collection.root()).unwrap_or(&change.path).display().to_string()
     };
     // The README is written last, and shown first.
-    let changes: Vec<(String, &Change)> = changes.iter().rev().map(|change| (name(change), change)).collect();
+    let changes: Vec<(String, &Change)> =
+        changes.iter().rev().map(|change| (name(change), change)).collect();
     match args.format {
         Format::Json => print_json(&survey, &changes, args.check),
         Format::Text if changes.is_empty() => {
-            terminal::print(format!("The README and the receipts are up to date. {}", survey.tally()));
+            terminal::print(format!(
+                "The README and the receipts are up to date. {}",
+                survey.tally()
+            ));
         }
         Format::Text if args.check => print_drift(&changes),
         Format::Text => print_written(&survey, &changes),
@@ -59,11 +73,31 @@ pub(super) fn survey(collection: &Collection) -> Result<Survey> {
     Ok(survey)
 }
 
+fn write_site(
+    collection: &Collection,
+    survey: &Survey,
+    folder: &Path,
+    format: Format,
+) -> Result<Exit> {
+    let pages = publish::site::write(collection, survey, folder)?;
+    let index = folder.join(publish::site::INDEX).display().to_string();
+    match format {
+        Format::Json => terminal::print_json(&json!({"index": index, "pages": pages})),
+        Format::Text => terminal::print(format!(
+            "Wrote {}. Open {} in a browser.",
+            count(pages, "page"),
+            one_line(&index)
+        )),
+    }
+    Ok(Exit::Fine)
+}
+
 fn print_json(survey: &Survey, changes: &[(String, &Change)], check: bool) {
-    let studies = survey.studies.iter().map(|study| {
-        json!({"study": study.name(), "label": study.label, "audit": study.is_audit()})
-    });
-    let changes = changes.iter().map(|(name, change)| json!({"path": name, "diff": change.diff(name)}));
+    let studies = survey.studies.iter().map(
+        |study| json!({"study": study.name(), "label": study.label, "audit": study.is_audit()}),
+    );
+    let changes =
+        changes.iter().map(|(name, change)| json!({"path": name, "diff": change.diff(name)}));
     terminal::print_json(&json!({
         "studies": studies.collect::<Vec<_>>(),
         if check { "drift" } else { "changed" }: changes.collect::<Vec<_>>(),
@@ -80,12 +114,18 @@ fn print_drift(changes: &[(String, &Change)]) {
         });
     }
     let drift = format!("{} out of date.", count(changes.len(), "file"));
-    terminal::print(format!("\n{} Run `sugarpill report`, and commit what it writes.", paint(BAD, drift)));
+    terminal::print(format!(
+        "\n{} Run `sugarpill report`, and commit what it writes.",
+        paint(BAD, drift)
+    ));
 }
 
 fn print_written(survey: &Survey, changes: &[(String, &Change)]) {
     for (name, change) in changes.iter().take(FILES_SHOWN) {
-        terminal::print(format!("{} {name}", if change.new.is_some() { "Wrote" } else { "Removed" }));
+        terminal::print(format!(
+            "{} {name}",
+            if change.new.is_some() { "Wrote" } else { "Removed" }
+        ));
     }
     if changes.len() > FILES_SHOWN {
         terminal::print(format!("and {} more", changes.len() - FILES_SHOWN));

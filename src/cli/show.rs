@@ -1,10 +1,25 @@
 //! `sugarpill show`.
 
-use crate::error::{Error, Exit, Result};
+use super::Format;
+use crate::collection::Collection;
+use crate::error::{Exit, Result};
+use crate::report::run::{self, Logged};
+use crate::report::terminal;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A run's id, STUDY/ID, its folder, or the start of any of these. Pilots are found too
+    run: String,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`show` is not built yet"))
+pub fn run(args: Args) -> Result<Exit> {
+    let collection = Collection::find()?;
+    let logged = Logged::open(&collection, &run::find::folder(&collection, &args.run)?)?;
+    match args.format {
+        Format::Json => terminal::print_json(&logged.to_json()),
+        Format::Text => terminal::print(run::render(&logged)),
+    }
+    Ok(Exit::fine_if(!logged.is_damaged()))
 }

@@ -1,10 +1,25 @@
 //! `sugarpill status`.
 
-use crate::error::{Error, Exit, Result};
+use super::Format;
+use crate::collection::Collection;
+use crate::error::{Exit, Result};
+use crate::report::{status, terminal};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// List every skill, however many there are
+    #[arg(long)]
+    all: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`status` is not built yet"))
+pub fn run(args: Args) -> Result<Exit> {
+    let collection = Collection::find()?;
+    let standings = status::assess(&collection, &super::report::survey(&collection)?)?;
+    match args.format {
+        Format::Json => terminal::print_json(&status::to_json(&standings)),
+        Format::Text => terminal::print(status::render(&standings, args.all)),
+    }
+    Ok(Exit::Fine)
 }

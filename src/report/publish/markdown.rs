@@ -25,9 +25,8 @@ fn list(items: impl Iterator<Item = String>) -> String {
 
 pub fn table(table: &Table, root: &str) -> String {
     let row = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-    let cell = |lines: &Cell| {
-        lines.iter().map(|text| line(text, root)).collect::<Vec<_>>().join("<br>")
-    };
+    let cell =
+        |lines: &Cell| lines.iter().map(|text| line(text, root)).collect::<Vec<_>>().join("<br>");
     let mut rows = vec![
         row(table.headings.iter().map(|heading| sentence(heading)).collect()),
         row(vec![":--".into(); table.headings.len()]),
@@ -85,7 +84,10 @@ fn escape(text: &str, has_formula: bool) -> String {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
         let acts = match c {
             '\\' | '`' | '*' | '[' | ']' | '~' | '#' => true,
-            '_' => !(before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)),
+            '_' => {
+                !(before.ends_with(char::is_alphanumeric)
+                    && after.starts_with(char::is_alphanumeric))
+            }
             '$' => has_formula,
             // GitHub makes links of bare addresses.
             ':' => after.starts_with("//"),
@@ -135,7 +137,10 @@ mod tests {
 
     #[test]
     fn plain_names_stay_readable_in_the_source() {
-        assert_eq!(sentence("`pass` and lines_added cost $0.10"), "`pass` and lines_added cost $0.10");
+        assert_eq!(
+            sentence("`pass` and lines_added cost $0.10"),
+            "`pass` and lines_added cost $0.10"
+        );
         assert_eq!(sentence("`<b>` at https://x"), "\\`&lt;b&gt;\\` at https\\://x");
     }
 

@@ -9,6 +9,7 @@ mod markdown;
 mod overview;
 mod readme;
 mod receipt;
+pub mod site;
 mod study;
 mod svg;
 
@@ -47,10 +48,12 @@ pub fn drift(collection: &Collection, survey: &Survey) -> Result<Vec<Change>> {
         abandoned.remove(study.name());
     }
     let wanted = survey.studies.par_iter().flat_map_iter(|study| {
-        let contents = [Some(page(study)), Some(svg::badge(study)), study.results().map(svg::forest)];
+        let contents =
+            [Some(page(study)), Some(svg::badge(study)), study.results().map(svg::forest)];
         file_names(study.name()).into_iter().zip(contents)
     });
-    let unwanted = abandoned.par_iter().flat_map_iter(|(study, _)| file_names(study).map(|name| (name, None)));
+    let unwanted =
+        abandoned.par_iter().flat_map_iter(|(study, _)| file_names(study).map(|name| (name, None)));
     let mut changes: Vec<Change> =
         wanted.chain(unwanted).map(compare).filter_map(Result::transpose).collect::<Result<_>>()?;
 
@@ -77,7 +80,8 @@ fn block(survey: &Survey) -> String {
     }
     let mut parts = vec![survey.tally(), markdown::table(&overview::table(&survey.studies), "")];
     if survey.studies.iter().any(|study| study.results().is_some()) {
-        let legend = format!("{} `sugarpill report` writes this from the raw logs.", overview::LEGEND);
+        let legend =
+            format!("{} `sugarpill report` writes this from the raw logs.", overview::LEGEND);
         parts.push(markdown::line(&small(legend), ""));
     }
     parts.join("\n\n")

@@ -29,7 +29,9 @@ pub fn table(studies: &[Study]) -> Table {
     let rows: Vec<Row> = studies.iter().flat_map(rows).collect();
     let mut columns = Table::of(&rows).cells("Study", Row::study).cells("Verdict", Row::verdict);
     for (name, heading) in ARMS {
-        let cell = |row: &Row| row.arms().filter(|arm| arm.arm == name).flat_map(|arm| row.arm(arm)).collect();
+        let cell = |row: &Row| {
+            row.arms().filter(|arm| arm.arm == name).flat_map(|arm| row.arm(arm)).collect()
+        };
         columns = columns.cells(heading, cell);
     }
     columns.cells("Other arms", Row::other_arms).done()
@@ -76,7 +78,11 @@ impl Row<'_> {
         let drops = self.comparisons().filter(|found| {
             is_accuracy_guard(found) && found.effect.estimate.is_some_and(|change| change < 0.0)
         });
-        cell.extend(drops.map(|drop| small(format!("accuracy {}", figures::effect(drop))).toned(Tone::Caution)));
+        cell.extend(
+            drops.map(|drop| {
+                small(format!("accuracy {}", figures::effect(drop))).toned(Tone::Caution)
+            }),
+        );
         cell
     }
 
@@ -87,14 +93,26 @@ impl Row<'_> {
         for Comparison { metric, scale, .. } in self.primaries() {
             let is_pass = metric == metric::PASS;
             let mean = arm.means.get(metric).filter(|_| !is_pass);
-            cell.extend(mean.map(|mean| plain(format!("{metric} {}", figures::value(metric, *scale, *mean)))));
+            cell.extend(
+                mean.map(|mean| {
+                    plain(format!("{metric} {}", figures::value(metric, *scale, *mean)))
+                }),
+            );
             let is_this = |found: &&Comparison| {
                 (&found.metric, found.arm.as_str(), &found.control) == (metric, ON, &arm.arm)
             };
             if let Some(found) = self.comparisons().find(is_this) {
                 let name = if has_several && is_pass { "pass " } else { "" };
-                cell.push(strong(unbroken(format!("{name}{}", figures::estimate(*scale, &found.effect)))));
-                cell.extend(found.effect.interval.map(|_| small(unbroken(figures::interval(*scale, &found.effect)))));
+                cell.push(strong(unbroken(format!(
+                    "{name}{}",
+                    figures::estimate(*scale, &found.effect)
+                ))));
+                cell.extend(
+                    found
+                        .effect
+                        .interval
+                        .map(|_| small(unbroken(figures::interval(*scale, &found.effect)))),
+                );
             }
         }
         cell
@@ -102,15 +120,21 @@ impl Row<'_> {
 
     fn other_arms(&self) -> Cell {
         let others = self.arms().filter(|arm| ARMS.iter().all(|(name, _)| arm.arm != *name));
-        others.flat_map(|arm| [vec![plain(format!("`{}`", arm.arm))], self.arm(arm)].concat()).collect()
+        others
+            .flat_map(|arm| [vec![plain(format!("`{}`", arm.arm))], self.arm(arm)].concat())
+            .collect()
     }
 
     fn arms(&self) -> impl Iterator<Item = &ArmResult> {
-        self.results.iter().flat_map(|(verdict, model)| verdict.arms.iter().filter(|arm| arm.model == *model))
+        self.results
+            .iter()
+            .flat_map(|(verdict, model)| verdict.arms.iter().filter(|arm| arm.model == *model))
     }
 
     fn comparisons(&self) -> impl Iterator<Item = &Comparison> {
-        self.results.iter().flat_map(|(verdict, model)| verdict.comparisons.iter().filter(|found| found.model == *model))
+        self.results.iter().flat_map(|(verdict, model)| {
+            verdict.comparisons.iter().filter(|found| found.model == *model)
+        })
     }
 
     /// One comparison for each primary metric.
@@ -120,7 +144,9 @@ impl Row<'_> {
 }
 
 pub fn is_accuracy_guard(comparison: &Comparison) -> bool {
-    comparison.role == Purpose::Guard && comparison.metric == metric::PASS && comparison.control == OFF
+    comparison.role == Purpose::Guard
+        && comparison.metric == metric::PASS
+        && comparison.control == OFF
 }
 
 pub fn pass_interval(arm: &ArmResult) -> Option<String> {

@@ -16,8 +16,9 @@ const BEGIN: &str = "<!-- sugarpill:begin -->";
 const END: &str = "<!-- sugarpill:end -->";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-static MARKER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i-u)<!--\s*sugarpill:\s*(?:(begin)|end)\s*-->").expect("a valid pattern"));
+static MARKER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)<!--\s*sugarpill:\s*(?:(begin)|end)\s*-->").expect("a valid pattern")
+});
 
 /// The README in whatever letter case it has. If it is a link, the file that it leads to.
 pub fn path(collection: &Collection) -> Result<PathBuf> {
@@ -66,7 +67,9 @@ fn between_markers(readme: &[u8]) -> Result<Option<Range<usize>>> {
         [(true, begin), (false, end)] => Ok(Some(begin.end..end.start)),
         [(true, begin)] => Err(fault("this begin marker has no end marker", begin)),
         [(false, end), ..] => Err(fault("this end marker has no begin marker before it", end)),
-        [_, (true, extra), ..] | [_, _, (_, extra), ..] => Err(fault("this marker is one too many", extra)),
+        [_, (true, extra), ..] | [_, _, (_, extra), ..] => {
+            Err(fault("this marker is one too many", extra))
+        }
     }
 }
 
@@ -101,7 +104,8 @@ mod tests {
 
     #[test]
     fn quoted_markers_are_passed_over() {
-        let quoted = format!("`{BEGIN}` and ``{END}``\n\n~~~\n{BEGIN}\n{END}\n~~~\n\n    {BEGIN}\n\n");
+        let quoted =
+            format!("`{BEGIN}` and ``{END}``\n\n~~~\n{BEGIN}\n{END}\n~~~\n\n    {BEGIN}\n\n");
         let with = |block| format!("{quoted}{BEGIN}{block}{END}\n{quoted}");
         assert_eq!(updated(&with("\nold\n")), with("\n\nnew\n\n"));
         assert_eq!(updated(&quoted), format!("{quoted}{BEGIN}\n\nnew\n\n{END}\n"));

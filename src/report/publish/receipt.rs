@@ -7,7 +7,9 @@ use crate::study::Lock;
 use crate::study::terms::SkillSource;
 use crate::text::count;
 use crate::trial::{OFF, ON, Role, metric};
-use crate::verdict::{ArmResult, CheckResult, Comparison, Decision, Purpose, TaskResult, Verdict, figures};
+use crate::verdict::{
+    ArmResult, CheckResult, Comparison, Decision, Purpose, TaskResult, Verdict, figures,
+};
 
 /// The verdict in sentences, with its plot.
 pub fn opening(study: &Study) -> Vec<Part> {
@@ -17,7 +19,10 @@ pub fn opening(study: &Study) -> Vec<Part> {
         parts.push(Part::Plot);
         let readings = verdict.registration.iter().flat_map(|study| &study.readings);
         parts.extend(readings.map(|reading| {
-            Part::Paragraph(format!("Registered reading of `{}`: {}", reading.outcome, reading.text))
+            Part::Paragraph(format!(
+                "Registered reading of `{}`: {}",
+                reading.outcome, reading.text
+            ))
         }));
     }
     parts
@@ -40,7 +45,9 @@ impl<'a> Results<'a> {
             model,
             arms: verdict.arms.iter().filter(|arm| arm.model == model).collect(),
             measured: (verdict.comparisons_for(Purpose::Primary))
-                .filter(|found| found.model == model && found.control == OFF && found.metric != metric::PASS)
+                .filter(|found| {
+                    found.model == model && found.control == OFF && found.metric != metric::PASS
+                })
                 .collect(),
         };
         verdict.models().into_iter().map(of_model).collect()
@@ -48,7 +55,8 @@ impl<'a> Results<'a> {
 
     pub fn numbers(&self) -> Vec<Part> {
         let of_model = self.verdict.comparisons.iter().filter(|found| found.model == self.model);
-        let (aside, deciding): (Vec<_>, Vec<_>) = of_model.partition(|found| found.role == Purpose::Secondary);
+        let (aside, deciding): (Vec<_>, Vec<_>) =
+            of_model.partition(|found| found.role == Purpose::Secondary);
         let sections = [
             ("What decided", self.comparisons(&deciding)),
             ("Arms", self.arm_table()),
@@ -112,17 +120,22 @@ impl<'a> Results<'a> {
             });
         }
         columns
-            .maybe("Loaded", |arm| arm.activation.map(|seen| format!("{}/{}", seen.loaded, seen.of)))
+            .maybe("Loaded", |arm| {
+                arm.activation.map(|seen| format!("{}/{}", seen.loaded, seen.of))
+            })
             .text("Cost", |arm| figures::dollars(arm.cost_usd))
             .maybe("Per pass", |arm| {
-                arm.cost_per_pass_usd.filter(|cost| *cost > 0.0).map(|cost| figures::dollars(Some(cost)))
+                arm.cost_per_pass_usd
+                    .filter(|cost| *cost > 0.0)
+                    .map(|cost| figures::dollars(Some(cost)))
             })
             .maybe("Time a run", |arm| arm.duration_s.map(figures::duration))
             .done()
     }
 
     fn checks(&self) -> Table {
-        let checks: Vec<&CheckResult> = self.verdict.checks.iter().filter(|check| check.model == self.model).collect();
+        let checks: Vec<&CheckResult> =
+            self.verdict.checks.iter().filter(|check| check.model == self.model).collect();
         let mut columns = Table::of(&checks).text("Check", |check| check.check.clone());
         for ArmResult { arm, .. } in &self.arms {
             columns = columns.maybe(format!("`{arm}`"), |check| {
@@ -174,7 +187,8 @@ pub fn closing(study: &Study) -> Vec<Part> {
     let mut parts = Vec::new();
     let mut remarks = study.results().map(|verdict| verdict.remarks.clone()).unwrap_or_default();
     let blanked = study.receipt.withdrawal.iter().flat_map(|withdrawal| &withdrawal.blanked);
-    remarks.extend(blanked.map(|(path, blanked)| format!("`{path}` was blanked: {}", blanked.reason)));
+    remarks
+        .extend(blanked.map(|(path, blanked)| format!("`{path}` was blanked: {}", blanked.reason)));
     if !remarks.is_empty() {
         parts.extend([Part::Heading("Worth knowing".into()), Part::List(remarks)]);
     }
@@ -192,7 +206,11 @@ fn facts(lock: &Lock, study: &Study) -> Vec<(&'static str, Line)> {
     let (terms, name) = (&lock.terms, &lock.study);
     let copy = lock.arm(ON).and_then(|arm| arm.folder.as_ref()).filter(|folder| !folder.withheld);
     let skill = plain(format!("{}, SHA-256 `{}`", lock.skill.name, lock.skill.identity.short()));
-    let size = format!("{}, {}", count(lock.suite.tasks.len(), "task"), count(terms.trials as usize, "trial"));
+    let size = format!(
+        "{}, {}",
+        count(lock.suite.tasks.len(), "task"),
+        count(terms.trials as usize, "trial")
+    );
     let mut facts = vec![
         ("Claim", plain(name.claim_file()).linked(name.claim_file())),
         ("Lock", plain(format!("SHA-256 `{}`", lock.digest.short())).linked(name.lock_file())),
@@ -203,13 +221,22 @@ fn facts(lock: &Lock, study: &Study) -> Vec<(&'static str, Line)> {
     }
     facts.extend([
         ("Placebos", plain(name.placebos_folder()).linked(name.placebos_folder())),
-        ("Tasks", match &lock.suite.path {
-            Some(suite) => plain(format!("{suite} ({size})")).linked(suite),
-            None => plain(format!("a private suite ({size})")),
-        }),
+        (
+            "Tasks",
+            match &lock.suite.path {
+                Some(suite) => plain(format!("{suite} ({size})")).linked(suite),
+                None => plain(format!("a private suite ({size})")),
+            },
+        ),
         ("Agent", plain(format!("`{}`, with `{}` delivery", terms.agent.kind(), terms.delivery))),
         ("Models", plain(terms.agent.models.join(", "))),
-        ("Test", plain(format!("alpha {}, attempt {}, each {} one unit", terms.rule.alpha, lock.attempt, terms.rule.unit))),
+        (
+            "Test",
+            plain(format!(
+                "alpha {}, attempt {}, each {} one unit",
+                terms.rule.alpha, lock.attempt, terms.rule.unit
+            )),
+        ),
     ]);
     facts.retain(|(fact, _)| *fact != "Placebos" || copy.is_some());
     if let Some(Verdict { runs, look, registration, .. }) = study.results() {
@@ -218,7 +245,10 @@ fn facts(lock: &Lock, study: &Study) -> Vec<(&'static str, Line)> {
             counts += &format!(", stopped at look {} of {}", look.number, look.of);
         }
         let spent = figures::dollars(registration.as_ref().and_then(|study| study.spent_usd));
-        facts.extend([("Runs", plain(counts).linked(name.logs_folder())), ("Cost of all attempts", plain(spent))]);
+        facts.extend([
+            ("Runs", plain(counts).linked(name.logs_folder())),
+            ("Cost of all attempts", plain(spent)),
+        ]);
     }
     facts
 }

@@ -22,7 +22,9 @@ pub fn forest(verdict: &Verdict) -> String {
     let shown = |found: &&Comparison| found.role == Purpose::Primary || is_accuracy_guard(found);
     let comparisons: Vec<&Comparison> = verdict.comparisons.iter().filter(shown).collect();
     let mut plot = Plot { verdict, body: String::new(), y: 4 };
-    for panel in comparisons.chunk_by(|a, b| (&a.model, &a.metric, a.role) == (&b.model, &b.metric, b.role)) {
+    for panel in
+        comparisons.chunk_by(|a, b| (&a.model, &a.metric, a.role) == (&b.model, &b.metric, b.role))
+    {
         plot.panel(panel);
     }
     let (body, height) = (plot.body, plot.y + 8);
@@ -50,14 +52,17 @@ impl Plot<'_> {
         let first = rows[0];
         let sign = if first.direction == Some(Direction::Decrease) { -1.0 } else { 1.0 };
         let (title, threshold, name) = match first.minimum_effect {
-            Some(minimum) => (format!("Needs {}", demand(first)), sign * minimum.size(), "minimum effect"),
+            Some(minimum) => {
+                (format!("Needs {}", demand(first)), sign * minimum.size(), "minimum effect")
+            }
             None => ("Guard: accuracy".into(), -self.verdict.accuracy_margin.size(), "margin"),
         };
         let axis = Axis::over(rows, threshold);
         self.y += 24;
         self.text(LEFT, "title", &title.replace('`', ""));
         self.y += 17;
-        let (confidence, line) = (figures::confidence(first.level), figures::change(first.scale, threshold));
+        let (confidence, line) =
+            (figures::confidence(first.level), figures::change(first.scale, threshold));
         self.text(LEFT, "faint", &format!("{confidence} intervals. Dashed: the {name}, {line}"));
         if self.verdict.models().len() > 1 {
             self.y += 16;
@@ -68,8 +73,17 @@ impl Plot<'_> {
         }
         self.y += 15;
         for tick in axis.ticks() {
-            let label = figures::significant(tick.abs() * if first.scale == Scale::Amount { 1.0 } else { 100.0 }, 3);
-            let sign = if tick > 0.0 { "+" } else if tick < 0.0 { "-" } else { "" };
+            let label = figures::significant(
+                tick.abs() * if first.scale == Scale::Amount { 1.0 } else { 100.0 },
+                3,
+            );
+            let sign = if tick > 0.0 {
+                "+"
+            } else if tick < 0.0 {
+                "-"
+            } else {
+                ""
+            };
             let unit = if first.scale == Scale::Relative { "%" } else { "" };
             self.text(axis.place(tick), "faint middle", &format!("{sign}{label}{unit}"));
         }
@@ -82,15 +96,27 @@ impl Plot<'_> {
             Some(reason) => (Tone::Bad, in_words(reason)),
             None => (Tone::Good, "met"),
         };
-        let (estimate, interval) = (figures::estimate(row.scale, &row.effect), figures::interval(row.scale, &row.effect));
+        let (estimate, interval) =
+            (figures::estimate(row.scale, &row.effect), figures::interval(row.scale, &row.effect));
         self.y += 23;
         self.text(LEFT, "label", &format!("against {}", row.control));
-        self.text(RIGHT, "end", &if row.effect.estimate.is_some() { format!("{estimate} ({interval})") } else { estimate });
+        self.text(
+            RIGHT,
+            "end",
+            &if row.effect.estimate.is_some() {
+                format!("{estimate} ({interval})")
+            } else {
+                estimate
+            },
+        );
         let (top, line, zero) = (self.y + 6, axis.place(threshold), axis.place(0.0));
         let (middle, bottom) = (top + TRACK_HEIGHT / 2, top + TRACK_HEIGHT);
         let enough = if sign > 0.0 { (line, RIGHT) } else { (LEFT, line) };
         for (class, (from, to)) in [("track", (LEFT, RIGHT)), ("enough", enough)] {
-            self.body += &format!("<rect class=\"{class}\" x=\"{from:.2}%\" y=\"{top}\" width=\"{:.2}%\" height=\"{TRACK_HEIGHT}\"/>\n", to - from);
+            self.body += &format!(
+                "<rect class=\"{class}\" x=\"{from:.2}%\" y=\"{top}\" width=\"{:.2}%\" height=\"{TRACK_HEIGHT}\"/>\n",
+                to - from
+            );
         }
         self.line("zero", [zero; 2], [top, bottom]);
         self.line("threshold", [line; 2], [top, bottom]);
@@ -98,19 +124,27 @@ impl Plot<'_> {
             self.line(&format!("interval {tone}"), ends.map(|end| axis.place(end)), [middle; 2]);
         }
         if let Some(at) = row.effect.estimate.map(|estimate| axis.place(estimate)) {
-            self.body += &format!("<circle class=\"estimate {tone}\" cx=\"{at:.2}%\" cy=\"{middle}\" r=\"5\"><title>{outcome}</title></circle>\n");
+            self.body += &format!(
+                "<circle class=\"estimate {tone}\" cx=\"{at:.2}%\" cy=\"{middle}\" r=\"5\"><title>{outcome}</title></circle>\n"
+            );
         }
         self.y = bottom;
     }
 
     fn line(&mut self, class: &str, [x1, x2]: [f64; 2], [y1, y2]: [u32; 2]) {
-        self.body += &format!("<line class=\"{class}\" x1=\"{x1:.2}%\" x2=\"{x2:.2}%\" y1=\"{y1}\" y2=\"{y2}\"/>\n");
+        self.body += &format!(
+            "<line class=\"{class}\" x1=\"{x1:.2}%\" x2=\"{x2:.2}%\" y1=\"{y1}\" y2=\"{y2}\"/>\n"
+        );
     }
 
     fn text(&mut self, x: f64, class: &str, text: &str) {
         let mut short: String = text.chars().take(LONGEST_TEXT).collect();
         short.extend((short.len() < text.len()).then_some('…'));
-        self.body += &format!("<text class=\"{class}\" x=\"{x:.2}%\" y=\"{}\">{}</text>\n", self.y, escape(&short));
+        self.body += &format!(
+            "<text class=\"{class}\" x=\"{x:.2}%\" y=\"{}\">{}</text>\n",
+            self.y,
+            escape(&short)
+        );
     }
 }
 
@@ -122,9 +156,12 @@ struct Axis {
 
 impl Axis {
     fn over(rows: &[&Comparison], threshold: f64) -> Self {
-        let values = rows.iter().flat_map(|row| row.effect.interval.into_iter().flatten().chain(row.effect.estimate));
+        let values = rows
+            .iter()
+            .flat_map(|row| row.effect.interval.into_iter().flatten().chain(row.effect.estimate));
         let values = values.chain([threshold]).filter(|value| value.abs() < 1e300);
-        let (low, high) = values.fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
+        let (low, high) =
+            values.fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
         let margin = if high - low > 1e-300 { (high - low) * 0.08 } else { 0.1 };
         Self { low: low - margin, high: high + margin }
     }
@@ -143,9 +180,11 @@ impl Axis {
         while power * 10.0 <= least {
             power *= 10.0;
         }
-        let step = [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|step| *step >= least);
+        let step =
+            [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|step| *step >= least);
         let step = step.unwrap_or(10.0 * power);
-        ((self.low / step).ceil() as i32..=(self.high / step).floor() as i32).map(move |index| f64::from(index) * step)
+        ((self.low / step).ceil() as i32..=(self.high / step).floor() as i32)
+            .map(move |index| f64::from(index) * step)
     }
 }
 
@@ -196,6 +235,9 @@ mod tests {
     #[test]
     fn an_unbounded_end_runs_to_the_edge() {
         let axis = Axis { low: -1.0, high: 1.0 };
-        assert_eq!([f64::NEG_INFINITY, 0.0, f64::INFINITY].map(|end| axis.place(end)), [LEFT, 50.0, RIGHT]);
+        assert_eq!(
+            [f64::NEG_INFINITY, 0.0, f64::INFINITY].map(|end| axis.place(end)),
+            [LEFT, 50.0, RIGHT]
+        );
     }
 }

@@ -1,0 +1,263 @@
+//! What the evidence says of each skill today, and what to do next.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use crate::collection::{Collection, SKILLS};
+use crate::error::Result;
+use crate::files::Digest;
+use crate::git::Repo;
+use crate::policy::{Exemption, Policy};
+use crate::report::publish::{Label, Study, Survey};
+use crate::study::terms::SkillSource;
+use crate::study::{Lock, StudyName};
+use crate::text::{self, keywords, shell_word};
+use crate::trial::{OFF, ON};
+use crate::verdict::{Comparison, Decision, Purpose, Reason, figures};
+use crate::verify::shelf::{Shelf, Shelved};
+
+keywords! {
+    /// Most urgent first.
+    pub enum State {
+        /// The skill cannot be read, or its study fails `verify`.
+        Invalid = "invalid",
+        /// It was admitted, and in a later study no longer beat `off`.
+        Retire = "retire",
+        Rejected = "rejected",
+        NoReceipt = "no_receipt",
+        Stale = "stale",
+        /// Its receipts leave out a model that the policy names.
+        OtherModels = "other_models",
+        Unfinished = "unfinished",
+        Waived = "waived",
+        Untested = "untested",
+        /// Admitted, and not yet in `skills/`.
+        Ready = "ready",
+        Admitted = "admitted",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Standing {
+    /// Its path below `skills/`.
+    pub skill: String,
+    pub state: State,
+    /// The study that the state rests on.
+    pub study: Option<StudyName>,
+    pub detail: String,
+    pub next: Option<String>,
+}
+
+/// A study with its lock.
+type Registered<'a> = (&'a Study, &'a Lock);
+
+/// Every skill in `skills/`, and each admitted one that is not there yet, most urgent first.
+pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<Standing>> {
+    let policy = Policy::read(collection)?;
+    let shelf = Shelf::on_disk(&Repo::open(collection.root())?, collection)?;
+    let mut studies: Vec<Registered> = (survey.studies.iter())
+        .filter(|study| !study.is_audit() && study.label != Label::Withdrawn)
+        .filter_map(|study| Some((study, study.lock()?)))
+        .collect();
+    // Oldest first. A shallow clone has one commit for all, and there a later attempt is the newer.
+    studies.sort_by_key(|(study, lock)| (study.receipt.commits.registered, lock.attempt));
+    let mut evidence = Evidence {
+        policy: &policy,
+        taken: collection.studies()?.into_iter().map(|study| study.to_string()).collect(),
+        by_bytes: HashMap::new(),
+        last_admission: HashMap::new(),
+    };
+    for &(study, lock) in &studies {
+        evidence.by_bytes.entry(lock.skill.identity).or_default().push((study, lock));
+        if admitted(study) {
+            evidence.last_admission.insert(&lock.skill.name, (study, lock));
+        }
+    }
+    let mut standings: Vec<Standing> =
+        shelf.skills.iter().map(|(name, skill)| evidence.of(name, skill)).collect();
+    let shelved: HashSet<Digest> = shelf.skills.values().map(|skill| skill.digest).collect();
+    let waiting = evidence
+        .last_admission
+        .values()
+        .filter(|(_, lock)| !shelved.contains(&lock.skill.identity));
+    standings.extend(waiting.filter_map(|admission| evidence.ready(*admission)));
+    standings.sort_by(|a, b| (a.state, &a.skill).cmp(&(b.state, &b.skill)));
+    Ok(standings)
+}
+
+struct Evidence<'a> {
+    policy: &'a Policy,
+    /// The names that studies have.
+    taken: HashSet<String>,
+    by_bytes: HashMap<Digest, Vec<Registered<'a>>>,
+    /// By the skill's name.
+    last_admission: HashMap<&'a str, Registered<'a>>,
+}
+
+impl Evidence<'_> {
+    fn of(&self, name: &str, shelved: &Shelved) -> Standing {
+        let standing = |state, study: Option<&Study>, detail: String, next| Standing {
+            skill: name.to_owned(),
+            state,
+            study: study.map(|study| study.name().clone()),
+            detail,
+            next,
+        };
+        let path = shell_word(&format!("{SKILLS}/{name}"));
+        let (new, remove) = (
+            format!("sugarpill new {} --skill {path}", self.free_name(name)),
+            format!("git rm -r {path}"),
+        );
+        let studies = self.by_bytes.get(&shelved.digest).map_or(&[][..], Vec::as_slice);
+        let latest = |label| {
+            studies.iter().rfind(|(study, _)| study.label == label).map(|(study, _)| *study)
+        };
+
+        if let Some((study, loss)) = lapse(studies) {
+            let detail = format!(
+                "`{}` no longer beats no skill on {}: {}",
+                loss.metric,
+                loss.model,
+                figures::effect(loss)
+            );
+            return standing(State::Retire, Some(study), detail, Some(remove));
+        }
+        let valid = studies.iter().filter(|(study, _)| study.label == Label::Admitted);
+        let closest = valid.rev().map(|(study, lock)| (*study, &lock.terms.agent.models));
+        let closest =
+            closest.min_by_key(|(_, models)| self.policy.require.missing_models(models).len());
+        if let Some((study, models)) =
+            closest.filter(|(_, models)| self.policy.require.missing_models(models).is_empty())
+        {
+            return standing(
+                State::Admitted,
+                Some(study),
+                format!("on {}", models.join(", ")),
+                None,
+            );
+        }
+        if let Some(study) = latest(Label::Unfinished) {
+            let next = format!("sugarpill run {}", study.name());
+            return standing(
+                State::Unfinished,
+                Some(study),
+                study.qualifier().unwrap_or_default(),
+                Some(next),
+            );
+        }
+        if let Some((study, models)) = closest {
+            let named = &self.policy.require.models;
+            let flags: String =
+                named.iter().map(|model| format!(" --model {}", shell_word(model))).collect();
+            let detail =
+                format!("tested on {}; the policy names {}", models.join(", "), named.join(", "));
+            return standing(State::OtherModels, Some(study), detail, Some(new + &flags));
+        }
+        if let Some(study) = latest(Label::Invalid) {
+            let next = format!("sugarpill verify {}", study.name());
+            return standing(
+                State::Invalid,
+                Some(study),
+                "its study fails verification".into(),
+                Some(next),
+            );
+        }
+        if let Some((study, _)) = studies.iter().rfind(|(study, _)| admitted(study)) {
+            return standing(
+                State::Stale,
+                Some(study),
+                "its tasks have changed since".into(),
+                Some(new),
+            );
+        }
+        if let Some((study, _)) = studies.last() {
+            let next = if losses(study).next().is_some() { remove } else { new };
+            return standing(
+                State::Rejected,
+                Some(study),
+                study.qualifier().unwrap_or_default(),
+                Some(next),
+            );
+        }
+        let earlier =
+            shelved.skill.as_ref().ok().and_then(|skill| self.last_admission.get(skill.name()));
+        let (state, detail) = match (self.policy.exemption(name, shelved.digest), &shelved.skill) {
+            (Some(Exemption::Waived(waiver)), _) => (State::Waived, waiver.reason.clone()),
+            (Some(Exemption::Untested), _) => (State::Untested, "it predates the gate".into()),
+            (None, Err(error)) => {
+                let why = shelved.opaque.first().map_or(&error.message, |(_, why)| why);
+                return standing(
+                    State::Invalid,
+                    None,
+                    why.clone(),
+                    Some("sugarpill gate --base HEAD".into()),
+                );
+            }
+            _ if earlier.is_some() => {
+                (State::Stale, "these are not the bytes that were admitted".into())
+            }
+            _ => (State::NoReceipt, "no study has tested these bytes".into()),
+        };
+        standing(state, earlier.map(|(study, _)| *study), detail, Some(new))
+    }
+
+    /// An admitted skill that could be added, unless it has lapsed since.
+    fn ready(&self, (study, lock): Registered) -> Option<Standing> {
+        if study.label != Label::Admitted || lapse(&self.by_bytes[&lock.skill.identity]).is_some() {
+            return None;
+        }
+        // The study's copy lacks whatever was not installed, and the gate wants every byte.
+        let source = match &lock.terms.skill {
+            SkillSource::Path(path) if !lock.skill.left_out.is_empty() => path,
+            _ => &lock.arm(ON)?.folder.as_ref()?.path,
+        };
+        let (from, to) = (
+            shell_word(&format!("{source}/.")),
+            shell_word(&format!("{SKILLS}/{}", lock.skill.name)),
+        );
+        Some(Standing {
+            skill: lock.skill.name.clone(),
+            state: State::Ready,
+            study: Some(study.name().clone()),
+            detail: format!("on {}", lock.terms.agent.models.join(", ")),
+            next: Some(format!("mkdir -p {to} && cp -R {from} {to}")),
+        })
+    }
+
+    fn free_name(&self, skill: &str) -> String {
+        let slug = text::slug(skill);
+        let stem = if slug.is_empty() { "skill" } else { &slug[..slug.len().min(70)] };
+        let mut names =
+            [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+        names.find(|name| !self.taken.contains(name)).unwrap_or_default()
+    }
+}
+
+fn admitted(study: &Study) -> bool {
+    study.receipt.decision() == Some(Decision::Admit)
+}
+
+/// The study, after the last admission of these bytes, in which the admitted claim failed on every model.
+fn lapse<'a>(studies: &[Registered<'a>]) -> Option<(&'a Study, &'a Comparison)> {
+    let admission = studies.iter().rposition(|(study, _)| admitted(study))?;
+    let claimed = &studies[admission].1.terms.rule.primary;
+    studies[admission + 1..].iter().rev().find_map(|(study, lock)| {
+        let lost = || {
+            losses(study).filter(|loss| claimed.iter().any(|primary| primary.metric == loss.metric))
+        };
+        let everywhere =
+            lock.terms.agent.models.iter().all(|model| lost().any(|loss| loss.model == *model));
+        lost().next().filter(|_| everywhere).map(|loss| (*study, loss))
+    })
+}
+
+/// The primaries on which the skill did not beat `off`. Too little evidence shows nothing.
+fn losses(study: &Study) -> impl Iterator<Item = &Comparison> {
+    let rejection = study.results().filter(|verdict| verdict.decision == Decision::Reject);
+    let primaries =
+        rejection.into_iter().flat_map(|verdict| verdict.comparisons_for(Purpose::Primary));
+    primaries.filter(|found| {
+        found.control == OFF && found.reason.is_some_and(|reason| reason != Reason::Underpowered)
+    })
+}
