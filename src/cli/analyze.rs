@@ -72,14 +72,7 @@ impl RuleFlags {
             minimum_effects: &self.minimum_effect,
             among: &self.among,
         };
-        Ok(Rule {
-            primary: claims.primaries()?,
-            secondary: Vec::new(),
-            alpha: rule::check_alpha(self.alpha)?,
-            accuracy_margin: rule::DEFAULT_ACCURACY_MARGIN,
-            looks: 1,
-            unit: self.unit,
-        })
+        Ok(Rule { alpha: rule::check_alpha(self.alpha)?, unit: self.unit, ..claims.rule()? })
     }
 }
 

@@ -1,9 +1,11 @@
 //! Pure functions on numbers.
 
+mod draw;
 mod mean;
 mod power;
 mod student;
 
+pub use draw::{heavy_tailed, normal};
 pub use mean::{FEWEST_UNITS, MeanTest};
 pub use power::power;
 pub use student::critical_t;

@@ -1,10 +1,24 @@
 //! Primary metrics given as flags, where there is no pre-registration to read them from.
 
 use crate::error::{Error, Result};
-use crate::study::rule::{Among, Direction, MinimumEffect, Primary};
+use crate::study::rule::{
+    Among, DEFAULT_ACCURACY_MARGIN, DEFAULT_ALPHA, Direction, MinimumEffect, Primary, Rule, Unit,
+};
 use crate::trial::metric;
 
 const USUAL_MINIMUM: MinimumEffect = MinimumEffect::Points(15.0);
+
+/// A rule with every default.
+pub fn usual_rule(primary: Vec<Primary>) -> Rule {
+    Rule {
+        primary,
+        secondary: Vec::new(),
+        alpha: DEFAULT_ALPHA,
+        accuracy_margin: DEFAULT_ACCURACY_MARGIN,
+        looks: 1,
+        unit: Unit::Block,
+    }
+}
 
 /// Each list has an item for each metric, one for them all, or none.
 pub struct Claims<'a> {
@@ -15,7 +29,11 @@ pub struct Claims<'a> {
 }
 
 impl Claims<'_> {
-    pub fn primaries(&self) -> Result<Vec<Primary>> {
+    pub fn rule(&self) -> Result<Rule> {
+        self.primaries().map(usual_rule)
+    }
+
+    fn primaries(&self) -> Result<Vec<Primary>> {
         if self.metrics.is_empty() {
             return Ok(vec![self.primary(0, metric::PASS)?]);
         }

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod breakdown;
+pub mod calibrate;
 mod claims;
 mod contrast;
 mod explain;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::error::{Error, Result};
-use crate::log::Run;
+use crate::log::{Outcome, Run};
 use crate::trial::{Block, Metrics, Role, metric};
 
 #[derive(Clone, Debug)]
@@ -31,7 +31,20 @@ pub struct Observation<'a> {
     pub run: Option<&'a Run>,
 }
 
-impl Observation<'_> {
+impl<'a> Observation<'a> {
+    /// `None` unless the run is graded.
+    pub fn of(run: &'a Run) -> Option<Self> {
+        let Outcome::Graded { pass, checks } = &run.outcome else { return None };
+        Some(Self {
+            block: &run.block,
+            arm: &run.arm,
+            passed: *pass,
+            metrics: &run.metrics,
+            checks,
+            run: Some(run),
+        })
+    }
+
     pub fn value(&self, name: &str) -> Option<f64> {
         if name == metric::PASS { Some(f64::from(self.passed)) } else { *self.metrics.get(name)? }
     }
@@ -51,6 +64,13 @@ impl Observation<'_> {
 pub struct Slot {
     pub task: usize,
     pub trial: u32,
+}
+
+impl Slot {
+    /// Every trial of every task, in order.
+    pub fn grid(tasks: usize, trials: u32) -> Vec<Self> {
+        (0..tasks).flat_map(|task| (1..=trials).map(move |trial| Self { task, trial })).collect()
+    }
 }
 
 /// The runs of one arm of one model, in the order of their slots.

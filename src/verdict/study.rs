@@ -69,7 +69,7 @@ pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
 }
 
 /// The looks of a study, at the level of its attempt.
-pub fn schedule(lock: &Lock) -> Vec<Look> {
+fn schedule(lock: &Lock) -> Vec<Look> {
     let level = looks::attempt_level(lock.terms.rule.alpha, lock.attempt);
     looks::schedule(lock.terms.rule.looks, lock.suite.tasks.len(), lock.terms.trials, level)
 }
@@ -91,9 +91,7 @@ impl<'a> Replay<'a> {
         )?;
         sample::check_values(rule, &observations)?;
         let trials = lock.terms.trials;
-        let slots: Vec<Slot> = (0..observations.tasks.len())
-            .flat_map(|task| (1..=trials).map(move |trial| Slot { task, trial }))
-            .collect();
+        let slots = Slot::grid(observations.tasks.len(), trials);
         let models = observations.runs.iter().enumerate().map(|(model, arms)| ModelSample {
             slots: slots.clone(),
             series: arms.iter().map(|runs| Some(Series::of(rule, runs))).collect(),
@@ -109,19 +107,11 @@ impl<'a> Replay<'a> {
 
 /// The run, if its grading is complete: by the hidden tests, and by the judges' ranking if one is due.
 fn graded<'a>(lock: &Lock, run: &'a Run) -> Option<Observation<'a>> {
-    let Outcome::Graded { pass, checks } = &run.outcome else { return None };
     let is_ranked = lock.terms.judge.as_ref().is_some_and(|judge| judge.preference.is_some())
         && lock
             .arm(&run.arm)
             .is_some_and(|arm| matches!(arm.role, Role::Off | Role::Placebo | Role::On));
-    (!is_ranked || run.metrics.contains_key(metric::PREFERENCE)).then_some(Observation {
-        block: &run.block,
-        arm: &run.arm,
-        passed: *pass,
-        metrics: &run.metrics,
-        checks,
-        run: Some(run),
-    })
+    Observation::of(run).filter(|_| !is_ranked || run.metrics.contains_key(metric::PREFERENCE))
 }
 
 /// The last trial up to which every run is graded.

@@ -1,5 +1,7 @@
 //! Verdicts, plans and the calibration in the terminal.
 
+pub mod calibration;
+pub mod plan;
 mod tables;
 
 pub use crate::verdict::figures;
