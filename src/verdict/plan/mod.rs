@@ -107,10 +107,14 @@ pub struct Size {
     pub cost_usd: Option<f64>,
 }
 
+/// The plan of a study as it is locked, from its pilot and the default assumptions.
+pub fn of(lock: &Lock, pilots: &[Run]) -> Result<Plan> {
+    plan(Design::of_lock(lock), &Assumptions::default(), &Evidence::pilot(pilots), None)
+}
+
 /// What `register` should say of a study that is underpowered, could never admit or may run out of money.
 pub fn warnings(lock: &Lock, pilots: &[Run]) -> Vec<String> {
-    let plan = plan(Design::of_lock(lock), &Assumptions::default(), &Evidence::pilot(pilots), None);
-    plan.map_or_else(|error| vec![error.to_string()], |plan| plan.warnings)
+    of(lock, pilots).map_or_else(|error| vec![error.to_string()], |plan| plan.warnings)
 }
 
 /// With a budget, plans the best design of these tasks that the money can finish.
