@@ -2,6 +2,7 @@
 
 mod check;
 mod command;
+pub mod doctor;
 mod ending;
 mod endpoint;
 mod fields;

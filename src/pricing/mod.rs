@@ -57,7 +57,41 @@ impl Price {
     }
 }
 
-/// The list price of a model that the table knows.
-pub fn built_in(_model: &str) -> Option<Price> {
-    None
+/// The list price of a model that the table has by exactly this name, alone or behind its maker's.
+pub fn built_in(model: &str) -> Option<Price> {
+    let makers = ["anthropic/", "openai/", "google/"];
+    let model = makers.iter().find_map(|maker| model.strip_prefix(maker)).unwrap_or(model);
+    table().flatten().find(|(name, _)| name == model).map(|(_, price)| price)
+}
+
+fn table() -> impl Iterator<Item = csv::Result<(String, Price)>> {
+    let text = include_str!("prices.csv").as_bytes();
+    csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(text).into_deserialize()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_is_a_price_and_no_model_has_two() {
+        let rows: Vec<(String, Price)> = table().collect::<Result<_, _>>().unwrap();
+        assert!(rows.is_sorted_by(|a, b| a.0 < b.0));
+        assert!(rows.iter().all(|(_, price)| 0.0 < price.input && price.input < price.output));
+    }
+
+    #[test]
+    fn each_kind_of_token_has_its_own_rate() {
+        let tokens = Tokens { fresh_input: 300, cache_read: 3000, cache_write: 90, output: 60 };
+        // Claude Code's own figure for these tokens.
+        let cost = built_in("anthropic/claude-haiku-4-5").unwrap().cost(&tokens);
+        assert!((cost - 0.0010125).abs() < 1e-12, "{cost}");
+    }
+
+    #[test]
+    fn a_similar_name_has_no_price() {
+        for model in ["haiku", "claude-haiku-4", "gpt-5-tuned", "ollama/gpt-5", "model"] {
+            assert_eq!(built_in(model), None, "{model}");
+        }
+    }
 }

@@ -71,7 +71,7 @@ impl Sandbox {
             match Self::of_kind(kind, hidden) {
                 Ok(sandbox) => return Ok(sandbox),
                 Err(fault) if crate::interrupt::requested() => return Err(fault),
-                Err(fault) => faults.push(fault),
+                Err(fault) => faults.push(Error { message: format!("{kind}: {fault}"), ..fault }),
             }
         }
         let reasons: Vec<String> = faults.iter().map(Error::to_string).collect();
@@ -96,7 +96,7 @@ impl Sandbox {
             Ok(done) => format!("a shell {}: {}", done.exit, String::from_utf8_lossy(&done.stderr)),
             Err(fault) => fault.to_string(),
         };
-        Err(Error::new(format!("{kind}: {}", text::one_line(fault.trim()))).help(kind.fix()))
+        Err(Error::new(text::one_line(fault.trim())).help(kind.fix()))
     }
 
     /// No confinement. A process still gets a clean environment and its own home, and is ended whole.

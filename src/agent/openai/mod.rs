@@ -44,9 +44,7 @@ impl OpenAi {
     ) -> Result<Self> {
         let (endpoint, key) = (Endpoint::find(spec, URL)?, variable(KEY));
         if endpoint.is_none() && key.is_none() {
-            return Err(Error::new("the `openai` agent has no server").help(format!(
-                "set {URL} or `base_url`, as in `http://localhost:11434/v1`, or {KEY} for OpenAI's own"
-            )));
+            return Err(no_server());
         }
         let base = endpoint.as_ref().map_or(HOSTED.into(), Endpoint::versioned);
         let mut options = json!({});
@@ -102,6 +100,12 @@ impl OpenAi {
         }
         Ok(Ending::TurnLimit)
     }
+}
+
+pub fn no_server() -> Error {
+    Error::new("the `openai` agent has no server").help(format!(
+        "set {URL} or `base_url`, as in `http://localhost:11434/v1`, or {KEY} for OpenAI's own"
+    ))
 }
 
 fn record(session: &mut Session, reply: &Reply, turn: u32) {
