@@ -1,10 +1,232 @@
 //! `sugarpill tasks`.
 
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use super::Format;
+use crate::collection::{Collection, HOLDOUT};
 use crate::error::{Error, Exit, Result};
+use crate::register;
+use crate::report::{tasks, terminal};
+use crate::sandbox::Sandbox;
+use crate::skill::Skill;
+use crate::study::terms::{STARTER_SUITE, SkillSource};
+use crate::study::{Preregistration, Terms};
+use crate::suite::import::Evals;
+use crate::suite::{check, generate, starter};
+use crate::task::Suite;
+use crate::text;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`tasks` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Check that each reference passes, each untouched workspace fails, and nothing leaks
+    Check(CheckArgs),
+    /// Draft tasks with the study's agent, and keep those that pass a review and the check
+    Generate(GenerateArgs),
+    /// Make tasks of skill-creator's evals.json, or of `claude plugin eval` cases
+    Import(ImportArgs),
+}
+
+#[derive(clap::Args)]
+struct CheckArgs {
+    /// A folder of tasks, or `starter` [default: the study's]
+    #[arg(required_unless_present = "study")]
+    suite: Option<PathBuf>,
+    /// Also look for this study's skill and mechanism in the tasks
+    #[arg(long)]
+    study: Option<String>,
+    /// Check only this task; may be repeated
+    #[arg(long = "task", value_name = "NAME")]
+    only: Vec<String>,
+    /// How often to grade the reference and the untouched workspace
+    #[arg(long, value_name = "N", default_value_t = check::REPEATS)]
+    repeats: NonZeroUsize,
+    /// Run the tasks' scripts unconfined
+    #[arg(long)]
+    no_sandbox: bool,
+}
+
+#[derive(clap::Args)]
+struct GenerateArgs {
+    study: String,
+    /// How many tasks to add
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..=100))]
+    count: u8,
+    /// The model that drafts [default: the study's first]
+    #[arg(long)]
+    model: Option<String>,
+    /// The suite to add them to [default: the study's]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Draft even if the model finds that the skill cannot be evaluated
+    #[arg(long)]
+    force: bool,
+    /// Run the agent, and the scripts that it writes, unconfined
+    #[arg(long)]
+    no_sandbox: bool,
+}
+
+#[derive(clap::Args)]
+struct ImportArgs {
+    /// A skill or plugin, its evals folder, or an evals.json [default: the study's skill]
+    #[arg(required_unless_present = "study")]
+    source: Option<PathBuf>,
+    /// The study whose suite gets the tasks
+    #[arg(long)]
+    study: Option<String>,
+    /// The suite to write [default: the study's, or else holdout/<skill>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace tasks of the same name
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(Args { command, format }: Args) -> Result<Exit> {
+    match command {
+        Command::Check(args) => run_check(args, format),
+        Command::Generate(args) => run_generate(args, format),
+        Command::Import(args) => run_import(args, format),
+    }
+}
+
+/// A study whose suite need not exist yet.
+struct Study {
+    collection: Collection,
+    terms: Terms,
+    /// As it is installed.
+    skill: Skill,
+    suite: PathBuf,
+}
+
+impl Study {
+    fn open(typed: &str) -> Result<Self> {
+        let collection = Collection::find()?;
+        let claim = Preregistration::read(&collection, &collection.study(typed)?)?;
+        let (skill, _) =
+            register::skill_of(&collection, &claim)?.installed(&claim.terms.exclude)?;
+        let (suite, _) = register::locate_suite(&collection, &claim.terms.tasks);
+        Ok(Self { collection, terms: claim.terms, skill, suite })
+    }
+
+    /// Where new tasks go, unless the user says.
+    fn destination(&self) -> Result<PathBuf> {
+        if self.terms.tasks == STARTER_SUITE {
+            return Err(Error::new(
+                "the study uses the starter suite, which is not yours to add to",
+            )
+            .help(format!(
+                "set `tasks: {HOLDOUT}/{}` in its pre-registration, or give `--out`",
+                text::slug(self.skill.name())
+            )));
+        }
+        Ok(self.suite.clone())
+    }
+}
+
+fn run_check(args: CheckArgs, format: Format) -> Result<Exit> {
+    let study = args.study.as_deref().map(Study::open).transpose()?;
+    let typed =
+        args.suite.or_else(|| study.as_ref().map(|study| study.suite.clone())).unwrap_or_default();
+    let mut suite = find_suite(&typed)?;
+    suite.keep_only(&args.only)?;
+    let against = study.as_ref().map(|study| (&study.skill, &study.terms));
+    let checked = check::check_repeatedly(
+        &suite,
+        against,
+        &start_sandbox(&suite.folder, args.no_sandbox)?,
+        args.repeats,
+    )?;
+    print(format, &checked, tasks::render);
+    Ok(Exit::fine_if(checked.passed()))
+}
+
+/// A path from here, a path from the top of the collection, or a name in holdout/.
+fn find_suite(typed: &Path) -> Result<Suite> {
+    let in_collection = Collection::find()
+        .into_iter()
+        .flat_map(|collection| [collection.path(typed), collection.path(HOLDOUT).join(typed)]);
+    match [typed.to_owned()].into_iter().chain(in_collection).find(|folder| folder.is_dir()) {
+        None if typed == Path::new(STARTER_SUITE)
+            || typed.ends_with(Path::new(HOLDOUT).join(STARTER_SUITE)) =>
+        {
+            Suite::from_tree(starter::files(), Path::new(STARTER_SUITE))
+        }
+        found => Suite::read(found.as_deref().unwrap_or(typed)),
+    }
+}
+
+/// Tasks can be checked outside any collection or repository.
+fn start_sandbox(suite: &Path, no_sandbox: bool) -> Result<Sandbox> {
+    if no_sandbox {
+        return Ok(Sandbox::none());
+    }
+    let repository =
+        crate::git::Repo::open(Path::new(".")).map(|repo| repo.folders()).unwrap_or_default();
+    Sandbox::start(&repository.into_iter().chain(suite.canonicalize()).collect::<Vec<_>>())
+}
+
+fn run_generate(args: GenerateArgs, format: Format) -> Result<Exit> {
+    let study = Study::open(&args.study)?;
+    let suite = args.out.map_or_else(|| study.destination(), Ok)?;
+    let model = args.model.as_ref().or(study.terms.agent.models.first()).map_or("", String::as_str);
+    let request = generate::Request {
+        collection_root: study.collection.root(),
+        skill: &study.skill,
+        terms: &study.terms,
+        suite: &suite,
+        model,
+        count: args.count.into(),
+        force: args.force,
+    };
+    let sandbox = start_sandbox(&suite, args.no_sandbox)?;
+    terminal::note(format!(
+        "Asking {} for {}.",
+        text::one_line(model),
+        text::count(request.count, "task")
+    ));
+    let generated =
+        generate::generate(&request, &sandbox, &|draft| terminal::note(tasks::progress(draft)))?;
+    print(format, &generated, tasks::render_generated);
+    Ok(Exit::fine_if(generated.kept() > 0))
+}
+
+fn run_import(args: ImportArgs, format: Format) -> Result<Exit> {
+    let study = args.study.as_deref().map(Study::open).transpose()?;
+    let own_skill = study.as_ref().and_then(|study| match &study.terms.skill {
+        SkillSource::Path(path) => Some(study.collection.path(path)),
+        SkillSource::Audit(_) => None,
+    });
+    let source = args.source.or(own_skill).ok_or_else(|| {
+        Error::new("an audit keeps no folder of its skill's evals")
+            .help("clone the skill, and name its folder")
+    })?;
+    let evals = Evals::read(&source)?;
+    let suite = match (args.out, &study) {
+        (Some(out), _) => out,
+        (None, Some(study)) => study.destination()?,
+        (None, None) => {
+            let collection = Collection::find()
+                .map_err(|error| error.help("give `--out DIR`, or run this in a collection"))?;
+            collection.path(HOLDOUT).join(evals.suite_name())
+        }
+    };
+    let imported = evals.write(&suite, args.force)?;
+    print(format, &imported, tasks::render_imported);
+    Ok(Exit::fine_if(imported.kept().next().is_some()))
+}
+
+fn print<T: serde::Serialize>(format: Format, result: &T, render: fn(&T) -> String) {
+    match format {
+        Format::Text => terminal::print(render(result)),
+        Format::Json => terminal::print_json(result),
+    }
 }

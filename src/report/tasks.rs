@@ -1,9 +1,11 @@
-//! What `tasks check` found.
+//! What `tasks check`, `tasks generate` and `tasks import` print.
 
 use std::fmt::Write as _;
 
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Table, paint, wrap};
 use crate::suite::check::{Checked, CheckedTask, Finding};
+use crate::suite::generate::{Draft, Evaluable, Generated};
+use crate::suite::import::Imported;
 use crate::text::{self, count};
 
 /// More findings of one kind than this are only counted.
@@ -86,4 +88,87 @@ fn summary(checked: &Checked) -> String {
         (false, 0) => format!("{} {suite}: its shared files are at fault", paint(BAD, "FAILED")),
         (false, _) => format!("{} {suite}: {failed} of {all} cannot be used", paint(BAD, "FAILED")),
     }
+}
+
+/// One line for a draft, as soon as its fate is known.
+pub fn progress(draft: &Draft) -> String {
+    let fate = if draft.kept { paint(GOOD, "kept   ") } else { paint(FAINT, "dropped") };
+    format!("  {fate} {}", text::one_line(&draft.name))
+}
+
+pub fn render_generated(generated: &Generated) -> String {
+    let answer = match generated.evaluable {
+        Evaluable::Yes => paint(GOOD, "yes"),
+        Evaluable::Environment => paint(CAUTION, "only with more environment"),
+        Evaluable::No => paint(BAD, "no"),
+        Evaluable::Unclear => paint(CAUTION, "no clear answer"),
+    };
+    let mut page = format!(
+        "Can the skill be evaluated? {answer}\n{}\n\n",
+        wrap("  ", &text::one_line(&generated.reason))
+    );
+    for draft in &generated.drafts {
+        let _ = writeln!(
+            page,
+            "{}\n{}",
+            progress(draft),
+            wrap(&" ".repeat(10), &text::visible(&draft.reason))
+        );
+    }
+    if generated.drafts.is_empty() {
+        return page + "Nothing was drafted. `--force` drafts all the same.";
+    }
+    let cost = generated.cost_usd.map_or(String::new(), |usd| format!(" that cost ${usd:.2}"));
+    let next = match generated.kept() {
+        0 => "A stronger `--model` may do better.".to_owned(),
+        _ => format!(
+            "They are in {}, marked as model-written. Read them before you register.",
+            text::one_line(&generated.suite.to_string_lossy())
+        ),
+    };
+    format!(
+        "{page}\nKept {} of the {} wanted, after {}{cost}.\n{next}",
+        generated.kept(),
+        count(generated.wanted, "task"),
+        count(generated.questions, "question")
+    )
+}
+
+pub fn render_imported(imported: &Imported) -> String {
+    let (mut table, mut notes) = (Table::new(["task", "status", "graded by"]), String::new());
+    for task in &imported.tasks {
+        let graders = [
+            task.scripted.then(|| "test.sh".to_owned()),
+            (task.assertions > 0).then(|| count(task.assertions, "assertion")),
+        ];
+        table.row([
+            task.name.clone(),
+            task.status.to_string(),
+            graders.into_iter().flatten().collect::<Vec<_>>().join(" and "),
+        ]);
+        for note in &task.notes {
+            let _ = writeln!(
+                notes,
+                "{}",
+                wrap(
+                    &format!("{} ", paint(CAUTION, "note:")),
+                    &format!("{}: {}", task.name, text::one_line(note))
+                )
+            );
+        }
+    }
+    let gap = if notes.is_empty() { "" } else { "\n" };
+    if imported.kept().next().is_none() {
+        return format!("{table}\n{notes}{gap}None of the evals could be made a task.");
+    }
+    let judge = if imported.kept().any(|task| task.assertions > 0) {
+        "Assertions need a `judge` in the pre-registration.\n"
+    } else {
+        ""
+    };
+    let suite = text::shell_word(&imported.suite.to_string_lossy());
+    format!(
+        "{table}\n{notes}{gap}{} in {suite}. If the skill was tuned on these evals, they will flatter it.\n{judge}Next: `sugarpill tasks check {suite}`.",
+        count(imported.kept().count(), "task"),
+    )
 }

@@ -39,6 +39,7 @@ pub(super) struct Config {
     pub grader_variables: BTreeMap<String, String>,
     pub assertions: Vec<String>,
     pub written_by: Option<String>,
+    pub is_imported: bool,
     pub kept_folders: Vec<String>,
     /// A Dockerfile in the environment is a file like any other.
     pub plain_environment: bool,
@@ -91,6 +92,7 @@ struct Environment {
 struct Metadata {
     assertions: Vec<String>,
     written_by: Option<String>,
+    imported_from: Option<String>,
     keep_folders: Vec<String>,
     plain_environment: bool,
 }
@@ -200,6 +202,7 @@ impl Config {
                 .collect(),
             assertions: stated.filter(|assertion| !assertion.is_empty()).collect(),
             written_by: metadata.written_by,
+            is_imported: metadata.imported_from.is_some(),
             kept_folders: metadata
                 .keep_folders
                 .iter()

@@ -57,6 +57,8 @@ pub struct Task {
     pub assertions: Vec<String>,
     /// The model that drafted it, if one did.
     pub written_by: Option<String>,
+    /// Whether `tasks import` made it.
+    pub is_imported: bool,
     pub agent_timeout: Option<Duration>,
     pub grader_timeout: Duration,
     pub setup_timeout: Duration,
@@ -105,6 +107,7 @@ impl Task {
             grader,
             assertions: config.assertions,
             written_by: config.written_by,
+            is_imported: config.is_imported,
             agent_timeout: config.agent_timeout,
             grader_timeout: config.grader_timeout.unwrap_or(Duration::from_secs(600)),
             setup_timeout: config.setup_timeout.unwrap_or(Duration::from_secs(600)),
@@ -124,6 +127,14 @@ impl Task {
 
     pub fn has_reference(&self) -> bool {
         self.solution.get(SOLVER).is_some()
+    }
+
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        self.content() == other.content()
+    }
+
+    fn content(&self) -> (Digest, Digest, &[String]) {
+        (self.problem_digest(), self.tests.with_unix_line_ends().digest(), &self.assertions)
     }
 
     /// Equal for tasks that an agent cannot tell apart, whatever their names, spacing and line ends.
@@ -214,17 +225,21 @@ fn refuse_containers(name: &str, files: &Tree, config: &Config) -> Result<()> {
     if let Some(need) = config.unmet_need {
         return Err(lacking(need).help("remove that setting from task.toml, or leave the task out"));
     }
-    let environment = files.below(ENVIRONMENT);
-    let container_files =
-        ["Dockerfile", "docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml"];
-    let found = container_files.into_iter().find(|file| named(&environment, file).is_some());
-    match found.filter(|_| !config.plain_environment) {
+    match container_file(files).filter(|_| !config.plain_environment) {
         Some(file) => Err(lacking(&format!("a container ({ENVIRONMENT}/{file})")).help(
             "keep only the agent's starting files in environment/ and install the rest in setup.sh; \
              if the agent is to work on that file, set `plain_environment = true` under [metadata] in task.toml",
         )),
         None => Ok(()),
     }
+}
+
+/// The file by which a task's environment would be, to Harbor, a container's build context.
+pub fn container_file(files: &Tree) -> Option<&'static str> {
+    let environment = files.below(ENVIRONMENT);
+    let names =
+        ["Dockerfile", "docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml"];
+    names.into_iter().find(|name| named(&environment, name).is_some())
 }
 
 /// Each part is written to a place of its own, where a link to another would dangle or leak it.

@@ -29,15 +29,7 @@ impl Suite {
     }
 
     pub fn from_tree(files: Tree, shown_as: &Path) -> Result<Self> {
-        if files.get(INSTRUCTION).is_some() {
-            return Err(Error::new("is one task, not a suite")
-                .at(shown_as)
-                .help("name the folder that holds it"));
-        }
-        let mut tasks = Vec::new();
-        for name in task_names(&files, shown_as)? {
-            tasks.push(Task::from_files(name, &files.below(name), &files, &shown_as.join(name))?);
-        }
+        let tasks = Self::tasks_in(&files, shown_as)?;
         if tasks.is_empty() {
             return Err(Error::new("holds no tasks").at(shown_as).help(
                 "add a folder with instruction.md and tests/test.sh, or run `sugarpill tasks generate` or `sugarpill tasks import`",
@@ -47,8 +39,31 @@ impl Suite {
         Ok(Self { folder: shown_as.to_owned(), on_disk: false, files, tasks })
     }
 
-    pub fn task(&self, name: &str) -> Option<&Task> {
-        self.tasks.iter().find(|task| task.name == name)
+    /// The tasks of a suite that may have none yet.
+    pub fn tasks_in(files: &Tree, shown_as: &Path) -> Result<Vec<Task>> {
+        if files.get(INSTRUCTION).is_some() {
+            let error = Error::new("is one task, not a suite").at(shown_as);
+            return Err(error.help("name the folder that holds it; `tasks check` takes `--task NAME` to check just one"));
+        }
+        let read =
+            |name: &str| Task::from_files(name, &files.below(name), files, &shown_as.join(name));
+        task_names(files, shown_as)?.into_iter().map(read).collect()
+    }
+
+    /// Leaves only the named tasks, if any are named.
+    pub fn keep_only(&mut self, names: &[String]) -> Result<()> {
+        let all: Vec<&str> = self.tasks.iter().map(|task| task.name.as_str()).collect();
+        if let Some(unknown) = names.iter().find(|name| !all.contains(&name.as_str())) {
+            return Err(Error::new(format!("has no task `{unknown}`"))
+                .at(&self.folder)
+                .help(crate::text::suggest(unknown, &all)));
+        }
+        for task in
+            self.tasks.extract_if(.., |task| !names.is_empty() && !names.contains(&task.name))
+        {
+            self.files.retain(|path, _| path.split('/').next() != Some(&task.name));
+        }
+        Ok(())
     }
 }
 
@@ -84,9 +99,8 @@ fn refuse_duplicates(tasks: &[Task]) -> Result<()> {
             );
             return Err(Error::new(message).at(&task.folder).help("rename one"));
         }
-        let content =
-            (task.problem_digest(), task.tests.with_unix_line_ends().digest(), &task.assertions);
-        if let Some(first) = contents.insert(content, name) {
+
+        if let Some(first) = contents.insert(task.content(), name) {
             return Err(Error::new(format!("the task `{name}` is a duplicate of `{first}`"))
                 .at(&task.folder)
                 .help("remove one; to run a task more often, raise `trials`"));

@@ -88,6 +88,16 @@ impl Finding {
         self.severity == Severity::Failure
     }
 
+    /// A person can weigh a warning that the task gives something away. A model's draft is just dropped.
+    pub fn spoils_a_draft(&self) -> bool {
+        use Kind::*;
+        self.fails()
+            || matches!(
+                self.kind,
+                EchoPasses | ChecksGivenAway | AnswerGivenAway | SkillInEnvironment
+            )
+    }
+
     /// Turns a path in the task into the one that the user would open, which may be the suite's.
     pub(super) fn place_in(&mut self, suite: &Suite, task: &Task) {
         let path = self.path.to_string_lossy();

@@ -61,7 +61,9 @@ pub fn run(
             );
         }
         Err(fault) => {
-            let finding = Finding::failure(
+            // Other tools' evals come without one.
+            let finding = Finding::new(
+                !task.is_imported,
                 Kind::NoReference,
                 "",
                 format!("{fault}, so nothing shows that the task can be passed"),
@@ -74,7 +76,9 @@ pub fn run(
 
     checked.untouched = repeated(b"", "")?.iter().map(passed).collect();
     if checked.untouched.iter().all(|passed| *passed == Some(true)) {
-        let finding = Finding::failure(
+        // With assertions, the judge may yet fail it.
+        let finding = Finding::new(
+            task.assertions.is_empty(),
             Kind::UntouchedPasses,
             "",
             "the untouched workspace passes, so doing nothing would count as success",
