@@ -13,7 +13,7 @@ fn distractible(request: &Value) -> (String, Value) {
     if last["role"] != "user" || !(tempted || prompt.contains("Use the skill")) {
         return ("m".into(), say("Done."));
     }
-    let call = json!({"id": "1", "type": "function", "function": {"name": "load_skill", "arguments": "{\"name\": \"sign-off\"}"}});
+    let call = json!({"id": "1", "type": "function", "function": {"name": "skill", "arguments": "{\"name\": \"sign-off\"}"}});
     ("m".into(), json!({"role": "assistant", "tool_calls": [call]}))
 }
 

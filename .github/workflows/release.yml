@@ -1,0 +1,59 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        platform:
+          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: macos-latest, target: aarch64-apple-darwin }
+    runs-on: ${{ matrix.platform.runner }}
+    env:
+      NAME: sugarpill-${{ matrix.platform.target }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - run: cargo build --release --locked
+      - name: Check that this build verifies the published receipts
+        run: target/release/sugarpill verify
+      - name: Pack the binary with its manual, completions and schemas
+        run: |
+          mkdir -p "$NAME/completions" "$NAME/schemas"
+          cp target/release/sugarpill README.md LICENSE "$NAME"
+          "$NAME/sugarpill" man --out "$NAME/man"
+          for shell in bash zsh fish; do
+            "$NAME/sugarpill" completions "$shell" > "$NAME/completions/sugarpill.$shell"
+          done
+          for file in preregistration policy; do
+            "$NAME/sugarpill" schema "$file" > "$NAME/schemas/$file.json"
+          done
+          tar -czf "$NAME.tar.gz" "$NAME"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ env.NAME }}
+          path: ${{ env.NAME }}.tar.gz
+
+  publish:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          sha256sum -- *.tar.gz > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- *.tar.gz SHA256SUMS
