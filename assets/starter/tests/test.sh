@@ -1,2 +1,3 @@
 #!/bin/sh
-exec python3 -B -I "$SUGARPILL_TESTS/grade.py"
+# -E and -s keep the user's Python settings out of the grade.
+exec python3 -B -E -s "$SUGARPILL_TESTS/grade.py"

@@ -42,7 +42,9 @@ LLAMA_3_POSITIONS = {
 
 def character_tokenizer():
     words = ["<|start|>", "<|end|>", "\n", *map(chr, range(32, 127))]
-    core = tokenizers.Tokenizer(tokenizers.models.BPE({word: n for n, word in enumerate(words)}, []))
+    core = tokenizers.Tokenizer(
+        tokenizers.models.BPE({word: n for n, word in enumerate(words)}, [])
+    )
     core.decoder = tokenizers.decoders.Fuse()
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=core, bos_token=words[0], eos_token=words[1], chat_template=TEMPLATE
@@ -78,13 +80,17 @@ def tiny(name, config, shard_size):
     record(name, model, tokenizer)
 
 
-tiny("llama", transformers.LlamaConfig(**SHAPE, head_dim=8, rope_parameters=LLAMA_3_POSITIONS), "1MB")
+tiny(
+    "llama", transformers.LlamaConfig(**SHAPE, head_dim=8, rope_parameters=LLAMA_3_POSITIONS), "1MB"
+)
 tiny("qwen2", transformers.Qwen2Config(**SHAPE, tie_word_embeddings=True), "16KB")
 
 DEFAULT = "HuggingFaceTB/SmolLM2-360M-Instruct"
 REVISION = "a10cc1512eabd3dde888204e902eca88bddb4951"
 record(
     "default",
-    transformers.AutoModelForCausalLM.from_pretrained(DEFAULT, revision=REVISION, dtype=torch.float32),
+    transformers.AutoModelForCausalLM.from_pretrained(
+        DEFAULT, revision=REVISION, dtype=torch.float32
+    ),
     transformers.AutoTokenizer.from_pretrained(DEFAULT, revision=REVISION),
 )

@@ -1,0 +1,2 @@
+#!/bin/sh
+git apply "$(dirname "$0")/reference.patch"
