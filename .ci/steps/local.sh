@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# The real default model: its output against Transformers', and a whole audit from a git URL.
+set -euo pipefail
+
+cargo test --quiet --lib agent::local -- --ignored
+cargo test --quiet --test local -- --ignored
