@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
-use std::time::Instant;
 
 use super::model::{Chat, Config, Engine, Llama, Request, Schedule, Stop};
 use super::source::{ModelFiles, Source};
@@ -102,7 +101,7 @@ impl Agent for Local {
             end_tokens: model.chat.end_tokens.clone(),
             temperature: self.temperature,
             seed: job.seed,
-            deadline: Instant::now().checked_add(job.timeout),
+            timeout: job.timeout,
         })?;
 
         let reply = model.chat.text(&answer.tokens)?;

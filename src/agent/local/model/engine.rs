@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use candle_core::Tensor;
 
@@ -40,7 +40,8 @@ pub struct Request {
     /// 0 is greedy.
     pub temperature: f64,
     pub seed: u64,
-    pub deadline: Option<Instant>,
+    /// Counted from when it joins the batch, since waiting for a place is not the arm's doing.
+    pub timeout: Duration,
 }
 
 #[derive(Debug, PartialEq)]
@@ -94,6 +95,7 @@ struct Sequence {
     tokens: Vec<u32>,
     memory: Memory,
     rng: Rng,
+    started: Instant,
     stop: Option<Stop>,
 }
 
@@ -109,7 +111,10 @@ impl Batch {
                 }
                 let stepped = self.step().map_err(failure);
                 for sequence in std::mem::take(&mut self.running) {
-                    match (&stepped, sequence.stop.or_else(|| sequence.request.cut_short())) {
+                    match (
+                        &stepped,
+                        sequence.stop.or_else(|| cut_short(&sequence.request, sequence.started)),
+                    ) {
                         (Ok(()), None) => self.running.push(sequence),
                         (Ok(()), Some(stop)) => sequence.finish(stop),
                         (Err(error), _) => drop(sequence.caller.send(Err(error.clone()))),
@@ -120,11 +125,13 @@ impl Batch {
     }
 
     fn admit(&mut self, (request, caller): Order) {
-        match self.memory_for(&request) {
+        let started = Instant::now();
+        match self.memory_for(&request, started) {
             Ok(Ok(memory)) => self.running.push(Sequence {
                 tokens: request.prompt.tokens.clone(),
                 rng: Rng::new(request.seed, &["local model"]),
                 stop: None,
+                started,
                 memory,
                 request,
                 caller,
@@ -135,7 +142,11 @@ impl Batch {
     }
 
     /// A memory that starts with the request's prefix, or why the request ended before that was read.
-    fn memory_for(&mut self, request: &Request) -> candle_core::Result<Result<Memory, Stop>> {
+    fn memory_for(
+        &mut self,
+        request: &Request,
+        started: Instant,
+    ) -> candle_core::Result<Result<Memory, Stop>> {
         let (config, Prompt { tokens, shared }) = (&self.model.config, &request.prompt);
         let length = tokens.len() + request.max_tokens;
         if !self.schedule.shares_prefixes || *shared == 0 {
@@ -148,7 +159,7 @@ impl Batch {
             None => {
                 let mut memory = Memory::new(config, None, tokens.len())?;
                 for tokens in tokens.chunks(STEP_TOKENS) {
-                    if let Some(stop) = request.cut_short() {
+                    if let Some(stop) = cut_short(request, started) {
                         return Ok(Err(stop));
                     }
                     self.model.forward(&mut [Piece { tokens, memory: &mut memory }])?;
@@ -182,13 +193,11 @@ impl Batch {
     }
 }
 
-impl Request {
-    fn cut_short(&self) -> Option<Stop> {
-        if interrupt::requested() {
-            return Some(Stop::Interrupted);
-        }
-        self.deadline.filter(|deadline| Instant::now() >= *deadline).map(|_| Stop::TimedOut)
+fn cut_short(request: &Request, started: Instant) -> Option<Stop> {
+    if interrupt::requested() {
+        return Some(Stop::Interrupted);
     }
+    (started.elapsed() >= request.timeout).then_some(Stop::TimedOut)
 }
 
 impl Sequence {

@@ -1,7 +1,7 @@
 //! The expected values come from Transformers: see `tests/local/reference/generate.py`.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::Duration;
 
 use candle_core::{Device, Tensor};
 use proptest::prelude::*;
@@ -43,7 +43,7 @@ fn request(chat: &Chat, system: Option<&str>, user: &str) -> Request {
         end_tokens: chat.end_tokens.clone(),
         temperature: 0.0,
         seed: 0,
-        deadline: None,
+        timeout: Duration::MAX,
     }
 }
 
@@ -116,7 +116,7 @@ fn batched_and_plain_decoding_agree() {
 fn a_run_that_times_out_does_not_end_the_others() {
     let (chat, model) = load("llama");
     let patient = Request { end_tokens: Vec::new(), ..request(&chat, None, "Hello") };
-    let late = Request { deadline: Some(Instant::now()), ..patient.clone() };
+    let late = Request { timeout: Duration::ZERO, ..patient.clone() };
 
     let answers = answer_at_once(model, Schedule::BATCHED, &[late, patient]);
 
