@@ -4,15 +4,18 @@ use super::Context;
 use super::studies::{Merged, StudyCheck};
 use crate::collection::PREREGISTRATIONS;
 use crate::error::Result;
+use crate::exposure;
 use crate::history::Objects;
 use crate::policy::{Allowed, Demands};
 use crate::study::Lock;
 use crate::study::lock::Exposure;
 use crate::study::rule::{MinimumEffect, Primary, Unit};
 use crate::study::terms::{AgentKind, AgentSpec, Program, Terms};
+use crate::task::Suite;
 use crate::text::count;
 use crate::trial::metric;
-use crate::verify::{self, Finding, Promise};
+use crate::verify::shelf::Shelf;
+use crate::verify::{self, Finding, Promise, Receipt};
 
 impl Context<'_> {
     pub(super) fn unmet_demands(
@@ -60,10 +63,13 @@ impl Context<'_> {
                 "the registration was not merged before its runs".into(),
             ));
         }
-        if demands.clean_tasks {
-            unmet.extend(
-                self.exposed_tasks(check, lock, merged)?.map(|fault| ("clean_tasks", fault)),
-            );
+        if demands.clean_tasks
+            && let exposed @ 1.. = self.exposed_tasks(&check.receipt, lock)?
+        {
+            unmet.push((
+                "clean_tasks",
+                format!("results on {} could have shaped the skill", count(exposed, "task")),
+            ));
         }
         let finding = |(key, fault)| {
             Promise::Policy
@@ -177,17 +183,45 @@ impl Context<'_> {
     }
 
     /// The lock's word is the contributor's, so the history is asked again.
-    fn exposed_tasks(
-        &self,
-        check: &StudyCheck,
-        lock: &Lock,
-        merged: &Merged,
-    ) -> Result<Option<String>> {
-        let exposed =
-            lock.suite.tasks.iter().filter(|task| task.exposure != Some(Exposure::Clean)).count();
-        let _ = (check, merged);
-        Ok((exposed > 0)
-            .then(|| format!("results on {} could have shaped the skill", count(exposed, "task"))))
+    fn exposed_tasks(&self, receipt: &Receipt, lock: &Lock) -> Result<usize> {
+        let suite = lock
+            .suite
+            .path
+            .as_ref()
+            .and_then(|path| Suite::read(&self.collection.path_inside(path).ok()?).ok());
+        let tasks = suite.map(|suite| suite.tasks).unwrap_or_default();
+        let found = match (
+            receipt.commits.registered,
+            verify::registered_skill(receipt, self.collection),
+        ) {
+            (Some(commit), Some(installed)) => {
+                let mut shelved = Shelf::on_disk(self.repo, self.collection)?.skills.into_values();
+                let whole = shelved
+                    .find(|shelved| shelved.digest == lock.skill.identity)
+                    .and_then(|shelved| shelved.skill.ok());
+                exposure::at_registration(
+                    self.collection,
+                    self.repo,
+                    self.history,
+                    (lock, commit),
+                    &whole.unwrap_or(installed),
+                    &tasks,
+                )?
+            }
+            _ => Vec::new(),
+        };
+        let is_exposed = |name: &str| {
+            tasks
+                .iter()
+                .zip(&found)
+                .any(|(task, found)| task.name == name && *found != Exposure::Clean)
+        };
+        Ok(lock
+            .suite
+            .tasks
+            .iter()
+            .filter(|task| task.exposure != Some(Exposure::Clean) || is_exposed(&task.name))
+            .count())
     }
 }
 
