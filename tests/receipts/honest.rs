@@ -240,7 +240,7 @@ fn a_squash_merge_is_named_and_its_remedy_works() {
 #[test]
 fn void_attempts_are_kept_and_shown() {
     let collection = drafted(FOLLOWS_THE_SKILL, "");
-    let agent = format!("[ \"$OUTAGE\" ] && exit 75; {FOLLOWS_THE_SKILL}");
+    let agent = format!("[ \"$OUTAGE\" ] && grep -qs 3 question.txt && exit 75; {FOLLOWS_THE_SKILL}");
     collection.write_claim(
         STUDY,
         "",
