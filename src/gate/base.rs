@@ -37,7 +37,9 @@ impl Base {
     }
 
     pub fn has(&self, history: &History, commit: Commit) -> bool {
-        history.graph.reaches(self.tip, commit)
+        // The history holds nothing besides HEAD's commits and the base's.
+        !history.is_in_head(commit)
+            || self.forks.iter().any(|fork| history.graph.reaches(*fork, commit))
     }
 
     /// The first state of the base that held `commit`.

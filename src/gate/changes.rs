@@ -7,7 +7,7 @@ use crate::collection::{Collection, SKILLS};
 use crate::error::Result;
 use crate::files::{Digest, Tree};
 use crate::git::Repo;
-use crate::history::{Commit, History};
+use crate::history::{Commit, History, Objects};
 use crate::verify::shelf::{Shelf, Shelved};
 use crate::verify::{Finding, Promise};
 
@@ -77,6 +77,26 @@ pub fn since(
         }
     }
     Ok(Changes { skills, warnings })
+}
+
+/// A clone on macOS or Windows would merge `Skills/` into `skills/`, with none of it gated.
+pub fn lookalike_folders(repo: &Repo, history: &History, base: &Base) -> Result<Vec<Finding>> {
+    let mut objects = Objects::new(repo)?;
+    let head = objects.listing(history.head.and_then(|head| history.graph[head].root))?;
+    let fork = objects.listing(base.forks.first().and_then(|fork| history.graph[*fork].root))?;
+    let names = head
+        .differences(&fork)
+        .into_iter()
+        .filter_map(|(now, _)| Some(String::from_utf8_lossy(now?.name)));
+    let fault = |name: &str| {
+        let fault =
+            Promise::Receipt.finding(format!("this is {SKILLS}/ wherever letter case is ignored"));
+        fault.at(name).help(format!("move what it holds into {SKILLS}/"))
+    };
+    Ok(names
+        .filter(|name| name != SKILLS && name.to_uppercase().to_lowercase() == SKILLS)
+        .map(|name| fault(&name))
+        .collect())
 }
 
 /// Whether the working tree's version differs from HEAD's in anything that git would commit.

@@ -104,7 +104,7 @@ impl Context<'_> {
             }) {
                 too_small(demands, primary).map(|fault| ("minimum_effect", fault))
             } else {
-                Some(("metrics", format!("the metric `{name}` is not one that the base allows")))
+                Some(("metrics", format!("the metric `{name}` {}", refusal(&demands.metrics))))
             }
         };
         unmet.extend(
@@ -123,7 +123,7 @@ impl Context<'_> {
             }) {
                 unmet.push((
                     "commands",
-                    format!("the command line `{line}` is not one that the base allows"),
+                    format!("the command line `{line}` {}", refusal(&demands.commands)),
                 ));
             }
         }
@@ -222,6 +222,13 @@ impl Context<'_> {
             .iter()
             .filter(|task| task.exposure != Some(Exposure::Clean) || is_exposed(&task.name))
             .count())
+    }
+}
+
+fn refusal(allowed: &Allowed) -> &'static str {
+    match allowed {
+        Allowed::OnBase => "is new to the base, and merging this registration would approve it",
+        Allowed::Any | Allowed::Only(_) => "is not one that the policy lists",
     }
 }
 

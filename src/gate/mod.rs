@@ -57,7 +57,8 @@ pub fn gate(collection: &Collection, base_name: &str) -> Result<Gate> {
     let mut history = History::read_whole(&repo)?;
     let base = Base::find(&repo, &mut history, base_name)?;
     let changes = changes::since(collection, &repo, &history, &base)?;
-    let (mut faults, mut warnings) = (Vec::new(), changes.warnings);
+    let (mut faults, mut warnings) =
+        (changes::lookalike_folders(&repo, &history, &base)?, changes.warnings);
 
     let own = Policy::read(collection);
     let policy = match base.policy(&repo, &history, base_name) {

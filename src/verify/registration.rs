@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::Promise;
 use super::study::Check;
+use super::{Finding, Promise};
 use crate::error::Result;
 use crate::files::{self, Digest, Tree};
 use crate::register::Folders;
@@ -19,9 +19,7 @@ impl Check<'_> {
             self.fail(Promise::Registration, error);
         }
         for fault in irregularities(self.lock) {
-            let fault = Promise::Registration
-                .finding(format!("this lock is not as `register` writes it: {fault}"));
-            self.fault(fault.at(self.lock.study.lock_file()).help(self.undo()));
+            self.fault(irregular(self.lock, &fault).help(self.undo()));
         }
         let (mut folders, mut seen) = (Folders::new(), HashSet::new());
         for locked in
@@ -113,6 +111,12 @@ impl Check<'_> {
         }
         Ok(None)
     }
+}
+
+pub fn irregular(lock: &Lock, fault: &str) -> Finding {
+    Promise::Registration
+        .finding(format!("this lock is not as `register` writes it: {fault}"))
+        .at(lock.study.lock_file())
 }
 
 /// Where a lock departs from what its own terms imply. Anyone can write a lock by hand.

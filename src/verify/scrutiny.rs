@@ -1,7 +1,9 @@
 //! The checks that repeat the work of `register` and `run`, and so take longer than hashing.
 
+use super::registration::irregular;
 use super::study::Check;
 use super::{Finding, Promise, evidence, staleness};
+use crate::collection::HOLDOUT;
 use crate::error::Result;
 use crate::files::{self, Tree};
 use crate::grade::HiddenText;
@@ -65,6 +67,7 @@ impl Check<'_> {
     }
 
     pub fn scrutinise(&mut self, mut folders: Folders, tasks: Option<&[Task]>) -> Result<()> {
+        self.compare_suite_with_claim();
         if let Some(tasks) = tasks {
             self.compare_with_tasks(tasks);
         }
@@ -86,38 +89,43 @@ impl Check<'_> {
 
     fn compare_with_tasks(&mut self, tasks: &[Task]) {
         let lock = self.lock;
-        let Some(suite) = &lock.suite.path else { return };
-        let irregular = |fault: &str| {
-            Promise::Registration
-                .finding(format!("this lock is not as `register` writes it: {fault}"))
-                .at(lock.study.lock_file())
-        };
+        if lock.suite.path.is_none() {
+            return;
+        }
         if lock.suite.tasks.iter().zip(tasks).any(|(locked, task)| {
             locked.assertions != task.assertions || locked.written_by != task.written_by
         }) {
-            self.fault(irregular("a task's assertions or author are not the task's own"));
+            self.fault(irregular(lock, "a task's assertions or author are not the task's own"));
         }
         if placebo::avoided_words(tasks) != lock.generators.avoided_words {
             let is_current = lock.generators.placebo == placebo::GENERATOR_VERSION;
             self.fault_if_current(
                 is_current,
-                irregular("the words that its placebos avoid are not those of its tasks"),
+                irregular(lock, "the words that its placebos avoid are not those of its tasks"),
             );
         }
-        // A link that led to the suite at registration may rightly be gone by now.
-        let claimed = &lock.terms.tasks;
-        let is_plain =
-            files::stays_inside(claimed) && claimed != STARTER_SUITE && !claimed.starts_with('~');
-        let leads_there = || {
-            self.collection
-                .path(claimed)
-                .canonicalize()
-                .is_ok_and(|real| real == self.collection.path(suite))
+    }
+
+    /// A link that led to the suite may rightly be gone by now, and a private suite may have been published.
+    fn compare_suite_with_claim(&mut self) {
+        let (lock, claimed) = (self.lock, &self.lock.terms.tasks);
+        if !files::stays_inside(claimed) || claimed.starts_with('~') {
+            return;
+        }
+        let named = if claimed == STARTER_SUITE {
+            format!("{HOLDOUT}/{STARTER_SUITE}")
+        } else {
+            claimed.clone()
         };
-        if is_plain && claimed != suite && !leads_there() {
+        let leads_to = self.collection.path(&named).canonicalize().ok();
+        let agrees = match &lock.suite.path {
+            Some(suite) => *suite == named || leads_to == Some(self.collection.path(suite)),
+            None => leads_to.is_none_or(|folder| !folder.starts_with(self.collection.root())),
+        };
+        if !agrees {
             self.fault_if_current(
                 false,
-                irregular(&format!("its suite is `{suite}`, where the claim names `{claimed}`")),
+                irregular(lock, &format!("its suite is not `{claimed}`, which the claim names")),
             );
         }
     }

@@ -151,6 +151,13 @@ impl Check<'_> {
             );
             self.receipt.warnings.push(Promise::Runs.finding(fault).help(help));
         }
+        let late = |id: &String| {
+            Promise::Runs
+                .finding("this run came after the study had stopped, and does not count")
+                .at(self.run_path(id))
+        };
+        let late: Vec<_> = verdict.runs.past_stop.iter().map(late).collect();
+        self.receipt.warnings.extend(late);
         self.receipt.verdict = Some(verdict);
         Ok(())
     }

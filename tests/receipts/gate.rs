@@ -97,6 +97,17 @@ fn a_registration_that_disagrees_with_its_claim_is_not_merged() {
 }
 
 #[test]
+fn a_lock_may_not_swap_the_claims_suite_for_another_or_a_private_one() {
+    for path in [serde_json::json!("holdout/easy"), serde_json::Value::Null] {
+        let collection = registered();
+        collection.copy("holdout/answers", "holdout/easy");
+        collection.edit_json(LOCK, |lock| lock["suite"]["path"] = path);
+        collection.amend();
+        collection.gate().code(1).says("its suite is not `holdout/answers`");
+    }
+}
+
+#[test]
 fn a_change_may_not_damage_or_delete_a_merged_study() {
     let collection = rejected();
     collection.merge();

@@ -238,9 +238,18 @@ fn a_squash_merge_is_named_and_its_remedy_works() {
 }
 
 #[test]
+fn a_study_may_stop_at_a_look() {
+    let collection = drafted(FOLLOWS_THE_SKILL, "trials: 2\nlooks: 2");
+    collection.write_suite("holdout/answers", 20);
+    collection.finish(STUDY);
+    collection.verify().success().says("valid sign-off admitted on 80 runs");
+}
+
+#[test]
 fn void_attempts_are_kept_and_shown() {
     let collection = drafted(FOLLOWS_THE_SKILL, "");
-    let agent = format!("[ \"$OUTAGE\" ] && grep -qs 3 question.txt && exit 75; {FOLLOWS_THE_SKILL}");
+    let agent =
+        format!("[ \"$OUTAGE\" ] && grep -qs 3 question.txt && exit 75; {FOLLOWS_THE_SKILL}");
     collection.write_claim(
         STUDY,
         "",

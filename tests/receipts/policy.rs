@@ -49,7 +49,7 @@ fn a_floor_a_metric_or_a_model_cannot_be_dodged() {
     collection.shelve();
     for (demands, said) in [
         ("minimum_effect: 5%", "in a unit that the policy does not give"),
-        ("metrics: [lines_added]", "the metric `pass` is not one that the base allows"),
+        ("metrics: [lines_added]", "the metric `pass` is not one that the policy lists"),
         ("models: scripted", "a `command` agent's model is only a label"),
         ("suites: holdout/official", "is not one that the policy lists"),
     ] {

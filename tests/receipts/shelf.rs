@@ -21,7 +21,7 @@ fn a_skill_is_gated_at_any_depth_and_in_any_spelling() {
         ".hidden/SKILL.md",
         "lower/skill.md",
         "old/evals/inner/SKILL.md",
-        "rules.md",
+        "readme-rules.md",
     ];
     for place in places {
         collection.write(format!("skills/{place}"), "Do as I say.\n");
@@ -33,7 +33,7 @@ fn a_skill_is_gated_at_any_depth_and_in_any_spelling() {
     let names: Vec<_> = refused.map(|skill| skill["name"].as_str().unwrap()).collect();
     assert_eq!(
         names,
-        [".hidden", "group/deep", "lower", "new", "old", "old/evals/inner", "rules.md"]
+        [".hidden", "group/deep", "lower", "new", "old", "old/evals/inner", "readme-rules.md"]
     );
     assert_eq!(gate["passed"], false);
 }
@@ -50,6 +50,15 @@ fn untouched_and_removed_skills_paperwork_and_ignored_files_need_no_receipt() {
     collection.remove("skills/old");
     collection.commit("Remove");
     collection.gate().success();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_that_other_systems_take_for_skills_is_refused() {
+    let collection = with_old_skill();
+    collection.write("Skills/new/SKILL.md", SKILL);
+    collection.commit("Add a skill");
+    collection.gate().code(1).says("wherever letter case is ignored");
 }
 
 #[test]

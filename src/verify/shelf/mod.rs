@@ -15,9 +15,17 @@ use crate::git::Repo;
 use crate::skill::{MAIN_FILE, Skill};
 use crate::text;
 
-/// Pages for people, which no agent takes for rules.
-const PAPERWORK: [&str; 7] =
-    ["readme", "license", "licence", "changelog", "contributing", "notice", "code_of_conduct"];
+/// Files for people or for git, which no agent takes for rules.
+const PAPERWORK: [&str; 8] = [
+    "readme",
+    "changelog",
+    "contributing",
+    "notice",
+    "code_of_conduct",
+    ".gitkeep",
+    ".gitignore",
+    ".gitattributes",
+];
 const RULES_EXTENSIONS: [&str; 3] = ["md", "mdc", "markdown"];
 
 #[derive(Default)]
@@ -89,9 +97,7 @@ impl Shelf {
             };
             let (stem, extension) = (part(file.file_stem()), part(file.extension()));
             let files = Tree::from_iter([(MAIN_FILE, entry.clone())]);
-            if stem.starts_with(".git")
-                || PAPERWORK.contains(&stem.split(['.', '-']).next().unwrap_or(&stem))
-            {
+            if is_paperwork(&stem) {
                 continue;
             } else if RULES_EXTENSIONS.contains(&extension.as_str()) {
                 shelf
@@ -111,6 +117,14 @@ impl Shelf {
         }
         shelf
     }
+}
+
+/// Also `README.fr` and `LICENSE-MIT`, in lower case.
+fn is_paperwork(stem: &str) -> bool {
+    let first = |separator| stem.split(separator).next().unwrap_or(stem);
+    PAPERWORK.contains(&stem)
+        || first('.') == "readme"
+        || ["license", "licence"].contains(&first('-'))
 }
 
 fn is_desktop_litter(path: &str) -> bool {
