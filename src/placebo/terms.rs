@@ -29,6 +29,8 @@ pub struct Term {
     /// In lower case and NFKC, without invisible characters.
     pub word: Rc<str>,
     pub stem: Rc<str>,
+    /// A hash of the stem, the same on every machine.
+    pub key: u64,
     /// Whether it is no stop word.
     pub is_content: bool,
     /// In half terms: 2, or 1 for a Han or kana character.
@@ -63,7 +65,8 @@ fn term(text: &str, span: Range<usize>, weight: usize) -> Term {
             return Term { span, ..known.clone() };
         }
         let word = fold(written);
-        let stem = Stemmer::create(Algorithm::English).stem(&word).into();
+        let stem: Rc<str> = Stemmer::create(Algorithm::English).stem(&word).into();
+        let key = combine(stem.bytes().map(u64::from));
         let term = Term {
             is_content: !STOP_WORDS.contains(word.as_str()),
             stem,
@@ -76,6 +79,11 @@ fn term(text: &str, span: Range<usize>, weight: usize) -> Term {
         }
         term
     })
+}
+
+/// One key for a sequence of them.
+pub(super) fn combine(keys: impl IntoIterator<Item = u64>) -> u64 {
+    keys.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash: u64, key| (hash ^ key).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29))
 }
 
 /// Text in lower case and NFKC, without invisible characters or letters that only look Latin.

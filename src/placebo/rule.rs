@@ -1,0 +1,25 @@
+//! The lint's rules, by the ids that findings carry.
+
+use crate::text::keywords;
+
+keywords! {
+    pub enum Rule {
+        Length = "length",
+        Term = "term",
+        Phrase = "phrase",
+        Sentence = "sentence",
+        Paraphrase = "paraphrase",
+        Vocabulary = "vocabulary",
+        Identifier = "identifier",
+        Directive = "directive",
+        Practice = "practice",
+        Coaching = "coaching",
+        Reveal = "reveal",
+        Language = "language",
+        Hidden = "hidden",
+        Description = "description",
+        Holdout = "holdout",
+        Skeleton = "skeleton",
+        Name = "name",
+    }
+}
