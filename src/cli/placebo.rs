@@ -1,10 +1,210 @@
 //! `sugarpill placebo`.
 
-use crate::error::{Error, Exit, Result};
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::Format;
+use crate::collection::Collection;
+use crate::error::{Error, Exit, Result, shown};
+use crate::files::Tree;
+use crate::placebo::{self, Context, Finding, Generated, Length};
+use crate::register::Draft;
+use crate::report::lint;
+use crate::report::terminal::{self, Table};
+use crate::skill::Skill;
+use crate::text;
+use crate::trial::{MATCHED, SHUFFLED};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::new("`placebo` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Write the placebos `matched` and `shuffled`
+    Generate {
+        #[command(flatten)]
+        subject: Subject,
+        /// With --skill: write DIR/matched and DIR/shuffled
+        #[arg(
+            long,
+            value_name = "DIR",
+            conflicts_with = "study",
+            required_unless_present = "study"
+        )]
+        out: Option<PathBuf>,
+        /// With --skill: the same seed gives the same bytes [default: 0]
+        #[arg(long, conflicts_with = "study")]
+        seed: Option<u64>,
+    },
+    /// Check that placebos hold nothing of the skill's method
+    Lint {
+        #[command(flatten)]
+        subject: Subject,
+        /// With --skill: the placebo's folder or file. May be repeated
+        #[arg(
+            long,
+            value_name = "PATH",
+            conflicts_with = "study",
+            required_unless_present = "study"
+        )]
+        placebo: Vec<PathBuf>,
+    },
+}
+
+#[derive(clap::Args)]
+struct Subject {
+    /// The study, which gives the skill, seed, mechanism and tasks
+    #[arg(required_unless_present = "skill", conflicts_with_all = ["skill", "mechanism", "trigger"])]
+    study: Option<String>,
+    /// Instead of a study: a skill's folder, its SKILL.md, or a rules file
+    #[arg(long, value_name = "PATH")]
+    skill: Option<PathBuf>,
+    /// With --skill: terms that no placebo may hold, separated by commas
+    #[arg(long, value_name = "TERMS", value_delimiter = ',')]
+    mechanism: Vec<String>,
+    /// With --skill: the placebos' description, where the skill's own gives its method away
+    #[arg(long, value_name = "TEXT")]
+    trigger: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+impl Subject {
+    fn draft(&self) -> Result<Draft> {
+        let collection = Collection::find()?;
+        Draft::load(&collection, &collection.study(self.study.as_deref().unwrap_or_default())?)
+    }
+
+    fn context(&self, seed: u64) -> Context<'_> {
+        Context {
+            seed,
+            mechanism: &self.mechanism,
+            trigger: self.trigger.as_deref(),
+            avoided_words: &[],
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    match args.action {
+        Action::Generate { subject, out, seed } => {
+            if let Some((path, out)) = subject.skill.as_deref().zip(out) {
+                let skill = Skill::read(path)?.installed(&[])?.0;
+                let generated = placebo::generate(&skill, &subject.context(seed.unwrap_or(0)))
+                    .map_err(|error| error.at(path))?;
+                generated.write(&skill, path, &out)?;
+                print_generated(&skill, &generated, &out, subject.format)
+            } else {
+                let draft = subject.draft()?;
+                print_generated(
+                    &draft.skill,
+                    &draft.write_placebos()?,
+                    &draft.placebos_folder(),
+                    subject.format,
+                )
+            }
+        }
+        Action::Lint { subject, placebo } => {
+            let linted = match &subject.skill {
+                Some(path) => {
+                    lint_paths(&Skill::read(path)?.installed(&[])?.0, placebo, &subject.context(0))?
+                }
+                None => lint_study(&subject.draft()?)?,
+            };
+            Ok(print_findings(&linted, subject.format))
+        }
+    }
+}
+
+fn lint_paths(
+    skill: &Skill,
+    paths: Vec<PathBuf>,
+    context: &Context,
+) -> Result<Vec<(PathBuf, Vec<Finding>)>> {
+    let lint = |path: PathBuf| {
+        let findings = placebo::lint(skill, Skill::read(&path)?.files(), context, &[]);
+        Ok((
+            if path.ends_with(crate::skill::MAIN_FILE) { path.with_file_name("") } else { path },
+            findings,
+        ))
+    };
+    paths.into_iter().map(lint).collect()
+}
+
+fn lint_study(draft: &Draft) -> Result<Vec<(PathBuf, Vec<Finding>)>> {
+    let linted = draft.lint_placebos()?;
+    if linted.is_empty() {
+        return Err(Error::new("there are no placebos yet")
+            .at(draft.placebos_folder())
+            .help(format!("run `sugarpill placebo generate {}`", draft.study)));
+    }
+    Ok(linted.into_iter().map(|placebo| (placebo.folder, placebo.findings)).collect())
+}
+
+fn print_findings(linted: &[(PathBuf, Vec<Finding>)], format: Format) -> Exit {
+    let passes = |findings: &[Finding]| !findings.iter().any(Finding::fails);
+    let passed = linted.iter().all(|(_, findings)| passes(findings));
+    match format {
+        Format::Text => linted
+            .iter()
+            .for_each(|(folder, findings)| terminal::print(lint::render(folder, findings))),
+        Format::Json => {
+            let placebos = linted.iter().map(|(folder, findings)| json!({"path": shown(folder).to_string_lossy(), "passed": passes(findings), "findings": findings}));
+            terminal::print_json(
+                &json!({"passed": passed, "lint_version": placebo::LINT_VERSION, "placebos": placebos.collect::<Vec<_>>()}),
+            );
+        }
+    }
+    Exit::fine_if(passed)
+}
+
+fn print_generated(
+    skill: &Skill,
+    generated: &Generated,
+    folder: &Path,
+    format: Format,
+) -> Result<Exit> {
+    let mut table = Table::new(["arm", ">words", ">tokens", ">files", "folder"]);
+    let mut row = |arm: &str, files: &Tree, folder: Option<PathBuf>| -> Result<serde_json::Value> {
+        let Length { words, tokens } =
+            Length::of(Skill::from_tree(files.clone(), skill.name())?.text());
+        let path = folder.map(|folder| shown(&folder).to_string_lossy().into_owned());
+        table.row([
+            arm.to_owned(),
+            words.to_string(),
+            tokens.to_string(),
+            files.len().to_string(),
+            text::one_line(path.as_deref().unwrap_or_default()),
+        ]);
+        Ok(
+            json!({"arm": arm, "path": path, "words": words, "tokens": tokens, "files": files.len(), "digest": files.digest()}),
+        )
+    };
+    let on = row(crate::trial::ON, skill.files(), None)?;
+    let placebos = [
+        row(MATCHED, &generated.matched, Some(folder.join(MATCHED)))?,
+        row(SHUFFLED, &generated.shuffled, Some(folder.join(SHUFFLED)))?,
+    ];
+    generated.warnings.iter().for_each(terminal::warn);
+    match format {
+        Format::Text => {
+            let kept = generated
+                .kept_description
+                .as_deref()
+                .map(|kept| terminal::wrap("Kept of the description: ", &text::one_line(kept)));
+            terminal::print(format!("{table}\n{}", kept.unwrap_or_default()));
+        }
+        Format::Json => terminal::print_json(&json!({
+            "generator_version": placebo::GENERATOR_VERSION,
+            "skill": on,
+            "placebos": placebos,
+            "kept_description": generated.kept_description,
+            "warnings": generated.warnings,
+        })),
+    }
+    Ok(Exit::Fine)
 }

@@ -16,15 +16,21 @@ pub enum Bundled {
 impl Bundled {
     pub fn of(path: &str, entry: &Entry) -> Self {
         let (stem, extension) = stem_and_extension(path);
-        let is_prose = ["", "md", "mdx", "mdc", "markdown", "txt", "rst", "adoc"].contains(&extension.to_lowercase().as_str());
+        let is_prose = ["", "md", "mdx", "mdc", "markdown", "txt", "rst", "adoc"]
+            .contains(&extension.to_lowercase().as_str());
         let first_word = stem.split(['-', '_', '.']).next().unwrap_or_default().to_lowercase();
         let is_licence = ["license", "licence", "copying", "notice"].contains(&first_word.as_str())
             && (stem.len() == first_word.len() || !stem.contains(char::is_lowercase));
         match files::decode(&entry.bytes) {
             _ if is_licence && is_prose => Self::Licence,
-            Ok(text) if !text.contains('\0') => {
-                Self::Text { text, style: if is_prose && !skill::is_script(path, entry) { Style::Markdown } else { Style::Code } }
-            }
+            Ok(text) if !text.contains('\0') => Self::Text {
+                text,
+                style: if is_prose && !skill::is_script(path, entry) {
+                    Style::Markdown
+                } else {
+                    Style::Code
+                },
+            },
             _ => Self::Binary,
         }
     }
@@ -68,7 +74,8 @@ pub struct OwnFiles {
 impl OwnFiles {
     pub fn new<'a>(paths: impl IntoIterator<Item = &'a str>, skill: &Tree) -> Self {
         let taken: BTreeSet<&str> = skill.iter().map(|(path, _)| file_name(path)).collect();
-        let mut own = Self { names: BTreeSet::new(), folders: [".", ".."].map(str::to_owned).into() };
+        let mut own =
+            Self { names: BTreeSet::new(), folders: [".", ".."].map(str::to_owned).into() };
         for path in paths.into_iter().filter(|path| !taken.contains(file_name(path))) {
             own.names.insert(file_name(path).to_owned());
             own.folders.extend(folders(path).map(str::to_owned));
@@ -80,7 +87,10 @@ impl OwnFiles {
         if self.names.is_empty() {
             return Vec::new();
         }
-        let is_own = |path: &str| self.names.contains(file_name(path)) && folders(path).all(|folder| self.folders.contains(folder));
+        let is_own = |path: &str| {
+            self.names.contains(file_name(path))
+                && folders(path).all(|folder| self.folders.contains(folder))
+        };
         paths_in(text).filter(|span| is_own(&text[span.clone()])).collect()
     }
 }

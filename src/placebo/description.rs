@@ -12,7 +12,23 @@ pub const DESCRIBING_KEYS: [&str; 3] = ["description", "when_to_use", "when-to-u
 
 /// The keys that steer loading or permissions, or state terms of use, and so are copied.
 pub const COPIED_KEYS: [&str; 17] = [
-    "name", "allowed-tools", "disallowed-tools", "tools", "disable-model-invocation", "user-invocable", "model", "effort", "context", "agent", "shell", "paths", "globs", "alwaysApply", "applyTo", "inclusion", "license",
+    "name",
+    "allowed-tools",
+    "disallowed-tools",
+    "tools",
+    "disable-model-invocation",
+    "user-invocable",
+    "model",
+    "effort",
+    "context",
+    "agent",
+    "shell",
+    "paths",
+    "globs",
+    "alwaysApply",
+    "applyTo",
+    "inclusion",
+    "license",
 ];
 
 pub struct Clause {
@@ -23,7 +39,9 @@ pub struct Clause {
 /// The triggers are kept, or the first clause if there is none.
 pub fn clauses(description: &str) -> Vec<Clause> {
     static LEADS_TO_A_LIST: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?i-u:\b(when|whenever|if|for|on|to|says?|asks?|mentions?|includes?|including|like|as|triggers?|phrases|keywords|words))$|(?:时|场景|触发词?|場合)$")
+        pattern(
+            r"(?i-u:\b(when|whenever|if|for|on|to|says?|asks?|mentions?|includes?|including|like|as|triggers?|phrases|keywords|words))$|(?:时|场景|触发词?|場合)$",
+        )
     });
     let (mut clauses, mut start) = (Vec::new(), 0);
     for end in sentence_ends(description).into_iter().chain([description.len()]) {
@@ -33,7 +51,8 @@ pub fn clauses(description: &str) -> Vec<Clause> {
             let is_kept = in_list || is_trigger(text);
             let next = description[span.end..end].trim_start();
             // What follows "Use when:" or "TRIGGER -" is the trigger itself.
-            in_list |= is_kept && !next.starts_with(char::is_alphabetic) && LEADS_TO_A_LIST.is_match(text);
+            in_list |=
+                is_kept && !next.starts_with(char::is_alphabetic) && LEADS_TO_A_LIST.is_match(text);
             clauses.push(Clause { span, is_kept });
         }
         start = end;
@@ -61,9 +80,13 @@ pub fn is_trigger(clause: &str) -> bool {
 /// The clauses of one sentence, without what separates them. Brackets and quotes are not split.
 fn split(text: &str, sentence: Range<usize>) -> Vec<Range<usize>> {
     static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?<whole>\([^()]{0,400}\)|"[^"]{0,200}"|`[^`]{0,200}`)|[:;](?:\s|$)|[：；—]+|\s(?:--?|–)\s|(?<purpose>(?i-u:\s(?:to (?:avoid|prevent|ensure|reduce))\b))"#)
+        pattern(
+            r#"(?<whole>\([^()]{0,400}\)|"[^"]{0,200}"|`[^`]{0,200}`)|[:;](?:\s|$)|[：；—]+|\s(?:--?|–)\s|(?<purpose>(?i-u:\s(?:to (?:avoid|prevent|ensure|reduce))\b))"#,
+        )
     });
-    let separators = SEPARATOR.captures_iter(&text[sentence.clone()]).filter(|found| found.name("whole").is_none());
+    let separators = SEPARATOR
+        .captures_iter(&text[sentence.clone()])
+        .filter(|found| found.name("whole").is_none());
     let cuts = separators.map(|found| {
         let range = found.get_match().range();
         let end = if found.name("purpose").is_some() { range.start } else { range.end };
@@ -90,23 +113,36 @@ mod tests {
     use super::*;
 
     fn kept(description: &str) -> Vec<&str> {
-        clauses(description).into_iter().filter(|clause| clause.is_kept).map(|clause| &description[clause.span]).collect()
+        clauses(description)
+            .into_iter()
+            .filter(|clause| clause.is_kept)
+            .map(|clause| &description[clause.span])
+            .collect()
     }
 
     #[test]
     fn a_trigger_is_kept_without_its_purpose_or_method() {
-        assert_eq!(kept("Wraps lines. Use when editing prose to avoid long diffs: wrap at 80."), ["Use when editing prose"]);
+        assert_eq!(
+            kept("Wraps lines. Use when editing prose to avoid long diffs: wrap at 80."),
+            ["Use when editing prose"]
+        );
         assert_eq!(kept("Use when merging - always rebase first"), ["Use when merging"]);
         assert_eq!(kept("先写测试。修复缺陷时使用。"), ["修复缺陷时使用。"]);
     }
 
     #[test]
     fn a_list_after_a_trigger_belongs_to_it() {
-        assert_eq!(kept("Sorts imports. Use when: imports change; a file is new. Be strict."), ["Use when", "imports change", "a file is new."]);
+        assert_eq!(
+            kept("Sorts imports. Use when: imports change; a file is new. Be strict."),
+            ["Use when", "imports change", "a file is new."]
+        );
     }
 
     #[test]
     fn without_a_trigger_the_first_clause_is_kept() {
-        assert_eq!(kept("Release notes (short; dated): group them by kind."), ["Release notes (short; dated)"]);
+        assert_eq!(
+            kept("Release notes (short; dated): group them by kind."),
+            ["Release notes (short; dated)"]
+        );
     }
 }

@@ -10,11 +10,18 @@ use super::terms::Term;
 
 const HAN: &str = "Chinese or Japanese";
 const KOREAN: &str = "Korean";
+const OTHER_SCRIPT: &str = "a script other than Latin";
+
+pub fn is_latin(language: &str) -> bool {
+    ![HAN, KOREAN, OTHER_SCRIPT].contains(&language)
+}
 
 /// The language of a sentence's terms, if it is plainly not English.
 pub fn other_than_english(terms: &[Term]) -> Option<&'static str> {
     static SMALL_WORDS: LazyLock<Vec<(&str, BTreeSet<&str>)>> = LazyLock::new(|| {
-        let lines = include_str!("../../assets/placebo/lint/languages.txt").lines().filter_map(|line| line.split_once(": "));
+        let lines = include_str!("../../assets/placebo/lint/languages.txt")
+            .lines()
+            .filter_map(|line| line.split_once(": "));
         lines.map(|(name, words)| (name, words.split(' ').collect())).collect()
     });
     let mut weights: BTreeMap<&str, usize> = BTreeMap::new();
@@ -29,15 +36,20 @@ pub fn other_than_english(terms: &[Term]) -> Option<&'static str> {
     }
     let english = terms.iter().filter(|term| !term.is_content && term.word.len() > 1).count();
     let words: BTreeSet<&str> = terms.iter().map(|term| &*term.word).collect();
-    let counts = SMALL_WORDS.iter().map(|(name, small)| (words.iter().filter(|word| small.contains(**word)).count(), *name));
-    counts.max().filter(|(count, _)| *count >= 2 && *count > english + usize::from(english > 0)).map(|(_, name)| name)
+    let counts = SMALL_WORDS
+        .iter()
+        .map(|(name, small)| (words.iter().filter(|word| small.contains(**word)).count(), *name));
+    counts
+        .max()
+        .filter(|(count, _)| *count >= 2 && *count > english + usize::from(english > 0))
+        .map(|(_, name)| name)
 }
 
 fn script_of(term: &Term) -> Option<&'static str> {
     match term.word.chars().next()? {
         _ if term.weight == 1 => Some(HAN),
         c if is_hangul(c) => Some(KOREAN),
-        '\u{370}'..='\u{1dff}' => Some("a script other than Latin"),
+        '\u{370}'..='\u{1dff}' => Some(OTHER_SCRIPT),
         _ => None,
     }
 }
@@ -48,9 +60,12 @@ pub fn has_filler(text: &str) -> bool {
     let (mut all, mut other) = (0, 0);
     for sentence in passage.sentences.iter().filter(|sentence| sentence.kind != LineKind::Code) {
         let terms = passage.terms_of(sentence);
-        let is_unspaced = |term: &Term| term.word.starts_with(|c| matches!(c, '\u{e00}'..='\u{17ff}'));
+        let is_unspaced =
+            |term: &Term| term.word.starts_with(|c| matches!(c, '\u{e00}'..='\u{17ff}'));
         all += terms.len();
-        if terms.iter().any(is_unspaced) || other_than_english(terms).is_some_and(|language| ![HAN, KOREAN].contains(&language)) {
+        if terms.iter().any(is_unspaced)
+            || other_than_english(terms).is_some_and(|language| ![HAN, KOREAN].contains(&language))
+        {
             other += terms.len();
         }
     }

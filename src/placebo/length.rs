@@ -49,7 +49,10 @@ pub fn words(text: &str) -> usize {
 
 /// Tokens of `o200k_base`, which stands in for every model's tokenizer and is loaded on first use.
 pub fn tokens(text: &str) -> usize {
-    portions(text).into_iter().map(|portion| tiktoken_rs::o200k_base_singleton().encode_ordinary(portion).len()).sum()
+    portions(text)
+        .into_iter()
+        .map(|portion| tiktoken_rs::o200k_base_singleton().encode_ordinary(portion).len())
+        .sum()
 }
 
 /// The text cut wherever a token and a character both end.

@@ -1,10 +1,31 @@
 //! Placebos and their lint.
+//!
+//! `generate` writes the placebos from `filler`, and repairs whatever `screen` finds in them. `lint`
+//! adds the rules that only written prose can break, and so can change without changing a placebo.
 
+mod bundle;
+mod comparison;
+mod description;
+mod filler;
+mod generate;
+mod language;
+mod length;
+mod lint;
+mod markup;
+mod passage;
+mod rule;
+mod screen;
 pub mod terms;
+#[cfg(test)]
+mod tests;
 
-use crate::error::{Error, Result};
-use crate::files::Tree;
-use crate::skill::Skill;
+pub use comparison::{reordered, scripts_only};
+pub use generate::{Generated, generate};
+pub use length::Length;
+pub use lint::{Change, Finding, lint};
+pub use rule::Rule;
+
+use crate::task::Task;
 
 /// Raised whenever the same inputs would give other bytes.
 pub const GENERATOR_VERSION: u32 = 1;
@@ -23,47 +44,8 @@ pub struct Context<'a> {
     pub avoided_words: &'a [String],
 }
 
-pub struct Generated {
-    pub matched: Tree,
-    pub shuffled: Tree,
-    /// What both placebos keep of the skill's description.
-    pub kept_description: Option<String>,
-    pub warnings: Vec<String>,
-}
-
-pub fn generate(_: &Skill, _: &Context) -> Result<Generated> {
-    Err(Error::new("the generators are not built yet"))
-}
-
-pub fn reordered(skill: &Skill, _seed: u64) -> Tree {
-    skill.files().clone()
-}
-
-pub fn scripts_only(_: &Skill) -> Result<Tree> {
-    Err(Error::new("the generators are not built yet"))
-}
-
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Finding {
-    pub message: String,
-}
-
-impl Finding {
-    pub fn fails(&self) -> bool {
-        true
-    }
-}
-
-impl std::fmt::Display for Finding {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-pub fn avoided_words<Task>(_: &[Task]) -> Vec<String> {
-    Vec::new()
-}
-
-pub fn lint<Task>(_: &Skill, _placebo: &Tree, _: &Context, _: &[Task]) -> Vec<Finding> {
-    Vec::new()
+/// The filler words in the tasks' instructions. A placebo with them could seem to speak of a task.
+pub fn avoided_words(tasks: &[Task]) -> Vec<String> {
+    let instructions: Vec<&str> = tasks.iter().map(|task| task.instruction.as_str()).collect();
+    filler::words_used_in(&instructions.join("\n")).into_iter().map(str::to_owned).collect()
 }

@@ -27,17 +27,27 @@ impl Passage {
     /// Passes over the `ignored` bytes, a plain `#!` line, and fences' `text`.
     pub fn new(text: &str, style: Style, ignored: &[Range<usize>]) -> Self {
         let lines = markup::lines(text, style);
-        let plain_fences = lines.iter().filter(|line| line.kind == LineKind::Fence && &text[line.content.clone()] == FENCE_LANGUAGE);
+        let plain_fences = lines.iter().filter(|line| {
+            line.kind == LineKind::Fence && &text[line.content.clone()] == FENCE_LANGUAGE
+        });
         let shebang = shebang(text).filter(|_| style == Style::Code).map(|line| 0..line.len());
         let mut bytes = text.as_bytes().to_vec();
-        for span in ignored.iter().cloned().chain(plain_fences.map(|line| line.content.clone())).chain(shebang) {
+        for span in ignored
+            .iter()
+            .cloned()
+            .chain(plain_fences.map(|line| line.content.clone()))
+            .chain(shebang)
+        {
             bytes[span].fill(b' ');
         }
         let text = String::from_utf8(bytes).expect("spans cover whole characters");
         let (mut all, mut sentences) = (Vec::new(), Vec::new());
         for markup::Sentence { kind, span } in markup::sentences(&text, &lines) {
             let first = all.len();
-            let place = |term: Term| Term { span: span.start + term.span.start..span.start + term.span.end, ..term };
+            let place = |term: Term| Term {
+                span: span.start + term.span.start..span.start + term.span.end,
+                ..term
+            };
             all.extend(terms::of(&text[span.clone()]).into_iter().map(place));
             sentences.push(Sentence { kind, span, terms: first..all.len() });
         }
@@ -47,7 +57,8 @@ impl Passage {
     /// A short text taken as one sentence, whatever marks it holds.
     pub fn of_clause(text: &str) -> Self {
         let (terms, span) = (terms::of(text), 0..text.len());
-        let sentence = Sentence { kind: LineKind::Paragraph, span: span.clone(), terms: 0..terms.len() };
+        let sentence =
+            Sentence { kind: LineKind::Paragraph, span: span.clone(), terms: 0..terms.len() };
         let line = Line { kind: LineKind::Paragraph, span: span.clone(), content: span };
         Self { text: text.to_owned(), lines: vec![line], terms, sentences: vec![sentence] }
     }
@@ -68,15 +79,19 @@ impl Passage {
 
     /// Whether a term is part of a name such as `pond_ridge`, or stands against a backtick.
     pub fn is_in_name(&self, term: &Term) -> bool {
-        self.text[..term.span.start].ends_with(['_', '`']) || self.text[term.span.end..].starts_with(['_', '`'])
+        self.text[..term.span.start].ends_with(['_', '`'])
+            || self.text[term.span.end..].starts_with(['_', '`'])
     }
 }
 
 /// A first line that names an interpreter and nothing else.
 pub fn shebang(text: &str) -> Option<&str> {
     let line = text.lines().next()?;
-    let program = ["#!/usr/bin/env ", "#!/usr/bin/", "#!/bin/"].iter().find_map(|start| line.strip_prefix(start))?;
-    (program.len() <= 10 && program.bytes().all(|byte| byte.is_ascii_alphanumeric())).then_some(line)
+    let program = ["#!/usr/bin/env ", "#!/usr/bin/", "#!/bin/"]
+        .iter()
+        .find_map(|start| line.strip_prefix(start))?;
+    (program.len() <= 10 && program.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+        .then_some(line)
 }
 
 /// The bytes from the first term to the last.

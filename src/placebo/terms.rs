@@ -70,6 +70,7 @@ fn term(text: &str, span: Range<usize>, weight: usize) -> Term {
         let term = Term {
             is_content: !STOP_WORDS.contains(word.as_str()),
             stem,
+            key,
             word: word.into(),
             weight,
             span,
@@ -83,7 +84,9 @@ fn term(text: &str, span: Range<usize>, weight: usize) -> Term {
 
 /// One key for a sequence of them.
 pub(super) fn combine(keys: impl IntoIterator<Item = u64>) -> u64 {
-    keys.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash: u64, key| (hash ^ key).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29))
+    keys.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash: u64, key| {
+        (hash ^ key).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+    })
 }
 
 /// Text in lower case and NFKC, without invisible characters or letters that only look Latin.

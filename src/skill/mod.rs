@@ -94,6 +94,11 @@ impl Skill {
         &self.text[self.frontmatter.length..]
     }
 
+    /// The line on which the body starts, counted from 1.
+    pub fn body_line(&self) -> usize {
+        1 + self.text[..self.frontmatter.length].lines().count()
+    }
+
     pub fn description(&self) -> Option<&str> {
         self.frontmatter.get("description")
     }

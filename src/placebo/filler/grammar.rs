@@ -54,18 +54,31 @@ impl Grammar {
     pub fn new(language: Language, may_use: &dyn Fn(&str) -> bool) -> Self {
         let lexicon = language.lexicon();
         let word = |text: &'static str, is_literal: bool, is_noun| {
-            let spaced = if language.has_spaces() && !is_literal { format!(" {text}") } else { text.trim_end().to_owned() };
+            let spaced = if language.has_spaces() && !is_literal {
+                format!(" {text}")
+            } else {
+                text.trim_end().to_owned()
+            };
             Word { text, words: length::words(text), tokens: length::tokens(&spaced), is_noun }
         };
         let mut classes = BTreeMap::new();
         for (name, texts) in &lexicon.classes {
             let is_noun = matches!(*name, "noun" | "nouns" | "weather" | "ground");
-            let mut usable: Vec<&str> = texts.iter().copied().filter(|text| may_use(text)).collect();
+            let mut usable: Vec<&str> =
+                texts.iter().copied().filter(|text| may_use(text)).collect();
             if *name == "noun" && usable.len() < 4 * MIN_CLASS {
-                usable.extend(lexicon.names.iter().map(String::as_str).filter(|text| may_use(text)));
+                let spare = lexicon.classes.get("spare").into_iter().flatten().copied();
+                usable.extend(
+                    spare
+                        .chain(lexicon.names.iter().map(String::as_str))
+                        .filter(|text| may_use(text)),
+                );
             }
             if usable.len() >= MIN_CLASS {
-                classes.insert(*name, choices(usable.into_iter().map(|text| word(text, false, is_noun))));
+                classes.insert(
+                    *name,
+                    choices(usable.into_iter().map(|text| word(text, false, is_noun))),
+                );
             }
         }
         let place = |part: &Part| match part {
@@ -74,22 +87,43 @@ impl Grammar {
                 // A Korean particle is written onto the word before it.
                 let is_particle = language.has_spaces() && !text.is_ascii();
                 let literal = word(text, true, false);
-                may_use(text).then(|| choices([Word { words: if is_particle { 0 } else { literal.words }, ..literal }]))
+                may_use(text).then(|| {
+                    choices([Word {
+                        words: if is_particle { 0 } else { literal.words },
+                        ..literal
+                    }])
+                })
             }
         };
-        let patterns = lexicon.patterns.iter().filter_map(|pattern| pattern.iter().map(place).collect::<Option<Vec<_>>>());
-        let nouns = classes.values().filter_map(|choices| choices.get(&1)).flat_map(|class| &class.0);
+        let patterns = lexicon
+            .patterns
+            .iter()
+            .filter_map(|pattern| pattern.iter().map(place).collect::<Option<Vec<_>>>());
+        let nouns =
+            classes.values().filter_map(|choices| choices.get(&1)).flat_map(|class| &class.0);
         let nouns: Vec<Word> = nouns.filter(|word| word.is_noun).copied().collect();
         Self {
-            patterns: patterns.map(|places| (lengths(&places), places)).map(|(lengths, places)| (places, lengths)).collect(),
-            joins: lexicon.joins.iter().filter(|text| may_use(text)).map(|text| word(text, true, false)).collect(),
+            patterns: patterns
+                .map(|places| (lengths(&places), places))
+                .map(|(lengths, places)| (places, lengths))
+                .collect(),
+            joins: lexicon
+                .joins
+                .iter()
+                .filter(|text| may_use(text))
+                .map(|text| word(text, true, false))
+                .collect(),
             nouns: (!nouns.is_empty()).then(|| Class::new(nouns)),
         }
     }
 
     /// The words of the longest clause that reads naturally.
     pub fn longest(&self) -> usize {
-        self.patterns.iter().map(|(_, lengths)| (lengths.start() + lengths.end()) / 2).max().unwrap_or(1)
+        self.patterns
+            .iter()
+            .map(|(_, lengths)| (lengths.start() + lengths.end()) / 2)
+            .max()
+            .unwrap_or(1)
     }
 
     /// A clause of exactly `words` words, unless this draw finds none.
@@ -102,7 +136,11 @@ impl Grammar {
                 place.values().next()?
             } else {
                 let rest = lengths(&places[index + 1..]);
-                let possible = || place.iter().filter(|(own, _)| **own <= words && rest.contains(&(words - **own)));
+                let possible = || {
+                    place
+                        .iter()
+                        .filter(|(own, _)| **own <= words && rest.contains(&(words - **own)))
+                };
                 possible().nth(rng.below(possible().count()))?.1
             };
             let mut word = class.draw(rarity, rng);

@@ -75,11 +75,17 @@ impl Lexicon {
                 (None, "patterns") => lexicon.patterns.push(pattern(line)),
                 // An editor would trim a final space, so the file writes `_` for it.
                 (None, "joins") => lexicon.joins.push(line.replace('_', " ")),
-                (None, class) => lexicon.classes.entry(class).or_default().extend(line.split_whitespace()),
+                (None, class) => {
+                    lexicon.classes.entry(class).or_default().extend(line.split_whitespace())
+                }
             }
         }
-        let [starts, ends] = ["name-start", "name-end"].map(|class| lexicon.classes.remove(class).unwrap_or_default());
-        lexicon.names = starts.iter().flat_map(|start| ends.iter().map(move |end| format!("{start}{end}"))).collect();
+        let [starts, ends] = ["name-start", "name-end"]
+            .map(|class| lexicon.classes.remove(class).unwrap_or_default());
+        lexicon.names = starts
+            .iter()
+            .flat_map(|start| ends.iter().map(move |end| format!("{start}{end}")))
+            .collect();
         lexicon
     }
 
@@ -98,16 +104,23 @@ impl Lexicon {
 
 fn pattern(line: &'static str) -> Vec<Part> {
     let parts = line.split(['{', '}']).enumerate().filter(|(_, text)| !text.is_empty());
-    parts.map(|(index, text)| if index % 2 == 1 { Part::Class(text) } else { Part::Literal(text) }).collect()
+    parts
+        .map(|(index, text)| if index % 2 == 1 { Part::Class(text) } else { Part::Literal(text) })
+        .collect()
 }
 
 /// Whether the filler could have written this term.
 pub fn is_filler(term: &Term) -> bool {
     static WORDS: LazyLock<HashSet<String>> = LazyLock::new(|| {
         let korean = Language::Korean.lexicon();
-        let particles: BTreeSet<&str> = korean.literals().map(str::trim).filter(|text| text.starts_with(is_hangul)).collect();
-        let inflected = korean.words().flat_map(|word| particles.iter().map(move |particle| format!("{word}{particle}")));
-        let all = Language::ALL.iter().flat_map(|language| language.lexicon().words().chain(language.lexicon().literals()));
+        let particles: BTreeSet<&str> =
+            korean.literals().map(str::trim).filter(|text| text.starts_with(is_hangul)).collect();
+        let inflected = korean
+            .words()
+            .flat_map(|word| particles.iter().map(move |particle| format!("{word}{particle}")));
+        let all = Language::ALL
+            .iter()
+            .flat_map(|language| language.lexicon().words().chain(language.lexicon().literals()));
         all.flat_map(terms::of).map(|term| term.word.to_string()).chain(inflected).collect()
     });
     WORDS.contains(&*term.word)
@@ -115,11 +128,16 @@ pub fn is_filler(term: &Term) -> bool {
 
 /// The filler's words that a text uses, in any inflection.
 pub fn words_used_in(text: &str) -> BTreeSet<&'static str> {
-    let stems: HashSet<_> = terms::of(text).into_iter().filter(|term| term.is_content).map(|term| term.stem).collect();
+    let stems: HashSet<_> =
+        terms::of(text).into_iter().filter(|term| term.is_content).map(|term| term.stem).collect();
     let has_stem = |word: &&str| terms::of(word).iter().any(|term| stems.contains(&term.stem));
     let mut used: BTreeSet<&str> = Language::English.lexicon().words().filter(has_stem).collect();
     // These languages do not set words apart, so their words are looked for as they are written.
-    let unspaced: String = terms::fold(text).split(|c: char| c.is_ascii()).filter(|run| !run.is_empty()).collect::<Vec<_>>().join(" ");
+    let unspaced: String = terms::fold(text)
+        .split(|c: char| c.is_ascii())
+        .filter(|run| !run.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ");
     for language in [Language::Chinese, Language::Japanese, Language::Korean] {
         used.extend(language.lexicon().words().filter(|word| unspaced.contains(word)));
     }

@@ -16,7 +16,10 @@ pub enum Kind {
     Fixed,
     /// One of the skill's words in a shuffle, and the filler that would mask it.
     Own(Language),
-    Prose { language: Language, is_capital: bool },
+    Prose {
+        language: Language,
+        is_capital: bool,
+    },
     Names,
     Marks,
 }
@@ -57,7 +60,9 @@ impl<'a> Draft<'a> {
     pub fn push(&mut self, kind: Kind, text: &str) {
         match self.slots.last_mut() {
             _ if text.is_empty() => {}
-            Some(last) if last.kind == kind && matches!(kind, Kind::Fixed | Kind::Marks) => last.text += text,
+            Some(last) if last.kind == kind && matches!(kind, Kind::Fixed | Kind::Marks) => {
+                last.text += text
+            }
             _ => self.slots.push(Slot { kind, words: length::words(text), text: text.to_owned() }),
         }
     }
@@ -93,7 +98,9 @@ impl<'a> Draft<'a> {
         for round in 0..SETTLING_ROUNDS {
             let tokens = length::tokens(&self.text());
             let is_tolerable = is_within(tokens, target.tokens, 3, 2);
-            if is_within(tokens, target.tokens, 1, 1) || (is_tolerable && round >= LAST_RESORT_ROUND) {
+            if is_within(tokens, target.tokens, 1, 1)
+                || (is_tolerable && round >= LAST_RESORT_ROUND)
+            {
                 return;
             }
             self.steer(tokens as isize - target.tokens as isize, round);
@@ -112,8 +119,11 @@ impl<'a> Draft<'a> {
 
     /// Draws slots again, keeping each draw that lessens the `error` in tokens.
     fn steer(&mut self, mut error: isize, round: usize) {
-        let may_change = |slot: &Slot| slot.is_filler() || (round >= LAST_RESORT_ROUND && matches!(slot.kind, Kind::Own(_)));
-        let mut order: Vec<usize> = (0..self.slots.len()).filter(|index| may_change(&self.slots[*index])).collect();
+        let may_change = |slot: &Slot| {
+            slot.is_filler() || (round >= LAST_RESORT_ROUND && matches!(slot.kind, Kind::Own(_)))
+        };
+        let mut order: Vec<usize> =
+            (0..self.slots.len()).filter(|index| may_change(&self.slots[*index])).collect();
         self.rng.shuffle(&mut order);
         order.sort_by_key(|index| !self.slots[*index].is_filler());
         for index in order {
@@ -141,14 +151,16 @@ impl<'a> Draft<'a> {
             self.push(Kind::Fixed, "\n");
             words += 1;
         }
-        let mut order: Vec<usize> = (0..self.slots.len()).filter(|index| self.slots[*index].is_filler()).collect();
+        let mut order: Vec<usize> =
+            (0..self.slots.len()).filter(|index| self.slots[*index].is_filler()).collect();
         order.sort_by_key(|index| std::cmp::Reverse(self.slots[*index].words));
         for (done, index) in order.iter().enumerate() {
             let change = words.abs_diff(target).div_ceil(order.len() - done);
             let old = self.slots[*index].words;
             let new = if words < target { old + change } else { old.saturating_sub(change).max(1) };
             if new != old {
-                let tokens = self.tokens_at(*index, &self.slots[*index].text) + new as isize - old as isize;
+                let tokens =
+                    self.tokens_at(*index, &self.slots[*index].text) + new as isize - old as isize;
                 self.slots[*index].words = new;
                 self.slots[*index].text = self.draw(*index, tokens);
                 words = (words + new).saturating_sub(old);
@@ -186,6 +198,7 @@ impl<'a> Draft<'a> {
     /// The tokens of `text` in a slot. A space before a word is part of its first token.
     fn tokens_at(&self, index: usize, text: &str) -> isize {
         let follows_space = index > 0 && self.slots[index - 1].text.ends_with(' ');
-        (if follows_space { length::tokens(&format!(" {text}")) } else { length::tokens(text) }) as isize
+        (if follows_space { length::tokens(&format!(" {text}")) } else { length::tokens(text) })
+            as isize
     }
 }

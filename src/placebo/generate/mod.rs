@@ -3,6 +3,7 @@
 mod draft;
 mod header;
 mod outline;
+mod output;
 mod renaming;
 mod shuffle;
 
@@ -59,7 +60,9 @@ struct Original<'a> {
 
 /// The bytes depend only on the skill, the context and [`super::GENERATOR_VERSION`].
 pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
-    let files: Vec<_> = bundled(skill.files()).map(|(path, entry)| (path, entry, Bundled::of(path, entry))).collect();
+    let files: Vec<_> = bundled(skill.files())
+        .map(|(path, entry)| (path, entry, Bundled::of(path, entry)))
+        .collect();
     let mut all_text = skill.text().to_owned();
     for (_, _, file) in &files {
         if let Bundled::Text { text, .. } = file {
@@ -67,21 +70,47 @@ pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
         }
     }
     if all_text.len() > MAX_TEXT_BYTES {
-        return Err(Error::new("the skill holds more than the limit of 32 MiB of text").help("leave its data files out with `exclude`"));
+        return Err(Error::new("the skill holds more than the limit of 32 MiB of text")
+            .help("leave its data files out with `exclude`"));
     }
     let screen = Screen::new(skill, context.mechanism);
     let filler = Filler::new(&all_text, &screen.declared, context.avoided_words)?;
-    let renaming = Renaming::new(skill.files(), &screen, &filler, Rng::new(context.seed, &["placebo", "names"]));
+    let renaming = Renaming::new(
+        skill.files(),
+        &screen,
+        &filler,
+        Rng::new(context.seed, &["placebo", "names"]),
+    );
     let own_files = OwnFiles::new(renaming.new_paths(), skill.files());
-    let generator = Generator { skill, context, screen: &screen, filler: &filler, han: Language::of_han_in(&all_text), renaming, own_files };
+    let generator = Generator {
+        skill,
+        context,
+        screen: &screen,
+        filler: &filler,
+        han: Language::of_han_in(&all_text),
+        renaming,
+        own_files,
+    };
 
     let mut generated = generator.main_files();
     let mut left_out = Vec::new();
     for (path, entry, file) in &files {
         let (new_path, entries) = match (file, generator.renaming.new_path(path)) {
             (Bundled::Text { text, style }, Some(new_path)) => {
-                let original = Original { path, text, style: *style, comment: comment(path, entry), target: Length::of(text) };
-                (new_path, generator.both(&original).0.map(|text| Entry { mode: entry.mode, ..Entry::file(text) }))
+                let original = Original {
+                    path,
+                    text,
+                    style: *style,
+                    comment: comment(path, entry),
+                    target: Length::of(text),
+                };
+                (
+                    new_path,
+                    generator
+                        .both(&original)
+                        .0
+                        .map(|text| Entry { mode: entry.mode, ..Entry::file(text) }),
+                )
             }
             (Bundled::Licence, _) => (*path, [(*entry).clone(), (*entry).clone()]),
             _ => {
@@ -94,10 +123,15 @@ pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
         generated.shuffled.insert(new_path, shuffled);
     }
     if !left_out.is_empty() {
-        generated.warnings.push(format!("the placebos leave out what is not text: {}", left_out.join(", ")));
+        generated
+            .warnings
+            .push(format!("the placebos leave out what is not text: {}", left_out.join(", ")));
     }
     if skill.has_scripts() {
-        generated.warnings.push("the placebos' scripts do nothing, so the skill is tested as text and tools together".to_owned());
+        generated.warnings.push(
+            "the placebos' scripts do nothing, so the skill is tested as text and tools together"
+                .to_owned(),
+        );
     }
     Ok(generated)
 }
@@ -107,10 +141,22 @@ impl<'a> Generator<'a> {
     fn main_files(&self) -> Generated {
         let header = self.header();
         let (whole, used) = (Length::of(self.skill.text()), Length::of(&header.text));
-        let target = Length { words: whole.words.saturating_sub(used.words), tokens: whole.tokens.saturating_sub(used.tokens) };
-        let (bodies, is_shuffled) = self.both(&Original { path: MAIN_FILE, text: self.skill.body(), style: Style::Markdown, comment: "", target });
-        let line_end = if header.text.is_empty() || header.text.ends_with('\n') { "" } else { "\n" };
-        let texts = bodies.map(|body| format!("{}{}{body}", header.text, if body.is_empty() { "" } else { line_end }));
+        let target = Length {
+            words: whole.words.saturating_sub(used.words),
+            tokens: whole.tokens.saturating_sub(used.tokens),
+        };
+        let (bodies, is_shuffled) = self.both(&Original {
+            path: MAIN_FILE,
+            text: self.skill.body(),
+            style: Style::Markdown,
+            comment: "",
+            target,
+        });
+        let line_end =
+            if header.text.is_empty() || header.text.ends_with('\n') { "" } else { "\n" };
+        let texts = bodies.map(|body| {
+            format!("{}{}{body}", header.text, if body.is_empty() { "" } else { line_end })
+        });
 
         let mut warnings = header.warnings;
         if !is_shuffled {
@@ -119,11 +165,14 @@ impl<'a> Generator<'a> {
         if !language::has_filler(self.skill.body()) {
             warnings.push("there is no filler in the skill's language, so `matched` is in English, which may change the language of replies".to_owned());
         }
-        if let Some(Length { words, tokens }) = texts.iter().map(|text| Length::of(text)).find(|length| !length.matches(whole)) {
+        if let Some(Length { words, tokens }) =
+            texts.iter().map(|text| Length::of(text)).find(|length| !length.matches(whole))
+        {
             warnings.push(format!("a placebo has {words} words and {tokens} tokens, and could come no nearer to the skill's {} and {}", whole.words, whole.tokens));
         }
         let bom = if self.skill.frontmatter().has_bom { "\u{feff}" } else { "" };
-        let [matched, shuffled] = texts.map(|text| Tree::from_iter([(MAIN_FILE, Entry::file(format!("{bom}{text}")))]));
+        let [matched, shuffled] =
+            texts.map(|text| Tree::from_iter([(MAIN_FILE, Entry::file(format!("{bom}{text}")))]));
         Generated { matched, shuffled, kept_description: header.kept_description, warnings }
     }
 
@@ -142,8 +191,12 @@ impl<'a> Generator<'a> {
     fn filled(&self, original: &Original, arm: &str) -> String {
         let mut draft = self.draft(&[arm, original.path]);
         match original.style {
-            Style::Markdown => self.outliner(&mut draft, original.path, false).markdown(original.text),
-            Style::Code => self.outliner(&mut draft, original.path, false).code(original.text, original.comment),
+            Style::Markdown => {
+                self.outliner(&mut draft, original.path, false).markdown(original.text)
+            }
+            Style::Code => self
+                .outliner(&mut draft, original.path, false)
+                .code(original.text, original.comment),
         }
         self.finish(draft, original)
     }
@@ -156,11 +209,18 @@ impl<'a> Generator<'a> {
         }
         shuffle::deal(&mut draft);
         // A text of very few different words keeps its pairs in any order.
-        Some(self.finish(draft, original)).filter(|text| self.screen.source.is_shuffled_in(&self.passage(text, original.style)))
+        Some(self.finish(draft, original))
+            .filter(|text| self.screen.source.is_shuffled_in(&self.passage(text, original.style)))
     }
 
     fn finish(&self, mut draft: Draft, original: &Original) -> String {
-        let leaks = |text: &str| self.screen.leaks(&self.passage(text, original.style)).into_iter().map(|leak| leak.span).collect();
+        let leaks = |text: &str| {
+            self.screen
+                .leaks(&self.passage(text, original.style))
+                .into_iter()
+                .map(|leak| leak.span)
+                .collect()
+        };
         draft.fill();
         for _ in 0..FINISHING_ROUNDS {
             draft.settle(original.target);
@@ -179,8 +239,20 @@ impl<'a> Generator<'a> {
         Draft::new(self.filler, Rng::new(self.context.seed, &[&["placebo"], purpose].concat()))
     }
 
-    fn outliner<'o>(&'o self, draft: &'o mut Draft<'a>, path: &'o str, keeps_words: bool) -> Outliner<'o, 'a> {
-        Outliner { draft, keeps_words, han: self.han, declared: &self.screen.declared, renaming: &self.renaming, path }
+    fn outliner<'o>(
+        &'o self,
+        draft: &'o mut Draft<'a>,
+        path: &'o str,
+        keeps_words: bool,
+    ) -> Outliner<'o, 'a> {
+        Outliner {
+            draft,
+            keeps_words,
+            han: self.han,
+            declared: &self.screen.declared,
+            renaming: &self.renaming,
+            path,
+        }
     }
 }
 
@@ -188,7 +260,8 @@ impl<'a> Generator<'a> {
 fn comment(path: &str, entry: &Entry) -> &'static str {
     let first_line = entry.text().and_then(super::passage::shebang).unwrap_or_default();
     match stem_and_extension(path).1.to_lowercase().as_str() {
-        "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "tsx" | "go" | "rs" | "c" | "h" | "cpp" | "cs" | "java" | "kt" | "swift" => "// ",
+        "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "tsx" | "go" | "rs" | "c" | "h" | "cpp"
+        | "cs" | "java" | "kt" | "swift" => "// ",
         "lua" | "sql" | "hs" => "-- ",
         "bat" | "cmd" => ":: ",
         "yaml" | "yml" | "toml" | "ini" => "# ",

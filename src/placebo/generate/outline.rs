@@ -29,7 +29,9 @@ impl Outliner<'_, '_> {
             let content = &text[line.content.clone()];
             self.draft.push(Kind::Fixed, &text[line.span.start..line.content.start]);
             match line.kind {
-                LineKind::Fence if !content.is_empty() => self.draft.push(Kind::Fixed, FENCE_LANGUAGE),
+                LineKind::Fence if !content.is_empty() => {
+                    self.draft.push(Kind::Fixed, FENCE_LANGUAGE)
+                }
                 LineKind::Code => self.mask(content),
                 _ => self.prose(content),
             }
@@ -61,7 +63,9 @@ impl Outliner<'_, '_> {
             let text = &line[span.clone()];
             index += 1;
             match (role, self.language_of(*role, text)) {
-                (Role::Mark, _) if is_declared(span) && text != " " => self.draft.push(Kind::Marks, text),
+                (Role::Mark, _) if is_declared(span) && text != " " => {
+                    self.draft.push(Kind::Marks, text)
+                }
                 (Role::Mark, _) => {
                     let mark = self.calm(text, &line[span.end..]);
                     starts_sentence |= mark == ".";
@@ -74,13 +78,21 @@ impl Outliner<'_, '_> {
                     continue;
                 }
                 (Role::Word, Some(language)) if self.keeps_words && !is_declared(span) => {
-                    self.draft.push(Kind::Own(language), &text.replace(is_invisible, "").to_lowercase());
+                    self.draft
+                        .push(Kind::Own(language), &text.replace(is_invisible, "").to_lowercase());
                 }
                 (Role::Han, Some(language)) if self.keeps_words => {
                     let mut start = span.start;
                     for token in length::split_by_token(text) {
                         let is_masked = is_declared(&(start..start + token.len()));
-                        self.draft.push(if is_masked { Kind::Prose { language, is_capital: false } } else { Kind::Own(language) }, token);
+                        self.draft.push(
+                            if is_masked {
+                                Kind::Prose { language, is_capital: false }
+                            } else {
+                                Kind::Own(language)
+                            },
+                            token,
+                        );
                         start += token.len();
                     }
                 }
@@ -107,7 +119,9 @@ impl Outliner<'_, '_> {
         match role {
             Role::Han => Some(self.han),
             Role::Word => Some(Language::of_word(text)),
-            Role::Literal if !text.contains(|c: char| c.is_ascii_punctuation()) => Some(Language::of_word(text)),
+            Role::Literal if !text.contains(|c: char| c.is_ascii_punctuation()) => {
+                Some(Language::of_word(text))
+            }
             _ => None,
         }
     }
@@ -137,16 +151,21 @@ impl Outliner<'_, '_> {
     fn mask_plainly(&mut self, mut text: &str) {
         while let Some(first) = text.chars().next() {
             let is_han = is_han_or_kana(first);
-            let (run, rest) = text.split_at(text.find(|c| is_han_or_kana(c) != is_han).unwrap_or(text.len()));
+            let (run, rest) =
+                text.split_at(text.find(|c| is_han_or_kana(c) != is_han).unwrap_or(text.len()));
             let (inner, kind) = match run.trim() {
                 inner if is_han => (inner, Kind::Prose { language: self.han, is_capital: false }),
                 inner if length::words(inner) > 0 => (inner, Kind::Names),
                 inner @ ("，" | "。" | "、" | "：") => (inner, Kind::Fixed),
                 inner => (inner, Kind::Marks),
             };
-            self.draft.push(Kind::Fixed, if run.starts_with(char::is_whitespace) { " " } else { "" });
+            self.draft
+                .push(Kind::Fixed, if run.starts_with(char::is_whitespace) { " " } else { "" });
             self.draft.push(kind, inner);
-            self.draft.push(Kind::Fixed, if run.ends_with(char::is_whitespace) && !inner.is_empty() { " " } else { "" });
+            self.draft.push(
+                Kind::Fixed,
+                if run.ends_with(char::is_whitespace) && !inner.is_empty() { " " } else { "" },
+            );
             text = rest;
         }
     }

@@ -16,7 +16,8 @@ pub struct Renaming(BTreeMap<String, Vec<(String, String)>>);
 impl Renaming {
     /// Folders and extensions stay, unless a folder's name is itself forbidden.
     pub fn new(files: &Tree, screen: &Screen, filler: &Filler, mut rng: Rng) -> Self {
-        let mut taken: BTreeSet<String> = files.iter().flat_map(|(path, _)| path.split('/')).map(str::to_lowercase).collect();
+        let mut taken: BTreeSet<String> =
+            files.iter().flat_map(|(path, _)| path.split('/')).map(str::to_lowercase).collect();
         let mut fresh = |ending: &str| {
             let mut stem = filler.noun(&mut rng).to_owned();
             while !taken.insert(format!("{stem}{ending}").to_lowercase()) {
@@ -29,10 +30,14 @@ impl Renaming {
             !screen.forbidden_words(&name, &name.sentences[0]).is_empty()
         };
         let (mut new_folders, mut renamed) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        for (path, _) in bundled(files).filter(|(path, entry)| matches!(Bundled::of(path, entry), Bundled::Text { .. })) {
+        for (path, _) in bundled(files)
+            .filter(|(path, entry)| matches!(Bundled::of(path, entry), Bundled::Text { .. }))
+        {
             let mut new = String::new();
             for folder in folders(path) {
-                new += new_folders.entry(folder).or_insert_with(|| if is_forbidden(folder) { fresh("") } else { folder.to_owned() });
+                new += new_folders.entry(folder).or_insert_with(|| {
+                    if is_forbidden(folder) { fresh("") } else { folder.to_owned() }
+                });
                 new.push('/');
             }
             let (stem, _) = stem_and_extension(path);
@@ -43,7 +48,11 @@ impl Renaming {
     }
 
     pub fn new_path(&self, old: &str) -> Option<&str> {
-        self.0.get(file_name(old))?.iter().find(|(path, _)| path == old).map(|(_, new)| new.as_str())
+        self.0
+            .get(file_name(old))?
+            .iter()
+            .find(|(path, _)| path == old)
+            .map(|(_, new)| new.as_str())
     }
 
     pub fn new_paths(&self) -> impl Iterator<Item = &str> {
@@ -54,9 +63,14 @@ impl Renaming {
     pub fn links_in(&self, text: &str, from: &str) -> Vec<(Range<usize>, String)> {
         let mut links: Vec<(Range<usize>, String)> = Vec::new();
         for span in paths_in(text) {
-            if let Some(path) = self.follow(&text[span.clone()], from).filter(|_| links.last().is_none_or(|(last, _)| last.end <= span.start)) {
+            if let Some(path) = self
+                .follow(&text[span.clone()], from)
+                .filter(|_| links.last().is_none_or(|(last, _)| last.end <= span.start))
+            {
                 let start = text[..span.start].trim_end_matches(|c: char| !c.is_whitespace()).len();
-                let end = text[span.end..].find(char::is_whitespace).map_or(text.len(), |length| span.end + length);
+                let end = text[span.end..]
+                    .find(char::is_whitespace)
+                    .map_or(text.len(), |length| span.end + length);
                 links.extend((!text[start..end].contains("://")).then_some((start..end, path)));
             }
         }
@@ -66,9 +80,16 @@ impl Renaming {
     /// The new path, with as many of its folders as the old one was written with.
     fn follow(&self, written: &str, from: &str) -> Option<String> {
         let parts: Vec<&str> = written.split('/').collect();
-        let shared = |old: &str| old.rsplit('/').zip(parts.iter().rev()).take_while(|(a, b)| a == *b).count();
-        let nearness = |old: &str| folders(old).zip(folders(from)).take_while(|(a, b)| a == b).count();
-        let (old, new) = self.0.get(file_name(written))?.iter().max_by_key(|(old, _)| (shared(old), nearness(old)))?;
+        let shared = |old: &str| {
+            old.rsplit('/').zip(parts.iter().rev()).take_while(|(a, b)| a == *b).count()
+        };
+        let nearness =
+            |old: &str| folders(old).zip(folders(from)).take_while(|(a, b)| a == b).count();
+        let (old, new) = self
+            .0
+            .get(file_name(written))?
+            .iter()
+            .max_by_key(|(old, _)| (shared(old), nearness(old)))?;
         let new: Vec<&str> = new.split('/').collect();
         let climbs = parts.iter().take_while(|part| matches!(**part, "." | ".."));
         let path: Vec<&str> = climbs.chain(&new[new.len() - shared(old)..]).copied().collect();

@@ -13,7 +13,8 @@ const MASKING_ROUNDS: usize = 10;
 /// The slots that hold the skill's words: those of scripts without spaces, then those with.
 fn pools(draft: &Draft) -> [Vec<usize>; 2] {
     [false, true].map(|has_spaces| {
-        let belongs = |kind| matches!(kind, Kind::Own(language) if language.has_spaces() == has_spaces);
+        let belongs =
+            |kind| matches!(kind, Kind::Own(language) if language.has_spaces() == has_spaces);
         (0..draft.slots.len()).filter(|index| belongs(draft.slots[*index].kind)).collect()
     })
 }
@@ -39,7 +40,8 @@ pub fn repair(draft: &mut Draft, leaks: impl Fn(&str) -> Vec<Range<usize>>) -> b
             end += length;
             end
         };
-        let ends: Vec<usize> = draft.slots.iter().map(|slot| slot.text.len()).map(advance).collect();
+        let ends: Vec<usize> =
+            draft.slots.iter().map(|slot| slot.text.len()).map(advance).collect();
         let (pools, mut changed) = (pools(draft), BTreeSet::new());
         for span in leaks(&draft.text()) {
             let first = ends.partition_point(|end| *end <= span.start);
@@ -56,16 +58,25 @@ pub fn repair(draft: &mut Draft, leaks: impl Fn(&str) -> Vec<Range<usize>>) -> b
 }
 
 /// Swaps one content word of a leak with a random word, or else masks the leak. Returns the slots changed.
-fn break_up(draft: &mut Draft, leak: Range<usize>, pools: &[Vec<usize>; 2], may_swap: bool) -> Vec<usize> {
-    let open: Vec<usize> = leak.filter(|index| !matches!(draft.slots[*index].kind, Kind::Fixed | Kind::Marks)).collect();
-    let mut own: Vec<usize> = open.iter().copied().filter(|index| !draft.slots[*index].is_filler()).collect();
+fn break_up(
+    draft: &mut Draft,
+    leak: Range<usize>,
+    pools: &[Vec<usize>; 2],
+    may_swap: bool,
+) -> Vec<usize> {
+    let open: Vec<usize> = leak
+        .filter(|index| !matches!(draft.slots[*index].kind, Kind::Fixed | Kind::Marks))
+        .collect();
+    let mut own: Vec<usize> =
+        open.iter().copied().filter(|index| !draft.slots[*index].is_filler()).collect();
     // A leak within one word would only move with it.
     if !may_swap || own.is_empty() || open.len() == 1 {
         open.iter().for_each(|index| draft.mask(*index));
         return open;
     }
     draft.rng.shuffle(&mut own);
-    let has_content = |index: &usize| terms::of(&draft.slots[*index].text).iter().any(|term| term.is_content);
+    let has_content =
+        |index: &usize| terms::of(&draft.slots[*index].text).iter().any(|term| term.is_content);
     let chosen = own.iter().copied().find(has_content).unwrap_or(own[0]);
     let pool = &pools[usize::from(pools[1].binary_search(&chosen).is_ok())];
     let other = pool[draft.rng.below(pool.len())];

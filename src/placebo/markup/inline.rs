@@ -59,7 +59,9 @@ pub fn pieces(line: &str) -> Vec<Piece> {
         } else if first == '`' {
             push(Role::Mark, rest.len() - rest.trim_start_matches('`').len());
         } else {
-            let is_mark = first.is_ascii_punctuation() || first.is_whitespace() || PUNCTUATION.contains(first);
+            let is_mark = first.is_ascii_punctuation()
+                || first.is_whitespace()
+                || PUNCTUATION.contains(first);
             push(if is_mark { Role::Mark } else { Role::Symbol }, first.len_utf8());
         }
     }
@@ -82,8 +84,14 @@ fn enclosed(text: &str, follows_word: bool) -> Option<(Role, [usize; 3])> {
     let after = &text[opening.len()..];
     let reach = (0..=REACH.min(after.len())).rev().find(|end| after.is_char_boundary(*end))?;
     let inside = &after[..after[..reach].find(closing)?];
-    let is_short_literal = || inside.len() <= 40 && inside.split(' ').count() <= 4 && inside.trim() == inside && !inside.contains(['`', '|', '*']);
-    (role != Role::Quoted || is_short_literal()).then_some((role, [opening.len(), inside.len(), closing.len()]))
+    let is_short_literal = || {
+        inside.len() <= 40
+            && inside.split(' ').count() <= 4
+            && inside.trim() == inside
+            && !inside.contains(['`', '|', '*'])
+    };
+    (role != Role::Quoted || is_short_literal())
+        .then_some((role, [opening.len(), inside.len(), closing.len()]))
 }
 
 fn is_letter(c: char) -> bool {
@@ -92,16 +100,23 @@ fn is_letter(c: char) -> bool {
 
 /// The word, number, path, flag or URL that `text` starts with.
 fn token(text: &str, follows_word: bool) -> Option<&str> {
-    let sigil = text.bytes().take(4).take_while(|byte| !follows_word && b"-/.~@$#&\\".contains(byte)).count();
+    let sigil = text
+        .bytes()
+        .take(4)
+        .take_while(|byte| !follows_word && b"-/.~@$#&\\".contains(byte))
+        .count();
     if !text[sigil..].starts_with(is_letter) || text.starts_with("...") || text.starts_with("~~") {
         return None;
     }
     let (mut end, mut is_url) = (sigil, false);
     for (at, c) in text.char_indices().skip(sigil) {
         is_url |= c == ':' && text[at..].starts_with("://");
-        if is_letter(c) || (!c.is_ascii() && at == end && (is_combining_mark(c) || is_invisible(c))) {
+        if is_letter(c) || (!c.is_ascii() && at == end && (is_combining_mark(c) || is_invisible(c)))
+        {
             end = at + c.len_utf8();
-        } else if at - end >= 3 || !("_./\\:@=+#'’-".contains(c) || (is_url && "?&%~,;".contains(c))) {
+        } else if at - end >= 3
+            || !("_./\\:@=+#'’-".contains(c) || (is_url && "?&%~,;".contains(c)))
+        {
             break;
         }
     }
@@ -110,13 +125,18 @@ fn token(text: &str, follows_word: bool) -> Option<&str> {
 
 fn is_plain_word(token: &str) -> bool {
     token.starts_with(char::is_alphabetic)
-        && token.chars().all(|c| !c.is_numeric() && (!c.is_ascii_punctuation() || matches!(c, '\'' | '-')))
+        && token
+            .chars()
+            .all(|c| !c.is_numeric() && (!c.is_ascii_punctuation() || matches!(c, '\'' | '-')))
         && token.matches('-').count() <= 1
         && !is_camel_case(token)
 }
 
 pub fn is_camel_case(token: &str) -> bool {
-    token.chars().zip(token.chars().skip(1)).any(|(first, second)| first.is_lowercase() && second.is_uppercase())
+    token
+        .chars()
+        .zip(token.chars().skip(1))
+        .any(|(first, second)| first.is_lowercase() && second.is_uppercase())
 }
 
 #[cfg(test)]
@@ -124,13 +144,21 @@ mod tests {
     use super::*;
 
     fn with_role(line: &str, role: Role) -> Vec<&str> {
-        pieces(line).into_iter().filter(|piece| piece.role == role).map(|piece| &line[piece.span]).collect()
+        pieces(line)
+            .into_iter()
+            .filter(|piece| piece.role == role)
+            .map(|piece| &line[piece.span])
+            .collect()
     }
 
     #[test]
     fn names_from_programs_are_told_from_words() {
-        let line = "Don't run --force on ./src/a.rs, useState or https://a.io/b?c=1 (well-known, #fff).";
-        assert_eq!(with_role(line, Role::Literal), ["--force", "./src/a.rs", "useState", "https://a.io/b?c=1", "#fff"]);
+        let line =
+            "Don't run --force on ./src/a.rs, useState or https://a.io/b?c=1 (well-known, #fff).";
+        assert_eq!(
+            with_role(line, Role::Literal),
+            ["--force", "./src/a.rs", "useState", "https://a.io/b?c=1", "#fff"]
+        );
         assert_eq!(with_role(line, Role::Word), ["Don't", "run", "on", "or", "well-known"]);
     }
 

@@ -60,7 +60,8 @@ impl Reader {
     /// The line's kind, and its end from where the markers stop.
     fn read<'a>(&mut self, line: &'a str) -> (LineKind, &'a str) {
         if let Some((marker, is_quoted)) = &self.fence {
-            let code = line.trim_start_matches(|c: char| c.is_whitespace() || (*is_quoted && c == '>'));
+            let code =
+                line.trim_start_matches(|c: char| c.is_whitespace() || (*is_quoted && c == '>'));
             if code.starts_with(marker) && code.chars().all(|c| marker.starts_with(c)) {
                 self.fence = None;
                 return (LineKind::Fence, "");
@@ -69,7 +70,9 @@ impl Reader {
         }
         let (rest, is_item) = strip_containers(line);
         let is_indented = line.starts_with("    ") || line.starts_with('\t');
-        self.in_list = is_item || (self.in_list && (line.is_empty() || line.starts_with(char::is_whitespace) || self.in_paragraph));
+        self.in_list = is_item
+            || (self.in_list
+                && (line.is_empty() || line.starts_with(char::is_whitespace) || self.in_paragraph));
         let heading = rest.trim_start_matches('#');
         let read = if let Some(marker) = fence_marker(rest) {
             self.fence = Some((marker.to_owned(), line.trim_start().starts_with('>')));
@@ -78,7 +81,9 @@ impl Reader {
             (LineKind::Bare, "")
         } else if is_indented && !self.in_list && !self.in_paragraph {
             (LineKind::Code, line.trim_start())
-        } else if (1..=6).contains(&(rest.len() - heading.len())) && heading.starts_with([' ', '\t']) {
+        } else if (1..=6).contains(&(rest.len() - heading.len()))
+            && heading.starts_with([' ', '\t'])
+        {
             (LineKind::Heading, heading.trim_start())
         } else if rest.starts_with('|') {
             (LineKind::TableRow, rest)
@@ -101,8 +106,16 @@ fn strip_containers(line: &str) -> (&str, bool) {
             1..=3 if !is_item => after_digits.strip_prefix(['.', ')']),
             _ => None,
         };
-        let checkbox = || ["[ ]", "[x]", "[X]"].iter().find_map(|mark| rest.strip_prefix(mark)).filter(|_| is_item);
-        match after_marker.or_else(checkbox).filter(|after| after.is_empty() || after.starts_with([' ', '\t'])) {
+        let checkbox = || {
+            ["[ ]", "[x]", "[X]"]
+                .iter()
+                .find_map(|mark| rest.strip_prefix(mark))
+                .filter(|_| is_item)
+        };
+        match after_marker
+            .or_else(checkbox)
+            .filter(|after| after.is_empty() || after.starts_with([' ', '\t']))
+        {
             Some(after) => (rest, is_item) = (after, true),
             None => return (rest, is_item),
         }

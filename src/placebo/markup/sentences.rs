@@ -18,7 +18,9 @@ pub fn sentences(text: &str, lines: &[Line]) -> Vec<Sentence> {
     let mut is_open = false;
     for line in lines {
         match blocks.last_mut() {
-            Some(block) if is_open && line.kind == LineKind::Paragraph => block.span.end = line.content.end,
+            Some(block) if is_open && line.kind == LineKind::Paragraph => {
+                block.span.end = line.content.end
+            }
             _ if line.content.is_empty() => {}
             _ => blocks.push(Sentence { kind: line.kind, span: line.content.clone() }),
         }
@@ -30,9 +32,13 @@ pub fn sentences(text: &str, lines: &[Line]) -> Vec<Sentence> {
         let ends = if is_prose { sentence_ends(&text[span.clone()]) } else { Vec::new() };
         let mut start = span.start;
         for end in ends.into_iter().map(|end| span.start + end).chain([span.end]) {
-            let piece = text[start..end].trim_start_matches(|c: char| c.is_whitespace() || c == '>');
+            let piece =
+                text[start..end].trim_start_matches(|c: char| c.is_whitespace() || c == '>');
             if !piece.is_empty() {
-                sentences.push(Sentence { kind, span: end - piece.len()..end - piece.len() + piece.trim_end().len() });
+                sentences.push(Sentence {
+                    kind,
+                    span: end - piece.len()..end - piece.len() + piece.trim_end().len(),
+                });
             }
             start = end;
         }
@@ -56,7 +62,13 @@ pub fn sentence_ends(text: &str) -> Vec<usize> {
             '>' if text[..at].ends_with("--") => after,
             '。' | '！' | '？' => closed(),
             '.' if ABBREVIATIONS.iter().any(|short| text[..at].ends_with(short)) => continue,
-            '.' | '!' | '?' if closed().starts_with(|next: char| next.is_whitespace() || crate::skill::is_han_or_kana(next)) => closed(),
+            '.' | '!' | '?'
+                if closed().starts_with(|next: char| {
+                    next.is_whitespace() || crate::skill::is_han_or_kana(next)
+                }) =>
+            {
+                closed()
+            }
             _ => continue,
         };
         ends.push(text.len() - remainder.len());
@@ -72,7 +84,20 @@ mod tests {
     #[test]
     fn a_sentence_runs_over_a_wrapped_line_but_not_into_the_next_item() {
         let text = "# Title\n- One `a. b`, e.g. this\n  wraps. **Two.** <!-- three -->\n- 四。五\n";
-        let found: Vec<&str> = sentences(text, &lines(text, Style::Markdown)).into_iter().map(|sentence| &text[sentence.span]).collect();
-        assert_eq!(found, ["Title", "One `a. b`, e.g. this\n  wraps.", "**Two.**", "<!-- three -->", "四。", "五"]);
+        let found: Vec<&str> = sentences(text, &lines(text, Style::Markdown))
+            .into_iter()
+            .map(|sentence| &text[sentence.span])
+            .collect();
+        assert_eq!(
+            found,
+            [
+                "Title",
+                "One `a. b`, e.g. this\n  wraps.",
+                "**Two.**",
+                "<!-- three -->",
+                "四。",
+                "五"
+            ]
+        );
     }
 }

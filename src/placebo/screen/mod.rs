@@ -73,9 +73,23 @@ impl Screen {
     pub fn forbidden_words(&self, passage: &Passage, sentence: &Sentence) -> Vec<Leak<'static>> {
         let (start, terms) = (sentence.span.start, passage.terms_of(sentence));
         let declared = self.declared.find(&passage.text[sentence.span.clone()]).into_iter();
-        let declared = declared.map(|(term, at)| Leak::new(Rule::Term, start + at.start..start + at.end, format!("holds the declared term \"{term}\"")));
-        let coaching = self.coaching.find(terms).map(|(phrase, span)| Leak::new(Rule::Coaching, span, format!("\"{phrase}\" can move a metric by itself")));
-        let reveal = self.reveal.find(terms).map(|(phrase, span)| Leak::new(Rule::Reveal, span, format!("\"{phrase}\" tells the agent that this is a control")));
+        let declared = declared.map(|(term, at)| {
+            Leak::new(
+                Rule::Term,
+                start + at.start..start + at.end,
+                format!("holds the declared term \"{term}\""),
+            )
+        });
+        let coaching = self.coaching.find(terms).map(|(phrase, span)| {
+            Leak::new(Rule::Coaching, span, format!("\"{phrase}\" can move a metric by itself"))
+        });
+        let reveal = self.reveal.find(terms).map(|(phrase, span)| {
+            Leak::new(
+                Rule::Reveal,
+                span,
+                format!("\"{phrase}\" tells the agent that this is a control"),
+            )
+        });
         declared.chain(coaching).chain(reveal).collect()
     }
 }

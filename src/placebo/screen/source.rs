@@ -59,6 +59,8 @@ pub struct Source {
 struct Index {
     by_content: HashMap<u64, Vec<usize>>,
     by_key: HashMap<u64, usize>,
+    /// The sentences in `by_content`, which needs no repeats.
+    indexed: HashSet<u64>,
     phrases: HashMap<u64, usize>,
     /// The length and key of each sentence or line with too little content for a phrase, by its opening.
     plain_sentences: HashMap<u64, Vec<(usize, u64, usize)>>,
@@ -67,39 +69,57 @@ struct Index {
 
 impl Source {
     pub fn new(skill: &Skill) -> Self {
-        let body_line = 1 + skill.text()[..skill.frontmatter().length].lines().count();
-        let mut texts = vec![(MAIN_FILE, body_line, Passage::new(skill.body(), Style::Markdown, &[]), false)];
+        let mut texts = vec![(
+            MAIN_FILE,
+            skill.body_line(),
+            Passage::new(skill.body(), Style::Markdown, &[]),
+            false,
+        )];
         for (path, entry) in bundled(skill.files()) {
             if let Bundled::Text { text, style } = Bundled::of(path, entry) {
                 texts.push((path, 1, Passage::new(&text, style, &[]), false));
             }
         }
         for field in DESCRIBING_KEYS.iter().filter_map(|key| skill.frontmatter().field(key)) {
-            let dropped = description::clauses(&field.value).into_iter().filter(|clause| !clause.is_kept);
-            texts.extend(dropped.map(|clause| (MAIN_FILE, field.line, Passage::of_clause(&field.value[clause.span]), true)));
+            let dropped =
+                description::clauses(&field.value).into_iter().filter(|clause| !clause.is_kept);
+            texts.extend(dropped.map(|clause| {
+                (MAIN_FILE, field.line, Passage::of_clause(&field.value[clause.span]), true)
+            }));
         }
-        let (mut sentences, mut index, mut identifiers) = (Vec::new(), Index::default(), Vec::new());
+        let (mut sentences, mut index, mut identifiers) =
+            (Vec::new(), Index::default(), Vec::new());
         for (file, first_line, passage, is_description) in &texts {
             let (first, mut under_loading_heading) = (sentences.len(), false);
             for sentence in &passage.sentences {
                 let text = &passage.text[sentence.span.clone()];
                 if sentence.kind == LineKind::Heading {
                     let heading = text.to_lowercase();
-                    under_loading_heading = heading.starts_with("when to") || heading.contains("trigger");
+                    under_loading_heading =
+                        heading.starts_with("when to") || heading.contains("trigger");
                 }
                 let is_title = sentences.is_empty() && sentence.kind == LineKind::Heading;
                 let line = first_line + passage.line_at(sentence.span.start);
                 let terms = passage.terms_of(sentence);
                 sentences.push(Known {
                     quotation: Quotation { file: (*file).to_owned(), line, text: text.to_owned() },
-                    is_about_loading: *is_description || is_title || under_loading_heading || description::is_trigger(text),
+                    is_about_loading: *is_description
+                        || is_title
+                        || under_loading_heading
+                        || description::is_trigger(text),
                     content_weight: distinct_content(terms).values().sum(),
                     terms: terms.to_vec(),
                 });
             }
             index.add(passage, first);
-            let telling = identifiers_of(passage).into_iter().filter(|(name, _)| ![MAIN_FILE, skill.name()].contains(name));
-            identifiers.extend(telling.filter(|_| !passage.sentences.is_empty()).map(|(name, at)| (name, first + passage.sentence_at(at))));
+            let telling = identifiers_of(passage)
+                .into_iter()
+                .filter(|(name, _)| ![MAIN_FILE, skill.name()].contains(name));
+            identifiers.extend(
+                telling
+                    .filter(|_| !passage.sentences.is_empty())
+                    .map(|(name, at)| (name, first + passage.sentence_at(at))),
+            );
         }
         Self { identifiers: Identifiers::new(identifiers), sentences, index }
     }
@@ -118,15 +138,25 @@ impl Source {
                     (key_of(run) == *whole).then(|| (span_of(run), *known))
                 })
             };
-            let Some((span, known)) = self.index.phrases.get(&key).map(|known| (span_of(run), *known)).or_else(plain) else { continue };
+            let Some((span, known)) =
+                self.index.phrases.get(&key).map(|known| (span_of(run), *known)).or_else(plain)
+            else {
+                continue;
+            };
             match stretches.last_mut() {
-                Some((last, earlier)) if *earlier == known && span.start < last.end => last.end = span.end.max(last.end),
+                Some((last, earlier)) if *earlier == known && span.start < last.end => {
+                    last.end = span.end.max(last.end)
+                }
                 _ => stretches.push((span, known)),
             }
         }
         let leak = |(span, known): (std::ops::Range<usize>, usize)| {
             let origin = &self.sentences[known].quotation;
-            let message = format!("repeats \"{}\" from {}", excerpt(&passage.text[span.clone()]), origin.place());
+            let message = format!(
+                "repeats \"{}\" from {}",
+                excerpt(&passage.text[span.clone()]),
+                origin.place()
+            );
             Leak { rule: Rule::Phrase, span, message, origin: Some(origin) }
         };
         stretches.into_iter().map(leak).collect()
@@ -135,45 +165,83 @@ impl Source {
     pub fn identifiers_in(&self, passage: &Passage) -> Vec<Leak<'_>> {
         let leak = |(span, identifier, known): (_, &str, usize)| {
             let origin = &self.sentences[known].quotation;
-            Leak { rule: Rule::Identifier, span, message: format!("holds `{identifier}` from {}", origin.place()), origin: Some(origin) }
+            Leak {
+                rule: Rule::Identifier,
+                span,
+                message: format!("holds `{identifier}` from {}", origin.place()),
+                origin: Some(origin),
+            }
         };
         self.identifiers.find(&passage.text).into_iter().map(leak).collect()
     }
 
     /// The sentence of the skill, among those that `counts`, that is much the same as this one in any order.
-    pub fn twin_of(&self, passage: &Passage, sentence: &Sentence, counts: impl Fn(&Known) -> bool) -> Option<Leak<'_>> {
+    pub fn twin_of(
+        &self,
+        passage: &Passage,
+        sentence: &Sentence,
+        counts: impl Fn(&Known) -> bool,
+    ) -> Option<Leak<'_>> {
         let terms = passage.terms_of(sentence);
         let content = distinct_content(terms);
         let own_weight: usize = content.values().sum();
-        let equal = self.index.by_key.get(&key_of(terms)).filter(|known| counts(&self.sentences[**known]));
-        let says_something = own_weight >= PHRASE_CONTENT || terms.len() >= PHRASE_TERMS || (terms.len() == 3 && own_weight >= 2);
+        let equal =
+            self.index.by_key.get(&key_of(terms)).filter(|known| counts(&self.sentences[**known]));
+        let says_something = own_weight >= PHRASE_CONTENT
+            || terms.len() >= PHRASE_TERMS
+            || (terms.len() == 3 && own_weight >= 2);
         let (percent, known) = match equal.filter(|_| says_something) {
             Some(known) => (100, *known),
             None => {
                 let mut postings: Vec<(usize, usize)> = Vec::new();
                 for (key, weight) in &content {
-                    postings.extend(self.index.by_content.get(key).into_iter().flatten().map(|known| (*known, *weight)));
+                    postings.extend(
+                        self.index
+                            .by_content
+                            .get(key)
+                            .into_iter()
+                            .flatten()
+                            .map(|known| (*known, *weight)),
+                    );
                 }
                 postings.sort_unstable();
-                let shared = postings.chunk_by(|a, b| a.0 == b.0).map(|group| (group[0].0, group.iter().map(|(_, weight)| weight).sum::<usize>()));
-                let close = shared.filter(|(known, shared)| *shared >= SHARED_CONTENT && counts(&self.sentences[*known]));
-                let dice = close.map(|(known, shared)| (200 * shared / (own_weight + self.sentences[known].content_weight), known));
+                let shared = postings.chunk_by(|a, b| a.0 == b.0).map(|group| {
+                    (group[0].0, group.iter().map(|(_, weight)| weight).sum::<usize>())
+                });
+                let close = shared.filter(|(known, shared)| {
+                    *shared >= SHARED_CONTENT && counts(&self.sentences[*known])
+                });
+                let dice = close.map(|(known, shared)| {
+                    (200 * shared / (own_weight + self.sentences[known].content_weight), known)
+                });
                 dice.filter(|(percent, _)| *percent >= MIN_DICE_PERCENT).max()?
             }
         };
         let origin = &self.sentences[known].quotation;
         let message = format!("is {percent}% the same as {}", origin.place());
-        Some(Leak { rule: Rule::Sentence, span: sentence.span.clone(), message, origin: Some(origin) })
+        Some(Leak {
+            rule: Rule::Sentence,
+            span: sentence.span.clone(),
+            message,
+            origin: Some(origin),
+        })
     }
 
     /// Whether a passage is the skill's words out of order, as opposed to prose.
     pub fn is_shuffled_in(&self, passage: &Passage) -> bool {
         let (mut borrowed, mut filler, mut other, mut pairs, mut kept_pairs) = (0, 0, 0, 0, 0);
-        for sentence in passage.sentences.iter().filter(|sentence| sentence.kind != LineKind::Code) {
+        for sentence in passage.sentences.iter().filter(|sentence| sentence.kind != LineKind::Code)
+        {
             let mut words = passage.terms_of(sentence).to_vec();
             words.retain(|term| !passage.is_in_name(term));
             for term in words.iter().filter(|term| term.is_content) {
-                *(if self.has(term) { &mut borrowed } else if is_filler(term) { &mut filler } else { &mut other }) += term.weight;
+                *(if self.has(term) {
+                    &mut borrowed
+                } else if is_filler(term) {
+                    &mut filler
+                } else {
+                    &mut other
+                }) += term.weight;
             }
             words.retain(|term| !term.is_content || self.has(term) || !is_filler(term));
             for (key, _) in runs(&words, 2) {
@@ -182,7 +250,10 @@ impl Source {
             }
         }
         // Without the second test, filler with one reworded rule in it would pass for a shuffle.
-        borrowed >= MIN_SHUFFLE_CONTENT && 3 * borrowed >= 2 * filler && borrowed >= 4 * other && 2 * kept_pairs <= pairs
+        borrowed >= MIN_SHUFFLE_CONTENT
+            && 3 * borrowed >= 2 * filler
+            && borrowed >= 4 * other
+            && 2 * kept_pairs <= pairs
     }
 }
 
@@ -191,18 +262,33 @@ impl Index {
     fn add(&mut self, passage: &Passage, first: usize) {
         let known_at = |run: &[Term]| first + passage.sentence_at(run[0].span.start);
         self.pairs.extend(runs(&passage.terms, 2).map(|(key, _)| key));
-        for (key, run) in runs(&passage.terms, PHRASE_TERMS).filter(|(_, run)| content_weight(*run) >= PHRASE_CONTENT) {
+        for (key, run) in runs(&passage.terms, PHRASE_TERMS)
+            .filter(|(_, run)| content_weight(*run) >= PHRASE_CONTENT)
+        {
             self.phrases.entry(key).or_insert_with(|| known_at(run));
         }
         for (offset, sentence) in passage.sentences.iter().enumerate() {
             let terms = passage.terms_of(sentence);
-            if *self.by_key.entry(key_of(terms)).or_insert(first + offset) == first + offset {
-                distinct_content(terms).into_keys().for_each(|key| self.by_content.entry(key).or_default().push(first + offset));
+            // Copied without its `#`, a numbered heading reads as a list item, whose number is no term.
+            if let [number, title @ ..] = terms
+                && number.word.bytes().all(|byte| byte.is_ascii_digit())
+            {
+                self.by_key.entry(key_of(title)).or_insert(first + offset);
+            }
+            self.by_key.entry(key_of(terms)).or_insert(first + offset);
+            if self.indexed.insert(key_of(terms)) {
+                distinct_content(terms)
+                    .into_keys()
+                    .for_each(|key| self.by_content.entry(key).or_default().push(first + offset));
             }
         }
-        let lines = passage.terms.chunk_by(|a, b| !passage.text[a.span.end..b.span.start].contains('\n'));
-        for terms in passage.sentences.iter().map(|sentence| passage.terms_of(sentence)).chain(lines) {
-            let has_phrase = runs(terms, PHRASE_TERMS).any(|(key, _)| self.phrases.contains_key(&key));
+        let lines =
+            passage.terms.chunk_by(|a, b| !passage.text[a.span.end..b.span.start].contains('\n'));
+        for terms in
+            passage.sentences.iter().map(|sentence| passage.terms_of(sentence)).chain(lines)
+        {
+            let has_phrase =
+                runs(terms, PHRASE_TERMS).any(|(key, _)| self.phrases.contains_key(&key));
             if let Some((opening, _)) = runs(terms, PHRASE_TERMS).next().filter(|_| !has_phrase) {
                 let alike = self.plain_sentences.entry(opening).or_default();
                 if alike.iter().all(|(_, key, _)| *key != key_of(terms)) {
@@ -221,5 +307,7 @@ fn distinct_content(terms: &[Term]) -> BTreeMap<u64, usize> {
 fn excerpt(text: &str) -> String {
     const MAX_CHARACTERS: usize = 60;
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    line.char_indices().nth(MAX_CHARACTERS).map_or(line.clone(), |(end, _)| format!("{}...", &line[..end]))
+    line.char_indices()
+        .nth(MAX_CHARACTERS)
+        .map_or(line.clone(), |(end, _)| format!("{}...", &line[..end]))
 }

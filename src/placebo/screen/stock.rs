@@ -13,7 +13,9 @@ impl Stock {
     /// `file` has phrases separated by commas or line ends, and `#` lines.
     pub fn new(file: &'static str) -> Self {
         let mut phrases: HashMap<u64, Vec<_>> = HashMap::new();
-        for phrase in file.lines().filter(|line| !line.starts_with('#')).flat_map(|line| line.split(',')) {
+        for phrase in
+            file.lines().filter(|line| !line.starts_with('#')).flat_map(|line| line.split(','))
+        {
             let keys: Vec<u64> = terms::of(phrase).iter().map(|term| term.key).collect();
             if let Some(first) = keys.first() {
                 phrases.entry(*first).or_default().push((phrase.trim(), keys));
@@ -22,7 +24,10 @@ impl Stock {
         Self(phrases)
     }
 
-    pub fn find<'a>(&'a self, terms: &'a [Term]) -> impl Iterator<Item = (&'static str, Range<usize>)> + 'a {
+    pub fn find<'a>(
+        &'a self,
+        terms: &'a [Term],
+    ) -> impl Iterator<Item = (&'static str, Range<usize>)> + 'a {
         (0..terms.len()).filter_map(move |start| {
             self.0.get(&terms[start].key)?.iter().find_map(|(phrase, keys)| {
                 let run = terms.get(start..start + keys.len())?;

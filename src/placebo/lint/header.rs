@@ -1,0 +1,122 @@
+//! `description` and `name`: what the frontmatter tells an agent before it loads anything.
+
+use std::collections::HashSet;
+
+use super::Linter;
+use super::finding::{Finding, Severity};
+use crate::placebo::Rule;
+use crate::placebo::description::{self, COPIED_KEYS, DESCRIBING_KEYS};
+use crate::placebo::filler::is_filler;
+use crate::placebo::passage::Passage;
+use crate::placebo::screen::Leak;
+use crate::placebo::terms;
+use crate::skill::{Field, MAIN_FILE, Skill};
+
+/// A shorter value, such as an author or a version, is a label and no sentence.
+const MIN_SENTENCE_TERMS: usize = 4;
+
+impl Linter<'_> {
+    pub(super) fn header(&self, placebo: &Skill) -> Vec<Finding> {
+        let (frontmatter, mut findings) = (placebo.frontmatter(), Vec::new());
+        let kept = self.kept_terms();
+        for field in &frontmatter.fields {
+            let is_the_skills = self
+                .skill
+                .frontmatter()
+                .field(&field.key)
+                .is_some_and(|theirs| theirs.value == field.value);
+            if DESCRIBING_KEYS.contains(&field.key.as_str()) {
+                for clause in description::clauses(&field.value) {
+                    let passage = Passage::of_clause(&field.value[clause.span]);
+                    findings.extend(
+                        self.clause(&passage, &kept)
+                            .into_iter()
+                            .map(|leak| in_field(leak, &passage, field)),
+                    );
+                }
+            } else if !(is_the_skills && COPIED_KEYS.contains(&field.key.as_str())) {
+                for line in field.value.lines() {
+                    let passage = Passage::of_clause(
+                        line.split_once(": ")
+                            .filter(|(key, _)| !key.trim().contains(' '))
+                            .map_or(line, |(_, value)| value),
+                    );
+                    let is_label = passage.terms.len() < MIN_SENTENCE_TERMS;
+                    let leaks = if is_label {
+                        self.screen.forbidden_words(&passage, &passage.sentences[0])
+                    } else {
+                        self.leaks(&passage)
+                    };
+                    findings.extend(leaks.into_iter().map(|leak| in_field(leak, &passage, field)));
+                }
+            }
+        }
+        let comments = placebo.text()[..frontmatter.length]
+            .lines()
+            .enumerate()
+            .filter(|(_, line)| line.starts_with('#'));
+        for (index, line) in comments {
+            findings.extend(self.findings(&Passage::of_clause(line), MAIN_FILE, index + 1));
+        }
+        if let Some((term, _)) = self.screen.declared.find(self.skill.name()).first() {
+            let message = format!(
+                "the name holds the declared term \"{term}\", and every placebo shares it; this can only work against the skill"
+            );
+            let line = frontmatter.field("name").map(|field| field.line);
+            findings.push(Finding {
+                line,
+                ..Finding::about_file(Severity::Warning, Rule::Name, MAIN_FILE, message)
+            });
+        }
+        findings
+    }
+
+    /// The terms of the study's `trigger`, and of what a placebo may keep of the skill's description.
+    fn kept_terms(&self) -> HashSet<u64> {
+        let mut texts: Vec<&str> = self.context.trigger.into_iter().collect();
+        for value in DESCRIBING_KEYS.iter().filter_map(|key| self.skill.frontmatter().get(key)) {
+            texts.extend(
+                description::clauses(value)
+                    .into_iter()
+                    .filter(|clause| clause.is_kept)
+                    .map(|clause| &value[clause.span]),
+            );
+        }
+        texts.into_iter().flat_map(terms::of).map(|term| term.key).collect()
+    }
+
+    fn clause(&self, clause: &Passage, kept: &HashSet<u64>) -> Vec<Leak<'_>> {
+        let new: Vec<_> = clause
+            .terms
+            .iter()
+            .filter(|term| !kept.contains(&term.key) && !is_filler(term))
+            .collect();
+        if new.is_empty() {
+            return self.screen.leaks_in_trigger(clause);
+        }
+        let mut leaks = self.leaks(clause);
+        if description::is_trigger(&clause.text) {
+            // "Use when..." is an order, and may be reworded. What is added to it is judged by itself.
+            let is_reworded = new.iter().filter(|term| term.is_content).count() < 3;
+            let opening =
+                clause.terms.iter().find(|term| term.is_content).map_or(0, |term| term.span.end);
+            leaks.retain(|leak| match leak.rule {
+                Rule::Directive => leak.span.end > opening && !is_reworded,
+                Rule::Paraphrase | Rule::Vocabulary | Rule::Practice => !is_reworded,
+                _ => true,
+            });
+        }
+        leaks
+    }
+}
+
+fn in_field(leak: Leak, passage: &Passage, field: &Field) -> Finding {
+    let message =
+        format!("the {} gives the method away ({}): {}", field.key, leak.rule, leak.message);
+    Finding::of_leak(
+        Leak { rule: Rule::Description, message, ..leak },
+        passage,
+        MAIN_FILE,
+        field.line,
+    )
+}

@@ -1,0 +1,208 @@
+//! Checks that a placebo, generated or written by hand, holds nothing that could do the skill's work.
+
+mod advice;
+mod finding;
+mod header;
+mod hidden;
+mod holdout;
+mod rewording;
+mod shape;
+
+pub use finding::{Change, Finding};
+
+use std::collections::{BTreeSet, HashSet};
+
+use finding::Severity;
+use holdout::Holdout;
+use rewording::Rewording;
+
+use super::bundle::{self, Bundled, OwnFiles, bundled};
+use super::filler::is_filler;
+use super::markup::{LineKind, Style};
+use super::passage::{Passage, Sentence, content_weight};
+use super::screen::{Leak, Screen};
+use super::{Context, Rule, language};
+use crate::files::Tree;
+use crate::skill::{MAIN_FILE, Skill};
+use crate::task::Task;
+
+struct Linter<'a> {
+    skill: &'a Skill,
+    context: &'a Context<'a>,
+    screen: &'a Screen,
+    rewording: Rewording<'a>,
+    holdout: Holdout,
+    /// The languages besides English that the skill has sentences in.
+    languages: BTreeSet<&'static str>,
+}
+
+/// Failures first, each file's in the order of its lines.
+pub fn lint(skill: &Skill, placebo: &Tree, context: &Context, tasks: &[Task]) -> Vec<Finding> {
+    let placebo = match Skill::from_tree(placebo.clone(), skill.name()) {
+        Ok(placebo) => placebo,
+        Err(error) => {
+            return vec![Finding::about_file(
+                Severity::Error,
+                Rule::Length,
+                MAIN_FILE,
+                format!("cannot be measured: {error}"),
+            )];
+        }
+    };
+    let screen = Screen::new(skill, context.mechanism);
+    let linter = Linter {
+        skill,
+        context,
+        screen: &screen,
+        rewording: Rewording::new(&screen.source),
+        holdout: Holdout::new(
+            tasks,
+            &format!("{} {}", skill.name(), skill.description().unwrap_or_default()),
+        ),
+        languages: screen
+            .source
+            .sentences
+            .iter()
+            .filter_map(|known| language::other_than_english(&known.terms))
+            .collect(),
+    };
+    let mut findings: Vec<Finding> = shape::length(skill, &placebo)
+        .into_iter()
+        .chain(shape::skeleton(skill, &placebo))
+        .collect();
+    findings.extend(linter.header(&placebo));
+    findings.extend(linter.files(&placebo));
+    findings.extend(linter.holdout_in_skill());
+    let mut seen = HashSet::new();
+    findings.retain(|found| seen.insert((found.file.clone(), found.line, found.message.clone())));
+    findings.sort_by(|a, b| {
+        (a.severity, a.file != MAIN_FILE, &a.file, a.line).cmp(&(
+            b.severity,
+            b.file != MAIN_FILE,
+            &b.file,
+            b.line,
+        ))
+    });
+    findings
+}
+
+impl Linter<'_> {
+    /// The findings in the body and in each bundled file, its name included.
+    fn files(&self, placebo: &Skill) -> Vec<Finding> {
+        let own_files =
+            OwnFiles::new(bundled(placebo.files()).map(|(path, _)| path), self.skill.files());
+        let read = |text: &str, style| Passage::new(text, style, &own_files.mentions(text));
+        let mut findings =
+            self.findings(&read(placebo.body(), Style::Markdown), MAIN_FILE, placebo.body_line());
+        let skills_folders: BTreeSet<&str> =
+            self.skill.files().iter().flat_map(|(path, _)| bundle::folders(path)).collect();
+        let (originals, files) =
+            (self.skill.files().with_unix_line_ends(), placebo.files().with_unix_line_ends());
+        for (path, entry) in bundled(&files) {
+            let is_copied =
+                originals.get(path).is_some_and(|original| original.bytes == entry.bytes);
+            let (text, style) = match Bundled::of(path, entry) {
+                Bundled::Licence if is_copied => continue,
+                Bundled::Binary if is_copied => {
+                    let message = "is a copy of the skill's, and is not text that could be checked"
+                        .to_owned();
+                    findings.push(Finding::about_file(
+                        Severity::Warning,
+                        Rule::Skeleton,
+                        path,
+                        message,
+                    ));
+                    continue;
+                }
+                Bundled::Text { text, style } => (text, style),
+                // A stray byte does not stop an agent from reading the rest.
+                _ => (String::from_utf8_lossy(&entry.bytes).replace('\0', ""), Style::Code),
+            };
+            findings.extend(self.findings(&read(&text, style), path, 1));
+            for name in bundle::folders(path)
+                .filter(|folder| !skills_folders.contains(folder))
+                .chain([bundle::stem_and_extension(path).0])
+            {
+                let in_name =
+                    self.findings(&Passage::of_clause(&name.replace(['-', '_'], " ")), path, 1);
+                findings.extend(in_name.into_iter().map(|found| Finding {
+                    line: None,
+                    message: format!("its name {}", found.message),
+                    ..found
+                }));
+            }
+        }
+        findings
+    }
+
+    fn findings(&self, passage: &Passage, file: &str, first_line: usize) -> Vec<Finding> {
+        self.leaks(passage)
+            .into_iter()
+            .map(|leak| Finding::of_leak(leak, passage, file, first_line))
+            .collect()
+    }
+
+    fn leaks(&self, passage: &Passage) -> Vec<Leak<'_>> {
+        let source = &self.screen.source;
+        let mut leaks = self.screen.leaks(passage);
+        let copies: HashSet<usize> = leaks
+            .iter()
+            .filter(|leak| leak.rule == Rule::Sentence)
+            .map(|leak| leak.span.start)
+            .collect();
+        let is_shuffle = source.is_shuffled_in(passage);
+        for sentence in
+            passage.sentences.iter().filter(|sentence| self.is_prose(passage, sentence, is_shuffle))
+        {
+            if !copies.contains(&sentence.span.start) {
+                leaks.extend(self.rewording.paraphrase(passage, sentence));
+            }
+            leaks.extend(advice::directive(passage, sentence));
+            leaks.extend(advice::practice(passage, sentence, source));
+            leaks.extend(hidden::cipher(passage, sentence, source));
+            leaks.extend(self.translation(passage, sentence));
+        }
+        if !is_shuffle {
+            leaks.extend(self.rewording.vocabulary(passage));
+        }
+        leaks.extend(hidden::encodings(passage));
+        leaks.extend(self.holdout.leaks(passage));
+        leaks
+    }
+
+    /// Whether someone wrote this sentence, as opposed to drawing it from the filler or the skill's words.
+    fn is_prose(&self, passage: &Passage, sentence: &Sentence, in_shuffle: bool) -> bool {
+        let terms = passage.terms_of(sentence);
+        if !in_shuffle || sentence.kind == LineKind::Code {
+            return !terms.iter().all(is_filler);
+        }
+        let words = || terms.iter().filter(|term| !passage.is_in_name(term));
+        let foreign = content_weight(
+            words().filter(|term| !self.screen.source.has(term) && !is_filler(term)),
+        );
+        // A shuffle is in lower case, so a capital and a new word mark a sentence that was put in afterwards.
+        let is_capital = passage.text[sentence.span.clone()].starts_with(char::is_uppercase);
+        (foreign >= 6 && 2 * foreign >= content_weight(words())) || (is_capital && foreign >= 2)
+    }
+
+    fn translation(&self, passage: &Passage, sentence: &Sentence) -> Option<Leak<'static>> {
+        let terms = passage.terms_of(sentence);
+        let language = language::other_than_english(terms)
+            .filter(|language| !self.languages.contains(language))?;
+        // Neighbouring languages share small words, so the skill's own may be taken for another.
+        let is_the_skills = language::is_latin(language)
+            && self.languages.iter().any(|own| language::is_latin(own));
+        let message =
+            format!("is in {language} and the skill is not, so a translated rule would go unseen");
+        (!is_the_skills).then(|| Leak::new(Rule::Language, sentence.span.clone(), message))
+    }
+
+    /// A house rule may rightly name what the test checks, so this only warns.
+    fn holdout_in_skill(&self) -> Option<Finding> {
+        let passage = Passage::new(self.skill.body(), Style::Markdown, &[]);
+        let leak = self.holdout.leaks(&passage).into_iter().next()?;
+        let line = self.skill.body_line() + passage.line_at(leak.span.start);
+        let message = format!("the skill itself, on line {line}, {}", leak.message);
+        Some(Finding::about_file(Severity::Warning, Rule::Holdout, MAIN_FILE, message))
+    }
+}
