@@ -29,7 +29,6 @@ pub fn run(args: Args) -> Result<Exit> {
 
     step("2. Register each claim, before any run");
     let (collection, studies) = demo::collection(&args.dir)?;
-    demo::commit(&collection, "Add two candidate skills and their tasks")?;
     for study in &studies {
         if registration::print(&register::register(&collection, study, args.no_sandbox)?)
             != Exit::Fine
@@ -46,6 +45,7 @@ pub fn run(args: Args) -> Result<Exit> {
         let verdict = verdict::of_study(&lock, &Logs::read(&collection, &lock)?.runs)?;
         terminal::print(format!("\n{}", report::verdict::render(&verdict)));
     }
+    report::publish::write(&collection)?;
     demo::commit(&collection, "Log the runs of both studies")?;
 
     step("4. Look around");

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::{Exit, Result, shown};
-use crate::report::terminal;
+use crate::report::{publish, terminal};
 use crate::{scaffold, text};
 
 #[derive(clap::Args)]
@@ -17,11 +17,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let (_collection, written) = scaffold::init(&args.dir, args.strict)?;
+    let (collection, mut written) = scaffold::init(&args.dir, args.strict)?;
     if written.is_empty() {
         terminal::print("This is a collection already.");
         return Ok(Exit::Fine);
     }
+    written.extend(publish::write(&collection)?.into_iter().map(|change| change.path));
     for path in written.iter().filter(|path| {
         !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".git"))
     }) {

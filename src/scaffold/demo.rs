@@ -39,6 +39,7 @@ pub fn collection(folder: &Path) -> Result<(Collection, Vec<StudyName>)> {
         config.set_str("user.email", "demo@sugarpill.invalid")?;
     }
     let (collection, _) = super::init(folder, false)?;
+    commit(&collection, "Add two candidate skills and their tasks")?;
     Ok((collection, studies))
 }
 
