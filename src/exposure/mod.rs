@@ -12,7 +12,7 @@ use crate::git::Repo;
 use crate::history::attempts::Attempt;
 use crate::history::{Commit, History, Objects};
 use crate::skill::{MAIN_FILE, Skill};
-use crate::study::lock::{Exposure, Written};
+use crate::study::lock::{Exposure, Origin, Written};
 use crate::study::terms::{STARTER_SUITE, SkillSource};
 use crate::study::{Lock, Preregistration, StudyName, Terms};
 use crate::task::{Suite, Task};
@@ -110,11 +110,8 @@ impl<'a> Past<'a> {
             let Some(exposure) = self.exposure_by(attempt, lock)? else { continue };
             let problems = self.problems(attempt, lock)?;
             for (task, worst) in tasks.iter().zip(&mut exposures) {
-                let was_here = |name: &str| {
-                    lock.suite.path.as_ref().map(|suite| format!("{suite}/{name}")).as_deref()
-                        == self.path_of(task)
-                        && name == task.name
-                };
+                let was_here =
+                    |name: &str| lock.terms.tasks == self.terms.tasks && name == task.name;
                 let was_run = lock
                     .suite
                     .tasks
@@ -137,9 +134,11 @@ impl<'a> Past<'a> {
     /// What an earlier study did to the tasks that it ran. Running one version again does nothing.
     fn exposure_by(&self, attempt: &Attempt, lock: &Lock) -> Result<Option<Exposure>> {
         let mut rivals = Vec::new();
-        for arm in lock.arms.iter().filter(|arm| {
-            arm.role == Role::Comparison && arm.origin == crate::study::lock::Origin::Author
-        }) {
+        for arm in lock
+            .arms
+            .iter()
+            .filter(|arm| arm.role == Role::Comparison && arm.origin == Origin::Author)
+        {
             let Some(folder) = &arm.folder else { continue };
             let files = self.folder_at(attempt.registered, &folder.path)?;
             rivals.extend(files.and_then(|files| Skill::from_tree(files, self.skill.name()).ok()));

@@ -19,6 +19,7 @@ use crate::patch;
 use crate::sandbox::Sandbox;
 use crate::task::{GRADER, Grader, HARBOR_REWARDS, TESTS};
 use crate::text;
+use crate::trial::metric;
 use crate::workspace::{Prepared, Scratch, Script};
 
 const TRIES: usize = 3;
@@ -47,12 +48,19 @@ pub fn grade(prepared: &Prepared, patch: &[u8], reply: &str, sandbox: &Sandbox) 
         note(&mut output, &format!("try {attempt} of {TRIES}: {cause}"));
     }
     if let Ok(reference) = solve(prepared, sandbox)?
-        && grade_once(prepared, &reference.patch, &reference.reply, sandbox)?.result.is_ok()
+        && let Ok(grade) = grade_once(prepared, &reference.patch, &reference.reply, sandbox)?.result
     {
         note(&mut output, "the grader finishes on the reference solution, so this run has failed");
-        return Ok(Grading { output, result: Ok(Grade::default()) });
+        return Ok(Grading { output, result: Ok(nothing_of(grade)) });
     }
     Ok(Grading { output, result: Err(cause) })
+}
+
+/// A failure on all that the reference was graded on. With no score, a hang would lift its arm's mean.
+fn nothing_of(reference: Grade) -> Grade {
+    let checks = reference.checks.into_keys().map(|name| (name, false)).collect();
+    let score = reference.metrics.into_keys().filter(|name| name == metric::SCORE);
+    Grade { pass: false, checks, metrics: score.map(|name| (name, 0.0)).collect() }
 }
 
 /// One go, with no second try.

@@ -82,12 +82,15 @@ fn a_failing_grade_is_not_tried_again() {
 #[test]
 fn work_that_hangs_the_grader_has_failed() {
     let task = [
-        ("tests/test.sh", "echo started; sh ./program"),
+        ("tests/test.sh", r#"sh ./program; echo '{"checks": {"ends": true}}' > $SUGARPILL_RESULT"#),
         ("solution/solve.sh", "echo true > program"),
         ("task.toml", "verifier.timeout_sec = 1"),
     ];
     let grading = graded_in(&Sandbox::none(), &task, &[("program", Entry::file("sleep 60"))]);
-    assert_eq!(grading.result, Ok(Grade::default()));
+    assert_eq!(
+        grading.result,
+        Ok(Grade { checks: [("ends".into(), false)].into(), ..Grade::default() })
+    );
     assert_eq!(grading.output.matches("ran past its limit of 1 s").count(), 3);
 }
 
@@ -95,6 +98,7 @@ fn work_that_hangs_the_grader_has_failed() {
 fn a_grader_that_cannot_finish_on_the_reference_either_leaves_the_run_ungraded() {
     for script in [
         "no-such-program",
+        "#!/no/such/shell",
         "kill -9 $$",
         "exit 75",
         "echo nonsense > $SUGARPILL_RESULT",

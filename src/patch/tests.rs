@@ -27,7 +27,7 @@ fn entries() -> impl Strategy<Value = Entry> {
         1 => text.prop_map(|text| Entry { mode: Mode::Executable, ..Entry::file(text) }),
         1 => Just(Entry::file("")),
         2 => proptest::collection::vec(prop_oneof![Just(0u8), any::<u8>()], 0..200).prop_map(Entry::file),
-        1 => "[ab]".prop_map(|target| link(&target)),
+        1 => "[xy]".prop_map(|target| link(&target)),
     ]
 }
 

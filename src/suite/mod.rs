@@ -7,7 +7,7 @@ pub mod starter;
 
 use serde::Serialize;
 
-use crate::files::Entry;
+use crate::files::{Entry, Tree};
 
 /// The part of task.toml that sugarpill writes.
 #[derive(Default, Serialize)]
@@ -37,7 +37,7 @@ struct Metadata {
 
 impl Settings {
     /// Adds task.toml to a task's other files.
-    fn add_to(mut self, files: &mut crate::files::Tree) {
+    fn add_to(mut self, files: &mut Tree) {
         self.metadata.plain_environment = crate::task::container_file(files).is_some();
         let text =
             toml::to_string_pretty(&self).expect("tables of strings and numbers are valid TOML");

@@ -4,6 +4,7 @@ mod answers;
 mod prompts;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -18,7 +19,7 @@ use crate::sandbox::Sandbox;
 use crate::skill::Skill;
 use crate::study::Terms;
 use crate::study::lock::ModelPins;
-use crate::study::terms::AgentKind;
+use crate::study::terms::{AgentKind, Program};
 use crate::task::{SETUP, Suite, TESTS, Task};
 use crate::text::keywords;
 use crate::transcript::Ending;
@@ -27,6 +28,8 @@ use prompts::Prompts;
 
 /// Drafts tried for each task that is wanted.
 const DRAFTS_PER_TASK: usize = 2;
+/// A drafted script that hangs must not hold up the rest for ten minutes.
+const SCRIPT_TIME: Duration = Duration::from_secs(60);
 const OPENING_CHARS: usize = 160;
 /// A task with its grader is far longer than the replies that a study's own limit is set for.
 const REPLY_TOKENS: u32 = 768;
@@ -137,7 +140,7 @@ impl<'a> Drafter<'a> {
 
         let (mut spec, mut pins) = (request.terms.agent.clone(), ModelPins::new());
         spec.models = vec![request.model.to_owned()];
-        if let crate::study::terms::Program::Local { max_tokens, temperature } = &mut spec.program {
+        if let Program::Local { max_tokens, temperature } = &mut spec.program {
             // A greedy model would write the same draft every time.
             (*max_tokens, *temperature) = (REPLY_TOKENS.max(*max_tokens), temperature.max(0.3));
             pins.insert(
@@ -267,10 +270,10 @@ impl<'a> Drafter<'a> {
             Ok(read) => read,
             Err(fault) => return Ok((name, Err(fault))),
         };
-        // A model's script that waits for input must not hold up the rest for ten minutes.
+
         let mut task = alone.tasks[0].clone();
-        alone.tasks[0].grader_timeout = std::time::Duration::from_secs(60);
-        alone.tasks[0].agent_timeout = Some(std::time::Duration::from_secs(60));
+        alone.tasks[0].grader_timeout = SCRIPT_TIME;
+        alone.tasks[0].agent_timeout = Some(SCRIPT_TIME);
         task.folder = suite.join(&name);
         let checked = match check::check(&alone, Some((skill, terms)), self.sandbox) {
             Err(refusal) if refusal.exit == Exit::BadInput => {

@@ -1,0 +1,156 @@
+use predicates::prelude::*;
+use predicates::str::contains;
+use serde_json::{Value, json};
+
+use crate::support::{Collection, FOLLOWS_THE_SKILL, SKILL};
+
+const SKILL_FOLDER: &str = "candidates/sign-off";
+const EVALS: &str = "candidates/sign-off/evals/evals.json";
+
+fn with_evals(evals: Value) -> Collection {
+    let collection = Collection::new();
+    collection.write("candidates/sign-off/SKILL.md", SKILL);
+    collection.write("candidates/sign-off/evals/files/log.txt", "a log\n");
+    collection.write(
+        EVALS,
+        format!("\u{feff}{:#}", json!({"skill_name": "sign-off", "evals": evals}))
+            .replace('\n', "\r\n"),
+    );
+    collection
+}
+
+#[test]
+fn skill_creators_evals_become_tasks_for_a_judge() {
+    let collection = with_evals(json!([
+        {"id": 4, "prompt": "Sum it up.", "files": ["evals/files/log.txt"], "expectations": ["It is \"signed\""]},
+        {"id": 5, "name": "../Long One", "prompt": "Read evals/files/log.txt", "files": ["evals/files/log.txt"], "assertions": [{"text": "It is short"}]},
+        {"id": 6, "prompt": "Greet.", "expected_output": "A greeting"},
+        {"id": 7, "prompt": "Nothing to grade."},
+    ]));
+    collection
+        .sugarpill(["tasks", "import", SKILL_FOLDER])
+        .success()
+        .stdout(contains("eval-7: it has nothing that can be graded"));
+    assert_eq!(
+        collection.read("holdout/sign-off/eval-4/instruction.md"),
+        "Sum it up.\n\nInput files: log.txt\n"
+    );
+    assert_eq!(collection.read("holdout/sign-off/eval-4/environment/log.txt"), "a log\n");
+    assert_eq!(
+        collection.read("holdout/sign-off/long-one/environment/evals/files/log.txt"),
+        "a log\n"
+    );
+    assert!(
+        collection
+            .read("holdout/sign-off/eval-6/task.toml")
+            .contains("fits this description: A greeting")
+    );
+    collection.sugarpill(["tasks", "check", "sign-off"]).success().stdout(contains("3 tasks"));
+}
+
+#[test]
+fn a_study_of_imported_evals_is_told_that_it_needs_a_judge() {
+    let collection = with_evals(json!([{"prompt": "Greet.", "expectations": ["It is signed"]}]));
+    collection.write_claim("s", FOLLOWS_THE_SKILL, "");
+    collection.sugarpill(["tasks", "import", "--study", "s"]).success();
+    collection
+        .sugarpill(["tasks", "check", "--study", "s"])
+        .code(2)
+        .stderr(contains("has no judge").and(contains("add `judge:")));
+}
+
+#[test]
+fn an_edited_task_is_replaced_only_by_force() {
+    let collection = with_evals(json!([{"prompt": "Greet.", "expectations": ["It is signed"]}]));
+    let (import, file) =
+        (["tasks", "import", EVALS, "--out", "suite"], "suite/eval-1/instruction.md");
+    collection.sugarpill(import).success();
+    collection.sugarpill(import).success().stdout(contains("unchanged"));
+    collection.write(file, "My own words.");
+    collection.sugarpill(import).code(2).stderr(contains("--force"));
+    assert_eq!(collection.read(file), "My own words.");
+    collection.sugarpill(import.into_iter().chain(["--force"])).success();
+    assert_eq!(collection.read(file), "Greet.\n");
+}
+
+#[test]
+fn an_input_file_outside_the_skill_is_refused_with_its_line() {
+    for file in ["../../sugarpill.yaml", "linked", "missing.txt"] {
+        let collection =
+            with_evals(json!([{"prompt": "Greet.", "files": [file], "expectations": ["x"]}]));
+        std::os::unix::fs::symlink(
+            collection.path("sugarpill.yaml"),
+            collection.path(SKILL_FOLDER).join("linked"),
+        )
+        .unwrap();
+        collection
+            .sugarpill(["tasks", "import", SKILL_FOLDER])
+            .code(2)
+            .stderr(contains("evals.json:7:").and(contains(file)));
+        assert!(!collection.path("holdout/sign-off").exists());
+    }
+}
+
+#[test]
+fn a_file_with_no_evals_is_an_error() {
+    let collection = with_evals(json!([]));
+    collection.sugarpill(["tasks", "import", EVALS]).code(2).stderr(contains("holds no evals"));
+    collection.write(EVALS, r#"[{"query": "Hello", "should_trigger": false}]"#);
+    collection.sugarpill(["tasks", "import", EVALS]).code(2).stderr(contains("a trigger set"));
+}
+
+fn with_plugin_case() -> Collection {
+    let collection = Collection::new();
+    for (path, text) in [
+        ("prompt.md", "---\r\ntimeout_seconds: 90\r\ntags: [a]\r\n---\r\nTag the release.\r\n"),
+        (
+            "case.yaml",
+            "context: {scaffold_script: place.sh}\ngraders:\n  - {name: notes, type: file_exists, path: '**/*.md'}\n",
+        ),
+        ("place.sh", "cp \"$(dirname \"$0\")/fixtures/version\" ."),
+        ("fixtures/version", "2.1"),
+        ("graders/version.md", "---\ntype: regex\nflags: i\n---\n(?<!\\d)v2\\.1 caf\\u00e9's\n"),
+        (
+            "graders/polite.md",
+            "---\ntype: regex\npattern: $(exit 1)|sorry\nmatch: not_contains\n---\n",
+        ),
+        (
+            "graders/twice.md",
+            "---\ntype: regex\npattern: '^- '\nflags: m\nmatch: count:2\ntarget: {source: file, path: docs/notes.md}\n---\n",
+        ),
+        ("graders/fired.md", "---\ntype: tool_used\ntool: Skill\n---\n"),
+        ("graders/tone.md", "---\ntype: llm\n---\nThe tone is calm.\n"),
+    ] {
+        collection.write(format!("plugin/evals/release/tag/{path}"), text);
+    }
+    collection
+}
+
+#[test]
+fn a_plugins_case_keeps_what_can_be_graded_and_names_the_rest() {
+    let collection = with_plugin_case();
+    collection
+        .sugarpill(["tasks", "import", "plugin"])
+        .success()
+        .stdout(contains("test.sh and 1 assertion").and(contains("`fired` is left out")));
+    assert_eq!(collection.read("holdout/plugin/tag/instruction.md"), "Tag the release.\n");
+    let settings = collection.read("holdout/plugin/tag/task.toml");
+    assert!(settings.contains("timeout_sec = 90") && settings.contains("The tone is calm."));
+    collection
+        .sugarpill(["tasks", "check", "holdout/plugin"])
+        .success()
+        .stdout(contains("warning: holdout/plugin/tag: there is no solution"));
+}
+
+#[test]
+#[ignore = "needs perl"]
+fn a_plugins_graders_tell_good_work_from_bad() {
+    let collection = with_plugin_case();
+    collection.sugarpill(["tasks", "import", "plugin"]).success();
+    let check = |solution: &str| {
+        collection.write("holdout/plugin/tag/solution/solve.sh", solution);
+        collection.sugarpill(["tasks", "check", "holdout/plugin"])
+    };
+    check("test ! -e .scaffold && mkdir docs; printf -- '- a\\n- b\\n' > docs/notes.md; echo \"V$(cat version) CAFÉ's\"").success();
+    check("echo sorry").code(1).stdout(contains("fails on notes, polite, twice, version"));
+}
