@@ -69,6 +69,8 @@ fn unlock(path: &Path) -> io::Result<()> {
 
 /// Lists a real folder, whatever permissions it was left with.
 pub fn list(folder: &Path) -> io::Result<fs::ReadDir> {
+    // With a `/` at its end, a link would pass for the folder that it leads to.
+    let folder = folder.components().as_path();
     let metadata = folder.symlink_metadata()?;
     if !metadata.is_dir() {
         return Err(ErrorKind::NotADirectory.into());
