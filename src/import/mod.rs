@@ -8,6 +8,7 @@ mod table;
 mod tools;
 
 pub use arms::Assignment;
+pub use record::UNNAMED_MODEL;
 pub use table::DecimalMark;
 
 use std::collections::{BTreeSet, HashMap};

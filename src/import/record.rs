@@ -8,7 +8,7 @@ use crate::error::{self, Error};
 use crate::trial::{Block, Metrics};
 
 /// Stands in where the results name no model.
-const UNNAMED_MODEL: &str = "unnamed";
+pub const UNNAMED_MODEL: &str = "unnamed";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grade {

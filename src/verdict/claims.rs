@@ -1,4 +1,6 @@
-//! Primary metrics given as flags, where there is no pre-registration to read them from.
+//! Making a rule where there is no pre-registration to read it from.
+
+use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::study::rule::{
@@ -18,6 +20,14 @@ pub fn usual_rule(primary: Vec<Primary>) -> Rule {
         looks: 1,
         unit: Unit::Block,
     }
+}
+
+/// The rule without the secondary metrics that it already reports.
+pub fn without_repeats(mut rule: Rule) -> Rule {
+    let mut seen: BTreeSet<String> =
+        rule.primary.iter().map(|primary| primary.metric.clone()).collect();
+    rule.secondary.retain(|name| seen.insert(name.clone()));
+    rule
 }
 
 /// Each list has an item for each metric, one for them all, or none.

@@ -7,11 +7,11 @@ use super::rule::{Demand, SLACK, Test};
 use crate::stats::FEWEST_UNITS;
 use crate::study::rule::{Among, Direction};
 use crate::text::count;
-use crate::trial::Role;
+use crate::trial::{Role, metric};
 
 pub fn decision(assembly: &Assembly, decision: Decision, runs: &RunCounts) -> Vec<String> {
     let tests = &assembly.judgement.tests;
-    let finding = |test| Finding { assembly, test, numbers: assembly.deciding(test) };
+    let finding = |test| Finding::new(assembly, test);
     match decision {
         Decision::Incomplete if !assembly.is_over => vec![unfinished(runs)],
         Decision::Incomplete => {
@@ -20,11 +20,23 @@ pub fn decision(assembly: &Assembly, decision: Decision, runs: &RunCounts) -> Ve
             gappy.dedup_by_key(|test| test.model);
             gappy.into_iter().map(|test| finding(test).gaps()).collect()
         }
-        Decision::Admit => tests
-            .chunk_by(|a, b| (a.model, a.demand) == (b.model, b.demand))
-            .filter(|group| matches!(group[0].demand, Demand::Beat(_)))
-            .map(|group| success(&group.iter().map(finding).collect::<Vec<_>>()))
-            .collect(),
+        Decision::Admit => {
+            let claims_passes =
+                assembly.rule.primary.iter().any(|primary| primary.metric == metric::PASS);
+            let sentence = |group: &[Test]| match group[0].demand {
+                Demand::Beat(_) => Some(success(
+                    &group.iter().map(|test| Finding::new(assembly, test)).collect::<Vec<_>>(),
+                )),
+                Demand::KeepAccuracy if !claims_passes => {
+                    Some(Finding::new(assembly, &group[0]).accuracy_held())
+                }
+                Demand::KeepAccuracy | Demand::KeepUp(_) => None,
+            };
+            tests
+                .chunk_by(|a, b| (a.model, a.demand) == (b.model, b.demand))
+                .filter_map(sentence)
+                .collect()
+        }
         Decision::Reject => {
             let counted = tests.iter().filter(|test| test.is_reason);
             let mut failed: Vec<(Reason, &Test)> =
@@ -71,10 +83,10 @@ fn success(findings: &[Finding]) -> String {
     };
     let first = &findings[0];
     first.sentence(format!(
-        "the skill changed {} by {}, which meets the minimum of {}.",
+        "the skill met its minimum of {}: {} changed by {}.",
+        first.minimum(),
         first.metric(),
         figures::list(&findings.iter().map(against).collect::<Vec<_>>()),
-        first.minimum(),
     ))
 }
 
@@ -84,7 +96,20 @@ struct Finding<'a> {
     numbers: Comparison,
 }
 
-impl Finding<'_> {
+impl<'a> Finding<'a> {
+    fn new(assembly: &'a Assembly, test: &'a Test) -> Self {
+        Self { assembly, test, numbers: assembly.deciding(test) }
+    }
+
+    fn accuracy_held(&self) -> String {
+        self.sentence(format!(
+            "the accuracy guard held: {} of runs passed with the skill and {} without, a change of {}.",
+            self.mean(self.numbers.on_mean),
+            self.mean(self.numbers.control_mean),
+            figures::effect(&self.numbers),
+        ))
+    }
+
     fn failure(&self, reason: Reason) -> String {
         let (metric, control, minimum) = (self.metric(), self.control(), self.minimum());
         let effect = figures::effect(&self.numbers);
@@ -111,7 +136,7 @@ impl Finding<'_> {
                 "the skill has no effect of the claimed size: {change}, and the interval holds zero and rules out the minimum of {minimum}."
             ),
             Reason::Underpowered if self.numbers.effect.interval.is_some() => format!(
-                "there is too little evidence either way: {change}, and the interval holds both zero and the minimum of {minimum}. This does not show that the skill fails; a larger study could tell."
+                "there is too little evidence either way: {change}, and the interval holds both zero and the minimum of {minimum}. This does not show that the skill fails."
             ),
             Reason::Underpowered | Reason::HoldoutText => self.too_few_units(),
         })

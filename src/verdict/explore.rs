@@ -27,6 +27,7 @@ pub fn of_results(
     graded: &[Observation],
     gaps: &[Gap],
 ) -> Result<Verdict> {
+    let rule = &super::claims::without_repeats(rule.clone());
     let blocks = || graded.iter().map(|seen| seen.block).chain(gaps.iter().map(|gap| gap.block));
     let models: BTreeSet<&str> = blocks().map(|block| block.model.as_str()).collect();
     let tasks = blocks().map(|block| block.task.as_str()).collect();

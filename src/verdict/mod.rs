@@ -19,6 +19,8 @@ mod remarks;
 mod rule;
 mod sample;
 mod study;
+#[cfg(test)]
+mod tests;
 
 pub use claims::Claims;
 pub use explore::{Gap, of_results};

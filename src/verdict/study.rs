@@ -8,7 +8,7 @@ use super::observation::{Arm, Observation, Observations, Slot};
 use super::record::{Decision, Reading, Reason, Registration, RunCounts, Verdict};
 use super::rule::Judgement;
 use super::sample::{self, ModelSample, Sample, Series};
-use super::{explain, remarks};
+use super::{claims, explain, remarks};
 use crate::error::Result;
 use crate::log::{Flag, Outcome, PATCH, Run};
 use crate::stats;
@@ -146,10 +146,7 @@ fn with_preference(rule: &Rule, runs: &[Run]) -> Rule {
     if runs.iter().any(|run| run.metric(metric::PREFERENCE).is_some()) {
         rule.secondary.push(metric::PREFERENCE.to_owned());
     }
-    let mut seen: BTreeSet<String> =
-        rule.primary.iter().map(|primary| primary.metric.clone()).collect();
-    rule.secondary.retain(|name| seen.insert(name.clone()));
-    rule
+    claims::without_repeats(rule)
 }
 
 fn count(
@@ -209,7 +206,8 @@ fn registration(lock: &Lock, runs: &[Run], verdict: &Verdict) -> Registration {
     });
     let is_priced = |run: &Run| run.passed().is_none() || run.metric(metric::COST_USD).is_some();
     // Sorted, so that the sum does not depend on the order of the runs.
-    let mut costs: Vec<f64> = runs.iter().filter_map(Run::spent_usd).collect();
+    let mut costs: Vec<f64> =
+        runs.iter().filter_map(Run::spent_usd).filter(sample::is_usable).collect();
     costs.sort_unstable_by(f64::total_cmp);
     let is_known = !costs.is_empty() && runs.iter().all(is_priced);
     Registration {

@@ -1,5 +1,7 @@
 //! Numbers and yes-or-no answers, as they are written in cells.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::error::{Error, Result};
 use crate::text::keywords;
 
@@ -23,10 +25,8 @@ impl DecimalMark {
     fn read(self, text: &str) -> Option<f64> {
         let (decimal, grouping) = self.marks();
         let (whole, fraction) = text.split_once(decimal).unwrap_or((text, ""));
-        let groups: Vec<&str> = whole
-            .trim_start_matches(['-', '+'])
-            .split([grouping, ' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'])
-            .collect();
+        let groups: Vec<&str> =
+            whole.trim_start_matches(['-', '+']).split([grouping, ' ', '\'', '\u{2019}']).collect();
         let in_thousands = (1..=3).contains(&groups[0].len())
             && !groups[0].starts_with('0')
             && groups[1..].iter().all(|group| group.len() == 3);
@@ -107,7 +107,7 @@ impl Numbers {
 
 /// The cell's value with a decimal point, and with a decimal comma.
 fn readings(cell: &str) -> [Option<f64>; 2] {
-    let text = cell.replace('\u{2212}', "-").replace('$', "");
+    let text = cell.nfkc().collect::<String>().replace('\u{2212}', "-").replace('$', "");
     let (text, divisor) = text.strip_suffix('%').map_or((text.as_str(), 1.0), |text| (text, 100.0));
     [DecimalMark::Point, DecimalMark::Comma].map(|mark| Some(mark.read(text.trim())? / divisor))
 }

@@ -6,6 +6,7 @@ mod header;
 pub use cells::DecimalMark;
 
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 use self::cells::Numbers;
 use self::header::Columns;
@@ -13,6 +14,7 @@ use super::Wanted;
 use super::json::{self, Loose};
 use super::record::{Batch, Grade, Record};
 use crate::error::{Error, Result};
+use crate::text::count;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// Titles and notes may stand above the header, but not without end.
@@ -106,7 +108,7 @@ fn records(rows: &[Row], wanted: Wanted, numbers: Numbers) -> Result<Batch> {
     }
     let columns = Columns::new(&header.cells, wanted).map_err(|error| error.line(header.line))?;
     let is_run = |row: &&Row| {
-        let is_rule = row.cells.iter().all(|cell| cell.chars().all(|c| "-:=".contains(c)));
+        let is_rule = row.cells.iter().all(|cell| cell.chars().all(|c| "-:=`".contains(c)));
         let is_comment = row.cells.get(0).is_some_and(|first| first.starts_with('#'))
             && row.cells.len() < columns.width;
         !is_rule && !is_comment && row.cells != header.cells
@@ -121,21 +123,21 @@ fn records(rows: &[Row], wanted: Wanted, numbers: Numbers) -> Result<Batch> {
 fn record(row: &csv::StringRecord, columns: &Columns, numbers: Numbers) -> Result<Record> {
     // A stray separator shifts every later cell, so that numbers land under the wrong heading.
     if row.len() < columns.width || row.iter().skip(columns.width).any(|cell| !cell.is_empty()) {
-        return Err(Error::new(format!("this row has {}, and the header has {}", crate::text::count(row.len(), "cell"), columns.width))
+        return Err(Error::new(format!("this row has {}, and the header has {}", count(row.len(), "cell"), columns.width))
             .help("keep only runs below the header, with a cell for each column, and put quotes around a cell that holds the separator"));
     }
-    let cell = |column: usize| cells::unquoted(&row[column]);
+    let cell = |column: usize| cells::unquoted(row[column].trim_end_matches('\0'));
     let name = |column: usize, what: &str| match cell(column) {
         "" => Err(Error::new(format!("this row has no {what}"))
             .help("fill it in on every row, or remove the row if it is no run")),
-        name => Ok(name),
+        name => Ok(name.nfc().collect::<String>()),
     };
     let (task, arm) = (name(columns.task, "task")?, name(columns.arm, "arm")?);
-    let model = columns.model.map(|column| name(column, "model")).transpose()?;
+    let model = columns.model.and_then(|column| name(column, "model").ok());
     let trial = match columns.trial.map(|column| name(column, "trial")).transpose()? {
         None => 1,
         Some(text) => {
-            numbers.parse(text).ok().flatten().and_then(json::whole).ok_or_else(|| {
+            numbers.parse(&text).ok().flatten().and_then(json::whole).ok_or_else(|| {
                 Error::new(format!("`{text}` is no trial"))
                     .help("number the repeats of a task 1, 2, 3")
             })?
@@ -146,7 +148,7 @@ fn record(row: &csv::StringRecord, columns: &Columns, numbers: Numbers) -> Resul
         Some("ungraded") => Grade::Ungraded,
         _ => Grade::of(cells::passed(cell(columns.pass), numbers)?),
     };
-    let mut record = Record::new(model, task, Some(trial), arm, grade);
+    let mut record = Record::new(model.as_deref(), &task, Some(trial), &arm, grade);
     for metric in &columns.metrics {
         let value = match numbers.parse(cell(metric.column)) {
             Ok(value) => value,

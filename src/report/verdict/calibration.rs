@@ -13,7 +13,7 @@ pub fn render(calibration: &Calibration) -> String {
     let first = &calibration.scenarios[0];
     let sizes = first.sizes.iter().map(|size| format!(">{} x {}", size.tasks, size.trials));
     let mut fixed = Table::new(["tasks x trials".to_owned()].into_iter().chain(sizes));
-    let mut stopping = Table::new(["", ">1 look", ">3 looks", ">runs used"]);
+    let mut stopping = Table::new(["scenario", ">1 look", ">3 looks", ">runs used"]);
     for (truth, title) in groups {
         fixed.row([paint(terminal::STRONG, title)]);
         stopping.row([paint(terminal::STRONG, title)]);

@@ -7,6 +7,7 @@ mod tables;
 pub use crate::verdict::figures;
 
 use super::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
+use crate::import::UNNAMED_MODEL;
 use crate::text::{count, one_line};
 use crate::verdict::{Decision, Verdict};
 
@@ -58,7 +59,7 @@ fn heading(verdict: &Verdict) -> String {
         }
         None => (
             "  [exploratory]",
-            "The claim was chosen after the runs, so this is never a receipt.".into(),
+            "Nothing was registered before these runs, so this is never a receipt.".into(),
         ),
     };
     format!(
@@ -74,7 +75,9 @@ fn footing(verdict: &Verdict) -> String {
     let mut facts = vec![format!("{} of {} graded", runs.graded, count(runs.planned, "run"))];
     facts.extend((runs.ungraded > 0).then(|| format!("{} ungraded", runs.ungraded)));
     facts.push(format!("{} void", runs.void));
-    if let [model] = verdict.models()[..] {
+    if let [model] = verdict.models()[..]
+        && model != UNNAMED_MODEL
+    {
         facts.push(format!("model {}", one_line(model)));
     }
     if let Some(study) = &verdict.registration {

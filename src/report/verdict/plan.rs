@@ -77,7 +77,7 @@ fn power(plan: &Plan) -> String {
 
 fn expense(plan: &Plan) -> String {
     let (runs, cost) = (&plan.runs, plan.cost_usd.as_ref());
-    let mut table = Table::new(["", ">runs", ">cost"]);
+    let mut table = Table::new(["case", ">runs", ">cost"]);
     let mut add = |case: &str, runs: usize, cost: Option<f64>| {
         table.row([case.into(), runs.to_string(), figures::dollars(cost)])
     };
@@ -98,7 +98,7 @@ fn expense(plan: &Plan) -> String {
 }
 
 fn sizes(plan: &Plan) -> String {
-    let mut table = Table::new(["", ">tasks", ">trials", ">power", ">runs", ">cost"]);
+    let mut table = Table::new(["design", ">tasks", ">trials", ">power", ">runs", ">cost"]);
     let options = [
         ("fewest trials", &plan.trials_for_80, MOST_TRIALS as usize),
         ("fewest tasks", &plan.tasks_for_80, MOST_TASKS),

@@ -7,7 +7,7 @@ use crate::study::rule::{Among, Direction};
 use crate::text::{count, one_line};
 use crate::trial::metric;
 use crate::verdict::{
-    ArmResult, CheckResult, Comparison, Decision, Purpose, Scale, Tally, TaskResult, Verdict,
+    ArmResult, CheckResult, Comparison, Decision, Estimate, Purpose, Tally, TaskResult, Verdict,
 };
 
 const LONGEST_NAME: usize = 48;
@@ -58,29 +58,34 @@ impl View<'_> {
             first.minimum_effect.map(|minimum| minimum.to_string()).unwrap_or_default(),
             if first.among == Among::Passed { ", where both runs passed" } else { "" },
         );
-        let units = format!(">{}s", first.unit);
         let mut table =
-            Table::new(["on against", ">change", &interval_heading(first), ">p", &units, ""]);
-        let mut across =
-            Table::new(["across tasks", ">change", &interval_heading(first), ">p", "tasks"]);
+            Table::new(["on against", ">change", &interval_heading(first), ">p", ">n", "result"]);
         for found in comparisons {
-            let Comparison { scale, effect, across_tasks, level, .. } = found;
-            let cells = |effect| {
-                let numbers =
-                    [figures::estimate(*scale, effect), figures::interval(*scale, effect)];
-                [name(&found.control)]
-                    .into_iter()
-                    .chain(numbers)
-                    .chain([figures::p_value(effect.p, *level)])
+            let cells = |label: String, effect: &Estimate, result: String| {
+                let (estimate, interval) = (
+                    figures::estimate(found.scale, effect),
+                    figures::interval(found.scale, effect),
+                );
+                [
+                    label,
+                    estimate,
+                    interval,
+                    figures::p_value(effect.p, found.level),
+                    effect.n.to_string(),
+                    result,
+                ]
             };
-            table.row(cells(effect).chain([effect.n.to_string(), self.outcome(found)]));
-            across.row(cells(across_tasks).chain([tally(found.tasks)]));
+            table.row(cells(name(&found.control), &found.effect, self.outcome(found)));
+            table.row(
+                cells("  across tasks".into(), &found.across_tasks, tally(found.tasks))
+                    .map(|cell| paint(FAINT, cell)),
+            );
         }
-        section(&title, format!("{table}{across}"))
+        section(&title, table)
     }
 
     fn guards(&self, guards: &[&Comparison]) -> String {
-        let mut table = Table::new(["metric", "on against", ">change", "95% interval", ""]);
+        let mut table = Table::new(["metric", "on against", ">change", "95% interval", "result"]);
         for guard in guards {
             table.row(
                 [name(&guard.metric), name(&guard.control)]
@@ -176,7 +181,9 @@ impl View<'_> {
     fn tasks(&self) -> String {
         let tasks: Vec<&TaskResult> =
             self.verdict.tasks.iter().filter(|task| task.model == self.model).collect();
-        let mut table = self.by_arm("task");
+        let shows_bounds =
+            self.measured.is_empty() && tasks.iter().any(|task| task.bound.is_some());
+        let mut table = self.by_arm("task", shows_bounds.then_some("stuck at"));
         for task in tasks.iter().take(self.most_rows) {
             let cell = |arm: &&ArmResult| {
                 let Some(found) = task.arms.iter().find(|found| found.arm == arm.arm) else {
@@ -196,8 +203,7 @@ impl View<'_> {
                     means.collect::<String>() + &paint(FAINT, format!("({passed})"))
                 }
             };
-            let bound =
-                task.bound.filter(|_| self.measured.is_empty()).map(|bound| paint(FAINT, bound));
+            let bound = task.bound.filter(|_| shows_bounds).map(|bound| paint(FAINT, bound));
             table
                 .row([name(&task.task)].into_iter().chain(self.arms.iter().map(cell)).chain(bound));
         }
@@ -216,7 +222,7 @@ impl View<'_> {
         checks.sort_by_cached_key(|check| {
             std::cmp::Reverse(check.arms.iter().map(|arm| arm.failed).sum::<usize>())
         });
-        let mut table = self.by_arm("check");
+        let mut table = self.by_arm("check", None);
         for check in checks.iter().take(self.most_rows) {
             let cell = |arm: &&ArmResult| {
                 let found = check.arms.iter().find(|found| found.arm == arm.arm);
@@ -228,9 +234,9 @@ impl View<'_> {
             .then(|| section("Checks: failed", format!("{table}{}", self.left_off(checks.len()))))
     }
 
-    fn by_arm(&self, first: &str) -> Table {
+    fn by_arm(&self, first: &str, last: Option<&str>) -> Table {
         let arms = self.arms.iter().map(|arm| format!(">{}", name(&arm.arm)));
-        Table::new([first.to_owned()].into_iter().chain(arms).chain([String::new()]))
+        Table::new([first.to_owned()].into_iter().chain(arms).chain(last.map(str::to_owned)))
     }
 
     fn left_off(&self, rows: usize) -> String {
@@ -262,7 +268,7 @@ fn aside(comparisons: &[&Comparison]) -> Option<String> {
 }
 
 fn numbers(comparison: &Comparison) -> [String; 2] {
-    let scale: Scale = comparison.scale;
+    let scale = comparison.scale;
     [figures::estimate(scale, &comparison.effect), figures::interval(scale, &comparison.effect)]
 }
 

@@ -24,6 +24,8 @@ pub const WANTED_POWER: f64 = 0.8;
 const AMPLE_POWER: f64 = 0.99;
 /// The share of a budget that a design may count on, since runs with a skill cost more than a pilot's.
 pub const BUDGET_SHARE: f64 = 0.9;
+/// More tasks make a verdict speak for more, so they are kept for this share of the best power.
+const NEARLY_AS_GOOD: f64 = 0.95;
 pub const MOST_TRIALS: u32 = 200;
 pub const MOST_TASKS: usize = 500;
 
@@ -227,7 +229,7 @@ impl Planner<'_> {
         })
     }
 
-    /// Tasks are given up last: at the same cost, more of them make a verdict speak for more.
+    /// Up to a third of the tasks may go, where that pays for another round of trials.
     fn best_within(&self, design: &Design, budget: f64) -> Result<Design> {
         let cost = self.cost_per_run.ok_or_else(|| {
             Error::new("a budget needs the cost of a run, which is unknown").help(
@@ -246,13 +248,22 @@ impl Planner<'_> {
                 (least * 100.0).ceil() / 100.0
             )));
         }
-        let tasks = design.tasks.min(blocks);
-        let most =
-            if design.has_copies { 1 } else { (blocks / tasks).min(MOST_TRIALS as usize) as u32 };
-        let designs = (1..=most).map(|trials| design.sized(tasks, trials));
-        let ample = designs
-            .clone()
-            .find(|design| self.power(design).is_some_and(|power| power >= AMPLE_POWER));
-        Ok(ample.unwrap_or_else(|| design.sized(tasks, most)))
+        let most_tasks = design.tasks.min(blocks);
+        let options = (most_tasks - most_tasks / 3..=most_tasks).rev().take(MOST_TASKS);
+        let options: Vec<Design> =
+            options.map(|tasks| self.filled(design, tasks, blocks / tasks)).collect();
+        let worth = |option: &Design| self.power(option).unwrap_or(option.runs() as f64);
+        let best = options.iter().map(worth).fold(0.0, f64::max);
+        let chosen = options.iter().find(|option| worth(option) >= NEARLY_AS_GOOD * best);
+        Ok(chosen.unwrap_or(&options[0]).clone())
+    }
+
+    /// These tasks with as many of the affordable trials as are worth making.
+    fn filled(&self, design: &Design, tasks: usize, affordable: usize) -> Design {
+        let most = if design.has_copies { 1 } else { affordable.min(MOST_TRIALS as usize) as u32 };
+        let mut designs = (1..most).map(|trials| design.sized(tasks, trials));
+        let ample =
+            designs.find(|design| self.power(design).is_some_and(|power| power >= AMPLE_POWER));
+        ample.unwrap_or_else(|| design.sized(tasks, most))
     }
 }

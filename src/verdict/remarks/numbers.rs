@@ -34,6 +34,8 @@ pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Vec<String> {
     }
     let primaries: Vec<&Comparison> = verdict.comparisons_for(Purpose::Primary).collect();
     for model in primaries.chunk_by(|a, b| a.model == b.model) {
+        let gaps = gaps(model).filter(|_| verdict.decision != Decision::Incomplete);
+        remarks.extend(gaps.map(|remark| about(&model[0].model, several, &remark)));
         let narrow = these_tasks_only(model).filter(|_| verdict.decision == Decision::Admit);
         remarks.extend(narrow.map(|remark| about(&model[0].model, several, &remark)));
     }
@@ -63,6 +65,19 @@ fn early_stop(assembly: &Assembly, verdict: &Verdict) -> Option<String> {
     Some(format!(
         "The study stopped at look {} of {}, after trial {}, {why}. That saved {saved}. An estimate that stops a study tends to be too extreme.",
         look.number, look.of, look.trial
+    ))
+}
+
+fn gaps(primaries: &[&Comparison]) -> Option<String> {
+    let worst = primaries
+        .iter()
+        .filter(|primary| primary.missing > 0)
+        .max_by_key(|primary| primary.missing)?;
+    Some(format!(
+        "the comparison of `{}` against `{}` leaves out {} for lack of a run or a value.",
+        worst.metric,
+        worst.control,
+        count(worst.missing, "block")
     ))
 }
 
