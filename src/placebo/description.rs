@@ -48,7 +48,12 @@ pub fn clauses(description: &str) -> Vec<Clause> {
         let mut in_list = false;
         for span in split(description, start..end) {
             let text = &description[span.clone()];
-            let is_kept = in_list || is_trigger(text);
+            // "Use when editing — renaming or moving — to..." goes on with examples between its dashes.
+            let is_aside = description[start..span.start].trim_end().ends_with('—')
+                && description[span.end..end].trim_start().starts_with('—')
+                && text.split([' ', ',']).next().is_some_and(|word| word.ends_with("ing"))
+                && clauses.last().is_some_and(|last: &Clause| last.is_kept);
+            let is_kept = in_list || is_aside || is_trigger(text);
             let next = description[span.end..end].trim_start();
             // What follows "Use when:" or "TRIGGER -" is the trigger itself.
             in_list |=

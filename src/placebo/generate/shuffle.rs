@@ -6,9 +6,18 @@ use std::ops::Range;
 use super::draft::{Draft, Kind};
 use crate::placebo::terms;
 
-/// After this many rounds of swaps, what still leaks is masked.
-const SWAPPING_ROUNDS: usize = 30;
-const MASKING_ROUNDS: usize = 10;
+/// What is done to a leak, each for so many rounds before the next is tried.
+const REMEDIES: [(Remedy, usize); 3] =
+    [(Remedy::Swap, 30), (Remedy::MaskSome, 15), (Remedy::MaskAll, 5)];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Remedy {
+    /// One of its content words changes places with a random word.
+    Swap,
+    /// An eighth of its content words are masked.
+    MaskSome,
+    MaskAll,
+}
 
 /// The slots that hold the skill's words: those of scripts without spaces, then those with.
 fn pools(draft: &Draft) -> [Vec<usize>; 2] {
@@ -34,7 +43,9 @@ pub fn deal(draft: &mut Draft) {
 
 /// Changes slots until `leaks` finds nothing in the text, and says whether any was changed.
 pub fn repair(draft: &mut Draft, leaks: impl Fn(&str) -> Vec<Range<usize>>) -> bool {
-    for round in 0..SWAPPING_ROUNDS + MASKING_ROUNDS {
+    let remedies =
+        REMEDIES.into_iter().flat_map(|(remedy, rounds)| std::iter::repeat_n(remedy, rounds));
+    for (round, remedy) in remedies.enumerate() {
         let mut end = 0;
         let advance = |length: usize| {
             end += length;
@@ -47,7 +58,7 @@ pub fn repair(draft: &mut Draft, leaks: impl Fn(&str) -> Vec<Range<usize>>) -> b
             let first = ends.partition_point(|end| *end <= span.start);
             let inside = first..(ends.partition_point(|end| *end < span.end) + 1).min(ends.len());
             if changed.range(inside.start..inside.end.max(inside.start)).next().is_none() {
-                changed.extend(break_up(draft, inside, &pools, round < SWAPPING_ROUNDS));
+                changed.extend(break_up(draft, inside, &pools, remedy));
             }
         }
         if changed.is_empty() {
@@ -57,12 +68,12 @@ pub fn repair(draft: &mut Draft, leaks: impl Fn(&str) -> Vec<Range<usize>>) -> b
     true
 }
 
-/// Swaps one content word of a leak with a random word, or else masks the leak. Returns the slots changed.
+/// Returns the slots that it changed.
 fn break_up(
     draft: &mut Draft,
     leak: Range<usize>,
     pools: &[Vec<usize>; 2],
-    may_swap: bool,
+    remedy: Remedy,
 ) -> Vec<usize> {
     let open: Vec<usize> = leak
         .filter(|index| !matches!(draft.slots[*index].kind, Kind::Fixed | Kind::Marks))
@@ -70,14 +81,22 @@ fn break_up(
     let mut own: Vec<usize> =
         open.iter().copied().filter(|index| !draft.slots[*index].is_filler()).collect();
     // A leak within one word would only move with it.
-    if !may_swap || own.is_empty() || open.len() == 1 {
+    if remedy == Remedy::MaskAll || own.is_empty() || open.len() == 1 {
         open.iter().for_each(|index| draft.mask(*index));
         return open;
     }
     draft.rng.shuffle(&mut own);
     let has_content =
         |index: &usize| terms::of(&draft.slots[*index].text).iter().any(|term| term.is_content);
-    let chosen = own.iter().copied().find(has_content).unwrap_or(own[0]);
+    if own.iter().any(has_content) {
+        own.retain(has_content);
+    }
+    if remedy == Remedy::MaskSome {
+        own.truncate(own.len().div_ceil(8));
+        own.iter().for_each(|index| draft.mask(*index));
+        return own;
+    }
+    let chosen = own[0];
     let pool = &pools[usize::from(pools[1].binary_search(&chosen).is_ok())];
     let other = pool[draft.rng.below(pool.len())];
     draft.slots.swap(chosen, other);

@@ -1,6 +1,7 @@
 //! Facts about the generators and the lint together, on more inputs than the binary could be started for.
 
 mod corpus;
+mod generators;
 mod odd_skills;
 
 use super::*;

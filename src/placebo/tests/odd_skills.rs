@@ -10,7 +10,7 @@ const HEADER: &str =
 const RULES: &str = "Read the failing output twice before touching anything. Change one thing, then run the whole suite again. \
 Never silence a warning that you do not understand. Explain the cause in the commit message, and link the report that found it.\n";
 
-fn odd_bodies() -> Vec<(&'static str, String)> {
+pub fn odd_bodies() -> Vec<(&'static str, String)> {
     let all_filler = include_str!("../../../assets/placebo/filler/english.txt");
     vec![
         ("empty", String::new()),
