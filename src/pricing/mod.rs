@@ -66,7 +66,8 @@ pub fn built_in(model: &str) -> Option<Price> {
 
 fn table() -> impl Iterator<Item = csv::Result<(String, Price)>> {
     let text = include_str!("prices.csv").as_bytes();
-    csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(text).into_deserialize()
+    let rows = csv::ReaderBuilder::new().comment(Some(b'#')).has_headers(false).from_reader(text);
+    rows.into_deserialize().skip(1)
 }
 
 #[cfg(test)]
