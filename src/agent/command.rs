@@ -10,7 +10,7 @@ use super::shell_line::{self, Invoked};
 use super::{Agent, Job, Session, ending};
 use crate::error::{Error, Result};
 use crate::pricing::Tokens;
-use crate::sandbox::{Process, Termination};
+use crate::sandbox::{DEFAULT_WORKDIR, Process, Termination};
 use crate::text;
 use crate::transcript::{Ending, Event, LoneCount, Outage, Summary};
 
@@ -52,16 +52,25 @@ impl Command {
         Ok(Self { line: line.to_owned(), grants, scripts })
     }
 
-    /// The line with each script's full path, unless the task has a file of that name.
-    fn line_in(&self, workspace: &Path) -> String {
-        let mut line = self.line.clone();
+    /// Runs the line with each script's full path, unless the task has a file of that name.
+    fn process(&self, job: &Job) -> Process {
+        let (mut line, mut moved) = (self.line.clone(), Vec::new());
         for script in self.scripts.iter().rev() {
-            if !workspace.join(&script.word).exists() {
-                let path = text::shell_word(&script.path.to_string_lossy());
-                line.replace_range(script.span.clone(), &path);
+            if Path::new(&script.word).is_relative() && job.workspace.join(&script.word).exists() {
+                continue;
             }
+            let mut path = script.path.clone();
+            // Containers often keep the collection just where the workspace appears.
+            if job.sandbox.remaps()
+                && let Ok(rest) = path.strip_prefix(job.workdir.unwrap_or(DEFAULT_WORKDIR))
+            {
+                path = Path::new("/agent").join(rest);
+                moved.push((&script.path, path.clone()));
+            }
+            line.replace_range(script.span.clone(), &text::shell_word(&path.to_string_lossy()));
         }
-        line
+        let process = Process::shell(&line, job.workspace);
+        moved.into_iter().fold(process, |process, (host, at)| process.read_only(host, at))
     }
 }
 
@@ -98,8 +107,7 @@ fn is_missing(first: &Invoked, line: &str) -> bool {
 
 impl Agent for Command {
     fn run(&self, job: &Job) -> Result<Session> {
-        let process = Process::shell(&self.line_in(job.workspace), job.workspace);
-        let mut finished = (self.grants.apply(process, job))
+        let mut finished = (self.grants.apply(self.process(job), job))
             .env("SUGARPILL_MODEL", job.model)
             .env("SUGARPILL_SEED", job.seed.to_string())
             .stdin(job.prompt)

@@ -12,6 +12,8 @@ mod process;
 mod scratch;
 mod seatbelt;
 mod supervise;
+#[cfg(test)]
+mod tests;
 mod toolchains;
 mod view;
 
