@@ -16,6 +16,7 @@ keywords! {
 keywords! {
     pub enum Weight {
         Plain = "plain",
+            /// Only for our own words and figures, which Markdown can always make bold.
         Strong = "strong",
         Small = "small",
     }

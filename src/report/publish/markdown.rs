@@ -49,7 +49,7 @@ pub fn line(line: &Line, root: &str) -> String {
     };
     match line.weight {
         Weight::Plain => format!("{mark}{text}"),
-        Weight::Strong => format!("{mark}<b>{text}</b>"),
+        Weight::Strong => format!("{mark}**{text}**"),
         Weight::Small => format!("<sub>{mark}{text}</sub>"),
     }
 }

@@ -9,6 +9,7 @@ mod markdown;
 mod overview;
 mod readme;
 mod receipt;
+mod results;
 pub mod site;
 mod study;
 mod svg;
@@ -19,8 +20,9 @@ pub use study::{Label, Study, Survey};
 use rayon::prelude::*;
 
 use self::change::read_if_there;
-use self::document::{Part, small};
-use self::receipt::Results;
+use self::document::{Part, plain, small, strong};
+use self::overview::Overview;
+use self::results::Results;
 use crate::collection::Collection;
 use crate::error::Result;
 use crate::study::StudyName;
@@ -75,16 +77,32 @@ fn page_path(study: &StudyName) -> String {
 }
 
 fn block(survey: &Survey) -> String {
-    if survey.studies.is_empty() {
-        return survey.tally();
-    }
-    let mut parts = vec![survey.tally(), markdown::table(&overview::table(&survey.studies), "")];
+    let mut parts = vec![survey.tally()];
+    parts.extend(survey.studies.iter().map(entry));
     if survey.studies.iter().any(|study| study.results().is_some()) {
         let legend =
             format!("{} `sugarpill report` writes this from the raw logs.", overview::LEGEND);
         parts.push(markdown::line(&small(legend), ""));
     }
     parts.join("\n\n")
+}
+
+fn entry(study: &Study) -> String {
+    let line = |line| markdown::line(&line, "");
+    let Overview { notes, tables } = Overview::of(study);
+    let name = strong(study.name()).linked(page_path(study.name())).toned(study.label.tone());
+    let qualifier = study.qualifier().map(|words| format!(" ({})", line(plain(words))));
+    let mut lines = vec![format!(
+        "{} · {}{}",
+        line(name),
+        line(strong(study.headline())),
+        qualifier.unwrap_or_default()
+    )];
+    lines.extend(study.lock().map(|lock| markdown::sentence(&lock.terms.claim)));
+    let notes: Vec<String> = notes.into_iter().map(line).collect();
+    lines.extend((!notes.is_empty()).then(|| format!("<sub>{}</sub>", notes.join(" · "))));
+    let tables = tables.iter().map(|table| markdown::table(table, ""));
+    [lines.join("<br>\n")].into_iter().chain(tables).collect::<Vec<_>>().join("\n\n")
 }
 
 fn page(study: &Study) -> String {

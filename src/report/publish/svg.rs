@@ -3,7 +3,7 @@
 //! Each paints its own background, so it is legible even where the page's theme is not the system's.
 
 use super::document::Tone;
-use super::overview::{demand, is_accuracy_guard};
+use super::results::{demand, is_accuracy_guard};
 use super::study::{Label, Study, in_words};
 use crate::study::rule::Direction;
 use crate::text::one_line;
@@ -19,7 +19,14 @@ const LONGEST_TEXT: usize = 72;
 
 /// A panel for each demand: the skill's effect against each control, with the line that it had to reach.
 pub fn forest(verdict: &Verdict) -> String {
-    let shown = |found: &&Comparison| found.role == Purpose::Primary || is_accuracy_guard(found);
+    // Where `pass` is primary, a guard that held would only repeat its first row.
+    let is_repeat = |guard: &Comparison| {
+        guard.met == Some(true)
+            && verdict.comparisons_for(Purpose::Primary).any(|found| found.metric == guard.metric)
+    };
+    let shown = |found: &&Comparison| {
+        found.role == Purpose::Primary || (is_accuracy_guard(found) && !is_repeat(found))
+    };
     let comparisons: Vec<&Comparison> = verdict.comparisons.iter().filter(shown).collect();
     let mut plot = Plot { verdict, body: String::new(), y: 4 };
     for panel in
@@ -51,19 +58,19 @@ impl Plot<'_> {
     fn panel(&mut self, rows: &[&Comparison]) {
         let first = rows[0];
         let sign = if first.direction == Some(Direction::Decrease) { -1.0 } else { 1.0 };
+        let margin = self.verdict.accuracy_margin;
         let (title, threshold, name) = match first.minimum_effect {
             Some(minimum) => {
                 (format!("Needs {}", demand(first)), sign * minimum.size(), "minimum effect")
             }
-            None => ("Guard: accuracy".into(), -self.verdict.accuracy_margin.size(), "margin"),
+            None => (format!("Guard: pass -{margin}"), -margin.size(), "margin"),
         };
         let axis = Axis::over(rows, threshold);
         self.y += 24;
         self.text(LEFT, "title", &title.replace('`', ""));
         self.y += 17;
-        let (confidence, line) =
-            (figures::confidence(first.level), figures::change(first.scale, threshold));
-        self.text(LEFT, "faint", &format!("{confidence} intervals. Dashed: the {name}, {line}"));
+        let confidence = figures::confidence(first.level);
+        self.text(LEFT, "faint", &format!("{confidence} intervals. Dashed: the {name}."));
         if self.verdict.models().len() > 1 {
             self.y += 16;
             self.text(LEFT, "faint", &first.model);
@@ -99,7 +106,7 @@ impl Plot<'_> {
         let (estimate, interval) =
             (figures::estimate(row.scale, &row.effect), figures::interval(row.scale, &row.effect));
         self.y += 23;
-        self.text(LEFT, "label", &format!("against {}", row.control));
+        self.text(LEFT, "label", &format!("vs {}", row.control));
         self.text(
             RIGHT,
             "end",

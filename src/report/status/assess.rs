@@ -42,6 +42,8 @@ keywords! {
 pub struct Standing {
     /// Its path below `skills/`.
     pub skill: String,
+    /// What a waiver names it by.
+    pub digest: Digest,
     pub state: State,
     /// The study that the state rests on.
     pub study: Option<StudyName>,
@@ -99,6 +101,7 @@ impl Evidence<'_> {
     fn of(&self, name: &str, shelved: &Shelved) -> Standing {
         let standing = |state, study: Option<&Study>, detail: String, next| Standing {
             skill: name.to_owned(),
+            digest: shelved.digest,
             state,
             study: study.map(|study| study.name().clone()),
             detail,
@@ -218,6 +221,7 @@ impl Evidence<'_> {
         );
         Some(Standing {
             skill: lock.skill.name.clone(),
+            digest: lock.skill.identity,
             state: State::Ready,
             study: Some(study.name().clone()),
             detail: format!("on {}", lock.terms.agent.models.join(", ")),

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::super::Study;
-use super::super::receipt::Results;
+use super::super::results::Results;
 use crate::collection::Collection;
 use crate::error::Result;
 use crate::log::{self, Logs, Run};
-use crate::report::run::account::{self, Mark};
+use crate::report::run::account::{self, DiffLine, Mark};
 use crate::report::run::{Logged, Source, rankings_of};
 use crate::study::Lock;
 use crate::trial::Block;
@@ -135,11 +135,26 @@ impl<'a> Blocks<'a> {
             "checks": account::checks(run),
             "prompt": logged.transcript.as_ref().map(|transcript| shortened(&transcript.prompt)),
             "steps": steps,
-            "diff": patch.as_deref().map(|patch| account::diff_lines(patch).collect::<Vec<_>>()),
+            "diff": patch.as_deref().map(|patch| diff(patch)),
             "grade_log": logged.grading.as_ref().map(|grading| shortened(&grading.output)),
             "judgements": account::judgements(&logged),
         }))
     }
+}
+
+/// Without the headings that only git needs.
+fn diff(patch: &str) -> Vec<(DiffLine, &str)> {
+    let is_for_git =
+        |line: &str| ["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start));
+    let lines = account::diff_lines(patch)
+        .filter(|(kind, line)| *kind != DiffLine::File || !is_for_git(line));
+    lines.map(|(kind, line)| (kind, file_name(line).unwrap_or(line))).collect()
+}
+
+/// The path in `diff --git a/PATH b/PATH`, whose halves are alike.
+fn file_name(heading: &str) -> Option<&str> {
+    let both = heading.strip_prefix("diff --git a/")?;
+    both.get(..both.len().checked_sub(" b/".len())? / 2)
 }
 
 fn shortened(text: &str) -> String {

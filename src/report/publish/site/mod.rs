@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 use self::blocks::Blocks;
 use self::folder::Folder;
 use super::document::pieces;
-use super::receipt::{self, Results};
-use super::{Study, Survey, overview, svg};
+use super::overview::{self, Overview};
+use super::results::Results;
+use super::{Study, Survey, receipt, svg};
 use crate::collection::Collection;
 use crate::error::{Error, Result};
 use crate::text;
@@ -49,7 +50,7 @@ struct Site<'a> {
 
 impl Site<'_> {
     fn index(&self, survey: &Survey) -> Result<()> {
-        let card = |study| json!({"study": heading(study), "table": overview::table(std::slice::from_ref(study))});
+        let card = |study| json!({"study": heading(study), "overview": Overview::of(study)});
         let cards: Vec<Value> = survey.studies.iter().map(card).collect();
         let legend = survey
             .studies

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Opens the static site and the SVG files in headless Chromium.
+set -euo pipefail
+read -ra flags <<<"${CARGO_FLAGS:-}"
+
+if [ -z "${CHROMIUM:-}" ] && ! command -v chromium >/dev/null; then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium fonts-dejavu-core >/dev/null
+fi
+tools=$PWD/target/browser
+[ -d "$tools/node_modules/playwright-core" ] || npm install --silent --no-save --prefix "$tools" playwright-core@1.64.1
+
+NODE_PATH=$tools/node_modules cargo test --quiet "${flags[@]}" --test publish -- --ignored

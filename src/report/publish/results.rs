@@ -1,0 +1,197 @@
+//! One model's numbers, as tables.
+
+use super::document::{Cell, Line, Part, Table, Tone, plain};
+use super::study::{Study, in_words};
+use crate::study::rule::{Among, Direction};
+use crate::text::count;
+use crate::trial::{OFF, Role, metric};
+use crate::verdict::{
+    ArmResult, CheckResult, Comparison, Decision, Purpose, TaskResult, Verdict, figures,
+};
+
+pub struct Results<'a> {
+    verdict: &'a Verdict,
+    pub model: &'a str,
+    pub arms: Vec<&'a ArmResult>,
+}
+
+impl<'a> Results<'a> {
+    pub fn of(study: &'a Study) -> Vec<Self> {
+        let Some(verdict) = study.results() else { return Vec::new() };
+        let of_model = |model: &'a str| Self {
+            verdict,
+            model,
+            arms: verdict.arms.iter().filter(|arm| arm.model == model).collect(),
+        };
+        verdict.models().into_iter().map(of_model).collect()
+    }
+
+    pub fn comparisons(&self) -> impl Iterator<Item = &'a Comparison> {
+        self.verdict.comparisons.iter().filter(|found| found.model == self.model)
+    }
+
+    /// One comparison for each primary metric.
+    pub fn primaries(&self) -> Vec<&'a Comparison> {
+        self.comparisons()
+            .filter(|found| found.role == Purpose::Primary && found.control == OFF)
+            .collect()
+    }
+
+    /// The primaries other than `pass`, which is always shown.
+    fn measured(&self) -> impl Iterator<Item = &'a Comparison> {
+        self.primaries().into_iter().filter(|found| found.metric != metric::PASS)
+    }
+
+    pub fn numbers(&self) -> Vec<Part> {
+        let (aside, deciding): (Vec<_>, Vec<_>) =
+            self.comparisons().partition(|found| found.role == Purpose::Secondary);
+        let sections = [
+            ("What decided", self.comparison_table(&deciding)),
+            ("Arms", self.arm_table()),
+            ("Measured, but never deciding", self.comparison_table(&aside)),
+            ("Checks that failed", self.checks()),
+        ];
+        let sections = sections.into_iter().filter(|(_, table)| !table.rows.is_empty());
+        sections.flat_map(|(title, table)| [self.heading(title), Part::Table(table)]).collect()
+    }
+
+    pub fn heading(&self, title: &str) -> Part {
+        let among_several = self.verdict.models().len() > 1;
+        Part::Heading(if among_several { format!("{title}: {}", self.model) } else { title.into() })
+    }
+
+    fn comparison_table(&self, comparisons: &[&Comparison]) -> Table {
+        let demanded = |found: &&Comparison| match found.role {
+            Purpose::Primary => demand(found),
+            Purpose::Guard if is_accuracy_guard(found) => {
+                format!("guard: `pass` -{}", self.verdict.accuracy_margin)
+            }
+            Purpose::Guard => format!("guard: `{}`", found.metric),
+            Purpose::Secondary => format!("`{}`", found.metric),
+        };
+        let confidence = figures::confidence(self.verdict.level);
+        let interval = |found: &&Comparison| {
+            let ends = figures::interval(found.scale, &found.effect);
+            match figures::confidence(found.level) {
+                own if own != confidence && found.effect.interval.is_some() => {
+                    format!("{ends} ({own})")
+                }
+                _ => ends,
+            }
+        };
+        Table::of(comparisons)
+            .text("Metric", demanded)
+            .text("Arms", |found| format!("`{}` vs `{}`", found.arm, found.control))
+            .text("Change", |found| figures::estimate(found.scale, &found.effect))
+            .text(format!("{confidence} interval"), interval)
+            .text("p", |found| figures::p_value(found.effect.p, found.level))
+            .text("From", |found| count(found.effect.n, found.unit.as_str()))
+            .cells("Result", |found| self.outcome(found).into_iter().collect())
+            .done()
+    }
+
+    fn outcome(&self, comparison: &Comparison) -> Option<Line> {
+        comparison.met.map(|met| match comparison.reason {
+            _ if self.verdict.decision == Decision::Incomplete => plain("not yet decided"),
+            _ if met => plain("met").toned(Tone::Good),
+            reason => plain(reason.map_or("not met", in_words)).toned(Tone::Bad),
+        })
+    }
+
+    fn arm_table(&self) -> Table {
+        let rate = |arm: &&ArmResult| {
+            (arm.runs > 0).then(|| figures::percent(arm.passed as f64 / arm.runs as f64))
+        };
+        let mut columns = Table::of(&self.arms)
+            .text("Arm", |arm| format!("`{}` ({})", arm.arm, role_in_words(arm.role)))
+            .text("Passed", |arm| format!("{}/{}", arm.passed, arm.runs))
+            .maybe("Rate", rate)
+            .maybe("95% interval", |arm| pass_interval(arm));
+        for Comparison { metric, scale, .. } in self.measured() {
+            columns = columns.maybe(format!("Mean `{metric}`"), |arm| {
+                Some(figures::value(metric, *scale, *arm.means.get(metric)?))
+            });
+        }
+        columns
+            .maybe("Loaded", |arm| {
+                arm.activation.map(|seen| format!("{}/{}", seen.loaded, seen.of))
+            })
+            .text("Cost", |arm| figures::dollars(arm.cost_usd))
+            .maybe("Per pass", |arm| {
+                arm.cost_per_pass_usd
+                    .filter(|cost| *cost > 0.0)
+                    .map(|cost| figures::dollars(Some(cost)))
+            })
+            .maybe("Time a run", |arm| arm.duration_s.map(figures::duration))
+            .done()
+    }
+
+    fn checks(&self) -> Table {
+        let checks: Vec<&CheckResult> =
+            self.verdict.checks.iter().filter(|check| check.model == self.model).collect();
+        let mut columns = Table::of(&checks).text("Check", |check| check.check.clone());
+        for ArmResult { arm, .. } in &self.arms {
+            columns = columns.maybe(format!("`{arm}`"), |check| {
+                let found = check.arms.iter().find(|found| found.arm == *arm)?;
+                Some(format!("{}/{}", found.failed, found.runs))
+            });
+        }
+        columns.done()
+    }
+
+    pub fn tasks(&self) -> Vec<&'a TaskResult> {
+        self.verdict.tasks.iter().filter(|task| task.model == self.model).collect()
+    }
+
+    /// The mean of each primary metric other than `pass`, for one arm on one task.
+    pub fn means(&self, task: &TaskResult, arm: &str) -> Vec<String> {
+        let found = task.arms.iter().find(|found| found.arm == arm);
+        let mean = |Comparison { metric, scale, .. }: &Comparison| {
+            Some(format!("{metric} {}", figures::value(metric, *scale, *found?.means.get(metric)?)))
+        };
+        self.measured().filter_map(mean).collect()
+    }
+
+    pub fn task_table(&self) -> Vec<Part> {
+        let tasks = self.tasks();
+        let mut columns = Table::of(&tasks).text("Task", |task| task.task.clone());
+        for ArmResult { arm, .. } in &self.arms {
+            columns = columns.cells(format!("`{arm}`"), |task| -> Cell {
+                let found = task.arms.iter().find(|found| found.arm == *arm);
+                let passed = found.map(|found| format!("{}/{}", found.passed, found.runs));
+                passed.into_iter().chain(self.means(task, arm)).map(plain).collect()
+            });
+        }
+        vec![self.heading("Passes by task"), Part::Table(columns.done())]
+    }
+}
+
+fn role_in_words(role: Role) -> &'static str {
+    match role {
+        Role::Off => "no skill",
+        Role::On => "the skill",
+        Role::Previous => "the previous version",
+        Role::Placebo | Role::Comparison => role.as_str(),
+    }
+}
+
+pub fn is_accuracy_guard(comparison: &Comparison) -> bool {
+    comparison.role == Purpose::Guard
+        && comparison.metric == metric::PASS
+        && comparison.control == OFF
+}
+
+pub fn pass_interval(arm: &ArmResult) -> Option<String> {
+    arm.pass_interval.map(|ends| ends.map(figures::percent).join(" to "))
+}
+
+/// `` `lines_added` -10% where both passed ``.
+pub fn demand(primary: &Comparison) -> String {
+    format!(
+        "`{}` {}{}{}",
+        primary.metric,
+        if primary.direction == Some(Direction::Decrease) { "-" } else { "+" },
+        primary.minimum_effect.map(|minimum| minimum.to_string()).unwrap_or_default(),
+        if primary.among == Among::Passed { " where both passed" } else { "" },
+    )
+}
