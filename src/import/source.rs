@@ -55,7 +55,10 @@ fn parse(bytes: &[u8], path: &Path, wanted: Wanted) -> Result<Batch> {
         [one] if has("runs") && !one["runs"][0]["configuration"].is_null() => {
             skill_creator::benchmark(one)
         }
-        [one] if has("results") && !has("eval") => promptfoo::read(one, wanted.request),
+        [one] if has("results") && !has("eval") => {
+            promptfoo::read(promptfoo::rows(one), wanted.request)
+        }
+        rows if has("testIdx") => promptfoo::read(rows, wanted.request),
         [one] if has("eval") => inspect::read(one),
         trials if has("trial_name") => harbor::read(trials),
         [_] if has("n_total_trials") => {

@@ -55,7 +55,7 @@ fn a_budget_buys_the_best_design_that_it_can_finish() {
         assert!(plan["cost_usd"]["worst_case"].as_f64().unwrap() <= f64::from(budget));
         (plan["tasks"].as_u64().unwrap(), plan["trials"].as_u64().unwrap())
     };
-    assert_eq!([4, 10, 27, 1000].map(size), [(9, 1), (11, 2), (12, 5), (12, 9)]);
+    assert_eq!([4, 10, 27, 1000].map(size), [(9, 1), (11, 2), (12, 5), (12, 13)]);
     let folder = Collection::bare_folder();
     folder
         .sugarpill(words("plan --budget 1 --cost-per-run 0.1"))

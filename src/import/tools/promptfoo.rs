@@ -1,4 +1,4 @@
-//! What `promptfoo eval -o out.json` writes.
+//! What `promptfoo eval -o` writes, as JSON or JSON Lines.
 
 use std::collections::BTreeSet;
 
@@ -13,9 +13,13 @@ use crate::trial::{ON, metric};
 /// The `failureReason` of a row whose provider gave an error and no answer.
 const ERROR: u64 = 2;
 
-pub fn read(output: &Value, request: &Request) -> Result<Batch> {
-    let results = &output["results"];
-    let mut rows: Vec<&Value> = results.get("results").unwrap_or(results).items().iter().collect();
+/// The rows of a whole JSON output.
+pub fn rows(output: &Value) -> &[Value] {
+    output["results"].get("results").unwrap_or(&output["results"]).items()
+}
+
+pub fn read(rows: &[Value], request: &Request) -> Result<Batch> {
+    let mut rows: Vec<&Value> = rows.iter().collect();
     // Rows are written as they finish, and repeats must be paired in the order in which they were made.
     rows.sort_by_key(|row| row["testIdx"].as_u64());
     let providers: BTreeSet<String> = rows.iter().filter_map(|row| provider(row)).collect();
@@ -23,8 +27,10 @@ pub fn read(output: &Value, request: &Request) -> Result<Batch> {
     let is_arm = |label: &String| {
         label.eq_ignore_ascii_case(ON) || request.arms.iter().any(|arm| arm.source == *label)
     };
-    let by_provider =
-        providers.iter().any(is_arm) || (prompts.len() < 2 && !prompts.iter().any(is_arm));
+    // Where a whole file is one arm, its providers can only be models.
+    let are_models = request.paths.is_empty() && providers.len() > 1;
+    let by_provider = !are_models
+        && (providers.iter().any(is_arm) || (prompts.len() < 2 && !prompts.iter().any(is_arm)));
     let mut names = TaskNames::default();
     let record = |row: &&Value| {
         let (arm, model) = match by_provider {
@@ -68,13 +74,16 @@ fn test(row: &Value) -> (String, String) {
 }
 
 fn run(row: &Value, model: Option<&str>, task: &str, arm: &str) -> Record {
+    let results = row["gradingResult"]["componentResults"].items();
     let grade = if row["failureReason"] == ERROR {
         Grade::Void
+    } else if results.iter().any(|result| result["metadata"]["graderError"] == true) {
+        Grade::Ungraded
     } else {
         Grade::of(row["success"].as_bool())
     };
     let mut record = Record::new(model, task, None, arm, grade);
-    for result in row["gradingResult"]["componentResults"].items() {
+    for result in results {
         let assertion = &result["assertion"];
         let described = || {
             Some(
