@@ -66,6 +66,10 @@ fn too_little_evidence_retires_nothing() {
     let collection = studied_again(&sometimes);
 
     assert_eq!(collection.json(["verdict", "again"])["reasons"], json!(["underpowered"]));
+    assert_holds(
+        &stdout(collection.sugarpill(["status"])),
+        &["`again` later rejected it: too little evidence"],
+    );
     assert_eq!(standing(&collection), json!(["admitted", "signing", null]));
 }
 

@@ -15,7 +15,8 @@ const WIDTH: u32 = 600;
 const LEFT: f64 = 4.0;
 const RIGHT: f64 = 96.0;
 const TRACK_HEIGHT: u32 = 18;
-const LONGEST_TEXT: usize = 72;
+/// What fits on a phone.
+const TITLE_COLUMNS: usize = 34;
 
 /// A panel for each demand: the skill's effect against each control, with the line that it had to reach.
 pub fn forest(verdict: &Verdict) -> String {
@@ -66,20 +67,25 @@ impl Plot<'_> {
             None => (format!("Guard: pass -{margin}"), -margin.size(), "margin"),
         };
         let axis = Axis::over(rows, threshold);
-        self.y += 24;
-        self.text(LEFT, "title", &title.replace('`', ""));
+        let model = if self.verdict.models().len() > 1 {
+            format!(", on {}", first.model)
+        } else {
+            String::new()
+        };
+        self.y += 7;
+        for line in textwrap::wrap(&one_line(&(title.replace('`', "") + &model)), TITLE_COLUMNS) {
+            self.y += 17;
+            self.text(LEFT, "title", &line);
+        }
         self.y += 17;
         let confidence = figures::confidence(first.level);
         self.text(LEFT, "faint", &format!("{confidence} intervals. Dashed: the {name}."));
-        if self.verdict.models().len() > 1 {
-            self.y += 16;
-            self.text(LEFT, "faint", &first.model);
-        }
         for row in rows {
             self.row(row, &axis, threshold, sign);
         }
         self.y += 15;
-        for tick in axis.ticks() {
+        let has_room = |tick: &f64| (LEFT + 2.0..RIGHT - 2.0).contains(&axis.place(*tick));
+        for tick in axis.ticks().filter(has_room) {
             let label = figures::significant(
                 tick.abs() * if first.scale == Scale::Amount { 1.0 } else { 100.0 },
                 3,
@@ -145,12 +151,10 @@ impl Plot<'_> {
     }
 
     fn text(&mut self, x: f64, class: &str, text: &str) {
-        let mut short: String = text.chars().take(LONGEST_TEXT).collect();
-        short.extend((short.len() < text.len()).then_some('…'));
         self.body += &format!(
             "<text class=\"{class}\" x=\"{x:.2}%\" y=\"{}\">{}</text>\n",
             self.y,
-            escape(&short)
+            escape(text)
         );
     }
 }

@@ -133,12 +133,17 @@ impl Evidence<'_> {
         if let Some((study, models)) =
             closest.filter(|(_, models)| self.policy.require.missing_models(models).is_empty())
         {
-            return standing(
-                State::Admitted,
-                Some(study),
-                format!("on {}", models.join(", ")),
-                None,
-            );
+            let since = studies.iter().rev().take_while(|(later, _)| !admitted(later));
+            let doubts =
+                since.filter(|(later, _)| later.label == Label::Rejected).map(|(later, _)| {
+                    format!(
+                        "; `{}` later rejected it: {}",
+                        later.name(),
+                        later.qualifier().unwrap_or_default()
+                    )
+                });
+            let detail = format!("on {}{}", models.join(", "), doubts.collect::<String>());
+            return standing(State::Admitted, Some(study), detail, None);
         }
         if let Some(study) = latest(Label::Unfinished) {
             let next = format!("sugarpill run {}", study.name());
