@@ -24,8 +24,8 @@ fn skill_creators_evals_become_tasks_for_a_judge() {
     let collection = with_evals(json!([
         {"id": 4, "prompt": "Sum it up.", "files": ["evals/files/log.txt"], "expectations": ["It is \"signed\""]},
         {"id": 5, "name": "../Long One", "prompt": "Read evals/files/log.txt", "files": ["evals/files/log.txt"], "assertions": [{"text": "It is short"}]},
-        {"id": 6, "prompt": "Greet.", "expected_output": "A greeting"},
-        {"id": 7, "prompt": "Nothing to grade."},
+        {"id": "6", "prompt": "Greet.", "expected_output": "A greeting"},
+        {"id": 7.0, "prompt": "Nothing to grade."},
     ]));
     collection
         .sugarpill(["tasks", "import", SKILL_FOLDER])

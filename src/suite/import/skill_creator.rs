@@ -83,9 +83,14 @@ fn parse(text: &str) -> Result<Vec<Eval>> {
 
 /// The error is the input file at fault, and what is wrong with it.
 fn case(eval: Eval, number: usize, skill: &Path, beside: &Path) -> Result<Case, (String, String)> {
-    let numbered = format!("eval-{}", eval.id.as_u64().unwrap_or(number as u64));
-    let title =
-        eval.name.as_deref().or(eval.eval_name.as_deref()).or(eval.id.as_str()).unwrap_or_default();
+    let id = eval.id.as_f64().or_else(|| eval.id.as_str()?.trim().parse().ok());
+    let numbered = task_name(&format!("eval-{}", id.unwrap_or(number as f64)), "eval");
+    let title = eval
+        .name
+        .as_deref()
+        .or(eval.eval_name.as_deref())
+        .or(eval.id.as_str().filter(|_| id.is_none()))
+        .unwrap_or_default();
     let mut case =
         Case { name: task_name(title, &numbered), prompt: eval.prompt, ..Case::default() };
 
