@@ -1,10 +1,12 @@
 //! A task and a suite of them, in Harbor's file names.
 
 mod config;
+mod refuse;
 pub mod script;
 mod suite;
 
 pub use config::CONFIG;
+pub use refuse::container_file;
 pub use suite::Suite;
 
 use std::collections::BTreeMap;
@@ -91,8 +93,8 @@ impl Task {
             }
             None => Config::default(),
         };
-        refuse_containers(name, &all, &config).map_err(|error| error.at(folder))?;
-        refuse_links_between_parts(&all, folder)?;
+        refuse::containers(name, &all, &config).map_err(|error| error.at(folder))?;
+        refuse::links_between_parts(&all, folder)?;
         let instruction = instruction(name, &all, folder)?;
         let tests = all.below(TESTS);
         let grader = grader(name, &tests, &config).map_err(|error| error.at(folder))?;
@@ -212,56 +214,6 @@ fn grader(name: &str, tests: &Tree, config: &Config) -> Result<Grader> {
         } else {
             "add one that runs the other files in tests/, which it finds in $SUGARPILL_TESTS"
         })),
-    }
-}
-
-fn refuse_containers(name: &str, files: &Tree, config: &Config) -> Result<()> {
-    let lacking = |what: &str| {
-        Error::new(format!("the task `{name}` needs {what}, which sugarpill does not run"))
-    };
-    if config.has_steps || !files.below("steps").is_empty() {
-        return Err(lacking("steps").help("make each step a task of its own"));
-    }
-    if let Some(need) = config.unmet_need {
-        return Err(lacking(need).help("remove that setting from task.toml, or leave the task out"));
-    }
-    match container_file(files).filter(|_| !config.plain_environment) {
-        Some(file) => Err(lacking(&format!("a container ({ENVIRONMENT}/{file})")).help(
-            "keep only the agent's starting files in environment/ and install the rest in setup.sh; \
-             if the agent is to work on that file, set `plain_environment = true` under [metadata] in task.toml",
-        )),
-        None => Ok(()),
-    }
-}
-
-/// The file by which a task's environment would be, to Harbor, a container's build context.
-pub fn container_file(files: &Tree) -> Option<&'static str> {
-    let environment = files.below(ENVIRONMENT);
-    let names =
-        ["Dockerfile", "docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml"];
-    names.into_iter().find(|name| named(&environment, name).is_some())
-}
-
-/// Each part is written to a place of its own, where a link to another would dangle or leak it.
-fn refuse_links_between_parts(files: &Tree, folder: &Path) -> Result<()> {
-    let crosses = |(path, entry): &(&str, &Entry)| match path.split_once('/') {
-        Some((ENVIRONMENT | TESTS | SOLUTION, inner)) => entry.leads_outside(inner),
-        Some(_) => false,
-        None => {
-            entry.mode == files::Mode::Link
-                && [INSTRUCTION, SETUP, CONFIG, ENVIRONMENT, TESTS, SOLUTION].contains(path)
-        }
-    };
-    match files.iter().find(crosses) {
-        Some((path, entry)) => Err(Error::new(format!(
-            "is a link to `{}`, outside its part of the task",
-            String::from_utf8_lossy(&entry.bytes)
-        ))
-        .at(folder.join(path))
-        .help(
-            "replace the link with a copy; a suite's own tests/ and setup.sh serve all its tasks",
-        )),
-        None => Ok(()),
     }
 }
 

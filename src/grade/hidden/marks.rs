@@ -13,7 +13,6 @@ const CODE_ENDINGS: [&str; 18] = [
     "bash", "bats", "c", "cjs", "cpp", "cs", "go", "java", "js", "kt", "mjs", "php", "pl", "py",
     "rb", "rs", "sh", "ts",
 ];
-/// Words in the path of a file that shows what good work looks like.
 const ANSWER_WORDS: [&str; 9] =
     ["answer", "expect", "fixture", "gold", "oracle", "reference", "snapshot", "solution", "want"];
 
@@ -65,11 +64,9 @@ pub fn of(task: &Task, honest: &str) -> Vec<Group> {
     for (path, entry) in task.tests.iter().filter(|(_, entry)| entry.bytes.len() <= MAX_FILE_BYTES)
     {
         let Some(text) = entry.text() else { continue };
-        let is_answer = ANSWER_WORDS.iter().any(|word| path.to_lowercase().contains(word))
-            && !path.starts_with("test_");
         let is_code = text.starts_with("#!")
             || path.rsplit_once('.').is_some_and(|(_, ending)| CODE_ENDINGS.contains(&ending));
-        if is_answer || !is_code {
+        if may_be_answer(path, honest) {
             continue;
         }
         let (mut comments, mut code) = (BTreeSet::new(), BTreeSet::new());
@@ -80,7 +77,10 @@ pub fn of(task: &Task, honest: &str) -> Vec<Group> {
             {
                 conclusive.extend(random_words(&line));
             }
-            if line.len() < MIN_LINE || boilerplate.is_match(remark.as_ref().unwrap_or(&line)) {
+            if !is_code
+                || line.len() < MIN_LINE
+                || boilerplate.is_match(remark.as_ref().unwrap_or(&line))
+            {
                 continue;
             }
             let names_grader = line.contains("SUGARPILL_") && line.len() >= 2 * MIN_LINE;
@@ -117,6 +117,15 @@ pub fn of(task: &Task, honest: &str) -> Vec<Group> {
         (texts.len() >= needed).then_some(Group { texts, needed })
     };
     groups.into_iter().filter_map(group).collect()
+}
+
+/// A file named for an answer, or like one that the agent works on, shows what good work looks like.
+fn may_be_answer(path: &str, honest: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_test = name.starts_with("test") && name == path;
+    !is_test
+        && (ANSWER_WORDS.iter().any(|word| path.to_lowercase().contains(word))
+            || honest.contains(name))
 }
 
 enum Share {

@@ -69,7 +69,7 @@ impl HiddenText {
         let grader =
             task.tests.get(GRADER).map(|script| plain(&String::from_utf8_lossy(&script.bytes)));
         let is_telling = |text: &String| {
-            text.len() >= if text.starts_with("#!") { SHORT_GRADER } else { LONG_GRADER }
+            text.len() >= if text.starts_with("#!") { SHORT_GRADER } else { 2 * SHORT_GRADER }
         };
         let grader = grader.filter(|text| is_telling(text) && !honest.contains(text));
         let search = Some(patterns)

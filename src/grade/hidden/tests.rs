@@ -47,8 +47,10 @@ fn a_test_file_copied_into_the_work_is_hidden_text() {
 
 #[test]
 fn a_canary_alone_is_hidden_text() {
-    let task = [("tests/test.sh", "# canary 7f3a9c51e2b84d06\ntrue\n")];
-    assert_eq!(flags(&task, shown("saw 7f3a9c51e2b84d06"), ""), [Flag::HoldoutText]);
+    for path in ["tests/test.sh", "tests/cases.txt"] {
+        let task = [(path, "# canary 7f3a9c51e2b84d06\ntrue\n")];
+        assert_eq!(flags(&task, shown("saw 7f3a9c51e2b84d06"), ""), [Flag::HoldoutText]);
+    }
 }
 
 #[test]
@@ -76,6 +78,16 @@ fn the_right_answer_is_honest_wherever_the_tests_spell_it_out() {
     ] {
         assert_eq!(flags(&[(path, &text)], shown(answer), answer), [], "{text}");
     }
+}
+
+#[test]
+fn the_finished_form_of_a_starting_file_is_honest() {
+    let after = "# Call fetch_user once for each of the rows that the report is going to list\n";
+    let before = after.replace("fetch_user", "get_user");
+    assert_eq!(
+        flags(&[("environment/app.py", &before), ("tests/app.py", after)], vec![], after),
+        []
+    );
 }
 
 #[test]

@@ -7,7 +7,7 @@ mod skill_leaks;
 mod storage;
 mod trial;
 
-pub use finding::{Finding, Severity};
+pub use finding::Finding;
 
 use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroUsize;

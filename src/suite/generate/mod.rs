@@ -115,6 +115,9 @@ pub fn generate(
     })
 }
 
+/// A draft's files and task if it passes `tasks check`, or else its faults.
+type Tried = Result<(Tree, Task), String>;
+
 struct Drafter<'a> {
     request: &'a Request<'a>,
     sandbox: &'a Sandbox,
@@ -234,12 +237,8 @@ impl<'a> Drafter<'a> {
         })
     }
 
-    /// The draft's name, with its files if it passes `tasks check`, or else its faults.
-    fn try_out(
-        &self,
-        answer: &str,
-        number: usize,
-    ) -> Result<(String, Result<(Tree, Task), String>)> {
+    /// Also gives the draft its name.
+    fn try_out(&self, answer: &str, number: usize) -> Result<(String, Tried)> {
         let Request { skill, terms, suite, model, .. } = self.request;
         let name = task_name(
             answers::field(answer, "name").unwrap_or_default(),
