@@ -58,10 +58,7 @@ pub struct History {
 impl History {
     /// The history of HEAD.
     pub fn read(repo: &Repo) -> Result<Self> {
-        // Each object is wanted once, so libgit2's cache would only fill the memory. Evidence is
-        // checked by its SHA-256, so hashing each object again as it is read would only take time.
-        git2::opts::enable_caching(false);
-        git2::opts::strict_hash_verification(false);
+        trees::tune_for_one_pass();
         let mut history = Self::default();
         history.head = repo.head()?.map(|head| history.add(repo, head.id())).transpose()?;
         Ok(history)

@@ -6,6 +6,7 @@
 use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Once;
 
 use git2::{Odb, Oid};
 
@@ -13,6 +14,8 @@ use crate::error::Result;
 use crate::git::Repo;
 
 const ID_BYTES: usize = 20;
+/// By default whole packs are mapped, and every page that is touched stays resident.
+const PACK_WINDOW_BYTES: usize = 4 << 20;
 /// A walk needs a tree again soon or never, so the cache holds two generations of this size.
 const GENERATION_BYTES: usize = 2 << 20;
 
@@ -104,6 +107,22 @@ fn whole_items(bytes: &[u8]) -> usize {
         end = next;
     }
     end
+}
+
+/// Sets libgit2 up for reading many objects once each, in little memory.
+pub fn tune_for_one_pass() {
+    static TUNED: Once = Once::new();
+    TUNED.call_once(|| {
+        git2::opts::enable_caching(false);
+        // Evidence is checked by its SHA-256, so hashing each object as it is read only takes time.
+        git2::opts::strict_hash_verification(false);
+        // SAFETY: these set globals that no other thread may be reading. Every command reads the
+        // history before it starts a thread that uses git.
+        unsafe {
+            let _ = git2::opts::set_mwindow_size(PACK_WINDOW_BYTES);
+            let _ = git2::opts::set_mwindow_mapped_limit(8 * PACK_WINDOW_BYTES);
+        }
+    });
 }
 
 /// Reads a repository's objects by id.
