@@ -112,7 +112,7 @@ jobs:
         if: always()
         run: |
           if [ -d "logs/$STUDY" ]; then
-            tar --create --file "$RUNNER_TEMP/logs-$SHARD.tar" "logs/$STUDY"
+            tar --create --file "$RUNNER_TEMP/logs-$GITHUB_RUN_ATTEMPT-$SHARD.tar" "logs/$STUDY"
           fi
       - if: always()
         uses: actions/upload-artifact@v4
@@ -151,7 +151,7 @@ jobs:
           token: ${{ secrets.SUGARPILL_TOKEN || github.token }}
       - uses: actions/download-artifact@v5
         with:
-          pattern: logs-${{ github.run_attempt }}-*
+          pattern: logs-*
           merge-multiple: true
           path: ${{ runner.temp }}/logs
       - name: Push the logs

@@ -36,6 +36,10 @@ impl Base {
         Ok(Self { tip, forks, mainline: history.graph.mainline(tip) })
     }
 
+    pub fn fork(&self) -> Option<Commit> {
+        self.forks.first().copied()
+    }
+
     pub fn has(&self, history: &History, commit: Commit) -> bool {
         // The history holds nothing besides HEAD's commits and the base's.
         !history.is_in_head(commit)

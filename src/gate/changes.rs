@@ -83,7 +83,7 @@ pub fn since(
 pub fn lookalike_folders(repo: &Repo, history: &History, base: &Base) -> Result<Vec<Finding>> {
     let mut objects = Objects::new(repo)?;
     let head = objects.listing(history.head.and_then(|head| history.graph[head].root))?;
-    let fork = objects.listing(base.forks.first().and_then(|fork| history.graph[*fork].root))?;
+    let fork = objects.listing(base.fork().and_then(|fork| history.graph[fork].root))?;
     let names = head
         .differences(&fork)
         .into_iter()

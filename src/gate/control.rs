@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::studies::Merged;
+use super::merging::Merged;
 use super::{Context, demands};
 use crate::error::Result;
 use crate::study::Lock;
@@ -24,7 +24,7 @@ pub fn listed(
     match &lock.suite.path {
         None => list
             .push("a private suite, whose tasks and transcripts nobody else can read".to_owned()),
-        Some(path) if !context.base_has_suite(lock)? => {
+        Some(path) if !context.base_had_suite(lock)? => {
             list.push(format!("own tasks: `{path}` is not a suite of the base"))
         }
         Some(_) => {}

@@ -1,16 +1,16 @@
 //! Does a study meet the base's policy?
 
-use super::Context;
-use super::studies::{Merged, StudyCheck};
+use super::merging::Merged;
+use super::{Context, StudyCheck, limits};
 use crate::collection::PREREGISTRATIONS;
 use crate::error::Result;
 use crate::exposure;
 use crate::history::Objects;
-use crate::policy::{Allowed, Demands};
+use crate::policy::Allowed;
 use crate::study::Lock;
 use crate::study::lock::Exposure;
-use crate::study::rule::{MinimumEffect, Primary, Unit};
-use crate::study::terms::{AgentKind, AgentSpec, Program, Terms};
+use crate::study::rule::Primary;
+use crate::study::terms::{AgentSpec, Program, Terms};
 use crate::task::Suite;
 use crate::text::count;
 use crate::trial::metric;
@@ -55,6 +55,13 @@ impl Context<'_> {
                 )
             }));
         }
+        if let Some(suite) = lock.suite.path.as_ref().filter(|_| demands.suites != Allowed::Any)
+            && self.base_had_suite(lock)?
+            && !verify::changed_tasks(lock, suite, &self.tasks_at(Some(self.base.tip), suite)?)
+                .is_empty()
+        {
+            unmet.push(("suites", format!("the tasks are an old version of the suite `{suite}`")));
+        }
         let in_order =
             merged.lock.is_some_and(|lock| merged.first_run.is_none_or(|run| lock < run));
         if demands.registration_first && runs.logged > 0 && !in_order {
@@ -86,7 +93,7 @@ impl Context<'_> {
         is_merged: bool,
     ) -> Result<Vec<(&'static str, String)>> {
         let (demands, terms) = (&self.policy.require, &lock.terms);
-        let mut unmet = unmet_numbers(demands, lock);
+        let mut unmet = limits::unmet(demands, lock);
         let needs_base = [&demands.metrics, &demands.commands].contains(&&Allowed::OnBase);
         let precedents = if needs_base && !is_merged { self.terms_on_base()? } else { Vec::new() };
 
@@ -102,7 +109,7 @@ impl Context<'_> {
             if demands.metrics.allows(name, || {
                 is_merged || metric::BUILT_IN.contains(&name.as_str()) || has_precedent()
             }) {
-                too_small(demands, primary).map(|fault| ("minimum_effect", fault))
+                limits::too_small(demands, primary).map(|fault| ("minimum_effect", fault))
             } else {
                 Some(("metrics", format!("the metric `{name}` {}", refusal(&demands.metrics))))
             }
@@ -138,7 +145,7 @@ impl Context<'_> {
                     format!("the suite `{suite}` is not one that the policy lists"),
                 ));
             } else if !(if lock.suite.path.is_some() {
-                self.base_has_suite(lock)?
+                self.base_had_suite(lock)?
             } else {
                 is_merged
             }) {
@@ -152,7 +159,7 @@ impl Context<'_> {
     }
 
     /// Whether the tasks are all of some version that the base had, so that none was added or picked.
-    pub(super) fn base_has_suite(&self, lock: &Lock) -> Result<bool> {
+    pub(super) fn base_had_suite(&self, lock: &Lock) -> Result<bool> {
         let Some(path) = &lock.suite.path else { return Ok(false) };
         let is_whole = |suite| {
             let tasks = verify::task_digests(&suite);
@@ -160,12 +167,8 @@ impl Context<'_> {
                 && verify::changed_tasks(lock, path, &tasks).is_empty())
             .then_some(())
         };
-        let now = self.history.folder(self.repo, self.base.tip, path)?.unwrap_or_default();
-        Ok(verify::changed_tasks(lock, path, &verify::task_digests(&now)).is_empty()
-            && self
-                .history
-                .search(self.repo, self.base.mainline.iter().rev().copied(), path, is_whole)?
-                .is_some())
+        let states = self.base.mainline.iter().rev().copied();
+        Ok(self.history.search(self.repo, states, path, is_whole)?.is_some())
     }
 
     fn terms_on_base(&self) -> Result<Vec<Terms>> {
@@ -229,75 +232,6 @@ fn refusal(allowed: &Allowed) -> &'static str {
     match allowed {
         Allowed::OnBase => "is new to the base, and merging this registration would approve it",
         Allowed::Any | Allowed::Only(_) => "is not one that the policy lists",
-    }
-}
-
-fn unmet_numbers(demands: &Demands, lock: &Lock) -> Vec<(&'static str, String)> {
-    let (rule, agent, tasks) = (&lock.terms.rule, &lock.terms.agent, lock.suite.tasks.len());
-    let mut unmet = Vec::new();
-    if let Some(least) = demands.tasks.filter(|least| tasks < *least) {
-        unmet.push((
-            "tasks",
-            format!("the study has {}, and the policy demands {least}", count(tasks, "task")),
-        ));
-    }
-    if let Some(most) = demands.alpha.filter(|most| rule.alpha > *most) {
-        unmet.push(("alpha", format!("its alpha is {}, and the policy allows {most}", rule.alpha)));
-    }
-    if let Some(most) = demands.accuracy_margin.filter(|most| rule.accuracy_margin > *most) {
-        unmet.push((
-            "accuracy_margin",
-            format!(
-                "its accuracy margin is {}, and the policy allows {most}",
-                rule.accuracy_margin
-            ),
-        ));
-    }
-    if demands.unit == Some(Unit::Task) && rule.unit != Unit::Task {
-        unmet.push(("unit", "its unit is the block, and the policy demands the task".to_owned()));
-    }
-    if !demands.agents.is_empty() && !demands.agents.contains(&agent.kind()) {
-        unmet.push((
-            "agents",
-            format!("the `{}` agent is not one that the policy lists", agent.kind()),
-        ));
-    }
-    unmet.extend(
-        demands
-            .missing_models(&agent.models)
-            .iter()
-            .map(|model| ("models", format!("the study does not cover the model `{model}`"))),
-    );
-    if !demands.models.is_empty() && demands.agents.is_empty() && agent.kind() == AgentKind::Command
-    {
-        unmet.push((
-            "models",
-            "a `command` agent's model is only a label, and the policy does not list that agent"
-                .to_owned(),
-        ));
-    }
-    unmet
-}
-
-/// A unit for which the policy gives no floor is refused, or any floor could be dodged by another unit.
-fn too_small(demands: &Demands, primary: &Primary) -> Option<String> {
-    if demands.minimum_effect.is_empty() {
-        return None;
-    }
-    let (name, effect) = (&primary.metric, primary.minimum_effect);
-    let comparable = |floor: &&MinimumEffect| match floor {
-        MinimumEffect::Points(_) => primary.is_rate(),
-        MinimumEffect::Percent(_) => effect.is_relative(),
-        MinimumEffect::Amount(_) => !primary.is_rate() && !effect.is_relative(),
-    };
-    match demands.minimum_effect.iter().find(comparable) {
-        Some(floor) if effect.size() >= floor.size() - 1e-12 => None,
-        Some(floor) => Some(format!(
-            "its minimum effect on `{name}` is {effect}, and the policy demands {floor}"
-        )),
-        None => Some(format!(
-            "its minimum effect on `{name}`, {effect}, is in a unit that the policy does not give"
-        )),
     }
 }
 

@@ -1,10 +1,13 @@
 //! The merge check: every skill added or changed since the base has an admitting receipt for exactly
 //! its bytes, and the evidence that the change brings is sound. It runs none of the contributor's code.
 
+mod attempts;
 mod base;
 mod changes;
 mod control;
 mod demands;
+mod limits;
+mod merging;
 mod ruling;
 mod studies;
 

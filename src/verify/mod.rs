@@ -17,7 +17,7 @@ pub use attempts::registered_skill;
 pub use evidence::read as read_logged;
 pub use finding::{Finding, Promise};
 pub use receipt::{Receipt, Standing};
-pub use staleness::{changed_tasks, task_digests};
+pub use staleness::{TaskDigests, changed_tasks, task_digests};
 
 use std::collections::BTreeSet;
 

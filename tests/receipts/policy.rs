@@ -167,6 +167,35 @@ fn runs_merged_with_their_registration_do_not_become_registered_first() {
 }
 
 #[test]
+fn a_lock_that_only_passed_through_a_merged_commit_was_not_merged() {
+    let collection = admitted();
+    collection.git(["switch", "-qc", "smuggle", "study~"]);
+    collection.git(["rm", "-q", LOCK]);
+    collection.commit("Drop the lock again");
+    collection.merge();
+    demand(&collection, "registration_first: true, commands: on-base");
+    collection.git(["checkout", "study", "--", LOCK, LOGS]);
+    collection
+        .shelve()
+        .gate()
+        .code(1)
+        .says("`require.registration_first`")
+        .says("`require.commands`");
+}
+
+#[test]
+fn a_change_may_not_undo_the_bases_fix_to_a_task() {
+    let collection = admitted();
+    collection.merge();
+    collection.edit("holdout/answers/task-1/instruction.md", "reply", "answer");
+    collection.commit("Fix a task");
+    collection.merge();
+    demand(&collection, "suites: on-base");
+    collection.git(["checkout", "study", "--", "holdout"]);
+    collection.shelve().gate().code(1).says("an old version of the suite");
+}
+
+#[test]
 fn the_strict_flow_is_fork_register_squash_run_squash() {
     let mut collection = Collection::bare_folder();
     collection.git(["init", "-q"]);
