@@ -126,13 +126,15 @@ impl Context<'_> {
         merged: &Merged,
         objects: &mut Objects,
     ) -> Result<()> {
-        if merged.lock.is_some() {
+        // A change that only restores the lock of merged runs is a repair.
+        let is_repair = merged.all_runs.is_some() && check.receipt.runs.logged > 0;
+        if merged.lock.is_some() || is_repair {
             return Ok(());
         }
         let (study, runs) = (&lock.study, check.receipt.runs.logged);
         let base_has_moved = self.lock_at(objects, Some(self.base.tip), study)?
             != self.lock_at(objects, self.base.fork(), study)?;
-        if base_has_moved && (runs > 0 || merged.first_run.is_some()) {
+        if merged.first_run.is_some() || (base_has_moved && runs > 0) {
             let fault =
                 Promise::Registration.finding("the base has another registration of this name");
             let help = "merge the base into this branch, and register yours under another name";

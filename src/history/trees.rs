@@ -180,24 +180,18 @@ impl<'r> Objects<'r> {
         if olds.is_empty() {
             olds.push(Listing::default());
         }
-        let mut found: HashMap<(&[u8], bool), (Option<Oid>, Vec<Option<Oid>>)> = HashMap::new();
-        for old in &olds {
-            for (here, there) in listing.differences(old) {
-                let Some(item) = here.or(there) else { continue };
-                let entry = found.entry((item.name, item.is_folder)).or_default();
-                entry.0 = here.map(|item| item.id);
-                entry.1.push(there.map(|item| item.id));
-            }
-        }
-        let new_to_all = found.into_iter().filter(|(_, (_, before))| before.len() == olds.len());
-        Ok(new_to_all
-            .map(|((name, is_folder), (id, before))| Introduced {
+        let mut found = HashMap::new();
+        for (here, there) in olds.iter().flat_map(|old| listing.differences(old)) {
+            let Some(Item { name, is_folder, .. }) = here.or(there) else { continue };
+            let entry = found.entry((name, is_folder)).or_insert_with(|| Introduced {
                 name: String::from_utf8_lossy(name).into_owned(),
                 is_folder,
-                id,
-                before,
-            })
-            .collect())
+                id: here.map(|item| item.id),
+                before: Vec::new(),
+            });
+            entry.before.push(there.map(|item| item.id));
+        }
+        Ok(found.into_values().filter(|entry| entry.before.len() == olds.len()).collect())
     }
 }
 

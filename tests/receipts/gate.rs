@@ -117,6 +117,28 @@ fn a_change_may_not_damage_or_delete_a_merged_study() {
 }
 
 #[test]
+fn a_study_may_not_be_registered_again_once_the_base_has_its_runs() {
+    let collection = admitted();
+    collection.merge();
+    collection.git(["switch", "-qc", "behind", "study~"]);
+    collection.edit(CLAIM, "15 points", "5 points");
+    collection.sugarpill(["register", STUDY]).success();
+    collection.gate().code(1).says("the base has another registration of this name");
+}
+
+#[test]
+fn a_change_may_restore_what_the_base_lost() {
+    let collection = admitted();
+    collection.remove(LOCK);
+    collection.write("sugarpill.yaml", "require: {registration_first: true}\n");
+    collection.commit("A mistake");
+    collection.merge();
+    collection.git(["checkout", "study~", "--", LOCK]);
+    collection.commit("Restore the lock");
+    collection.gate().success().says("valid sign-off");
+}
+
+#[test]
 fn an_excluded_file_may_ship_unless_the_skill_refers_to_it() {
     for (reference, code, said) in [
         ("", 0, "files of the skill that were not tested: more.md"),

@@ -3,6 +3,8 @@
 use crate::fixture::*;
 use crate::support::{Collection, FOLLOWS_THE_SKILL};
 
+type Edit = fn(&mut serde_json::Value);
+
 /// Leaves the change in the working tree, then in a later commit, then in an amended one.
 #[track_caller]
 fn is_caught_everywhere(change: impl Fn(&Collection), named: &str) {
@@ -147,7 +149,7 @@ fn a_run_rolled_again_is_caught() {
 
 #[test]
 fn a_record_that_disagrees_with_its_grade_or_transcript_is_caught_in_a_forged_history() {
-    let edits: [(fn(&mut serde_json::Value), &str); 4] = [
+    let edits: [(Edit, &str); 4] = [
         (
             |run| (run["pass"], run["metrics"]["pass"]) = (true.into(), 1.0.into()),
             "disagree with its grade",
@@ -262,7 +264,7 @@ fn logs_behind_a_link_prove_no_order() {
 
 #[test]
 fn a_lock_that_register_would_not_write_is_caught_in_a_forged_history() {
-    let edits: [(fn(&mut serde_json::Value), &str); 7] = [
+    let edits: [(Edit, &str); 7] = [
         (
             |lock| lock["terms"]["rule"]["alpha"] = 0.5.into(),
             "the lock's terms are not those of its claim",
