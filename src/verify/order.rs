@@ -99,7 +99,7 @@ impl Check<'_> {
                 format!(
                     "the lock changed after its study began: {runs}, from commit {commit} on, followed another lock"
                 ),
-                format!("restore the registered lock and files; to change the study, {start_over}"),
+                format!("restore the registered lock and files; or {start_over}"),
             ),
             Disorder::Together => (
                 format!(
@@ -171,7 +171,7 @@ impl Check<'_> {
 
     fn restore(&self, commit: Commit) -> String {
         format!(
-            "restore it from commit {} with `git restore --source`; or {}",
+            "run `git restore --source {} PATH`; or {}",
             self.history.graph.short(commit),
             self.start_over()
         )

@@ -41,10 +41,9 @@ impl Check<'_> {
 
     fn undo(&self) -> String {
         match self.committed.first().is_some() || !self.logs.runs.is_empty() {
-            true => format!(
-                "restore the registered files with `git restore`; to change the study, {}",
-                self.start_over()
-            ),
+            true => {
+                format!("restore the registered files with `git restore`; or {}", self.start_over())
+            }
             false => format!(
                 "there is no run yet, so run `sugarpill register {}` again",
                 self.lock.study

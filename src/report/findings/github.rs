@@ -24,7 +24,7 @@ pub fn summary(gate: &Gate) -> String {
         }
     }
     lines.extend(gate.studies.iter().flat_map(study));
-    lines.join("\n") + "\n"
+    lines.join("\n").replace("\n\n\n", "\n\n") + "\n"
 }
 
 fn study(check: &StudyCheck) -> Vec<String> {
