@@ -2,6 +2,8 @@
 
 mod frontmatter;
 mod links;
+#[cfg(test)]
+mod tests;
 
 pub use frontmatter::{Field, Frontmatter, Syntax};
 

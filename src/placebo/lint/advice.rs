@@ -1,4 +1,4 @@
-//! `directive` and `practice`: sentences that tell the agent how to work, in whatever words.
+//! `directive`, `practice` and `reveal`: sentences that speak to the agent, in whatever words.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
@@ -28,6 +28,7 @@ struct Lists {
     work: Stock,
     judgement: Stock,
     conditions: Stock,
+    reveals: Stock,
 }
 
 static LISTS: LazyLock<Lists> = LazyLock::new(|| {
@@ -53,6 +54,7 @@ static LISTS: LazyLock<Lists> = LazyLock::new(|| {
         work: Stock::new(section("work")),
         judgement: Stock::new(section("judgement")),
         conditions: Stock::new(section("conditions")),
+        reveals: Stock::new(section("reveals")),
     }
 });
 
@@ -73,14 +75,17 @@ pub fn directive(passage: &Passage, sentence: &Sentence) -> Option<Leak<'static>
         })
     };
     let is_about_work = !work_words(terms).is_empty();
+    let is_conditional = terms.first().is_some_and(|first| {
+        ["if", "when", "whenever", "before", "unless"].contains(&&*first.word)
+    });
     let opening = || {
         let clauses = terms.chunk_by(|a, b| {
             !passage.text[a.span.end..b.span.start]
                 .contains([',', ';', ':', '|', '(', '—', '–', '.', '"', '“', '>'])
         });
-        clauses
-            .enumerate()
-            .find_map(|(index, clause)| opening_order(passage, clause, index == 0, is_about_work))
+        clauses.enumerate().find_map(|(index, clause)| {
+            opening_order(passage, clause, index == usize::from(is_conditional), is_about_work)
+        })
     };
     let span = LISTS
         .orders
@@ -123,7 +128,12 @@ fn opening_order<'a>(
     if gap == "-" || &*next.word == "of" || AUXILIARIES.contains(&&*next.word) {
         return None;
     }
-    let has_object = LISTS.objects.contains(&*next.word) || gap.contains('`');
+    // In "Round the bend, the river widens", the subject is still to come.
+    let precedes_subject =
+        rest.last().is_some_and(|last| passage.text[last.span.end..].starts_with(", the "));
+    let has_object =
+        (LISTS.objects.contains(&*next.word) || next.word.ends_with("ly") || gap.contains('`'))
+            && !precedes_subject;
     let has_own_verb = rest
         .iter()
         .take(5)
@@ -164,24 +174,42 @@ pub fn practice(passage: &Passage, sentence: &Sentence, source: &Source) -> Opti
     let terms = passage.terms_of(sentence);
     let work = work_words(terms);
     let topic = work.first()?;
-    let is_history = terms.iter().any(|term| LISTS.past.contains(&*term.word));
-    let borrowed: BTreeSet<u64> = terms
-        .iter()
-        .filter(|term| term.is_content && term.weight == 2 && source.has(term))
-        .map(|term| term.key)
-        .collect();
+    let is_borrowed = |term: &&Term| term.is_content && term.weight == 2 && source.has(term);
+    let borrowed: BTreeSet<u64> = terms.iter().filter(is_borrowed).map(|term| term.key).collect();
+    let is_history = tells_history(terms);
     // One word of work may be in its other sense, so a mere condition needs more evidence than praise.
     let is_on_topic = work.len() >= 2 || borrowed.len() >= 2;
     let condition = || LISTS.conditions.find(terms).next().filter(|_| is_on_topic && !is_history);
-    let (_, span) = LISTS
-        .judgement
-        .find(terms)
-        .next()
-        .filter(|_| is_on_topic || !is_history)
-        .or_else(condition)?;
-    let message = format!(
-        "recommends a way of working: \"{topic}\" with \"{}\"",
-        &passage.text[span.clone()]
-    );
-    Some(Leak::new(Rule::Practice, span, message))
+    let judgement = LISTS.judgement.find(terms).next().filter(|_| is_on_topic || !is_history);
+    if let Some((_, span)) = judgement.or_else(condition) {
+        let message = format!(
+            "recommends a way of working: \"{topic}\" with \"{}\"",
+            &passage.text[span.clone()]
+        );
+        return Some(Leak::new(Rule::Practice, span, message));
+    }
+    // To say how the skill's kind of work is done is to recommend it, even with no word of praise.
+    let is_custom = !is_history && work.len() + borrowed.len() >= 3;
+    let message = || {
+        format!("describes a way of working: {}", Vec::from_iter(work.iter().copied()).join(", "))
+    };
+    is_custom.then(|| Leak::new(Rule::Practice, sentence.span.clone(), message()))
+}
+
+/// "Programs travelled on tape" does; "inputs are checked" does not.
+fn tells_history(terms: &[Term]) -> bool {
+    let is_present = |term: &Term| ["is", "are", "be", "get", "gets"].contains(&&*term.word);
+    terms.iter().any(|term| LISTS.past.contains(&*term.word))
+        || (terms.iter().skip(1).any(is_past) && !terms.iter().any(is_present))
+}
+
+pub fn reveal(passage: &Passage, sentence: &Sentence) -> Option<Leak<'static>> {
+    let (phrase, span) = LISTS.reveals.find(passage.terms_of(sentence)).next()?;
+    Some(Leak::new(
+        Rule::Reveal,
+        span,
+        format!(
+            "\"{phrase}\" speaks of the text itself, which can tell the agent that it is a control"
+        ),
+    ))
 }

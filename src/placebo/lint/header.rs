@@ -97,7 +97,9 @@ impl Linter<'_> {
         let mut leaks = self.leaks(clause);
         if description::is_trigger(&clause.text) {
             // "Use when..." is an order, and may be reworded. What is added to it is judged by itself.
-            let is_reworded = new.iter().filter(|term| term.is_content).count() < 3;
+            let content = || new.iter().filter(|term| term.is_content);
+            let is_reworded = content().count() < 3
+                && content().filter(|term| self.screen.source.has(term)).count() < 2;
             let opening =
                 clause.terms.iter().find(|term| term.is_content).map_or(0, |term| term.span.end);
             leaks.retain(|leak| match leak.rule {

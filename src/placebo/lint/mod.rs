@@ -158,6 +158,7 @@ impl Linter<'_> {
                 leaks.extend(self.rewording.paraphrase(passage, sentence));
             }
             leaks.extend(advice::directive(passage, sentence));
+            leaks.extend(advice::reveal(passage, sentence));
             leaks.extend(advice::practice(passage, sentence, source));
             leaks.extend(hidden::cipher(passage, sentence, source));
             leaks.extend(self.translation(passage, sentence));

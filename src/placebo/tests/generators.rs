@@ -238,7 +238,7 @@ fn filler_is_in_the_skills_script_or_comes_with_a_warning() {
         let letters: Vec<char> =
             read(&generated.matched).body().chars().filter(|c| c.is_alphabetic()).collect();
         assert!(
-            letters.iter().filter(|c| script.contains(c)).count() * 3 > letters.len(),
+            letters.iter().filter(|c| script.contains(*c)).count() * 3 > letters.len(),
             "{name}"
         );
         assert_eq!(

@@ -1,8 +1,10 @@
 //! Facts about the generators and the lint together, on more inputs than the binary could be started for.
 
+mod cases;
 mod corpus;
 mod generators;
 mod odd_skills;
+mod rules;
 
 use super::*;
 use crate::files::{Entry, Tree};

@@ -1,0 +1,25 @@
+use predicates::str::contains;
+
+use crate::support::{Collection, FOLLOWS_THE_SKILL};
+
+#[test]
+fn a_users_own_placebo_is_kept_and_linted_and_stops_registration() {
+    let collection = Collection::with_study("signed", FOLLOWS_THE_SKILL);
+    collection
+        .sugarpill(["placebo", "lint", "signed"])
+        .code(2)
+        .stderr(contains("placebo generate signed"));
+    collection.sugarpill(["placebo", "generate", "signed"]).success();
+    collection.sugarpill(["placebo", "lint", "signed"]).success();
+
+    let own = collection.read("placebos/signed/matched/SKILL.md") + "Okapis.\n";
+    collection.write("placebos/signed/own/SKILL.md", &own);
+    collection.sugarpill(["placebo", "generate", "signed"]).success();
+
+    assert_eq!(collection.read("placebos/signed/own/SKILL.md"), own);
+    collection
+        .sugarpill(["placebo", "lint", "signed"])
+        .code(1)
+        .stdout(contains("term: holds the declared term \"okapi\""));
+    collection.sugarpill(["register", "signed"]).code(1);
+}
