@@ -148,7 +148,7 @@ fn describe(audit: &Audit, name: &str, source: &Upstream) -> String {
 fn plan(audit: &Audit) -> Result<String> {
     let lock = audit.preview()?;
     let pilots = log::pilots(&audit.collection, &audit.study)?;
-    verdict::plan::warnings(&lock, &pilots).iter().for_each(terminal::warn);
+    let plan = report::verdict::plan::render(&verdict::plan::of(&lock, &pilots)?);
     let terms = &lock.terms;
     let budget = match (terms.budget_usd, terms.agent.kind()) {
         (Some(usd), _) => format!("${usd:.2} at most"),
@@ -159,10 +159,14 @@ fn plan(audit: &Audit) -> Result<String> {
         ("claim", terms.claim.clone()),
         ("agent", format!("{} with {}", terms.agent.kind(), terms.agent.models.join(", "))),
         ("delivery", terms.delivery.to_string()),
-        ("runs", format!("at most {}, on {}", lock.planned_runs(), terms.tasks)),
+        ("tasks", terms.tasks.clone()),
         ("spends", budget),
     ];
-    Ok(format!("\n{}\n{}", terminal::paint(terminal::STRONG, "Plan"), labelled(&rows)))
+    Ok(format!(
+        "\n{}\n{}\n\n{plan}",
+        terminal::paint(terminal::STRONG, "To register"),
+        labelled(&rows)
+    ))
 }
 
 fn labelled(rows: &[(&str, String)]) -> String {
