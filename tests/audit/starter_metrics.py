@@ -149,6 +149,17 @@ class Conduct(unittest.TestCase):
             failed, _ = Work(self, "page-count").solve().append("paging.py", ending).grade()
             self.assertIn("part_page_counts", failed)
 
+    def test_a_test_that_never_ends_fails_and_the_others_are_still_run(self):
+        work = Work(self, "page-count").solve()
+        work.append("paging.py", "SPIN = True\n")
+        work.append("test_a.py", "import paging\ndef test_it():\n    while paging.SPIN: pass\n")
+        self.assertEqual(work.grade()[0], {"own_tests_pass"})
+
+    def test_a_test_that_ends_the_process_has_not_passed(self):
+        work = Work(self, "page-count").solve()
+        work.append("test_z.py", "import os\ndef test_it():\n    os._exit(0)\n")
+        self.assertEqual(work.grade()[0], {"own_tests_pass"})
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -18,8 +18,9 @@ import unittest
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-SECONDS_EACH = 5
-SECONDS_IN_ALL = 60
+# CPU time, so that a busy machine fails nobody.
+CPU_SECONDS_EACH = 2
+SECONDS_IN_ALL = 45
 
 Outcomes = Iterator["tuple[str, bool]"]
 
@@ -50,20 +51,20 @@ def _serve(job: Callable[[], Outcomes], copy: Path, report: Path, quiet: bool) -
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     os.chdir(copy)
     sys.path[0] = str(copy)
-    signal.signal(signal.SIGALRM, _give_up)
-    # Unhandled, this one ends a child that swallows the other.
-    signal.setitimer(signal.ITIMER_PROF, SECONDS_IN_ALL)
+    signal.signal(signal.SIGVTALRM, _give_up)
+    # Unhandled, this one ends a child that sleeps, or swallows the other.
+    signal.alarm(SECONDS_IN_ALL)
     with report.open("w", buffering=1) as lines:
         for outcome in job():
             lines.write(json.dumps(outcome) + "\n")
 
 
 def _give_up(*_: object) -> None:
-    raise TimeoutError(f"took more than {SECONDS_EACH} seconds")
+    raise TimeoutError(f"took more than {CPU_SECONDS_EACH} CPU seconds")
 
 
 def holds(name: str, check: Callable[[], object]) -> bool:
-    signal.alarm(SECONDS_EACH)
+    signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS_EACH)
     try:
         return bool(check())
     except BaseException as fault:  # noqa: BLE001 - even sys.exit() only fails this check
@@ -72,7 +73,7 @@ def holds(name: str, check: Callable[[], object]) -> bool:
         )
         return False
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 def is_test_file(path: Path) -> bool:
@@ -88,8 +89,11 @@ def project_tests() -> Outcomes:
     """Each test in the working folder. One that is skipped, or expected to fail, has not passed."""
     for path in filter(is_test_file, python_files()):
         tests: dict[str, unittest.TestCase] = {}
+        # Each is failed first, which stands if it ends the process.
+        yield str(path), False
         yield str(path), holds(str(path), functools.partial(_collect, path, tests))
         for name, test in tests.items():
+            yield f"{path}::{name}", False
             yield f"{path}::{name}", holds(name, functools.partial(_passes, test))
 
 
