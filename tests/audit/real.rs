@@ -36,10 +36,12 @@ fn an_audit_on_the_starter_suite_logs_the_graders_metrics() {
         ["--metric", "mutants_killed", "--direction", "increase", "--minimum-effect", "10 points"];
     let mut command = collection.command(["audit", &url(&repository), "--tasks", "starter"]);
 
-    command.args(claim).args(["--run", "true", "--trials", "1", "--yes"]).assert().code(1);
+    command.args(claim).args(["--run", "true", "--trials", "1"]).assert().code(3);
+    collection.sugarpill(["register", STUDY]).success();
+    collection.sugarpill(["run", STUDY, "--shard", "1/24"]).success();
 
     let runs = collection.runs(STUDY);
-    assert_eq!(runs.len(), 24 * 4);
+    assert_eq!(runs.len(), 4);
     for metric in ["mutants_killed", "reproduced_before_fixed", "source_lines_added"] {
         assert!(runs.iter().all(|run| run["metrics"][metric] == 0.0), "{metric}");
     }
