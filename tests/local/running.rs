@@ -1,6 +1,6 @@
 //! Studies of a model in a folder.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use predicates::str::contains;
 use serde_json::Value;
@@ -27,15 +27,21 @@ fn each_arm_reaches_the_model_and_the_plain_switch_changes_no_reply() {
         collection.sugarpill(["register", STUDY]).success();
         let mut run = collection.command(["run", STUDY]);
         assert!(run.env("SUGARPILL_LOCAL_PLAIN", plain).output().unwrap().status.success());
-        let reply = |(run, summary): (_, Value)| (run, summary["reply"].to_string());
+        let reply = |(run, summary): (_, Value)| {
+            let input = summary["tokens"]["fresh_input"].as_u64().unwrap();
+            (run, (summary["reply"].to_string(), input))
+        };
         summaries(&collection).into_iter().map(reply).collect::<BTreeMap<_, _>>()
     };
 
     let batched = replies("0");
 
     assert_eq!((batched.len(), &batched), (32, &replies("1")));
-    let first_task = batched.iter().filter(|((task, _), _)| task == "task-1");
-    assert_eq!(first_task.map(|(_, reply)| reply).collect::<BTreeSet<_>>().len(), 4);
+    // The tiny model's tokens are characters, and each arm's text has about 250.
+    let input = |arm: &str| batched[&("task-1".to_owned(), arm.to_owned())].1;
+    for arm in ["on", "matched", "shuffled"] {
+        assert!(input(arm) > input("off") + 150, "{arm}");
+    }
 }
 
 #[test]
