@@ -14,7 +14,6 @@ mod study;
 pub mod withdraw;
 
 pub use attempts::registered_skill;
-pub use evidence::read as read_logged;
 pub use finding::{Finding, Promise};
 pub use receipt::{Receipt, Standing};
 pub use staleness::{TaskDigests, changed_tasks, task_digests};
