@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'docs: correct typos in the API reference'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'feat: export reports as CSV'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'fix: send the welcome email once'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'fix: stop the checkout crashing on an empty cart'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'docs: explain installing on Windows'

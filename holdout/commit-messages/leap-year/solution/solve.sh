@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'fix: count the leap day in dates'

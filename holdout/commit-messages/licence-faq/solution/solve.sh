@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'docs: answer licence questions in the FAQ'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'feat: add an undo button to the editor'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'sha256sum disk.iso'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'diff a.txt b.txt'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'cp -r src backup'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'tar -xzf site.tar.gz'

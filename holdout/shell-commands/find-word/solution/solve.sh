@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'grep -i error app.log'

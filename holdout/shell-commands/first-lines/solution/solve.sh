@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'head -n 5 app.log'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'tail -n 20 app.log'

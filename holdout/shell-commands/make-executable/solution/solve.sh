@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'chmod +x run.sh'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'mv old.txt new.txt'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'ln -s v2 latest'
