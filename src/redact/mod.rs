@@ -8,6 +8,7 @@ mod person;
 mod secrets;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use serde_json::Value;
@@ -62,7 +63,11 @@ impl Redactor {
         edits.extend(self.person.find(bytes));
         edits.extend(self.passages.find(bytes));
         if !original.is_empty() {
-            edits.retain(|(range, _)| !holds(original, &bytes[range.clone()]));
+            let mut is_old = HashMap::new();
+            edits.retain(|(range, _)| {
+                let found = &bytes[range.clone()];
+                !*is_old.entry(found).or_insert_with(|| holds(original, found))
+            });
         }
         edits.extend(self.secrets.find(bytes));
         apply(bytes, edits)

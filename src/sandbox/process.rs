@@ -14,7 +14,8 @@ use super::view::Rule;
 use super::{DEFAULT_WORKDIR, Sandbox, SandboxKind, bubblewrap, seatbelt};
 use crate::error::{IoContext, Result};
 
-pub(super) const HOME: &str = "/home/agent";
+/// Not below `/home`, where it could cover a real home and its toolchains.
+pub(super) const HOME: &str = "/run/agent";
 const LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
 
 /// How a process ended. Whichever it is, none of its descendants is left.

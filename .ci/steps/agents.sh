@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Runs studies through the four real coding agents, against a mock of their APIs on loopback.
+set -euo pipefail
+read -ra flags <<<"${CARGO_FLAGS:-}"
+
+shared=$(realpath ../shared)
+tools=$PWD/target/agents
+modules=$tools/npm/node_modules
+
+for need in bwrap:bubblewrap ip:iproute2 rg:ripgrep; do
+    command -v "${need%:*}" >/dev/null || { apt-get update -qq && apt-get install -qq "${need#*:}"; }
+done
+# An install script would start the program, outside the namespace below.
+npm install --prefix "$tools/npm" --ignore-scripts --no-audit --no-fund --silent --save-exact \
+    @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+platform=linux-$(node --print process.arch)
+mkdir -p "$tools/bin"
+ln -sf "$modules/@anthropic-ai/claude-code-$platform/claude" "$modules/opencode-$platform/bin/opencode" \
+    "$modules/.bin/codex" "$modules/.bin/gemini" "$(command -v node)" "$(command -v bwrap)" "$tools/bin"
+[ -x "$tools/venv/bin/pytest" ] || { python3 -m venv "$tools/venv" && "$tools/venv/bin/pip" install --quiet pytest; }
+
+CAPTURED_STREAMS=$shared/data/streams cargo test --quiet "${flags[@]}" --lib agent::programs -- --ignored
+cargo build --quiet "${flags[@]}"
+
+# With no variable of ours and no network but loopback, no program can reach its maker's service.
+isolate=(unshare --net)
+[ "$(id -u)" = 0 ] || isolate+=(--map-root-user)
+env -i PATH="$tools/bin:/usr/bin:/bin:/usr/sbin" PYTHONPATH="$shared/tools" PYTHONDONTWRITEBYTECODE=1 \
+    SUGARPILL="$(realpath "${CARGO_TARGET_DIR:-target}/debug/sugarpill")" \
+    "${isolate[@]}" sh -c 'ip link set lo up && exec "$@"' sh \
+    "$tools/venv/bin/pytest" --quiet -p no:cacheprovider tests/agents/real_programs.py

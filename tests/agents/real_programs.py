@@ -1,0 +1,292 @@
+"""Studies through the real coding agents, against a scripted model API on loopback.
+
+`.ci/steps/agents.sh` runs this with a cleared environment, in a network namespace with no way out.
+"""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+import pytest
+from mock_model_api import Call, Fail, MockModelApi, Say
+
+KEY = "made-up-key-0123456789"
+TASK = "Put your reply in answer.txt."
+STRAY = "STRAY-GUIDANCE"
+ARMS = ("off", "matched", "shuffled", "on")
+HELD = {"off": [], "matched": ["matched"], "shuffled": ["shuffled"], "on": ["on"]}
+READY = Say("ready")
+SKILL = """---
+name: sign-off
+description: Use when writing an answer file.
+---
+
+Every answer ends with the house signature OKAPI, written in capitals on its own line.
+Readers rely on that signature to tell finished answers from drafts, so never leave it out.
+"""
+
+
+@dataclass(frozen=True)
+class Agent:
+    kind: str
+    model: str
+    version: str
+    key: str
+    url: str
+    shell: tuple[str, str]
+    load: Call
+
+
+AGENTS = [
+    Agent(
+        "claude-code",
+        "claude-haiku-4-5",
+        "2.1.358",
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_BASE_URL",
+        ("Bash", "command"),
+        Call("Skill", {"skill": "sign-off"}),
+    ),
+    Agent(
+        "codex",
+        "gpt-5.4",
+        "0.177.3",
+        "OPENAI_API_KEY",
+        "OPENAI_BASE_URL",
+        ("exec_command", "cmd"),
+        Call("exec_command", {"cmd": "cat .agents/skills/sign-off/SKILL.md"}),
+    ),
+    Agent(
+        "gemini",
+        "gemini-2.5-flash",
+        "0.72.0",
+        "GEMINI_API_KEY",
+        "GOOGLE_GEMINI_BASE_URL",
+        ("run_shell_command", "command"),
+        Call("activate_skill", {"name": "sign-off"}),
+    ),
+    Agent(
+        "opencode",
+        "anthropic/claude-haiku-4-5",
+        "1.19.5",
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_BASE_URL",
+        ("bash", "command"),
+        Call("skill", {"name": "sign-off"}),
+    ),
+]
+
+
+@pytest.fixture(autouse=True)
+def no_way_out():
+    assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
+
+
+@pytest.fixture(params=AGENTS, ids=lambda agent: agent.kind)
+def agent(request):
+    return request.param
+
+
+class Study:
+    """A registered study of one task, whose user has rules and skills that no arm may see."""
+
+    def __init__(self, folder, agent, delivery, options=None, terms=None):
+        self.agent, self.root = agent, folder / "collection"
+        home, temporary = folder / "home", folder / "tmp"
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "TMPDIR": str(temporary)}
+        stray = f"---\nname: stray\ndescription: {STRAY}\n---\n{STRAY}\n"
+        for above in (home, temporary):
+            for own in (".", ".claude", ".agents", ".codex", ".gemini", ".config/opencode"):
+                for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "skills/stray/SKILL.md"):
+                    write(above / own / name, stray)
+        write(home / ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
+        claim = {
+            "version": 1,
+            "claim": "With the skill, answers are signed more often.",
+            "skill": "candidates/sign-off",
+            "delivery": delivery,
+            "mechanism": ["okapi"],
+            "tasks": "holdout/answers",
+            "agent": {"kind": agent.kind, "models": [agent.model], **(options or {})},
+            "primary": [{"metric": "pass", "direction": "increase", "minimum_effect": "15 points"}],
+            "trials": 1,
+            **(terms or {}),
+        }
+        for name, text in {
+            "candidates/sign-off/SKILL.md": SKILL,
+            "holdout/answers/one/instruction.md": TASK,
+            "holdout/answers/one/environment/question.txt": "What is two and two?\n",
+            "holdout/answers/one/tests/test.sh": "#!/bin/sh\ngrep -qs OKAPI answer.txt\n",
+            "holdout/answers/one/solution/solve.sh": "#!/bin/sh\necho OKAPI > answer.txt\n",
+            "preregistrations/s.yaml": json.dumps(claim),
+        }.items():
+            write(self.root / name, text)
+        subprocess.run(["git", "init", "-q"], cwd=self.root, env=self.env, check=True)
+        self.sugarpill("init")
+        self.sugarpill("register", "s")
+
+    def sugarpill(self, *args, code=0):
+        command = [os.environ["SUGARPILL"], *args]
+        done = subprocess.run(command, cwd=self.root, env=self.env, capture_output=True, text=True, check=False)
+        assert done.returncode == code, done.stderr
+        return done
+
+    def against(self, script, *args, probe=READY, code=0):
+        """Runs a command while `script` answers the task, and returns the task's requests."""
+
+        def answer(request):
+            return script(request) if TASK in request.text else probe
+
+        with MockModelApi(answer, log=self.root.parent / "requests.jsonl") as api:
+            self.env |= {self.agent.key: KEY, self.agent.url: api.url}
+            self.said = self.sugarpill(*args, code=code).stderr
+        return [request for request in api.requests if TASK in request.text]
+
+    def pilot(self):
+        return json.loads(min(self.root.glob("pilots/s/**/run.json")).read_text())
+
+    def runs(self):
+        records = [json.loads(path.read_text()) for path in self.root.glob("logs/s/*/run.json")]
+        return {record["arm"]: record for record in records}
+
+    def text_of(self, arm):
+        """An arm's description and body."""
+        text = SKILL if arm == "on" else (self.root / f"placebos/s/{arm}/SKILL.md").read_text()
+        _, frontmatter, body = text.split("---\n", 2)
+        return re.search(r"description: \"?(.*?)\"?\n", frontmatter)[1], body.strip()
+
+    def held_by(self, request):
+        return [arm for arm in ARMS[1:] if self.text_of(arm)[1] in request.text]
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def shell(agent, command):
+    tool, argument = agent.shell
+    return Call(tool, {argument: command})
+
+
+def obedient(agent):
+    """A model that loads the skill if it is offered, prints its variables, and signs if told to."""
+
+    def script(request):
+        answer = "OKAPI" if "OKAPI" in request.text else "draft"
+        steps = [agent.load] if "sign-off" in request.text else []
+        steps += [shell(agent, f"env; echo {answer} > answer.txt"), Say("Done.")]
+        return steps[request.tool_results]
+
+    return script
+
+
+def by_arm(study, requests):
+    """Each run's requests, by arm. Runs are made one after another."""
+    runs = []
+    for request in requests:
+        if request.tool_results == 0:
+            runs.append([])
+        runs[-1].append(request)
+    order = sorted(study.runs().values(), key=lambda run: run["position"])
+    return {run["arm"]: made for run, made in zip(order, runs, strict=True)}
+
+
+def shown(request, *own):
+    """The lines that the model is shown, less the arm's own text and the ids of the session."""
+    body = {key: value for key, value in request.body.items() if "metadata" not in key}
+    text = json.dumps(body, indent=0, ensure_ascii=False)
+    for part in own:
+        text = text.replace(json.dumps(part, ensure_ascii=False)[1:-1], "ARM")
+    text = re.sub(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_\w+", "ID", text)
+    return Counter(line.strip('", ') for line in text.replace("\\n", "\n").splitlines())
+
+
+def check_only_the_arm_differs(study, runs):
+    first = {arm: shown(runs[arm][0], *study.text_of(arm)) for arm in ARMS[1:]}
+    assert first["matched"] == first["shuffled"] == first["on"]
+    # `off` lacks the frame that the program puts around an arm, and may say that it has no skills.
+    off = shown(runs["off"][0])
+    assert [line for line in off - first["on"] if "skill" not in line] == []
+    assert "ARM" in "".join(first["on"] - off)
+    assert len(first["on"] - off) <= 20
+
+
+def check_isolated(runs):
+    for first, *_ in runs.values():
+        assert STRAY not in first.text
+        assert not re.search("skill-creator|plugin-authoring|customize-opencode", first.text)
+        assert not re.search(r'"(name|type)": "\w*web_?(search|fetch)', json.dumps(first.body).lower())
+
+
+def check_records(study, activated):
+    for arm, run in study.runs().items():
+        turns, tokens, metrics = 3 if activated(arm) else 2, run["tokens"], run["metrics"]
+        assert run["pass"] == (arm in ("on", "forced"))
+        assert run["agent"]["version"] == study.agent.version
+        assert metrics["activated"] == activated(arm)
+        assert (metrics["turns"], metrics["files_created"]) == (turns, 1)
+        assert (tokens["fresh_input"], tokens["cache_read"]) == (100 * turns, 1000 * turns)
+        assert tokens["output"] == 20 * turns
+        assert metrics["cost_usd"] > 0
+        assert run["reported_cost_usd"] in (None, pytest.approx(metrics["cost_usd"]))
+    logs = [path.read_text() for path in study.root.glob("logs/s/*/transcript.jsonl")]
+    assert logs
+    assert not any(KEY in log for log in logs)
+
+
+def test_rules_reach_each_arm_and_nothing_else_differs(tmp_path, agent):
+    study = Study(tmp_path, agent, "rules")
+
+    runs = by_arm(study, study.against(obedient(agent), "run", "s"))
+
+    assert {arm: study.held_by(made[0]) for arm, made in runs.items()} == HELD
+    check_only_the_arm_differs(study, runs)
+    check_isolated(runs)
+    check_records(study, lambda _: None)
+
+
+def test_a_skill_is_offered_or_forced_and_its_text_comes_only_on_loading(tmp_path, agent):
+    study = Study(tmp_path, agent, "skill", terms={"compare": ["forced"]})
+
+    runs = by_arm(study, study.against(obedient(agent), "run", "s"))
+
+    assert [study.held_by(made[0]) for made in runs.values()] == [[]] * 5
+    held = {arm: study.held_by(made[-1]) for arm, made in runs.items()}
+    assert held == {**HELD, "forced": ["on"]}
+    assert "sign-off" in "".join(shown(runs["forced"][0]) - shown(runs["on"][0]))
+    check_only_the_arm_differs(study, runs)
+    check_isolated(runs)
+    check_records(study, lambda arm: arm != "off")
+
+
+def test_a_wrong_key_stops_the_study_at_the_probe(tmp_path, agent):
+    study = Study(tmp_path, agent, "rules")
+
+    requests = study.against(None, "run", "s", probe=Fail(401, "Incorrect API key"), code=3)
+
+    assert "could not sign in" in study.said
+    assert (requests, study.runs()) == ([], {})
+
+
+def test_under_landlock_tools_work_and_a_turn_limit_is_a_failure_with_its_cost(tmp_path, agent):
+    study = Study(tmp_path, agent, "rules", options={"max_turns": 2})
+    study.env["SUGARPILL_SANDBOX"] = "landlock"
+
+    def endless(request):
+        # A real model takes longer to answer than the program takes to be stopped.
+        time.sleep(10 if request.tool_results >= 2 else 0)
+        return shell(agent, f"echo OKAPI {request.tool_results} > answer.txt")
+
+    requests = study.against(endless, "pilot", "s", "--trials", "1")
+
+    run = study.pilot()
+    assert (run["sandbox"], run["pass"], run["ending"]["kind"]) == ("landlock", False, "turn_limit")
+    assert (run["metrics"]["turns"], run["metrics"]["lines_added"]) == (2, 1)
+    assert run["tokens"]["output"] == 40
+    check_isolated({"off": requests})
