@@ -72,6 +72,7 @@ fn a_name_that_is_a_word_goes_only_where_it_names_the_account() {
 
 #[test]
 fn a_distinctive_name_goes_wherever_it_is_a_word() {
+    assert_eq!(of_person("/u/josé", "josé").text("/u/josé/a by josé"), "~/a by user");
     assert_eq!(of_person("/u/x", "jdoe42").text("by jdoe42, not jdoe421"), "by user, not jdoe421");
 }
 

@@ -107,6 +107,9 @@ impl Reading {
             (Some(told), ..) => told,
             // Retries can outlast the time limit, and that is no failure of the agent's.
             (None, Err(Ending::TimedOut) | Ok(_), Some(outage @ Ending::Void { .. })) => outage,
+            (None, Err(Ending::TimedOut), _) if output.lines.is_empty() => {
+                ending::void(Outage::Network, "the time ran out before the program's first event")
+            }
             (None, Err(stopped), _) => stopped,
             (None, Ok(_), _) if worked => ending::crashed(&said),
             (None, Ok(_), _) => ending::void(Outage::Setup, &said),

@@ -48,6 +48,26 @@ fn a_program_that_dies_before_any_work_is_void_and_has_no_tokens() {
 }
 
 #[test]
+fn a_timeout_before_the_first_event_says_nothing_of_the_skill() {
+    let read =
+        |lines: &[Value]| summary::<Opencode>(&stream(lines), Termination::TimedOut, "notes");
+    assert_eq!(cause(&read(&[])), Some(Outage::Network));
+    assert_eq!(read(&[json!({"type": "step_start"})]).ending, Ending::TimedOut);
+}
+
+#[test]
+fn a_retry_that_shows_only_in_the_log_voids_a_timeout() {
+    let stdout = stream(&[json!({"type": "step_finish", "part": {"reason": "tool-calls"}})]);
+    let logged = |line: &str| [&stdout, line.as_bytes()].concat();
+    let opencode = logged(r#"message="stream error" error.error="Rate limit reached.""#);
+    let gemini = logged("Attempt 1 failed with status 503. Retrying with backoff...");
+
+    let timed_out = Termination::TimedOut;
+    assert_eq!(cause(&summary::<Opencode>(&opencode, timed_out, "x")), Some(Outage::RateLimit));
+    assert_eq!(cause(&summary::<Gemini>(&gemini, timed_out, "x")), Some(Outage::Overload));
+}
+
+#[test]
 fn a_failed_read_of_the_skill_is_no_activation() {
     let activated = |exit_code: i32| {
         let command = "cat .agents/skills/notes/SKILL.md";
