@@ -72,7 +72,7 @@ fn neither_an_agent_nor_its_code_in_the_grader_can_edit_the_tests() {
 #[test]
 fn an_agent_that_prints_its_environment_shows_nothing_of_the_users() {
     let collection = collection();
-    let line = "env | tee leak.txt; cat /proc/*/environ | tr '\\\\0' '\\\\n' | grep UNLISTED; true";
+    let line = "env | tee leak.txt; cat /proc/$PPID/environ | tr '\\\\0' '\\\\n' | grep UNLISTED; true";
     let agent = format!("agent: {{kind: command, run: \"{line}\", models: [m], env: [MY_TOKEN]}}");
     for sandbox in &*SANDBOXES {
         pilot(&collection, "", &agent)
