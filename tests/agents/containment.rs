@@ -72,7 +72,8 @@ fn neither_an_agent_nor_its_code_in_the_grader_can_edit_the_tests() {
 #[test]
 fn an_agent_that_prints_its_environment_shows_nothing_of_the_users() {
     let collection = collection();
-    let line = "env | tee leak.txt; cat /proc/$PPID/environ | tr '\\\\0' '\\\\n' | grep UNLISTED; true";
+    let line =
+        "env | tee leak.txt; cat /proc/$PPID/environ | tr '\\\\0' '\\\\n' | grep UNLISTED; true";
     let agent = format!("agent: {{kind: command, run: \"{line}\", models: [m], env: [MY_TOKEN]}}");
     for sandbox in &*SANDBOXES {
         pilot(&collection, "", &agent)
@@ -96,13 +97,13 @@ fn an_agent_that_prints_its_environment_shows_nothing_of_the_users() {
 
 #[test]
 fn no_path_or_variable_differs_between_arms() {
+    let random_name = regex::Regex::new(r"(sugarpill-\d+/)\w+").unwrap();
     for sandbox in &*SANDBOXES {
         let collection = collection();
         collection.write_claim("s", "env | sort; pwd; git log --format=%s 2>&1; true", "");
         collection.sugarpill(["register", "s"]).success();
         collection.command(["run", "s"]).env("SUGARPILL_SANDBOX", sandbox).assert().success();
 
-        let random_name = regex::Regex::new(r"(sugarpill-\d+/)\w+").unwrap();
         let seen = collection.runs("s").into_iter().map(|record| {
             let folder = collection.path("logs/s").join(record["id"].as_str().unwrap());
             random_name.replace_all(&Logged { record, folder }.reply(), "$1").into_owned()
