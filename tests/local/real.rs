@@ -7,18 +7,21 @@ use super::*;
 #[test]
 #[ignore = "needs the default model, a download of 724 MB"]
 fn an_audit_from_a_git_url_ends_in_a_verdict_that_a_fresh_clone_verifies() {
-    let demo = Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/demo");
+    let ours = Path::new(env!("CARGO_MANIFEST_DIR"));
     let publisher = Collection::bare_folder();
     publisher.git(["init", "-q"]);
     publisher.write("LICENSE", include_str!("../../LICENSE"));
-    publisher.write("SKILL.md", publisher.read(demo.join("candidates/commit-subjects/SKILL.md")));
+    publisher.write(
+        "SKILL.md",
+        publisher.read(ours.join("preregistrations/commit-subjects/on/SKILL.md")),
+    );
     publisher.commit("Publish");
 
     let auditor = Collection::bare_folder();
     let mut audit = auditor.command(["audit", &format!("file://{}", publisher.root.display())]);
     audit.args(["--metric", "pass", "--direction", "increase", "--minimum-effect", "15 points"]);
     audit.args(["--mechanism", "fix,feat,docs", "--agent", "local", "--yes", "--format", "json"]);
-    audit.arg("--tasks").arg(demo.join("holdout/commit-messages"));
+    audit.arg("--tasks").arg(ours.join("holdout/commit-messages"));
     // The download needs this machine's cache, proxy and certificates.
     let is_passed = |name: &str| {
         ["HF_", "SSL_CERT_", "XDG_CACHE"].iter().any(|start| name.starts_with(start))

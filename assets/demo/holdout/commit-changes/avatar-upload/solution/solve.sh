@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'feat: let members upload an avatar'

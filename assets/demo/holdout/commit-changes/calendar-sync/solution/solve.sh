@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'feat: sync events with a calendar'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'docs: add a page on contributing'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'fix: handle an expired token'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'docs: cover the database migration'

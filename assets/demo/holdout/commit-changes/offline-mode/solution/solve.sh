@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'feat: add an offline mode'

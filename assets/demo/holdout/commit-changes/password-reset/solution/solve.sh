@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'fix: repair the password reset link'

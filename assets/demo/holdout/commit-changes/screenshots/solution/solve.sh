@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'docs: update the screenshots'

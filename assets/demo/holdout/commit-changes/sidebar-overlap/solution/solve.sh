@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'fix: keep the sidebar off the menu'

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'fix: fire reminders in the right timezone'

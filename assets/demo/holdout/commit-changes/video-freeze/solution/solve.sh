@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'fix: stop the video player freezing'

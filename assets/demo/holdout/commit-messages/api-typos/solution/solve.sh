@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'docs: correct typos in the API reference'

@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'docs: add a tutorial on backups'

@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'feat: export reports as CSV'

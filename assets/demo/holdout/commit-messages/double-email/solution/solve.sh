@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'fix: send the welcome email once'

@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'fix: stop the checkout crashing on an empty cart'

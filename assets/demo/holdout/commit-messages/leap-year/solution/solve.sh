@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'fix: count the leap day in dates'

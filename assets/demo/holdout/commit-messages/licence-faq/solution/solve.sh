@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'docs: answer licence questions in the FAQ'

@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'fix: stop the image cache leaking memory'

@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'feat: search notes by tag'

@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'feat: add an undo button to the editor'
