@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use git2::{Index, IndexEntry, IndexTime, Oid, RepositoryState, Signature};
+use git2::{Index, IndexEntry, IndexTime, Oid, Repository, RepositoryState, Signature};
 
 use super::Repo;
 use super::recovery::Committing;
 use crate::error::{Error, Result};
-use crate::files::{Mode, Tree};
+use crate::files::{Entry, Mode, Tree};
 
 impl Repo {
     /// Fails where [`Repo::commit`] would, so that a command can stop before it writes anything.
@@ -51,7 +51,10 @@ impl Repo {
         let (author, committer) = self.signatures()?;
         let _committing = Committing::begin(&self.git)?;
         let head = self.head()?;
-        let entries = self.store(files)?;
+        let entries = files.iter().map(|(name, entry)| {
+            stage(&self.git, format!("{}{name}", self.prefix).into_bytes(), entry)
+        });
+        let entries = entries.collect::<Result<Vec<_>>>()?;
         let apply = |index: &mut Index| -> Result<()> {
             for folder in replaced {
                 index.remove_dir(Path::new(&format!("{}{folder}", self.prefix)), 0)?;
@@ -82,29 +85,27 @@ impl Repo {
             &parents,
         )?))
     }
+}
 
-    fn store(&self, files: &Tree) -> Result<Vec<IndexEntry>> {
-        let never = IndexTime::new(0, 0);
-        let entries = files.iter().map(|(name, entry)| {
-            Ok(IndexEntry {
-                ctime: never,
-                mtime: never,
-                dev: 0,
-                ino: 0,
-                mode: match entry.mode {
-                    Mode::File => 0o100_644,
-                    Mode::Executable => 0o100_755,
-                    Mode::Link => 0o120_000,
-                },
-                uid: 0,
-                gid: 0,
-                file_size: 0,
-                id: self.git.blob(&entry.bytes)?,
-                flags: 0,
-                flags_extended: 0,
-                path: format!("{}{name}", self.prefix).into_bytes(),
-            })
-        });
-        entries.collect()
-    }
+/// Stores a file's bytes, and gives the entry that stages them under `path`.
+pub fn stage(git: &Repository, path: Vec<u8>, entry: &Entry) -> Result<IndexEntry> {
+    let never = IndexTime::new(0, 0);
+    Ok(IndexEntry {
+        ctime: never,
+        mtime: never,
+        dev: 0,
+        ino: 0,
+        mode: match entry.mode {
+            Mode::File => 0o100_644,
+            Mode::Executable => 0o100_755,
+            Mode::Link => 0o120_000,
+        },
+        uid: 0,
+        gid: 0,
+        file_size: 0,
+        id: git.blob(&entry.bytes)?,
+        flags: 0,
+        flags_extended: 0,
+        path,
+    })
 }

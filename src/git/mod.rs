@@ -3,6 +3,8 @@
 mod commit;
 mod recovery;
 
+pub use commit::stage;
+
 use std::path::{Path, PathBuf};
 
 use git2::{ErrorCode, Repository};

@@ -4,6 +4,7 @@
 //! nothing else. Each backend is another way to enforce the same [`View`].
 
 mod bubblewrap;
+mod cleanup;
 #[cfg(target_os = "linux")]
 mod keeper;
 #[cfg(target_os = "linux")]
@@ -17,8 +18,9 @@ mod tests;
 mod toolchains;
 mod view;
 
+pub use cleanup::{Scratch, list, unlock};
 pub use process::{Finished, Process, Termination};
-pub use scratch::{Disposable, scratch};
+pub use scratch::scratch;
 
 use std::path::{Path, PathBuf};
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::scratch::Disposable;
+use super::Scratch;
 use super::supervise::{self, Overflow};
 use super::toolchains::Finder;
 use super::view::Rule;
@@ -192,7 +192,7 @@ impl Process {
         sandbox: &Sandbox,
         goes_on: &mut dyn FnMut(&[u8]) -> bool,
     ) -> Result<Finished> {
-        let own = if sandbox.remaps() { None } else { Some(Disposable::new()?) };
+        let own = if sandbox.remaps() { None } else { Some(Scratch::new()?) };
         let (mut home, mut temporary) = (PathBuf::from(HOME), PathBuf::from("/tmp"));
         if let Some(own) = &own {
             (home, temporary) = (own.path().join("home"), own.path().join("tmp"));

@@ -1,7 +1,7 @@
 //! Folders for work in progress, whose names say nothing.
 
 use std::fs;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -41,32 +41,4 @@ fn private_folder_in(shared: &Path) -> Option<PathBuf> {
     // Another user may have made it first.
     let found = folder.symlink_metadata().ok()?;
     (found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0).then_some(folder)
-}
-
-/// A scratch folder that is removed even if a process left read-only folders in it, as Go does.
-pub struct Disposable(TempDir);
-
-impl Disposable {
-    pub fn new() -> Result<Self> {
-        scratch().map(Self)
-    }
-
-    pub fn path(&self) -> &Path {
-        self.0.path()
-    }
-}
-
-impl Drop for Disposable {
-    fn drop(&mut self) {
-        if fs::remove_dir_all(self.0.path()).is_ok() {
-            return;
-        }
-        let mut folders = vec![self.0.path().to_owned()];
-        while let Some(folder) = folders.pop() {
-            let _ = fs::set_permissions(&folder, fs::Permissions::from_mode(0o700));
-            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            folders.extend(inner.map(|entry| entry.path()));
-        }
-    }
 }

@@ -64,7 +64,7 @@ impl Capture<'_> {
         let mut entries_left = MAX_NEW_ENTRIES + 2 * self.start.len();
         while let Some(folder) = folders.pop() {
             let mut is_empty = true;
-            for entry in unless_gone(disk::list(&self.root.join(name::to_path(&folder))))?
+            for entry in unless_gone(crate::sandbox::list(&self.root.join(name::to_path(&folder))))?
                 .into_iter()
                 .flatten()
             {

@@ -6,12 +6,12 @@ use std::fmt::Write as _;
 use std::fs;
 use std::path::Path;
 
-use git2::{Index, IndexEntry, IndexEntryFlag, IndexTime, Odb, Repository, Signature, Time};
+use git2::{Index, IndexEntryFlag, Odb, Repository, Signature, Time};
 
 use super::arm::Installed;
 use super::{Prepared, Scratch, disk};
 use crate::error::{IoContext, Result};
-use crate::files::{self, Entry, Mode, Tree};
+use crate::files::{self, Entry, Tree};
 use crate::patch::name;
 
 const AUTHOR: (&str, &str) = ("Developer", "developer@example.com");
@@ -58,26 +58,8 @@ pub fn build(baseline: &Tree) -> Result<Tree> {
     let repository = Repository::from_odb(objects)?;
     let mut index = Index::open(&scratch.path().join("index"))?;
     for (path, entry) in baseline.iter() {
-        let never = IndexTime::new(0, 0);
         // A name that git refuses is merely left untracked.
-        let _ = index.add(&IndexEntry {
-            ctime: never,
-            mtime: never,
-            dev: 0,
-            ino: 0,
-            mode: match entry.mode {
-                Mode::File => 0o100_644,
-                Mode::Executable => 0o100_755,
-                Mode::Link => 0o120_000,
-            },
-            uid: 0,
-            gid: 0,
-            file_size: 0,
-            id: repository.blob(&entry.bytes)?,
-            flags: 0,
-            flags_extended: 0,
-            path: name::to_bytes(path),
-        });
+        let _ = index.add(&crate::git::stage(&repository, name::to_bytes(path), entry)?);
     }
     let tree = repository.find_tree(index.write_tree_to(&repository)?)?;
     index.write()?;

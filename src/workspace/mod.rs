@@ -11,7 +11,8 @@ mod script;
 #[cfg(test)]
 mod tests;
 
-pub use disk::{Scratch, read_left_file};
+pub use crate::sandbox::Scratch;
+pub use disk::read_left_file;
 pub use prepared::Prepared;
 pub use script::{Ended, Script, last_words};
 

@@ -10,7 +10,7 @@ use crate::agent::grants::Grants;
 use crate::agent::{Job, Layout, ending, layout};
 use crate::error::Result;
 use crate::files;
-use crate::sandbox::{Disposable, Process, Termination};
+use crate::sandbox::{Process, Scratch, Termination};
 use crate::skill::Skill;
 use crate::study::terms::AgentKind;
 use crate::transcript::Ending;
@@ -53,8 +53,8 @@ pub struct Tools<'a> {
     layout: Layout,
     /// Read before the model can change them, with their folders' names.
     skills: Vec<(String, Skill)>,
-    home: Disposable,
-    temporary: Disposable,
+    home: Scratch,
+    temporary: Scratch,
     pub loaded_skill: bool,
 }
 
@@ -67,7 +67,7 @@ impl<'a> Tools<'a> {
         let skills =
             names.into_iter().map(|name| Ok((name.clone(), Skill::read(&folder.join(name))?)));
         let skills = skills.collect::<Result<_>>()?;
-        let (home, temporary) = (Disposable::new()?, Disposable::new()?);
+        let (home, temporary) = (Scratch::new()?, Scratch::new()?);
         Ok(Self { job, grants, layout, skills, home, temporary, loaded_skill: false })
     }
 

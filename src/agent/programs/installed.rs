@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::agent::ending;
 use crate::error::{Error, IoContext, Result};
-use crate::sandbox::{Disposable, Process, Sandbox, Termination};
+use crate::sandbox::{Process, Sandbox, Scratch, Termination};
 
 /// What there is to know of an agent's program before it is installed.
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +51,7 @@ impl Installed {
     }
 
     fn ask_version(&self) -> Result<String> {
-        let (folder, sandbox) = (Disposable::new()?, Sandbox::start(&[]));
+        let (folder, sandbox) = (Scratch::new()?, Sandbox::start(&[]));
         let finished = Process::new(&self.path, folder.path())
             .args(["--version"])
             .reading([&self.path])

@@ -24,7 +24,7 @@ use super::grants::Grants;
 use super::{Agent, Job, Session};
 use crate::error::{Error, IoContext, Result};
 use crate::files;
-use crate::sandbox::{Disposable, Process};
+use crate::sandbox::{Process, Scratch};
 use crate::study::terms::AgentSpec;
 use crate::transcript::Ending;
 use reading::{Output, Reading};
@@ -59,7 +59,7 @@ pub enum Stop {
 
 /// A home that lasts for one run.
 pub struct Home {
-    folder: Disposable,
+    folder: Scratch,
     /// Its path as the program sees it.
     inside: PathBuf,
 }
@@ -92,7 +92,7 @@ pub fn open<D: Driver>(spec: &AgentSpec, mut grants: Grants) -> Result<Box<dyn A
 
 impl<D: Driver> Driven<D> {
     fn start(&self, job: &Job) -> Result<(Session, Option<Stop>)> {
-        let folder = Disposable::new()?;
+        let folder = Scratch::new()?;
         let home = Home { inside: job.sandbox.home_inside(folder.path()), folder };
         let process = (self.grants.apply(Process::new(&self.program.path, job.workspace), job))
             .home(home.path(), job.sandbox)
