@@ -1,5 +1,6 @@
 //! The verdict of a registered study, from its lock and its runs and nothing else.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
 use super::assemble::Assembly;
@@ -14,6 +15,7 @@ use crate::log::{Flag, Outcome, PATCH, Run};
 use crate::stats;
 use crate::study::Lock;
 use crate::study::rule::Rule;
+use crate::study::terms::AgentKind;
 use crate::trial::{Role, metric};
 
 /// What the rule asks for next.
@@ -27,6 +29,7 @@ pub enum Due {
 
 /// `runs` holds every attempt.
 pub fn due(lock: &Lock, runs: &[Run]) -> Result<Due> {
+    let runs = &*with_local_cost(lock, runs);
     let Replay { schedule, standing, .. } = Replay::new(lock, &lock.terms.rule, runs)?;
     Ok(match standing {
         Standing::Before(look) => Due::Through { trial: schedule[look].trial },
@@ -36,6 +39,7 @@ pub fn due(lock: &Lock, runs: &[Run]) -> Result<Due> {
 
 /// `runs` holds every attempt.
 pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
+    let runs = &*with_local_cost(lock, runs);
     let rule = with_preference(&lock.terms.rule, runs);
     let Replay { mut observations, sample, schedule, standing } = Replay::new(lock, &rule, runs)?;
     let (look, judgement, is_over) = match standing {
@@ -66,6 +70,17 @@ pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
     verdict.registration = Some(registration(lock, runs, &verdict));
     verdict.remarks.extend(remarks::on_study(lock, runs, &observations, &verdict));
     Ok(verdict)
+}
+
+/// A model that runs in process has no price because it charges nothing, which is not unknown.
+fn with_local_cost<'a>(lock: &Lock, runs: &'a [Run]) -> Cow<'a, [Run]> {
+    let mut runs = Cow::Borrowed(runs);
+    if lock.terms.agent.kind() == AgentKind::Local {
+        for run in runs.to_mut() {
+            run.metrics.entry(metric::COST_USD.into()).or_default().get_or_insert(0.0);
+        }
+    }
+    runs
 }
 
 /// The looks of a study, at the level of its attempt.
