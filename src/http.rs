@@ -6,6 +6,10 @@ use std::time::Duration;
 use ureq::tls::{RootCerts, TlsConfig};
 
 /// A client that hands back error statuses as responses, since their bodies say what went wrong.
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds in a fraction of aws-lc's time"
+)]
 pub fn client() -> ureq::Agent {
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)

@@ -32,10 +32,9 @@ pub fn run(
     interrupt::listen();
     let mut logs = Logs::read(collection, lock)?;
     let mut shown = graded(&logs);
-    observer.begin(study.as_str(), shown, lock.planned_runs());
+    observer.begin(study.as_str(), shown, lock.planned_runs(), 1);
     let mut fruitless = 0;
-    loop {
-        let Due::Through { trial } = verdict::due(lock, &logs.runs)? else { break };
+    while let Due::Through { trial } = verdict::due(lock, &logs.runs)? {
         let waiting = waiting_shards(lock, &logs, &plan, trial, shards.get());
         if waiting.is_empty() {
             break;

@@ -143,7 +143,7 @@ impl<'de> Visitor<'de> for Seek<'_> {
             if key == *sought {
                 map.next_value_seed(Seek(rest))?
             } else {
-                drop(map.next_value::<IgnoredAny>()?)
+                map.next_value::<IgnoredAny>()?;
             }
         }
         Ok(())

@@ -20,6 +20,7 @@ struct Stage {
     bar: ProgressBar,
     began: Instant,
     done_at_start: u64,
+    jobs: u64,
     last_line: Instant,
 }
 
@@ -30,7 +31,7 @@ impl Progress {
 }
 
 impl Observer for Progress {
-    fn begin(&self, label: &str, done: usize, total: usize) {
+    fn begin(&self, label: &str, done: usize, total: usize, jobs: usize) {
         let bar = if std::io::stderr().is_terminal() {
             ProgressBar::new(total as u64)
         } else {
@@ -52,6 +53,7 @@ impl Observer for Progress {
             bar,
             began: Instant::now(),
             done_at_start: done as u64,
+            jobs: jobs as u64,
             last_line: Instant::now(),
         });
     }
@@ -60,10 +62,13 @@ impl Observer for Progress {
         let Some(stage) = &mut *self.stage() else { return };
         stage.bar.inc(1);
         let (done, total) = (stage.bar.position(), stage.bar.length().unwrap_or(0));
-        let each = stage.began.elapsed().as_secs_f64() / (done - stage.done_at_start) as f64;
+        // The other runs in flight are on average half done, which matters when there are many.
+        let left = total.saturating_sub(done);
+        let under_way = stage.jobs.saturating_sub(1).min(left) as f64 / 2.0;
+        let each =
+            stage.began.elapsed().as_secs_f64() / ((done - stage.done_at_start) as f64 + under_way);
         let spent = spent_usd.map_or(String::new(), |usd| format!(", ${usd:.2} spent"));
-        let message =
-            format!("about {} left{spent}", span(each * total.saturating_sub(done) as f64));
+        let message = format!("about {} left{spent}", span(each * (left as f64 - under_way)));
         if stage.bar.is_hidden() && stage.last_line.elapsed() >= LINE_EVERY {
             terminal::note(format!("{}: {done}/{total} runs, {message}", stage.bar.prefix()));
             stage.last_line = Instant::now();

@@ -43,7 +43,7 @@ pub struct Options {
 /// Is told how the work is going, from any thread.
 pub trait Observer: Sync {
     /// `total` is the worst case, in which no look stops the study.
-    fn begin(&self, label: &str, done: usize, total: usize);
+    fn begin(&self, label: &str, done: usize, total: usize, jobs: usize);
     /// One more of the total is done. `spent_usd` is `None` while no cost is known.
     fn advance(&self, spent_usd: Option<f64>);
     fn note(&self, line: &str);
@@ -112,7 +112,12 @@ pub fn run(
     let horizon = if options.shard.is_some() { through } else { lock.terms.trials };
     let total =
         own.iter().filter(|planned| planned.block.trial <= horizon).count() * lock.arms.len();
-    observer.begin(study.as_str(), total - missing(&mut own.iter().copied(), horizon), total);
+    observer.begin(
+        study.as_str(),
+        total - missing(&mut own.iter().copied(), horizon),
+        total,
+        rig.jobs(options.jobs),
+    );
     let worker = worker::Worker::new(&rig, &logbook, &budget, &drift);
     loop {
         let standing = Standing::of(lock, &logs);

@@ -68,7 +68,12 @@ pub fn pilot(
     }
     let total = blocks.len();
     blocks.retain(|block| !earlier.iter().any(|run| run.block == *block && run.passed().is_some()));
-    observer.begin(&format!("{study} (pilot)"), total - blocks.len(), total);
+    observer.begin(
+        &format!("{study} (pilot)"),
+        total - blocks.len(),
+        total,
+        rig.jobs(options.jobs),
+    );
 
     collection.guard(PILOTS)?;
     let (budget, anything_worked) =

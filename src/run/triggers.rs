@@ -75,7 +75,12 @@ pub fn triggers(
         let budget = Budget::apart(options.budget_usd.or(lock.terms.budget_usd));
         interrupt::listen();
         collection.guard(PILOTS)?;
-        observer.begin(&format!("{study} (triggers)"), calls.len() - missing.len(), calls.len());
+        observer.begin(
+            &format!("{study} (triggers)"),
+            calls.len() - missing.len(),
+            calls.len(),
+            rig.jobs(options.jobs),
+        );
         pool::for_each(&missing, rig.jobs(options.jobs), |call, halt| {
             make(&rig, call, &budget, halt)
         })?;

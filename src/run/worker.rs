@@ -14,7 +14,7 @@ use super::work::{Slot, Work};
 use crate::error::{Error, Exit, Result};
 use crate::judge::Submission;
 use crate::log::journal::Entry;
-use crate::log::{Grading, Outcome, Run};
+use crate::log::{Flag, Grading, Outcome, Run};
 use crate::schedule::Planned;
 use crate::transcript::Outage;
 use crate::trial::Role;
@@ -152,6 +152,9 @@ impl<'a> Worker<'a> {
         self.anything_worked.store(true, Relaxed);
         self.ungraded_in_a_row.store(0, Relaxed);
         self.rig.observer.advance(self.budget.spent_usd());
+        if run.flags.contains(&Flag::HoldoutText) {
+            self.rig.observer.note(&format!("{} holds text of the hidden tests, so this study cannot admit the skill. Ctrl-C stops the spending.", run.id));
+        }
         if self.budget.is_blind() {
             self.blind_budget.call_once(|| {
                 self.rig

@@ -95,7 +95,7 @@ impl Resolver<'_> {
                 format!("`{name}` takes no `include` or `exclude`"),
                 "only `lines_added` and `files_created` do",
             )?;
-            scope.matcher().map_err(|error| self.0.blame(&keys, error))?;
+            scope.matcher().map(drop).map_err(|error| self.0.blame(&keys, error))?;
             self.require(
                 !scopes.contains_key(&name),
                 &keys,
