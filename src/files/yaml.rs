@@ -1,5 +1,6 @@
 //! Strict YAML whose errors name the line and the nearest valid key.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
 use std::path::Path;
@@ -7,7 +8,9 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, Visitor};
+use serde::de::{
+    self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, Visitor,
+};
 
 use crate::error::{Error, Result};
 use crate::text;
@@ -35,17 +38,28 @@ impl Document<'_> {
                 .at(self.path)
                 .help("shorten it"));
         }
-        serde_yaml::from_str(self.text).map_err(|cause| {
+        serde_yaml::from_str(&self.plainly_spaced()).map_err(|cause| {
             let line = cause.location().map(|location| location.line());
             explain(&cause.to_string()).at(self.path).line(line)
         })
     }
 
+    /// Text pasted from a web page has no-break spaces in its indentation and after its keys.
+    fn plainly_spaced(&self) -> Cow<'_, str> {
+        static LEAD: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)^[ \xa0-]*(\w+:[ \xa0]+)?").expect("a valid pattern")
+        });
+        if !self.text.contains('\u{a0}') {
+            return self.text.into();
+        }
+        LEAD.replace_all(self.text, |lead: &regex::Captures| lead[0].replace('\u{a0}', " "))
+    }
+
     /// Places `error` at the value that `keys` lead to. A list's items are keyed `0`, `1` and so on.
     pub fn blame(&self, keys: &[&str], error: Error) -> Error {
+        let text = self.plainly_spaced();
         let line = (1..=keys.len()).rev().find_map(|depth| {
-            let found =
-                Seek(&keys[..depth]).deserialize(serde_yaml::Deserializer::from_str(self.text));
+            let found = Seek(&keys[..depth]).deserialize(serde_yaml::Deserializer::from_str(&text));
             Some(found.err()?.location()?.line())
         });
         error.at(self.path).line(line)
@@ -117,6 +131,42 @@ pub fn from_scalar<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
     }
 
     from.deserialize_str(Parse(PhantomData))
+}
+
+/// For `deserialize_with`: a number, whether or not it is in quotes.
+pub fn number<'de, D: Deserializer<'de>, T: FromStr>(from: D) -> Result<T, D::Error> {
+    Number::deserialize(from).map(|number| number.0)
+}
+
+/// Like [`number`], for a key with `default`.
+pub fn optional_number<'de, D: Deserializer<'de>, T: FromStr>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    Ok(Option::<Number<T>>::deserialize(from)?.map(|number| number.0))
+}
+
+struct Number<T>(T);
+
+impl<T: FromStr> FromStr for Number<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let kind = if "0.5".parse::<T>().is_ok() {
+            "a number, as in `0.05`"
+        } else {
+            "a whole number, as in `3`"
+        };
+        text.trim()
+            .parse()
+            .map(Self)
+            .map_err(|_| format!("`{text}` does not fit here; write {kind}"))
+    }
+}
+
+impl<'de, T: FromStr> Deserialize<'de> for Number<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from_scalar(from)
+    }
 }
 
 /// Fails on arriving at the sought value, since only an error carries a position.

@@ -18,14 +18,17 @@ pub struct Demands {
     #[schemars(with = "List<MinimumEffect>")]
     pub minimum_effect: Vec<MinimumEffect>,
     /// The fewest tasks.
+    #[serde(deserialize_with = "crate::files::yaml::optional_number")]
     pub tasks: Option<usize>,
     /// The highest alpha, before it is halved for earlier attempts.
+    #[serde(deserialize_with = "crate::files::yaml::optional_number")]
     pub alpha: Option<f64>,
     /// `task` demands a verdict that speaks of tasks like the registered ones.
     pub unit: Option<Unit>,
     /// The widest accuracy margin.
     pub accuracy_margin: Option<Margin>,
     /// The most attempts at one skill since its last admission.
+    #[serde(deserialize_with = "crate::files::yaml::optional_number")]
     pub attempts: Option<u32>,
     /// The study's agent must be one of these.
     #[serde(deserialize_with = "list")]

@@ -25,6 +25,7 @@ pub const STRICT_TEXT: &str = include_str!("strict.yaml");
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     /// The format's version, which is 1.
+    #[serde(deserialize_with = "crate::files::yaml::optional_number")]
     version: Option<u32>,
     /// What a receipt must meet, besides admitting exactly the skill's bytes.
     #[serde(deserialize_with = "or_empty")]
@@ -70,6 +71,7 @@ impl Policy {
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Header {
+            #[serde(deserialize_with = "crate::files::yaml::number")]
             version: u32,
         }
 

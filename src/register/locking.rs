@@ -219,6 +219,10 @@ impl Builder<'_> {
     /// Refuses a skill that the agent would silently drop or cut.
     fn check(&mut self, skill: &Skill, delivery: Delivery, keys: &[&str]) -> Result<()> {
         let Draft { terms, suite, claim, .. } = self.draft;
+        if delivery == Delivery::Rules && skill.body().trim().is_empty() {
+            let fault = Error::new("this skill has no body, so its arm would be the same as `off`");
+            return Err(claim.blame(keys, fault.help("write its rules below the frontmatter")));
+        }
         let warnings = agent::check(&terms.agent, delivery, skill, &suite.tasks)
             .map_err(|error| if error.path.is_some() { error } else { claim.blame(keys, error) })?;
         let new: Vec<String> =

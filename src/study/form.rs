@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::rule::{Among, Direction, Margin, MinimumEffect, Unit};
 pub(super) use super::spelling::{ArmForm, Arms, BUILT_IN_ARMS, Dollars, List, Secondary, Seconds};
 use super::terms::{AgentKind, Delivery, Upstream};
+use crate::files::yaml::{number, optional_number};
 use crate::pricing::Price;
 
 /// A claim about one skill, committed before any run.
@@ -16,7 +17,7 @@ use crate::pricing::Price;
 #[schemars(title = "sugarpill pre-registration")]
 pub struct Form {
     /// The format's version: 1.
-    #[serde(rename = "version")]
+    #[serde(rename = "version", deserialize_with = "number")]
     _version: u32,
     /// What the skill changes, in one sentence.
     pub claim: String,
@@ -35,19 +36,23 @@ pub struct Form {
     /// The metrics that decide. All must be met.
     pub primary: List<PrimaryForm>,
     /// Runs of each arm on each task.
+    #[serde(deserialize_with = "number")]
     pub trials: u32,
     /// Metrics that are reported and never decide.
     #[serde(default)]
     pub secondary: List<Secondary>,
     /// Two-sided. Default 0.05.
+    #[serde(default, deserialize_with = "optional_number")]
     pub alpha: Option<f64>,
     /// How far the pass rate may fall. Default `10 points`.
     pub accuracy_margin: Option<Margin>,
     /// Times that the study may stop, from 1 to 5. Default 1.
+    #[serde(default, deserialize_with = "optional_number")]
     pub looks: Option<u32>,
     /// `block` speaks of these tasks, `task` of tasks like them. Default `block`.
     pub unit: Option<Unit>,
     /// Decides the placebos and the order of the runs. Default 1.
+    #[serde(default, deserialize_with = "optional_number")]
     pub seed: Option<u64>,
     /// The agent's time for a task that sets none, as `90s` or `10m`. Default `10m`.
     pub timeout: Option<Seconds>,
@@ -91,10 +96,13 @@ pub struct AgentForm {
     /// An endpoint other than the agent's own.
     pub base_url: Option<String>,
     /// The most requests that a run may make.
+    #[serde(default, deserialize_with = "optional_number")]
     pub max_turns: Option<u32>,
     /// `openai` and `local`.
+    #[serde(default, deserialize_with = "optional_number")]
     pub temperature: Option<f64>,
     /// `openai` and `local`: the longest reply.
+    #[serde(default, deserialize_with = "optional_number")]
     pub max_tokens: Option<u32>,
     /// `codex`: whether the model sees each skill's description. Default true.
     pub skill_descriptions: Option<bool>,
@@ -162,5 +170,6 @@ pub struct TriggersForm {
     #[serde(default)]
     pub should_not: List<String>,
     /// Runs of each prompt. Default 3.
+    #[serde(default, deserialize_with = "optional_number")]
     pub trials: Option<u32>,
 }

@@ -115,6 +115,14 @@ fn yaml_past_the_limits_is_refused() {
 }
 
 #[test]
+fn an_empty_skill_is_refused() {
+    let collection = study();
+    collection.write("candidates/sign-off/SKILL.md", "");
+
+    assert_refused(&collection, &["signing.yaml:3: this skill has no body"]);
+}
+
+#[test]
 fn a_task_with_no_tests_is_refused() {
     let collection = study();
     collection.remove("holdout/answers/tests");

@@ -58,6 +58,7 @@ impl Preregistration {
 fn check_version(document: &Document) -> Result<()> {
     #[derive(serde::Deserialize)]
     struct Header {
+        #[serde(deserialize_with = "files::yaml::number")]
         version: u32,
     }
 
@@ -268,6 +269,17 @@ mod tests {
             serde_json::to_value(parse(&LINES[..12].join("\n")).unwrap()).unwrap(),
             expected
         );
+    }
+
+    #[test]
+    fn quoted_numbers_and_pasted_spaces_read_like_plain_ones() {
+        let plain = LINES.join("\n");
+        let quoted =
+            plain.replace("version: 1", "version: '1'").replace("trials: 4", "trials: \"4\"");
+        let pasted = plain.replace(": ", ":\u{a0}").replace("\n  ", "\n\u{a0}\u{a0}");
+        for text in [quoted, pasted] {
+            assert_eq!(parse(&text).unwrap(), parse(&plain).unwrap());
+        }
     }
 
     proptest! {
