@@ -39,16 +39,22 @@ pub fn run(args: Args) -> Result<Exit> {
 
     step("3. Run every task with no skill, with two placebos and with the skill");
     let options = run::Options { no_sandbox: args.no_sandbox, ..run::Options::default() };
+    let mut headlines = Vec::new();
     for study in &studies {
         run::run(&collection, study, &options, &Progress::default())?;
         let lock = Lock::read(&collection, study)?;
         let verdict = verdict::of_study(&lock, &Logs::read(&collection, &lock)?.runs)?;
-        terminal::print(format!("\n{}", report::verdict::render(&verdict)));
+        let shown = report::verdict::render(&verdict);
+        terminal::print(format!("\n{shown}"));
+        headlines.extend(shown.lines().next().map(|headline| format!("  {headline}\n")));
     }
     report::publish::write(&collection)?;
     demo::commit(&collection, "Log the runs of both studies")?;
 
-    step("4. Look around");
+    step("4. Both verdicts are published");
+    terminal::print(headlines.concat());
+
+    step("5. Look around");
     let folder = text::shell_word(&shown(collection.root()).to_string_lossy());
     let program = own_command();
     let next = [

@@ -1,7 +1,7 @@
 //! What every command prints with: styles, tables, wrapping, warnings and errors.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
@@ -36,8 +36,11 @@ pub fn note(line: impl AsRef<str>) {
     let _ = writeln!(anstream::stderr(), "{}", line.as_ref());
 }
 
+/// Wrapped for a person, and left on one line for a log that someone will search.
 pub fn warn(warning: impl Display) {
-    note(format!("{} {}", paint(CAUTION, "warning:"), text::visible(&warning.to_string())));
+    let (label, warning) = (format!("{} ", paint(CAUTION, "warning:")), warning.to_string());
+    let warning = text::visible(&warning);
+    note(if std::io::stderr().is_terminal() { wrap(&label, &warning) } else { label + &warning });
 }
 
 pub fn error(error: &Error) {
