@@ -11,7 +11,7 @@ permissions:
 
 env:
   # Set this repository variable to pin a version, or to install with `--git URL`.
-  SUGARPILL_INSTALL: ${{ vars.SUGARPILL_INSTALL || 'sugarpill --locked --no-default-features' }}
+  SUGARPILL_INSTALL: ${{ vars.SUGARPILL_INSTALL || 'sugarpill --locked --no-default-features --profile quick' }}
 
 defaults:
   run:

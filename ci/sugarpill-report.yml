@@ -13,7 +13,7 @@ concurrency: sugarpill-report-${{ github.ref }}
 
 env:
   # Set this repository variable to pin a version, or to install with `--git URL`.
-  SUGARPILL_INSTALL: ${{ vars.SUGARPILL_INSTALL || 'sugarpill --locked --no-default-features' }}
+  SUGARPILL_INSTALL: ${{ vars.SUGARPILL_INSTALL || 'sugarpill --locked --no-default-features --profile quick' }}
 
 defaults:
   run:

@@ -35,7 +35,7 @@ concurrency: sugarpill-run ${{ inputs.study }}${{ inputs.only }}${{ inputs.shard
 
 env:
   # Set this repository variable to pin a version, or to install with `--git URL`.
-  SUGARPILL_INSTALL: ${{ vars.SUGARPILL_INSTALL || 'sugarpill --locked --no-default-features' }}
+  SUGARPILL_INSTALL: ${{ vars.SUGARPILL_INSTALL || 'sugarpill --locked --no-default-features --profile quick' }}
 
 defaults:
   run:
