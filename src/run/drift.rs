@@ -90,3 +90,18 @@ impl Change {
         .exit(Exit::Incomplete)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_that_updates_itself_stops_the_study_before_its_next_run() {
+        let (watch, _) = Watch::new(&Logs::default(), Some("2.1".into()), false).unwrap();
+
+        assert!(watch.before_run(Some("2.1")).is_ok());
+        let stopped = watch.before_run(Some("2.2")).unwrap_err();
+        assert_eq!(stopped.exit, Exit::Incomplete);
+        assert!(stopped.message.ends_with("from 2.1 to 2.2"));
+    }
+}

@@ -5,6 +5,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+use assert_cmd::assert::OutputAssertExt;
 use serde_json::Value;
 use support::Collection;
 
@@ -58,7 +59,7 @@ fn a_study_that_release_0_1_left_unfinished_can_be_finished() {
     let halfway = collection.git(["log", "--format=%H", "--grep", "Log one shard"]);
     collection.git(["reset", "-q", "--hard", &halfway]);
 
-    collection.sugarpill(["run", "first-try"]).success();
+    collection.command(["run", "first-try"]).env("DOWN", "no").assert().success();
 
     collection.sugarpill(["verdict", "first-try"]).code(1);
     collection.sugarpill(["verify"]).success();
