@@ -8,6 +8,7 @@ if [ -z "${CHROMIUM:-}" ] && ! command -v chromium >/dev/null; then
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium fonts-dejavu-core >/dev/null
 fi
 tools=$PWD/target/browser
-[ -d "$tools/node_modules/playwright-core" ] || npm install --silent --no-save --prefix "$tools" playwright-core@1.64.1
+npm install --silent --no-save --prefix "$tools" playwright-core@1.64.1 oxlint@1
+"$tools/node_modules/.bin/oxlint" --deny-warnings tests/publish/browser.cjs
 
 NODE_PATH=$tools/node_modules cargo test --quiet "${flags[@]}" --test publish -- --ignored
