@@ -21,10 +21,11 @@ const LOCAL_STATE: &str = ".sugarpill";
 pub const EVIDENCE: [&str; 5] = [PREREGISTRATIONS, PLACEBOS, HOLDOUT, LOGS, PILOTS];
 
 /// What each evidence folder carries, so that no git setting alters or drops a byte.
+/// The encoding is reset with `!`: Cargo and other users of gitoxide refuse a repository that has `-` there.
 pub const EVIDENCE_GUARDS: [(&str, &str); 2] = [
     (
         ".gitattributes",
-        "# Evidence is hashed, so git must store it as it is.\n* -text -filter -ident -working-tree-encoding\n",
+        "# Evidence is hashed, so git must store it as it is.\n* -text -filter -ident !working-tree-encoding\n",
     ),
     (
         ".gitignore",
