@@ -7,9 +7,8 @@ use super::run::SessionFlags;
 use crate::collection::Collection;
 use crate::error::{Exit, Result};
 use crate::report::progress::Progress;
-use crate::report::terminal::{self, Table};
+use crate::report::{self, terminal};
 use crate::run::pilot;
-use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,19 +35,7 @@ pub fn run(args: Args) -> Result<Exit> {
         terminal::print_json(&serde_json::json!({"study": study, "tasks": tallies}));
         return Ok(Exit::Fine);
     }
-    let mut table = Table::new(["model", "task", ">passed", ">cost"]);
-    for tally in &tallies {
-        let cost = tally.cost_usd.map_or("unknown".into(), |usd| format!("${usd:.3}"));
-        table.row([
-            text::one_line(&tally.model),
-            text::one_line(&tally.task),
-            format!("{}/{}", tally.passed, tally.runs),
-            cost,
-        ]);
-    }
-    terminal::print(format!(
-        "Pilot of {study}, without the skill. These runs never count.\n\n{table}"
-    ));
+    terminal::print(report::pilot::render(&study, &tallies));
     terminal::note(format!("\nNext: `sugarpill plan {study}`."));
     Ok(Exit::Fine)
 }

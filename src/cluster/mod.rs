@@ -12,7 +12,7 @@ use crate::run::{self, Ended, Observer, Options, Standing};
 use crate::schedule::{self, Planned, Shard};
 use crate::study::{Lock, StudyName};
 use crate::verdict::{self, Due};
-use crate::{interrupt, text};
+use crate::{interrupt, pricing, text};
 use slurm::{Array, Fate};
 
 const POLL: Duration = Duration::from_secs(2);
@@ -61,7 +61,7 @@ pub fn run(
             } else {
                 Logs::read(collection, lock)?
             };
-            let spent = logs.runs.iter().filter_map(Run::spent_usd).reduce(|sum, usd| sum + usd);
+            let spent = pricing::total(logs.runs.iter().map(Run::spent_usd));
             (shown..graded(&logs)).for_each(|_| observer.advance(spent));
             shown = shown.max(graded(&logs));
         }

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use crate::agent::{self, Agent};
 use crate::error::{Error, Exit, Result};
-use crate::interrupt;
 use crate::log::{self, Choice, Judged, Judgement, Ranked, Ranking};
 use crate::redact::Redactor;
 use crate::sandbox::Sandbox;
@@ -16,6 +15,7 @@ use crate::study::Lock;
 use crate::study::terms::JudgeSpec;
 use crate::task::Task;
 use crate::transcript::Ending;
+use crate::{interrupt, pricing};
 
 /// Tries at getting a judge to answer in the form that was asked for.
 const MAX_UNREADABLE: u64 = 3;
@@ -189,11 +189,8 @@ impl Sitting<'_> {
             if interrupt::requested() {
                 return Err(interrupt::error());
             }
-            self.cost_usd = self
-                .cost_usd
-                .into_iter()
-                .chain(lock.cost_usd(spec.agent.kind(), model, &summary))
-                .reduce(|sum, usd| sum + usd);
+            let cost_usd = lock.cost_usd(spec.agent.kind(), model, &summary);
+            self.cost_usd = pricing::total([self.cost_usd, cost_usd]);
             if let Ending::Void { cause, detail } = &summary.ending {
                 outages += 1;
                 let Some(wait) = cause.backoff(outages, false) else {

@@ -57,6 +57,11 @@ impl Price {
     }
 }
 
+/// The sum of the costs that are known. With none, it is unknown and not zero.
+pub fn total(costs_usd: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+    costs_usd.into_iter().flatten().reduce(|sum, usd| sum + usd)
+}
+
 /// The list price of a model that the table has by exactly this name, alone or behind its maker's.
 pub fn built_in(model: &str) -> Option<Price> {
     let makers = ["anthropic/", "openai/", "google/"];

@@ -6,8 +6,10 @@ use crate::collection::Collection;
 use crate::error::{Error, Exit, Result};
 use crate::log::journal::Entry;
 use crate::log::{self, Logs, Run};
+use crate::pricing;
 use crate::study::Lock;
 use crate::transcript::{Ending, Outage};
+use crate::verdict::figures::dollars;
 
 pub struct Budget {
     cap_usd: Option<f64>,
@@ -29,7 +31,7 @@ struct Ledger {
 
 impl Ledger {
     fn spend(&mut self, usd: Option<f64>) {
-        self.known_usd = self.known_usd.into_iter().chain(usd).reduce(|sum, usd| sum + usd);
+        self.known_usd = pricing::total([self.known_usd, usd]);
     }
 
     fn add(&mut self, run: &Run) {
@@ -130,8 +132,9 @@ impl Budget {
     fn exhausted(&self, cap: f64, ledger: &Ledger) -> Error {
         let whose =
             if self.limit_usd < cap { "this shard's part of the budget" } else { "the budget" };
-        let (spent, dearest) = (ledger.after(0), ledger.dearest_usd.unwrap_or(0.0));
-        Error::new(format!("{whose} of ${cap:.2} cannot cover another run: up to ${spent:.2} is spent, and the dearest run cost ${dearest:.2}"))
+        let [cap, spent, dearest] =
+            [cap, ledger.after(0), ledger.dearest_usd.unwrap_or(0.0)].map(|usd| dollars(Some(usd)));
+        Error::new(format!("{whose} of {cap} cannot cover another run: up to {spent} is spent, and the dearest run cost {dearest}"))
             .help("nothing is lost: repeat the command with a higher `--budget`, which is logged")
             .exit(Exit::Incomplete)
     }

@@ -5,6 +5,7 @@ mod delivery;
 mod drift;
 mod exclusive;
 mod logbook;
+mod outage;
 pub mod pilot;
 mod pool;
 mod probe;
@@ -28,6 +29,7 @@ use crate::study::StudyName;
 use crate::verdict::{self, Due};
 use crate::withdrawal::Withdrawal;
 use crate::{interrupt, text};
+use worker::Worker;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -75,19 +77,13 @@ pub fn run(
         .filter(|(place, _)| shard.owns(*place))
         .map(|(_, block)| block)
         .collect();
-    let mut logs = Logs::read(collection, lock)?;
+    let logs = Logs::read(collection, lock)?;
     logbook::publish_ended(collection, lock, &logs, &own)?;
-    let mut through = match verdict::due(lock, &logs.runs)? {
+    let through = match verdict::due(lock, &logs.runs)? {
         Due::Stopped { trial } => return Ok(Ended::Complete { trial }),
         Due::Through { trial } => trial,
     };
     let standing = Standing::of(lock, &logs);
-    let missing = |blocks: &mut dyn Iterator<Item = &Planned>, through| -> usize {
-        blocks
-            .filter(|planned| planned.block.trial <= through)
-            .map(|planned| standing.missing_runs(&planned.block))
-            .sum()
-    };
     if options.shard.is_some() && standing.unfinished(&own, through).is_empty() {
         return Ok(Ended::ShareDone);
     }
@@ -95,8 +91,8 @@ pub fn run(
     let sandbox = register::start_sandbox(collection, &lock.terms.tasks, options.no_sandbox)?;
     let rig = rig::Rig::new(collection, &registered, sandbox, observer)?;
     let (drift, accepted) = drift::Watch::new(&logs, rig.agent.version(), options.accept_change)?;
-    let share = missing(&mut own.iter().copied(), through).max(1) as f64
-        / missing(&mut plan.iter(), through).max(1) as f64;
+    let share = standing.missing(own.iter().copied(), through).max(1) as f64
+        / standing.missing(&plan, through).max(1) as f64;
     let budget = budget::Budget::new(collection, lock, &logs, options.budget_usd, share)?;
     // The journal opens after the probe, so that a study with a misspelt model can still be registered again.
     let probes_usd =
@@ -112,27 +108,38 @@ pub fn run(
     let horizon = if options.shard.is_some() { through } else { lock.terms.trials };
     let total =
         own.iter().filter(|planned| planned.block.trial <= horizon).count() * lock.arms.len();
-    observer.begin(
-        study.as_str(),
-        total - missing(&mut own.iter().copied(), horizon),
-        total,
-        rig.jobs(options.jobs),
-    );
-    let worker = worker::Worker::new(&rig, &logbook, &budget, &drift);
+    let done = total - standing.missing(own.iter().copied(), horizon);
+    observer.begin(study.as_str(), done, total, rig.jobs(options.jobs));
+    let worker = Worker::new(&rig, &logbook, &budget, &drift);
+    run_looks(collection, &worker, &own, options, logs, through)
+}
+
+/// Runs `own` blocks up to the trial `through`, and on from look to look while the rule asks for more.
+fn run_looks(
+    collection: &Collection,
+    worker: &Worker,
+    own: &[&Planned],
+    options: &Options,
+    mut logs: Logs,
+    mut through: u32,
+) -> Result<Ended> {
+    let (rig, lock) = (worker.rig, worker.rig.lock);
     loop {
-        let standing = Standing::of(lock, &logs);
-        let blocks = standing.unfinished(&own, through);
-        pool::for_each(&blocks, rig.jobs(options.jobs), |planned, halt| {
-            worker.block(planned, &standing, halt)
-        })?;
+        let before = Standing::of(lock, &logs);
+        pool::for_each(
+            &before.unfinished(own, through),
+            rig.jobs(options.jobs),
+            |planned, halt| worker.block(planned, &before, halt),
+        )?;
         logs = Logs::read(collection, lock)?;
-        let left = Standing::of(lock, &logs).unfinished(&own, through).len();
         match verdict::due(lock, &logs.runs)? {
             Due::Stopped { trial } => return Ok(Ended::Complete { trial }),
-            Due::Through { .. } if left > 0 => return Err(worker.ungraded_error()),
+            _ if !Standing::of(lock, &logs).unfinished(own, through).is_empty() => {
+                return Err(worker.ungraded_error());
+            }
             Due::Through { .. } if options.shard.is_some() => return Ok(Ended::ShareDone),
             Due::Through { trial } if trial > through => {
-                observer.note(&format!(
+                rig.observer.note(&format!(
                     "The look after {} decides nothing yet: going on.",
                     text::count(through as usize, "trial")
                 ));
@@ -143,7 +150,7 @@ pub fn run(
                     "every due run is graded, but too many lack a primary metric for a verdict",
                 );
                 return Err(fault
-                    .help(format!("see `sugarpill verdict {study}`"))
+                    .help(format!("see `sugarpill verdict {}`", lock.study))
                     .exit(Exit::Incomplete));
             }
         }

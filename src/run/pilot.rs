@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::budget::Budget;
-use super::probe::stopped_by;
+use super::outage::backoff;
 use super::rig::Rig;
 use super::work::Slot;
 use super::{Observer, Options, pool};
@@ -105,11 +105,7 @@ pub fn pilot(
                         .help("see `sugarpill tasks check`"));
                 }
                 Outcome::Void { cause, detail, .. } => {
-                    halt.sleep(
-                        cause
-                            .backoff(failures, anything_worked.load(Relaxed))
-                            .ok_or_else(|| stopped_by(*cause, detail))?,
-                    )?;
+                    halt.sleep(backoff(*cause, detail, failures, anything_worked.load(Relaxed))?)?;
                 }
             }
         }

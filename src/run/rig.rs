@@ -276,12 +276,7 @@ impl<'a> Rig<'a> {
 /// The `self-written` arm pays for writing its skill too.
 fn after_writing(writing: Session, writing_time: Duration, mut session: Session) -> Session {
     let (before, total) = (writing.summary, &mut session.summary);
-    total.tokens = total.tokens.zip(before.tokens).map(|(a, b)| Tokens {
-        fresh_input: a.fresh_input.saturating_add(b.fresh_input),
-        cache_read: a.cache_read.saturating_add(b.cache_read),
-        cache_write: a.cache_write.saturating_add(b.cache_write),
-        output: a.output.saturating_add(b.output),
-    });
+    total.tokens = total.tokens.zip(before.tokens).and_then(|(a, b)| Tokens::total([a, b]));
     total.lone_count = None;
     total.reported_cost_usd =
         total.reported_cost_usd.zip(before.reported_cost_usd).map(|(a, b)| a + b);

@@ -36,7 +36,17 @@ impl<'a> Standing<'a> {
         self.started.contains(id)
     }
 
-    pub fn missing_runs(&self, block: &Block) -> usize {
+    /// The runs that these blocks still lack, up to a trial.
+    pub(super) fn missing<'p>(
+        &self,
+        blocks: impl IntoIterator<Item = &'p Planned>,
+        through: u32,
+    ) -> usize {
+        let due = blocks.into_iter().filter(|planned| planned.block.trial <= through);
+        due.map(|planned| self.missing_runs(&planned.block)).sum()
+    }
+
+    fn missing_runs(&self, block: &Block) -> usize {
         let graded =
             |arm: &str| self.latest.get(&(block, arm)).is_some_and(|run| run.passed().is_some());
         self.lock.arms.iter().filter(|arm| !graded(&arm.name)).count()

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::budget::Budget;
 use super::delivery::{self, Background};
-use super::probe::until_answered;
+use super::outage::until_answered;
 use super::rig::Rig;
 use super::{Observer, Options, pool};
 use crate::collection::{Collection, PILOTS};

@@ -7,8 +7,8 @@ use super::Standing;
 use super::budget::Budget;
 use super::drift::Watch;
 use super::logbook::{Left, Logbook};
+use super::outage::backoff;
 use super::pool::Halt;
-use super::probe::stopped_by;
 use super::rig::Rig;
 use super::work::{Slot, Work};
 use crate::error::{Error, Exit, Result};
@@ -23,7 +23,7 @@ use crate::trial::Role;
 const MAX_UNGRADED_IN_A_ROW: usize = 3;
 
 pub struct Worker<'a> {
-    rig: &'a Rig<'a>,
+    pub rig: &'a Rig<'a>,
     logbook: &'a Logbook<'a>,
     budget: &'a Budget,
     drift: &'a Watch,
@@ -93,9 +93,8 @@ impl<'a> Worker<'a> {
                 Outcome::Void { cause, detail, .. } => {
                     halt.check()?;
                     failures += 1;
-                    let wait = cause
-                        .backoff(failures, self.anything_worked.load(Relaxed))
-                        .ok_or_else(|| stopped_by(*cause, detail))?;
+                    let wait =
+                        backoff(*cause, detail, failures, self.anything_worked.load(Relaxed))?;
                     self.rig.observer.note(&format!(
                         "{} is void ({cause}): trying again in {} s",
                         run.id,

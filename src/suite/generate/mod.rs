@@ -191,7 +191,7 @@ impl<'a> Drafter<'a> {
         let reported =
             summary.reported_cost_usd.filter(|_| terms.agent.kind() == AgentKind::Command);
         let cost = reported.or_else(|| Some(price?.cost(&summary.tokens?)));
-        self.cost_usd = cost.into_iter().chain(self.cost_usd).reduce(|cost, spent| cost + spent);
+        self.cost_usd = pricing::total([self.cost_usd, cost]);
         self.questions += 1;
         match &summary.ending {
             Ending::Void { detail, .. } | Ending::Crashed { detail } => Err(stopped(
