@@ -105,7 +105,10 @@ impl<'a> Worker<'a> {
                 Outcome::Ungraded { detail, .. } => {
                     return self.note_ungraded(&run.id, detail).map(|()| run);
                 }
-                Outcome::Graded { .. } => return self.note_graded(&run).map(|()| run),
+                Outcome::Graded { .. } => {
+                    self.note_graded(&run)?;
+                    return self.note_leak(&run, standing).map(|()| run);
+                }
             }
             latest = Some(run);
         }
@@ -151,9 +154,6 @@ impl<'a> Worker<'a> {
         self.anything_worked.store(true, Relaxed);
         self.ungraded_in_a_row.store(0, Relaxed);
         self.rig.observer.advance(self.budget.spent_usd());
-        if run.flags.contains(&Flag::HoldoutText) {
-            self.rig.observer.note(&format!("{} holds text of the hidden tests, so this study cannot admit the skill. Ctrl-C stops the spending.", run.id));
-        }
         if self.budget.is_blind() {
             self.blind_budget.call_once(|| {
                 self.rig
@@ -162,6 +162,26 @@ impl<'a> Worker<'a> {
             });
         }
         self.drift.after_run(run)
+    }
+
+    /// A leak dooms the study, so the first one stops the spending. Whoever resumes has been told.
+    fn note_leak(&self, run: &Run, standing: &Standing) -> Result<()> {
+        if !run.flags.contains(&Flag::HoldoutText) {
+            return Ok(());
+        }
+        let fault = format!(
+            "{} holds text of the hidden tests, so this study cannot admit the skill",
+            run.id
+        );
+        if standing.has_leak || !self.budget.spent_usd().is_some_and(|usd| usd > 0.0) {
+            self.rig.observer.note(&fault);
+            return Ok(());
+        }
+        let help = format!(
+            "see `sugarpill show {}`, mend the leak and register a new study; or repeat the command to finish this one all the same",
+            run.id
+        );
+        Err(Error::new(fault).help(help).exit(Exit::Incomplete))
     }
 
     fn note_ungraded(&self, what: &str, detail: &str) -> Result<()> {

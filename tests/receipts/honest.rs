@@ -264,3 +264,24 @@ fn void_attempts_are_kept_and_shown() {
     collection.command(["run", STUDY]).env("OUTAGE", "").assert().success();
     collection.shelve().gate().success().says("called void and run again");
 }
+
+#[test]
+fn a_crate_that_holds_a_collection_can_be_packaged() {
+    let collection = admitted();
+    let manifest = "[package]\nname = \"host\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
+    collection.write("Cargo.toml", manifest);
+    collection.write("src/lib.rs", "");
+    collection.commit("Add a crate");
+    // Cargo reads a file through its attributes only if the index cannot vouch for it.
+    let claim = format!("preregistrations/{STUDY}.yaml");
+    let file = std::fs::File::options().write(true).open(collection.path(claim)).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1)).unwrap();
+
+    let listed = collection
+        .program(env!("CARGO"))
+        .env("RUSTC", std::path::Path::new(env!("CARGO")).with_file_name("rustc"))
+        .args(["package", "--list", "--offline"])
+        .output()
+        .unwrap();
+    assert!(listed.status.success(), "{listed:?}");
+}

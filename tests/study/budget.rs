@@ -59,3 +59,18 @@ fn a_cap_with_no_cost_to_hold_it_against_is_pointed_out() {
         .success()
         .stderr(contains("reports no cost"));
 }
+
+#[test]
+fn a_leak_of_the_hidden_tests_stops_the_spending_once() {
+    let secret =
+        "# the grader alone knows that seventeen purple herons guard the lighthouse at dawn";
+    let collection = Collection::with_study(STUDY, &format!("echo '{secret}'; {A_DOLLAR_A_RUN}"));
+    collection.edit("holdout/answers/tests/test.sh", "\n", &format!("\n{secret}\n"));
+    collection.sugarpill(["register", STUDY]).success();
+
+    collection.sugarpill(["run", STUDY, "--jobs", "1"]).code(3).stderr(contains("cannot admit"));
+    assert_eq!(collection.runs(STUDY).len(), 1);
+
+    collection.sugarpill(["run", STUDY]).success();
+    assert_eq!(collection.json(["verdict", STUDY])["reasons"][0], "holdout_text");
+}
