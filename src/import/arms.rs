@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::record::{Batch, Record};
+use super::spelling;
 use crate::error::{Error, Result};
 use crate::text;
 use crate::trial::{MATCHED, OFF, ON, Role, SHUFFLED};
@@ -36,10 +35,12 @@ impl FromStr for Assignment {
 
 /// `On` and `on.` are `on`: as arms of their own, their runs would silently stop counting.
 fn usual_spelling(name: &str) -> String {
-    let plain = name.nfkc().collect::<String>().to_lowercase();
-    let plain = plain.trim_matches(|c: char| c.is_whitespace() || ".,*`".contains(c));
-    if [OFF, ON, PLACEBO, MATCHED, SHUFFLED].contains(&plain) { plain } else { name.trim() }
-        .to_owned()
+    let plain = spelling::folded(name);
+    if [OFF, ON, PLACEBO, MATCHED, SHUFFLED].contains(&&*plain) {
+        plain
+    } else {
+        name.trim().to_owned()
+    }
 }
 
 fn labels(records: &[Record]) -> Vec<&str> {

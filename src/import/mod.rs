@@ -4,6 +4,7 @@ mod arms;
 mod json;
 mod record;
 mod source;
+mod spelling;
 mod table;
 mod tools;
 
@@ -56,6 +57,7 @@ pub fn analyze(request: &Request, rule: &Rule) -> Result<Verdict> {
     let judge = || {
         let mut batch = read(wanted)?;
         keep_one_study(&mut batch, request.study.as_deref())?;
+        spelling::unify(&mut batch.records);
         number_trials(&mut batch.records);
         let arms = arms::of(&batch.records)?;
         check_runs(&batch.records)?;

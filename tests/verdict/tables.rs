@@ -72,6 +72,11 @@ fn a_table_reads_the_same_however_it_was_saved() {
             1,
         ),
         rows.lines().map(as_json).collect(),
+        clean.replacen("t1,", "T1,", 1).replacen("t2,", "ｔ２,", 1).replacen("t3,", "t3.,", 1),
+        clean.replacen(",on,", ",on.,", 1).replacen(",off,", ",ｏｆｆ,", 1),
+        each_line(&|line| format!("\"{}\"", line.replace(',', "\", \""))),
+        format!("#{header}\n# a remark\n{rows}"),
+        format!("{}\0\0", clean.trim_end()),
     ];
     let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let expected = holding(&clean).json(words(CHEAPER));
@@ -83,6 +88,13 @@ fn a_table_reads_the_same_however_it_was_saved() {
             String::from_utf8_lossy(&bytes)
         );
     }
+}
+
+#[test]
+fn names_that_differ_in_case_stay_apart_where_each_has_the_same_trials() {
+    let verdict = holding(table().replace("t2,", "T1,")).json(words(CHEAPER));
+    assert_eq!(arm(&verdict, "on")["runs"], 10);
+    assert_eq!(against(&verdict, "primary", "off")["missing"], 0);
 }
 
 #[test]
