@@ -6,7 +6,7 @@ mod result;
 #[cfg(test)]
 mod tests;
 
-pub use hidden::HiddenText;
+pub use hidden::{HiddenText, hidden_file_in};
 pub use reference::solve;
 
 use std::fmt::Write as _;

@@ -15,7 +15,7 @@ use crate::study::lock::{
 use crate::study::terms::{AgentKind, AgentSpec, Comparison, Delivery};
 use crate::study::{Lock, Terms};
 use crate::trial::{MATCHED, OFF, ON, PREVIOUS, Role, SHUFFLED};
-use crate::{exposure, history, placebo, pricing, schedule};
+use crate::{exposure, grade, history, placebo, pricing, schedule};
 
 /// Skill folders by their path in the collection.
 pub type Folders = BTreeMap<String, Tree>;
@@ -216,12 +216,22 @@ impl Builder<'_> {
         self.keep(format!("{}/{name}", self.draft.study.copies_folder()), files, from_skill)
     }
 
-    /// Refuses a skill that the agent would silently drop or cut.
+    /// Refuses a skill that holds the hidden tests, or that the agent would silently drop or cut.
     fn check(&mut self, skill: &Skill, delivery: Delivery, keys: &[&str]) -> Result<()> {
         let Draft { terms, suite, claim, .. } = self.draft;
         if delivery == Delivery::Rules && skill.body().trim().is_empty() {
             let fault = Error::new("this skill has no body, so its arm would be the same as `off`");
             return Err(claim.blame(keys, fault.help("write its rules below the frontmatter")));
+        }
+        for task in &suite.tasks {
+            let Some(file) = grade::hidden_file_in(skill.files(), task) else { continue };
+            let fault =
+                format!("its `{file}` would hand the hidden tests of `{}` to the agent", task.name);
+            let fix = match keys {
+                ["skill"] => "list that folder under `exclude`, or take it out of the skill",
+                _ => "take it out of that skill",
+            };
+            return Err(claim.blame(keys, Error::new(fault).help(fix)));
         }
         let warnings = agent::check(&terms.agent, delivery, skill, &suite.tasks)
             .map_err(|error| if error.path.is_some() { error } else { claim.blame(keys, error) })?;

@@ -6,7 +6,7 @@ use super::{Finding, Promise, evidence, staleness};
 use crate::collection::HOLDOUT;
 use crate::error::Result;
 use crate::files::{self, Tree};
-use crate::grade::HiddenText;
+use crate::grade::{self, HiddenText};
 use crate::log::{Flag, PATCH, TRANSCRIPT};
 use crate::register::{self, Changes, Folders, Registered};
 use crate::skill::Skill;
@@ -74,6 +74,7 @@ impl Check<'_> {
         let Some(skill) = self.skill(&mut folders)? else { return Ok(()) };
         self.regenerate(&skill, &mut folders);
         self.lint(&skill, &folders, tasks.unwrap_or_default());
+        self.search_arms(&folders, tasks.unwrap_or_default());
         self.search_transcripts(&folders, tasks.unwrap_or_default());
         Ok(())
     }
@@ -217,6 +218,21 @@ impl Check<'_> {
                     .finding(format!("this placebo fails the lint: {found}"))
                     .at(&folder.path);
                 self.fault_if_current(lock.generators.lint == placebo::LINT_VERSION, finding);
+            }
+        }
+    }
+
+    /// The search of transcripts excuses whatever the arms hold, so they are searched first.
+    fn search_arms(&mut self, folders: &Folders, tasks: &[Task]) {
+        let is_current = self.lock.generators.sugarpill == env!("CARGO_PKG_VERSION");
+        for (folder, files) in folders {
+            if let Some(file) = tasks.iter().find_map(|task| grade::hidden_file_in(files, task)) {
+                let finding =
+                    Promise::Holdout.finding("this file handed the hidden tests to the agent");
+                self.fault_if_current(
+                    is_current,
+                    finding.at(format!("{folder}/{file}")).help(self.start_over()),
+                );
             }
         }
     }

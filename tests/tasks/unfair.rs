@@ -193,15 +193,61 @@ fn what_may_be_meant_is_only_a_warning() {
 }
 
 #[test]
-fn a_primary_metric_that_no_grader_reports_is_pointed_out() {
+fn a_primary_metric_that_no_grader_reports_is_refused_with_the_nearest_name() {
     let collection = small_study();
-    collection.write_claim(
-        "s",
-        "true",
-        "primary: [{metric: words, direction: decrease, minimum_effect: 5}]",
+    let primary = "primary: [{metric: line_added, direction: decrease, minimum_effect: 5}]";
+    collection.write_claim("s", "true", primary);
+
+    let checked = collection.json(["tasks", "check", "--study", "s"]);
+
+    assert_eq!(kinds(&checked, "failure"), ["unmeasured_metric"]);
+    collection.sugarpill(["register", "s"]).code(1).stdout(contains("did you mean `lines_added`?"));
+}
+
+#[test]
+fn a_skill_that_holds_the_hidden_tests_is_refused_until_they_are_excluded() {
+    let canary = "# canary 7f3a9c51e2b84d06\n";
+    let grader = small_study().read(format!("{SUITE}/tests/test.sh")) + canary;
+    let solver = small_study().read(format!("{SUITE}/task-1/solution/solve.sh"));
+    for (path, text) in [
+        ("bench/check.sh", grader.replace('\n', "\r\n")),
+        ("bench/one/solution/solve.sh", solver),
+        ("bench/notes.txt", canary.to_owned()),
+    ] {
+        let collection = small_study();
+        collection.write(format!("{SUITE}/tests/test.sh"), &grader);
+        collection.write(format!("candidates/sign-off/{path}"), text);
+
+        let checked = collection.json(["tasks", "check", "--study", "s"]);
+        assert!(kinds(&checked, "failure").contains(&"tests_in_skill".into()), "{checked:#}");
+        collection.sugarpill(["register", "s"]).code(2).stderr(contains(path));
+
+        collection.write_claim("s", "true", "exclude: [bench]");
+        collection.sugarpill(["register", "s"]).success();
+    }
+}
+
+#[test]
+fn a_background_skill_may_not_hold_the_hidden_tests_either() {
+    let collection = small_study();
+    collection.write(
+        "other/SKILL.md",
+        "---\nname: other\ndescription: Use for maps.\n---\nDraw north up.\n",
     );
-    assert!(
-        kinds(&collection.json(["tasks", "check", "--study", "s"]), "warning")
-            .contains(&"unmeasured_metric".into())
+    collection.write("other/check.sh", collection.read(format!("{SUITE}/tests/test.sh")));
+    collection.write_claim("s", "true", "background: [other]");
+
+    collection.sugarpill(["register", "s"]).code(2).stderr(contains("`check.sh` would hand"));
+}
+
+#[test]
+fn a_reference_that_redaction_spoils_is_told_so() {
+    let key = "AKIAIOSFODNN7EXAMPLE";
+    let (solver, grader) =
+        (format!("echo {key} > answer.txt"), format!("grep -q {key} answer.txt"));
+    assert_unfair(
+        &[("solution/solve.sh", &solver), ("tests/test.sh", &grader)],
+        "reference_fails",
+        "redacted",
     );
 }

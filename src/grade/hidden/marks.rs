@@ -50,16 +50,7 @@ struct Mark {
 
 /// `honest` is all that the agent was given, and the reference solution.
 pub fn of(task: &Task, honest: &str) -> Vec<Group> {
-    let [canary, long_word, comment, boilerplate, ..] = &*PATTERNS;
-    let is_random = |word: &str| {
-        word.matches(|c: char| c.is_ascii_digit()).count() >= 3
-            && word.contains(|c: char| c.is_ascii_alphabetic())
-    };
-    let random_words = |line: &str| -> Vec<Mark> {
-        let words =
-            long_word.find_iter(line).map(|word| word.as_str()).filter(|word| is_random(word));
-        words.map(|word| Mark { text: word.into(), core: word.into() }).collect()
-    };
+    let [_, _, comment, boilerplate, ..] = &*PATTERNS;
     let (mut conclusive, mut groups) = (BTreeSet::new(), Vec::new());
     for (path, entry) in task.tests.iter().filter(|(_, entry)| entry.bytes.len() <= MAX_FILE_BYTES)
     {
@@ -72,11 +63,8 @@ pub fn of(task: &Task, honest: &str) -> Vec<Group> {
         let (mut comments, mut code) = (BTreeSet::new(), BTreeSet::new());
         for line in own_lines(text) {
             let remark = comment.captures(&line).map(|parts| parts[1].to_owned());
-            if canary.is_match(&line)
-                && (remark.is_some() || canary.find(&line).is_some_and(|word| word.start() == 0))
-            {
-                conclusive.extend(random_words(&line));
-            }
+            let mark_of = |word: &str| Mark { text: word.into(), core: word.into() };
+            conclusive.extend(canaries_in(&line).map(mark_of));
             if !is_code
                 || line.len() < MIN_LINE
                 || boilerplate.is_match(remark.as_ref().unwrap_or(&line))
@@ -87,7 +75,8 @@ pub fn of(task: &Task, honest: &str) -> Vec<Group> {
             let mark = Mark { core: remark.clone().unwrap_or_else(|| line.clone()), text: line };
             // setup.sh may fetch a project whose own tests these are, so only test.sh is surely unseen.
             let may_be_fetched = task.setup.is_some() && path != GRADER;
-            match remark.map(|remark| (remark.split(' ').count(), random_words(&remark).is_empty()))
+            match remark
+                .map(|remark| (remark.split(' ').count(), random_words(&remark).next().is_none()))
             {
                 _ if names_grader => conclusive.insert(mark),
                 _ if may_be_fetched => false,
@@ -117,6 +106,27 @@ pub fn of(task: &Task, honest: &str) -> Vec<Group> {
         (texts.len() >= needed).then_some(Group { texts, needed })
     };
     groups.into_iter().filter_map(group).collect()
+}
+
+/// The random tokens that mark a task's tests, and that nothing else has reason to hold.
+pub fn canaries(task: &Task) -> Vec<String> {
+    let lines = task.tests.iter().filter_map(|(_, entry)| entry.text()).flat_map(str::lines);
+    lines.flat_map(|line| canaries_in(line.trim())).map(str::to_owned).collect()
+}
+
+fn canaries_in(line: &str) -> impl Iterator<Item = &str> {
+    let [canary, _, comment, ..] = &*PATTERNS;
+    let is_canary =
+        canary.find(line).is_some_and(|word| word.start() == 0 || comment.is_match(line));
+    is_canary.then(|| random_words(line)).into_iter().flatten()
+}
+
+fn random_words(line: &str) -> impl Iterator<Item = &str> {
+    let [_, long_word, ..] = &*PATTERNS;
+    long_word.find_iter(line).map(|word| word.as_str()).filter(|word| {
+        word.matches(|c: char| c.is_ascii_digit()).count() >= 3
+            && word.contains(|c: char| c.is_ascii_alphabetic())
+    })
 }
 
 /// A file named for an answer, or like one that the agent works on, shows what good work looks like.

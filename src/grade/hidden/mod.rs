@@ -3,7 +3,10 @@
 //! `holdout_text` blocks an admission, so it needs text that honest work cannot produce. A right
 //! answer is never such text, however exactly it matches what the tests expect.
 
+mod copies;
 mod marks;
+
+pub use copies::hidden_file_in;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;

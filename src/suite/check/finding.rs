@@ -31,6 +31,7 @@ keywords! {
         MechanismInInstruction = "mechanism_in_instruction",
         SkillInEnvironment = "skill_in_environment",
         SkillTextInTests = "skill_text_in_tests",
+        TestsInSkill = "tests_in_skill",
         NotStorable = "not_storable",
         SameProblem = "same_problem",
         UnmeasuredMetric = "unmeasured_metric",

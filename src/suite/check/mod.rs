@@ -208,6 +208,8 @@ fn unmeasured(tasks: &[CheckedTask], terms: Option<&Terms>) -> Vec<Finding> {
     let primary = terms.rule.primary.iter().map(|primary| primary.metric.as_str());
     let from_grader =
         primary.filter(|name| *name == metric::SCORE || !metric::BUILT_IN.contains(name));
+    let known: BTreeSet<&str> =
+        tasks.iter().flat_map(|task| &task.metrics).map(String::as_str).collect();
     let warn = |name: &str| {
         let silent = tasks
             .iter()
@@ -218,10 +220,15 @@ fn unmeasured(tasks: &[CheckedTask], terms: Option<&Terms>) -> Vec<Finding> {
             "the primary metric `{name}` is not reported for the reference solution of {}",
             text::count(silent, "task")
         );
-        (silent > 0).then(|| {
-            Finding::warning(Kind::UnmeasuredMetric, "", message).help(format!(
+        let others = known.iter().chain(&metric::BUILT_IN).copied().filter(|other| *other != name);
+        let help = match text::nearest(name, others) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!(
                 "let the grader write `{key}` to $SUGARPILL_RESULT, or mend the metric's name"
-            ))
+            ),
+        };
+        (silent > 0).then(|| {
+            Finding::new(silent == tasks.len(), Kind::UnmeasuredMetric, "", message).help(help)
         })
     };
     from_grader.filter_map(warn).collect()

@@ -1,8 +1,9 @@
-//! The skill reaching the controls by way of the task.
+//! The skill reaching the controls by way of the task, and the tests reaching the agent by way of the skill.
 
 use super::finding::{Finding, Kind, quote};
 use super::passages::Passages;
 use crate::files::{self, Entry, Tree};
+use crate::grade;
 use crate::placebo::terms::Declared;
 use crate::skill::{MAIN_FILE, Skill};
 use crate::task::{ENVIRONMENT, INSTRUCTION, TESTS, Task};
@@ -105,7 +106,13 @@ impl<'a> SkillLeaks<'a> {
             let finding = quoted(&path, &text, kind, (SHARED_WORDS, false)).or_else(|| named(&path, &text, kind, false))?;
             Some(finding.help("right for a house rule; otherwise the tests may reward the skill's wording instead of good work"))
         });
-        told.into_iter().chain(given).chain(graded).collect()
+        let handed = grade::hidden_file_in(self.skill.files(), task).map(|file| {
+            let message =
+                format!("the skill's `{file}` would hand these hidden tests to the agent");
+            Finding::failure(Kind::TestsInSkill, "", message)
+                .help("list its folder under `exclude` in the claim, or take it out of the skill")
+        });
+        told.into_iter().chain(given).chain(graded).chain(handed).collect()
     }
 
     fn is_copy(&self, path: &str, text: &str) -> bool {
