@@ -9,8 +9,10 @@ use super::grants::Grants;
 use super::shell_line::{self, Invoked};
 use super::{Agent, Job, Session, ending};
 use crate::error::{Error, Result};
+use crate::files::Digest;
 use crate::pricing::Tokens;
 use crate::sandbox::{DEFAULT_WORKDIR, Process, Termination};
+use crate::study::terms::AgentKind;
 use crate::text;
 use crate::transcript::{Ending, Event, LoneCount, Outage, Summary};
 
@@ -19,6 +21,7 @@ const INFRASTRUCTURE_FAILED: i32 = 75;
 const MAX_OUTPUT_BYTES: usize = 8 << 20;
 /// How much of a flood is logged.
 const FLOOD_SAMPLE_BYTES: usize = 64 << 10;
+const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 const USAGE_KEYS: [&str; 5] = ["cost_usd", "input_tokens", "output_tokens", "turns", "activated"];
 const SHELL_WORDS: &str = ". : ! [ { alias case cd command echo eval exec exit export false for if \
     kill printf pwd read set test trap true type ulimit umask unset until wait while";
@@ -94,6 +97,18 @@ fn script(invoked: &Invoked, grants: &Grants) -> Option<Script> {
     (!grants.holds_evidence(&real)).then_some(script)
 }
 
+/// The line with an absolute path for each script that it names from the current folder.
+pub fn with_absolute_scripts(line: &str) -> String {
+    let mut absolute = line.to_owned();
+    for Invoked { span, word } in shell_line::invoked(line).into_iter().rev() {
+        let found = Path::new(&word).canonicalize().ok().filter(|path| path.is_file());
+        if let Some(path) = found.filter(|_| Path::new(&word).is_relative()) {
+            absolute.replace_range(span, &text::shell_word(&path.to_string_lossy()));
+        }
+    }
+    absolute
+}
+
 /// Only a plain name or an absolute path can be known to be missing before there is a workspace.
 fn is_missing(first: &Invoked, line: &str) -> bool {
     let word = first.word.as_str();
@@ -121,10 +136,14 @@ impl Agent for Command {
         let stderr = String::from_utf8_lossy(&finished.stderr);
         let (reply, usage) = split_usage(&stdout);
         let said = ending::last_words(finished.exit, &stderr);
+        // That a control lacks the skill's script is the difference under test.
+        let lacks_skill = said.contains(super::layout(AgentKind::Command).skills_folder);
         let ending = match ending::exit_code(finished.exit) {
             Ok(0) => Ending::Finished,
             Ok(INFRASTRUCTURE_FAILED) => ending::void(Outage::Infrastructure, &said),
-            Ok(126 | 127) if stdout.is_empty() => ending::void(Outage::Setup, &said),
+            Ok(126 | 127) if stdout.is_empty() && !lacks_skill => {
+                ending::void(Outage::Setup, &said)
+            }
             Ok(_) => ending::crashed(&said),
             Err(stopped) => stopped,
         };
@@ -137,8 +156,17 @@ impl Agent for Command {
         Ok(Session { events: events.into_iter().flatten().collect(), summary })
     }
 
+    /// A digest of the scripts that the line runs. Compiled programs differ between machines.
     fn version(&self) -> Option<String> {
-        None
+        let is_small =
+            |path: &Path| path.metadata().is_ok_and(|file| file.len() <= MAX_SCRIPT_BYTES);
+        let paths =
+            self.scripts.iter().map(|script| script.path.as_path()).filter(|path| is_small(path));
+        let texts: Vec<String> = paths
+            .filter_map(|path| std::fs::read_to_string(path).ok())
+            .map(|text| text.replace("\r\n", "\n"))
+            .collect();
+        (!texts.is_empty()).then(|| format!("script {}", Digest::of(texts.join("\0")).short()))
     }
 
     fn secrets(&self) -> Vec<String> {

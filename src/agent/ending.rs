@@ -11,6 +11,8 @@ const MAX_DETAIL_CHARS: usize = 600;
 
 const FULL_CONTEXT: &str = "context length|context_length|context window|context size|\
     prompt is too long|exceeds the maximum number of tokens|contextoverflow";
+/// Ollama and llama.cpp answer with a 500 when their own model writes a malformed call.
+const BROKEN_CALL: &str = "error parsing tool call|failed to parse tool call";
 const SPENT: &str = "usage limit|usage_limit|insufficient_quota|daily quota|credit balance|\
     spend limit|out of credits|quota exceeded. check";
 const UNKNOWN: &str = "not found|not_found|notfound|does not exist|unknown|invalid|not supported";
@@ -38,6 +40,7 @@ pub fn of_api_error(status: Option<u64>, message: &str) -> Ending {
     let says = |phrases: &str| phrases.split('|').any(|phrase| lower.contains(phrase));
     let cause = match status.or_else(|| STATUS.captures(&lower)?[1].parse().ok()) {
         None | Some(400 | 413 | 422 | 500) if says(FULL_CONTEXT) => return Ending::TurnLimit,
+        None | Some(500) if says(BROKEN_CALL) => return crashed(message),
         Some(402) => Outage::UsageLimit,
         None | Some(400 | 403 | 429) if says(SPENT) => Outage::UsageLimit,
         Some(401 | 403) => Outage::SignIn,
@@ -109,6 +112,12 @@ mod tests {
     fn a_full_context_is_the_agents_own_failure() {
         let ending = of_api_error(Some(400), "the request exceeds the available context size");
         assert_eq!(ending, Ending::TurnLimit);
+    }
+
+    #[test]
+    fn a_malformed_tool_call_is_the_agents_own_failure() {
+        assert_eq!(cause(Some(500), "error parsing tool call: raw='{'"), None);
+        assert_eq!(cause(Some(500), "Failed to parse tool call arguments as JSON"), None);
     }
 
     #[test]

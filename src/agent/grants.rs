@@ -46,7 +46,8 @@ impl Grants {
     pub fn path(&self, typed: &str) -> PathBuf {
         let below_home = Path::new(typed).strip_prefix("~").ok().zip(std::env::home_dir());
         let path = below_home.map_or(typed.into(), |(rest, home)| home.join(rest));
-        self.collection_root.join(path).components().collect()
+        // A sandbox hides the collection, so a path that climbs out of it would lead nowhere.
+        crate::files::normalise(&self.collection_root.join(path))
     }
 
     fn check_readable(&self, typed: &str, path: &Path) -> Result<()> {

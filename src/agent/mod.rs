@@ -13,6 +13,7 @@ mod programs;
 mod shell_line;
 
 pub use check::check;
+pub use command::with_absolute_scripts;
 
 use std::path::Path;
 use std::time::Duration;
@@ -23,7 +24,7 @@ use crate::study::lock::ModelPins;
 use crate::study::terms::{AgentKind, AgentSpec, Program};
 use crate::transcript::{Event, Summary};
 
-const QUESTION_TIMEOUT: Duration = Duration::from_secs(300);
+pub const QUESTION_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// One run's worth of work. Nothing here names the arm.
 pub struct Job<'a> {
@@ -113,6 +114,17 @@ pub fn ask(
     seed: u64,
     sandbox: &Sandbox,
 ) -> Result<Session> {
+    ask_within(QUESTION_TIMEOUT, agent, model, prompt, seed, sandbox)
+}
+
+pub fn ask_within(
+    timeout: Duration,
+    agent: &dyn Agent,
+    model: &str,
+    prompt: &str,
+    seed: u64,
+    sandbox: &Sandbox,
+) -> Result<Session> {
     let workspace = sandbox::scratch()?;
     // Agents stop looking upwards for skills at a git root.
     for folder in [".git/objects", ".git/refs"] {
@@ -123,7 +135,7 @@ pub fn ask(
         model,
         prompt,
         seed,
-        timeout: QUESTION_TIMEOUT,
+        timeout,
         workspace: workspace.path(),
         workdir: None,
         skill_name: None,

@@ -2,6 +2,7 @@
 
 mod budget;
 mod delivery;
+mod doom;
 mod drift;
 mod exclusive;
 mod logbook;
@@ -110,7 +111,7 @@ pub fn run(
         own.iter().filter(|planned| planned.block.trial <= horizon).count() * lock.arms.len();
     let done = total - standing.missing(own.iter().copied(), horizon);
     observer.begin(study.as_str(), done, total, rig.jobs(options.jobs));
-    let worker = Worker::new(&rig, &logbook, &budget, &drift);
+    let worker = Worker::new(&rig, &logbook, &budget, &drift, doom::Omens::new(lock, &logs));
     run_looks(collection, &worker, &own, options, logs, through)
 }
 

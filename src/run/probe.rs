@@ -27,12 +27,30 @@ pub fn probe(
             .iter()
             .any(|run| run.block.model == model && !matches!(run.outcome, Outcome::Void { .. }))
     };
+    // A study's limit may be too short for a real agent to start in.
+    let timeout = match kind {
+        AgentKind::Command => rig.usual_timeout().min(agent::QUESTION_TIMEOUT),
+        _ => agent::QUESTION_TIMEOUT,
+    };
     let mut costs = Vec::new();
     for model in
         lock.terms.agent.models.iter().filter(|model| kind != AgentKind::Local && !answered(model))
     {
         let session = until_answered(&Halt::default(), false, || {
-            let session = agent::ask(&*rig.agent, model, PROMPT, lock.terms.seed, &rig.sandbox)?;
+            let mut session = agent::ask_within(
+                timeout,
+                &*rig.agent,
+                model,
+                PROMPT,
+                lock.terms.seed,
+                &rig.sandbox,
+            )?;
+            if let Ending::Void { cause: Outage::Setup, detail } = &session.summary.ending
+                && kind == AgentKind::Command
+                && names_a_tasks_file(rig, detail)
+            {
+                session.summary.ending = Ending::Crashed { detail: detail.clone() };
+            }
             costs.push(lock.cost_usd(kind, model, &session.summary));
             let name = format!(
                 "{}-{}",
@@ -63,4 +81,10 @@ pub fn probe(
     let cost = pricing::total(costs);
     budget.spend(cost);
     Ok(cost)
+}
+
+/// Whether the shell's complaint is of a file that a task brings, and the probe's workspace lacks.
+fn names_a_tasks_file(rig: &Rig, complaint: &str) -> bool {
+    let mut names = complaint.split([' ', ':']).map(|word| word.trim_start_matches("./"));
+    names.any(|name| rig.study.tasks.iter().any(|task| task.environment.get(name).is_some()))
 }

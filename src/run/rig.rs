@@ -70,6 +70,11 @@ impl<'a> Rig<'a> {
         asked.map_or(self.agent.default_jobs(), NonZeroUsize::get)
     }
 
+    /// For a task that sets none of its own.
+    pub fn usual_timeout(&self) -> Duration {
+        Duration::try_from_secs_f64(self.lock.terms.timeout_s).unwrap_or_default()
+    }
+
     /// A block's task, set up if this is its first use.
     pub fn task(&self, block: &Block) -> Result<(&Task, &Bench)> {
         let mut tasks = self.study.tasks.iter().zip(&self.benches);
@@ -197,12 +202,11 @@ impl<'a> Rig<'a> {
         workspace: &Path,
         task: Option<&Task>,
     ) -> Result<Session> {
-        let usual = Duration::try_from_secs_f64(self.lock.terms.timeout_s).unwrap_or_default();
         let job = Job {
             model,
             prompt: &delivered.prompt,
             seed,
-            timeout: task.and_then(|task| task.agent_timeout).unwrap_or(usual),
+            timeout: task.and_then(|task| task.agent_timeout).unwrap_or(self.usual_timeout()),
             workspace,
             workdir: task.and_then(|task| task.workdir.as_deref()),
             skill_name: delivered.skill_name.as_deref(),

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::log::journal::Entry;
-use crate::log::{Flag, Logs, Run};
+use crate::log::{Logs, Run};
 use crate::schedule::Planned;
 use crate::study::Lock;
 use crate::trial::Block;
@@ -13,8 +13,6 @@ pub struct Standing<'a> {
     latest: HashMap<(&'a Block, &'a str), &'a Run>,
     ranked: HashSet<&'a Block>,
     started: HashSet<&'a str>,
-    /// Whether some run holds text of the hidden tests.
-    pub(super) has_leak: bool,
 }
 
 impl<'a> Standing<'a> {
@@ -26,8 +24,7 @@ impl<'a> Standing<'a> {
         let started = logs.journal.entries().filter_map(|entry| {
             if let Entry::Start { run, .. } = entry { Some(run.as_str()) } else { None }
         });
-        let has_leak = logs.runs.iter().any(|run| run.flags.contains(&Flag::HoldoutText));
-        Self { lock, latest, ranked, started: started.collect(), has_leak }
+        Self { lock, latest, ranked, started: started.collect() }
     }
 
     pub(super) fn latest(&self, block: &Block, arm: &str) -> Option<Run> {

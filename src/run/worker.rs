@@ -5,6 +5,7 @@ use std::sync::{Mutex, Once, PoisonError};
 
 use super::Standing;
 use super::budget::Budget;
+use super::doom::{Doom, Omens};
 use super::drift::Watch;
 use super::logbook::{Left, Logbook};
 use super::outage::backoff;
@@ -14,7 +15,7 @@ use super::work::{Slot, Work};
 use crate::error::{Error, Exit, Result};
 use crate::judge::Submission;
 use crate::log::journal::Entry;
-use crate::log::{Flag, Grading, Outcome, Run};
+use crate::log::{Grading, Outcome, Run};
 use crate::schedule::Planned;
 use crate::transcript::Outage;
 use crate::trial::Role;
@@ -27,6 +28,7 @@ pub struct Worker<'a> {
     logbook: &'a Logbook<'a>,
     budget: &'a Budget,
     drift: &'a Watch,
+    omens: Omens<'a>,
     anything_worked: AtomicBool,
     ungraded_in_a_row: AtomicUsize,
     last_ungraded: Mutex<String>,
@@ -39,6 +41,7 @@ impl<'a> Worker<'a> {
         logbook: &'a Logbook<'a>,
         budget: &'a Budget,
         drift: &'a Watch,
+        omens: Omens<'a>,
     ) -> Self {
         let (anything_worked, ungraded_in_a_row, last_ungraded) = Default::default();
         Self {
@@ -46,6 +49,7 @@ impl<'a> Worker<'a> {
             logbook,
             budget,
             drift,
+            omens,
             anything_worked,
             ungraded_in_a_row,
             last_ungraded,
@@ -105,10 +109,7 @@ impl<'a> Worker<'a> {
                 Outcome::Ungraded { detail, .. } => {
                     return self.note_ungraded(&run.id, detail).map(|()| run);
                 }
-                Outcome::Graded { .. } => {
-                    self.note_graded(&run)?;
-                    return self.note_leak(&run, standing).map(|()| run);
-                }
+                Outcome::Graded { .. } => return self.note_graded(&run).map(|()| run),
             }
             latest = Some(run);
         }
@@ -161,27 +162,16 @@ impl<'a> Worker<'a> {
                     .note("The agent reports no cost, so the budget cannot stop this study.")
             });
         }
+        let is_paid = self.budget.spent_usd().is_some_and(|usd| usd > 0.0);
+        match self.omens.after(run) {
+            // A rejection's numbers are worth having, if they are free.
+            Some(leak @ Doom::Leak { .. }) if !is_paid => {
+                self.rig.observer.note(&leak.error().message)
+            }
+            Some(doom) => return Err(doom.error()),
+            None => {}
+        }
         self.drift.after_run(run)
-    }
-
-    /// A leak dooms the study, so the first one stops the spending. Whoever resumes has been told.
-    fn note_leak(&self, run: &Run, standing: &Standing) -> Result<()> {
-        if !run.flags.contains(&Flag::HoldoutText) {
-            return Ok(());
-        }
-        let fault = format!(
-            "{} holds text of the hidden tests, so this study cannot admit the skill",
-            run.id
-        );
-        if standing.has_leak || !self.budget.spent_usd().is_some_and(|usd| usd > 0.0) {
-            self.rig.observer.note(&fault);
-            return Ok(());
-        }
-        let help = format!(
-            "see `sugarpill show {}`, mend the leak and register a new study; or repeat the command to finish this one all the same",
-            run.id
-        );
-        Err(Error::new(fault).help(help).exit(Exit::Incomplete))
     }
 
     fn note_ungraded(&self, what: &str, detail: &str) -> Result<()> {

@@ -74,3 +74,14 @@ fn a_leak_of_the_hidden_tests_stops_the_spending_once() {
     collection.sugarpill(["run", STUDY]).success();
     assert_eq!(collection.json(["verdict", STUDY])["reasons"][0], "holdout_text");
 }
+
+#[test]
+fn a_primary_metric_that_the_agent_never_reports_stops_the_spending_once() {
+    let primary = "primary: [{metric: turns, direction: increase, minimum_effect: 1}]";
+    let collection = registered("true", primary);
+
+    collection.sugarpill(["run", STUDY]).code(3).stderr(contains("has a value for `turns`"));
+    assert_eq!(collection.runs(STUDY).len(), 8);
+
+    collection.sugarpill(["run", STUDY]).success();
+}

@@ -26,3 +26,16 @@ fn a_change_of_the_model_that_answers_stops_the_study_until_it_is_accepted() {
         "tokens at the registered price"
     );
 }
+
+#[test]
+fn an_edit_to_the_agents_script_stops_the_study_until_it_is_accepted() {
+    let collection = registered("sh agent.sh", "");
+    collection.write("agent.sh", "echo draft > answer.txt\n");
+    collection.sugarpill(["run", STUDY, "--shard", "1/2"]).success();
+
+    collection.write("agent.sh", "echo OKAPI > answer.txt\n");
+
+    collection.sugarpill(["run", STUDY]).code(3).stderr(contains("version changed"));
+    assert_eq!(collection.runs(STUDY).len(), 16);
+    collection.sugarpill(["run", STUDY, "--accept-change"]).success();
+}

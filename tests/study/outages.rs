@@ -59,3 +59,33 @@ fn work_that_a_broken_grader_left_ungraded_is_graded_later_without_the_agent() {
     collection.sugarpill(["verdict", STUDY]).code(0);
     collection.sugarpill(["verify"]).success();
 }
+
+#[test]
+fn a_script_that_each_task_brings_is_no_outage() {
+    let collection = Collection::with_study(STUDY, "bash agent.sh");
+    for task in 1..=8 {
+        collection
+            .write(format!("holdout/answers/task-{task}/environment/agent.sh"), "echo done\n");
+    }
+    collection.finish(STUDY);
+}
+
+#[test]
+fn a_control_that_lacks_the_skills_script_has_failed() {
+    let collection = Collection::with_study(STUDY, "");
+    collection.write("candidates/sign-off/sign.sh", "#!/bin/sh\necho OKAPI | tee answer.txt\n");
+    collection.write_claim(STUDY, "bash .agents/skills/sign-off/sign.sh", "delivery: skill");
+    collection.finish(STUDY);
+
+    let runs = collection.runs(STUDY);
+    assert!(runs.iter().all(|run| run["pass"] == (run["arm"] == "on")));
+}
+
+#[test]
+fn the_probe_of_a_command_agent_keeps_to_the_studys_timeout() {
+    let collection = registered("[ -e question.txt ] || sleep 250", "timeout: 2s");
+    collection.sugarpill(["run", STUDY, "--shard", "1/8"]).success();
+
+    let probe = collection.path("pilots/signing/probes").read_dir().unwrap().next().unwrap();
+    assert!(collection.read(probe.unwrap().path()).contains("timed_out"));
+}

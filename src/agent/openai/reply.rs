@@ -41,7 +41,10 @@ impl Reply {
             Ok(whole) => vec![whole],
             Err(_) => streamed.flat_map(serde_json::from_str).collect(),
         };
-        if let Some(error) = chunks.iter().map(|chunk| &chunk["error"]).find(|e| !e.is_null()) {
+        // OpenRouter reports a provider's fault within the choice, under a status of 200.
+        let mut errors =
+            chunks.iter().flat_map(|chunk| [&chunk["error"], &chunk["choices"][0]["error"]]);
+        if let Some(error) = errors.find(|error| !error.is_null()) {
             return Err(ending::of_api_error(error["code"].as_u64(), &error.to_string()));
         }
         let (mut reply, mut calls) = (Self::default(), BTreeMap::new());
@@ -50,6 +53,12 @@ impl Reply {
         if !is_whole && reply.finish.is_none() && !body.trim_end().ends_with("[DONE]") {
             let fault = format!("the server's answer is no whole chat completion: {body}");
             return Err(ending::void(Outage::Infrastructure, &fault));
+        }
+        if reply.finish.as_deref() == Some("error") {
+            return Err(ending::void(
+                Outage::Infrastructure,
+                "the server ended its answer with an error",
+            ));
         }
         for (index, mut call) in calls {
             if call.id.is_empty() {
@@ -145,6 +154,15 @@ data: {"choices":[],"usage":{"prompt_tokens":10,"completion_tokens":2}}
         for body in [STREAM.lines().next().unwrap(), "<html>Sign in</html>", "{}"] {
             assert!(matches!(Reply::parse(body), Err(Ending::Void { .. })), "{body}");
         }
+    }
+
+    #[test]
+    fn an_error_within_a_choice_is_an_outage() {
+        let ending = |choice| Reply::parse(&json!({"choices": [choice]}).to_string());
+        let down = ending(json!({"message": {"content": ""}, "error": {"code": 502}}));
+        assert!(matches!(down, Err(Ending::Void { cause: Outage::Overload, .. })));
+        let unexplained = ending(json!({"message": {"content": "Ha"}, "finish_reason": "error"}));
+        assert!(matches!(unexplained, Err(Ending::Void { .. })));
     }
 
     proptest! {

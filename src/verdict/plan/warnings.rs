@@ -36,7 +36,8 @@ pub fn of(
     if let Some((budget, cost)) = design
         .budget_usd
         .zip(plan.cost_usd.as_ref())
-        .filter(|(budget, cost)| cost.worst_case > *budget)
+        // The probes cost something too.
+        .filter(|(budget, cost)| cost.worst_case >= *budget)
     {
         warnings.push(format!(
             "this study could run out of budget: its {} may cost {}, and `budget_usd` is {}. `sugarpill plan {} --budget {budget}` finds a design that fits",
