@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::collection::{Collection, HOLDOUT, POLICY};
 use crate::error::{Error, IoContext, Result};
-use crate::files::Tree;
+use crate::files::{self, Tree};
 use crate::git::Repo;
 use crate::study::terms::STARTER_SUITE;
 use crate::task::Suite;
-use crate::{scaffold, text};
+use crate::{agent, scaffold, text};
 
 /// Where audits go when the current folder is in no collection and holds other things.
 const OWN_FOLDER: &str = "sugarpill-audits";
@@ -51,19 +51,24 @@ impl Home {
         if typed == Path::new(STARTER_SUITE) {
             return in_place(STARTER_SUITE.into());
         }
-        if let Some(collection) = self.collection.as_ref().filter(|_| self.is_current) {
-            return in_place(scaffold::tasks_path(collection, typed)?);
+        let current = self.collection.as_ref().filter(|_| self.is_current);
+        let own = current.map(|collection| scaffold::tasks_path(collection, typed)).transpose()?;
+        if let Some(path) = own.clone().filter(|path| files::stays_inside(path)) {
+            return in_place(path);
         }
-        let folder = typed.canonicalize().cannot("read the suite", typed)?;
+        let folder = own.as_ref().map_or(typed.to_owned(), |private| self.root.join(private));
+        let folder = folder.canonicalize().cannot("read the suite", typed)?;
         let files = Suite::read(&folder)?.files;
         let name = text::slug(&folder.file_name().unwrap_or_default().to_string_lossy());
         let path = format!("{HOLDOUT}/{}", if name.is_empty() { "tasks" } else { &name });
-        match Tree::read(&self.root.join(&path)) {
-            Ok(held) if held.digest() == files.digest() => in_place(path),
-            Ok(_) => Err(Error::new("holds another version of these tasks")
+        match (Tree::read(&self.root.join(&path)), own) {
+            // The first audit in an empty folder made it a collection, and a repeat must not differ.
+            (Ok(held), _) if held.digest() == files.digest() => in_place(path),
+            (_, Some(private)) => in_place(private),
+            (Ok(_), None) => Err(Error::new("holds another version of these tasks")
                 .at(self.root.join(path))
                 .help("give the new version's folder another name; or remove this one, if no study is registered on it")),
-            Err(_) => Ok(NamedSuite { path, copy: Some(files) }),
+            (Err(_), None) => Ok(NamedSuite { path, copy: Some(files) }),
         }
     }
 
@@ -76,6 +81,12 @@ impl Home {
             Some(folder) => folder.to_string_lossy().into_owned(),
             None => typed.to_owned(),
         }
+    }
+
+    /// Likewise for the scripts of a shell line.
+    pub fn shell_line(&self, typed: &str) -> String {
+        let is_here = std::env::current_dir().is_ok_and(|here| here.starts_with(&self.root));
+        if is_here { typed.to_owned() } else { agent::with_absolute_scripts(typed) }
     }
 
     pub fn create(self) -> Result<Collection> {

@@ -12,9 +12,9 @@ use crate::register::Draft;
 use crate::scaffold::Claim;
 use crate::study::terms::{AgentKind, Delivery, STARTER_SUITE, SkillSource};
 use crate::study::{Lock, Preregistration, StudyName};
-use crate::text;
 use crate::trial::{MATCHED, SHUFFLED};
 use crate::upstream::{self, Found};
+use crate::{history, text};
 use home::Home;
 
 /// The digest of each claim as `audit` wrote it, which tells its own text from the user's.
@@ -26,6 +26,8 @@ pub struct Audit {
     pub study: StudyName,
     /// Whether the collection was made for this audit.
     pub is_new_collection: bool,
+    /// A cap other than the claim's, for a study that has begun.
+    pub new_budget_usd: Option<f64>,
 }
 
 impl Audit {
@@ -54,6 +56,16 @@ impl Audit {
             }
             claim.models = claim.models.iter().map(|model| home.model(model)).collect();
         }
+        claim.run = claim.run.map(|line| home.shell_line(&line));
+        // A study with runs keeps its claim, and a new budget goes to its journal.
+        let mut new_budget_usd = None;
+        if let Some(collection) = &home.collection
+            && let Ok(lock) = Lock::read(collection, &study)
+            && history::has_runs(collection, &study)?
+        {
+            new_budget_usd = std::mem::replace(&mut claim.budget_usd, lock.terms.budget_usd)
+                .filter(|usd| Some(*usd) != lock.terms.budget_usd);
+        }
         let text = claim.to_yaml()?;
         Preregistration::parse(study.claim_file().as_ref(), text.as_bytes())
             .map_err(|error| Error { path: None, line: None, ..error })?;
@@ -72,7 +84,7 @@ impl Audit {
         let mark = collection.local_state(SCAFFOLDED)?.join(study.as_str());
         files::write_atomically(&mark, Digest::of(&text).to_string())?;
         files::write_atomically(&collection.path(study.claim_file()), text)?;
-        Ok(Self { collection, study, is_new_collection })
+        Ok(Self { collection, study, is_new_collection, new_budget_usd })
     }
 
     /// The lock that registering would write, for the plan.
@@ -101,7 +113,7 @@ fn usual_name(found: &Found) -> Result<StudyName> {
     format!("audit-{}", name.trim_end_matches('-')).parse().map_err(Error::new)
 }
 
-/// A claim may be replaced only if `audit` wrote it, and it is neither edited nor registered.
+/// A claim may be replaced only if `audit` wrote it, nobody has edited it, and it has no runs.
 fn refuse_to_replace(collection: &Collection, study: &StudyName, text: &str) -> Result<()> {
     let studies = collection.studies()?;
     let Some(taken) =
@@ -113,7 +125,9 @@ fn refuse_to_replace(collection: &Collection, study: &StudyName, text: &str) -> 
     let mark = files::read_text(&collection.local_path(SCAFFOLDED).join(taken.as_str()));
     let is_ours = mark.is_ok_and(|mark| mark == Digest::of(&held).to_string());
     let is_registered = collection.path(taken.lock_file()).exists();
-    if taken == study && (held == text.as_bytes() || (is_ours && !is_registered)) {
+    if taken == study
+        && (held == text.as_bytes() || (is_ours && !history::has_runs(collection, study)?))
+    {
         return Ok(());
     }
     let next = if is_registered { "run" } else { "register" };

@@ -102,8 +102,12 @@ pub fn run(args: Args) -> Result<Exit> {
     {
         return Ok(Exit::Failed);
     }
-    let options =
-        run::Options { jobs: args.jobs, no_sandbox: args.no_sandbox, ..run::Options::default() };
+    let options = run::Options {
+        jobs: args.jobs,
+        budget_usd: audit.new_budget_usd,
+        no_sandbox: args.no_sandbox,
+        ..run::Options::default()
+    };
     run::run(collection, study, &options, &Progress::default())?;
 
     let lock = Lock::read(collection, study)?;
@@ -150,7 +154,7 @@ fn plan(audit: &Audit) -> Result<String> {
     let pilots = log::pilots(&audit.collection, &audit.study)?;
     let plan = report::verdict::plan::render(&verdict::plan::of(&lock, &pilots)?);
     let terms = &lock.terms;
-    let budget = match (terms.budget_usd, terms.agent.kind()) {
+    let budget = match (audit.new_budget_usd.or(terms.budget_usd), terms.agent.kind()) {
         (Some(usd), _) => format!("${usd:.2} at most"),
         (None, AgentKind::Local) => "nothing: the model runs here".into(),
         (None, _) => "no cap: `--budget USD` sets one".into(),

@@ -53,3 +53,50 @@ fn without_a_yes_the_plan_is_shown_and_nothing_is_registered_or_run() {
     assert!(!collection.path(format!("preregistrations/{STUDY}.lock")).exists());
     assert!(collection.runs(STUDY).is_empty());
 }
+
+#[test]
+fn a_repeat_with_a_higher_budget_goes_on() {
+    let (repository, collection) = (licensed_skill(), Collection::new());
+    let agent = format!(r#"{FOLLOWS_THE_SKILL}; echo '{{"cost_usd": 1}}'"#);
+    let run =
+        |budget| audit(&collection, &url(&repository), &agent, &["--yes", "--budget", budget]);
+
+    run("5").code(3);
+    run("50").success();
+
+    collection.sugarpill(["verify"]).success();
+}
+
+#[test]
+fn a_misspelt_agent_can_be_corrected_while_there_is_no_run() {
+    let (repository, collection) = (licensed_skill(), Collection::new());
+
+    audit(&collection, &url(&repository), "./no-such-agent", &["--yes"]).code(3);
+    audit(&collection, &url(&repository), FOLLOWS_THE_SKILL, &["--yes"]).success();
+}
+
+#[test]
+fn an_audit_in_an_empty_folder_keeps_its_tasks_public_when_it_is_repeated() {
+    let (repository, folder) = (licensed_skill(), Collection::bare_folder());
+    folder.write_suite("../answers", 8);
+    folder.write("../agent.sh", FOLLOWS_THE_SKILL);
+    let run = |more: &[&str]| {
+        let mut command = folder.command(["audit", &url(&repository), "--tasks", "../answers"]);
+        command.args(["--run", "sh ../agent.sh", "--delivery", "rules", "--trials", "1"]);
+        command.args(CLAIM).args(more).assert()
+    };
+
+    run(&[]).code(3);
+    run(&["--yes"]).success();
+    run(&["--yes"]).success();
+
+    assert!(folder.read(format!("preregistrations/{STUDY}.yaml")).contains("holdout/answers"));
+}
+
+#[test]
+fn a_script_is_found_from_where_the_auditor_stands() {
+    let (repository, folder) = (licensed_skill(), Collection::bare_folder());
+    folder.write("agent.sh", FOLLOWS_THE_SKILL);
+
+    audit(&folder, &url(&repository), "sh agent.sh", &["--yes"]).success();
+}
