@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, IoContext, Result};
 use crate::files;
+use crate::git::Repo;
 use crate::study::StudyName;
 use crate::text;
 
@@ -96,7 +97,7 @@ impl Collection {
         self.path(LOCAL_STATE).join(relative)
     }
 
-    /// Writes whichever [`EVIDENCE_GUARDS`] a folder lacks.
+    /// Writes whichever [`EVIDENCE_GUARDS`] a folder lacks, and sees that git looks into it.
     pub fn guard(&self, folder: &str) -> Result<()> {
         for (name, content) in EVIDENCE_GUARDS {
             let path = self.path(folder).join(name);
@@ -104,7 +105,23 @@ impl Collection {
                 files::write_atomically(&path, content)?;
             }
         }
-        Ok(())
+        self.unignore(folder)
+    }
+
+    /// Many a project ignores `logs`, and git reads no ignore file within an ignored folder.
+    pub fn unignore(&self, folder: &str) -> Result<()> {
+        let repo = Repo::open(&self.root)?;
+        if !repo.git.is_path_ignored(format!("{}{folder}/", repo.prefix))? {
+            return Ok(());
+        }
+        let (path, rule) = (self.path(".gitignore"), format!("!/{folder}/"));
+        let mut rules = if path.exists() { files::read(&path)? } else { Vec::new() };
+        // libgit2 overlooks a rule that undoes one in another file.
+        if String::from_utf8_lossy(&rules).lines().any(|line| line == rule) {
+            return Ok(());
+        }
+        rules.extend(format!("\n# sugarpill's evidence must be committed.\n{rule}\n").bytes());
+        files::write_atomically(&path, rules)
     }
 
     /// Every study that has a claim or a lock, by name.

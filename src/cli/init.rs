@@ -2,22 +2,24 @@
 
 use std::path::PathBuf;
 
+use crate::collection::Collection;
 use crate::error::{Exit, Result, shown};
 use crate::report::{publish, terminal};
 use crate::{scaffold, text};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The collection's folder: the top of a git repository, or any folder in one
-    #[arg(default_value = ".")]
-    dir: PathBuf,
+    /// The collection's folder: the top of a git repository, or any folder in one [default: the
+    /// collection that you are in, or else this folder]
+    dir: Option<PathBuf>,
     /// Write a policy that demands more than a receipt
     #[arg(long)]
     strict: bool,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let (collection, mut written) = scaffold::init(&args.dir, args.strict)?;
+    let around = || Collection::find().map_or(".".into(), |found| found.root().to_owned());
+    let (collection, mut written) = scaffold::init(&args.dir.unwrap_or_else(around), args.strict)?;
     if written.is_empty() {
         terminal::print("This is a collection already.");
         return Ok(Exit::Fine);
@@ -27,6 +29,12 @@ pub fn run(args: Args) -> Result<Exit> {
         !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".git"))
     }) {
         terminal::print(format!("Wrote {}", text::one_line(&shown(path).to_string_lossy())));
+    }
+    if let Some(gate) = scaffold::foreign_gate(&collection)? {
+        terminal::warn(format!(
+            "{} works in another folder, so nothing gates this collection yet: copy the workflows in its ci/ there, under other names",
+            text::one_line(&shown(&gate).to_string_lossy())
+        ));
     }
     terminal::note(
         "\nNext: commit these, then start a study with `sugarpill new STUDY --skill PATH`.",

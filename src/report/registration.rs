@@ -2,8 +2,10 @@
 
 use super::terminal::{self, BAD, GOOD, paint};
 use crate::error::{Exit, shown};
+use crate::placebo::Finding;
 use crate::register::{Linted, Receipt, Registration};
 use crate::text;
+use crate::trial::{MATCHED, SHUFFLED};
 
 /// Prints a registration or the reason for its refusal, and gives the exit code.
 pub fn print(registration: &Registration) -> Exit {
@@ -21,6 +23,17 @@ pub fn print(registration: &Registration) -> Exit {
         }
         Registration::PlacebosFail(placebos) => {
             print_findings(placebos);
+            let is_generated =
+                |placebo: &&Linted| [MATCHED, SHUFFLED].contains(&placebo.arm.as_str());
+            if placebos
+                .iter()
+                .filter(is_generated)
+                .any(|placebo| placebo.findings.iter().any(Finding::fails))
+            {
+                terminal::note(
+                    "If the skill has changed since, `sugarpill placebo generate` writes the generated placebos again.",
+                );
+            }
             refused("a placebo fails the lint.")
         }
         Registration::TasksFail(tasks) => {

@@ -10,6 +10,9 @@ use crate::git::Repo;
 use crate::{files, policy};
 
 static WORKFLOWS: Dir = include_dir!("$CARGO_MANIFEST_DIR/ci");
+const INSTALLED: &str = ".github/workflows";
+const GATE: &str = "sugarpill-gate.yml";
+const AT_TOP: &str = "working-directory: .";
 
 /// Returns the collection and the files that were written.
 pub fn init(folder: &Path, strict: bool) -> Result<(Collection, Vec<PathBuf>)> {
@@ -38,19 +41,31 @@ pub fn init(folder: &Path, strict: bool) -> Result<(Collection, Vec<PathBuf>)> {
     for workflow in
         WORKFLOWS.files().filter(|file| file.path().extension().is_some_and(|end| end == "yml"))
     {
-        let mut text = workflow.contents_utf8().unwrap_or_default().to_owned();
-        if let Some(subfolder) = repo.prefix.strip_suffix('/') {
-            text = text.replace(
-                "working-directory: .",
-                &format!("working-directory: {}", serde_json::Value::from(subfolder)),
-            );
-        }
+        let text =
+            workflow.contents_utf8().unwrap_or_default().replace(AT_TOP, &working_directory(&repo));
         wanted.push((collection.path("ci").join(workflow.path()), text.clone()));
-        wanted.push((top.join(".github/workflows").join(workflow.path()), text));
+        wanted.push((top.join(INSTALLED).join(workflow.path()), text));
     }
     // The policy marks the collection, so it goes last.
     wanted.push((collection.path(POLICY), policy.to_owned()));
     wanted.retain(|(path, _)| !path.exists());
+    EVIDENCE.iter().try_for_each(|folder| collection.unignore(folder))?;
     wanted.iter().try_for_each(|(path, content)| files::write_atomically(path, content))?;
     Ok((collection, wanted.into_iter().map(|(path, _)| path).collect()))
+}
+
+/// The repository's gate, if it works in another folder and so leaves this collection ungated.
+pub fn foreign_gate(collection: &Collection) -> Result<Option<PathBuf>> {
+    let repo = Repo::open(collection.root())?;
+    let gate = repo.git.workdir().unwrap_or(collection.root()).join(INSTALLED).join(GATE);
+    let is_own =
+        files::read_text(&gate)?.lines().any(|line| line.trim() == working_directory(&repo));
+    Ok((!is_own).then_some(gate))
+}
+
+fn working_directory(repo: &Repo) -> String {
+    match repo.prefix.strip_suffix('/') {
+        Some(subfolder) => format!("working-directory: {}", serde_json::Value::from(subfolder)),
+        None => AT_TOP.to_owned(),
+    }
 }

@@ -40,6 +40,41 @@ fn a_collection_in_a_subfolder_gets_its_workflows_at_the_top() {
 }
 
 #[test]
+fn init_inside_a_collection_starts_no_second_one() {
+    let collection = Collection::new();
+
+    let init = collection.command(["init"]).current_dir(collection.path("holdout")).assert();
+
+    init.success().stdout(contains("already"));
+    assert_eq!(collection.git(["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_second_collection_in_a_repository_is_told_that_nothing_gates_it() {
+    let collection = Collection::new();
+    collection.write("other/notes.txt", "");
+
+    collection
+        .sugarpill(["init", "other"])
+        .success()
+        .stderr(contains("nothing gates this collection"));
+}
+
+#[test]
+fn runs_are_committed_although_logs_is_ignored() {
+    for file in [".gitignore", ".git/info/exclude"] {
+        let collection = crate::registered("true", "");
+        collection.write(file, "node_modules\nlogs");
+        collection.sugarpill(["run", STUDY, "--shard", "1/8"]).success();
+        collection.sugarpill(["run", STUDY, "--shard", "2/8"]).success();
+        collection.commit("Log the runs");
+
+        assert_eq!(collection.git(["ls-files", "logs/*/run.json"]).lines().count(), 8);
+        assert_eq!(collection.read(".gitignore").matches("!/").count(), 1);
+    }
+}
+
+#[test]
 fn a_scaffolded_study_cannot_be_registered_until_its_claim_is_written() {
     let collection = with_candidate();
     collection.sugarpill(["new", STUDY, "--skill", "candidates/sign-off/"]).success();
