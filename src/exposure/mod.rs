@@ -9,7 +9,7 @@ use crate::collection::Collection;
 use crate::error::Result;
 use crate::files::{Digest, Entry, Tree};
 use crate::git::Repo;
-use crate::history::attempts::Attempt;
+use crate::history::counting::Attempt;
 use crate::history::{Commit, History, Objects};
 use crate::skill::{MAIN_FILE, Skill};
 use crate::study::lock::{Exposure, Origin, Written};

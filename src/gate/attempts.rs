@@ -4,10 +4,12 @@ use super::merging::Merged;
 use super::{Context, StudyCheck};
 use crate::error::Result;
 use crate::history::Objects;
-use crate::history::attempts::{Attempt, since_last_admission};
+use crate::history::attempts::still_admits;
+use crate::history::counting::{Attempt, settle, since_last_admission};
 use crate::log::Logs;
 use crate::study::Lock;
-use crate::{verdict, verify};
+use crate::verdict::{self, Decision};
+use crate::verify::{self, Receipt};
 
 impl Context<'_> {
     /// A new receipt is counted against all that the base and the change hold. A merged one keeps
@@ -22,37 +24,76 @@ impl Context<'_> {
         let Some(skill) = verify::registered_skill(&check.receipt, self.collection) else {
             return Ok(());
         };
-        let (graph, own) = (&self.history.graph, check.receipt.as_attempt());
-        let mut others = Vec::new();
+        let (mut attempts, mut admissions) = (Vec::new(), Vec::new());
         for (attempt, other) in self.history.attempts_at(self.collection, self.repo, &skill)? {
-            // Otherwise a sham study on easy terms would wipe the count.
-            let admitted = attempt.admitted
-                && self.unmet_terms(&other, self.holds(objects, &other)?)?.is_empty();
-            others.extend((attempt.study != lock.study).then_some(Attempt { admitted, ..attempt }));
+            if attempt.study != lock.study {
+                let admission = self.admission(&attempt, other, objects)?;
+                let merged = admission.as_ref().and_then(|admission| admission.merged.all_runs);
+                attempts.push(Attempt { merged, admitted: admission.is_some(), ..attempt });
+                admissions.push(admission);
+            }
         }
-        let counts = |other: &&Attempt| {
-            let was_there = merged
-                .all_runs
-                .is_none_or(|state| other.first_run.is_some_and(|run| graph.reaches(state, run)));
-            // Two locks that each name the other excuse neither.
-            let came_later = own
-                .as_ref()
-                .is_some_and(|own| other.follows(own, graph) && !own.follows(other, graph));
-            was_there && !came_later
+        let own = check.receipt.as_attempt(self.history);
+        let own = own.map(|own| Attempt { merged: merged.all_runs, ..own });
+        attempts.extend(own.clone());
+
+        let graph = &self.history.graph;
+        settle(&mut attempts, graph, |index, number| match admissions.get(index) {
+            Some(Some(admission)) => self.could_admit(admission, number),
+            // This study itself, which is judged below.
+            _ => Ok(true),
+        })?;
+        let earlier = match &own {
+            Some(own) => own.earlier(&attempts, graph),
+            None => since_last_admission(&attempts, None, graph),
         };
-        let earlier =
-            since_last_admission(&others.iter().filter(counts).collect::<Vec<_>>(), graph);
         if earlier.len() >= lock.attempt as usize {
             (check.attempt, check.earlier_attempts) = (earlier.len() as u32 + 1, earlier);
             let stricter = Lock { attempt: check.attempt, ..lock.clone() };
-            check.judged =
-                Some(verdict::of_study(&stricter, &Logs::read(self.collection, lock)?.runs)?);
+            let judged = verdict::of_study(&stricter, &Logs::read(self.collection, lock)?.runs)?;
+            let fails = check.receipt.admits() && judged.decision != Decision::Admit;
+            check.receipt.fails_as_attempt = fails.then_some(check.attempt);
+            check.judged = Some(judged);
         }
-        check.other_studies = others
+        check.other_studies = attempts
             .into_iter()
             .map(|other| other.study)
-            .filter(|study| !check.earlier_attempts.contains(study))
+            .filter(|study| *study != lock.study && !check.earlier_attempts.contains(study))
             .collect();
         Ok(())
     }
+
+    /// `None` unless the attempt verifies, and admits at its lock's number.
+    fn admission(
+        &self,
+        attempt: &Attempt,
+        lock: Lock,
+        objects: &mut Objects,
+    ) -> Result<Option<Admission>> {
+        if !attempt.admitted {
+            return Ok(None);
+        }
+        let receipt = self.verifier.receipts(std::slice::from_ref(&attempt.study))?.pop();
+        let Some(receipt) = receipt.filter(|receipt| receipt.faults.is_empty()) else {
+            return Ok(None);
+        };
+        let runs = self.history.runs(objects, &attempt.study, |_| true)?;
+        let merged = self.merged(objects, &receipt, &lock, &runs)?;
+        Ok(Some(Admission { receipt, lock, merged }))
+    }
+
+    /// Only a study that could let its skill in may wipe the count, or a sham on easy terms would.
+    fn could_admit(&self, admission: &Admission, number: u32) -> Result<bool> {
+        let Admission { receipt, lock, merged } = admission;
+        let (number, state) = (number.max(lock.attempt), merged.all_runs.unwrap_or(self.base.tip));
+        Ok(still_admits(self.collection, lock, number)
+            && self.unmet_demands(receipt, number, lock, merged, state)?.is_empty())
+    }
+}
+
+/// Another study of the skill, which may have started the count again.
+struct Admission {
+    receipt: Receipt,
+    lock: Lock,
+    merged: Merged,
 }

@@ -48,8 +48,7 @@ impl Base {
 
     /// The first state of the base that held `commit`.
     pub fn merged(&self, history: &History, commit: Commit) -> Option<Commit> {
-        let before = self.mainline.partition_point(|state| !history.graph.reaches(*state, commit));
-        self.mainline.get(before).copied()
+        history.graph.first_to_hold(&self.mainline, commit)
     }
 
     /// A base that is not a collection yet demands only a receipt.

@@ -1,11 +1,11 @@
 //! Does a study meet the base's policy?
 
 use super::merging::Merged;
-use super::{Context, StudyCheck, limits};
+use super::{Context, limits};
 use crate::collection::PREREGISTRATIONS;
 use crate::error::Result;
 use crate::exposure;
-use crate::history::Objects;
+use crate::history::{Commit, Objects};
 use crate::policy::Allowed;
 use crate::study::Lock;
 use crate::study::lock::Exposure;
@@ -18,21 +18,21 @@ use crate::verify::shelf::Shelf;
 use crate::verify::{self, Finding, Promise, Receipt};
 
 impl Context<'_> {
+    /// `state` is the commit of the base whose suites the study must have used.
     pub(super) fn unmet_demands(
         &self,
-        check: &StudyCheck,
+        receipt: &Receipt,
+        attempt: u32,
         lock: &Lock,
         merged: &Merged,
+        state: Commit,
     ) -> Result<Vec<Finding>> {
-        let (demands, runs) = (&self.policy.require, &check.receipt.runs);
+        let (demands, runs) = (&self.policy.require, &receipt.runs);
         let mut unmet = self.unmet_terms(lock, merged.lock.is_some())?;
-        if let Some(most) = demands.attempts.filter(|most| check.attempt > *most) {
+        if let Some(most) = demands.attempts.filter(|most| attempt > *most) {
             unmet.push((
                 "attempts",
-                format!(
-                    "this is attempt {} at the skill, and the policy allows {most}",
-                    check.attempt
-                ),
+                format!("this is attempt {attempt} at the skill, and the policy allows {most}"),
             ));
         }
         if demands.sandbox && runs.unconfined > 0 {
@@ -57,8 +57,7 @@ impl Context<'_> {
         }
         if let Some(suite) = lock.suite.path.as_ref().filter(|_| demands.suites != Allowed::Any)
             && self.base_had_suite(lock)?
-            && !verify::changed_tasks(lock, suite, &self.tasks_at(Some(self.base.tip), suite)?)
-                .is_empty()
+            && !verify::changed_tasks(lock, suite, &self.tasks_at(Some(state), suite)?).is_empty()
         {
             unmet.push(("suites", format!("the tasks are an old version of the suite `{suite}`")));
         }
@@ -71,7 +70,7 @@ impl Context<'_> {
             ));
         }
         if demands.clean_tasks
-            && let exposed @ 1.. = self.exposed_tasks(&check.receipt, lock)?
+            && let exposed @ 1.. = self.exposed_tasks(receipt, lock)?
         {
             unmet.push((
                 "clean_tasks",
@@ -87,11 +86,7 @@ impl Context<'_> {
     }
 
     /// The demands that a lock alone can fail, each with its key in the policy.
-    pub(super) fn unmet_terms(
-        &self,
-        lock: &Lock,
-        is_merged: bool,
-    ) -> Result<Vec<(&'static str, String)>> {
+    fn unmet_terms(&self, lock: &Lock, is_merged: bool) -> Result<Vec<(&'static str, String)>> {
         let (demands, terms) = (&self.policy.require, &lock.terms);
         let mut unmet = limits::unmet(demands, lock);
         let needs_base = [&demands.metrics, &demands.commands].contains(&&Allowed::OnBase);

@@ -26,7 +26,7 @@ use crate::git::Repo;
 use crate::history::History;
 use crate::policy::Policy;
 use crate::verify::shelf::Shelf;
-use crate::verify::{self, Finding, Options, Promise};
+use crate::verify::{self, Finding, Options, Promise, Verifier};
 
 #[derive(Debug, Serialize)]
 pub struct Gate {
@@ -53,6 +53,8 @@ struct Context<'a> {
     base: &'a Base,
     /// The base's.
     policy: &'a Policy,
+    /// For the studies that the change only counts.
+    verifier: &'a Verifier<'a>,
 }
 
 pub fn gate(collection: &Collection, base_name: &str) -> Result<Gate> {
@@ -82,8 +84,16 @@ pub fn gate(collection: &Collection, base_name: &str) -> Result<Gate> {
         Ok(_) => {}
     }
 
-    let context =
-        Context { collection, repo: &repo, history: &history, base: &base, policy: &policy };
+    let options = Options::default();
+    let verifier = &Verifier::new(collection, &history, &options);
+    let context = Context {
+        collection,
+        repo: &repo,
+        history: &history,
+        base: &base,
+        policy: &policy,
+        verifier,
+    };
     let studies = context.studies(&changes.skills, &mut warnings)?;
     let skills: Vec<_> = changes
         .skills
@@ -108,9 +118,7 @@ pub fn gate(collection: &Collection, base_name: &str) -> Result<Gate> {
 pub fn untested(collection: &Collection) -> Result<BTreeMap<String, Digest>> {
     let (repo, policy) = (Repo::open(collection.root())?, Policy::read(collection)?);
     let receipts = verify::verify(collection, &Options::default())?.studies;
-    let admitting = receipts
-        .iter()
-        .filter(|receipt| receipt.as_attempt().is_some_and(|attempt| attempt.admitted));
+    let admitting = receipts.iter().filter(|receipt| receipt.admits());
     let admitted: Vec<Digest> =
         admitting.filter_map(|receipt| Some(receipt.lock.as_ref()?.skill.identity)).collect();
     let shelf = repo

@@ -138,7 +138,7 @@ impl Context<'_> {
         if check.receipt.standing != Standing::Withdrawn {
             check.unmet = [
                 self.outdated_by_base(&lock, objects)?,
-                self.unmet_demands(&check, &lock, &merged)?,
+                self.unmet_demands(&check.receipt, check.attempt, &lock, &merged, self.base.tip)?,
             ]
             .concat();
             self.order_of_merging(&mut check, &lock, &merged, objects)?;

@@ -1,8 +1,9 @@
-//! The studies of one skill, and which of them make the next one stricter.
+//! Finds the studies of one skill.
 
 use std::collections::BTreeSet;
 
-use super::{Commit, Graph, History, Objects, has_runs_now};
+use super::counting::{self, Attempt, Withdrawn};
+use super::{Commit, History, Objects, has_runs_now};
 use crate::collection::Collection;
 use crate::error::Result;
 use crate::files::Tree;
@@ -14,37 +15,6 @@ use crate::trial::Role;
 use crate::verdict;
 use crate::withdrawal::Withdrawal;
 
-/// A study with runs.
-#[derive(Clone, Debug)]
-pub struct Attempt {
-    pub study: StudyName,
-    /// Each is `None` while it is only in the working tree.
-    pub registered: Option<Commit>,
-    pub first_run: Option<Commit>,
-    /// The attempts that its own lock counts.
-    pub counted: Vec<StudyName>,
-    /// Whether it ended in an admission that still stands.
-    pub admitted: bool,
-}
-
-impl Attempt {
-    /// Whether this study was registered with `other`'s runs in view.
-    pub fn follows(&self, other: &Self, graph: &Graph) -> bool {
-        let in_order = other.first_run.zip(self.registered);
-        self.counted.contains(&other.study)
-            || in_order.is_some_and(|(ran, registered)| graph.reaches(registered, ran))
-    }
-}
-
-/// The attempts that no admission has wiped off, oldest first.
-pub fn since_last_admission(attempts: &[&Attempt], graph: &Graph) -> Vec<StudyName> {
-    let (admissions, mut others): (Vec<&Attempt>, Vec<&Attempt>) =
-        attempts.iter().partition(|attempt| attempt.admitted);
-    others.retain(|other| !admissions.iter().any(|admission| admission.follows(other, graph)));
-    others.sort_by_key(|other| (other.first_run.is_none(), other.first_run));
-    others.into_iter().map(|other| other.study.clone()).collect()
-}
-
 /// The studies that count against a new registration of `skill` as `study`.
 pub fn earlier_attempts(
     collection: &Collection,
@@ -53,13 +23,16 @@ pub fn earlier_attempts(
 ) -> Result<Vec<StudyName>> {
     let repo = Repo::open(collection.root())?;
     let history = History::read(&repo)?;
-    let found = history.attempts_at(collection, &repo, skill)?;
-    let others: Vec<_> = found
-        .iter()
-        .map(|(attempt, _)| attempt)
-        .filter(|attempt| attempt.study != *study)
-        .collect();
-    Ok(since_last_admission(&others, &history.graph))
+    let mut found = history.attempts_at(collection, &repo, skill)?;
+    found.retain(|(attempt, _)| attempt.study != *study);
+    let (mut attempts, locks): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+    // A shallow clone hides which came first, and the gate counts again anyway.
+    if !repo.git.is_shallow() {
+        counting::settle(&mut attempts, &history.graph, |index, number| {
+            Ok(still_admits(collection, &locks[index], number))
+        })?;
+    }
+    Ok(counting::since_last_admission(&attempts, None, &history.graph))
 }
 
 impl History {
@@ -88,16 +61,25 @@ impl History {
                 }
             }
             let Some((registered, lock)) = matching else { continue };
-            let first_run = self.runs(&mut objects, &study, |_| true)?.first();
+            let runs = self.runs(&mut objects, &study, |_| true)?;
             let retired = self.retirement(&objects, &study, |_| true)?;
             let began = retired
                 .as_ref()
                 .filter(|(_, record)| record.retired.as_ref().is_some_and(|it| it.had_runs));
-            let first_run = first_run.or(began.map(|(commit, _)| *commit));
+            let first_run = runs.first().or(began.map(|(commit, _)| *commit));
             if first_run.is_some() || has_runs_now(collection, &study)? {
-                let admitted = retired.is_none() && admits(collection, &lock);
-                let counted = lock.earlier_attempts.clone();
-                attempts.push((Attempt { study, registered, first_run, counted, admitted }, lock));
+                let is_retired_here = Withdrawal::read(collection, &study)
+                    .map_or(true, |record| record.is_some_and(|record| record.retired.is_some()));
+                let attempt = Attempt {
+                    study,
+                    registered,
+                    first_run,
+                    merged: runs.last().and_then(|run| self.arrival(run)),
+                    counted: lock.earlier_attempts.clone(),
+                    admitted: admits(collection, &lock),
+                    withdrawn: Withdrawn::new(retired.map(|(commit, _)| commit), is_retired_here),
+                };
+                attempts.push((attempt, lock));
             }
         }
         Ok(attempts)
@@ -151,12 +133,14 @@ impl History {
     }
 }
 
+/// Whether a study that admits at its lock's number also does as attempt `number`.
+pub fn still_admits(collection: &Collection, lock: &Lock, number: u32) -> bool {
+    number <= lock.attempt || admits(collection, &Lock { attempt: number, ..lock.clone() })
+}
+
 /// Logs that are damaged, or not in this working tree, admit nothing. Nor does an audit.
 fn admits(collection: &Collection, lock: &Lock) -> bool {
-    let retired = Withdrawal::read(collection, &lock.study)
-        .map_or(true, |record| record.is_some_and(|record| record.retired.is_some()));
     let verdict = || verdict::of_study(lock, &Logs::read(collection, lock)?.runs);
-    !retired
-        && !lock.terms.is_audit()
+    !lock.terms.is_audit()
         && verdict().is_ok_and(|verdict| verdict.decision == verdict::Decision::Admit)
 }

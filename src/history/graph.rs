@@ -123,6 +123,11 @@ impl Graph {
         line
     }
 
+    /// The first state of a [`Graph::mainline`] that held `commit`.
+    pub fn first_to_hold(&self, mainline: &[Commit], commit: Commit) -> Option<Commit> {
+        mainline.get(mainline.partition_point(|state| !self.reaches(*state, commit))).copied()
+    }
+
     /// `last` and every commit numbered before it, latest first.
     pub fn back_from(&self, last: Commit) -> impl Iterator<Item = Commit> + use<> {
         (0..=last.0).rev().map(Commit)

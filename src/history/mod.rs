@@ -1,6 +1,7 @@
 //! What the commit graph says of each study. It is read in one pass, which opens only changed folders.
 
 pub mod attempts;
+pub mod counting;
 mod graph;
 mod runs;
 mod trees;
@@ -52,6 +53,8 @@ pub struct History {
     pub graph: Graph,
     /// `None` before the first commit. Its ancestors are exactly the commits before it.
     pub head: Option<Commit>,
+    /// The states that HEAD went through, oldest first.
+    mainline: Vec<Commit>,
     studies: BTreeMap<StudyName, StudyHistory>,
 }
 
@@ -61,6 +64,8 @@ impl History {
         trees::tune_for_one_pass();
         let mut history = Self::default();
         history.head = repo.head()?.map(|head| history.add(repo, head.id())).transpose()?;
+        history.mainline =
+            history.head.map(|head| history.graph.mainline(head)).unwrap_or_default();
         Ok(history)
     }
 
@@ -94,6 +99,11 @@ impl History {
 
     pub fn is_in_head(&self, commit: Commit) -> bool {
         Some(commit) <= self.head
+    }
+
+    /// The first state of HEAD's branch that held `commit`.
+    pub fn arrival(&self, commit: Commit) -> Option<Commit> {
+        self.graph.first_to_hold(&self.mainline, commit)
     }
 
     /// The commits that introduced the lock with this digest.

@@ -13,7 +13,7 @@ mod staleness;
 mod study;
 pub mod withdraw;
 
-pub use attempts::registered_skill;
+pub use attempts::{recount, registered_skill};
 pub use finding::{Finding, Promise};
 pub use receipt::{Receipt, Standing};
 pub use staleness::{TaskDigests, changed_tasks, task_digests};
@@ -70,7 +70,7 @@ pub fn verify(collection: &Collection, options: &Options) -> Result<Verification
     let history = History::read_whole(&Repo::open(collection.root())?)?;
     let verifier = Verifier::new(collection, &history, options);
     let mut studies = verifier.receipts(&verifier.studies()?)?;
-    attempts::recount(&mut studies, &history.graph);
+    recount(&mut studies, collection, &history)?;
     Ok(Verification { studies })
 }
 

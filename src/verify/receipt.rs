@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::Finding;
-use crate::history::Commit;
-use crate::history::attempts::Attempt;
+use crate::history::counting::{Attempt, Withdrawn};
+use crate::history::{Commit, History};
 use crate::log::{Outcome, Run, SandboxKind};
 use crate::study::{Lock, StudyName};
 use crate::text::keywords;
@@ -38,6 +38,8 @@ pub struct Receipt {
     /// `None` where any promise is broken, so that no doubtful number is published.
     #[serde(serialize_with = "decision_only")]
     pub verdict: Option<Verdict>,
+    /// Its true attempt number, where it admits only at the lower one in its lock.
+    pub fails_as_attempt: Option<u32>,
     pub withdrawal: Option<Withdrawal>,
     pub runs: Conduct,
     /// Broken promises. They make a study invalid once it has runs, unless it is withdrawn.
@@ -57,6 +59,7 @@ pub struct Commits {
     pub registered: Option<Commit>,
     pub first_run: Option<Commit>,
     pub last_run: Option<Commit>,
+    pub withdrawn: Option<Commit>,
 }
 
 /// How the runs were made.
@@ -101,6 +104,7 @@ impl Receipt {
             standing: Standing::Invalid,
             lock: None,
             verdict: None,
+            fails_as_attempt: None,
             withdrawal: None,
             runs: Conduct::default(),
             faults: Vec::new(),
@@ -133,17 +137,28 @@ impl Receipt {
         self.withdrawal.as_ref()?.retired.as_ref()
     }
 
+    /// Whether it ended in an admission that still stands.
+    pub fn admits(&self) -> bool {
+        self.passed() && self.retirement().is_none() && self.fails_as_attempt.is_none()
+    }
+
+    fn passed(&self) -> bool {
+        self.decision() == Some(Decision::Admit)
+            && self.lock.as_ref().is_some_and(|lock| !lock.terms.is_audit())
+    }
+
     /// `None` for a study that has no runs.
-    pub fn as_attempt(&self) -> Option<Attempt> {
+    pub fn as_attempt(&self, history: &History) -> Option<Attempt> {
         let lock = self.lock.as_ref()?;
-        let Commits { registered, first_run, .. } = self.commits;
-        let stands = self.retirement().is_none() && !lock.terms.is_audit();
+        let Commits { registered, first_run, last_run, withdrawn } = self.commits;
         (first_run.is_some() || self.runs.logged > 0).then(|| Attempt {
             study: self.study.clone(),
             registered,
             first_run,
+            merged: last_run.and_then(|run| history.arrival(run)),
             counted: lock.earlier_attempts.clone(),
-            admitted: stands && self.decision() == Some(Decision::Admit),
+            admitted: self.passed(),
+            withdrawn: Withdrawn::new(withdrawn, self.retirement().is_some()),
         })
     }
 }

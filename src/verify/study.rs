@@ -69,9 +69,11 @@ fn read_withdrawal(
         Ok(withdrawal) => receipt.withdrawal = withdrawal,
         Err(error) => receipt.faults.push(Promise::Registration.broken_by(error, collection)),
     }
+    let retired =
+        history.retirement(objects, &receipt.study, |commit| history.is_in_head(commit))?;
+    receipt.commits.withdrawn = retired.map(|(commit, _)| commit);
     if receipt.retirement().is_none()
-        && let Some((commit, _)) =
-            history.retirement(objects, &receipt.study, |commit| history.is_in_head(commit))?
+        && let Some(commit) = receipt.commits.withdrawn
     {
         let (file, commit) = (Withdrawal::file(&receipt.study), history.graph.short(commit));
         let fault = Promise::Registration.finding(

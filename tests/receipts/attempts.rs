@@ -66,7 +66,7 @@ fn a_lowered_attempt_number_is_counted_again_whether_or_not_the_skill_comes_with
     collection
         .verify()
         .success()
-        .says("admitted on 32 runs")
+        .says("fails as attempt 2 on 32 runs")
         .says("now makes it attempt 2, after `sign-off`");
 
     collection
@@ -127,4 +127,64 @@ fn an_admission_on_terms_that_the_policy_refuses_does_not_start_the_count_again(
     collection
         .on_main(|main| main.write("sugarpill.yaml", "require: {attempts: 2, alpha: 0.05}\n"));
     collection.shelve().gate().code(1).says("this is attempt 3 at the skill");
+}
+
+#[test]
+fn a_receipt_that_fails_at_its_true_number_is_no_admission_anywhere() {
+    let collection = with_rival(JUST_PASSES);
+    collection.on_main(|main| drop(main.git(["merge", "-q", "rival"])));
+    collection.git(["rebase", "-q", "main"]);
+    collection.gate().success().says("sign-off fails as attempt 2").never_says("admitted on");
+    collection.merge();
+    collection.sugarpill(["status"]).success().never_says("Admitted");
+    collection.sugarpill(["report"]).success().says("2 rejected");
+    collection.commit("Publish");
+    let (source, shallow) =
+        (format!("file://{}", collection.root.display()), collection.outside("shallow"));
+    collection.git(["clone", "-q", "--depth", "1", &source, shallow.to_str().unwrap()]);
+    let check = collection.command(["report", "--check"]).current_dir(shallow).output().unwrap();
+    assert!(check.status.success(), "{check:?}");
+
+    assert_eq!(register(&collection, "third", JUST_PASSES), 3);
+    collection.edit_json("preregistrations/third.lock", |lock| {
+        (lock["attempt"], lock["earlier_attempts"]) = (1.into(), Value::Array(Vec::new()))
+    });
+    collection.amend();
+    collection.sugarpill(["run", "third"]).success();
+    collection.shelve().gate().code(1).says("it is attempt 3, and does not pass");
+}
+
+#[test]
+fn a_merged_admission_keeps_its_number_when_an_earlier_one_is_withdrawn() {
+    let collection = admitted();
+    collection.write_claim("second", FOLLOWS_THE_SKILL, JUST_PASSES);
+    collection.finish("second");
+    collection.merge();
+    collection.sugarpill(["withdraw", STUDY, "--reason", "Doubts."]).success();
+    collection.shelve().gate().success().says("with the receipt of second");
+    assert_eq!(register(&collection, "third", ""), 1);
+}
+
+#[test]
+fn an_admission_past_the_policys_limit_does_not_start_the_count_again() {
+    let collection = rejected();
+    collection.on_main(|main| main.write("sugarpill.yaml", "require: {attempts: 1}\n"));
+    for study in ["second", "third"] {
+        collection.merge();
+        collection.write_claim(study, FOLLOWS_THE_SKILL, "");
+        collection.finish(study);
+    }
+    collection.shelve().gate().code(1).says("this is attempt 3 at the skill");
+}
+
+#[test]
+fn an_admission_whose_runs_the_policy_refuses_does_not_start_the_count_again() {
+    let collection = admitted();
+    collection.merge();
+    collection
+        .on_main(|main| main.write("sugarpill.yaml", "require: {registration_first: true}\n"));
+    assert_eq!(register(&collection, "second", JUST_PASSES), 1);
+    collection.merge();
+    collection.sugarpill(["run", "second"]).success();
+    collection.shelve().gate().code(1).says("it is attempt 2, and does not pass");
 }

@@ -66,7 +66,10 @@ pub fn outcome(receipt: &Receipt) -> String {
     let runs = &receipt.runs;
     let mut parts = vec![match receipt.decision() {
         _ if runs.logged == 0 => "no runs".to_owned(),
-        Some(Decision::Admit) => format!("admitted on {}", count(runs.graded, "run")),
+        Some(Decision::Admit) => match receipt.fails_as_attempt {
+            Some(number) => format!("fails as attempt {number} on {}", count(runs.graded, "run")),
+            None => format!("admitted on {}", count(runs.graded, "run")),
+        },
         Some(Decision::Reject) => format!("rejected on {}", count(runs.graded, "run")),
         Some(Decision::Incomplete) | None => count(runs.logged, "run"),
     }];

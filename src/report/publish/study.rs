@@ -12,7 +12,7 @@ use crate::history::History;
 use crate::study::{Lock, StudyName};
 use crate::text::{count, keywords};
 use crate::verdict::{Decision, Reason, Verdict, figures};
-use crate::verify::{Options, Promise, Receipt, Standing, Verifier};
+use crate::verify::{self, Options, Promise, Receipt, Standing, Verifier};
 
 keywords! {
     /// In the order in which studies are listed.
@@ -42,8 +42,10 @@ impl Label {
 /// What a receipt page's first line records, since a shallow clone may be unable to find it again.
 const UNSOUND: &str = "<!-- Written by `sugarpill report`, for a study that fails `verify`. -->";
 const STALE_SKILL: &str = "<!-- Written by `sugarpill report`, for a skill that has changed. -->";
+const OUTCOUNTED: &str =
+    "<!-- Written by `sugarpill report`, for a study that fails at its true attempt number. -->";
 const SOUND: &str = "<!-- Written by `sugarpill report` from the raw logs. -->";
-pub const PAGE_HEADERS: [&str; 3] = [SOUND, STALE_SKILL, UNSOUND];
+pub const PAGE_HEADERS: [&str; 4] = [SOUND, STALE_SKILL, OUTCOUNTED, UNSOUND];
 
 pub struct Survey {
     /// By label, then by name.
@@ -65,7 +67,11 @@ impl Survey {
         names.extend(unsound.map(|(name, _)| name.clone()));
         names.sort();
         names.dedup();
-        let mut studies: Vec<Study> = (verifier.receipts(&names)?.into_iter())
+        let mut receipts = verifier.receipts(&names)?;
+        if !is_shallow {
+            verify::recount(&mut receipts, collection, &history)?;
+        }
+        let mut studies: Vec<Study> = (receipts.into_iter())
             .map(|receipt| Study::new(published.get(&receipt.study).copied(), receipt))
             .collect();
         studies.sort_by_key(|study| study.label);
@@ -102,6 +108,8 @@ pub struct Study {
     pub receipt: Receipt,
     pub label: Label,
     pub skill_changed: bool,
+    /// It passed at its lock's attempt number, and fails at its true one.
+    pub is_outcounted: bool,
     is_unsound: bool,
 }
 
@@ -111,6 +119,9 @@ impl Study {
             || (receipt.standing != Standing::Unfinished && receipt.verdict.is_none());
         let skill_changed = published == Some(STALE_SKILL)
             || receipt.stale.iter().any(|change| change.promise == Promise::Receipt);
+        let is_outcounted = !is_unsound
+            && receipt.retirement().is_none()
+            && (published == Some(OUTCOUNTED) || receipt.fails_as_attempt.is_some());
         receipt.verdict.take_if(|_| is_unsound);
         let is_audit = receipt.lock.as_ref().is_some_and(|lock| lock.terms.is_audit());
         let label = match (receipt.standing, receipt.decision()) {
@@ -118,12 +129,13 @@ impl Study {
             (Standing::Invalid, _) => Label::Invalid,
             _ if is_unsound => Label::Invalid,
             (_, None | Some(Decision::Incomplete)) => Label::Unfinished,
+            _ if is_outcounted => Label::Rejected,
             (standing, _) if standing == Standing::Stale || skill_changed => Label::Stale,
             (_, Some(Decision::Reject)) => Label::Rejected,
             (_, Some(Decision::Admit)) if is_audit => Label::Upheld,
             (_, Some(Decision::Admit)) => Label::Admitted,
         };
-        Self { receipt, label, skill_changed, is_unsound }
+        Self { receipt, label, skill_changed, is_outcounted, is_unsound }
     }
 
     pub fn name(&self) -> &StudyName {
@@ -146,6 +158,7 @@ impl Study {
     pub fn page_header(&self) -> &'static str {
         match (self.is_unsound, self.skill_changed) {
             (true, _) => UNSOUND,
+            _ if self.is_outcounted => OUTCOUNTED,
             (_, true) => STALE_SKILL,
             _ => SOUND,
         }
@@ -163,6 +176,7 @@ impl Study {
         let reasons = (!reasons.is_empty()).then(|| reasons.join("; "));
         let rejection = reasons.as_ref().map(|reasons| format!("was rejected: {reasons}"));
         match self.label {
+            _ if self.is_outcounted => Some("fails once every earlier attempt is counted".into()),
             Label::Admitted | Label::Upheld | Label::Rejected => reasons,
             Label::Stale => Some(format!(
                 "{}; {} changed since",
@@ -190,6 +204,12 @@ impl Study {
         if self.is_unsound {
             caveats.push(format!(
                 "This study fails verification, so it has no verdict and none of its numbers are published. `sugarpill verify {}` says why.",
+                self.name()
+            ));
+        }
+        if self.is_outcounted {
+            caveats.push(format!(
+                "This study admits nothing. The verdict below is at the attempt number in its lock, and it fails at the stricter level of its true one, which `sugarpill verify {}` gives.",
                 self.name()
             ));
         }

@@ -244,7 +244,7 @@ impl Evidence<'_> {
 }
 
 fn admitted(study: &Study) -> bool {
-    study.receipt.decision() == Some(Decision::Admit)
+    study.receipt.decision() == Some(Decision::Admit) && !study.is_outcounted
 }
 
 /// The study, after the last admission of these bytes, in which the admitted claim failed on every model.
