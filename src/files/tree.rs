@@ -57,11 +57,16 @@ pub struct Tree(BTreeMap<String, Entry>);
 impl Tree {
     /// Reads a folder. Links are kept as links, and refused if they lead out of it.
     pub fn read(folder: &Path) -> Result<Self> {
+        Self::read_without(folder, |_| false)
+    }
+
+    /// Like [`Tree::read`], but never opens a file or folder whose path `skips` holds of.
+    pub fn read_without(folder: &Path, mut skips: impl FnMut(&Path) -> bool) -> Result<Self> {
         let (mut tree, mut total) = (Self::default(), 0);
         let walk = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
-        for found in
-            walk.filter_entry(|found| !Self::is_litter(&found.file_name().to_string_lossy()))
-        {
+        for found in walk.filter_entry(|found| {
+            !Self::is_litter(&found.file_name().to_string_lossy()) && !skips(found.path())
+        }) {
             let found = found.map_err(std::io::Error::from).cannot("read", folder)?;
             let path = found.path();
             if found.depth() > MAX_DEPTH {

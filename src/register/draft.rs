@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::collection::{Collection, HOLDOUT, PLACEBOS};
 use crate::error::{Error, Result};
 use crate::files::{self, Tree};
+use crate::git::Repo;
 use crate::placebo::{self, Finding, Generated};
 use crate::skill::Skill;
 use crate::study::terms::{STARTER_SUITE, SkillSource};
@@ -24,6 +25,8 @@ pub struct Draft {
     /// The skill with every file, installed or not.
     pub whole_skill: Skill,
     pub left_out: Vec<String>,
+    /// What lies in the skill's folder, and is no part of it because git ignores it.
+    ignored: Vec<String>,
     pub suite: Suite,
     /// Relative to the collection. A private suite has none.
     pub suite_path: Option<String>,
@@ -42,7 +45,7 @@ impl Draft {
     pub fn load(collection: &Collection, study: &StudyName) -> Result<Self> {
         let claim = Preregistration::read(collection, study)?;
         let terms = claim.terms.clone();
-        let whole_skill = skill_of(collection, &claim)?;
+        let (whole_skill, ignored) = skill_and_ignored(collection, &claim)?;
         let (skill, left_out) = whole_skill
             .installed(&terms.exclude)
             .map_err(|error| claim.blame(&["exclude"], error))?;
@@ -57,6 +60,7 @@ impl Draft {
             skill,
             whole_skill,
             left_out,
+            ignored,
             suite,
             suite_path,
             avoided_words,
@@ -69,7 +73,15 @@ impl Draft {
     }
 
     pub fn generate(&self) -> Result<Generated> {
-        placebo::generate(&self.skill, &placebo_context(&self.terms, &self.avoided_words))
+        let context = placebo_context(&self.terms, &self.avoided_words);
+        let mut generated = placebo::generate(&self.skill, &context)?;
+        if !self.ignored.is_empty() {
+            generated.warnings.push(format!(
+                "what git ignores is no part of the skill, unless you `git add --force` it: {}",
+                self.ignored.join(", ")
+            ));
+        }
+        Ok(generated)
     }
 
     /// Holds a folder for each placebo.
@@ -152,9 +164,16 @@ pub(super) fn placebo_context<'a>(
 
 /// The skill under test, with every file.
 pub fn skill_of(collection: &Collection, claim: &Preregistration) -> Result<Skill> {
+    Ok(skill_and_ignored(collection, claim)?.0)
+}
+
+fn skill_and_ignored(
+    collection: &Collection,
+    claim: &Preregistration,
+) -> Result<(Skill, Vec<String>)> {
     match &claim.terms.skill {
-        SkillSource::Path(path) => read_skill(collection, claim, &["skill"], path),
-        SkillSource::Audit(source) => upstream::skill(collection, source),
+        SkillSource::Path(path) => read_named(collection, claim, &["skill"], path),
+        SkillSource::Audit(source) => Ok((upstream::skill(collection, source)?, Vec::new())),
     }
 }
 
@@ -166,6 +185,15 @@ pub(super) fn read_skill(
     keys: &[&str],
     path: &str,
 ) -> Result<Skill> {
+    Ok(read_named(collection, claim, keys, path)?.0)
+}
+
+fn read_named(
+    collection: &Collection,
+    claim: &Preregistration,
+    keys: &[&str],
+    path: &str,
+) -> Result<(Skill, Vec<String>)> {
     let found = collection.path_inside(path).map_err(|error| {
         claim.blame(keys, error.help("copy it into the collection, say to candidates/, or study it where it is with `sugarpill audit PATH`"))
     })?;
@@ -180,7 +208,11 @@ pub(super) fn read_skill(
             claim.blame(keys, Error::new(format!("there is no skill at `{path}`")).help(fix))
         );
     }
-    Skill::read(&found)
+    match Repo::open(collection.root()) {
+        Ok(repo) => Skill::read_in(&repo, &found),
+        // Placebos can be drafted before there is a repository.
+        Err(_) => Ok((Skill::read(&found)?, Vec::new())),
+    }
 }
 
 /// Where the claim's suite lies, and its path in the collection unless it is private.

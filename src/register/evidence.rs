@@ -10,6 +10,7 @@ use crate::collection::{
 use crate::error::Result;
 use crate::files::{self, Entry, Tree};
 use crate::git::Repo;
+use crate::skill::ignored;
 use crate::study::terms::SkillSource;
 use crate::text;
 
@@ -112,7 +113,7 @@ fn add_candidate(
         files.insert(path, Entry::file(files::read(&found)?));
         return Ok(());
     }
-    let candidate = Tree::read(&found)?;
+    let (candidate, _) = ignored::read_folder(repo, &found)?;
     let committed = repo.head()?.map(|head| repo.folder(&head, path)).transpose()?.flatten();
     if committed.is_none_or(|committed| {
         committed.with_unix_line_ends().digest() != candidate.with_unix_line_ends().digest()

@@ -160,7 +160,9 @@ fn check_candidate(
     let SkillSource::Path(typed) = &lock.terms.skill else { return Ok(()) };
     let Ok(path) = collection.path_inside(typed) else { return Ok(()) };
     // The study has its own copy, so a candidate that is gone is no change.
-    let Ok(now) = Skill::read(&path).map(|skill| skill.identity()) else { return Ok(()) };
+    let Ok(now) = Skill::read_in(repo, &path).map(|(skill, _)| skill.identity()) else {
+        return Ok(());
+    };
     if now == lock.skill.identity {
         return Ok(());
     }

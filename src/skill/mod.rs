@@ -1,6 +1,7 @@
 //! A skill folder, read as agents read it.
 
 mod frontmatter;
+pub mod ignored;
 mod links;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use globset::{Glob, GlobSetBuilder};
 
 use crate::error::{Error, IoContext, Result};
 use crate::files::{self, Digest, Entry, Mode, Tree};
+use crate::git::Repo;
 use crate::text;
 
 /// The file that makes a folder a skill.
@@ -38,6 +40,21 @@ pub struct Skill {
 impl Skill {
     /// Reads a skill's folder, its `SKILL.md`, or a lone rules file, which becomes `SKILL.md`.
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_with(path, Tree::read)
+    }
+
+    /// Like [`Skill::read`] without the files that git ignores, whose names it also gives.
+    pub fn read_in(repo: &Repo, path: &Path) -> Result<(Self, Vec<String>)> {
+        let mut passed_over = Vec::new();
+        let skill = Self::read_with(path, |folder| {
+            let (files, names) = ignored::read_folder(repo, folder)?;
+            passed_over = names;
+            Ok(files)
+        })?;
+        Ok((skill, passed_over))
+    }
+
+    fn read_with(path: &Path, read_folder: impl FnOnce(&Path) -> Result<Tree>) -> Result<Self> {
         let is_folder = path.metadata().cannot("read the skill", path)?.is_dir();
         let absolute = files::normalise(&std::path::absolute(path).cannot("find", path)?);
         let is_main_file =
@@ -50,7 +67,7 @@ impl Skill {
         }
         let folder = absolute.parent().filter(|_| !is_folder).unwrap_or(&absolute);
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        Self::from_tree(Tree::read(folder)?, &name).map_err(|error| {
+        Self::from_tree(read_folder(folder)?, &name).map_err(|error| {
             let path = error.path.as_ref().map_or(folder.to_owned(), |inside| folder.join(inside));
             Error { path: Some(path), ..error }
         })

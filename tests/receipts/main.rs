@@ -11,6 +11,7 @@ mod honest;
 mod policy;
 mod regrade;
 mod shelf;
+mod storage;
 mod tampering;
 mod withdraw;
 mod workflows;

@@ -9,6 +9,8 @@ use crate::collection::{Collection, SKILLS};
 use crate::error::{Error, IoContext, Result};
 use crate::files::{self, Entry, Tree};
 use crate::git::Repo;
+use crate::skill::MAIN_FILE;
+use crate::skill::ignored::Ignored;
 
 const MAX_LINKS: usize = 16;
 const MAX_DEPTH: usize = 64;
@@ -44,6 +46,8 @@ pub struct Walker<'a> {
     repo: &'a Repo,
     top: Place,
     contents: Contents,
+    /// Of the skill in the working tree that is being read.
+    ignored: Option<Ignored<'a>>,
     entries: usize,
     bytes: usize,
 }
@@ -63,6 +67,7 @@ impl<'a> Walker<'a> {
             repo,
             top: Place { path, kind: Kind::Folder, id },
             contents: Contents::default(),
+            ignored: None,
             entries: 0,
             bytes: 0,
         }
@@ -113,7 +118,17 @@ impl<'a> Walker<'a> {
             }
             Kind::Folder => {
                 open.push(place.path.clone());
-                for (child_name, child) in self.children(&place)? {
+                let mut children = self.children(&place)?;
+                let starts_skill = place.id.is_none()
+                    && self.ignored.is_none()
+                    && children.iter().any(|(name, _)| name.eq_ignore_ascii_case(MAIN_FILE));
+                if starts_skill {
+                    self.ignored = Ignored::in_skill(self.repo, &place.path);
+                }
+                if let Some(ignored) = &self.ignored {
+                    children.retain(|(_, child)| !ignored.covers(&child.path));
+                }
+                for (child_name, child) in children {
                     let below = if name.is_empty() {
                         child_name.clone()
                     } else {
@@ -133,6 +148,7 @@ impl<'a> Walker<'a> {
                         None => {}
                     }
                 }
+                self.ignored.take_if(|_| starts_skill);
                 open.pop();
             }
         }

@@ -1,0 +1,44 @@
+//! A skill is what git stores of it.
+
+use crate::fixture::*;
+use crate::support::{FOLLOWS_THE_SKILL, SKILL};
+
+#[test]
+fn ignored_files_are_no_part_of_a_skill_unless_they_are_tracked() {
+    let collection = drafted(FOLLOWS_THE_SKILL, "skill: skills/sign-off");
+    collection.write(".gitignore", ".env\nnode_modules/\n*.log\n");
+    collection.write(SHELVED, SKILL);
+    collection.write("skills/sign-off/.gitignore", "!kept.log\n");
+    for file in [".env", "node_modules/a/index.js", "kept.log", "sample.log"] {
+        collection.write(format!("skills/sign-off/{file}"), "1\n");
+    }
+    collection.link("skills/sign-off/node_modules/tool", "/nowhere");
+    collection.git(["add", "--force", "skills/sign-off/sample.log"]);
+
+    collection.sugarpill(["register", STUDY]).success().says("it: .env, node_modules");
+    let copy = collection.git(["ls-tree", "--name-only", "HEAD:preregistrations/sign-off/on"]);
+    assert_eq!(copy, ".gitignore\nSKILL.md\nkept.log\nsample.log");
+
+    collection.write("skills/sign-off/later.log", "2\n");
+    collection.sugarpill(["run", STUDY]).success();
+    collection.commit("Log the runs");
+    assert_eq!(collection.standing(), "valid");
+    collection.gate().success().says("with the receipt of sign-off");
+}
+
+#[test]
+fn a_candidates_ignored_files_are_not_committed_even_if_all_of_it_is_ignored() {
+    for rules in [".env\n", ".env\ncandidates/\n", ".env\ncandidates/*/SKILL.md\n"] {
+        let collection = drafted(FOLLOWS_THE_SKILL, "");
+        collection.write(".gitignore", rules);
+        collection.write("candidates/sign-off/.env", "1\n");
+        collection.write("candidates/sign-off/notes.txt", "1\n");
+        collection.write("candidates/sign-off/.gitignore", "/build/\n");
+        collection.write("candidates/sign-off/build/.env.local", "1\n");
+
+        collection.sugarpill(["register", STUDY]).success();
+
+        let committed = collection.git(["ls-tree", "-r", "--name-only", "HEAD"]);
+        assert!(committed.contains("on/notes.txt") && !committed.contains(".env"), "{committed}");
+    }
+}
