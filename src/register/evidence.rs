@@ -7,7 +7,7 @@ use super::locking::Locked;
 use crate::collection::{
     EVIDENCE_GUARDS, HOLDOUT, LOGS, PLACEBOS, POLICY, PREREGISTRATIONS, SKILLS,
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files::{self, Entry, Tree};
 use crate::git::Repo;
 use crate::skill::ignored;
@@ -17,6 +17,7 @@ use crate::text;
 /// The commit goes first, so that a failure to commit leaves nothing written.
 pub fn commit(repo: &Repo, draft: &Draft, locked: &Locked) -> Result<Option<git2::Oid>> {
     let (collection, study) = (&draft.collection, &draft.study);
+    refuse_lfs(repo, draft)?;
     let mut files = Tree::default();
     let mut replaced = vec![study.copies_folder(), study.placebos_folder()];
     files.insert(study.claim_file(), Entry::file(&draft.claim.bytes));
@@ -61,6 +62,32 @@ pub fn commit(repo: &Repo, draft: &Draft, locked: &Locked) -> Result<Option<git2
     }
     files::write_atomically(&collection.path(study.lock_file()), &locked.text)?;
     Ok(commit)
+}
+
+/// The gate compares what is committed in `skills/`, and of a file in Git LFS that is only a pointer.
+fn refuse_lfs(repo: &Repo, draft: &Draft) -> Result<()> {
+    let SkillSource::Path(typed) = &draft.terms.skill else { return Ok(()) };
+    let source = files::normalise(Path::new(typed.strip_suffix("/SKILL.md").unwrap_or(typed)));
+    let shelved = match source.starts_with(SKILLS) {
+        true => source,
+        false => Path::new(SKILLS).join(draft.skill.name()),
+    };
+    let is_in_lfs = |name: &&str| {
+        let path = Path::new(&repo.prefix).join(&shelved).join(name);
+        repo.git.get_attr(&path, "filter", git2::AttrCheckFlags::default()) == Ok(Some("lfs"))
+    };
+    let names = draft.whole_skill.files().iter().map(|(name, _)| name);
+    let pointers: Vec<&str> = names.filter(is_in_lfs).collect();
+    if pointers.is_empty() {
+        return Ok(());
+    }
+    let fault = Error::new(format!(
+        "in {SKILLS}/, Git LFS would commit only a pointer to {}, so the gate could never admit this skill",
+        pointers.join(", ")
+    ));
+    Err(draft.claim.blame(&["skill"], fault.help(format!(
+        "add the line `* !filter` to {SKILLS}/.gitattributes, or take the rule out of the skill's own; then run `git add --renormalize {SKILLS}`"
+    ))))
 }
 
 /// What a clone needs to be a collection with unaltered evidence, where HEAD lacks it.

@@ -42,3 +42,16 @@ fn a_candidates_ignored_files_are_not_committed_even_if_all_of_it_is_ignored() {
         assert!(committed.contains("on/notes.txt") && !committed.contains(".env"), "{committed}");
     }
 }
+
+#[test]
+fn a_skill_with_a_file_in_git_lfs_is_refused_before_any_run() {
+    let collection = drafted(FOLLOWS_THE_SKILL, "");
+    collection.write(".gitattributes", "*.png filter=lfs diff=lfs merge=lfs -text\n");
+    collection.write("candidates/sign-off/logo.png", b"\x89PNG\0");
+
+    collection.sugarpill(["register", STUDY]).code(2).says("only a pointer to logo.png");
+    assert!(!collection.path(LOCK).exists());
+
+    collection.write("skills/.gitattributes", "* !filter\n");
+    collection.sugarpill(["register", STUDY]).success();
+}
