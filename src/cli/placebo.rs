@@ -96,7 +96,7 @@ pub fn run(args: Args) -> Result<Exit> {
                 let skill = Skill::read(path)?.installed(&[])?.0;
                 let generated = placebo::generate(&skill, &subject.context(seed.unwrap_or(0)))
                     .map_err(|error| error.at(path))?;
-                generated.write(&skill, path, &out)?;
+                generated.write(path, &out)?;
                 print_generated(&skill, &generated, &out, subject.format)
             } else {
                 let draft = subject.draft()?;

@@ -58,3 +58,25 @@ fn generating_overwrites_neither_the_skill_nor_a_persons_files() {
         .stderr(contains("overlaps the skill"));
     assert!(!folder.path("out/matched").exists() && !folder.path("notes/matched").exists());
 }
+
+#[test]
+fn generating_again_replaces_only_what_was_generated() {
+    let folder = folder_with_skill();
+    folder.sugarpill(GENERATE).success();
+    folder.sugarpill(GENERATE.into_iter().chain(["--seed", "7"])).success();
+    folder.write("notes/SKILL.md", crate::support::SKILL);
+    folder.sugarpill(GENERATE).success();
+    assert_eq!(std::fs::read_dir(folder.path("out")).unwrap().count(), 2);
+
+    for (file, text) in [
+        ("out/matched/notes.md", "mine\n"),
+        ("out/matched/SKILL.md", "written by hand, about an old bridge.\n"),
+        ("out/matched/SKILL.md", "这是我手写的对照文本，讲的是一座古老的桥。\n"),
+    ] {
+        folder.write(file, text);
+        folder.sugarpill(GENERATE).code(2).stderr(contains("would be lost"));
+        assert_eq!(folder.read(file), text);
+        folder.remove("out/matched");
+        folder.sugarpill(GENERATE).success();
+    }
+}

@@ -1,16 +1,16 @@
 //! Writes placebos to a folder of the user's choosing, without losing anything that is there.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Generated;
 use crate::error::{Error, Result};
 use crate::files::{self, Tree};
-use crate::skill::{MAIN_FILE, Skill};
+use crate::skill::MAIN_FILE;
 use crate::trial::{MATCHED, SHUFFLED};
 
 impl Generated {
-    /// Writes `out/matched` and `out/shuffled`, in place of earlier ones. `skill_path` is where `skill` was read.
-    pub fn write(&self, skill: &Skill, skill_path: &Path, out: &Path) -> Result<()> {
+    /// Writes `out/matched` and `out/shuffled`, in place of earlier ones. `skill_path` is where the skill was read.
+    pub fn write(&self, skill_path: &Path, out: &Path) -> Result<()> {
         let real = |path: &Path| {
             path.canonicalize()
                 .or_else(|_| std::path::absolute(path))
@@ -19,41 +19,48 @@ impl Generated {
         let source = real(skill_path);
         let source = source.parent().filter(|_| source.ends_with(MAIN_FILE)).unwrap_or(&source);
         let arms = [(out.join(MATCHED), &self.matched), (out.join(SHUFFLED), &self.shuffled)];
-        for (folder, _) in &arms {
-            let refuse =
-                |fault: &str| Err(Error::new(fault).at(folder).help("give `--out` another folder"));
+        for (folder, fresh) in &arms {
             if real(folder).starts_with(source) || source.starts_with(real(folder)) {
-                return refuse("overlaps the skill, so the placebo would change it");
+                return Err(Error::new("overlaps the skill, so the placebo would change it")
+                    .at(folder)
+                    .help("give `--out` another folder"));
             }
-            if folder.symlink_metadata().is_ok() && !is_replaceable(folder, skill)? {
-                return refuse(
-                    "holds something other than a generated placebo, which would be lost",
-                );
+            if folder.symlink_metadata().is_ok() && !is_replaceable(folder, fresh)? {
+                return Err(Error::new("holds something other than a placebo as it was generated here, which would be lost")
+                    .at(folder)
+                    .help("move or remove it, or give `--out` another folder"));
             }
         }
-        arms.iter().try_for_each(|(folder, files)| files.replace(folder))
+        arms.iter().try_for_each(|(folder, files)| {
+            remember(files);
+            files.replace(folder)
+        })
     }
 }
 
-/// Whether a folder is empty, or holds a skill that is filler or a shuffle and so can be made again.
-fn is_replaceable(folder: &Path, skill: &Skill) -> Result<bool> {
-    if !folder.is_dir() {
+/// No reading of a text can tell a shuffle from a person's work, so only known bytes are replaced.
+fn is_replaceable(folder: &Path, fresh: &Tree) -> Result<bool> {
+    if !folder.is_dir() || folder.join(".git").exists() {
         return Ok(false);
     }
     let files = Tree::read(folder)?;
     Ok(files.is_empty()
-        || Skill::from_tree(files, skill.name())
-            .is_ok_and(|earlier| looks_generated(earlier.body())))
+        || files.digest() == fresh.digest()
+        || marks(&files).any(|mark| mark.exists()))
 }
 
-/// Prose by a person has capitals, and words that the filler lacks. A placebo has at most one of the two.
-fn looks_generated(body: &str) -> bool {
-    let terms = crate::placebo::terms::of(body);
-    let is_new = |term: &&crate::placebo::terms::Term| {
-        term.is_content && !crate::placebo::filler::is_filler(term)
-    };
-    !terms
-        .iter()
-        .filter(is_new)
-        .any(|term| body[term.span.clone()].contains(char::is_uppercase) && term.word.len() > 1)
+/// Failing to costs only a refusal next time.
+fn remember(placebo: &Tree) {
+    let _ = marks(placebo).find(|mark| files::write_atomically(mark, "").is_ok());
+}
+
+/// Where an empty file may record that these bytes were generated: in the user's cache, or else
+/// among the temporary files.
+fn marks(placebo: &Tree) -> impl Iterator<Item = PathBuf> {
+    let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let cache = cache
+        .filter(|folder| folder.is_absolute())
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let name = format!("sugarpill/generated/{}", placebo.digest());
+    cache.into_iter().chain([std::env::temp_dir()]).map(move |folder| folder.join(&name))
 }
