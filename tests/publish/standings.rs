@@ -126,3 +126,22 @@ fn an_audit_is_labelled_and_never_reads_as_admitted() {
     assert_holds(&report(&collection), &["1 study: 1 upheld.", "**audit: upheld**"]);
     assert_eq!(collection.json(["status"])["skills"], serde_json::json!([]));
 }
+
+#[test]
+fn waived_and_untested_skills_are_published_while_the_policy_covers_them() {
+    let collection = Collection::new();
+    collection.write("skills/old/SKILL.md", "Be old.\n");
+    collection.write("skills/typo/SKILL.md", "Be exact.\n");
+    let status = collection.json(["status"]);
+    let [old, typo] = [0, 1].map(|index| &status["skills"][index]["digest"]);
+    let waiver = format!("{{skill: typo, digest: {typo}, reason: Fixes a <b> typo.}}");
+    collection.write("sugarpill.yaml", format!("untested: {{old: {old}}}\nwaivers: [{waiver}]\n"));
+
+    let shown = ["1 skill waived", "Fixes a &lt;b&gt; typo.", "1 skill untested"];
+    assert_holds(&report(&collection), &[&shown[..], &["`old`", "`typo`"]].concat());
+    collection.sugarpill(["report", "--html", "site"]).success();
+    assert_holds(&collection.read("site/index.html"), &shown);
+
+    collection.remove("skills/typo");
+    assert!(!report(&collection).contains("waived"));
+}

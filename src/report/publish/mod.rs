@@ -5,6 +5,7 @@
 
 mod change;
 mod document;
+mod exempt;
 mod markdown;
 mod overview;
 mod readme;
@@ -84,6 +85,7 @@ fn block(survey: &Survey) -> String {
             format!("{} `sugarpill report` writes this from the raw logs.", overview::LEGEND);
         parts.push(markdown::line(&small(legend), ""));
     }
+    parts.extend(Some(markdown::parts(&survey.exempt.parts(), "", "")).filter(|it| !it.is_empty()));
     parts.join("\n\n")
 }
 

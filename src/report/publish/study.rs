@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::document::Tone;
+use super::exempt::Exempt;
 use super::{RECEIPTS, page_path};
 use crate::collection::Collection;
 use crate::error::Result;
@@ -50,6 +51,7 @@ pub const PAGE_HEADERS: [&str; 4] = [SOUND, STALE_SKILL, OUTCOUNTED, UNSOUND];
 pub struct Survey {
     /// By label, then by name.
     pub studies: Vec<Study>,
+    pub(super) exempt: Exempt,
     /// The history is cut off, so what only it can show was taken from the receipt pages.
     pub is_shallow: bool,
 }
@@ -75,7 +77,8 @@ impl Survey {
             .map(|receipt| Study::new(published.get(&receipt.study).copied(), receipt))
             .collect();
         studies.sort_by_key(|study| study.label);
-        Ok(Self { studies, is_shallow })
+        let exempt = Exempt::of(collection, &repo, &studies)?;
+        Ok(Self { studies, exempt, is_shallow })
     }
 
     /// `3 studies: 1 admitted, 2 rejected.`

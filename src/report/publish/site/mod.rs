@@ -57,7 +57,9 @@ impl Site<'_> {
             .iter()
             .any(|study| study.results().is_some())
             .then_some(overview::LEGEND);
-        self.page(INDEX, INDEX, json!({"tally": survey.tally(), "cards": cards, "legend": legend}))
+        let (tally, exempt) = (survey.tally(), survey.exempt.parts());
+        let context = json!({"tally": tally, "cards": cards, "legend": legend, "exempt": exempt});
+        self.page(INDEX, INDEX, context)
     }
 
     fn study(&self, study: &Study) -> Result<()> {
