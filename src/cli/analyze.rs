@@ -86,6 +86,6 @@ pub fn run(args: Args) -> Result<Exit> {
         decimal_mark: args.decimal_mark,
     };
     let verdict = import::analyze(&request, &rule)?;
-    args.output.print(&verdict);
+    args.output.print(&verdict, None);
     Ok(verdict.exit())
 }

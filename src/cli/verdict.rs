@@ -1,5 +1,7 @@
 //! `sugarpill verdict`.
 
+use serde::Serialize;
+
 use super::Format;
 use crate::collection::Collection;
 use crate::error::{Exit, Result};
@@ -7,6 +9,7 @@ use crate::log::Logs;
 use crate::report::{self, terminal};
 use crate::study::Lock;
 use crate::verdict::{self, Verdict};
+use crate::withdrawal::{Retirement, Withdrawal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,12 +28,21 @@ pub struct Output {
     format: Format,
 }
 
+#[derive(Serialize)]
+struct Printed<'a> {
+    #[serde(flatten)]
+    verdict: &'a Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    withdrawn: Option<&'a Retirement>,
+}
+
 impl Output {
-    pub fn print(&self, verdict: &Verdict) {
+    pub fn print(&self, verdict: &Verdict, withdrawn: Option<&Retirement>) {
         match self.format {
-            Format::Json => terminal::print_json(verdict),
-            Format::Text if self.all => terminal::print(report::verdict::render_in_full(verdict)),
-            Format::Text => terminal::print(report::verdict::render(verdict)),
+            Format::Json => terminal::print_json(&Printed { verdict, withdrawn }),
+            Format::Text => {
+                terminal::print(report::verdict::render_as(verdict, withdrawn, self.all))
+            }
         }
     }
 }
@@ -39,7 +51,11 @@ pub fn run(args: Args) -> Result<Exit> {
     let collection = Collection::find()?;
     let lock = Lock::read(&collection, &collection.study(&args.study)?)?;
     let verdict = verdict::of_study(&lock, &Logs::read(&collection, &lock)?.runs)?;
-    args.output.print(&verdict);
+    let withdrawn = Withdrawal::read(&collection, &lock.study)?.and_then(|record| record.retired);
+    args.output.print(&verdict, withdrawn.as_ref());
+    if withdrawn.is_some() {
+        return Ok(Exit::Failed);
+    }
     if verdict.runs.graded < verdict.runs.due {
         terminal::note(format!(
             "\n`sugarpill run {}` makes the runs that are missing.",

@@ -95,3 +95,12 @@ fn only_a_retired_study_may_lose_a_record_and_none_a_file_of_another() {
     collection.sugarpill(blank(&record)).success();
     assert_eq!(collection.standing(), "withdrawn");
 }
+
+#[test]
+fn the_verdict_of_a_withdrawn_study_says_so_and_fails() {
+    let collection = admitted();
+    collection.sugarpill(RETIRE).success();
+    let printed = collection.sugarpill(["verdict", STUDY]).code(1);
+    printed.says("sign-off: withdrawn").says("It went wrong.").never_says("sign-off: admit");
+    assert_eq!(collection.json(["verdict", STUDY])["withdrawn"]["reason"], "It went wrong.");
+}

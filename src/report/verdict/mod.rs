@@ -10,21 +10,30 @@ use super::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::import::UNNAMED_MODEL;
 use crate::text::{count, one_line};
 use crate::verdict::{Decision, Verdict};
+use crate::withdrawal::Retirement;
 
 /// Longer lists of tasks and checks are cut short, unless all is asked for.
 const ROWS_SHOWN: usize = 20;
 
 pub fn render(verdict: &Verdict) -> String {
-    render_rows(verdict, ROWS_SHOWN)
+    render_rows(verdict, None, ROWS_SHOWN)
 }
 
-/// With every task and every check.
-pub fn render_in_full(verdict: &Verdict) -> String {
-    render_rows(verdict, usize::MAX)
+/// Lists every task and every check if `in_full`.
+pub fn render_as(verdict: &Verdict, withdrawn: Option<&Retirement>, in_full: bool) -> String {
+    render_rows(verdict, withdrawn, if in_full { usize::MAX } else { ROWS_SHOWN })
 }
 
-fn render_rows(verdict: &Verdict, most_rows: usize) -> String {
-    let mut parts = vec![heading(verdict), paragraphs("", &verdict.explanations)];
+fn render_rows(verdict: &Verdict, withdrawn: Option<&Retirement>, most_rows: usize) -> String {
+    let mut parts = vec![heading(verdict, withdrawn.is_some())];
+    parts.extend(withdrawn.map(|retired| {
+        let notice = "It admits nothing, whatever its runs gave below. The reason given is:";
+        terminal::wrap(
+            "",
+            &one_line(&format!("This study was withdrawn. {notice} {}", retired.reason)),
+        )
+    }));
+    parts.push(paragraphs("", &verdict.explanations));
     let readings = verdict.registration.iter().flat_map(|study| &study.readings);
     parts.extend(readings.map(|reading| {
         let sentence = format!("Registered reading of `{}`: {}", reading.outcome, reading.text);
@@ -44,7 +53,7 @@ fn render_rows(verdict: &Verdict, most_rows: usize) -> String {
     parts.join("\n\n") + "\n"
 }
 
-fn heading(verdict: &Verdict) -> String {
+fn heading(verdict: &Verdict, is_withdrawn: bool) -> String {
     let style = match verdict.decision {
         Decision::Admit => GOOD,
         Decision::Reject => BAD,
@@ -53,6 +62,10 @@ fn heading(verdict: &Verdict) -> String {
     let reasons: Vec<&str> = verdict.reasons.iter().map(|reason| reason.as_str()).collect();
     let reasons =
         if reasons.is_empty() { String::new() } else { format!(" ({})", reasons.join(", ")) };
+    let outcome = match is_withdrawn {
+        true => paint(CAUTION, "withdrawn"),
+        false => paint(style, verdict.decision) + &reasons,
+    };
     let (label, second_line) = match &verdict.registration {
         Some(study) => {
             (if study.audit { "  [audit]" } else { "" }, format!("Claim: {}", study.claim))
@@ -63,9 +76,8 @@ fn heading(verdict: &Verdict) -> String {
         ),
     };
     format!(
-        "{}: {}{reasons}{label}\n{}",
+        "{}: {outcome}{label}\n{}",
         paint(STRONG, one_line(&verdict.study)),
-        paint(style, verdict.decision),
         terminal::wrap("", &one_line(&second_line)),
     )
 }
