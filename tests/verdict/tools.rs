@@ -77,6 +77,25 @@ fn skill_creators_benchmark_is_read_from_its_runs() {
 }
 
 #[test]
+fn a_benchmark_with_a_rate_in_percent_or_without_a_result_is_refused() {
+    for (result, fault) in [
+        (json!({"pass_rate": 20}), "`runs[3].result.pass_rate` is 20"),
+        (json!({"passed": 3, "total": 2}), "`runs[3].result.passed` is 3"),
+        (Value::Null, "`runs[3]` has no `result`"),
+    ] {
+        let (folder, mut document) =
+            (Collection::bare_folder(), benchmark(["with_skill", "without_skill"]));
+        document["runs"][3]["result"] = result;
+        folder.write("out.json", document.to_string());
+        folder
+            .sugarpill(["analyze", "out.json"])
+            .code(2)
+            .stderr(contains("out.json"))
+            .stderr(contains(fault));
+    }
+}
+
+#[test]
 fn skill_creators_gradings_are_read_at_both_depths() {
     let folder = Collection::bare_folder();
     for run in both_arms() {

@@ -23,11 +23,15 @@ pub fn benchmark(benchmark: &Value) -> Result<Batch> {
     let (study, model) = (filled("skill_name"), filled("executor_model"));
     let mut names = TaskNames::default();
     let mut records = Vec::new();
-    for run in benchmark["runs"].items() {
+    for (index, run) in benchmark["runs"].items().iter().enumerate() {
         let id =
             run["eval_id"].label().map_or_else(|| json::required(run, "eval_name", "a run"), Ok)?;
         let title = run["eval_name"].label().unwrap_or_else(|| format!("eval-{id}"));
         let (arm, result) = (json::required(run, "configuration", "a run")?, &run["result"]);
+        if !result.is_object() {
+            return Err(Error::new(format!("`runs[{index}]` has no `result`"))
+                .help("put each run's `pass_rate`, `passed` and `total` inside `result`, as skill-creator does"));
+        }
         let record = Record::new(
             model.as_deref(),
             names.of(id, title),
@@ -35,15 +39,14 @@ pub fn benchmark(benchmark: &Value) -> Result<Batch> {
             &arm,
             Grade::Ungraded,
         );
-        records.push(
-            Record { study: study.clone(), ..graded(record, result, &run["expectations"]) }
-                .measured([
-                    (metric::DURATION_S, above_zero(&result["time_seconds"])),
-                    ("tokens", above_zero(&result["tokens"])),
-                    ("tool_calls", result["tool_calls"].number()),
-                    ("errors", result["errors"].number()),
-                ]),
-        );
+        let place = format!("runs[{index}].result");
+        let record = graded(record, result, &place, &run["expectations"])?;
+        records.push(Record { study: study.clone(), ..record }.measured([
+            (metric::DURATION_S, above_zero(&result["time_seconds"])),
+            ("tokens", above_zero(&result["tokens"])),
+            ("tool_calls", result["tool_calls"].number()),
+            ("errors", result["errors"].number()),
+        ]));
     }
     Ok(Batch { usual_arms: ARMS, ..Batch::of(records) }
         .remark(true, "A pass is a run that met every expectation. skill-creator's own pass rate is `--metric score`."))
@@ -72,15 +75,27 @@ pub fn grading(grading: &Value, path: &Path) -> Result<Batch> {
     let expectations =
         ["expectations", "assertion_results", "assertions"].iter().find_map(|key| grading.get(key));
     let record = Record::new(None, task, trial.or(Some(1)), arm, Grade::Ungraded);
-    let record = graded(record, &grading["summary"], expectations.unwrap_or(&Value::Null))
-        .measured([
-            (metric::DURATION_S, milliseconds.or(above_zero(&timing["total_duration_seconds"]))),
-            ("tokens", above_zero(&timing["total_tokens"])),
-        ]);
+    let record =
+        graded(record, &grading["summary"], "summary", expectations.unwrap_or(&Value::Null))?
+            .measured([
+                (
+                    metric::DURATION_S,
+                    milliseconds.or(above_zero(&timing["total_duration_seconds"])),
+                ),
+                ("tokens", above_zero(&timing["total_tokens"])),
+            ]);
     Ok(Batch { usual_arms: ARMS, ..Batch::of(vec![record]) })
 }
 
-fn graded(record: Record, summary: &Value, expectations: &Value) -> Record {
+/// `place` is where `summary` lies in its file.
+fn graded(record: Record, summary: &Value, place: &str, expectations: &Value) -> Result<Record> {
+    let rate = &summary["pass_rate"];
+    if !rate.is_null() && !rate.number().is_some_and(|rate| (0.0..=1.0).contains(&rate)) {
+        return Err(Error::new(format!(
+            "`{place}.pass_rate` is {rate}, and a rate lies between 0 and 1"
+        ))
+        .help("write 85% as 0.85"));
+    }
     let judged: Vec<(&Value, bool)> = expectations
         .items()
         .iter()
@@ -89,15 +104,19 @@ fn graded(record: Record, summary: &Value, expectations: &Value) -> Record {
     let counted = (judged.iter().filter(|(_, held)| *held).count() as f64, judged.len() as f64);
     let (passed, total) =
         summary["passed"].number().zip(summary["total"].number()).unwrap_or(counted);
+    if !(0.0..=total).contains(&passed) {
+        return Err(Error::new(format!("`{place}.passed` is {passed}, of a `total` of {total}"))
+            .help("give the number of expectations that were met"));
+    }
     let score = match total > 0.0 {
-        true => Some(summary["pass_rate"].number().unwrap_or(passed / total)),
-        false => summary["pass_rate"].number().filter(|_| summary["total"].is_null()),
+        true => Some(rate.number().unwrap_or(passed / total)),
+        false => rate.number().filter(|_| summary["total"].is_null()),
     };
     let grade =
         Grade::of(score.map(|score| if total > 0.0 { passed == total } else { score >= 1.0 }));
     let checks =
         judged.iter().filter_map(|(item, held)| Some((item["text"].label()?, *held))).collect();
-    Record { grade, checks, ..record }.measured([(metric::SCORE, score)])
+    Ok(Record { grade, checks, ..record }.measured([(metric::SCORE, score)]))
 }
 
 /// skill-creator writes 0 for what it did not measure.
