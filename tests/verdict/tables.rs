@@ -180,3 +180,14 @@ fn a_name_cannot_drive_the_terminal() {
     let shown = String::from_utf8(output.stdout).unwrap();
     assert!(shown.contains("t\\u{1b}[2J") && !shown.contains("\u{1b}[2J"), "{shown}");
 }
+
+#[test]
+fn prose_after_a_markdown_table_is_passed_over_and_later_rows_are_not() {
+    let mut lines: Vec<String> =
+        table().lines().map(|line| format!("| {} |", line.replace(',', " | "))).collect();
+    lines.insert(1, "|-|-|-|-|-|".into());
+    lines.insert(17, format!("\n## The rest\n\n{}\n{}", lines[0], lines[1]));
+    lines.push("\n\"Some notes, on a | b.\n".into());
+    let verdict = holding(lines.join("\n")).json(words(CHEAPER));
+    assert_eq!(verdict, holding(table()).json(words(CHEAPER)));
+}

@@ -5,6 +5,8 @@ mod header;
 
 pub use cells::DecimalMark;
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
@@ -32,7 +34,7 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Batch> {
     };
     let mut rows = Vec::new();
     let (mut counted_to, mut line) = (0, lines_above + 1);
-    let table = &text[start..];
+    let table = &without_prose(&text[start..], separator);
     for cells in reader(table, separator).into_records() {
         let cells =
             cells.map_err(|cause| Error::new(cause.to_string()).help("save it again as CSV"))?;
@@ -74,6 +76,22 @@ pub fn from_json(objects: &[Value], wanted: Wanted) -> Result<Batch> {
     } else {
         records(&rows, wanted, Numbers::with_points())
     }
+}
+
+/// Empties the lines of prose that follow a Markdown table. Later rows stay, so no run is dropped.
+fn without_prose(table: &str, separator: u8) -> Cow<'_, str> {
+    let is_rule = |line: &str| line.contains('-') && line.chars().all(|c| "|-: \t".contains(c));
+    if separator != b'|' || !table.lines().nth(1).is_some_and(is_rule) {
+        return table.into();
+    }
+    let is_framed = |line: &str| line.trim_start().starts_with('|');
+    let is_row = |line: &str| if is_framed(table) { is_framed(line) } else { line.contains('|') };
+    let mut has_ended = false;
+    let lines = table.lines().map(|line| {
+        has_ended |= line.trim().is_empty();
+        if has_ended && !is_row(line) { "" } else { line }
+    });
+    lines.collect::<Vec<_>>().join("\n").into()
 }
 
 fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
