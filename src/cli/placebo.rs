@@ -94,8 +94,9 @@ pub fn run(args: Args) -> Result<Exit> {
         Action::Generate { subject, out, seed } => {
             if let Some((path, out)) = subject.skill.as_deref().zip(out) {
                 let skill = Skill::read(path)?.installed(&[])?.0;
-                let generated = placebo::generate(&skill, &subject.context(seed.unwrap_or(0)))
+                let mut generated = placebo::generate(&skill, &subject.context(seed.unwrap_or(0)))
                     .map_err(|error| error.at(path))?;
+                generated.warn_of_scripts(&skill);
                 generated.write(path, &out)?;
                 print_generated(&skill, &generated, &out, subject.format)
             } else {

@@ -8,7 +8,7 @@ use crate::files::{self, Tree};
 use crate::git::Repo;
 use crate::placebo::{self, Finding, Generated};
 use crate::skill::Skill;
-use crate::study::terms::{STARTER_SUITE, SkillSource};
+use crate::study::terms::{Delivery, STARTER_SUITE, SkillSource};
 use crate::study::{self, Preregistration, StudyName, Terms};
 use crate::suite::starter;
 use crate::task::Suite;
@@ -75,6 +75,9 @@ impl Draft {
     pub fn generate(&self) -> Result<Generated> {
         let context = placebo_context(&self.terms, &self.avoided_words);
         let mut generated = placebo::generate(&self.skill, &context)?;
+        if self.terms.delivery != Delivery::Rules {
+            generated.warn_of_scripts(&self.skill);
+        }
         if !self.ignored.is_empty() {
             generated.warnings.push(format!(
                 "what git ignores is no part of the skill, unless you `git add --force` it: {}",

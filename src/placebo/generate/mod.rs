@@ -127,13 +127,16 @@ pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
             .warnings
             .push(format!("the placebos leave out what is not text: {}", left_out.join(", ")));
     }
-    if skill.has_scripts() {
-        generated.warnings.push(
-            "the placebos' scripts do nothing, so the skill is tested as text and tools together"
-                .to_owned(),
-        );
-    }
     Ok(generated)
+}
+
+impl Generated {
+    /// For a skill that is installed with its files.
+    pub fn warn_of_scripts(&mut self, skill: &Skill) {
+        let warning =
+            "the placebos' scripts do nothing, so the skill is tested as text and tools together";
+        self.warnings.extend(skill.has_scripts().then(|| warning.to_owned()));
+    }
 }
 
 impl<'a> Generator<'a> {
