@@ -111,3 +111,24 @@ fn five_hundred_skills_fit_on_a_screen_unless_all_are_asked_for() {
     );
     assert_eq!(stdout(collection.sugarpill(["status", "--all"])).matches("next:").count(), 500);
 }
+
+#[test]
+fn only_a_folder_with_all_of_a_ready_skill_is_offered_for_copying() {
+    let studied_with = |file: &str| {
+        let collection = Collection::with_study("signing", FOLLOWS_THE_SKILL);
+        collection.write(format!("candidates/sign-off/{file}"), "1\n");
+        collection.finish("signing");
+        collection
+    };
+    let next = |collection: &Collection| standing(collection)[2].to_string();
+
+    let collection = studied_with("scripts/sign.sh");
+    collection.remove("candidates");
+    assert_holds(&next(&collection), &["cp -R preregistrations/signing/on/."]);
+
+    let collection = studied_with("evals/cases.txt");
+    assert_holds(&next(&collection), &["cp -R candidates/sign-off/."]);
+    collection.remove("candidates");
+    assert_eq!(standing(&collection), json!(["ready", "signing", null]));
+    assert_holds(&stdout(collection.sugarpill(["status"])), &["left out: evals/cases.txt"]);
+}

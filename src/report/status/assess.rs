@@ -1,6 +1,7 @@
 //! What the evidence says of each skill today, and what to do next.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -10,6 +11,7 @@ use crate::files::Digest;
 use crate::git::Repo;
 use crate::policy::{Exemption, Policy};
 use crate::report::publish::{Label, Study, Survey};
+use crate::skill::Skill;
 use crate::study::terms::SkillSource;
 use crate::study::{Lock, StudyName};
 use crate::text::{self, keywords, shell_word};
@@ -57,7 +59,8 @@ type Registered<'a> = (&'a Study, &'a Lock);
 /// Every skill in `skills/`, and each admitted one that is not there yet, most urgent first.
 pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<Standing>> {
     let policy = Policy::read(collection)?;
-    let shelf = Shelf::on_disk(&Repo::open(collection.root())?, collection)?;
+    let repo = Repo::open(collection.root())?;
+    let shelf = Shelf::on_disk(&repo, collection)?;
     let mut studies: Vec<Registered> = (survey.studies.iter())
         .filter(|study| !study.is_audit() && study.label != Label::Withdrawn)
         .filter_map(|study| Some((study, study.lock()?)))
@@ -65,6 +68,8 @@ pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<Standing>>
     // Oldest first. A shallow clone has one commit for all, and there a later attempt is the newer.
     studies.sort_by_key(|(study, lock)| (study.receipt.commits.registered, lock.attempt));
     let mut evidence = Evidence {
+        collection,
+        repo: &repo,
         policy: &policy,
         taken: collection.studies()?.into_iter().map(|study| study.to_string()).collect(),
         by_bytes: HashMap::new(),
@@ -89,6 +94,8 @@ pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<Standing>>
 }
 
 struct Evidence<'a> {
+    collection: &'a Collection,
+    repo: &'a Repo,
     policy: &'a Policy,
     /// The names that studies have.
     taken: HashSet<String>,
@@ -215,23 +222,40 @@ impl Evidence<'_> {
         if study.label != Label::Admitted || lapse(&self.by_bytes[&lock.skill.identity]).is_some() {
             return None;
         }
-        // The study's copy lacks whatever was not installed, and the gate wants every byte.
-        let source = match &lock.terms.skill {
-            SkillSource::Path(path) if !lock.skill.left_out.is_empty() => path,
-            _ => &lock.arm(ON)?.folder.as_ref()?.path,
-        };
-        let (from, to) = (
-            shell_word(&format!("{source}/.")),
-            shell_word(&format!("{SKILLS}/{}", lock.skill.name)),
-        );
+        let mut detail = format!("on {}", lock.terms.agent.models.join(", "));
+        let to = shell_word(&format!("{SKILLS}/{}", lock.skill.name));
+        let next = self.whole_copy(lock).map(|from| {
+            format!("mkdir -p {to} && cp -R {} {to}", shell_word(&format!("{from}/.")))
+        });
+        if next.is_none() {
+            detail += &format!(
+                "; restore the skill as it was registered, with what the study left out: {}",
+                lock.skill.left_out.join(", ")
+            );
+        }
         Some(Standing {
             skill: lock.skill.name.clone(),
             digest: lock.skill.identity,
             state: State::Ready,
             study: Some(study.name().clone()),
-            detail: format!("on {}", lock.terms.agent.models.join(", ")),
-            next: Some(format!("mkdir -p {to} && cp -R {from} {to}")),
+            detail,
+            next,
         })
+    }
+
+    /// A folder with every byte that the gate wants. The study's own copy may lack some.
+    fn whole_copy<'l>(&self, lock: &'l Lock) -> Option<&'l str> {
+        let copy = lock.arm(ON)?.folder.as_ref()?.path.as_str();
+        let SkillSource::Path(source) = &lock.terms.skill else { return None };
+        let is_whole = |path: &&str| {
+            let read = |path: PathBuf| Skill::read_in(self.repo, &path);
+            let found = self.collection.path_inside(path).and_then(read);
+            found.is_ok_and(|(skill, _)| skill.identity() == lock.skill.identity)
+        };
+        if lock.skill.left_out.is_empty() {
+            return Some(copy);
+        }
+        [copy, source.strip_suffix("/SKILL.md").unwrap_or(source)].into_iter().find(is_whole)
     }
 
     fn free_name(&self, skill: &str) -> String {
