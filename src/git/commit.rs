@@ -1,5 +1,6 @@
 //! Committing exactly the given bytes, and nothing that the user has staged or changed besides.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use git2::{Index, IndexEntry, IndexTime, Oid, Repository, RepositoryState, Signature};
@@ -70,6 +71,7 @@ impl Repo {
         // The user's index goes first: if HEAD moved alone, their next commit would undo this one.
         let mut staged = self.git.index()?;
         staged.read(false)?;
+        distrust_racy_entries(&mut staged)?;
         apply(&mut staged)?;
         staged.write()?;
         if head.as_ref().is_some_and(|head| head.tree_id() == tree.id()) {
@@ -85,6 +87,17 @@ impl Repo {
             &parents,
         )?))
     }
+}
+
+/// Git reads a file again if it is from the second in which the index was written, and a later write
+/// would end that doubt. libgit2 keeps it only to the nanosecond. A size of 0 is git's own mark for it.
+fn distrust_racy_entries(index: &mut Index) -> Result<()> {
+    let Some(written) = index.path().and_then(|path| path.metadata().ok()) else { return Ok(()) };
+    let is_racy = |entry: &IndexEntry| i64::from(entry.mtime.seconds()) >= written.mtime();
+    for entry in index.iter().filter(is_racy).collect::<Vec<_>>() {
+        index.add(&IndexEntry { file_size: 0, ..entry })?;
+    }
+    Ok(())
 }
 
 /// Stores a file's bytes, and gives the entry that stages them under `path`.

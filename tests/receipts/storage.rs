@@ -1,4 +1,7 @@
-//! A skill is what git stores of it.
+//! What git ignores, filters or has cached, and what `register` makes of it.
+
+use std::fs::File;
+use std::time::{Duration, UNIX_EPOCH};
 
 use crate::fixture::*;
 use crate::support::{FOLLOWS_THE_SKILL, SKILL};
@@ -54,4 +57,24 @@ fn a_skill_with_a_file_in_git_lfs_is_refused_before_any_run() {
 
     collection.write("skills/.gitattributes", "* !filter\n");
     collection.sugarpill(["register", STUDY]).success();
+}
+
+#[test]
+fn git_still_sees_an_edit_from_the_second_of_the_last_commit_after_register() {
+    let collection = drafted(FOLLOWS_THE_SKILL, "");
+    collection.git(["config", "core.trustctime", "false"]);
+    let date = |file: &str, millisecond: u64| {
+        let time = UNIX_EPOCH + Duration::from_millis(1_700_000_000_000 + millisecond);
+        File::open(collection.path(file)).unwrap().set_modified(time).unwrap();
+    };
+    collection.write("notes.txt", "old\n");
+    date("notes.txt", 100);
+    collection.commit("Take notes");
+    date(".git/index", 200);
+    collection.write("notes.txt", "new\n");
+    date("notes.txt", 300);
+
+    collection.sugarpill(["register", STUDY]).success();
+
+    assert_eq!(collection.git(["status", "--short"]), " M notes.txt");
 }
