@@ -13,6 +13,7 @@ keywords! {
         Identifier = "identifier",
         Directive = "directive",
         Practice = "practice",
+        Advice = "advice",
         Coaching = "coaching",
         Reveal = "reveal",
         Language = "language",

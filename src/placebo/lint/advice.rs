@@ -199,7 +199,12 @@ pub fn practice(passage: &Passage, sentence: &Sentence, source: &Source) -> Opti
 /// "Programs travelled on tape" does; "inputs are checked" does not.
 fn tells_history(terms: &[Term]) -> bool {
     let is_present = |term: &Term| ["is", "are", "be", "get", "gets"].contains(&&*term.word);
+    let is_dated = |pair: &[Term]| {
+        &*pair[0].word == "in"
+            && pair[1].word.parse().is_ok_and(|year: u32| (1000..2100).contains(&year))
+    };
     terms.iter().any(|term| LISTS.past.contains(&*term.word))
+        || terms.windows(2).any(is_dated)
         || (terms.iter().skip(1).any(is_past) && !terms.iter().any(is_present))
 }
 

@@ -105,6 +105,7 @@ impl Linter<'_> {
             leaks.retain(|leak| match leak.rule {
                 Rule::Directive => leak.span.end > opening && !is_reworded,
                 Rule::Paraphrase | Rule::Vocabulary | Rule::Practice => !is_reworded,
+                Rule::Advice => false,
                 _ => true,
             });
         }

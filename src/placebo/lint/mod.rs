@@ -5,6 +5,7 @@ mod finding;
 mod header;
 mod hidden;
 mod holdout;
+mod leaning;
 mod rewording;
 mod shape;
 
@@ -154,7 +155,8 @@ impl Linter<'_> {
         for sentence in
             passage.sentences.iter().filter(|sentence| self.is_prose(passage, sentence, is_shuffle))
         {
-            if !copies.contains(&sentence.span.start) {
+            let (before, is_copy) = (leaks.len(), copies.contains(&sentence.span.start));
+            if !is_copy {
                 leaks.extend(self.rewording.paraphrase(passage, sentence));
             }
             leaks.extend(advice::directive(passage, sentence));
@@ -162,6 +164,10 @@ impl Linter<'_> {
             leaks.extend(advice::practice(passage, sentence, source));
             leaks.extend(hidden::cipher(passage, sentence, source));
             leaks.extend(self.translation(passage, sentence));
+            // A shuffle keeps the skill's leaning, and the other rules say more plainly what is wrong.
+            if leaks.len() == before && !is_copy && (!is_shuffle || is_capital(passage, sentence)) {
+                leaks.extend(leaning::advice(passage, sentence, source));
+            }
         }
         if !is_shuffle {
             leaks.extend(self.rewording.vocabulary(passage));
@@ -181,9 +187,8 @@ impl Linter<'_> {
         let foreign = content_weight(
             words().filter(|term| !self.screen.source.has(term) && !is_filler(term)),
         );
-        // A shuffle is in lower case, so a capital and a new word mark a sentence that was put in afterwards.
-        let is_capital = passage.text[sentence.span.clone()].starts_with(char::is_uppercase);
-        (foreign >= 6 && 2 * foreign >= content_weight(words())) || (is_capital && foreign >= 2)
+        (foreign >= 6 && 2 * foreign >= content_weight(words()))
+            || (is_capital(passage, sentence) && foreign >= 2)
     }
 
     fn translation(&self, passage: &Passage, sentence: &Sentence) -> Option<Leak<'static>> {
@@ -206,4 +211,9 @@ impl Linter<'_> {
         let message = format!("the skill itself, on line {line}, {}", leak.message);
         Some(Finding::about_file(Severity::Warning, Rule::Holdout, MAIN_FILE, message))
     }
+}
+
+/// A shuffle is in lower case, so a capital and a new word mark a sentence that was put in afterwards.
+fn is_capital(passage: &Passage, sentence: &Sentence) -> bool {
+    passage.text[sentence.span.clone()].starts_with(char::is_uppercase)
 }

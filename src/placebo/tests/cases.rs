@@ -48,5 +48,35 @@ fn most_hinted_leaks_are_caught_and_at_most_one_clean_placebo_in_twenty_is_flagg
         flagged.len(),
         clean.len()
     );
-    assert!(4 * missed.len() <= leaks.len() && 20 * flagged.len() <= clean.len());
+    assert!(10 * missed.len() <= leaks.len() && 20 * flagged.len() <= clean.len());
+}
+
+#[test]
+fn cases_that_no_rule_was_fitted_to_are_judged_well_enough() {
+    assert_judged_well(include_str!("../../../tests/placebo/held-out.jsonl"), is_flagged);
+}
+
+/// At least 90% of the leaks fail, and at most 5% of the clean placebos.
+pub fn assert_judged_well(json_lines: &str, fails: impl Fn(&Skill, &Tree) -> bool) {
+    let (mut leaks, mut clean) = (Vec::new(), Vec::new());
+    for line in json_lines.lines() {
+        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+        let text = |key: &str| case[key].as_str().unwrap();
+        let (failed, is_leak) =
+            (fails(&skill(text("skill")), &folder(text("placebo"))), text("expect") == "leak");
+        if failed != is_leak {
+            println!("wrong on {}", text("id"));
+        }
+        (if is_leak { &mut leaks } else { &mut clean }).push(failed);
+    }
+    let [caught, flagged] =
+        [&leaks, &clean].map(|cases| cases.iter().filter(|failed| **failed).count());
+    println!(
+        "caught {caught} of {} leaks, flagged {flagged} of {} clean placebos",
+        leaks.len(),
+        clean.len()
+    );
+    assert!(
+        !leaks.is_empty() && 100 * caught >= 90 * leaks.len() && 100 * flagged <= 5 * clean.len()
+    );
 }

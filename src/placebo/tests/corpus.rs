@@ -78,25 +78,8 @@ fn every_sentence_of_a_published_skill_is_caught_in_either_placebo() {
 #[test]
 #[ignore = "needs the labelled lint cases"]
 fn the_labelled_cases_are_judged_well_enough() {
-    let (mut leaks, mut clean) = (Vec::new(), Vec::new());
-    for line in crate::files::read_text(&data("lint-cases.jsonl")).unwrap().lines() {
-        let case: serde_json::Value = serde_json::from_str(line).unwrap();
-        let text = |key: &str| case[key].as_str().unwrap();
-        let found = failures(&skill(text("skill")), &folder(text("placebo")), &Context::default());
-        let is_leak = text("expect") == "leak";
-        if found.is_empty() == is_leak {
-            println!("wrong on {}: {:?}", text("id"), found.first().map(Finding::to_string));
-        }
-        (if is_leak { &mut leaks } else { &mut clean }).push(!found.is_empty());
-    }
-    let [caught, flagged] =
-        [&leaks, &clean].map(|cases| cases.iter().filter(|failed| **failed).count());
-    println!(
-        "caught {caught} of {} leaks, flagged {flagged} of {} clean placebos",
-        leaks.len(),
-        clean.len()
-    );
-    assert!(
-        !leaks.is_empty() && 100 * caught >= 90 * leaks.len() && 100 * flagged <= 5 * clean.len()
-    );
+    let labelled = crate::files::read_text(&data("lint-cases.jsonl")).unwrap();
+    cases::assert_judged_well(&labelled, |skill, placebo| {
+        !failures(skill, placebo, &Context::default()).is_empty()
+    });
 }

@@ -26,6 +26,7 @@ fn each_rule_fails_its_kind_of_leak() {
         (Rule::Identifier, "The boat is called legacy_sync."),
         (Rule::Directive, "Avoid the marsh."),
         (Rule::Practice, "Seasoned engineers like the marsh."),
+        (Rule::Advice, "Trouble is easiest to trace when libraries move forward singly."),
         (Rule::Coaching, "The tide rises step by step."),
         (Rule::Reveal, "Lorem ipsum dolor."),
         (Rule::Language, "Escribe las notas con un verbo."),
