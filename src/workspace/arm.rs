@@ -1,13 +1,12 @@
 //! Adding an arm's files to a task's, and taking them out of the agent's work again.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::disk::folders_above;
+use super::rules::Rules;
 use crate::error::{Error, Result};
 use crate::files::{self, Entry, Mode, Tree};
-use crate::patch;
 use crate::skill::MAIN_FILE;
 
 const MAX_LINKS: usize = 16;
@@ -17,13 +16,6 @@ pub struct Installed {
     /// Skill folders and stray files, where nothing counts as the agent's work.
     owned: Vec<String>,
     rules: Vec<Rules>,
-}
-
-/// A rules file, which the task may have too and the agent may edit.
-struct Rules {
-    path: String,
-    added: Arc<[u8]>,
-    whole: Arc<[u8]>,
 }
 
 impl Installed {
@@ -94,31 +86,6 @@ impl Installed {
                 files.insert(&rules.path, Entry { bytes: bytes.into(), mode });
             }
         }
-    }
-}
-
-impl Rules {
-    fn without_arm(&self, left: &[u8]) -> Vec<u8> {
-        let own = &self.whole[..self.whole.len() - self.added.len()];
-        if let Some(appended) = left.strip_prefix(&*self.whole) {
-            return [own, appended].concat();
-        }
-        let found =
-            aho_corasick::AhoCorasick::new([&self.added]).ok().and_then(|search| search.find(left));
-        if let Some(found) = found {
-            return [&left[..found.start()], &left[found.end()..]].concat();
-        }
-        let mut arms: HashSet<&[u8]> =
-            patch::lines(&self.added).into_iter().map(<[u8]>::trim_ascii).collect();
-        for line in patch::lines(own).into_iter().chain([&b""[..]]) {
-            arms.remove(line.trim_ascii());
-        }
-        patch::lines(left)
-            .into_iter()
-            .filter(|line| !arms.contains(line.trim_ascii()))
-            .flatten()
-            .copied()
-            .collect()
     }
 }
 

@@ -7,6 +7,7 @@ mod generated;
 mod git_root;
 pub mod ignores;
 mod prepared;
+mod rules;
 mod script;
 #[cfg(test)]
 mod tests;

@@ -81,7 +81,7 @@ fn the_arms_files_are_never_work() {
         "true",
         "rm -r AGENTS.md .agents",
         "cd .agents/skills/x; echo y > SKILL.md; echo y > out",
-        "echo Always. > AGENTS.md",
+        "echo Sign with OKAPI. Always. > AGENTS.md",
     ] {
         assert_eq!(graded(&[], &arm, line), Tree::default(), "{line}");
     }
