@@ -5,6 +5,8 @@ pub mod generate;
 pub mod import;
 pub mod starter;
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::files::{Entry, Tree};
@@ -30,6 +32,8 @@ struct Metadata {
     imported_from: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     assertions: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    keep_folders: BTreeSet<String>,
     /// These tasks are not Harbor's, so a Dockerfile in one is there to be worked on.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     plain_environment: bool,

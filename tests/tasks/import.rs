@@ -154,3 +154,27 @@ fn a_plugins_graders_tell_good_work_from_bad() {
     check("test ! -e .scaffold && mkdir docs; printf -- '- a\\n- b\\n' > docs/notes.md; echo \"V$(cat version) CAFÉ's\"").success();
     check("echo sorry").code(1).stdout(contains("fails on notes, polite, twice, version"));
 }
+
+#[test]
+#[ignore = "needs perl"]
+fn a_pattern_that_perl_cannot_read_fails_the_check_of_its_task() {
+    let collection = with_plugin_case();
+    let grader = "---\ntype: regex\nmatch: not_contains\n---\n(?<!\\w+ )BAD\n";
+    collection.write("plugin/evals/release/tag/graders/odd.md", grader);
+    collection.sugarpill(["tasks", "import", "plugin"]).success();
+
+    collection
+        .sugarpill(["tasks", "check", "holdout/plugin"])
+        .code(1)
+        .stdout(contains("Lookbehind"));
+}
+
+#[test]
+fn a_build_folder_that_a_grader_looks_into_is_kept() {
+    let collection = with_plugin_case();
+    let grader = "---\ntype: file_exists\npath: dist/*.js\n---\n";
+    collection.write("plugin/evals/release/tag/graders/built.md", grader);
+    collection.sugarpill(["tasks", "import", "plugin"]).success();
+
+    assert!(collection.read("holdout/plugin/tag/task.toml").contains("\"dist\""));
+}

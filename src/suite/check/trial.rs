@@ -75,7 +75,18 @@ pub fn run(
         }
     }
 
-    checked.untouched = repeated(b"", "")?.iter().map(passed).collect();
+    let untouched = repeated(b"", "")?;
+    checked.untouched = untouched.iter().map(passed).collect();
+    // With no reference to fall back on, every run would be left ungraded.
+    if let Err(cause) = &untouched[0].result
+        && !task.has_reference()
+    {
+        let fault = format!("{cause}{}", last_words(&untouched[0].output));
+        let finding = Finding::failure(Kind::NoReference, GRADER, fault);
+        checked
+            .findings
+            .push(finding.help("mend it, so that it exits 0 for a pass and 1 for a failure"));
+    }
     if checked.untouched.iter().all(|passed| *passed == Some(true)) {
         // With assertions, the judge may yet fail it.
         let finding = Finding::new(

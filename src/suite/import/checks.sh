@@ -9,6 +9,8 @@ checks="" status=0
 
 # check NAME FILE FEWEST MOST PATTERN: the pattern matches that often. A MOST of -1 sets no limit.
 check() {
+    # A pattern that Perl cannot read must not count as a failed check.
+    perl -CSA -e 'qr/$ARGV[0]/' -- "$5" || exit 75
     if [ -f "$2" ] && perl -CSA -0777 -e '
         my ($fewest, $most, $pattern) = @ARGV;
         my ($text, $count) = (<STDIN> // "", 0);

@@ -67,6 +67,17 @@ impl Grader {
         }
     }
 
+    /// The folder that it looks into, which must reach the grader even if it is named like build output.
+    fn folder(&self) -> Option<String> {
+        let path = match &self.target {
+            Some(Target::File { path }) => path,
+            _ => self.path.as_ref().filter(|_| self.exists != Some(false))?,
+        };
+        let (folder, _) =
+            path.split(['*', '?']).next()?.trim_start_matches("./").rsplit_once('/')?;
+        files::stays_inside(folder).then(|| folder.to_owned())
+    }
+
     fn converted(self) -> Result<Converted, &'static str> {
         if self.arm.as_deref() == Some("with-only") {
             return Err("it applies to one arm only");
@@ -132,6 +143,7 @@ pub fn convert(graders: Vec<Grader>, case: &mut Case) {
     for grader in graders {
         let name = task_name(grader.name.as_deref().unwrap_or(&grader.kind), "check");
         let name = free_name(&name, |name| names.iter().any(|taken| taken == name));
+        case.settings.metadata.keep_folders.extend(grader.folder());
         match grader.converted() {
             Ok(Converted::Check(arguments)) => lines += &format!("check {name} {arguments}\n"),
             Ok(Converted::Assertion(text)) => case.settings.metadata.assertions.push(text),
