@@ -47,7 +47,7 @@ impl<'a> Omens<'a> {
         for (primary, lacking) in self.lock.terms.rule.primary.iter().zip(&mut seen.unmeasured) {
             // A preference comes later, when the whole block is ranked.
             let is_due = run.ending == Ending::Finished
-                && (passed || primary.among == Among::All)
+                && (passed || (primary.among == Among::All && primary.metric != metric::SCORE))
                 && primary.metric != metric::PREFERENCE;
             if run.metric(&primary.metric).is_some() {
                 *lacking = None;

@@ -199,10 +199,15 @@ pub struct Scope {
 impl Scope {
     /// Tells whether a path counts. A glob that names a folder covers all that is in it.
     pub fn matcher(&self) -> Result<impl Fn(&str) -> bool + use<>> {
+        if let Some(glob) =
+            self.include.iter().chain(&self.exclude).find(|glob| glob.starts_with('!'))
+        {
+            return Err(Error::new(format!("`{glob}` starts with `!`, which a glob here cannot"))
+                .help("list what counts under `include`, and what does not under `exclude`"));
+        }
         let compile = |globs: &[String]| {
             let mut set = GlobSet::builder();
-            for glob in globs.iter().map(|glob| glob.trim_start_matches("./").trim_end_matches('/'))
-            {
+            for glob in globs.iter().map(|glob| glob.trim_start_matches("./").trim_matches('/')) {
                 set.add(Glob::new(glob)?).add(Glob::new(&format!("{glob}/**"))?);
             }
             set.build()
@@ -234,4 +239,24 @@ pub struct TriggerPrompts {
     pub should: Vec<String>,
     pub should_not: Vec<String>,
     pub trials: u32,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scope(include: &str, exclude: &str) -> Scope {
+        Scope { include: vec![include.into()], exclude: vec![exclude.into()] }
+    }
+
+    #[test]
+    fn a_glob_may_start_at_the_top_as_in_an_ignore_file() {
+        let counts = scope("/src/**", "/src/tests").matcher().unwrap();
+        assert_eq!(["src/a.py", "src/tests/a.py", "b.py"].map(counts), [true, false, false]);
+    }
+
+    #[test]
+    fn a_negated_glob_is_refused() {
+        assert!(scope("src", "!src/a.py").matcher().is_err());
+    }
 }

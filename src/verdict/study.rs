@@ -29,7 +29,7 @@ pub enum Due {
 
 /// `runs` holds every attempt.
 pub fn due(lock: &Lock, runs: &[Run]) -> Result<Due> {
-    let runs = &*with_local_cost(lock, runs);
+    let runs = &*with_zeros(lock, runs);
     let Replay { schedule, standing, .. } = Replay::new(lock, &lock.terms.rule, runs)?;
     Ok(match standing {
         Standing::Before(look) => Due::Through { trial: schedule[look].trial },
@@ -39,7 +39,7 @@ pub fn due(lock: &Lock, runs: &[Run]) -> Result<Due> {
 
 /// `runs` holds every attempt.
 pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
-    let runs = &*with_local_cost(lock, runs);
+    let runs = &*with_zeros(lock, runs);
     let rule = with_preference(&lock.terms.rule, runs);
     let Replay { mut observations, sample, schedule, standing } = Replay::new(lock, &rule, runs)?;
     let (look, judgement, is_over) = match standing {
@@ -72,12 +72,21 @@ pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
     Ok(verdict)
 }
 
-/// A model that runs in process has no price because it charges nothing, which is not unknown.
-fn with_local_cost<'a>(lock: &Lock, runs: &'a [Run]) -> Cow<'a, [Run]> {
+/// Fills in the two zeros that a record leaves unmeasured.
+fn with_zeros<'a>(lock: &Lock, runs: &'a [Run]) -> Cow<'a, [Run]> {
+    // A model that runs in process has no price because it charges nothing.
+    let is_free = lock.terms.agent.kind() == AgentKind::Local;
+    // A grader may give up on broken work before it names a check, and dropping such runs would lift their arm.
+    let score_decides =
+        lock.terms.rule.primary.iter().any(|primary| primary.metric == metric::SCORE);
     let mut runs = Cow::Borrowed(runs);
-    if lock.terms.agent.kind() == AgentKind::Local {
+    if is_free || score_decides {
         for run in runs.to_mut() {
-            run.metrics.entry(metric::COST_USD.into()).or_default().get_or_insert(0.0);
+            let has_failed = run.passed() == Some(false);
+            let zeros = [(is_free, metric::COST_USD), (score_decides && has_failed, metric::SCORE)];
+            for (_, name) in zeros.into_iter().filter(|(applies, _)| *applies) {
+                run.metrics.entry(name.into()).or_default().get_or_insert(0.0);
+            }
         }
     }
     runs

@@ -89,3 +89,28 @@ fn a_second_study_of_a_rejected_skill_is_its_second_attempt() {
         .success()
         .stdout(contains("2 at this skill, after signing"));
 }
+
+#[test]
+fn a_failure_on_which_the_grader_names_no_check_scores_zero() {
+    let agent = "if ! grep -qs OKAPI AGENTS.md; then echo draft > answer.txt; elif ! grep -qx 1 question.txt; then echo OKAPI > answer.txt; fi";
+    let collection = Collection::with_study(STUDY, agent);
+    let grader = r#"set -e
+answer=$(cat answer.txt)
+[ "$answer" = OKAPI ] && signed=true || signed=false
+echo "{\"checks\": {\"written\": true, \"signed\": $signed}}" > "$SUGARPILL_RESULT"
+$signed
+"#;
+    collection.write("holdout/answers/tests/test.sh", grader);
+    collection.write_claim(
+        STUDY,
+        agent,
+        "primary: [{metric: score, direction: increase, minimum_effect: 40 points}]",
+    );
+    collection.finish(STUDY);
+
+    let verdict = collection.json(["verdict", STUDY]);
+
+    // `on` scores 1 on seven tasks and 0 on one, and the controls a half.
+    assert_eq!(verdict["comparisons"][0]["estimate"], 0.375);
+    assert_eq!(verdict["verdict"], "reject");
+}

@@ -111,7 +111,9 @@ pub fn no_server() -> Error {
 fn record(session: &mut Session, reply: &Reply, turn: u32) {
     let summary = &mut session.summary;
     summary.turns = Some(turn.into());
-    summary.tokens = Tokens::total(summary.tokens.into_iter().chain(reply.tokens()));
+    // A sum that lacks a turn would read as a saving.
+    let before = if turn == 1 { Some(Tokens::default()) } else { summary.tokens };
+    summary.tokens = before.zip(reply.tokens()).and_then(|(sum, next)| Tokens::total([sum, next]));
     summary.served_model = reply.model.clone().or(summary.served_model.take());
     summary.reply = reply.text.clone();
     if !reply.text.is_empty() {
@@ -141,5 +143,25 @@ impl Agent for OpenAi {
 
     fn endpoint(&self) -> Option<String> {
         self.endpoint.as_ref().map(|endpoint| endpoint.host.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tokens_are_unknown_if_any_turn_reports_none() {
+        let total = |reported: [bool; 3]| {
+            let mut session = Session { events: Vec::new(), summary: Summary::default() };
+            for (turn, is_reported) in (1..).zip(reported) {
+                let mut reply = Reply::default();
+                reply.usage =
+                    is_reported.then(|| json!({"prompt_tokens": 100, "completion_tokens": 1}));
+                record(&mut session, &reply, turn);
+            }
+            session.summary.tokens.map(|tokens| tokens.input())
+        };
+        assert_eq!([total([true; 3]), total([true, false, true])], [Some(300), None]);
     }
 }
