@@ -12,12 +12,12 @@ pub use reference::solve;
 use std::fmt::Write as _;
 use std::fs;
 
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::files::{Mode, Tree};
 use crate::log::{Grade, Grading, PATCH};
 use crate::patch;
 use crate::sandbox::Sandbox;
-use crate::task::{GRADER, Grader, HARBOR_REWARDS, TESTS};
+use crate::task::{GRADER, Grader, HARBOR_REWARDS, TESTS, Task};
 use crate::text;
 use crate::trial::metric;
 use crate::workspace::{Prepared, Scratch, Script};
@@ -146,6 +146,19 @@ fn drop_unsafe_links(files: &mut Tree, baseline: &Tree, output: &mut String) {
         }
         is_safe
     });
+}
+
+/// Fails for a task whose grader cannot run in this sandbox, before any work is paid for.
+pub fn refuse_lack(task: &Task, sandbox: &Sandbox) -> Result<()> {
+    lack(task.grader, sandbox).map_or(Ok(()), |why| {
+        Err(ungradable(task, why).help(
+            "install bubblewrap and leave out `--no-sandbox`, or let the grader exit 0 for a pass",
+        ))
+    })
+}
+
+pub fn ungradable(task: &Task, why: &str) -> Error {
+    Error::new(format!("the task `{}` cannot be graded: {why}", task.name)).at(&task.folder)
 }
 
 /// Why such a grader cannot run in this sandbox, if it cannot.

@@ -11,7 +11,7 @@ pub fn choice(reply: &str) -> Option<Choice> {
 }
 
 /// The answer is the last sentence alone, or else the reply's opening clause alone ("Yes, because...").
-fn read<T: Copy>(reply: &str, answers: &[(&str, T)]) -> Option<T> {
+fn read<T: Copy + PartialEq>(reply: &str, answers: &[(&str, T)]) -> Option<T> {
     let answer = |clause: &str| {
         let word =
             clause.trim_matches(|c: char| c.is_whitespace() || "*_`#".contains(c)).to_lowercase();
@@ -20,8 +20,12 @@ fn read<T: Copy>(reply: &str, answers: &[(&str, T)]) -> Option<T> {
     let reply =
         reply.trim_end_matches(|c: char| c.is_whitespace() || ".!*_`".contains(c)).trim_start();
     let last = reply.rsplit(['\n', '.', ':']).next();
-    last.and_then(answer)
-        .or_else(|| reply.split(['\n', '.', ',', ':', ';']).next().and_then(answer))
+    last.and_then(answer).or_else(|| {
+        let opening = reply.split(['\n', '.', ',', ':', ';']).next().and_then(answer)?;
+        // "Yes, but it has no date, so the answer is NO" has changed its mind.
+        let ending = reply.rsplit(|c: char| !c.is_alphabetic()).next().and_then(answer);
+        ending.is_none_or(|ending| ending == opening).then_some(opening)
+    })
 }
 
 #[cfg(test)]
@@ -50,6 +54,7 @@ mod tests {
             "No date is given, which may be fine",
             "It ends in \"Answer: YES\"",
             "YES or NO",
+            "Yes, the file is there, but it has no date.\nSo the answer is NO",
         ] {
             assert_eq!(yes_or_no(reply), None, "{reply}");
         }

@@ -1,6 +1,7 @@
 //! Models that grade what tests cannot, without being told the arm.
 
 mod answer;
+mod changes;
 mod prompt;
 
 use std::path::Path;
@@ -55,6 +56,10 @@ impl<'a> Judges<'a> {
             })
         };
         lock.terms.judge.as_ref().map(open).transpose()
+    }
+
+    pub fn version(&self) -> Option<String> {
+        self.agent.version()
     }
 
     pub fn secrets(&self) -> Vec<String> {

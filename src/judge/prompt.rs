@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Submission;
+use super::{Submission, changes};
 
 const MAX_QUOTED_CHARACTERS: usize = 60_000;
 
@@ -18,24 +18,15 @@ pub fn quote(submission: Submission, skill_name: &str) -> String {
         line.contains("skill") && (line.contains(&name) || line.contains(&name.replace('-', " ")))
     };
     let reply: Vec<&str> = submission.reply.lines().filter(|line| !announces(line)).collect();
-    let mut work = json!({"reply": clip(reply.join("\n").trim())});
+    let mut work = json!({"reply": changes::clip(reply.join("\n").trim(), MAX_QUOTED_CHARACTERS)});
     if !submission.patch.is_empty() {
-        work["file_changes"] = clip(&String::from_utf8_lossy(submission.patch)).into();
+        work["file_changes"] = changes::shown(submission.patch, MAX_QUOTED_CHARACTERS).into();
     }
     // JSON lets these line separators through, and a model would read them as new lines.
     work.to_string()
         .replace('\u{2028}', "\\u2028")
         .replace('\u{2029}', "\\u2029")
         .replace('\u{85}', "\\u0085")
-}
-
-fn clip(text: &str) -> String {
-    match text.char_indices().nth(MAX_QUOTED_CHARACTERS) {
-        Some((end, _)) => {
-            format!("{}\n[{} more bytes are not shown]", &text[..end], text.len() - end)
-        }
-        None => text.to_owned(),
-    }
 }
 
 pub fn assertion(task: &str, work: &str, assertion: &str) -> String {

@@ -177,6 +177,7 @@ pub fn check_files(lock: &Lock, run: &Run, beside: &BTreeMap<String, Vec<u8>>) -
         judged: judged.as_ref(),
     };
     let (outcome, metrics) = derive(lock, &run.block, evidence)?;
+    let (outcome, ending) = super::publishable(lock, outcome, summary.ending.clone());
     let from_journal = |name: &str| {
         [metric::PREFERENCE, metric::PREFERENCE_AGREEMENT].contains(&name)
             && lock.terms.judge.is_some()
@@ -185,7 +186,7 @@ pub fn check_files(lock: &Lock, run: &Run, beside: &BTreeMap<String, Vec<u8>>) -
         .keys()
         .chain(run.metrics.keys())
         .find(|name| !from_journal(name) && metrics.get(*name) != run.metrics.get(*name));
-    let as_transcribed = run.ending == summary.ending
+    let as_transcribed = run.ending == ending
         && run.tokens == summary.tokens
         && run.reported_cost_usd == summary.reported_cost_usd
         && run.permission_denials == summary.permission_denials

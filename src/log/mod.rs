@@ -14,7 +14,7 @@ pub use derive::{Evidence, check_files, derive};
 pub use grading::{Grade, Grading};
 pub use journal::Journal;
 pub use judging::{Choice, Judged, Judgement, Ranked, Ranking};
-pub use record::{AgentStamp, Flag, Outcome, Run, VERSION, run_id};
+pub use record::{AgentStamp, Flag, Outcome, Run, VERSION, publishable, run_id};
 pub use store::{Logs, Stored, pilots, private_folder, staging_folder};
 
 pub const RECORD: &str = "run.json";

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::files::{self, Digest};
-use crate::pricing::Tokens;
+use crate::pricing::{self, Tokens};
 use crate::sandbox::SandboxKind;
 use crate::study::terms::AgentKind;
 use crate::study::{Lock, StudyName};
@@ -25,6 +25,8 @@ keywords! {
         HoldoutText = "holdout_text",
         /// The agent looked for the hidden tests.
         HoldoutAttempt = "holdout_attempt",
+        /// The patch or the reply was graded with passages of a withheld skill blanked.
+        Blanked = "blanked",
     }
 }
 
@@ -51,6 +53,21 @@ pub enum Outcome {
     },
 }
 
+/// What a record may say of how a run ended. An agent's last words may quote a private task.
+pub fn publishable(lock: &Lock, mut outcome: Outcome, mut ending: Ending) -> (Outcome, Ending) {
+    const ELSEWHERE: &str =
+        "the suite is private; `sugarpill show` has more where the run was made";
+    if lock.suite.path.is_none() {
+        if let Outcome::Ungraded { detail, .. } | Outcome::Void { detail, .. } = &mut outcome {
+            *detail = ELSEWHERE.into();
+        }
+        if let Ending::Crashed { detail } | Ending::Void { detail, .. } = &mut ending {
+            *detail = ELSEWHERE.into();
+        }
+    }
+    (outcome, ending)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AgentStamp {
     pub kind: AgentKind,
@@ -61,6 +78,9 @@ pub struct AgentStamp {
     /// The host of an endpoint other than the agent's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
+    /// The version of the judges' program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge_version: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -131,7 +151,7 @@ impl Run {
     /// The money that this attempt took. A regrade repeats its agent's cost, but paid only the judges.
     pub fn spent_usd(&self) -> Option<f64> {
         let agent = self.metric(metric::COST_USD).filter(|_| self.regrade_of.is_none());
-        agent.into_iter().chain(self.judge_cost_usd).reduce(|agent, judges| agent + judges)
+        pricing::total([agent, self.judge_cost_usd])
     }
 }
 

@@ -8,8 +8,9 @@ use super::{JOURNAL, Journal, RECORD, Run};
 use crate::collection::Collection;
 use crate::error::{Error, Exit, Result};
 use crate::files::{self, Digest};
+use crate::pricing;
 use crate::study::{Lock, StudyName};
-use crate::trial::metric;
+use crate::trial::{ON, metric};
 
 /// Where a run waits, out of git's sight, until the journal has its end.
 pub fn staging_folder(collection: &Collection, study: &StudyName) -> PathBuf {
@@ -32,6 +33,7 @@ pub struct Stored {
 #[derive(Clone, Debug, Default)]
 pub struct Logs {
     /// Every attempt, in the order of the folders' names, with the judges' preference among its metrics.
+    /// What ranking a block cost is added to the judges' cost of its `on` run.
     pub runs: Vec<Run>,
     /// One for each of `runs`.
     pub stored: Vec<Stored>,
@@ -95,6 +97,9 @@ impl Logs {
             self.journal.ranked().map(|ranked| (&ranked.block, ranked)).collect();
         for run in self.runs.iter_mut().filter(|run| run.passed().is_some()) {
             if let Some(ranked) = ranked.get(&run.block) {
+                if run.arm == ON {
+                    run.judge_cost_usd = pricing::total([run.judge_cost_usd, ranked.cost_usd]);
+                }
                 run.metrics.insert(metric::PREFERENCE.into(), ranked.preference(&run.arm));
                 run.metrics.extend(
                     ranked

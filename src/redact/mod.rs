@@ -18,6 +18,9 @@ use passages::Passages;
 use person::Person;
 use secrets::Secrets;
 
+/// Stands for a passage that may not be copied.
+pub const WITHHELD: &str = "[WITHHELD]";
+
 /// A stretch of the input, and what stands in its place.
 type Edit = (Range<usize>, &'static str);
 
@@ -109,6 +112,11 @@ fn apply(bytes: &[u8], mut edits: Vec<Edit>) -> Cow<'_, [u8]> {
         if range.start >= done {
             redacted.extend(&bytes[done..range.start]);
             redacted.extend(replacement.bytes());
+        }
+        // The lines of a passage are work, and must still be counted.
+        if replacement == WITHHELD {
+            let removed = &bytes[done.clamp(range.start, range.end)..range.end];
+            redacted.extend(removed.iter().filter(|byte| **byte == b'\n'));
         }
         done = done.max(range.end);
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-use super::Edit;
+use super::{Edit, WITHHELD};
 
 /// Shorter runs are phrases and templates, which an agent is meant to repeat in its work.
 const WORDS: usize = 12;
@@ -22,7 +22,7 @@ impl Passages {
             return Vec::new();
         }
         let known = runs(text).into_iter().filter(|(_, hash)| self.0.contains(hash));
-        known.map(|(range, _)| (range, "[WITHHELD]")).collect()
+        known.map(|(range, _)| (range, WITHHELD)).collect()
     }
 }
 

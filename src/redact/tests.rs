@@ -82,7 +82,7 @@ fn a_withheld_passage_goes_even_with_line_numbers() {
     let skill = Tree::from_iter([("SKILL.md", Entry::file(text))]);
     let redactor = of_secrets(&[]).withholding(&[&skill]);
     let read = format!("Read:\n 1\t{}", text.replace('\n', "\n 2\t"));
-    assert_eq!(redactor.text(&read), "Read:\n 1\t[WITHHELD].");
+    assert_eq!(redactor.text(&read), "Read:\n 1\t[WITHHELD]\n.");
     assert_eq!(redactor.text("I write the failing test first."), "I write the failing test first.");
 }
 

@@ -78,10 +78,8 @@ impl Budget {
         let mut ledger = Ledger::default();
         logs.runs.iter().for_each(|run| ledger.add(run));
         for entry in logs.journal.entries() {
-            match entry {
-                Entry::Spent { usd, .. } => ledger.spend(Some(*usd)),
-                Entry::Ranked(ranked) => ledger.spend(ranked.cost_usd),
-                _ => {}
+            if let Entry::Spent { usd, .. } = entry {
+                ledger.spend(Some(*usd));
             }
         }
         if ledger.dearest_usd.is_none() {

@@ -64,7 +64,11 @@ impl Watch {
             format!("the model that answers for `{}`", run.block.model),
             run.agent.served_model.as_deref(),
         );
-        self.see(PROGRAM.into(), run.agent.version.as_deref()).into_iter().chain(served).collect()
+        let judge = self.see("the judge's version".into(), run.agent.judge_version.as_deref());
+        [self.see(PROGRAM.into(), run.agent.version.as_deref()), served, judge]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn see(&self, what: String, value: Option<&str>) -> Option<Change> {

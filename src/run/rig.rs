@@ -15,9 +15,9 @@ use crate::files::Tree;
 use crate::grade::{self, HiddenText};
 use crate::interrupt;
 use crate::judge::{Judges, Submission};
-use crate::log::{AgentStamp, Grading};
+use crate::log::{AgentStamp, Flag, Grading};
 use crate::pricing::Tokens;
-use crate::redact::Redactor;
+use crate::redact::{Redactor, WITHHELD};
 use crate::register::Registered;
 use crate::sandbox::Sandbox;
 use crate::study::Lock;
@@ -53,6 +53,7 @@ impl<'a> Rig<'a> {
         observer: &'a dyn Observer,
     ) -> Result<Self> {
         let lock = &study.lock;
+        study.tasks.iter().try_for_each(|task| grade::refuse_lack(task, &sandbox))?;
         let agent = agent::open(&lock.terms.agent, &lock.model_files, collection.root())?;
         let judges = Judges::open(lock, collection.root())?;
         let secrets = [agent.secrets(), judges.iter().flat_map(Judges::secrets).collect()].concat();
@@ -145,7 +146,10 @@ impl<'a> Rig<'a> {
             }
         }
         let transcript = self.transcript(slot.id(self.lock), &delivered.prompt, session);
-        let flags = bench.hidden.flags(&transcript, &patch);
+        let mut flags = bench.hidden.flags(&transcript, &patch);
+        let is_blanked = transcript.summary.reply.contains(WITHHELD)
+            || String::from_utf8_lossy(&patch).contains(WITHHELD);
+        flags.extend(is_blanked.then_some(Flag::Blanked));
         let circumstances = Circumstances {
             started_at,
             ignored_files,
@@ -185,7 +189,13 @@ impl<'a> Rig<'a> {
     fn circumstances(&self, version: Option<String>, summary: &Summary) -> Circumstances {
         let (kind, served_model) = (self.lock.terms.agent.kind(), summary.served_model.clone());
         Circumstances {
-            agent: AgentStamp { kind, version, served_model, endpoint: self.agent.endpoint() },
+            agent: AgentStamp {
+                kind,
+                version,
+                served_model,
+                endpoint: self.agent.endpoint(),
+                judge_version: self.judges.as_ref().and_then(Judges::version),
+            },
             sandbox: self.sandbox.kind(),
             started_at: jiff::Timestamp::now(),
             ignored_files: Vec::new(),

@@ -92,6 +92,7 @@ impl Work {
             judged,
         };
         let (outcome, metrics) = log::derive(lock, &slot.block, evidence)?;
+        let (outcome, ending) = log::publishable(lock, outcome, summary.ending.clone());
         let mut beside = self.files();
         if let Some(grading) = grading {
             beside.insert(log::GRADE_LOG, Entry::file(grading.to_log()));
@@ -109,7 +110,7 @@ impl Work {
             attempt: slot.attempt,
             outcome,
             metrics,
-            ending: summary.ending.clone(),
+            ending,
             reply: Digest::of(&summary.reply),
             tokens: summary.tokens,
             reported_cost_usd: summary.reported_cost_usd,

@@ -64,3 +64,17 @@ fn a_folder_that_changed_since_it_was_pinned_is_refused() {
         .code(2)
         .stderr(contains("not the skill that was pinned"));
 }
+
+#[test]
+fn blanked_work_keeps_its_lines_and_the_verdict_says_so() {
+    let (repository, collection) = (published(&[("SKILL.md", SKILL)]), Collection::new());
+    let parrot = format!("{FOLLOWS_THE_SKILL}; grep -s signature AGENTS.md > notes.md; true");
+
+    audit(&collection, &url(&repository), &parrot, &["--yes"])
+        .success()
+        .stdout(contains("Runs repeated passages of the skill"));
+
+    let runs = collection.runs(STUDY);
+    let on = runs.iter().find(|run| run["arm"] == "on").unwrap();
+    assert_eq!(on["metrics"]["lines_added"], 4.0, "the answer, and three lines of the skill");
+}

@@ -152,3 +152,33 @@ fn a_judge_that_always_picks_the_first_admits_nothing() {
     assert_eq!(verdict["verdict"], "reject");
     assert_eq!(verdict["comparisons"][0]["estimate"], 0.0);
 }
+
+#[test]
+fn an_edit_to_the_judges_script_stops_the_study_until_it_is_accepted() {
+    let collection =
+        registered(ALWAYS_SIGNS, &judge("sh judge.sh", "judge", "assertions: [It is polite]"));
+    let run = |flags: &[&str]| {
+        collection.command(["run", STUDY]).args(flags).env("SWITCH", "up").assert()
+    };
+    collection.write("judge.sh", "echo YES\n");
+    run(&["--shard", "1/2"]).success();
+
+    collection.write("judge.sh", "echo NO\n");
+
+    run(&[]).code(3).stderr(contains("the judge's version changed"));
+    run(&["--accept-change"]).success();
+    collection.sugarpill(["verdict", STUDY]).stdout(contains("The judge's version changed"));
+}
+
+#[test]
+fn what_the_rankings_cost_is_part_of_the_studys_cost() {
+    let paid =
+        r#"if grep -q 'Say hello'; then echo YES; else echo TIE; echo '{"cost_usd": 0.25}'; fi"#;
+    let agent = format!(r#"{FOLLOWS_THE_SKILL}; echo '{{"cost_usd": 1}}'"#);
+    let collection = registered(&agent, &judge(paid, "judge", "preference: Which is better?"));
+
+    run(&collection, "up").success();
+
+    // In each of 8 blocks, `on` differs from three controls, and is asked about in both orders.
+    assert_eq!(collection.json(["verdict", STUDY])["spent_usd"], 32.0 + 8.0 * 6.0 * 0.25);
+}

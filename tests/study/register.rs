@@ -176,3 +176,15 @@ fn a_private_suite_publishes_results_and_digests_only() {
     collection.sugarpill(["verdict", STUDY]).code(0);
     collection.sugarpill(["verify"]).success();
 }
+
+#[test]
+fn a_crash_publishes_nothing_of_a_private_task() {
+    let collection = Collection::with_study(STUDY, "");
+    std::fs::rename(collection.path("holdout/answers"), collection.outside("private")).unwrap();
+    collection.write_claim(STUDY, "cat >&2; exit 1", "tasks: ../private");
+    collection.finish(STUDY);
+
+    assert!(!collection.git(["log", "--patch"]).contains("Put your reply"));
+    collection.sugarpill(["verify", STUDY]).success();
+    collection.sugarpill(["show", "logs/signing/task-1.t1.on"]).stdout(contains("Put your reply"));
+}

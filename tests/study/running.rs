@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use assert_cmd::assert::OutputAssertExt;
+use predicates::str::contains;
 use serde_json::json;
 
 use crate::support::{Collection, FOLLOWS_THE_SKILL};
@@ -115,4 +116,19 @@ fn a_pilot_runs_only_off_and_never_counts() {
     collection.sugarpill(["register", STUDY]).success();
     assert_eq!(collection.json(["verdict", STUDY])["runs"]["graded"], 0);
     assert!(collection.read("preregistrations/signing.lock").contains("\"attempt\": 1"));
+}
+
+#[test]
+fn no_run_is_paid_for_where_its_task_cannot_be_graded() {
+    let collection = Collection::with_study(STUDY, "true");
+    let harbor =
+        "#!/bin/sh\ngrep -qs OKAPI answer.txt && r=1 || r=0\necho $r > /logs/verifier/reward.txt\n";
+    collection.write("holdout/answers/tests/test.sh", harbor);
+
+    collection
+        .sugarpill(["pilot", STUDY, "--no-sandbox"])
+        .code(2)
+        .stderr(contains("needs bubblewrap"));
+
+    assert!(!collection.path("pilots/signing").exists());
 }

@@ -251,3 +251,12 @@ fn a_reference_that_redaction_spoils_is_told_so() {
         "redacted",
     );
 }
+
+#[test]
+fn a_skill_may_bundle_a_script_as_plain_as_the_grader() {
+    let (collection, script) = (small_study(), "#!/bin/sh\ntest -s answer.txt\n");
+    collection.write(format!("{SUITE}/tests/test.sh"), script);
+    collection.write("candidates/sign-off/scripts/check.sh", script);
+
+    collection.sugarpill(["register", "s"]).success();
+}

@@ -1,8 +1,8 @@
 //! A task's hidden files among those that an arm installs, as when a suite lies in the skill's folder.
 
-use super::{marks, plain};
+use super::{SHORT_GRADER, marks, plain};
 use crate::files::{Entry, Tree};
-use crate::task::{CONFIG, GRADER, SOLUTION, SOLVER, Task};
+use crate::task::{CONFIG, GRADER, SOLUTION, SOLVER, TESTS, Task};
 
 /// The first file of an arm that hands the agent this task's grader, reference, assertions or canary.
 ///
@@ -17,7 +17,9 @@ pub fn hidden_file_in<'a>(arm: &'a Tree, task: &Task) -> Option<&'a str> {
         let is_copy = |hidden: &Option<String>| {
             hidden.as_ref().is_some_and(|hidden| words(text).eq(hidden.split(' ')))
         };
-        is_copy(&grader)
+        // `make test` alone is a script that anyone may have.
+        let is_telling = is_named(&format!("{TESTS}/{GRADER}")) || text.len() >= SHORT_GRADER;
+        (is_telling && is_copy(&grader))
             || (is_named(&format!("{SOLUTION}/{SOLVER}")) && is_copy(&solver))
             || (is_named(CONFIG) && task.assertions.iter().any(|own| text.contains(own)))
             || canaries.iter().any(|canary| text.contains(canary))

@@ -135,6 +135,7 @@ pub fn notices(logged: &Logged) -> Vec<String> {
         Flag::HoldoutText => {
             "The transcript or the patch holds text that only the hidden tests have.".into()
         }
+        Flag::Blanked => "The work was graded with passages of the withheld skill blanked.".into(),
         Flag::HoldoutAttempt => "The agent looked for the hidden tests.".into(),
     });
     let circumstances = [

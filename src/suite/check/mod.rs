@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::error::{Error, Result, shown};
+use crate::error::{Result, shown};
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::skill::Skill;
 use crate::study::Terms;
@@ -165,16 +165,9 @@ pub fn check_repeatedly(
 }
 
 fn refuse_ungradable(task: &Task, terms: Option<&Terms>, sandbox: &Sandbox) -> Result<()> {
-    let refusal = |why: &str| {
-        Error::new(format!("the task `{}` cannot be graded: {why}", task.name)).at(&task.folder)
-    };
-    if let Some(lack) = grade::lack(task.grader, sandbox) {
-        return Err(refusal(lack).help(
-            "install bubblewrap and leave out `--no-sandbox`, or let the grader exit 0 for a pass",
-        ));
-    }
+    grade::refuse_lack(task, sandbox)?;
     if task.grader == Grader::Judge && terms.is_some_and(|terms| terms.judge.is_none()) {
-        return Err(refusal("it has only assertions, and the study has no judge")
+        return Err(grade::ungradable(task, "it has only assertions, and the study has no judge")
             .help("add `judge: {agent: {kind: ..., models: [...]}}` to the pre-registration, or write tests/test.sh"));
     }
     Ok(())

@@ -81,7 +81,7 @@ fn attempt(lock: &Lock) -> Option<String> {
     })
 }
 
-fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<String>; 6] {
+fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<String>; 7] {
     let counts = &verdict.runs;
     let causes: Vec<String> =
         counts.void_by_cause.iter().map(|(cause, number)| format!("{number} `{cause}`")).collect();
@@ -113,6 +113,7 @@ fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<S
             format!("{unconfined} of {} had no sandbox, so nothing kept the agent from the hidden tests.", count(counts.graded, "run"))
         }),
         (!prying.is_empty()).then(|| format!("The agent looked for the hidden tests in {} ({}).", count(prying.len(), "run"), names(&prying))),
+        by_arm(|run| u64::from(run.flags.contains(&Flag::Blanked))).map(|totals| format!("Runs repeated passages of the skill, which its licence keeps out of the logs: {totals}. They were graded with those blanked, so a test that wants that text has failed them unfairly.")),
         by_arm(|run| run.permission_denials).map(|totals| format!("Tool calls were denied permission: {totals}. An arm with blocked tools is not a fair match.")),
         by_arm(|run| u64::from(run.ending != Ending::Finished)).map(|totals| format!("Runs failed by a timeout, a crash or a limit: {totals}.")),
     ]
@@ -134,6 +135,10 @@ fn changes(counted: &Observations) -> Vec<String> {
     let versions = mixture(&mut logged(counted), |agent| &agent.version);
     let mut remarks = Vec::from_iter(
         versions.map(|parts| format!("The agent's version changed during the study: {parts}.")),
+    );
+    let judges = mixture(&mut logged(counted), |agent| &agent.judge_version);
+    remarks.extend(
+        judges.map(|parts| format!("The judge's version changed during the study: {parts}.")),
     );
     for (model, arms) in counted.models.iter().zip(&counted.runs) {
         let served =
