@@ -21,11 +21,13 @@ ln -sf "$modules/@anthropic-ai/claude-code-$platform/claude" "$modules/opencode-
 
 CAPTURED_STREAMS=$shared/data/streams cargo test --quiet "${flags[@]}" --lib agent::programs -- --ignored
 cargo build --quiet "${flags[@]}"
+# Another step may build it again meanwhile.
+cp "${CARGO_TARGET_DIR:-target}/debug/sugarpill" "$tools/sugarpill"
 
 # With no variable of ours and no network but loopback, no program can reach its maker's service.
 isolate=(unshare --net)
 [ "$(id -u)" = 0 ] || isolate+=(--map-root-user)
 env -i PATH="$tools/bin:/usr/bin:/bin:/usr/sbin" PYTHONPATH="$shared/tools" PYTHONDONTWRITEBYTECODE=1 \
-    SUGARPILL="$(realpath "${CARGO_TARGET_DIR:-target}/debug/sugarpill")" \
+    SUGARPILL="$tools/sugarpill" \
     "${isolate[@]}" sh -c 'ip link set lo up && exec "$@"' sh \
     "$tools/venv/bin/pytest" --quiet -p no:cacheprovider tests/agents/real_programs.py
