@@ -10,4 +10,4 @@ tools=$PWD/target/starter-tools
 python3 -B tests/audit/starter_metrics.py
 
 cargo test --quiet "${flags[@]}" --lib upstream -- --ignored
-cargo test --quiet "${flags[@]}" --test audit -- --ignored
+cargo test --quiet "${flags[@]}" --test cli -- --ignored audit::

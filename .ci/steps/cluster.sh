@@ -10,7 +10,7 @@ if [ $# = 0 ]; then
             slurmctld slurmd slurm-client munge iproute2
     fi
     # shellcheck disable=SC2086 # several flags, or none
-    tests=$(cargo test ${CARGO_FLAGS:-} --test study --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$/\1/p')
+    tests=$(cargo test ${CARGO_FLAGS:-} --test cli --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$/\1/p')
     "$tests" --ignored a_full_disk
     exec unshare --net --pid --fork --kill-child --mount-proc bash "$0" "$tests"
 fi

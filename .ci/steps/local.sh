@@ -3,4 +3,4 @@
 set -euo pipefail
 
 cargo test --quiet --lib agent::local -- --ignored
-cargo test --quiet --test local -- --ignored
+cargo test --quiet --test cli -- --ignored local::

@@ -11,4 +11,4 @@ tools=$PWD/target/browser
 npm install --silent --no-save --prefix "$tools" playwright-core@1.64.1 oxlint@1
 "$tools/node_modules/.bin/oxlint" --deny-warnings tests/publish/browser.cjs
 
-NODE_PATH=$tools/node_modules cargo test --quiet "${flags[@]}" --test publish -- --ignored
+NODE_PATH=$tools/node_modules cargo test --quiet "${flags[@]}" --test cli -- --ignored publish::

@@ -16,4 +16,4 @@ for folder in top nested/agents/kit; do
     (cd "$scratch/$folder" && "$sugarpill" init >/dev/null && PATH=$tools/bin:$PATH actionlint)
 done
 
-cargo test --quiet "${flags[@]}" --test receipts -- --ignored
+cargo test --quiet "${flags[@]}" --test cli -- --ignored receipts::

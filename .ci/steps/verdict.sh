@@ -3,4 +3,4 @@
 set -euo pipefail
 
 # shellcheck disable=SC2086  # CARGO_FLAGS holds several words.
-cargo test ${CARGO_FLAGS:-} --test verdict -- --ignored published::
+cargo test ${CARGO_FLAGS:-} --test cli -- --ignored verdict::published::

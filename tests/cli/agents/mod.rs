@@ -1,0 +1,7 @@
+//! Agents and their sandbox, through the real binary.
+
+mod command;
+mod containment;
+mod doctor;
+mod openai;
+mod trial;

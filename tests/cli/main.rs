@@ -1,0 +1,14 @@
+//! Tests that drive the real binary, in one program so that they link once and share the cores.
+
+mod agents;
+mod audit;
+mod frozen;
+mod interface;
+mod local;
+mod placebo;
+mod publish;
+mod receipts;
+mod study;
+mod support;
+mod tasks;
+mod verdict;

@@ -1,0 +1,4 @@
+//! `sugarpill placebo`, through the real binary.
+
+mod with_a_study;
+mod without_a_study;

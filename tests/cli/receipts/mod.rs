@@ -1,0 +1,14 @@
+//! `verify`, `withdraw` and `gate`, on real git repositories.
+
+mod attempts;
+mod fixture;
+mod forgery;
+mod gate;
+mod honest;
+mod policy;
+mod regrade;
+mod shelf;
+mod storage;
+mod tampering;
+mod withdraw;
+mod workflows;

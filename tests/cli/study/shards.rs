@@ -1,0 +1,90 @@
+use std::process::Stdio;
+
+use super::{STUDY, registered, with_status};
+use crate::support::{Collection, FOLLOWS_THE_SKILL};
+
+/// Passes by the block's seed, more often with the skill, so that the numbers are not all alike.
+const NOISY: &str = "luck=$((SUGARPILL_SEED % 10)); grep -qs OKAPI AGENTS.md && luck=$((luck + 6)); [ $luck -ge 7 ] && echo OKAPI > answer.txt; echo $luck";
+const TWO_LOOKS: &str = "trials: 6\nlooks: 2";
+
+/// The parts of a verdict that no clock has a hand in.
+fn numbers(collection: &Collection) -> serde_json::Value {
+    let verdict = collection.json(["verdict", STUDY]);
+    let deciding: Vec<_> = verdict["comparisons"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|row| row["metric"] == "pass")
+        .collect();
+    serde_json::json!([verdict["verdict"], verdict["reasons"], verdict["runs"]["graded"], deciding])
+}
+
+fn on_one_machine() -> serde_json::Value {
+    let collection = registered(NOISY, TWO_LOOKS);
+    collection.sugarpill(["run", STUDY]).success();
+    numbers(&collection)
+}
+
+#[test]
+fn shards_side_by_side_stop_where_one_machine_does_with_the_same_numbers() {
+    let collection = registered(NOISY, TWO_LOOKS);
+
+    for _look in 0..2 {
+        let shards = ["1/3", "2/3", "3/3"].map(|shard| {
+            collection
+                .command(["run", STUDY, "--shard", shard])
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap()
+        });
+        assert!(shards.into_iter().all(|mut shard| shard.wait().unwrap().success()));
+    }
+
+    assert_eq!(numbers(&collection), on_one_machine());
+    assert!(collection.runs(STUDY).len() < 8 * 6 * 4, "the first look stops it");
+    collection.sugarpill(["verify"]).success();
+}
+
+#[test]
+fn the_branches_of_two_shards_merge_without_conflict() {
+    let collection = registered(FOLLOWS_THE_SKILL, "");
+    for (branch, shard) in [("one", "1/2"), ("two", "2/2")] {
+        collection.git(["switch", "-q", "-c", branch, "main"]);
+        collection.sugarpill(["run", STUDY, "--shard", shard]).success();
+        assert_eq!(collection.runs(STUDY).len(), 16);
+        collection.commit("Log a shard");
+    }
+
+    collection.git(["merge", "-q", "--no-edit", "one"]);
+
+    collection.sugarpill(["verdict", STUDY]).code(0);
+    collection.sugarpill(["verify"]).success();
+}
+
+#[test]
+#[ignore = "needs the Slurm cluster that .ci/steps/cluster.sh starts"]
+fn a_slurm_worker_killed_mid_block_changes_nothing() {
+    let variable = |name| std::env::var(name).unwrap();
+    let collection = registered(&format!("sleep 0.2; {NOISY}"), TWO_LOOKS);
+    let mut run = collection.command([
+        "run",
+        STUDY,
+        "--on",
+        "slurm",
+        "--shards",
+        "2",
+        "--sbatch=--exclusive",
+    ]);
+    let run = run.env("SLURM_CONF", variable("SLURM_CONF")).stderr(Stdio::piped()).spawn().unwrap();
+
+    super::wait_until(|| collection.runs(STUDY).len() >= 22);
+    assert!(std::process::Command::new(variable("KILL_WORKER")).status().unwrap().success());
+
+    let output = run.wait_with_output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && said.contains("was lost"), "{said}");
+    assert_eq!(numbers(&collection), on_one_machine());
+    assert!(with_status(&collection, "void").iter().all(|run| run["cause"] == "interrupted"));
+    collection.commit("Log the runs");
+    collection.sugarpill(["verify"]).success();
+}
