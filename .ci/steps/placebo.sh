@@ -10,4 +10,4 @@ fi
 export SUGARPILL_CORPUS
 
 # shellcheck disable=SC2086 # The flags are several words.
-cargo test ${CARGO_FLAGS:-} --lib placebo::tests::corpus -- --ignored --nocapture
+cargo test ${CARGO_FLAGS:-} --lib materials::placebo::tests::corpus -- --ignored --nocapture

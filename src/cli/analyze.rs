@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::verdict::Output;
+use crate::analysis::results::{self, Assignment, DecimalMark, Request};
+use crate::analysis::verdict::Claims;
 use crate::error::{Exit, Result};
-use crate::import::{self, Assignment, DecimalMark, Request};
-use crate::study::rule::{self, Among, Direction, Margin, MinimumEffect, Rule, Unit};
-use crate::verdict::Claims;
+use crate::format::study::rule::{self, Among, Direction, Margin, MinimumEffect, Rule, Unit};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -67,7 +67,7 @@ pub struct RuleFlags {
 impl RuleFlags {
     pub fn rule(&self) -> Result<Rule> {
         let claims = Claims {
-            metrics: &self.metric.iter().map(|name| import::plain_name(name)).collect::<Vec<_>>(),
+            metrics: &self.metric.iter().map(|name| results::plain_name(name)).collect::<Vec<_>>(),
             directions: &self.direction,
             minimum_effects: &self.minimum_effect,
             among: &self.among,
@@ -77,7 +77,7 @@ impl RuleFlags {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let secondary = args.secondary.iter().map(|name| import::plain_name(name)).collect();
+    let secondary = args.secondary.iter().map(|name| results::plain_name(name)).collect();
     let rule = Rule { secondary, accuracy_margin: args.accuracy_margin, ..args.rule.rule()? };
     let request = Request {
         paths: args.files,
@@ -85,7 +85,7 @@ pub fn run(args: Args) -> Result<Exit> {
         study: args.study,
         decimal_mark: args.decimal_mark,
     };
-    let verdict = import::analyze(&request, &rule)?;
+    let verdict = results::analyze(&request, &rule)?;
     args.output.print(&verdict, None);
     Ok(verdict.exit())
 }

@@ -7,15 +7,18 @@ use serde_json::json;
 
 use super::Format;
 use super::new::ClaimFlags;
-use crate::audit::Audit;
+use crate::analysis::{plan, verdict};
+use crate::base::text;
 use crate::error::{Exit, Result, shown};
-use crate::log::{self, Logs};
-use crate::register::{self, Registration};
+use crate::format::log::{self, Logs};
+use crate::format::study::terms::{AgentKind, Upstream};
+use crate::format::study::{Lock, StudyName};
+use crate::materials::upstream;
+use crate::protocol::register::{self, Registration};
+use crate::protocol::run;
 use crate::report::progress::Progress;
 use crate::report::{self, registration, terminal};
-use crate::study::terms::{AgentKind, Upstream};
-use crate::study::{Lock, StudyName};
-use crate::{run, text, upstream, verdict};
+use crate::workflow::audit::Audit;
 
 #[derive(clap::Args)]
 #[command(
@@ -152,7 +155,7 @@ fn describe(audit: &Audit, name: &str, source: &Upstream) -> String {
 fn plan(audit: &Audit) -> Result<String> {
     let lock = audit.preview()?;
     let pilots = log::pilots(&audit.collection, &audit.study)?;
-    let plan = report::verdict::plan::render(&verdict::plan::of(&lock, &pilots)?);
+    let plan = report::verdict::plan::render(&plan::of(&lock, &pilots)?);
     let terms = &lock.terms;
     let budget = match (audit.new_budget_usd.or(terms.budget_usd), terms.agent.kind()) {
         (Some(usd), _) => format!("${usd:.2} at most"),

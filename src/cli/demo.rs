@@ -2,15 +2,17 @@
 
 use std::path::PathBuf;
 
-use crate::agent::local;
+use crate::analysis::verdict;
+use crate::base::text;
 use crate::error::{Exit, Result, shown};
-use crate::log::Logs;
+use crate::execution::agent::local;
+use crate::format::log::Logs;
+use crate::format::study::Lock;
+use crate::protocol::{register, run};
 use crate::report::progress::Progress;
 use crate::report::terminal::{self, STRONG, paint};
 use crate::report::{self, registration};
-use crate::scaffold::demo;
-use crate::study::Lock;
-use crate::{register, run, text, verdict};
+use crate::workflow::scaffold::demo;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,11 +1,11 @@
 //! `sugarpill doctor`.
 
 use super::Format;
-use crate::agent::doctor::{Checkup, Finding};
-use crate::collection::Collection;
+use crate::base::text;
 use crate::error::{Exit, Result};
+use crate::execution::agent::doctor::{Capability, Checkup};
+use crate::format::collection::Collection;
 use crate::report::terminal::{self, BAD, CAUTION, GOOD, STRONG, paint};
-use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,7 +42,7 @@ fn render(checkup: &Checkup) -> String {
     lines.join("\n")
 }
 
-fn rows(finding: &Finding) -> impl Iterator<Item = String> {
+fn rows(finding: &Capability) -> impl Iterator<Item = String> {
     let mark = if finding.usable { paint(GOOD, "ok") } else { paint(CAUTION, "no") };
     let found = terminal::wrap(
         &format!("  {mark}  {:<13}", finding.name),

@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::Format;
-use crate::collection::Collection;
 use crate::error::{Exit, IoContext, Result};
-use crate::gate;
+use crate::format::collection::Collection;
 use crate::report::findings::{self, github};
 use crate::report::terminal;
+use crate::workflow::gate;
 
 #[derive(clap::Args)]
 pub struct Args {

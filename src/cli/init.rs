@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::collection::Collection;
+use crate::base::text;
 use crate::error::{Exit, Result, shown};
+use crate::format::collection::Collection;
 use crate::report::{publish, terminal};
-use crate::{scaffold, text};
+use crate::workflow::scaffold;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::CommandFactory;
 
+use crate::base::files;
 use crate::error::{Exit, IoContext, Result};
-use crate::files;
 use crate::report::terminal;
 
 #[derive(clap::Args)]

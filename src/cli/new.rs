@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use crate::collection::Collection;
+use crate::base::text;
 use crate::error::{Exit, Result, shown};
+use crate::format::collection::Collection;
+use crate::format::study::rule::{Direction, MinimumEffect, Primary};
+use crate::format::study::terms::{AgentKind, Delivery, SkillSource};
+use crate::format::study::{Dollars, StudyName};
 use crate::report::terminal;
-use crate::scaffold::{self, Claim};
-use crate::study::rule::{Direction, MinimumEffect, Primary};
-use crate::study::terms::{AgentKind, Delivery, SkillSource};
-use crate::study::{Dollars, StudyName};
-use crate::text;
+use crate::workflow::scaffold::{self, Claim};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 
 use super::Format;
 use super::run::SessionFlags;
-use crate::collection::Collection;
 use crate::error::{Exit, Result};
+use crate::format::collection::Collection;
+use crate::protocol::run::pilot;
 use crate::report::progress::Progress;
 use crate::report::{self, terminal};
-use crate::run::pilot;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::Format;
-use crate::collection::Collection;
+use crate::base::files::Tree;
+use crate::base::text;
 use crate::error::{Error, Exit, Result, shown};
-use crate::files::Tree;
-use crate::placebo::{self, Context, Finding, Generated, Length};
-use crate::register::Draft;
+use crate::format::collection::Collection;
+use crate::format::skill::Skill;
+use crate::format::trial::{MATCHED, SHUFFLED};
+use crate::materials::placebo::{self, Context, Generated, Length, LintFinding};
+use crate::protocol::register::Draft;
 use crate::report::lint;
 use crate::report::terminal::{self, Table};
-use crate::skill::Skill;
-use crate::text;
-use crate::trial::{MATCHED, SHUFFLED};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -125,18 +125,22 @@ fn lint_paths(
     skill: &Skill,
     paths: Vec<PathBuf>,
     context: &Context,
-) -> Result<Vec<(PathBuf, Vec<Finding>)>> {
+) -> Result<Vec<(PathBuf, Vec<LintFinding>)>> {
     let lint = |path: PathBuf| {
         let findings = placebo::lint(skill, Skill::read(&path)?.files(), context, &[]);
         Ok((
-            if path.ends_with(crate::skill::MAIN_FILE) { path.with_file_name("") } else { path },
+            if path.ends_with(crate::format::skill::MAIN_FILE) {
+                path.with_file_name("")
+            } else {
+                path
+            },
             findings,
         ))
     };
     paths.into_iter().map(lint).collect()
 }
 
-fn lint_study(draft: &Draft) -> Result<Vec<(PathBuf, Vec<Finding>)>> {
+fn lint_study(draft: &Draft) -> Result<Vec<(PathBuf, Vec<LintFinding>)>> {
     let linted = draft.lint_placebos()?;
     if linted.is_empty() {
         return Err(Error::new("there are no placebos yet")
@@ -146,8 +150,8 @@ fn lint_study(draft: &Draft) -> Result<Vec<(PathBuf, Vec<Finding>)>> {
     Ok(linted.into_iter().map(|placebo| (placebo.folder, placebo.findings)).collect())
 }
 
-fn print_findings(linted: &[(PathBuf, Vec<Finding>)], format: Format) -> Exit {
-    let passes = |findings: &[Finding]| !findings.iter().any(Finding::fails);
+fn print_findings(linted: &[(PathBuf, Vec<LintFinding>)], format: Format) -> Exit {
+    let passes = |findings: &[LintFinding]| !findings.iter().any(LintFinding::fails);
     let passed = linted.iter().all(|(_, findings)| passes(findings));
     match format {
         Format::Text => linted
@@ -185,7 +189,7 @@ fn print_generated(
             json!({"arm": arm, "path": path, "words": words, "tokens": tokens, "files": files.len(), "digest": files.digest()}),
         )
     };
-    let on = row(crate::trial::ON, skill.files(), None)?;
+    let on = row(crate::format::trial::ON, skill.files(), None)?;
     let placebos = [
         row(MATCHED, &generated.matched, Some(folder.join(MATCHED)))?,
         row(SHUFFLED, &generated.shuffled, Some(folder.join(SHUFFLED)))?,

@@ -4,16 +4,16 @@ use clap::value_parser;
 
 use super::Format;
 use super::analyze::RuleFlags;
-use crate::collection::Collection;
+use crate::analysis::plan::{self, Assumptions, Design, Evidence};
 use crate::error::{Exit, Result};
-use crate::history;
-use crate::log::{self, Logs};
-use crate::register::Draft;
+use crate::format::collection::Collection;
+use crate::format::log::{self, Logs};
+use crate::format::study::rule::{MAX_LOOKS, MinimumEffect};
+use crate::format::study::{Dollars, Lock, Preregistration, StudyName};
+use crate::format::trial::{MATCHED, SHUFFLED};
+use crate::protocol::register::Draft;
+use crate::provenance::attempts;
 use crate::report::{self, terminal};
-use crate::study::rule::{MAX_LOOKS, MinimumEffect};
-use crate::study::{Dollars, Lock, Preregistration, StudyName};
-use crate::trial::{MATCHED, SHUFFLED};
-use crate::verdict::plan::{self, Assumptions, Design, Evidence};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -139,7 +139,7 @@ fn design_of(collection: &Collection, study: &StudyName) -> Result<Design> {
     let is_own = |arm: &String| ![MATCHED, SHUFFLED].contains(&arm.as_str());
     let placebos = 2 + draft.lint_placebos()?.iter().filter(|placebo| is_own(&placebo.arm)).count();
     let attempt =
-        1 + history::earlier_attempts(collection, study, &draft.whole_skill)?.len() as u32;
+        1 + attempts::earlier_attempts(collection, study, &draft.whole_skill)?.len() as u32;
     Ok(Design::of_terms(study, &draft.terms, draft.suite.tasks.len(), placebos, attempt))
 }
 

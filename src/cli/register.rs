@@ -1,8 +1,8 @@
 //! `sugarpill register`.
 
-use crate::collection::Collection;
 use crate::error::{Exit, Result};
-use crate::register;
+use crate::format::collection::Collection;
+use crate::protocol::register;
 use crate::report::{registration, terminal};
 
 #[derive(clap::Args)]

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::Format;
-use crate::collection::Collection;
+use crate::base::text::{count, one_line};
 use crate::error::{Exit, Result};
-use crate::report::publish::{self, Change, Label, Survey};
+use crate::format::collection::Collection;
+use crate::report::publish::{self, Change};
 use crate::report::run::coloured_diff;
 use crate::report::terminal::{self, BAD, paint};
-use crate::text::{count, one_line};
+use crate::workflow::survey::{StudyStatus, Survey};
 
 /// More files than this are counted and not listed, and their diffs are left out.
 const FILES_SHOWN: usize = 12;
@@ -30,7 +31,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let collection = Collection::find()?;
     let survey = survey(&collection)?;
-    for study in survey.studies.iter().filter(|study| study.label == Label::Invalid) {
+    for study in survey.studies.iter().filter(|study| study.label == StudyStatus::Invalid) {
         let name = study.name();
         terminal::warn(format!(
             "`{name}` is listed as invalid; `sugarpill verify {name}` says why"

@@ -2,14 +2,14 @@
 
 use std::num::NonZeroUsize;
 
-use crate::cluster;
-use crate::collection::Collection;
 use crate::error::{Exit, Result};
+use crate::execution::schedule::Shard;
+use crate::format::collection::Collection;
+use crate::format::study::{Dollars, Lock};
+use crate::protocol::run::{self, Ended, Options};
 use crate::report::progress::Progress;
 use crate::report::terminal;
-use crate::run::{self, Ended, Options};
-use crate::schedule::Shard;
-use crate::study::{Dollars, Lock};
+use crate::workflow::cluster;
 
 #[derive(clap::Args)]
 pub struct Args {

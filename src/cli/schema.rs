@@ -1,8 +1,8 @@
 //! `sugarpill schema`.
 
 use crate::error::{Exit, Result};
+use crate::format::{policy, study};
 use crate::report::terminal;
-use crate::{policy, study};
 
 #[derive(clap::Args)]
 pub struct Args {

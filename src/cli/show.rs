@@ -1,9 +1,10 @@
 //! `sugarpill show`.
 
 use super::Format;
-use crate::collection::Collection;
 use crate::error::{Exit, Result};
-use crate::report::run::{self, Logged};
+use crate::format::collection::Collection;
+use crate::format::log::{Logged, lookup};
+use crate::report::run::{self};
 use crate::report::terminal;
 
 #[derive(clap::Args)]
@@ -16,7 +17,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let collection = Collection::find()?;
-    let logged = Logged::open(&collection, &run::find::folder(&collection, &args.run)?)?;
+    let logged = Logged::open(&collection, &lookup::folder(&collection, &args.run)?)?;
     match args.format {
         Format::Json => terminal::print_json(&logged.to_json()),
         Format::Text => terminal::print(run::render(&logged)),

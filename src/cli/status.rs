@@ -1,9 +1,10 @@
 //! `sugarpill status`.
 
 use super::Format;
-use crate::collection::Collection;
 use crate::error::{Exit, Result};
+use crate::format::collection::Collection;
 use crate::report::{status, terminal};
+use crate::workflow::status::assess;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +17,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let collection = Collection::find()?;
-    let standings = status::assess(&collection, &super::report::survey(&collection)?)?;
+    let standings = assess(&collection, &super::report::survey(&collection)?)?;
     match args.format {
         Format::Json => terminal::print_json(&status::to_json(&standings)),
         Format::Text => terminal::print(status::render(&standings, args.all)),

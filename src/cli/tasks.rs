@@ -4,18 +4,18 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::Format;
-use crate::collection::{Collection, HOLDOUT};
+use crate::base::text;
 use crate::error::{Error, Exit, Result};
-use crate::register;
+use crate::execution::sandbox::Sandbox;
+use crate::format::collection::{Collection, HOLDOUT};
+use crate::format::skill::Skill;
+use crate::format::study::terms::{STARTER_SUITE, SkillSource};
+use crate::format::study::{Preregistration, Terms};
+use crate::format::task::Suite;
+use crate::materials::suite::import::Evals;
+use crate::materials::suite::{check, generate, starter};
+use crate::protocol::register;
 use crate::report::{tasks, terminal};
-use crate::sandbox::Sandbox;
-use crate::skill::Skill;
-use crate::study::terms::{STARTER_SUITE, SkillSource};
-use crate::study::{Preregistration, Terms};
-use crate::suite::import::Evals;
-use crate::suite::{check, generate, starter};
-use crate::task::Suite;
-use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -170,7 +170,7 @@ fn start_sandbox(suite: &Path, no_sandbox: bool) -> Result<Sandbox> {
         return Ok(Sandbox::none());
     }
     let repository =
-        crate::git::Repo::open(Path::new(".")).map(|repo| repo.folders()).unwrap_or_default();
+        crate::base::git::Repo::open(Path::new(".")).map(|repo| repo.folders()).unwrap_or_default();
     Sandbox::start(&repository.into_iter().chain(suite.canonicalize()).collect::<Vec<_>>())
 }
 

@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::Format;
-use crate::collection::Collection;
+use crate::analysis::verdict::{self, Verdict};
 use crate::error::{Exit, Result};
-use crate::log::Logs;
+use crate::format::collection::Collection;
+use crate::format::log::Logs;
+use crate::format::study::Lock;
+use crate::format::withdrawal::{Retirement, Withdrawal};
 use crate::report::{self, terminal};
-use crate::study::Lock;
-use crate::verdict::{self, Verdict};
-use crate::withdrawal::{Retirement, Withdrawal};
 
 #[derive(clap::Args)]
 pub struct Args {

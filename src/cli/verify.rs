@@ -1,10 +1,10 @@
 //! `sugarpill verify`.
 
 use super::Format;
-use crate::collection::Collection;
 use crate::error::{Exit, Result};
+use crate::format::collection::Collection;
+use crate::protocol::verify::{self, Options};
 use crate::report::{findings, terminal};
-use crate::verify::{self, Options};
 
 #[derive(clap::Args)]
 pub struct Args {

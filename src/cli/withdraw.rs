@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::collection::Collection;
+use crate::base::text::{count, one_line};
 use crate::error::{Exit, Result};
+use crate::format::collection::Collection;
+use crate::format::withdrawal::Withdrawal;
+use crate::protocol::withdraw::{Withdrawn, withdraw};
 use crate::report::terminal;
-use crate::text::{count, one_line};
-use crate::verify::withdraw::{Withdrawn, withdraw};
-use crate::withdrawal::Withdrawal;
 
 #[derive(clap::Args)]
 pub struct Args {

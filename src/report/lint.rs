@@ -4,15 +4,15 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
+use crate::base::text::{count, one_line};
 use crate::error::shown;
-use crate::placebo::{Change, Finding};
-use crate::text::{count, one_line};
+use crate::materials::placebo::{Change, LintFinding};
 
 /// Past this many, findings only repeat the point.
 const MAX_SHOWN: usize = 25;
 
 /// Each finding with its sentence, then one line on the placebo as a whole.
-pub fn render(folder: &Path, findings: &[Finding]) -> String {
+pub fn render(folder: &Path, findings: &[LintFinding]) -> String {
     let (folder, mut out) = (shown(folder), String::new());
     for same_sentence in findings[..findings.len().min(MAX_SHOWN)]
         .chunk_by(|a, b| (&a.file, &a.text) == (&b.file, &b.text))
@@ -50,7 +50,7 @@ pub fn render(folder: &Path, findings: &[Finding]) -> String {
 }
 
 /// The sentence, and under it the skill's, with what they share picked out.
-fn evidence(findings: &[Finding]) -> String {
+fn evidence(findings: &[LintFinding]) -> String {
     let row = |label: &str, text: &str| {
         format!("    {} {}\n", paint(FAINT, format!("{label:>7} |")), text.trim_end())
     };

@@ -1,10 +1,10 @@
 //! A pilot's passes and costs, for the terminal.
 
 use super::terminal::Table;
-use crate::run::pilot::Tally;
-use crate::study::StudyName;
-use crate::text;
-use crate::verdict::figures;
+use crate::analysis::verdict::figures;
+use crate::base::text;
+use crate::format::study::StudyName;
+use crate::protocol::run::pilot::Tally;
 
 pub fn render(study: &StudyName, tallies: &[Tally]) -> String {
     let mut table = Table::new(["model", "task", ">passed", ">cost"]);

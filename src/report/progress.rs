@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::terminal;
-use crate::run::Observer;
-use crate::text;
+use crate::base::text;
+use crate::protocol::run::Observer;
 
 /// Often enough that a CI job is seen to be alive.
 const LINE_EVERY: Duration = Duration::from_secs(20);

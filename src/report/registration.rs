@@ -1,11 +1,11 @@
 //! What `register` tells the user.
 
 use super::terminal::{self, BAD, GOOD, paint};
+use crate::base::text;
 use crate::error::{Exit, shown};
-use crate::placebo::Finding;
-use crate::register::{Linted, Receipt, Registration};
-use crate::text;
-use crate::trial::{MATCHED, SHUFFLED};
+use crate::format::trial::{MATCHED, SHUFFLED};
+use crate::materials::placebo::LintFinding;
+use crate::protocol::register::{Linted, Registration, Summary};
 
 /// Prints a registration or the reason for its refusal, and gives the exit code.
 pub fn print(registration: &Registration) -> Exit {
@@ -14,11 +14,11 @@ pub fn print(registration: &Registration) -> Exit {
         Exit::Failed
     };
     match registration {
-        Registration::Done(receipt) => {
-            print_findings(&receipt.placebos);
-            receipt.tasks.iter().flat_map(|tasks| tasks.warnings()).for_each(terminal::warn);
-            receipt.warnings.iter().for_each(terminal::warn);
-            terminal::print(summary(receipt));
+        Registration::Done(summary) => {
+            print_findings(&summary.placebos);
+            summary.tasks.iter().flat_map(|tasks| tasks.warnings()).for_each(terminal::warn);
+            summary.warnings.iter().for_each(terminal::warn);
+            terminal::print(describe(summary));
             Exit::Fine
         }
         Registration::PlacebosFail(placebos) => {
@@ -28,7 +28,7 @@ pub fn print(registration: &Registration) -> Exit {
             if placebos
                 .iter()
                 .filter(is_generated)
-                .any(|placebo| placebo.findings.iter().any(Finding::fails))
+                .any(|placebo| placebo.findings.iter().any(LintFinding::fails))
             {
                 terminal::note(
                     "If the skill has changed since, `sugarpill placebo generate` writes the generated placebos again.",
@@ -49,9 +49,9 @@ fn print_findings(placebos: &[Linted]) {
     }
 }
 
-fn summary(receipt: &Receipt) -> String {
-    let lock = &receipt.lock;
-    let Some(commit) = receipt.commit else {
+fn describe(summary: &Summary) -> String {
+    let lock = &summary.lock;
+    let Some(commit) = summary.commit else {
         return format!("{} is registered already, and has not changed.", lock.study);
     };
     let arms: Vec<&str> = lock.arms.iter().map(|arm| arm.name.as_str()).collect();
@@ -84,7 +84,7 @@ fn summary(receipt: &Receipt) -> String {
             ),
         ));
     }
-    rows.extend(receipt.kept_description.as_ref().map(|kept| {
+    rows.extend(summary.kept_description.as_ref().map(|kept| {
         ("shared", format!("the placebos' description keeps \"{kept}\" (`trigger:` replaces it)"))
     }));
     if !lock.skill.left_out.is_empty() {

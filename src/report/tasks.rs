@@ -3,10 +3,10 @@
 use std::fmt::Write as _;
 
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Table, paint, wrap};
-use crate::suite::check::{Checked, CheckedTask, Finding};
-use crate::suite::generate::{Draft, Evaluable, Generated};
-use crate::suite::import::Imported;
-use crate::text::{self, count};
+use crate::base::text::{self, count};
+use crate::materials::suite::check::{Checked, CheckedTask, TaskFinding};
+use crate::materials::suite::generate::{Draft, Evaluable, Generated};
+use crate::materials::suite::import::Imported;
 
 /// More findings of one kind than this are only counted.
 const SHOWN_ALIKE: usize = 5;
@@ -29,7 +29,7 @@ pub fn render(checked: &Checked) -> String {
     let mut page = format!("{table}\n");
     let groups = checked.grouped();
     for (index, (finding, _)) in groups.iter().enumerate() {
-        let alike = |groups: &[(&Finding, _)]| {
+        let alike = |groups: &[(&TaskFinding, _)]| {
             groups
                 .iter()
                 .filter(|(other, _)| {
@@ -65,7 +65,7 @@ fn grades(task: &CheckedTask, grades: &[Option<bool>]) -> String {
     }
 }
 
-fn explain(finding: &Finding) -> String {
+fn explain(finding: &TaskFinding) -> String {
     let label = if finding.fails() { paint(BAD, "failed:") } else { paint(CAUTION, "warning:") };
     let help = finding.help.as_ref().map_or(String::new(), |help| {
         wrap(&format!("  {} ", paint(STRONG, "help:")), &text::visible(help)) + "\n"

@@ -6,8 +6,8 @@ use std::io::{IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
+use crate::base::text;
 use crate::error::Error;
-use crate::text;
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -28,7 +28,7 @@ pub fn print(result: impl AsRef<str>) {
 }
 
 pub fn print_json(result: &impl serde::Serialize) {
-    let _ = std::io::stdout().write_all(crate::files::json::pretty(result).as_bytes());
+    let _ = std::io::stdout().write_all(crate::base::files::json::pretty(result).as_bytes());
 }
 
 /// Prints progress, which belongs on standard error.

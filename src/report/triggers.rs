@@ -1,8 +1,8 @@
 //! How often a skill was loaded, for the terminal.
 
 use super::terminal::{self, Table};
-use crate::run::triggers::{Rate, Setting};
-use crate::text;
+use crate::base::text;
+use crate::protocol::run::triggers::{Rate, Setting};
 
 pub fn render(rates: &[Rate]) -> String {
     let mut table = Table::new(["model", "setting", "prompts that", ">loaded", "95% interval"]);

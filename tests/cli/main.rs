@@ -4,6 +4,7 @@ mod agents;
 mod audit;
 mod frozen;
 mod interface;
+mod layers;
 mod local;
 mod placebo;
 mod publish;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::{paragraphs, verify};
-use crate::collection::{POLICY, SKILLS};
-use crate::files::Digest;
-use crate::gate::{Gate, Ruling, SkillCheck, StudyCheck};
+use crate::base::files::Digest;
+use crate::base::text::{count, one_line};
+use crate::format::collection::{POLICY, SKILLS};
+use crate::format::study::StudyName;
 use crate::report::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
-use crate::study::StudyName;
-use crate::text::{count, one_line};
+use crate::workflow::gate::{Gate, Ruling, SkillCheck, StudyCheck};
 
 pub fn render(gate: &Gate) -> String {
     let mut sections: Vec<Vec<String>> =

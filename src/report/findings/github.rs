@@ -1,11 +1,11 @@
 //! `gate` for GitHub: a Markdown summary, and annotations on the pull request's files.
 
 use super::{gate, grouped, places, verify};
-use crate::collection::{POLICY, SKILLS};
-use crate::files::Digest;
-use crate::gate::{Gate, Ruling, StudyCheck};
-use crate::text::one_line;
-use crate::verify::{Finding, Promise};
+use crate::base::files::Digest;
+use crate::base::text::one_line;
+use crate::format::collection::{POLICY, SKILLS};
+use crate::protocol::verify::{Finding, Promise};
+use crate::workflow::gate::{Gate, Ruling, StudyCheck};
 
 pub fn summary(gate: &Gate) -> String {
     let mut lines = vec![format!("## {}\n", plain(&gate::conclusion(gate)))];

@@ -7,8 +7,8 @@ pub mod verify;
 use anstyle::Style;
 
 use super::terminal::{self, FAINT, STRONG, paint};
-use crate::text::{count, one_line};
-use crate::verify::Finding;
+use crate::base::text::{count, one_line};
+use crate::protocol::verify::Finding;
 
 /// One edit can spoil thousands of runs in the same way.
 const PLACES_SHOWN: usize = 3;

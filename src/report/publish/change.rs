@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
 
+use crate::base::files;
 use crate::error::{IoContext, Result};
-use crate::files;
 
 pub struct Change {
     pub path: PathBuf,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::text::keywords;
+use crate::base::text::keywords;
 
 keywords! {
     pub enum Tone {

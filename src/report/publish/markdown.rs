@@ -1,7 +1,7 @@
 //! GitHub's Markdown, in which a user's text stays text.
 
 use super::document::{Cell, Line, Part, Table, Tone, Weight, pieces};
-use crate::text::one_line;
+use crate::base::text::one_line;
 
 /// `plot` is the image that stands for [`Part::Plot`], and `root` leads from the page to the collection.
 pub fn parts(parts: &[Part], root: &str, plot: &str) -> String {

@@ -5,18 +5,16 @@
 
 mod change;
 mod document;
-mod exempt;
 mod markdown;
 mod overview;
 mod readme;
 mod receipt;
 mod results;
 pub mod site;
-mod study;
+mod standing;
 mod svg;
 
 pub use change::Change;
-pub use study::{Label, Study, Survey};
 
 use rayon::prelude::*;
 
@@ -24,11 +22,10 @@ use self::change::read_if_there;
 use self::document::{Part, plain, small, strong};
 use self::overview::Overview;
 use self::results::Results;
-use crate::collection::Collection;
 use crate::error::Result;
-use crate::study::StudyName;
-
-pub const RECEIPTS: &str = "receipts";
+use crate::format::collection::{Collection, RECEIPTS};
+use crate::format::study::StudyName;
+use crate::workflow::survey::{self, Survey, SurveyedStudy};
 
 /// Brings the README's block and the receipt pages up to date, and returns what that changed.
 pub fn write(collection: &Collection) -> Result<Vec<Change>> {
@@ -46,7 +43,7 @@ pub fn drift(collection: &Collection, survey: &Survey) -> Result<Vec<Change>> {
         let old = if path.is_symlink() { Some(Vec::new()) } else { read_if_there(&path)? };
         Ok(Change::between(path, old, new.map(String::into_bytes)))
     };
-    let mut abandoned = study::page_headers(collection)?;
+    let mut abandoned = survey::page_headers(collection)?;
     for study in &survey.studies {
         abandoned.remove(study.name());
     }
@@ -73,10 +70,6 @@ fn file_names(study: &StudyName) -> [String; 3] {
     ["md", "badge.svg", "forest.svg"].map(|end| format!("{study}.{end}"))
 }
 
-fn page_path(study: &StudyName) -> String {
-    format!("{RECEIPTS}/{study}.md")
-}
-
 fn block(survey: &Survey) -> String {
     let mut parts = vec![survey.tally()];
     parts.extend(survey.studies.iter().map(entry));
@@ -89,10 +82,10 @@ fn block(survey: &Survey) -> String {
     parts.join("\n\n")
 }
 
-fn entry(study: &Study) -> String {
+fn entry(study: &SurveyedStudy) -> String {
     let line = |line| markdown::line(&line, "");
     let Overview { notes, tables } = Overview::of(study);
-    let name = strong(study.name()).linked(page_path(study.name())).toned(study.label.tone());
+    let name = strong(study.name()).linked(study.name().receipt_page()).toned(study.label.tone());
     let qualifier = study.qualifier().map(|words| format!(" ({})", line(plain(words))));
     let mut lines = vec![format!(
         "{} · {}{}",
@@ -107,7 +100,7 @@ fn entry(study: &Study) -> String {
     [lines.join("<br>\n")].into_iter().chain(tables).collect::<Vec<_>>().join("\n\n")
 }
 
-fn page(study: &Study) -> String {
+fn page(study: &SurveyedStudy) -> String {
     let [_, badge, plot] = file_names(study.name());
     let claim = study.lock().map(|lock| Part::Paragraph(format!("Claim: {}", lock.terms.claim)));
     let results = Results::of(study);

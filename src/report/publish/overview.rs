@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use super::document::{Cell, Line, Table, Tone, plain, small, strong};
 use super::results::{Results, demand, is_accuracy_guard, pass_interval};
-use super::study::Study;
-use crate::text::count;
-use crate::trial::{OFF, ON, Role, metric};
-use crate::verdict::{ArmResult, Comparison, Purpose, Verdict, figures};
+use crate::analysis::verdict::{ArmResult, Comparison, Purpose, Verdict, figures};
+use crate::base::text::count;
+use crate::format::trial::{OFF, ON, Role, metric};
+use crate::workflow::survey::SurveyedStudy;
 
 pub const LEGEND: &str = "A skill is admitted only if it beats no skill and every placebo, on a claim committed before any run. Small figures are intervals: 95% for passes, and at the study's own level for effects.";
 
@@ -19,7 +19,7 @@ pub struct Overview {
 }
 
 impl Overview {
-    pub fn of(study: &Study) -> Self {
+    pub fn of(study: &SurveyedStudy) -> Self {
         let mut notes = Vec::new();
         notes.extend(
             study

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Parser};
 use regex::Regex;
 
-use crate::collection::Collection;
+use crate::base::files;
 use crate::error::{Error, Result};
-use crate::files;
+use crate::format::collection::Collection;
 
 const NAME: &str = "README.md";
 const BEGIN: &str = "<!-- sugarpill:begin -->";

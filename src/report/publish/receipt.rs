@@ -1,15 +1,15 @@
 //! What a study's receipt page says before and after its numbers.
 
 use super::document::{Line, Part, plain};
-use super::study::Study;
-use crate::study::Lock;
-use crate::study::terms::SkillSource;
-use crate::text::count;
-use crate::trial::ON;
-use crate::verdict::{Verdict, figures};
+use crate::analysis::verdict::{Verdict, figures};
+use crate::base::text::count;
+use crate::format::study::Lock;
+use crate::format::study::terms::SkillSource;
+use crate::format::trial::ON;
+use crate::workflow::survey::SurveyedStudy;
 
 /// The verdict in sentences, with its plot.
-pub fn opening(study: &Study) -> Vec<Part> {
+pub fn opening(study: &SurveyedStudy) -> Vec<Part> {
     let mut parts: Vec<Part> = study.caveats().into_iter().map(Part::Warning).collect();
     if let Some(verdict) = study.results() {
         parts.extend(verdict.explanations.iter().cloned().map(Part::Paragraph));
@@ -26,7 +26,7 @@ pub fn opening(study: &Study) -> Vec<Part> {
 }
 
 /// What else a reader should know, and how to check it all.
-pub fn closing(study: &Study) -> Vec<Part> {
+pub fn closing(study: &SurveyedStudy) -> Vec<Part> {
     let mut parts = Vec::new();
     let mut remarks = study.results().map(|verdict| verdict.remarks.clone()).unwrap_or_default();
     let blanked = study.receipt.withdrawal.iter().flat_map(|withdrawal| &withdrawal.blanked);
@@ -45,7 +45,7 @@ pub fn closing(study: &Study) -> Vec<Part> {
     parts
 }
 
-fn facts(lock: &Lock, study: &Study) -> Vec<(&'static str, Line)> {
+fn facts(lock: &Lock, study: &SurveyedStudy) -> Vec<(&'static str, Line)> {
     let (terms, name) = (&lock.terms, &lock.study);
     let copy = lock.arm(ON).and_then(|arm| arm.folder.as_ref()).filter(|folder| !folder.withheld);
     let skill = plain(format!("{}, SHA-256 `{}`", lock.skill.name, lock.skill.identity.short()));

@@ -1,13 +1,14 @@
 //! One model's numbers, as tables.
 
 use super::document::{Cell, Line, Part, Table, Tone, plain};
-use super::study::{Study, in_words};
-use crate::study::rule::{Among, Direction};
-use crate::text::count;
-use crate::trial::{OFF, Role, metric};
-use crate::verdict::{
-    ArmResult, CheckResult, Comparison, Decision, Purpose, TaskResult, Verdict, figures,
+use crate::analysis::decision::Decision;
+use crate::analysis::verdict::{
+    ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, figures,
 };
+use crate::base::text::count;
+use crate::format::study::rule::{Among, Direction};
+use crate::format::trial::{OFF, Role, metric};
+use crate::workflow::survey::{SurveyedStudy, in_words};
 
 pub struct Results<'a> {
     verdict: &'a Verdict,
@@ -16,7 +17,7 @@ pub struct Results<'a> {
 }
 
 impl<'a> Results<'a> {
-    pub fn of(study: &'a Study) -> Vec<Self> {
+    pub fn of(study: &'a SurveyedStudy) -> Vec<Self> {
         let Some(verdict) = study.results() else { return Vec::new() };
         let of_model = |model: &'a str| Self {
             verdict,

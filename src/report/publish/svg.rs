@@ -4,10 +4,11 @@
 
 use super::document::Tone;
 use super::results::{demand, is_accuracy_guard};
-use super::study::{Label, Study, in_words};
-use crate::study::rule::Direction;
-use crate::text::one_line;
-use crate::verdict::{Comparison, Decision, Purpose, Scale, Verdict, figures};
+use crate::analysis::decision::{Decision, Scale};
+use crate::analysis::verdict::{Comparison, Purpose, Verdict, figures};
+use crate::base::text::one_line;
+use crate::format::study::rule::Direction;
+use crate::workflow::survey::{StudyStatus, SurveyedStudy, in_words};
 
 const STYLE: &str = include_str!("../../../assets/site/forest.css");
 const WIDTH: u32 = 600;
@@ -199,9 +200,9 @@ impl Axis {
     }
 }
 
-pub fn badge(study: &Study) -> String {
+pub fn badge(study: &SurveyedStudy) -> String {
     let colour = match study.label.tone() {
-        _ if study.label == Label::Invalid => "#82071e",
+        _ if study.label == StudyStatus::Invalid => "#82071e",
         Tone::Good => "#1a7f37",
         Tone::Bad => "#cf222e",
         Tone::Caution => "#9a6700",

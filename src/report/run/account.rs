@@ -4,11 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Logged;
-use crate::log::{Choice, Flag, Outcome, Run};
-use crate::text::{count, keywords};
-use crate::transcript::{Ending, Event, Transcript};
-use crate::trial::metric;
-use crate::verdict::figures;
+use crate::analysis::verdict::figures;
+use crate::base::text::{count, keywords};
+use crate::format::log::{Choice, Flag, Outcome, Run};
+use crate::format::transcript::{Ending, Event, Transcript};
+use crate::format::trial::metric;
 
 keywords! {
     pub enum Mark {

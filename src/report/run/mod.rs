@@ -1,18 +1,16 @@
 //! One run in full.
 
 pub mod account;
-pub mod find;
-mod logged;
 
-pub use logged::{Logged, Source, rankings_of};
+use crate::format::log::Logged;
 
 use anstyle::{AnsiColor, Style};
 
 use self::account::{DiffLine, Mark, Speaker};
 use super::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
-use crate::log::Run;
-use crate::text::{one_line, visible};
-use crate::transcript::Transcript;
+use crate::base::text::{one_line, visible};
+use crate::format::log::Run;
+use crate::format::transcript::Transcript;
 
 pub fn render(logged: &Logged) -> String {
     let run = &logged.run;
@@ -79,7 +77,7 @@ fn heading(run: &Run) -> String {
     let lines = [
         format!(
             "task {}, trial {}, arm {}, attempt {}",
-            block.task, block.trial, run.arm, run.attempt
+            block.task, block.trial, run.arm, run.try_number
         ),
         program.join(", "),
         format!(

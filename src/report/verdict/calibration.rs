@@ -1,8 +1,8 @@
 //! The calibration's tables.
 
 use super::section;
+use crate::analysis::calibrate::{ATTEMPTS, Calibration, Measured, Truth};
 use crate::report::terminal::{self, BAD, GOOD, Table, paint};
-use crate::verdict::calibrate::{ATTEMPTS, Calibration, Measured, Truth};
 
 pub fn render(calibration: &Calibration) -> String {
     let groups = [

@@ -4,13 +4,14 @@ pub mod calibration;
 pub mod plan;
 mod tables;
 
-pub use crate::verdict::figures;
+pub use crate::analysis::verdict::figures;
 
 use super::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
-use crate::import::UNNAMED_MODEL;
-use crate::text::{count, one_line};
-use crate::verdict::{Decision, Verdict};
-use crate::withdrawal::Retirement;
+use crate::analysis::decision::Decision;
+use crate::analysis::results::UNNAMED_MODEL;
+use crate::analysis::verdict::Verdict;
+use crate::base::text::{count, one_line};
+use crate::format::withdrawal::Retirement;
 
 /// Longer lists of tasks and checks are cut short, unless all is asked for.
 const ROWS_SHOWN: usize = 20;

@@ -1,14 +1,13 @@
 //! The tables of one model's results.
 
 use super::{figures, section};
+use crate::analysis::decision::{Decision, Estimate, Tally};
+use crate::analysis::verdict::{ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict};
+use crate::base::text::{count, one_line};
+use crate::format::study::lock::Exposure;
+use crate::format::study::rule::{Among, Direction};
+use crate::format::trial::metric;
 use crate::report::terminal::{BAD, FAINT, GOOD, Table, paint};
-use crate::study::lock::Exposure;
-use crate::study::rule::{Among, Direction};
-use crate::text::{count, one_line};
-use crate::trial::metric;
-use crate::verdict::{
-    ArmResult, CheckResult, Comparison, Decision, Estimate, Purpose, Tally, TaskResult, Verdict,
-};
 
 const LONGEST_NAME: usize = 48;
 

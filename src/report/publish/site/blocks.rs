@@ -5,23 +5,23 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::super::Study;
-use super::super::results::Results;
-use crate::collection::Collection;
+use crate::analysis::verdict::{ArmResult, TaskResult, Verdict};
 use crate::error::Result;
-use crate::log::{self, Logs, Run};
+use crate::format::collection::Collection;
+use crate::format::log::{self, Logs, Run};
+use crate::format::log::{Logged, Source, rankings_of};
+use crate::format::study::Lock;
+use crate::format::trial::Block;
+use crate::report::publish::results::Results;
 use crate::report::run::account::{self, DiffLine, Mark};
-use crate::report::run::{Logged, Source, rankings_of};
-use crate::study::Lock;
-use crate::trial::Block;
-use crate::verdict::{ArmResult, TaskResult, Verdict};
+use crate::workflow::survey::SurveyedStudy;
 
 /// A longer message, diff or log is cut short, so that a page stays quick to open.
 const LONGEST_TEXT: usize = 100_000;
 
 pub struct Blocks<'a> {
     collection: &'a Collection,
-    study: &'a Study,
+    study: &'a SurveyedStudy,
     lock: &'a Lock,
     verdict: &'a Verdict,
     logs: Logs,
@@ -31,14 +31,16 @@ pub struct Blocks<'a> {
 
 impl<'a> Blocks<'a> {
     /// `None` for a study whose numbers are not published.
-    pub fn read(collection: &'a Collection, study: &'a Study) -> Result<Option<Self>> {
+    pub fn read(collection: &'a Collection, study: &'a SurveyedStudy) -> Result<Option<Self>> {
         let Some((lock, verdict)) = study.lock().zip(study.results()) else { return Ok(None) };
         let logs = Logs::read(collection, lock)?;
         let mut attempts: BTreeMap<Block, Vec<usize>> = BTreeMap::new();
         for (index, run) in logs.runs.iter().enumerate() {
             attempts.entry(run.block.clone()).or_default().push(index);
         }
-        attempts.values_mut().for_each(|runs| runs.sort_by_key(|index| logs.runs[*index].attempt));
+        attempts
+            .values_mut()
+            .for_each(|runs| runs.sort_by_key(|index| logs.runs[*index].try_number));
         Ok(Some(Self { collection, study, lock, verdict, logs, attempts }))
     }
 

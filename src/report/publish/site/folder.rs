@@ -9,10 +9,10 @@ use std::sync::{Mutex, PoisonError};
 
 use walkdir::WalkDir;
 
-use super::super::change::{Change, read_if_there};
-use crate::collection::{Collection, EVIDENCE, SKILLS};
+use crate::base::files;
 use crate::error::{Error, IoContext, Result};
-use crate::files;
+use crate::format::collection::{Collection, EVIDENCE, SKILLS};
+use crate::report::publish::change::{Change, read_if_there};
 
 pub const STUDIES: &str = "studies";
 

@@ -16,10 +16,10 @@ use self::folder::Folder;
 use super::document::pieces;
 use super::overview::{self, Overview};
 use super::results::Results;
-use super::{Study, Survey, receipt, svg};
-use crate::collection::Collection;
+use super::{Survey, SurveyedStudy, receipt, svg};
+use crate::base::text;
 use crate::error::{Error, Result};
-use crate::text;
+use crate::format::collection::Collection;
 
 pub const INDEX: &str = "index.html";
 const STYLE: (&str, &str) =
@@ -62,7 +62,7 @@ impl Site<'_> {
         self.page(INDEX, INDEX, context)
     }
 
-    fn study(&self, study: &Study) -> Result<()> {
+    fn study(&self, study: &SurveyedStudy) -> Result<()> {
         let path = |page: &str| format!("{}/{}/{page}", folder::STUDIES, study.name());
         let mut models = Vec::new();
         if let Some(blocks) = Blocks::read(self.collection, study)? {
@@ -101,7 +101,7 @@ impl Site<'_> {
     }
 }
 
-fn heading(study: &Study) -> Value {
+fn heading(study: &SurveyedStudy) -> Value {
     json!({
         "name": study.name(),
         "claim": study.lock().map(|lock| &lock.terms.claim),

@@ -1,0 +1,140 @@
+//! Graded runs, from a study or from elsewhere, sorted by model, arm and block.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::error::{Error, Result};
+use crate::format::log::{Outcome, Run};
+use crate::format::trial::{Block, Metrics, Role, metric};
+
+#[derive(Clone, Debug)]
+pub struct Arm {
+    pub name: String,
+    pub role: Role,
+}
+
+impl Arm {
+    /// Whether it is the skill or a control that the skill must beat.
+    pub fn decides(&self) -> bool {
+        matches!(self.role, Role::Off | Role::Placebo | Role::On)
+    }
+}
+
+/// One graded run.
+#[derive(Clone, Copy)]
+pub struct Observation<'a> {
+    pub block: &'a Block,
+    pub arm: &'a str,
+    pub passed: bool,
+    pub metrics: &'a Metrics,
+    pub checks: &'a BTreeMap<String, bool>,
+    /// Results from elsewhere have none.
+    pub run: Option<&'a Run>,
+}
+
+impl<'a> Observation<'a> {
+    /// `None` unless the run is graded.
+    pub fn of(run: &'a Run) -> Option<Self> {
+        let Outcome::Graded { pass, checks } = &run.outcome else { return None };
+        Some(Self {
+            block: &run.block,
+            arm: &run.arm,
+            passed: *pass,
+            metrics: &run.metrics,
+            checks,
+            run: Some(run),
+        })
+    }
+
+    pub fn value(&self, name: &str) -> Option<f64> {
+        if name == metric::PASS { Some(f64::from(self.passed)) } else { *self.metrics.get(name)? }
+    }
+
+    /// Names the run in an error.
+    pub fn name(&self) -> String {
+        let Block { task, trial, .. } = self.block;
+        match self.run {
+            Some(run) => format!("the run `{}`", run.id),
+            None => format!("trial {trial} of the task `{task}` in the arm `{}`", self.arm),
+        }
+    }
+}
+
+/// A block of one model. Tasks are numbered in the order of their names' bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot {
+    pub task: usize,
+    pub trial: u32,
+}
+
+impl Slot {
+    /// Every trial of every task, in order.
+    pub fn grid(tasks: usize, trials: u32) -> Vec<Self> {
+        (0..tasks).flat_map(|task| (1..=trials).map(move |trial| Self { task, trial })).collect()
+    }
+}
+
+/// The runs of one arm of one model, in the order of their slots.
+pub type ArmRuns<'a> = Vec<(Slot, Observation<'a>)>;
+
+pub struct Observations<'a> {
+    pub models: Vec<&'a str>,
+    pub arms: Vec<Arm>,
+    pub tasks: Vec<&'a str>,
+    /// By model, then by arm.
+    pub runs: Vec<Vec<ArmRuns<'a>>>,
+}
+
+impl<'a> Observations<'a> {
+    pub fn sort(
+        models: Vec<&'a str>,
+        arms: Vec<Arm>,
+        mut tasks: Vec<&'a str>,
+        observations: impl IntoIterator<Item = Observation<'a>>,
+    ) -> Result<Self> {
+        tasks.sort_unstable();
+        tasks.dedup();
+        let model_numbers = numbered(models.iter().copied());
+        let task_numbers = numbered(tasks.iter().copied());
+        let arm_numbers = numbered(arms.iter().map(|arm| arm.name.as_str()));
+        let mut runs = vec![vec![ArmRuns::new(); arms.len()]; models.len()];
+        for seen in observations {
+            let (Some(&model), Some(&task), Some(&arm)) = (
+                model_numbers.get(seen.block.model.as_str()),
+                task_numbers.get(seen.block.task.as_str()),
+                arm_numbers.get(seen.arm),
+            ) else {
+                return Err(Error::new(format!("{} is not part of the study", seen.name()))
+                    .help("`sugarpill verify` lists every fault in the logs"));
+            };
+            runs[model][arm].push((Slot { task, trial: seen.block.trial }, seen));
+        }
+        for arm in runs.iter_mut().flatten() {
+            arm.sort_unstable_by_key(|(slot, _)| *slot);
+            if let Some(twins) = arm.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+                return Err(Error::new(format!("{} is repeated", twins[1].1.name()))
+                    .help("each task, arm and trial of a model counts once"));
+            }
+        }
+        Ok(Self { models, arms, tasks, runs })
+    }
+
+    /// Drops the runs of later trials.
+    pub fn cut_after(&mut self, trial: u32) {
+        for arm in self.runs.iter_mut().flatten() {
+            arm.retain(|(slot, _)| slot.trial <= trial);
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Observation<'a>> {
+        self.runs.iter().flatten().flatten().map(|(_, seen)| seen)
+    }
+
+    /// The runs of a model's deciding arms, arm by arm.
+    pub fn deciding(&self, model: usize) -> impl Iterator<Item = (&Arm, &ArmRuns<'a>)> {
+        self.arms.iter().zip(&self.runs[model]).filter(|(arm, _)| arm.decides())
+    }
+}
+
+fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize> {
+    names.zip(0..).collect()
+}

@@ -1,0 +1,208 @@
+//! Results from elsewhere: tables, and the files of other evaluation tools as they write them.
+
+mod arms;
+mod json;
+mod names;
+mod record;
+mod source;
+mod table;
+mod tools;
+
+pub use arms::Assignment;
+pub use record::UNNAMED_MODEL;
+pub use table::DecimalMark;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use self::record::{Batch, Grade, Record};
+use crate::analysis::decision::observation::Observation;
+use crate::analysis::decision::sample::check_value;
+use crate::analysis::verdict::{self, Gap, Verdict, figures};
+use crate::base::text;
+use crate::error::{Error, Result};
+use crate::format::study::rule::Rule;
+use crate::format::trial::metric;
+
+const MAX_MODELS: usize = 100;
+
+/// Which results to read, and how.
+#[derive(Default)]
+pub struct Request {
+    pub paths: Vec<PathBuf>,
+    /// With `paths`, each names an arm in them. Without, each names an arm's own file or folder.
+    pub arms: Vec<Assignment>,
+    /// The skill to take from results that hold several.
+    pub study: Option<String>,
+    pub decimal_mark: Option<DecimalMark>,
+}
+
+/// What readers need to know beside the file.
+#[derive(Clone, Copy)]
+struct Wanted<'a> {
+    metrics: &'a [&'a str],
+    request: &'a Request,
+}
+
+/// The rule's verdict on results that were never registered.
+pub fn analyze(request: &Request, rule: &Rule) -> Result<Verdict> {
+    let primaries = rule.primary.iter().map(|primary| &primary.metric);
+    let metrics: Vec<&str> = primaries.chain(&rule.secondary).map(String::as_str).collect();
+    let wanted = Wanted { metrics: &metrics, request };
+    let first = request
+        .paths
+        .first()
+        .cloned()
+        .or(request.arms.first().map(|arm| PathBuf::from(&arm.source)));
+    let first = first
+        .ok_or_else(|| Error::new("there is nothing to analyze").help("name a file of results"))?;
+    let judge = || {
+        let mut batch = read(wanted)?;
+        keep_one_study(&mut batch, request.study.as_deref())?;
+        names::unify(&mut batch.records);
+        number_trials(&mut batch.records);
+        let arms = arms::of(&batch.records)?;
+        check_runs(&batch.records)?;
+        check_metrics(&batch.records, rule, &metrics)?;
+        let name = batch.records.iter().find_map(|record| record.study.clone());
+        let (graded, gaps) = split(&batch.records);
+        let mut verdict =
+            verdict::of_results(&name.unwrap_or_else(|| stem(&first)), rule, arms, &graded, &gaps)?;
+        verdict.remarks.extend(batch.remarks);
+        Ok(verdict)
+    };
+    judge().map_err(|error: Error| error.at(&first))
+}
+
+/// A metric's name however it is spelt in a heading or a flag: `Lines added` is `lines_added`.
+pub fn plain_name(name: &str) -> String {
+    let words = name.split(|c: char| c.is_whitespace() || "_-()[]".contains(c));
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_lowercase()
+}
+
+fn read(wanted: Wanted) -> Result<Batch> {
+    let Request { paths, arms, .. } = wanted.request;
+    let mut all = Batch::default();
+    for path in paths {
+        all.append(source::read(path, wanted)?);
+    }
+    if paths.is_empty() {
+        for arm in arms {
+            let path = Path::new(&arm.source);
+            let mut batch = source::read(path, wanted)?;
+            arms::assign_all(&mut batch.records, arm).map_err(|error| error.at(path))?;
+            all.append(batch);
+        }
+    } else {
+        arms::assign(&mut all, arms)?;
+    }
+    Ok(all)
+}
+
+fn keep_one_study(batch: &mut Batch, wanted: Option<&str>) -> Result<()> {
+    let studies: BTreeSet<&str> =
+        batch.records.iter().filter_map(|record| record.study.as_deref()).collect();
+    let studies = Vec::from_iter(studies);
+    match wanted {
+        None if studies.len() > 1 => Err(Error::new(format!(
+            "holds the runs of several skills: {}",
+            figures::names(&studies)
+        ))
+        .help(format!("choose one, as in `--study {}`", text::shell_word(studies[0])))),
+        None => Ok(()),
+        Some(name) if !studies.is_empty() && !studies.contains(&name) => {
+            Err(Error::new(format!("holds no run of `{name}`")).help(text::suggest(name, &studies)))
+        }
+        Some(name) => {
+            batch
+                .records
+                .retain_mut(|record| record.study.get_or_insert_with(|| name.to_owned()) == name);
+            Ok(())
+        }
+    }
+}
+
+/// Where a tool numbers no trials, a task's runs are paired in the order in which they were read.
+fn number_trials(records: &mut [Record]) {
+    let mut seen: HashMap<_, u32> = HashMap::new();
+    for record in records.iter_mut().filter(|record| !record.is_numbered) {
+        let count = seen.entry((record.block.clone(), record.arm.clone())).or_default();
+        *count += 1;
+        record.block.trial = *count;
+    }
+}
+
+fn check_runs(records: &[Record]) -> Result<()> {
+    let models: BTreeSet<&String> = records.iter().map(|record| &record.block.model).collect();
+    if models.len() > MAX_MODELS {
+        return Err(Error::new(format!(
+            "names {} models, and the limit is {MAX_MODELS}",
+            models.len()
+        ))
+        .help("check that `model` holds the models' names"));
+    }
+    let mut seen = HashMap::with_capacity(records.len());
+    // A void run is tried again, so only grades can repeat each other.
+    for record in
+        records.iter().filter(|record| matches!(record.grade, Grade::Passed | Grade::Failed))
+    {
+        if let Some(first) = seen.insert((&record.block, &record.arm), record) {
+            let Record { block, arm, .. } = record;
+            let fault = format!(
+                "trial {} of the task `{}` in the arm `{arm}` is repeated{}",
+                block.trial,
+                block.task,
+                first.place_beside(record)
+            );
+            return Err(record.blame(Error::new(fault).help(
+                "give each repeat its own number in `trial`, and each model its name in `model`",
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn check_metrics(records: &[Record], rule: &Rule, wanted: &[&str]) -> Result<()> {
+    let measured =
+        records.iter().flat_map(|record| &record.metrics).filter(|(_, value)| value.is_some());
+    let known: BTreeSet<&str> =
+        measured.map(|(name, _)| name.as_str()).chain([metric::PASS]).collect();
+    if let Some(name) = wanted.iter().find(|name| !known.contains(*name)) {
+        return Err(Error::new(format!("no run has a value for `{name}`"))
+            .help(text::suggest(name, &Vec::from_iter(known))));
+    }
+    for record in records {
+        for primary in &rule.primary {
+            if let Some(Some(value)) = record.metrics.get(&primary.metric) {
+                check_value(primary, *value).map_err(|error| record.blame(error))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn split(records: &[Record]) -> (Vec<Observation<'_>>, Vec<Gap<'_>>) {
+    let (mut graded, mut gaps) = (Vec::new(), Vec::new());
+    for Record { block, arm, grade, metrics, checks, .. } in records {
+        match grade {
+            Grade::Passed | Grade::Failed => {
+                graded.push(Observation {
+                    block,
+                    arm,
+                    passed: *grade == Grade::Passed,
+                    metrics,
+                    checks,
+                    run: None,
+                });
+            }
+            Grade::Void | Grade::Ungraded => {
+                gaps.push(Gap { block, arm, is_void: *grade == Grade::Void })
+            }
+        }
+    }
+    (graded, gaps)
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().map_or("results".into(), |stem| stem.to_string_lossy().into_owned())
+}

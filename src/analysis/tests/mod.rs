@@ -1,0 +1,161 @@
+//! Studies built in memory, where a test needs exact control of every run.
+
+mod conduct;
+mod looks;
+mod planning;
+mod properties;
+mod reasons;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::json;
+
+use super::verdict::{Comparison, Purpose, Verdict};
+use crate::base::files::Digest;
+use crate::format::log::{Outcome, Run};
+use crate::format::study::{Lock, Preregistration};
+use crate::format::trial::Block;
+
+const MORE_PASSES: &str = "primary: {metric: pass, direction: increase, minimum_effect: 15 points}";
+const FEWER_LINES: &str =
+    "primary: {metric: lines_added, direction: decrease, minimum_effect: 10%}";
+
+struct Study {
+    lock: Lock,
+    runs: Vec<Run>,
+}
+
+/// Which run a test is asked about. Tasks are counted from 0, and trials from 1.
+#[derive(Clone, Copy)]
+struct At<'a> {
+    model: &'a str,
+    task: usize,
+    trial: u32,
+    arm: &'a str,
+}
+
+impl Study {
+    /// `keys` are lines of the pre-registration, with its `primary`.
+    fn new(tasks: usize, trials: u32, keys: &str) -> Self {
+        let agent =
+            if keys.contains("\nagent:") { "" } else { "agent: {kind: claude-code, models: [m]}" };
+        let claim = format!(
+            "version: 1\nclaim: It helps.\nskill: s\ntasks: t\ntrials: {trials}\n{agent}\n{keys}"
+        );
+        let terms = Preregistration::parse(Path::new("claim"), claim.as_bytes()).unwrap().terms;
+        let digest = Digest::of("");
+        let extra = terms.compare.keys().map(|name| {
+            (name.as_str(), if name == "previous" { "previous" } else { "comparison" })
+        });
+        let arms = [("off", "off"), ("matched", "placebo"), ("shuffled", "placebo"), ("on", "on")]
+            .into_iter()
+            .chain(extra);
+        let arm = |(name, role)| json!({"name": name, "role": role, "origin": "skill", "delivery": (name == "forced").then_some(name)});
+        let task = |task| json!({"name": format!("{task:03}"), "digest": digest});
+        let lock = json!({
+            "version": 1, "study": "study", "preregistration": digest, "attempt": 1, "terms": terms,
+            "skill": {"name": "s", "identity": digest},
+            "arms": Vec::from_iter(arms.map(arm)),
+            "suite": {"path": "t", "tasks": Vec::from_iter((0..tasks).map(task))},
+            "generators": {"sugarpill": "0", "rng": "chacha8", "placebo": 1, "lint": 1, "schedule": 1},
+        });
+        Self { lock: Lock::parse(lock.to_string().as_bytes()).unwrap(), runs: Vec::new() }
+    }
+
+    /// Makes every planned run, each with a reply of its own.
+    fn passing(mut self, passes: impl Fn(At) -> bool) -> Self {
+        let digest = Digest::of("");
+        let blank = json!({
+            "version": 1, "id": "", "study": "study", "lock": digest, "model": "", "task": "", "trial": 1, "arm": "",
+            "attempt": 1, "status": "graded", "pass": true, "checks": {}, "metrics": {}, "ending": {"kind": "finished"},
+            "reply": digest, "permission_denials": 0, "position": 1, "seed": 1, "agent": {"kind": "claude-code"},
+            "sandbox": "landlock", "started_at": "2026-01-01T00:00:00Z", "files": {"changes.patch": digest},
+        });
+        let blank = Run::parse(blank.to_string().as_bytes()).unwrap();
+        for model in &self.lock.terms.agent.models {
+            for task in &self.lock.suite.tasks {
+                for (trial, arm) in (1..=self.lock.terms.trials)
+                    .flat_map(|trial| self.lock.arms.iter().map(move |arm| (trial, &arm.name)))
+                {
+                    let block = Block { model: model.clone(), task: task.name.clone(), trial };
+                    let id = crate::format::log::run_id(&self.lock, &block, arm, 1);
+                    let mut run = Run {
+                        reply: Digest::of(&id),
+                        id,
+                        block,
+                        arm: arm.clone(),
+                        ..blank.clone()
+                    };
+                    run.outcome =
+                        Outcome::Graded { pass: passes(at(&run)), checks: BTreeMap::new() };
+                    self.runs.push(run);
+                }
+            }
+        }
+        self
+    }
+
+    fn measuring(self, name: &str, value: impl Fn(At) -> f64) -> Self {
+        self.editing(
+            |_| true,
+            |run| {
+                let value = value(at(run));
+                run.metrics.insert(name.to_owned(), Some(value));
+            },
+        )
+    }
+
+    fn editing(mut self, picks: impl Fn(At) -> bool, edit: impl FnMut(&mut Run)) -> Self {
+        self.runs.iter_mut().filter(|run| picks(at(run))).for_each(edit);
+        self
+    }
+
+    fn without(mut self, picks: impl Fn(At) -> bool) -> Self {
+        self.runs.retain(|run| !picks(at(run)));
+        self
+    }
+
+    fn verdict(&self) -> Verdict {
+        super::verdict::of_study(&self.lock, &self.runs).unwrap()
+    }
+}
+
+fn at(run: &Run) -> At<'_> {
+    At {
+        model: &run.block.model,
+        task: run.block.task.parse().unwrap(),
+        trial: run.block.trial,
+        arm: &run.arm,
+    }
+}
+
+fn only_on(at: At) -> bool {
+    at.arm == "on"
+}
+
+/// 100 lines in every arm but `on`.
+fn lines_of_on(lines: f64) -> impl Fn(At) -> f64 {
+    move |at| if only_on(at) { lines } else { 100.0 }
+}
+
+impl Verdict {
+    fn codes(&self) -> Vec<&str> {
+        self.reasons.iter().map(|reason| reason.as_str()).collect()
+    }
+
+    fn find(&self, role: Purpose, arm: &str, control: &str) -> &Comparison {
+        self.comparisons_for(role)
+            .find(|found| found.arm == arm && found.control == control)
+            .unwrap()
+    }
+
+    #[track_caller]
+    fn says(&self, words: &str) {
+        let sentences = [&self.explanations[..], &self.remarks].concat();
+        assert!(
+            sentences.iter().any(|sentence| sentence.contains(words)),
+            "no {words:?} in {sentences:#?}"
+        );
+    }
+}

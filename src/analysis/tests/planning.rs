@@ -1,0 +1,87 @@
+//! Plans from pilots and earlier logs, and the warnings of `register`.
+
+use super::{At, FEWER_LINES, MORE_PASSES, Study, only_on};
+use crate::analysis::plan::{self, Assumptions, Design, Evidence};
+use crate::base::files::Digest;
+
+fn pilot(study: Study) -> Study {
+    study.without(|at| at.arm != "off")
+}
+
+#[track_caller]
+fn warns(study: &Study, words: &str) {
+    let warnings = plan::warnings(&study.lock, &study.runs);
+    assert!(warnings.iter().any(|warning| warning.contains(words)), "{warnings:#?}");
+}
+
+#[test]
+fn a_sound_design_gets_no_warning_and_a_small_one_is_told_its_trials() {
+    assert_eq!(plan::warnings(&Study::new(12, 5, MORE_PASSES).lock, &[]), [""; 0]);
+    warns(&Study::new(4, 5, MORE_PASSES), "admitted 22% of the time. 14 trials would reach 80%");
+}
+
+#[test]
+fn a_study_that_could_never_admit_is_called_so() {
+    warns(&Study::new(5, 1, MORE_PASSES), "could never admit: it has 5 blocks");
+    warns(
+        &Study::new(4, 9, &format!("{MORE_PASSES}\nunit: task")),
+        "could never admit: it has 4 tasks",
+    );
+    warns(&Study::new(12, 5, &FEWER_LINES.replace("10%", "120%")), "cannot fall by 120%");
+    let mut late = Study::new(6, 1, MORE_PASSES);
+    late.lock.attempt = 4;
+    warns(&late, "not even a perfect result");
+    assert_eq!(late.passing(only_on).verdict().codes(), ["underpowered"]);
+}
+
+#[test]
+fn a_pilot_shows_a_ceiling_an_unmeasured_metric_and_copies() {
+    warns(
+        &pilot(Study::new(12, 5, MORE_PASSES).passing(|_| true)),
+        "`pass` averages 100% (from the pilot)",
+    );
+    warns(
+        &pilot(Study::new(12, 5, FEWER_LINES).passing(|_| true)),
+        "has a value for `lines_added`",
+    );
+    let same = Study::new(4, 5, MORE_PASSES)
+        .passing(|_| false)
+        .editing(|_| true, |run| run.reply = Digest::of(""));
+    warns(&pilot(same), "could never admit: it has 4 tasks");
+}
+
+#[test]
+fn a_pilots_cost_shows_that_the_budget_is_too_small() {
+    let study =
+        Study::new(12, 5, &format!("{MORE_PASSES}\nbudget_usd: 20")).passing(|at| at.task < 5);
+    warns(
+        &pilot(study.measuring("cost_usd", |_| 0.1)),
+        "240 runs may cost $24.00, and `budget_usd` is $20.00",
+    );
+}
+
+#[test]
+fn a_pilots_spread_is_that_within_tasks() {
+    let lines = |at: At| (at.task + 1) as f64 * if at.trial == 1 { 90.0 } else { 110.0 };
+    let study =
+        pilot(Study::new(8, 2, FEWER_LINES).passing(|_| true).measuring("lines_added", lines));
+    let planned = plan::of(&study.lock, &study.runs).unwrap();
+    assert!(
+        planned.assumptions[1]
+            .contains("varies by 14% of its mean between runs of one task (from the pilot)")
+    );
+}
+
+#[test]
+fn earlier_logs_give_the_spread_of_the_paired_differences() {
+    let study = Study::new(8, 2, &FEWER_LINES.replace("10%", "1")).passing(|_| true);
+    let study =
+        study.measuring("lines_added", |at| if only_on(at) && at.trial == 1 { 6.0 } else { 10.0 });
+    let design = Design::of_lock(&study.lock);
+    assert_eq!(plan::of(&study.lock, &[]).unwrap().power, None);
+    let logs = Evidence::logs(&study.lock.study, &study.runs, &design.models).unwrap();
+    let planned = plan::plan(design, &Assumptions::default(), &logs, None).unwrap();
+    assert!(
+        planned.assumptions[1].ends_with("standard deviation of 2.07 (from the logs of study).")
+    );
+}

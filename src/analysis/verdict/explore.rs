@@ -1,0 +1,96 @@
+//! The same rule on results that were never registered.
+
+use std::collections::BTreeSet;
+
+use super::assemble::Assembly;
+use super::record::{RunCounts, Verdict};
+use crate::analysis::decision::comparisons::LookResult;
+use crate::analysis::decision::looks::Look;
+use crate::analysis::decision::observation::{Arm, ArmRuns, Observation, Observations, Slot};
+use crate::analysis::decision::sample::{self, ModelSample, Sample, Series};
+use crate::error::{Error, Result};
+use crate::format::study::rule::Rule;
+use crate::format::trial::{Block, Role};
+
+/// A run that has no grade, and so leaves a gap in its block.
+pub struct Gap<'a> {
+    pub block: &'a Block,
+    pub arm: &'a str,
+    pub is_void: bool,
+}
+
+/// `arms` holds one `on` and one `off`, and every arm of `graded` and `gaps`.
+pub fn of_results(
+    name: &str,
+    rule: &Rule,
+    arms: Vec<Arm>,
+    graded: &[Observation],
+    gaps: &[Gap],
+) -> Result<Verdict> {
+    let rule = &super::claims::without_repeats(rule.clone());
+    let blocks = || graded.iter().map(|seen| seen.block).chain(gaps.iter().map(|gap| gap.block));
+    let models: BTreeSet<&str> = blocks().map(|block| block.model.as_str()).collect();
+    let tasks = blocks().map(|block| block.task.as_str()).collect();
+    let observations =
+        Observations::sort(models.into_iter().collect(), arms, tasks, graded.iter().copied())?;
+    sample::check_values(rule, &observations)?;
+    let models =
+        (0..observations.models.len()).map(|model| sample_of(rule, &observations, model, gaps));
+    let sample = Sample { arms: observations.arms.clone(), models: models.collect::<Result<_>>()? };
+    let look =
+        Look { trial: blocks().map(|block| block.trial).max().unwrap_or(0), level: rule.alpha };
+    let void = gaps.iter().filter(|gap| gap.is_void).count();
+    let counts = RunCounts {
+        planned: graded.len() + gaps.len(),
+        graded: graded.len(),
+        void,
+        due: graded.len() + gaps.len(),
+        ungraded: gaps.len() - void,
+        ..RunCounts::default()
+    };
+    let assembly = Assembly {
+        rule,
+        observations: &observations,
+        sample: &sample,
+        schedule: &[look],
+        look: 0,
+        result: &LookResult::new(rule, &sample, look.trial, look.level),
+        is_over: true,
+    };
+    Ok(Verdict { exploratory: true, ..assembly.verdict(name, counts) })
+}
+
+/// A model's blocks are those that any of its deciding arms has, graded or not.
+fn sample_of(
+    rule: &Rule,
+    observations: &Observations,
+    model: usize,
+    gaps: &[Gap],
+) -> Result<ModelSample> {
+    let name = observations.models[model];
+    let gaps: Vec<&Gap> = gaps.iter().filter(|gap| gap.block.model == name).collect();
+    let mut slots: Vec<Slot> = Vec::new();
+    let mut series_of = |(arm, runs): (&Arm, &ArmRuns)| {
+        let ungraded = gaps.iter().filter(|gap| gap.arm == arm.name).filter_map(|gap| {
+            let task = observations.tasks.binary_search(&gap.block.task.as_str()).ok()?;
+            Some(Slot { task, trial: gap.block.trial })
+        });
+        let own: Vec<Slot> = runs.iter().map(|(slot, _)| *slot).chain(ungraded).collect();
+        if own.is_empty() && matches!(arm.role, Role::On | Role::Off) {
+            return Err(Error::new(format!(
+                "the model `{name}` has no run in the arm `{}`",
+                arm.name
+            ))
+            .help("models are never pooled, so each needs both `on` and `off`"));
+        }
+        if arm.decides() {
+            slots.extend(&own);
+        }
+        Ok((!own.is_empty()).then(|| Series::of(rule, runs)))
+    };
+    let arms = observations.arms.iter().zip(&observations.runs[model]);
+    let series = arms.map(&mut series_of).collect::<Result<_>>()?;
+    slots.sort_unstable();
+    slots.dedup();
+    Ok(ModelSample { slots, series, copies_through: 0 })
+}

@@ -1,0 +1,18 @@
+//! A verdict: the decision, written up with its numbers, explanations and remarks.
+//!
+//! Studies and `analyze` both ask `decision`, and `assemble` writes up the look at which it stopped.
+
+mod assemble;
+mod breakdown;
+pub(super) mod claims;
+pub(super) mod explain;
+mod explore;
+pub mod figures;
+mod record;
+mod remarks;
+mod study;
+
+pub use claims::Claims;
+pub use explore::{Gap, of_results};
+pub use record::*;
+pub use study::{Due, due, of_study};

@@ -1,0 +1,156 @@
+//! The repository that a collection lives in.
+
+mod commit;
+mod recovery;
+
+pub use commit::stage;
+
+use std::path::{Path, PathBuf};
+
+use git2::{ErrorCode, Repository};
+
+use crate::base::files::{Entry, Mode, Tree};
+use crate::error::{Error, IoContext, Result};
+
+pub struct Repo {
+    pub git: Repository,
+    /// The collection's folder from the top of the repository: empty, or ending in `/`.
+    pub prefix: String,
+    root: PathBuf,
+}
+
+impl Repo {
+    /// Opens the repository that holds `root`. Every path given later is relative to `root`.
+    pub fn open(root: &Path) -> Result<Self> {
+        let git = Repository::discover(root).map_err(|cause| cannot_open(&cause).at(root))?;
+        let top = git.workdir().ok_or_else(|| {
+            Error::new("is a bare repository").at(root).help("work in a clone of it")
+        })?;
+        let (top, root) =
+            (top.canonicalize().cannot("open", top)?, root.canonicalize().cannot("open", root)?);
+        let parts = root.strip_prefix(&top).map_err(|_| {
+            Error::new("lies outside its repository's work tree")
+                .at(&root)
+                .help("work in a plain clone")
+        })?;
+        let prefix = parts.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
+        Ok(Self { git, prefix, root })
+    }
+
+    /// Makes `root` a new repository.
+    pub fn create(root: &Path) -> Result<Self> {
+        Repository::init_opts(root, git2::RepositoryInitOptions::new().initial_head("main"))?;
+        Self::open(root)
+    }
+
+    /// `None` before the first commit.
+    pub fn head(&self) -> Result<Option<git2::Commit<'_>>> {
+        match self.git.head() {
+            Err(cause) if cause.code() == ErrorCode::UnbornBranch => Ok(None),
+            head => Ok(Some(head?.peel_to_commit()?)),
+        }
+    }
+
+    /// The file or folder at `path` in a commit.
+    pub fn entry(
+        &self,
+        commit: &git2::Commit,
+        path: &str,
+    ) -> Result<Option<git2::TreeEntry<'static>>> {
+        match commit.tree()?.get_path(Path::new(&format!("{}{path}", self.prefix))) {
+            Err(cause) if cause.code() == ErrorCode::NotFound => Ok(None),
+            entry => Ok(Some(entry?)),
+        }
+    }
+
+    /// The bytes of the file at `path` in a commit.
+    pub fn file(&self, commit: &git2::Commit, path: &str) -> Result<Option<Vec<u8>>> {
+        let entry =
+            self.entry(commit, path)?.filter(|entry| entry.kind() == Some(git2::ObjectType::Blob));
+        entry.map(|entry| Ok(self.git.find_blob(entry.id())?.content().to_vec())).transpose()
+    }
+
+    /// The folder at `path` in a commit, as [`Tree::read`] would read it from a checkout.
+    pub fn folder(&self, commit: &git2::Commit, path: &str) -> Result<Option<Tree>> {
+        let entry =
+            self.entry(commit, path)?.filter(|entry| entry.kind() == Some(git2::ObjectType::Tree));
+        entry.map(|entry| self.tree(entry.id())).transpose()
+    }
+
+    /// The files of a git tree object.
+    pub fn tree(&self, id: git2::Oid) -> Result<Tree> {
+        let (mut files, mut folders) = (Tree::default(), vec![(String::new(), id)]);
+        while let Some((folder, id)) = folders.pop() {
+            for entry in &self.git.find_tree(id)? {
+                let name = String::from_utf8_lossy(entry.name_bytes());
+                let mode = match entry.filemode() {
+                    _ if Tree::is_litter(&name) => continue,
+                    0o040_000 => {
+                        folders.push((format!("{folder}{name}/"), entry.id()));
+                        continue;
+                    }
+                    0o160_000 => continue,
+                    0o120_000 => Mode::Link,
+                    0o100_755 => Mode::Executable,
+                    _ => Mode::File,
+                };
+                files.insert(
+                    format!("{folder}{name}"),
+                    Entry { bytes: self.git.find_blob(entry.id())?.content().into(), mode },
+                );
+            }
+        }
+        Ok(files)
+    }
+
+    /// The folders that hold the repository's files and history, which no agent may read.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let folders = [self.git.workdir(), Some(self.git.path()), Some(self.git.commondir())];
+        folders.into_iter().flatten().filter_map(|folder| folder.canonicalize().ok()).collect()
+    }
+}
+
+fn cannot_open(cause: &git2::Error) -> Error {
+    let message = cause.message().to_lowercase();
+    let (fault, fix) = if message.contains("refstorage") {
+        (
+            "this repository keeps its refs in a reftable, which libgit2 cannot read",
+            "run `git refs migrate --ref-format=files`",
+        )
+    } else if message.contains("objectformat") || message.contains("object format") {
+        (
+            "this repository uses SHA-256 object ids, which libgit2 cannot read",
+            "keep the collection in a repository made with `git init --object-format=sha1`",
+        )
+    } else if cause.code() == ErrorCode::Owner {
+        (
+            "this repository belongs to another user",
+            "run `git config --global --add safe.directory \"$(git rev-parse --show-toplevel)\"`",
+        )
+    } else if cause.code() == ErrorCode::NotFound {
+        (
+            "is not a git repository, and the order of commits is what proves that a claim came before its runs",
+            "run `git init` there",
+        )
+    } else {
+        return Error::from_git(cause);
+    };
+    Error::new(fault).help(fix)
+}
+
+impl Error {
+    fn from_git(cause: &git2::Error) -> Self {
+        let error = Self::new(format!("git: {}", cause.message()));
+        match (cause.code(), cause.class()) {
+            (ErrorCode::Locked, _) => error.help("wait for the other git command; if there is none, remove the `.lock` file that it left in .git"),
+            (ErrorCode::NotFound, git2::ErrorClass::Odb) => error.help("if this is a partial clone, run `git fetch --refetch --no-filter`, or clone again without `--filter`"),
+            _ => error,
+        }
+    }
+}
+
+impl From<git2::Error> for Error {
+    fn from(cause: git2::Error) -> Self {
+        Self::from_git(&cause)
+    }
+}

@@ -1,0 +1,8 @@
+//! Plumbing that knows nothing of studies.
+
+pub mod files;
+pub mod git;
+pub mod http;
+pub mod interrupt;
+pub mod rng;
+pub mod text;

@@ -1,0 +1,173 @@
+//! Whether an agent would really be given the skill. One that drops it makes `on` equal `off`.
+
+use super::layout;
+use crate::error::{Error, Result};
+use crate::format::skill::{Skill, Syntax};
+use crate::format::study::terms::{AgentKind, AgentSpec, Delivery, Program};
+use crate::format::task::Task;
+
+use AgentKind::{ClaudeCode, Codex, Gemini, Opencode};
+
+const CODEX_RULES_BYTES: usize = 32 << 10;
+
+/// Refuses what the agent would silently drop or cut, and warns of what it would alter.
+pub fn check(
+    spec: &AgentSpec,
+    delivery: Delivery,
+    skill: &Skill,
+    tasks: &[Task],
+) -> Result<Vec<String>> {
+    let kind = spec.kind();
+    if delivery == Delivery::Rules {
+        tasks.iter().try_for_each(|task| check_rules(kind, skill, task))?;
+    } else if matches!(kind, ClaudeCode | Codex | Gemini | Opencode) {
+        check_frontmatter(kind, skill)?;
+    }
+    Ok(warnings(spec, delivery, skill))
+}
+
+fn check_frontmatter(kind: AgentKind, skill: &Skill) -> Result<()> {
+    let frontmatter = skill.frontmatter();
+    let refuse = |effect: &str, cause: &str, help: &str| {
+        Err(Error::new(format!("`{kind}` would {effect} the skill `{}`: {cause}", skill.name()))
+            .help(format!("{help}, or use `delivery: rules`")))
+    };
+    let effect = if kind == ClaudeCode { "misread" } else { "silently drop" };
+    let description_limit = match kind {
+        ClaudeCode => 1536,
+        Codex => 1024,
+        _ => usize::MAX,
+    };
+    let description_length = skill.description().map_or(0, |text| text.chars().count());
+    if frontmatter.syntax == Syntax::Invalid && kind != Gemini {
+        refuse(effect, "its frontmatter is not YAML", "close the quote or bracket in SKILL.md")
+    } else if description_length == 0 {
+        refuse(effect, "it has no description", "open SKILL.md with `name` and `description`")
+    } else if frontmatter.get("name").is_none_or(str::is_empty) && matches!(kind, Gemini | Opencode)
+    {
+        refuse(effect, "it has no name", "add `name` to the frontmatter of SKILL.md")
+    } else if frontmatter.has_bom && kind == Codex {
+        refuse(effect, "it starts with a byte-order mark", "save SKILL.md as UTF-8 without one")
+    } else if description_length > description_limit {
+        let cause = format!("its description has {description_length} characters");
+        refuse("cut", &cause, &format!("shorten it to {description_limit}"))
+    } else if kind == ClaudeCode && frontmatter.get("disable-model-invocation") == Some("true") {
+        refuse("hide", "it sets `disable-model-invocation`", "remove that key")
+    } else {
+        Ok(())
+    }
+}
+
+fn check_rules(kind: AgentKind, skill: &Skill, task: &Task) -> Result<()> {
+    let ours = layout(kind).rules_file;
+    let size = |name: &str| task.environment.get(name).map(|entry| entry.bytes.len());
+    let refuse = |fault: String, help: String| Err(Error::new(fault).at(&task.folder).help(help));
+    let (outranks, outranked) = match kind {
+        ClaudeCode => (None, Some("AGENTS.md")),
+        Codex => (Some("AGENTS.override.md"), None),
+        Opencode => (None, Some("CLAUDE.md")),
+        _ => (None, None),
+    };
+    if let Some(theirs) = outranks.filter(|name| size(name).is_some()) {
+        refuse(
+            format!("`{kind}` would read the task's {theirs}, and never the arm's {ours}"),
+            format!("rename it to {ours}, to which the arm is appended"),
+        )
+    } else if let Some(theirs) =
+        outranked.filter(|name| size(name).is_some() && size(ours).is_none())
+    {
+        refuse(
+            format!("`{kind}` would read the task's {theirs} only in `off`, which has no {ours}"),
+            format!("rename it to {ours}, to which the arm is appended"),
+        )
+    } else if kind == Codex && size(ours).unwrap_or(0) + skill.body().len() + 2 > CODEX_RULES_BYTES
+    {
+        refuse(
+            format!("`{kind}` would cut the skill `{}`: {ours} would pass 32 KiB", skill.name()),
+            "shorten the skill, or use `delivery: skill`".into(),
+        )
+    } else {
+        Ok(())
+    }
+}
+
+fn warnings(spec: &AgentSpec, delivery: Delivery, skill: &Skill) -> Vec<String> {
+    let (kind, body, installed) = (spec.kind(), skill.body(), delivery != Delivery::Rules);
+    let imports = body.split_whitespace().any(|word| word.starts_with('@') && word.contains('.'));
+    let cautions = [
+        (
+            installed && spec.program == Program::Codex { skill_descriptions: false },
+            "shows the model only the skill's name and path, since `skill_descriptions` is off",
+        ),
+        (
+            installed && kind == ClaudeCode && body.contains("!`"),
+            "runs each !`command` in the skill when it loads it, and the placebos have none",
+        ),
+        (
+            installed && kind == ClaudeCode && (body.contains("$ARGUMENTS") || body.contains("$1")),
+            "replaces `$ARGUMENTS` and `$1` in the skill when it loads it",
+        ),
+        (
+            !installed && kind == ClaudeCode && body.contains("<!--"),
+            "leaves the skill's HTML comments out of its rules file",
+        ),
+        (
+            !installed && matches!(kind, ClaudeCode | Gemini) && imports,
+            "reads each `@path` in its rules file as a file to import",
+        ),
+    ];
+    let found = cautions.into_iter().filter(|(applies, _)| *applies);
+    found.map(|(_, caution)| format!("`{kind}` {caution}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::files::{Entry, Tree};
+
+    const CODEX: Program = Program::Codex { skill_descriptions: true };
+    const PLAIN: &str = "---\nname: notes\ndescription: Use when: noting.\n---\nTake notes.\n";
+
+    /// The agents that refuse.
+    fn refusing(text: &str, delivery: Delivery, task_files: &[&str]) -> Vec<AgentKind> {
+        let files = Tree::from_iter([("SKILL.md", Entry::file(text))]);
+        let skill = Skill::from_tree(files, "notes").unwrap();
+        let mut task = Task::example(&[]);
+        task_files.iter().for_each(|name| task.environment.insert(*name, Entry::file("Be brief.")));
+        let tasks = [task];
+        let specs =
+            [Program::ClaudeCode, CODEX, Program::Gemini, Program::Opencode].map(|program| {
+                let (models, env, read) = Default::default();
+                AgentSpec { program, models, env, read, base_url: None, max_turns: None }
+            });
+        let refused = specs.iter().filter(|spec| check(spec, delivery, &skill, &tasks).is_err());
+        refused.map(AgentSpec::kind).collect()
+    }
+
+    #[test]
+    fn a_skill_is_refused_by_just_the_agents_that_would_drop_or_cut_it() {
+        let described = |description: &str| PLAIN.replace("Use when: noting.", description);
+        let cases: [(String, &[AgentKind]); 7] = [
+            (PLAIN.replace('\n', "\r\n"), &[]),
+            (format!("\u{feff}{PLAIN}"), &[Codex]),
+            (described("\"Use it"), &[ClaudeCode, Codex, Opencode]),
+            ("Take notes.\n".into(), &[ClaudeCode, Codex, Gemini, Opencode]),
+            (described(&"x".repeat(1025)), &[Codex]),
+            (described(&"x".repeat(1537)), &[ClaudeCode, Codex]),
+            (described("Notes.\ndisable-model-invocation: true"), &[ClaudeCode]),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(refusing(&text, Delivery::Skill, &[]), expected, "{text}");
+            assert_eq!(refusing(&text, Delivery::Rules, &[]), [], "{text}");
+        }
+    }
+
+    #[test]
+    fn rules_are_refused_where_one_file_would_hide_or_cut_another() {
+        assert_eq!(refusing(PLAIN, Delivery::Rules, &["AGENTS.md"]), [ClaudeCode]);
+        assert_eq!(refusing(PLAIN, Delivery::Rules, &["CLAUDE.md"]), [Opencode]);
+        assert_eq!(refusing(PLAIN, Delivery::Rules, &["AGENTS.md", "CLAUDE.md"]), []);
+        assert_eq!(refusing(PLAIN, Delivery::Rules, &["AGENTS.override.md"]), [Codex]);
+        assert_eq!(refusing(&"Take notes.\n".repeat(3000), Delivery::Rules, &[]), [Codex]);
+    }
+}

@@ -1,0 +1,148 @@
+//! The agents under which a skill is tested: one trait, and a file or folder for each.
+
+mod check;
+mod command;
+pub mod doctor;
+mod ending;
+mod endpoint;
+mod fields;
+mod grants;
+pub mod local;
+mod openai;
+mod programs;
+mod shell_line;
+
+pub use check::check;
+pub use command::with_absolute_scripts;
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::execution::sandbox::{self, Sandbox};
+use crate::format::study::lock::ModelPins;
+use crate::format::study::terms::{AgentKind, AgentSpec, Program};
+use crate::format::transcript::{Event, Summary};
+
+pub const QUESTION_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// One run's worth of work. Nothing here names the arm.
+pub struct Job<'a> {
+    pub model: &'a str,
+    pub prompt: &'a str,
+    /// Equal across a block.
+    pub seed: u64,
+    pub timeout: Duration,
+    /// The task's files, with the arm already installed.
+    pub workspace: &'a Path,
+    /// Where the task wants the workspace to appear, if it says.
+    pub workdir: Option<&'a str>,
+    /// The skill whose loading counts as `activated`. `None` under `rules` delivery.
+    pub skill_name: Option<&'a str>,
+    /// Every skill installed in the workspace, so that an agent can check that it sees these alone.
+    pub installed_skills: &'a [String],
+    pub sandbox: &'a Sandbox,
+}
+
+/// What an agent did. The caller measures `duration_s`, and redacts.
+pub struct Session {
+    pub events: Vec<Event>,
+    pub summary: Summary,
+}
+
+pub trait Agent: Send + Sync {
+    /// Runs until the agent's last process has ended. An outage is a void ending, and an error is a
+    /// fault of this machine, such as a full disk.
+    fn run(&self, job: &Job) -> Result<Session>;
+
+    /// The version of the program as it is now.
+    fn version(&self) -> Option<String>;
+
+    /// The exact keys and tokens that it was given, to be redacted.
+    fn secrets(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The host of an endpoint other than its own.
+    fn endpoint(&self) -> Option<String> {
+        None
+    }
+
+    /// How many runs it takes at once when the user does not say.
+    fn default_jobs(&self) -> usize {
+        1
+    }
+}
+
+/// Where an agent looks for an arm, relative to the workspace.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub skills_folder: &'static str,
+    pub rules_file: &'static str,
+}
+
+pub fn layout(kind: AgentKind) -> Layout {
+    let (skills_folder, rules_file) = match kind {
+        AgentKind::ClaudeCode => (".claude/skills", "CLAUDE.md"),
+        AgentKind::Gemini => (".agents/skills", "GEMINI.md"),
+        _ => (".agents/skills", "AGENTS.md"),
+    };
+    Layout { skills_folder, rules_file }
+}
+
+/// The agent that a study names. A missing program, key or variable is an error here, before any run.
+pub fn open(spec: &AgentSpec, pins: &ModelPins, collection_root: &Path) -> Result<Box<dyn Agent>> {
+    let grants = || grants::Grants::new(spec, collection_root);
+    Ok(match &spec.program {
+        Program::Local { .. } => local::open(spec, pins, collection_root)?,
+        Program::Command { run } => Box::new(command::Command::new(run, grants()?)?),
+        Program::Openai { temperature, max_tokens } => {
+            Box::new(openai::OpenAi::new(spec, *temperature, *max_tokens, grants()?)?)
+        }
+        Program::ClaudeCode => programs::open::<programs::ClaudeCode>(spec, grants()?)?,
+        Program::Codex { .. } => programs::open::<programs::Codex>(spec, grants()?)?,
+        Program::Gemini => programs::open::<programs::Gemini>(spec, grants()?)?,
+        Program::Opencode => programs::open::<programs::Opencode>(spec, grants()?)?,
+    })
+}
+
+/// One question in an empty workspace.
+pub fn ask(
+    agent: &dyn Agent,
+    model: &str,
+    prompt: &str,
+    seed: u64,
+    sandbox: &Sandbox,
+) -> Result<Session> {
+    ask_within(QUESTION_TIMEOUT, agent, model, prompt, seed, sandbox)
+}
+
+pub fn ask_within(
+    timeout: Duration,
+    agent: &dyn Agent,
+    model: &str,
+    prompt: &str,
+    seed: u64,
+    sandbox: &Sandbox,
+) -> Result<Session> {
+    let workspace = sandbox::scratch()?;
+    // Agents stop looking upwards for skills at a git root.
+    for folder in [".git/objects", ".git/refs"] {
+        crate::base::files::create_folder(&workspace.path().join(folder))?;
+    }
+    crate::base::files::write_atomically(
+        &workspace.path().join(".git/HEAD"),
+        "ref: refs/heads/main\n",
+    )?;
+    agent.run(&Job {
+        model,
+        prompt,
+        seed,
+        timeout,
+        workspace: workspace.path(),
+        workdir: None,
+        skill_name: None,
+        installed_skills: &[],
+        sandbox,
+    })
+}

@@ -1,0 +1,152 @@
+//! What the model is told and can do. Every tool runs in the sandbox, so no link leads out of it.
+
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::base::files;
+use crate::error::Result;
+use crate::execution::agent::fields::Fields;
+use crate::execution::agent::grants::Grants;
+use crate::execution::agent::{Job, Layout, ending, layout};
+use crate::execution::sandbox::{Process, Scratch, Termination};
+use crate::format::skill::Skill;
+use crate::format::study::terms::AgentKind;
+use crate::format::transcript::Ending;
+
+const ROLE: &str = "You are a coding agent in a project's folder. Use the tools to do what the user \
+    asks, with paths relative to that folder. Nobody can answer questions. When you are done, reply \
+    without calling a tool.";
+
+/// Each tool's name, purpose and string arguments.
+const TOOLS: [(&str, &str, &[&str]); 4] = [
+    ("read", "Read a text file.", &["path"]),
+    ("write", "Create or replace a text file.", &["path", "content"]),
+    ("shell", "Run a shell command. Nothing that it starts outlives it.", &["command"]),
+    ("skill", "Load the instructions of an available skill.", &["name"]),
+];
+const WRITE: &str = r#"mkdir -p -- "$(dirname -- "$1")" && cat > "$1" && echo Written."#;
+const SHELL: &str = r#"exec "$(command -v bash || echo sh)" -c "$1" 2>&1"#;
+const MAX_RESULT_BYTES: usize = 32 << 10;
+/// Linux takes no longer argument.
+const MAX_ARGUMENT_BYTES: usize = 100_000;
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// A tool's text and whether it failed, or how it ended the run.
+pub type Outcome = Result<(String, bool), Ending>;
+
+pub fn definitions() -> Value {
+    let define = |(name, description, arguments): (&str, &str, &[&str])| {
+        let strings: Value =
+            arguments.iter().map(|name| (*name, json!({"type": "string"}))).collect();
+        let parameters = json!({"type": "object", "properties": strings, "required": arguments});
+        let function = json!({"name": name, "description": description, "parameters": parameters});
+        json!({"type": "function", "function": function})
+    };
+    TOOLS.into_iter().map(define).collect()
+}
+
+pub struct Tools<'a> {
+    job: &'a Job<'a>,
+    grants: &'a Grants,
+    layout: Layout,
+    /// Read before the model can change them, with their folders' names.
+    skills: Vec<(String, Skill)>,
+    home: Scratch,
+    temporary: Scratch,
+    pub loaded_skill: bool,
+}
+
+impl<'a> Tools<'a> {
+    pub fn new(job: &'a Job, grants: &'a Grants) -> Result<Self> {
+        let layout = layout(AgentKind::Openai);
+        let folder = job.workspace.join(layout.skills_folder);
+        let mut names = job.installed_skills.to_vec();
+        names.sort();
+        let skills =
+            names.into_iter().map(|name| Ok((name.clone(), Skill::read(&folder.join(name))?)));
+        let skills = skills.collect::<Result<_>>()?;
+        let (home, temporary) = (Scratch::new()?, Scratch::new()?);
+        Ok(Self { job, grants, layout, skills, home, temporary, loaded_skill: false })
+    }
+
+    pub fn system_prompt(&self) -> String {
+        let mut prompt = ROLE.to_owned();
+        if !self.skills.is_empty() {
+            prompt +=
+                "\n\nWhen one of these skills fits the work, load it first with the `skill` tool:";
+        }
+        for (name, skill) in &self.skills {
+            let _ = write!(prompt, "\n- {name}: {}", skill.description().unwrap_or_default());
+        }
+        // A task's setup could have made it a link to a file of the user's.
+        let rules = self.job.workspace.join(self.layout.rules_file).canonicalize().ok();
+        let workspace = self.job.workspace.canonicalize().ok();
+        let rules = rules
+            .filter(|rules| rules.is_file() && workspace.is_some_and(|w| rules.starts_with(w)));
+        if let Some(rules) = rules.and_then(|rules| files::read(&rules).ok()) {
+            let rules = String::from_utf8_lossy(&rules);
+            let _ = write!(prompt, "\n\nFollow the project's rules:\n\n{}", rules.trim());
+        }
+        prompt
+    }
+
+    pub fn call(&mut self, tool: &str, input: &Value, deadline: Instant) -> Result<Outcome> {
+        let refuse = |text: String| Ok(Ok((text, true)));
+        let Some((_, _, arguments)) = TOOLS.iter().find(|(name, ..)| *name == tool) else {
+            return refuse(format!("There is no tool `{tool}`."));
+        };
+        if let Some(missing) = arguments.iter().find(|name| !input[**name].is_string()) {
+            return refuse(format!(
+                "The arguments must be a JSON object with the string `{missing}`."
+            ));
+        }
+        let subject = input[arguments[0]].text("");
+        if subject.contains('\0') || subject.len() > MAX_ARGUMENT_BYTES {
+            return refuse(format!("The `{}` is too long, or holds a NUL.", arguments[0]));
+        }
+        let outcome = match tool {
+            "skill" => return Ok(Ok(self.load(subject))),
+            "read" => self.run(r#"cat -- "$1""#, subject, "", deadline)?,
+            "write" => return self.run(WRITE, subject, input.text("/content"), deadline),
+            _ => self.run(SHELL, subject, "", deadline)?,
+        };
+        let names_it = |name| subject.contains(&format!("{name}/SKILL.md"));
+        self.loaded_skill |=
+            matches!(outcome, Ok((_, false))) && self.job.skill_name.is_some_and(names_it);
+        Ok(outcome)
+    }
+
+    fn load(&mut self, wanted: &str) -> (String, bool) {
+        let Some((name, skill)) = self.skills.iter().find(|(name, _)| name == wanted) else {
+            return (format!("There is no skill `{wanted}`."), true);
+        };
+        self.loaded_skill |= self.job.skill_name == Some(name);
+        let folder = self.layout.skills_folder;
+        (format!("The skill's files are in {folder}/{name}.\n\n{}", skill.body()), false)
+    }
+
+    fn run(&self, script: &str, argument: &str, stdin: &str, deadline: Instant) -> Result<Outcome> {
+        let (job, left) = (self.job, deadline.saturating_duration_since(Instant::now()));
+        let finished = (self.grants.apply(Process::shell(script, job.workspace), job))
+            .args(["sh", argument])
+            .home(self.home.path(), job.sandbox)
+            .writable(self.temporary.path(), "/tmp")
+            .env("TMPDIR", job.sandbox.inside(self.temporary.path(), "/tmp"))
+            .stdin(stdin)
+            .timeout(left.min(COMMAND_TIMEOUT))
+            .output_kept(MAX_RESULT_BYTES)
+            .run(job.sandbox)?;
+        let only_this_command = finished.exit == Termination::TimedOut && left > COMMAND_TIMEOUT;
+        if let (Err(ending), false) = (ending::exit_code(finished.exit), only_this_command) {
+            return Ok(Err(ending));
+        }
+        let mut text =
+            String::from_utf8_lossy(&[finished.stdout, finished.stderr].concat()).into_owned();
+        if !finished.exit.success() || text.is_empty() {
+            let _ = write!(text, "[The command {}.]", finished.exit);
+        }
+        Ok(Ok((text, !finished.exit.success())))
+    }
+}

@@ -1,0 +1,175 @@
+//! Running the hidden tests on a patch.
+
+mod holdout_leaks;
+mod reference;
+mod result;
+#[cfg(test)]
+mod tests;
+
+pub use holdout_leaks::{HiddenText, hidden_file_in};
+pub use reference::solve;
+
+use std::fmt::Write as _;
+use std::fs;
+
+use crate::base::files::{Mode, Tree};
+use crate::base::text;
+use crate::error::{Error, IoContext, Result};
+use crate::execution::sandbox::Sandbox;
+use crate::execution::workspace::{Prepared, Scratch, Script};
+use crate::format::log::{Grade, Grading, PATCH};
+use crate::format::patch;
+use crate::format::task::{GRADER, Grader, HARBOR_REWARDS, TESTS, Task};
+use crate::format::trial::metric;
+
+const TRIES: usize = 3;
+
+const BASELINE: &str = "/baseline";
+/// Holds what the grader is told and what it answers.
+const EXCHANGE: &str = "/grader";
+const REPLY: &str = "reply.txt";
+const RESULT: &str = "result.json";
+
+/// The first grade stands. A grader that cannot finish is tried twice more, and if it then finishes
+/// on the reference solution, the fault lies with the work and the run has failed.
+pub fn grade(prepared: &Prepared, patch: &[u8], reply: &str, sandbox: &Sandbox) -> Result<Grading> {
+    let files = match patch::apply(prepared.baseline(), patch) {
+        Ok(files) => files,
+        Err(error) => return Ok(Grading { output: String::new(), result: Err(error.message) }),
+    };
+    let (mut output, mut cause) = (String::new(), String::new());
+    for attempt in 1..=TRIES {
+        let grading = grade_files(prepared, files.clone(), (patch, reply), sandbox)?;
+        output += &grading.output;
+        match grading.result {
+            Ok(grade) => return Ok(Grading { output, result: Ok(grade) }),
+            Err(fault) => cause = fault,
+        }
+        note(&mut output, &format!("try {attempt} of {TRIES}: {cause}"));
+    }
+    if let Ok(reference) = solve(prepared, sandbox)?
+        && let Ok(grade) = grade_once(prepared, &reference.patch, &reference.reply, sandbox)?.result
+    {
+        note(&mut output, "the grader finishes on the reference solution, so this run has failed");
+        return Ok(Grading { output, result: Ok(all_failed(grade)) });
+    }
+    Ok(Grading { output, result: Err(cause) })
+}
+
+/// A failure on all that the reference was graded on. With no score, a hang would lift its arm's mean.
+fn all_failed(reference: Grade) -> Grade {
+    let checks = reference.checks.into_keys().map(|name| (name, false)).collect();
+    let score = reference.metrics.into_keys().filter(|name| name == metric::SCORE);
+    Grade { pass: false, checks, metrics: score.map(|name| (name, 0.0)).collect() }
+}
+
+/// One go, with no second try.
+pub fn grade_once(
+    prepared: &Prepared,
+    patch: &[u8],
+    reply: &str,
+    sandbox: &Sandbox,
+) -> Result<Grading> {
+    grade_files(prepared, patch::apply(prepared.baseline(), patch)?, (patch, reply), sandbox)
+}
+
+fn grade_files(
+    prepared: &Prepared,
+    mut files: Tree,
+    (patch, reply): (&[u8], &str),
+    sandbox: &Sandbox,
+) -> Result<Grading> {
+    let (task, mut output) = (prepared.task(), String::new());
+    if task.grader == Grader::Judge {
+        return Ok(Grading { output, result: Ok(Grade { pass: true, ..Grade::default() }) });
+    }
+    if let Some(missing_support) = missing_support(task.grader, sandbox) {
+        return Ok(Grading { output, result: Err(missing_support.to_owned()) });
+    }
+    drop_unsafe_links(&mut files, prepared.baseline(), &mut output);
+    let scratch = Scratch::new()?;
+    let (work, exchange) = (scratch.path().join("work"), scratch.path().join("grader"));
+    prepared.write(&files, &work)?;
+    fs::create_dir(&exchange).cannot("create the folder", &exchange)?;
+    for (name, bytes) in [(PATCH, patch), (REPLY, reply.as_bytes())] {
+        fs::write(exchange.join(name), bytes).cannot("write", exchange.join(name))?;
+    }
+
+    let mut script =
+        Script::new(task, sandbox, (TESTS, &task.tests, GRADER), &work)?.with(|process| {
+            process.writable(&exchange, EXCHANGE).read_only(prepared.folder(), BASELINE)
+        });
+    if task.grader_has_network {
+        script = script.online();
+    }
+    let rewards = scratch.path().join("rewards");
+    if task.grader == Grader::Harbor {
+        fs::create_dir(&rewards).cannot("create the folder", &rewards)?;
+        script = script.with(|process| process.writable(&rewards, HARBOR_REWARDS));
+    }
+    let exchanged = |name: &str| sandbox.inside(&exchange, EXCHANGE).join(name);
+    let ours = [
+        ("SUGARPILL_TESTS", script.own_folder().to_owned()),
+        ("SUGARPILL_BASELINE", sandbox.inside(prepared.folder(), BASELINE)),
+        ("SUGARPILL_PATCH", exchanged(PATCH)),
+        ("SUGARPILL_REPLY", exchanged(REPLY)),
+        ("SUGARPILL_RESULT", exchanged(RESULT)),
+    ];
+    let ended =
+        script.variables(&task.grader_variables).variables(ours).run(task.grader_timeout)?;
+    output += &ended.output();
+    let result = match task.grader {
+        Grader::Harbor => result::from_rewards(&ended, &rewards),
+        _ => result::from_exit(&ended, &exchange.join(RESULT)),
+    };
+    Ok(Grading { output, result })
+}
+
+/// A link that leads outside could point at the expected answer, or at a file of the host.
+fn drop_unsafe_links(files: &mut Tree, baseline: &Tree, output: &mut String) {
+    const LONGEST_TARGET: usize = 1000;
+    files.retain(|path, entry| {
+        if entry.mode != Mode::Link || baseline.get(path) == Some(entry) {
+            return true;
+        }
+        let is_path =
+            (1..=LONGEST_TARGET).contains(&entry.bytes.len()) && !patch::is_binary(&entry.bytes);
+        let is_safe = is_path && !entry.leads_outside(path);
+        if !is_safe {
+            note(
+                output,
+                &format!(
+                    "the link `{}` leads out of the workspace, and is left out",
+                    text::one_line(path)
+                ),
+            );
+        }
+        is_safe
+    });
+}
+
+/// Fails for a task whose grader cannot run in this sandbox, before any work is paid for.
+pub fn require_support(task: &Task, sandbox: &Sandbox) -> Result<()> {
+    missing_support(task.grader, sandbox).map_or(Ok(()), |why| {
+        Err(ungradable(task, why).help(
+            "install bubblewrap and leave out `--no-sandbox`, or let the grader exit 0 for a pass",
+        ))
+    })
+}
+
+pub fn ungradable(task: &Task, why: &str) -> Error {
+    Error::new(format!("the task `{}` cannot be graded: {why}", task.name)).at(&task.folder)
+}
+
+/// Why such a grader cannot run in this sandbox, if it cannot.
+pub fn missing_support(grader: Grader, sandbox: &Sandbox) -> Option<&'static str> {
+    (grader == Grader::Harbor && !sandbox.remaps())
+        .then_some("a Harbor grader needs bubblewrap, which alone can put its files at /tests and /logs/verifier")
+}
+
+fn note(output: &mut String, line: &str) {
+    if !output.is_empty() && !output.ends_with('\n') {
+        output.push('\n');
+    }
+    let _ = writeln!(output, "sugarpill: {line}");
+}

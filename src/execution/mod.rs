@@ -1,0 +1,9 @@
+//! What makes one run: the agent, its sandbox and workspace, and the graders.
+
+pub mod agent;
+pub mod grade;
+pub mod judge;
+pub mod redact;
+pub mod sandbox;
+pub mod schedule;
+pub mod workspace;

@@ -1,0 +1,244 @@
+//! One program to run, and all that it is given.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use super::Scratch;
+use super::supervise::{self, Overflow};
+use super::toolchains::Finder;
+use super::view::Access;
+use super::{DEFAULT_WORKDIR, Sandbox, SandboxKind, bubblewrap, seatbelt};
+use crate::error::{IoContext, Result};
+
+/// Not below `/home`, where it could cover a real home and its toolchains.
+pub(super) const HOME: &str = "/run/agent";
+const LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
+
+/// How a process ended. Whichever it is, none of its descendants is left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Termination {
+    /// Its exit code as a shell gives it: 128 plus a fatal signal, or 127 for a missing program.
+    Code(i32),
+    TimedOut,
+    /// It printed more than [`Process::output_cap`].
+    OutputLimit,
+    /// sugarpill itself was asked to stop.
+    Interrupted,
+}
+
+impl Termination {
+    pub fn success(self) -> bool {
+        self == Self::Code(0)
+    }
+}
+
+/// Completes a sentence that starts with the program's name.
+impl fmt::Display for Termination {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with {code}"),
+            Self::TimedOut => f.write_str("ran out of time"),
+            Self::OutputLimit => f.write_str("printed too much"),
+            Self::Interrupted => f.write_str("was interrupted"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub exit: Termination,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Mount {
+    pub host: PathBuf,
+    /// Where it appears, if the sandbox [remaps](Sandbox::remaps).
+    pub at: PathBuf,
+    pub writable: bool,
+}
+
+/// Starts with no network, no input, ten minutes, and only `PATH`, `LANG`, the toolchains'
+/// variables, and an empty `HOME` and `TMPDIR` of its own.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Process {
+    /// The program, then its arguments.
+    pub(super) words: Vec<OsString>,
+    pub(super) folder: Mount,
+    pub(super) mounts: Vec<Mount>,
+    pub(super) network: bool,
+    pub(super) stdin: Vec<u8>,
+    pub(super) timeout: Duration,
+    pub(super) overflow: Overflow,
+    readable: Vec<PathBuf>,
+    opened: Option<PathBuf>,
+    variables: BTreeMap<OsString, OsString>,
+}
+
+impl Process {
+    /// `program` works in `folder`, which it may write to.
+    pub fn new(program: impl AsRef<OsStr>, folder: &Path) -> Self {
+        Self {
+            words: vec![program.as_ref().to_owned()],
+            folder: Mount { host: folder.to_owned(), at: DEFAULT_WORKDIR.into(), writable: true },
+            mounts: Vec::new(),
+            network: false,
+            stdin: Vec::new(),
+            timeout: Duration::from_secs(600),
+            overflow: Overflow::Stop(16 << 20),
+            readable: Vec::new(),
+            opened: None,
+            variables: BTreeMap::new(),
+        }
+    }
+
+    pub fn shell(line: &str, folder: &Path) -> Self {
+        Self::new("/bin/sh", folder).args(["-c", line])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.words.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    /// Where its folder appears, if not at [`DEFAULT_WORKDIR`].
+    pub fn workdir(mut self, at: Option<&str>) -> Self {
+        self.folder.at = at.unwrap_or(DEFAULT_WORKDIR).into();
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.variables.insert(name.as_ref().to_owned(), value.as_ref().to_owned());
+        self
+    }
+
+    pub fn envs(
+        self,
+        variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Self {
+        variables.into_iter().fold(self, |process, (name, value)| process.env(name, value))
+    }
+
+    pub fn stdin(mut self, bytes: impl AsRef<[u8]>) -> Self {
+        self.stdin = bytes.as_ref().to_owned();
+        self
+    }
+
+    /// Lets it read these absolute paths where they are. What is hidden stays hidden.
+    pub fn reading(mut self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        self.readable.extend(paths.into_iter().map(Into::into));
+        self
+    }
+
+    /// Lets [`Process::reading`] name paths inside this one hidden folder.
+    pub fn also_inside(mut self, hidden: &Path) -> Self {
+        self.opened = Some(hidden.to_owned());
+        self
+    }
+
+    /// Lets it read a file or folder, which it finds at [`Sandbox::inside`].
+    pub fn read_only(mut self, host: &Path, at: impl Into<PathBuf>) -> Self {
+        self.mounts.push(Mount { host: host.to_owned(), at: at.into(), writable: false });
+        self
+    }
+
+    /// Lets it write to a folder, which it finds at [`Sandbox::inside`].
+    pub fn writable(mut self, host: &Path, at: impl Into<PathBuf>) -> Self {
+        self.mounts.push(Mount { host: host.to_owned(), at: at.into(), writable: true });
+        self
+    }
+
+    /// Makes `host` its home, in place of an empty one.
+    pub fn home(self, host: &Path, sandbox: &Sandbox) -> Self {
+        self.writable(host, HOME).env("HOME", sandbox.home_inside(host))
+    }
+
+    pub fn network(mut self, allowed: bool) -> Self {
+        self.network = allowed;
+        self
+    }
+
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Ends it once either stream passes this many bytes. The default is 16 MiB.
+    pub fn output_cap(mut self, bytes: usize) -> Self {
+        self.overflow = Overflow::Stop(bytes);
+        self
+    }
+
+    /// Lets it print without limit, and keeps this many bytes of each stream: the start and the end.
+    pub fn output_kept(mut self, bytes: usize) -> Self {
+        self.overflow = Overflow::Elide(bytes);
+        self
+    }
+
+    /// Runs until its last descendant is gone. An error means that it could not be started.
+    pub fn run(self, sandbox: &Sandbox) -> Result<Finished> {
+        self.run_while(sandbox, &mut |_| true)
+    }
+
+    /// Like [`Process::run`], but kills it as soon as `goes_on` refuses a line of its output.
+    pub fn run_while(
+        mut self,
+        sandbox: &Sandbox,
+        goes_on: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> Result<Finished> {
+        let own = if sandbox.remaps() { None } else { Some(Scratch::new()?) };
+        let (mut home, mut temporary) = (PathBuf::from(HOME), PathBuf::from("/tmp"));
+        if let Some(own) = &own {
+            (home, temporary) = (own.path().join("home"), own.path().join("tmp"));
+            crate::base::files::create_folder(&home)?;
+            crate::base::files::create_folder(&temporary)?;
+            self = self.writable(own.path(), own.path());
+        }
+        for mount in self.mounts.iter_mut().chain([&mut self.folder]) {
+            mount.host = mount.host.canonicalize().cannot("open", &mount.host)?;
+        }
+        let mut command = self.confined(sandbox, &home)?;
+        command.current_dir(&self.folder.host).env_clear();
+        command.envs(sandbox.toolchains.variables.iter().map(|(name, value)| (name, value)));
+        command.env("HOME", home).env("TMPDIR", temporary).env("LANG", LOCALE);
+        command.env("PWD", sandbox.inside(&self.folder.host, &self.folder.at));
+        command.envs(&self.variables);
+        let finished = supervise::run(command, &self, sandbox.kind, goes_on)?;
+        if sandbox.remaps() { bubblewrap::check_started(finished) } else { Ok(finished) }
+    }
+
+    fn confined(&self, sandbox: &Sandbox, home: &Path) -> Result<Command> {
+        let mut view = sandbox.view.clone();
+        if let Some(rule) = self.opened.as_ref().and_then(|folder| view.rules.get_mut(folder)) {
+            *rule = Access::Private;
+        }
+        let mut finder = Finder::new(&mut view);
+        self.readable.iter().for_each(|path| finder.named_path(path));
+        match sandbox.kind {
+            SandboxKind::Bubblewrap => bubblewrap::command(self, &view, home),
+            SandboxKind::SandboxExec => Ok(seatbelt::command(self, &view)),
+            #[cfg(target_os = "linux")]
+            SandboxKind::Landlock => super::landlock::command(self, &view),
+            _ => Ok(self.unconfined()),
+        }
+    }
+
+    /// The program by itself, under a keeper where the platform has one.
+    pub(super) fn unconfined(&self) -> Command {
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]);
+        #[cfg(target_os = "linux")]
+        super::keeper::attach(&mut command);
+        command
+    }
+
+    pub(super) fn all_mounts(&self) -> impl Iterator<Item = &Mount> {
+        [&self.folder].into_iter().chain(&self.mounts)
+    }
+}

@@ -1,0 +1,228 @@
+//! Feeding a child, reading it within limits, and ending it.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use super::{Finished, Process, SandboxKind, Termination};
+use crate::base::interrupt;
+use crate::error::{IoContext, Result};
+
+/// How long a quiet child can keep us from seeing Ctrl-C.
+const TICK: Duration = Duration::from_millis(100);
+/// How long ended processes get to close their pipes.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// What happens when a stream passes so many bytes.
+#[derive(Clone, Copy, Debug)]
+pub enum Overflow {
+    Stop(usize),
+    Elide(usize),
+}
+
+struct Stream {
+    pipe: Option<File>,
+    kept: Vec<u8>,
+    overflow: Overflow,
+    dropped: usize,
+}
+
+impl Stream {
+    fn new(pipe: Option<impl Into<OwnedFd>>, overflow: Overflow) -> Self {
+        Self { pipe: pipe.map(non_blocking), kept: Vec::new(), overflow, dropped: 0 }
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) {
+        let Some(pipe) = &mut self.pipe else { return };
+        match pipe.read(buffer) {
+            Err(cause) if is_transient(&cause) => {}
+            Ok(0) | Err(_) => self.pipe = None,
+            Ok(count) => self.kept.extend(&buffer[..count]),
+        }
+        let (cap, from) = match self.overflow {
+            Overflow::Stop(cap) => (cap, cap),
+            Overflow::Elide(cap) => (cap, cap / 2),
+        };
+        if let Some(excess @ 1..) = self.kept.len().checked_sub(cap) {
+            self.kept.drain(from..from + excess);
+            self.dropped += excess;
+        }
+    }
+
+    fn is_past_its_cap(&self) -> bool {
+        self.dropped > 0 && matches!(self.overflow, Overflow::Stop(_))
+    }
+
+    fn finish(mut self) -> Vec<u8> {
+        if let (Overflow::Elide(cap), 1..) = (self.overflow, self.dropped) {
+            let note = format!("\n[{} bytes left out]\n", self.dropped);
+            self.kept.splice(cap / 2..cap / 2, note.bytes());
+        }
+        self.kept
+    }
+}
+
+struct Pipes<'a> {
+    stdin: Option<File>,
+    unsent: &'a [u8],
+    stdout: Stream,
+    stderr: Stream,
+    buffer: Vec<u8>,
+}
+
+impl Pipes<'_> {
+    fn are_open(&self) -> bool {
+        self.stdout.pipe.is_some() || self.stderr.pipe.is_some()
+    }
+
+    /// Sleeps until a pipe is ready or `patience` runs out, then moves what it can.
+    fn pump(&mut self, patience: Duration) {
+        if self.unsent.is_empty() {
+            self.stdin = None;
+        }
+        let wanted = [
+            (&self.stdin, PollFlags::POLLOUT),
+            (&self.stdout.pipe, PollFlags::POLLIN),
+            (&self.stderr.pipe, PollFlags::POLLIN),
+        ];
+        let mut waits: Vec<PollFd> = wanted
+            .iter()
+            .filter_map(|(pipe, flags)| Some(PollFd::new(pipe.as_ref()?.as_fd(), *flags)))
+            .collect();
+        let _ = poll(&mut waits, patience.min(TICK).as_millis() as u16 + 1);
+        match self.stdin.as_mut().map(|stdin| stdin.write(self.unsent)) {
+            Some(Ok(count)) => self.unsent = &self.unsent[count..],
+            Some(Err(cause)) if !is_transient(&cause) => self.unsent = &[],
+            _ => {}
+        }
+        self.stdout.read(&mut self.buffer);
+        self.stderr.read(&mut self.buffer);
+    }
+}
+
+pub fn run(
+    mut command: Command,
+    process: &Process,
+    kind: SandboxKind,
+    goes_on: &mut dyn FnMut(&[u8]) -> bool,
+) -> Result<Finished> {
+    // In its own group it gets no Ctrl-C from the terminal, which would read as a crash.
+    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = match command.spawn() {
+        Ok(child) => child,
+        Err(cause) => return not_started(&command, cause),
+    };
+    let mut pipes = Pipes {
+        stdin: child.stdin.take().map(non_blocking),
+        unsent: &process.stdin,
+        stdout: Stream::new(child.stdout.take(), process.overflow),
+        stderr: Stream::new(child.stderr.take(), process.overflow),
+        buffer: vec![0; 64 << 10],
+    };
+    let stopped = watch(&mut child, &mut pipes, process.timeout, goes_on);
+    if stopped.is_some() {
+        end(&child, kind);
+    }
+    let status = child.wait().cannot("wait for", command.get_program())?;
+    if pipes.are_open() || !cfg!(target_os = "linux") {
+        let _ = killpg(pid(&child), Signal::SIGKILL);
+    }
+    let ended = Instant::now();
+    while pipes.are_open() && ended.elapsed() < GRACE {
+        pipes.pump(TICK);
+    }
+    let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
+    let flooded = pipes.stdout.is_past_its_cap() || pipes.stderr.is_past_its_cap();
+    let own_end = if flooded { Termination::OutputLimit } else { Termination::Code(code) };
+    // A scheduler signals every process of a job, so the child may die before we notice.
+    let own_end =
+        if code != 0 && interrupt::requested() { Termination::Interrupted } else { own_end };
+    Ok(Finished {
+        exit: stopped.unwrap_or(own_end),
+        stdout: pipes.stdout.finish(),
+        stderr: pipes.stderr.finish(),
+    })
+}
+
+/// Returns once the child has ended by itself, or with the reason to end it.
+fn watch(
+    child: &mut Child,
+    pipes: &mut Pipes,
+    timeout: Duration,
+    goes_on: &mut dyn FnMut(&[u8]) -> bool,
+) -> Option<Termination> {
+    let (started, mut line_start) = (Instant::now(), 0);
+    loop {
+        if interrupt::requested() {
+            return Some(Termination::Interrupted);
+        }
+        let Some(left) = timeout.checked_sub(started.elapsed()) else {
+            return Some(Termination::TimedOut);
+        };
+        let seen = pipes.stdout.kept.len();
+        pipes.pump(left);
+        if pipes.stdout.is_past_its_cap() || pipes.stderr.is_past_its_cap() {
+            return Some(Termination::OutputLimit);
+        }
+        let output = &pipes.stdout.kept;
+        for line_end in (seen..output.len()).filter(|at| output[*at] == b'\n') {
+            if !goes_on(&output[line_start..line_end]) {
+                return Some(Termination::Code(128 + Signal::SIGKILL as i32));
+            }
+            line_start = line_end + 1;
+        }
+        // On Linux the child is bubblewrap or a keeper, which holds the pipes until it exits.
+        let is_exiting = cfg!(target_os = "linux") && !pipes.are_open();
+        if is_exiting || !matches!(child.try_wait(), Ok(None)) {
+            return None;
+        }
+    }
+}
+
+/// Makes the child exit, which on Linux it does only after its last descendant.
+#[cfg(target_os = "linux")]
+fn end(child: &Child, kind: SandboxKind) {
+    if kind != SandboxKind::Bubblewrap {
+        let _ = nix::sys::signal::kill(pid(child), Signal::SIGTERM);
+    } else if super::keeper::kill_children(pid(child).as_raw()) == 0 {
+        let _ = killpg(pid(child), Signal::SIGKILL);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn end(child: &Child, _: SandboxKind) {
+    let _ = killpg(pid(child), Signal::SIGKILL);
+}
+
+/// A program that is missing or cannot be run ends as it would in a shell, whatever the sandbox.
+fn not_started(command: &Command, cause: io::Error) -> Result<Finished> {
+    let code = match cause.kind() {
+        ErrorKind::NotFound => 127,
+        ErrorKind::PermissionDenied => 126,
+        _ => return Err(cause).cannot("start", command.get_program()),
+    };
+    let stderr = format!("{}: {cause}\n", command.get_program().display()).into_bytes();
+    Ok(Finished { exit: Termination::Code(code), stdout: Vec::new(), stderr })
+}
+
+fn pid(child: &Child) -> Pid {
+    Pid::from_raw(child.id().cast_signed())
+}
+
+fn non_blocking(pipe: impl Into<OwnedFd>) -> File {
+    let pipe = pipe.into();
+    let _ = fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK));
+    pipe.into()
+}
+
+fn is_transient(cause: &io::Error) -> bool {
+    matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
+}

@@ -1,0 +1,188 @@
+//! Which parts of the machine a confined process may read.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+const SYSTEM: &[&str] = &[
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/etc/resolv.conf",
+    "/opt",
+    "/nix/store",
+    "/gnu/store",
+    "/snap",
+];
+
+/// What root could read in those folders.
+const SYSTEM_SECRETS: &[&str] = &[
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/ssh",
+    "/etc/ssl/private",
+];
+
+/// Rules and skills that an administrator gave every user, which would reach every arm.
+const SYSTEM_AGENT_SETTINGS: &[&str] =
+    &["/etc/claude-code", "/etc/codex", "/etc/gemini-cli", "/etc/opencode"];
+
+const MAX_LINKS: usize = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Show,
+    /// Unseen but for what is offered inside it, as toolchains are in the user's home.
+    Private,
+    /// Evidence and secrets.
+    Hide,
+}
+
+/// Rules on paths without links. The innermost rule decides, and what has none is not there.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    pub rules: BTreeMap<PathBuf, Access>,
+    /// The links on the way to what is shown, with their targets.
+    pub links: BTreeMap<PathBuf, PathBuf>,
+}
+
+impl View {
+    pub fn of_system(hidden: &[PathBuf]) -> Self {
+        let mut view = Self::default();
+        view.rules.extend(home().map(|home| (home, Access::Private)));
+        let secrets = SYSTEM_SECRETS.iter().filter(|_| nix::unistd::geteuid().is_root());
+        let fixed = secrets.chain(SYSTEM_AGENT_SETTINGS).map(Path::new);
+        let hidden = hidden.iter().map(PathBuf::as_path).chain(super::scratch::parent());
+        let real = fixed.chain(hidden).filter_map(|path| path.canonicalize().ok());
+        view.rules.extend(real.map(|path| (path, Access::Hide)));
+        for path in SYSTEM {
+            view.offer(Path::new(path));
+        }
+        view
+    }
+
+    pub fn rule(&self, real: &Path) -> Option<Access> {
+        real.ancestors().find_map(|folder| self.rules.get(folder)).copied()
+    }
+
+    pub fn shows(&self, real: &Path) -> bool {
+        self.rule(real) == Some(Access::Show)
+    }
+
+    /// Shows a path unless it is hidden, and tells whether it is readable now.
+    pub fn offer(&mut self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| self.rule(&real) != Some(Access::Hide))
+            && self.show(path)
+    }
+
+    /// Shows a path even inside a hidden folder, but never such a folder itself, nor the root.
+    pub fn show(&mut self, path: &Path) -> bool {
+        let Some((real, links)) = follow(path) else { return false };
+        if real.parent().is_none()
+            || self.rules.get(&real).is_some_and(|rule| *rule != Access::Show)
+        {
+            return false;
+        }
+        self.links.extend(links);
+        if !self.shows(&real) {
+            self.rules.insert(real, Access::Show);
+        }
+        true
+    }
+
+    /// The rules that change anything, outermost first, each as whether it shows.
+    pub fn boundaries(&self) -> impl Iterator<Item = (&Path, bool)> {
+        let all = self.rules.iter().map(|(path, rule)| (path.as_path(), *rule == Access::Show));
+        all.filter(|(path, shown)| *shown != path.parent().is_some_and(|above| self.shows(above)))
+    }
+
+    /// Paths that hold all that is shown and nothing else, for a backend that can only allow.
+    #[cfg(any(target_os = "linux", test))]
+    pub fn allowed(&self) -> Vec<PathBuf> {
+        let (shown, masked): (Vec<_>, Vec<_>) = self.boundaries().partition(|(_, shown)| *shown);
+        let mut pending: Vec<PathBuf> = shown.iter().map(|(path, _)| path.to_path_buf()).collect();
+        let mut allowed = Vec::new();
+        while let Some(path) = pending.pop() {
+            if !masked.iter().any(|(mask, _)| mask.starts_with(&path)) {
+                allowed.push(path);
+            } else if self.shows(&path) {
+                let entries = fs::read_dir(&path).into_iter().flatten().flatten();
+                let plain =
+                    entries.filter(|entry| entry.file_type().is_ok_and(|t| !t.is_symlink()));
+                pending.extend(plain.map(|entry| entry.path()));
+            }
+        }
+        allowed
+    }
+}
+
+/// The user's home without links. Containers may set it to the root, which is no home.
+pub fn home() -> Option<PathBuf> {
+    std::env::home_dir()?.canonicalize().ok().filter(|home| home.parent().is_some())
+}
+
+/// Where an absolute path really is, and each link on the way with its target.
+fn follow(path: &Path) -> Option<(PathBuf, Vec<(PathBuf, PathBuf)>)> {
+    let (mut real, mut links, mut rest) = (PathBuf::new(), Vec::new(), path.to_owned());
+    while links.len() <= MAX_LINKS {
+        let mut parts = rest.components();
+        match parts.next() {
+            None => return real.is_absolute().then_some((real, links)),
+            Some(Component::CurDir) => {}
+            Some(Component::ParentDir) => drop(real.pop()),
+            Some(part) => real.push(part),
+        }
+        rest = parts.as_path().to_owned();
+        if real.symlink_metadata().ok()?.is_symlink() {
+            let target = fs::read_link(&real).ok()?;
+            rest = target.join(rest);
+            links.push((real.clone(), target));
+            real.pop();
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    fn machine(folders: &[&str]) -> (tempfile::TempDir, PathBuf) {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap();
+        folders.iter().for_each(|folder| fs::create_dir_all(root.join(folder)).unwrap());
+        (scratch, root)
+    }
+
+    #[test]
+    fn a_hidden_folder_is_cut_out_of_a_shown_one() {
+        let (_scratch, root) = machine(&["opt/tool", "opt/src/other", "opt/src/collection"]);
+        symlink("src/collection", root.join("opt/shortcut")).unwrap();
+        let mut view = View::default();
+        view.rules.insert(root.join("opt/src/collection"), Access::Hide);
+
+        assert!(view.offer(&root.join("opt")));
+        assert!(!view.offer(&root.join("opt/shortcut")));
+        assert!(!view.show(&root.join("opt/shortcut")));
+
+        let mut allowed = view.allowed();
+        allowed.sort();
+        assert_eq!(allowed, [root.join("opt/src/other"), root.join("opt/tool")]);
+    }
+
+    #[test]
+    fn a_loop_of_links_leads_nowhere() {
+        let (_scratch, root) = machine(&[]);
+        symlink("b", root.join("a")).unwrap();
+        symlink("a", root.join("b")).unwrap();
+        assert_eq!(follow(&root.join("a")), None);
+    }
+}

@@ -1,0 +1,168 @@
+//! The order of a study's runs, which follows from the lock alone.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::base::rng::Rng;
+use crate::format::study::Lock;
+use crate::format::trial::Block;
+
+pub const VERSION: u32 = 1;
+
+/// A block, with its arms in the order that they run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Planned {
+    pub block: Block,
+    /// Indices into the lock's arms.
+    pub arms: Vec<usize>,
+    /// Fits in 31 bits, which every model API takes.
+    pub seed: u64,
+}
+
+/// Every block, one trial round after another, so that a look never waits for a later round.
+pub fn blocks(lock: &Lock) -> Vec<Planned> {
+    let tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
+    plan(lock.terms.seed, &lock.terms.agent.models, &tasks, lock.terms.trials, lock.arms.len())
+}
+
+fn plan(seed: u64, models: &[String], tasks: &[&str], trials: u32, arms: usize) -> Vec<Planned> {
+    let mut orders: Vec<_> = models
+        .iter()
+        .map(|model| arm_orders(Rng::new(seed, &["arm order", model]), arms))
+        .collect();
+    let (mut task_order, mut tasks) = (Rng::new(seed, &["task order"]), tasks.to_vec());
+    let mut planned = Vec::new();
+    for trial in 1..=trials {
+        task_order.shuffle(&mut tasks);
+        for task in &tasks {
+            for (model, orders) in models.iter().zip(&mut orders) {
+                let block = Block { model: model.clone(), task: (*task).to_owned(), trial };
+                planned.push(Planned {
+                    seed: block_seed(seed, &block),
+                    block,
+                    arms: orders.next().unwrap_or_default(),
+                });
+            }
+        }
+    }
+    planned
+}
+
+pub fn block_seed(seed: u64, block: &Block) -> u64 {
+    Rng::new(seed, &["block", &block.model, &block.task, &block.trial.to_string()]).next_u64() >> 33
+}
+
+/// The rows of one random Latin square after another: every arm takes every place equally often,
+/// so none is favoured by a cache that another has warmed.
+fn arm_orders(mut rng: Rng, arms: usize) -> impl Iterator<Item = Vec<usize>> {
+    std::iter::repeat_with(move || {
+        let [labels, rows, columns] = [(); 3].map(|()| {
+            let mut order: Vec<usize> = (0..arms).collect();
+            rng.shuffle(&mut order);
+            order
+        });
+        let row =
+            |row: &usize| columns.iter().map(|column| labels[(row + column) % arms]).collect();
+        rows.iter().map(row).collect::<Vec<Vec<usize>>>()
+    })
+    .flatten()
+}
+
+/// One of `count` disjoint shares of a study's blocks, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl Shard {
+    pub const WHOLE: Self = Self { index: 1, count: 1 };
+
+    pub fn all(count: usize) -> impl Iterator<Item = Self> {
+        (1..=count).map(move |index| Self { index, count })
+    }
+
+    pub fn index(self) -> usize {
+        self.index
+    }
+
+    pub fn count(self) -> usize {
+        self.count
+    }
+
+    /// Whether the block at this place in [`blocks`] is this shard's.
+    pub fn owns(self, place: usize) -> bool {
+        place % self.count == self.index - 1
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
+        match numbers {
+            Some((index, count)) if (1..=count).contains(&index) => Ok(Self { index, count }),
+            _ => Err("write I/N with I from 1 to N, as in `2/8`".into()),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_arm_takes_every_place_equally_often_for_each_model() {
+        let models = ["a".to_owned(), "b".to_owned()];
+        for (seed, arms) in (0..20).zip((2..7).cycle()) {
+            let planned = plan(seed, &models, &["x", "y", "z"], arms as u32, arms);
+            for (model, place, arm) in models
+                .iter()
+                .flat_map(|model| (0..arms * arms).map(move |n| (model, n / arms, n % arms)))
+            {
+                let there = planned
+                    .iter()
+                    .filter(|block| block.block.model == *model && block.arms[place] == arm);
+                assert_eq!(there.count(), 3);
+            }
+        }
+    }
+
+    #[test]
+    fn the_schedule_of_version_one_never_changes() {
+        let planned = plan(1, &["m".to_owned()], &["x", "y"], 2, 3);
+        let shown =
+            planned.iter().map(|one| format!("{} {:?} {}", one.block.task, one.arms, one.seed));
+        assert_eq!(
+            shown.collect::<Vec<_>>(),
+            [
+                "x [0, 1, 2] 761858249",
+                "y [2, 0, 1] 1557221560",
+                "y [1, 2, 0] 1678785374",
+                "x [0, 1, 2] 508778603"
+            ]
+        );
+    }
+
+    #[test]
+    fn each_block_belongs_to_exactly_one_shard() {
+        for (count, place) in (1..9).flat_map(|count| (0..30).map(move |place| (count, place))) {
+            assert_eq!(Shard::all(count).filter(|shard| shard.owns(place)).count(), 1);
+        }
+    }
+
+    #[test]
+    fn shards_are_counted_from_one() {
+        assert!("0/4".parse::<Shard>().is_err() && "5/4".parse::<Shard>().is_err());
+        assert_eq!("4/4".parse::<Shard>().unwrap().to_string(), "4/4");
+    }
+}

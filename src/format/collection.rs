@@ -1,0 +1,199 @@
+//! Where a collection keeps each thing.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::files;
+use crate::base::git::Repo;
+use crate::base::text;
+use crate::error::{Error, IoContext, Result};
+use crate::format::study::StudyName;
+
+pub const POLICY: &str = "sugarpill.yaml";
+pub const SKILLS: &str = "skills";
+pub const PREREGISTRATIONS: &str = "preregistrations";
+pub const PLACEBOS: &str = "placebos";
+pub const HOLDOUT: &str = "holdout";
+pub const LOGS: &str = "logs";
+pub const PILOTS: &str = "pilots";
+pub const RECEIPTS: &str = "receipts";
+/// What stays on this machine: runs in progress, and text that may not be published.
+const LOCAL_STATE: &str = ".sugarpill";
+
+/// The folders whose every byte is evidence.
+pub const EVIDENCE: [&str; 5] = [PREREGISTRATIONS, PLACEBOS, HOLDOUT, LOGS, PILOTS];
+
+/// What each evidence folder carries, so that no git setting alters or drops a byte.
+/// The encoding is reset with `!`: Cargo and other users of gitoxide refuse a repository that has `-` there.
+pub const EVIDENCE_GUARDS: [(&str, &str); 2] = [
+    (
+        ".gitattributes",
+        "# Evidence is hashed, so git must store it as it is.\n* -text -filter -ident !working-tree-encoding\n",
+    ),
+    (
+        ".gitignore",
+        "# Evidence is kept whatever other ignore files say.\n!*\n.sugarpill-draft-*\n.DS_Store\nThumbs.db\n__pycache__/\n",
+    ),
+];
+
+/// Where a study's files are, relative to the collection.
+impl StudyName {
+    pub fn claim_file(&self) -> String {
+        format!("{PREREGISTRATIONS}/{self}.yaml")
+    }
+
+    pub fn lock_file(&self) -> String {
+        format!("{PREREGISTRATIONS}/{self}.lock")
+    }
+
+    /// The licence notice of an audited skill.
+    pub fn notice_file(&self) -> String {
+        format!("{PREREGISTRATIONS}/{self}.notice")
+    }
+
+    /// Holds the skill and the comparison arms as they were registered, a folder each.
+    pub fn copies_folder(&self) -> String {
+        format!("{PREREGISTRATIONS}/{self}")
+    }
+
+    pub fn placebos_folder(&self) -> String {
+        format!("{PLACEBOS}/{self}")
+    }
+
+    pub fn logs_folder(&self) -> String {
+        format!("{LOGS}/{self}")
+    }
+
+    pub fn pilots_folder(&self) -> String {
+        format!("{PILOTS}/{self}")
+    }
+
+    pub fn receipt_page(&self) -> String {
+        format!("{RECEIPTS}/{self}.md")
+    }
+}
+
+/// A folder with a `sugarpill.yaml`, at the top of a git repository or anywhere in one.
+#[derive(Clone, Debug)]
+pub struct Collection {
+    root: PathBuf,
+}
+
+impl Collection {
+    /// The collection that the current folder is in.
+    pub fn find() -> Result<Self> {
+        let here = std::env::current_dir().cannot("find", ".")?;
+        let root =
+            here.ancestors().find(|folder| folder.join(POLICY).is_file()).ok_or_else(|| {
+                Error::new(format!(
+                    "{} is not inside a collection: there is no {POLICY} here or above",
+                    here.display()
+                ))
+                .help(
+                    "run `sugarpill init` in a git repository, or change to a collection's folder",
+                )
+            })?;
+        Self::at(root)
+    }
+
+    pub fn at(root: &Path) -> Result<Self> {
+        Ok(Self { root: root.canonicalize().cannot("open", root)? })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The absolute form of a path that is relative to the collection.
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    /// Like [`Collection::path`] for a path that a study gives, which may not lead outside, even by a link.
+    pub fn path_inside(&self, relative: &str) -> Result<PathBuf> {
+        let path = files::normalise(&self.path(relative));
+        let real = path.ancestors().find_map(|known| known.canonicalize().ok());
+        if path.starts_with(&self.root) && real.is_some_and(|real| real.starts_with(&self.root)) {
+            return Ok(path);
+        }
+        Err(Error::new(format!("`{relative}` leads outside the collection"))
+            .help("copy it into the collection, and name the copy"))
+    }
+
+    /// A folder that git never sees, created on first use.
+    pub fn local_state(&self, relative: impl AsRef<Path>) -> Result<PathBuf> {
+        let ignore = self.path(LOCAL_STATE).join(".gitignore");
+        if !ignore.exists() {
+            files::write_atomically(&ignore, "*\n")?;
+        }
+        let folder = self.local_path(relative);
+        files::create_folder(&folder)?;
+        Ok(folder)
+    }
+
+    /// Where [`Collection::local_state`] would be, for readers.
+    pub fn local_path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.path(LOCAL_STATE).join(relative)
+    }
+
+    /// Writes whichever [`EVIDENCE_GUARDS`] a folder lacks, and sees that git looks into it.
+    pub fn guard(&self, folder: &str) -> Result<()> {
+        for (name, content) in EVIDENCE_GUARDS {
+            let path = self.path(folder).join(name);
+            if !path.exists() {
+                files::write_atomically(&path, content)?;
+            }
+        }
+        self.unignore(folder)
+    }
+
+    /// Many a project ignores `logs`, and git reads no ignore file within an ignored folder.
+    pub fn unignore(&self, folder: &str) -> Result<()> {
+        let repo = Repo::open(&self.root)?;
+        if !repo.git.is_path_ignored(format!("{}{folder}/", repo.prefix))? {
+            return Ok(());
+        }
+        let (path, rule) = (self.path(".gitignore"), format!("!/{folder}/"));
+        let mut rules = if path.exists() { files::read(&path)? } else { Vec::new() };
+        // libgit2 overlooks a rule that undoes one in another file.
+        if String::from_utf8_lossy(&rules).lines().any(|line| line == rule) {
+            return Ok(());
+        }
+        rules.extend(format!("\n# sugarpill's evidence must be committed.\n{rule}\n").bytes());
+        files::write_atomically(&path, rules)
+    }
+
+    /// Every study that has a claim or a lock, by name.
+    pub fn studies(&self) -> Result<Vec<StudyName>> {
+        let names = files::names_in(&self.path(PREREGISTRATIONS))?;
+        let stems = names
+            .iter()
+            .filter_map(|name| name.strip_suffix(".yaml").or(name.strip_suffix(".lock")));
+        let mut studies: Vec<StudyName> = stems.filter_map(|stem| stem.parse().ok()).collect();
+        studies.sort();
+        studies.dedup();
+        Ok(studies)
+    }
+
+    /// The study that the user means by a name, or by the path of its claim, lock or logs.
+    pub fn study(&self, typed: &str) -> Result<StudyName> {
+        let last = typed.trim_end_matches('/').rsplit('/').next().unwrap_or(typed);
+        let stem = [".yaml", ".yml", ".lock"]
+            .iter()
+            .find_map(|end| last.strip_suffix(end))
+            .unwrap_or(last);
+        let studies = self.studies()?;
+        if let Some(study) = studies.iter().find(|study| study.as_str() == stem) {
+            return Ok(study.clone());
+        }
+        let help = if self.path(PREREGISTRATIONS).join(format!("{stem}.yml")).exists() {
+            format!("rename {stem}.yml to {stem}.yaml")
+        } else if let Some(near) = text::nearest(stem, studies.iter().map(StudyName::as_str)) {
+            format!("did you mean `{near}`?")
+        } else {
+            format!("start it with `sugarpill new {} --skill PATH`", text::slug(stem))
+        };
+        Err(Error::new(format!("there is no study `{stem}`"))
+            .at(self.path(PREREGISTRATIONS).join(format!("{stem}.yaml")))
+            .help(help))
+    }
+}

@@ -1,0 +1,29 @@
+//! `logs/<study>/`: a folder for each run, and the journal.
+
+mod consistency;
+mod derive;
+mod grading;
+pub mod journal;
+mod judging;
+pub mod lookup;
+mod opened;
+mod record;
+mod store;
+
+pub use consistency::audit;
+pub use derive::{Evidence, check_files, derive};
+pub use grading::{Grade, Grading};
+pub use journal::Journal;
+pub use judging::{Choice, Judged, Judgement, Ranked, Ranking};
+pub use opened::{Logged, Source, rankings_of};
+pub use record::{AgentStamp, Flag, Outcome, Run, SandboxKind, VERSION, publishable, run_id};
+pub use store::{Logs, Stored, pilots, private_folder, staging_folder};
+
+pub const RECORD: &str = "run.json";
+pub const TRANSCRIPT: &str = "transcript.jsonl";
+pub const PATCH: &str = "changes.patch";
+pub const GRADE_LOG: &str = "grade.log";
+/// Only in a study with a judge.
+pub const JUDGEMENTS: &str = "judge.json";
+/// The folder, beside the runs, of the workers' journals.
+pub const JOURNAL: &str = "journal";

@@ -1,0 +1,175 @@
+//! The keys of a pre-registration. The doc comments become the JSON Schema that editors show.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::rule::{Among, Direction, Margin, MinimumEffect, Unit};
+use super::terms::{AgentKind, Delivery, Upstream};
+pub(super) use super::values::{ArmForm, Arms, BUILT_IN_ARMS, Dollars, List, Secondary, Seconds};
+use crate::base::files::yaml::{number, optional_number};
+use crate::format::pricing::Price;
+
+/// A claim about one skill, committed before any run.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "keys such as `version:` and `claim:`")]
+#[schemars(title = "sugarpill pre-registration")]
+pub struct Form {
+    /// The format's version: 1.
+    #[serde(rename = "version", deserialize_with = "number")]
+    _version: u32,
+    /// What the skill changes, in one sentence.
+    pub claim: String,
+    /// The skill's folder, or a rules file.
+    pub skill: Option<String>,
+    /// In place of `skill`: a third party's skill, as `sugarpill audit` pinned it.
+    pub source: Option<Upstream>,
+    /// `skill`: the agent decides to load it. `forced`: the prompt says to. `rules`: always in context.
+    pub delivery: Option<Delivery>,
+    /// Terms that no placebo and no instruction may hold.
+    #[serde(default)]
+    pub mechanism: List<String>,
+    /// The suite's folder, or `starter`. A suite outside the collection is private.
+    pub tasks: String,
+    pub agent: AgentForm,
+    /// The metrics that decide. All must be met.
+    pub primary: List<PrimaryForm>,
+    /// Runs of each arm on each task.
+    #[serde(deserialize_with = "number")]
+    pub trials: u32,
+    /// Metrics that are reported and never decide.
+    #[serde(default)]
+    pub secondary: List<Secondary>,
+    /// Two-sided. Default 0.05.
+    #[serde(default, deserialize_with = "optional_number")]
+    pub alpha: Option<f64>,
+    /// How far the pass rate may fall. Default `10 points`.
+    pub accuracy_margin: Option<Margin>,
+    /// Times that the study may stop, from 1 to 5. Default 1.
+    #[serde(default, deserialize_with = "optional_number")]
+    pub looks: Option<u32>,
+    /// `block` speaks of these tasks, `task` of tasks like them. Default `block`.
+    pub unit: Option<Unit>,
+    /// Decides the placebos and the order of the runs. Default 1.
+    #[serde(default, deserialize_with = "optional_number")]
+    pub seed: Option<u64>,
+    /// The agent's time for a task that sets none, as `90s` or `10m`. Default `10m`.
+    pub timeout: Option<Seconds>,
+    /// A cap on the study's spending, across resumes and workers.
+    pub budget_usd: Option<Dollars>,
+    /// Extra arms that never decide, by name: a path, `{instruction: ...}` or a built-in arm.
+    #[serde(default)]
+    pub compare: Arms,
+    /// Skills present in every arm.
+    #[serde(default)]
+    pub background: List<String>,
+    /// Paths or globs in the skill that are not installed.
+    #[serde(default)]
+    pub exclude: List<String>,
+    /// The placebos' description, where the skill's own gives the mechanism away.
+    pub trigger: Option<String>,
+    /// What each outcome (`admit`, `reject` or a reason) will be taken to mean.
+    #[serde(default)]
+    pub readings: BTreeMap<String, String>,
+    /// Prices by model, over those of the collection and the built-in table.
+    #[serde(default)]
+    pub prices: BTreeMap<String, Price>,
+    pub judge: Option<JudgeForm>,
+    pub triggers: Option<TriggersForm>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "`kind:` and `models:`")]
+pub struct AgentForm {
+    pub kind: AgentKind,
+    /// Each is judged on its own, and the skill must work on all.
+    pub models: List<String>,
+    /// `command`: the shell line.
+    pub run: Option<String>,
+    /// Names of your variables that the agent gets.
+    #[serde(default)]
+    pub env: List<String>,
+    /// Files and folders that the sandbox lets it read.
+    #[serde(default)]
+    pub read: List<String>,
+    /// An endpoint other than the agent's own.
+    pub base_url: Option<String>,
+    /// The most requests that a run may make.
+    #[serde(default, deserialize_with = "optional_number")]
+    pub max_turns: Option<u32>,
+    /// `openai` and `local`.
+    #[serde(default, deserialize_with = "optional_number")]
+    pub temperature: Option<f64>,
+    /// `openai` and `local`: the longest reply.
+    #[serde(default, deserialize_with = "optional_number")]
+    pub max_tokens: Option<u32>,
+    /// `codex`: whether the model sees each skill's description. Default true.
+    pub skill_descriptions: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "`metric:`, `direction:` and `minimum_effect:`")]
+pub struct PrimaryForm {
+    /// A built-in metric such as `pass` or `lines_added`, or one that the grader reports.
+    pub metric: String,
+    pub direction: Direction,
+    /// `15 points` of a rate, `10%` of the control, or a number in the metric's unit.
+    pub minimum_effect: MinimumEffect,
+    /// The blocks that count. Default `passed` for a saving, else `all`.
+    pub among: Option<Among>,
+    /// Globs of the files that `lines_added` or `files_created` counts.
+    #[serde(default)]
+    pub include: List<String>,
+    /// Globs of the files that it skips.
+    #[serde(default)]
+    pub exclude: List<String>,
+}
+
+impl PrimaryForm {
+    pub fn scope(&self) -> ScopeForm {
+        ScopeForm {
+            metric: self.metric.clone(),
+            include: self.include.clone(),
+            exclude: self.exclude.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ScopeForm {
+    pub metric: String,
+    #[serde(default)]
+    pub include: List<String>,
+    #[serde(default)]
+    pub exclude: List<String>,
+}
+
+/// Models that grade what tests cannot, without seeing the arm.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "`agent:`, `assertions:` or `preference:`")]
+pub struct JudgeForm {
+    /// Each of its models is one judge. Default: the study's agent.
+    pub agent: Option<AgentForm>,
+    /// Statements judged for every task, besides each task's own.
+    #[serde(default)]
+    pub assertions: List<String>,
+    /// The question by which two arms' work is ranked, for the metric `preference`.
+    pub preference: Option<String>,
+}
+
+/// Prompts for `sugarpill triggers`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "`should:` and `should_not:`")]
+pub struct TriggersForm {
+    /// Prompts that should load the skill.
+    #[serde(default)]
+    pub should: List<String>,
+    /// Prompts that should not.
+    #[serde(default)]
+    pub should_not: List<String>,
+    /// Runs of each prompt. Default 3.
+    #[serde(default, deserialize_with = "optional_number")]
+    pub trials: Option<u32>,
+}

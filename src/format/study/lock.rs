@@ -1,0 +1,258 @@
+//! `<study>.lock`: everything a study depends on, by digest.
+//!
+//! Locks are permanent. A new field must be optional, and its absence must mean what it meant before.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::terms::Delivery;
+use super::{StudyName, Terms};
+use crate::base::files::{self, Digest};
+use crate::base::text::keywords;
+use crate::error::{Error, Result};
+use crate::format::collection::Collection;
+use crate::format::pricing::Price;
+use crate::format::trial::Role;
+
+pub const VERSION: u32 = 1;
+
+/// The digest of each file of each model that runs in process, by model and then by file name.
+pub type ModelPins = BTreeMap<String, BTreeMap<String, Digest>>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lock {
+    pub version: u32,
+    pub study: StudyName,
+    /// The digest of the claim's file.
+    pub preregistration: Digest,
+    /// 1 plus the earlier studies of this skill since it was last admitted. Each halves alpha.
+    pub attempt: u32,
+    /// Those studies.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_attempts: Vec<StudyName>,
+    pub terms: Terms,
+    pub skill: LockedSkill,
+    /// `off`, the placebos, `on`, then the comparison arms.
+    pub arms: Vec<LockedArm>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<LockedBackground>,
+    pub suite: LockedSuite,
+    pub generators: Generators,
+    /// The price of each model that has one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub prices: BTreeMap<String, Price>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub model_files: ModelPins,
+    /// The digest of the file that this was read from, by which runs name their lock.
+    #[serde(skip, default = "unsaved")]
+    pub digest: Digest,
+}
+
+fn unsaved() -> Digest {
+    Digest::of([])
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LockedSkill {
+    /// The folder name under which `on` and the placebos are installed.
+    pub name: String,
+    /// `Skill::identity`: what a folder in `skills/` must match for this study to speak of it.
+    pub identity: Digest,
+    /// Files of the skill that are not installed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
+    /// Whether it bundles scripts, and so is tested as text and tools together.
+    #[serde(default)]
+    pub has_scripts: bool,
+}
+
+keywords! {
+    /// Where an arm's text came from.
+    pub enum Origin {
+        /// It has none.
+        Nothing = "nothing",
+        /// The skill under test.
+        Skill = "skill",
+        /// Made from the skill by sugarpill, which can make it again.
+        Generated = "generated",
+        /// Written or chosen by the study's author.
+        Author = "author",
+        /// Written by the agent at the start of each run.
+        Agent = "agent",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LockedArm {
+    pub name: String,
+    pub role: Role,
+    pub origin: Origin,
+    /// How this arm is delivered, if not as the study's others are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<Delivery>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<LockedFolder>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LockedBackground {
+    pub name: String,
+    pub folder: LockedFolder,
+}
+
+/// A skill folder, exactly as it is installed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LockedFolder {
+    /// Relative to the collection.
+    pub path: String,
+    /// `Tree::digest`.
+    pub digest: Digest,
+    /// Each file's own digest, so that a change can be named.
+    pub files: BTreeMap<String, Digest>,
+    /// The licence forbids a copy, so the folder is never committed and is known by digest alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LockedSuite {
+    /// Relative to the collection. A private suite has none, and its runs publish only `run.json`.
+    pub path: Option<String>,
+    /// In name order.
+    pub tasks: Vec<LockedTask>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LockedTask {
+    pub name: String,
+    /// `Task::digest`, which covers what the task takes from its suite's shared files.
+    pub digest: Digest,
+    /// The model that drafted it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_by: Option<String>,
+    /// The statements that the judge grades it on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assertions: Vec<String>,
+    /// What the history said of it at registration.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<Exposure>,
+    /// When it was first committed, beside the skill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written: Option<Written>,
+}
+
+keywords! {
+    /// Whether results on a task could have shaped the skill.
+    pub enum Exposure {
+        Clean = "clean",
+        /// It was used to choose between versions.
+        Selected = "selected",
+        /// The skill changed after results on it were logged.
+        Fitted = "fitted",
+    }
+}
+
+keywords! {
+    pub enum Written {
+        Before = "before",
+        With = "with",
+        After = "after",
+    }
+}
+
+/// The versions of whatever turns the seed into bytes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Generators {
+    pub sugarpill: String,
+    pub rng: String,
+    pub placebo: u32,
+    pub lint: u32,
+    pub schedule: u32,
+    /// Filler words that the tasks use, so that the placebos can be made again without the tasks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub avoided_words: Vec<String>,
+}
+
+impl Lock {
+    /// The lock in the working tree.
+    pub fn read(collection: &Collection, study: &StudyName) -> Result<Self> {
+        let path = collection.path(study.lock_file());
+        if !path.exists() {
+            return Err(Error::new(format!("the study `{study}` is not registered"))
+                .at(collection.path(study.claim_file()))
+                .help(format!("run `sugarpill register {study}` first: a claim counts only if it is committed before any run")));
+        }
+        let lock = Self::parse(&files::read(&path)?).map_err(|error| error.at(&path))?;
+        if lock.study != *study {
+            return Err(Error::new(format!("is the lock of another study, `{}`", lock.study))
+                .at(path)
+                .help("a study cannot be renamed or copied: register a new one"));
+        }
+        Ok(lock)
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut lock: Self = files::json::parse_versioned(bytes, "lock", VERSION)?;
+        lock.digest = Digest::of(bytes);
+        match lock.fault() {
+            Some(fault) => Err(Error::new(format!("is no valid lock: {fault}"))
+                .help("restore it with `git restore`")),
+            None => Ok(lock),
+        }
+    }
+
+    /// A lock arrives in pull requests, so nothing in it is trusted to be as `register` wrote it.
+    fn fault(&self) -> Option<&'static str> {
+        let (rule, roles) =
+            (&self.terms.rule, |role| self.arms.iter().filter(|arm| arm.role == role).count());
+        let paths = self.folders().map(|folder| &folder.path).chain(&self.suite.path);
+        let mut paths = paths
+            .chain(self.suite.tasks.iter().map(|task| &task.name))
+            .chain([&self.skill.name])
+            .chain(self.background.iter().map(|skill| &skill.name));
+        let checks = [
+            (paths.all(|path| files::stays_inside(path)), "a path leads outside the collection"),
+            (
+                self.arms.iter().all(|arm| super::name::is_plain(&arm.name)),
+                "an arm's name is not plain",
+            ),
+            (roles(Role::On) == 1 && roles(Role::Off) == 1, "it needs one `on` and one `off` arm"),
+            (!rule.primary.is_empty(), "it has no primary metric"),
+            (super::rule::check_alpha(rule.alpha).is_ok(), "its alpha is out of range"),
+            (
+                (1..=super::rule::MAX_LOOKS.min(self.terms.trials)).contains(&rule.looks),
+                "its looks do not fit its trials",
+            ),
+            (self.attempt >= 1, "attempts are counted from 1"),
+            (
+                (1..=MAX_RUNS).contains(&self.planned_runs()),
+                "it plans no runs, or more than 1,000,000",
+            ),
+        ];
+        checks.into_iter().find(|(holds, _)| !holds).map(|(_, fault)| fault)
+    }
+
+    pub fn arm(&self, name: &str) -> Option<&LockedArm> {
+        self.arms.iter().find(|arm| arm.name == name)
+    }
+
+    /// Every skill folder that the study installs.
+    pub fn folders(&self) -> impl Iterator<Item = &LockedFolder> {
+        let arms = self.arms.iter().filter_map(|arm| arm.folder.as_ref());
+        arms.chain(self.background.iter().map(|skill| &skill.folder))
+    }
+
+    /// The runs of a study that does not stop early.
+    pub fn planned_runs(&self) -> usize {
+        let sizes = [
+            self.terms.agent.models.len(),
+            self.suite.tasks.len(),
+            self.terms.trials as usize,
+            self.arms.len(),
+        ];
+        sizes.into_iter().fold(1, usize::saturating_mul)
+    }
+}
+
+pub const MAX_RUNS: usize = 1_000_000;

@@ -1,0 +1,262 @@
+//! A pre-registration with every default filled in, as the lock stores it.
+
+use std::collections::BTreeMap;
+
+use globset::{Glob, GlobSet};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::rule::Rule;
+use crate::base::files::Digest;
+use crate::base::text::keywords;
+use crate::error::{Error, Result};
+use crate::format::pricing::Price;
+
+/// The value of `tasks` that names the suite shipped in the binary.
+pub const STARTER_SUITE: &str = "starter";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    pub claim: String,
+    pub skill: SkillSource,
+    pub delivery: Delivery,
+    /// Terms that no placebo may hold.
+    pub mechanism: Vec<String>,
+    /// The suite's folder, relative to the collection. A suite outside it is private.
+    pub tasks: String,
+    pub agent: AgentSpec,
+    pub rule: Rule,
+    pub trials: u32,
+    pub seed: u64,
+    /// The agent's time for a task whose task.toml sets none.
+    pub timeout_s: f64,
+    pub budget_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub compare: BTreeMap<String, Comparison>,
+    /// Paths of skills that every arm has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<String>,
+    /// Paths or globs in the skill that are not installed. `evals/` never is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
+    /// The placebos' description, where the skill's own gives the mechanism away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<String>,
+    /// What each outcome will be taken to mean.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub readings: BTreeMap<String, String>,
+    /// The files that `lines_added` and `files_created` count, by metric.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub scopes: BTreeMap<String, Scope>,
+    /// The study's own prices, by model.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub prices: BTreeMap<String, Price>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge: Option<JudgeSpec>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub triggers: Option<TriggerPrompts>,
+}
+
+impl Terms {
+    /// An audit studies someone else's skill, and admits nothing to the collection.
+    pub fn is_audit(&self) -> bool {
+        matches!(self.skill, SkillSource::Audit(_))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SkillSource {
+    /// A skill folder or a rules file, relative to the collection or absolute.
+    Path(String),
+    Audit(Upstream),
+}
+
+/// A third party's skill, pinned.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Upstream {
+    /// The git repository that it came from.
+    pub url: String,
+    /// The full commit id. A plain folder has none.
+    pub commit: Option<String>,
+    /// The skill's folder or the rules file in that repository.
+    pub path: String,
+    /// The digest of the skill's files.
+    pub digest: Digest,
+    /// The licence's SPDX id, if one was recognised.
+    pub licence: Option<String>,
+    /// Whether the licence lets the collection hold a copy.
+    pub may_copy: bool,
+}
+
+keywords! {
+    /// How an arm reaches the agent.
+    pub enum Delivery {
+        /// Installed, and the agent decides to load it.
+        Skill = "skill",
+        /// Installed, and the prompt says to use it.
+        Forced = "forced",
+        /// Its body is always in context.
+        Rules = "rules",
+    }
+}
+
+keywords! {
+    pub enum AgentKind {
+        ClaudeCode = "claude-code",
+        Codex = "codex",
+        Gemini = "gemini",
+        Opencode = "opencode",
+        Openai = "openai",
+        Local = "local",
+        Command = "command",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentSpec {
+    #[serde(flatten)]
+    pub program: Program,
+    /// Never empty, and never pooled.
+    pub models: Vec<String>,
+    /// Names of the user's variables that the agent gets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub env: Vec<String>,
+    /// Files and folders that the sandbox lets it read, besides the system's and those on `PATH`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub read: Vec<String>,
+    /// An endpoint other than the agent's own. Its usual variable is the other way to give one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_turns: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Program {
+    ClaudeCode,
+    Codex {
+        /// Whether the model sees each skill's description, which Codex hides by default.
+        skill_descriptions: bool,
+    },
+    Gemini,
+    Opencode,
+    Openai {
+        temperature: Option<f64>,
+        max_tokens: Option<u32>,
+    },
+    Local {
+        /// 0 is greedy; anything higher samples by the block's seed.
+        temperature: f64,
+        max_tokens: u32,
+    },
+    Command {
+        run: String,
+    },
+}
+
+impl AgentSpec {
+    pub fn kind(&self) -> AgentKind {
+        match self.program {
+            Program::ClaudeCode => AgentKind::ClaudeCode,
+            Program::Codex { .. } => AgentKind::Codex,
+            Program::Gemini => AgentKind::Gemini,
+            Program::Opencode => AgentKind::Opencode,
+            Program::Openai { .. } => AgentKind::Openai,
+            Program::Local { .. } => AgentKind::Local,
+            Program::Command { .. } => AgentKind::Command,
+        }
+    }
+}
+
+/// What a comparison arm is given.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Comparison {
+    /// Another skill or rules file: a rival, a compact version, or the previous one.
+    Path(String),
+    /// One plain sentence in the agent's rules file.
+    Instruction(String),
+    /// The skill's sentences in random order.
+    Reordered,
+    /// The bundled scripts without the prose.
+    ScriptsOnly,
+    /// The agent first writes its own skill from the task.
+    SelfWritten,
+    /// The skill itself, with the prompt telling the agent to use it.
+    Forced,
+}
+
+/// Globs over a patch's paths. An empty `include` takes every file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scope {
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+}
+
+impl Scope {
+    /// Tells whether a path counts. A glob that names a folder covers all that is in it.
+    pub fn matcher(&self) -> Result<impl Fn(&str) -> bool + use<>> {
+        if let Some(glob) =
+            self.include.iter().chain(&self.exclude).find(|glob| glob.starts_with('!'))
+        {
+            return Err(Error::new(format!("`{glob}` starts with `!`, which a glob here cannot"))
+                .help("list what counts under `include`, and what does not under `exclude`"));
+        }
+        let compile = |globs: &[String]| {
+            let mut set = GlobSet::builder();
+            for glob in globs.iter().map(|glob| glob.trim_start_matches("./").trim_matches('/')) {
+                set.add(Glob::new(glob)?).add(Glob::new(&format!("{glob}/**"))?);
+            }
+            set.build()
+        };
+        let explain = |cause: globset::Error| {
+            Error::new(cause.to_string()).help("write a glob such as `src/**` or `*.py`")
+        };
+        let include = compile(&self.include).map_err(explain)?;
+        let exclude = compile(&self.exclude).map_err(explain)?;
+        Ok(move |path: &str| {
+            (include.is_empty() || include.is_match(path)) && !exclude.is_match(path)
+        })
+    }
+}
+
+/// Models that grade what tests cannot. Each of the agent's models is one judge.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JudgeSpec {
+    pub agent: AgentSpec,
+    /// Statements judged for every task, besides each task's own.
+    pub assertions: Vec<String>,
+    /// The question by which two arms' work is ranked, for the metric `preference`.
+    pub preference: Option<String>,
+}
+
+/// Prompts that test when the skill is loaded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TriggerPrompts {
+    pub should: Vec<String>,
+    pub should_not: Vec<String>,
+    pub trials: u32,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scope(include: &str, exclude: &str) -> Scope {
+        Scope { include: vec![include.into()], exclude: vec![exclude.into()] }
+    }
+
+    #[test]
+    fn a_glob_may_start_at_the_top_as_in_an_ignore_file() {
+        let counts = scope("/src/**", "/src/tests").matcher().unwrap();
+        assert_eq!(["src/a.py", "src/tests/a.py", "b.py"].map(counts), [true, false, false]);
+    }
+
+    #[test]
+    fn a_negated_glob_is_refused() {
+        assert!(scope("src", "!src/a.py").matcher().is_err());
+    }
+}

@@ -1,0 +1,261 @@
+//! task.toml: Harbor's keys, with our own under `[metadata]`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::de::{Error as _, IgnoredAny};
+use serde::{Deserialize, Deserializer};
+
+use crate::base::files;
+use crate::base::text::keywords;
+use crate::error::{Error, Result};
+
+pub const CONFIG: &str = "task.toml";
+
+const MAX_BYTES: usize = 1 << 20;
+const MAX_SECONDS: f64 = 7.0 * 24.0 * 3600.0;
+
+/// The keys that are read, by table.
+const KEYS: [(&str, &[&str]); 4] = [
+    ("agent", &["timeout_sec"]),
+    ("verifier", &["timeout_sec", "env", "network_mode", "network"]),
+    ("environment", &["workdir", "build_timeout_sec", "network_mode", "allow_internet"]),
+    ("metadata", &["assertions", "written_by", "keep_folders", "plain_environment"]),
+];
+
+/// Folders that the sandbox or the grader needs for something else.
+const TAKEN_FOLDERS: [&str; 14] = [
+    "bin", "dev", "etc", "grader", "lib", "lib64", "logs", "proc", "sbin", "setup", "solution",
+    "sys", "tests", "baseline",
+];
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Config {
+    pub agent_timeout: Option<Duration>,
+    pub grader_timeout: Option<Duration>,
+    pub setup_timeout: Option<Duration>,
+    pub workdir: Option<String>,
+    pub grader_has_network: bool,
+    pub grader_variables: BTreeMap<String, String>,
+    pub assertions: Vec<String>,
+    pub written_by: Option<String>,
+    pub is_imported: bool,
+    pub kept_folders: Vec<String>,
+    /// A Dockerfile in the environment is a file like any other.
+    pub plain_environment: bool,
+    pub has_steps: bool,
+    pub unmet_need: Option<&'static str>,
+    pub unheeded: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct File {
+    agent: Agent,
+    verifier: Verifier,
+    environment: Environment,
+    metadata: Metadata,
+    steps: Vec<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Agent {
+    timeout_sec: Option<Seconds>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Verifier {
+    timeout_sec: Option<Seconds>,
+    env: BTreeMap<String, Variable>,
+    network_mode: Option<Network>,
+    network: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Environment {
+    build_timeout_sec: Option<Seconds>,
+    workdir: Option<Workdir>,
+    network_mode: Option<Network>,
+    allow_internet: Option<bool>,
+    docker_image: Option<String>,
+    env: BTreeMap<String, IgnoredAny>,
+    gpus: Option<u32>,
+    mcp_servers: Vec<IgnoredAny>,
+    skills_dir: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Metadata {
+    assertions: Vec<String>,
+    written_by: Option<String>,
+    imported_from: Option<String>,
+    keep_folders: Vec<String>,
+    plain_environment: bool,
+}
+
+keywords! {
+    pub enum Network {
+        Public = "public",
+        Closed = "no-network",
+        Allowlist = "allowlist",
+    }
+}
+
+struct Seconds(Duration);
+
+impl<'de> Deserialize<'de> for Seconds {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        match f64::deserialize(from) {
+            Ok(seconds) if seconds > 0.0 && seconds <= MAX_SECONDS => {
+                Ok(Self(Duration::from_secs_f64(seconds)))
+            }
+            _ => Err(D::Error::custom(
+                "this is no time limit; write a number of seconds above 0 and up to a week, such as 300",
+            )),
+        }
+    }
+}
+
+struct Workdir(String);
+
+impl<'de> Deserialize<'de> for Workdir {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let path = String::deserialize(from)?;
+        let below_root =
+            path.trim_end_matches('/').strip_prefix('/').filter(|rest| files::stays_inside(rest));
+        let is_free = |rest: &&str| {
+            !["usr", "tmp"].contains(rest)
+                && !TAKEN_FOLDERS.contains(&rest.split('/').next().unwrap_or(rest))
+        };
+        match below_root.filter(is_free) {
+            Some(rest) => Ok(Self(format!("/{rest}"))),
+            None => Err(D::Error::custom(format!(
+                "`{path}` cannot be the workdir; write an absolute path of its own, such as \"/app\""
+            ))),
+        }
+    }
+}
+
+/// A grader gets nothing of the user's, so Harbor's `${NAME:-default}` is always its default.
+struct Variable(String);
+
+impl<'de> Deserialize<'de> for Variable {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let value = String::deserialize(from)?;
+        let template = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+        match template.map(|template| template.split_once(":-")) {
+            None => Ok(Self(value)),
+            Some(Some((_, default))) => Ok(Self(default.to_owned())),
+            Some(None) => Err(D::Error::custom(format!(
+                "a grader gets none of your variables, so `{value}` has no value; write the value itself, or let a `judge` grade the task"
+            ))),
+        }
+    }
+}
+
+impl Config {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        if bytes.len() > MAX_BYTES {
+            return Err(Error::new("is larger than the limit of 1 MiB").help("shorten it"));
+        }
+        let text = files::decode(bytes)?;
+        let File { agent, verifier, environment, metadata, steps } =
+            toml::from_str(&text).map_err(|cause| explain(&cause, &text))?;
+        let network = verifier.network_mode.or(environment.network_mode);
+        let allowed = verifier.network.or(network.map(|mode| mode == Network::Public));
+        let ignored = [
+            (
+                environment.docker_image.is_some(),
+                "`docker_image` is not used: the task runs on this machine's programs",
+            ),
+            (
+                !environment.env.is_empty(),
+                "`environment.env` is not passed on: a grader's variables go in `verifier.env`",
+            ),
+            (
+                network == Some(Network::Allowlist),
+                "hosts cannot be allowed one by one, so the grader has no network",
+            ),
+        ];
+        let needs = [
+            (!environment.mcp_servers.is_empty(), "MCP servers"),
+            (environment.gpus.is_some_and(|gpus| gpus > 0), "a GPU"),
+            (environment.skills_dir.is_some(), "skills from an image (`skills_dir`)"),
+        ];
+        let ignored =
+            ignored.into_iter().filter(|(is_set, _)| *is_set).map(|(_, note)| note.to_owned());
+        let stated = metadata.assertions.iter().map(|assertion| assertion.trim().to_owned());
+        Ok(Self {
+            agent_timeout: agent.timeout_sec.map(|limit| limit.0),
+            grader_timeout: verifier.timeout_sec.map(|limit| limit.0),
+            setup_timeout: environment.build_timeout_sec.map(|limit| limit.0),
+            workdir: environment.workdir.map(|path| path.0),
+            grader_has_network: allowed.or(environment.allow_internet).unwrap_or(false),
+            grader_variables: verifier
+                .env
+                .into_iter()
+                .map(|(name, value)| (name, value.0))
+                .collect(),
+            assertions: stated.filter(|assertion| !assertion.is_empty()).collect(),
+            written_by: metadata.written_by,
+            is_imported: metadata.imported_from.is_some(),
+            kept_folders: metadata
+                .keep_folders
+                .iter()
+                .map(|folder| folder.trim_start_matches("./").trim_end_matches('/').to_owned())
+                .collect(),
+            plain_environment: metadata.plain_environment,
+            has_steps: !steps.is_empty(),
+            unmet_need: needs.into_iter().find(|(is_set, _)| *is_set).map(|(_, need)| need),
+            unheeded: ignored.chain(near_misses(&text)).collect(),
+        })
+    }
+}
+
+fn explain(cause: &toml::de::Error, text: &str) -> Error {
+    let before = cause.span().and_then(|span| text.get(..span.start));
+    let (fault, fix) = cause.message().split_once("; ").unwrap_or((
+        cause.message(),
+        "write `key = value` lines under headings such as [verifier], with text in double quotes",
+    ));
+    Error::new(fault.trim()).line(before.map(|before| before.matches('\n').count() + 1)).help(fix)
+}
+
+/// Harbor's files hold many keys that mean nothing here, so only likely slips are pointed out.
+fn near_misses(text: &str) -> Vec<String> {
+    let mut given: Vec<(String, String)> = Vec::new();
+    for (name, value) in text.parse::<toml::Table>().unwrap_or_default() {
+        match value {
+            toml::Value::Table(table) => {
+                given.extend(table.into_iter().map(|(key, _)| (name.clone(), key)))
+            }
+            _ => given.push((String::new(), name)),
+        }
+    }
+    let known = || KEYS.iter().flat_map(|(table, keys)| keys.iter().map(move |key| (*table, *key)));
+    let likeness = |a: &str, b: &str| strsim::jaro_winkler(&a.to_lowercase(), b);
+    let slip = |(table, key): &(String, String)| {
+        if key == "env" || known().any(|known| known == (table, key)) {
+            return None;
+        }
+        let close = known().filter(|known| {
+            likeness(key, known.1) > 0.92 && (table.is_empty() || likeness(table, known.0) > 0.85)
+        });
+        let meant = close.max_by(|a, b| likeness(key, a.1).total_cmp(&likeness(key, b.1)))?;
+        let written = format!("{table}.{key}");
+        Some(format!(
+            "`{}` is not read: did you mean `{}` under [{}]?",
+            written.trim_start_matches('.'),
+            meant.1,
+            meant.0
+        ))
+    };
+    given.iter().filter_map(slip).collect()
+}
+
+#[cfg(test)]
+mod tests;

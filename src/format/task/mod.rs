@@ -1,0 +1,255 @@
+//! A task and a suite of them, in Harbor's file names.
+
+mod config;
+mod refuse;
+pub mod script;
+mod suite;
+
+pub use config::CONFIG;
+pub use refuse::container_file;
+pub use suite::Suite;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::base::files::{self, Digest, Entry, Tree};
+use crate::error::{Error, Result};
+use config::Config;
+
+pub const INSTRUCTION: &str = "instruction.md";
+pub const ENVIRONMENT: &str = "environment";
+pub const SETUP: &str = "setup.sh";
+pub const TESTS: &str = "tests";
+pub const GRADER: &str = "test.sh";
+pub const SOLUTION: &str = "solution";
+pub const SOLVER: &str = "solve.sh";
+
+/// Where a Harbor grader leaves its reward.
+pub const HARBOR_REWARDS: &str = "/logs/verifier";
+
+const MAX_INSTRUCTION_BYTES: usize = 1 << 20;
+
+/// Who decides whether a run passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grader {
+    /// test.sh, by its exit code and result file.
+    Script,
+    /// test.sh, by its reward alone.
+    Harbor,
+    /// There is no test.sh, only assertions.
+    Judge,
+}
+
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub name: String,
+    /// Its folder as errors name it.
+    pub folder: PathBuf,
+    /// The prompt, without canary comments.
+    pub instruction: String,
+    pub environment: Tree,
+    /// Its own setup.sh, or else the suite's.
+    pub setup: Option<Entry>,
+    /// The suite's `tests/`, overlaid with its own.
+    pub tests: Tree,
+    pub solution: Tree,
+    pub grader: Grader,
+    /// Statements for the judge to grade.
+    pub assertions: Vec<String>,
+    /// The model that drafted it, if one did.
+    pub written_by: Option<String>,
+    /// Whether `tasks import` made it.
+    pub is_imported: bool,
+    pub agent_timeout: Option<Duration>,
+    pub grader_timeout: Duration,
+    pub setup_timeout: Duration,
+    /// Where the workspace should appear.
+    pub workdir: Option<String>,
+    pub grader_has_network: bool,
+    pub grader_variables: BTreeMap<String, String>,
+    /// Folders that are part of the work, though they look like build output.
+    pub kept_folders: Vec<String>,
+    /// Settings in task.toml that have no effect.
+    pub unheeded: Vec<String>,
+    digest: Digest,
+}
+
+impl Task {
+    /// `shared` holds the suite's own files, of which `tests/` and setup.sh count.
+    pub fn from_files(name: &str, own: &Tree, shared: &Tree, folder: &Path) -> Result<Self> {
+        let mut all = Tree::default();
+        all.graft(TESTS, &shared.below(TESTS));
+        if let Some(setup) = shared.get(SETUP) {
+            all.insert(SETUP, setup.clone());
+        }
+        for (path, entry) in own.iter() {
+            all.insert(path, entry.clone());
+        }
+
+        let config = match named(&all, CONFIG) {
+            Some((path, entry)) => {
+                Config::parse(&entry.bytes).map_err(|error| error.at(folder.join(path)))?
+            }
+            None => Config::default(),
+        };
+        refuse::containers(name, &all, &config).map_err(|error| error.at(folder))?;
+        refuse::links_between_parts(&all, folder)?;
+        let instruction = instruction(name, &all, folder)?;
+        let tests = all.below(TESTS);
+        let grader = grader(name, &tests, &config).map_err(|error| error.at(folder))?;
+        Ok(Self {
+            name: name.to_owned(),
+            folder: folder.to_owned(),
+            instruction,
+            environment: all.below(ENVIRONMENT),
+            setup: all.get(SETUP).cloned(),
+            tests,
+            solution: all.below(SOLUTION),
+            grader,
+            assertions: config.assertions,
+            written_by: config.written_by,
+            is_imported: config.is_imported,
+            agent_timeout: config.agent_timeout,
+            grader_timeout: config.grader_timeout.unwrap_or(Duration::from_secs(600)),
+            setup_timeout: config.setup_timeout.unwrap_or(Duration::from_secs(600)),
+            workdir: config.workdir,
+            grader_has_network: config.grader_has_network,
+            grader_variables: config.grader_variables,
+            kept_folders: config.kept_folders,
+            unheeded: config.unheeded,
+            digest: all.digest(),
+        })
+    }
+
+    /// Covers every file of the task and what it takes from its suite, but not its name.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    pub fn has_reference(&self) -> bool {
+        self.solution.get(SOLVER).is_some()
+    }
+
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        self.content() == other.content()
+    }
+
+    fn content(&self) -> (Digest, Digest, &[String]) {
+        (self.problem_digest(), self.tests.with_unix_line_ends().digest(), &self.assertions)
+    }
+
+    /// Equal for tasks that an agent cannot tell apart, whatever their names, spacing and line ends.
+    pub fn problem_digest(&self) -> Digest {
+        let mut problem = Tree::default();
+        let words: Vec<&str> = self.instruction.split_whitespace().collect();
+        problem.insert(INSTRUCTION, Entry::file(words.join(" ")));
+        problem.graft(ENVIRONMENT, &self.environment);
+        if let Some(setup) = &self.setup {
+            problem.insert(SETUP, setup.clone());
+        }
+        problem.with_unix_line_ends().digest()
+    }
+}
+
+/// The file of this name, in whichever letter case it was saved.
+fn named<'a>(files: &'a Tree, name: &'a str) -> Option<(&'a str, &'a Entry)> {
+    let exact = files.get(name).map(|entry| (name, entry));
+    exact.or_else(|| files.iter().find(|(path, _)| path.eq_ignore_ascii_case(name)))
+}
+
+fn instruction(name: &str, files: &Tree, folder: &Path) -> Result<String> {
+    let Some((path, entry)) = named(files, INSTRUCTION) else {
+        let holds_tasks = files.iter().any(|(path, _)| path.ends_with("/instruction.md"));
+        let help = if holds_tasks {
+            "it holds tasks of its own: name it as the suite, or move them up"
+        } else {
+            "write the prompt there, or start the folder's name with `_` if it is no task"
+        };
+        let message = format!("the task `{name}` has no {INSTRUCTION}");
+        return Err(Error::new(message).at(folder).help(help));
+    };
+    let path = folder.join(path);
+    if entry.bytes.len() > MAX_INSTRUCTION_BYTES {
+        let error = Error::new("is larger than the limit of 1 MiB").at(path);
+        return Err(error.help("move the data into environment/"));
+    }
+    let text = files::decode(&entry.bytes).map_err(|error| error.at(&path))?;
+    let text = without_canaries(&text);
+    if text.trim().is_empty() {
+        return Err(Error::new("is empty").at(path).help("write the prompt"));
+    }
+    Ok(text.to_owned())
+}
+
+/// Benchmarks open their files with a comment that marks them in training data.
+fn without_canaries(mut text: &str) -> &str {
+    loop {
+        let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
+        let line = line.trim().to_lowercase();
+        let is_comment = line.starts_with("<!--") && line.ends_with("-->");
+        // A heading may be about canaries too, so a `#` line needs the marker's usual words.
+        let is_marker =
+            line.starts_with('#') && (line.contains("guid") || line.contains("-canary"));
+        if !(line.contains("canary") && (is_comment || is_marker)) {
+            return text;
+        }
+        text = rest.trim_start_matches('\n');
+    }
+}
+
+fn grader(name: &str, tests: &Tree, config: &Config) -> Result<Grader> {
+    let mentions_rewards =
+        |entry: &Entry| entry.text().is_some_and(|text| text.contains(HARBOR_REWARDS));
+    match tests.get(GRADER) {
+        Some(script) if script.bytes.trim_ascii().is_empty() => {
+            Err(Error::new(format!("the task `{name}` has an empty {TESTS}/{GRADER}"))
+                .help("write a grader that exits 0 only for good work"))
+        }
+        Some(_) if tests.iter().any(|(_, entry)| mentions_rewards(entry)) => Ok(Grader::Harbor),
+        Some(_) => Ok(Grader::Script),
+        None if tests.is_empty() && !config.assertions.is_empty() => Ok(Grader::Judge),
+        None => Err(Error::new(format!("the task `{name}` has no {TESTS}/{GRADER}")).help(if tests.is_empty() {
+            "add one to the task or its suite, or list `assertions` for a judge under [metadata] in task.toml"
+        } else {
+            "add one that runs the other files in tests/, which it finds in $SUGARPILL_TESTS"
+        })),
+    }
+}
+
+#[cfg(test)]
+impl Task {
+    /// A task with a plain instruction and grader, unless `files` has its own.
+    pub fn example(files: &[(&str, &str)]) -> Self {
+        let usual =
+            [(INSTRUCTION, "Write answer.txt.\n"), ("tests/test.sh", "test -f answer.txt\n")];
+        let files =
+            usual.iter().chain(files).map(|(path, text)| (*path, Entry::file(text))).collect();
+        Self::from_files("example", &files, &Tree::default(), Path::new("example")).unwrap()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn leading_canary_comments_are_not_part_of_the_prompt() {
+        let text =
+            "<!-- harbor-canary GUID 26b5 -->\n# terminal-bench-canary GUID 26b5\n\nFix it.\n";
+        assert_eq!(without_canaries(text), "Fix it.\n");
+    }
+
+    #[test]
+    fn a_heading_about_canaries_stays() {
+        let text = "# Plan a canary release\n\nWrite the plan.\n";
+        assert_eq!(without_canaries(text), text);
+    }
+
+    #[test]
+    fn a_grader_is_harbors_if_any_of_its_files_names_the_reward_folder() {
+        let task = Task::example(&[("tests/check.py", "open('/logs/verifier/reward.txt', 'w')")]);
+        assert_eq!(task.grader, Grader::Harbor);
+        assert_eq!(Task::example(&[]).grader, Grader::Script);
+    }
+}

@@ -1,0 +1,197 @@
+//! `transcript.jsonl`: what happened in one run, in one form for every agent.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::text::keywords;
+use crate::error::{Error, Result};
+use crate::format::pricing::Tokens;
+
+/// One step of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// Text from the model.
+    Message {
+        text: String,
+    },
+    ToolCall {
+        tool: String,
+        input: serde_json::Value,
+    },
+    ToolResult {
+        text: String,
+        failed: bool,
+    },
+    /// A line of the program's own stream that is none of the above, such as its usage or a retry.
+    Raw {
+        line: serde_json::Value,
+    },
+    /// The program's standard error, or output that was not part of its stream.
+    Log {
+        text: String,
+    },
+}
+
+keywords! {
+    /// A failure of the infrastructure, which says nothing about the skill.
+    pub enum Outage {
+        SignIn = "sign_in",
+        UsageLimit = "usage_limit",
+        UnknownModel = "unknown_model",
+        /// The agent's program could not start, or was not given the arm as registered.
+        Setup = "setup",
+        RateLimit = "rate_limit",
+        Overload = "overload",
+        Network = "network",
+        /// A `command` agent exited with 75, or an API failed in some other way.
+        Infrastructure = "infrastructure",
+        /// sugarpill itself was stopped.
+        Interrupted = "interrupted",
+    }
+}
+
+impl Outage {
+    /// How long to wait after this many failures in a row, or `None` to give up. Where nothing
+    /// has worked yet, the cause is more likely the set-up than a busy server.
+    pub fn backoff(self, failures: u32, anything_worked: bool) -> Option<std::time::Duration> {
+        let waits: &[u64] = match self {
+            _ if !self.may_pass() => &[],
+            _ if !anything_worked => &[1, 2],
+            Self::RateLimit | Self::Overload => &[2, 6, 18, 54],
+            _ => &[1, 2, 4],
+        };
+        waits.get(failures.saturating_sub(1) as usize).copied().map(std::time::Duration::from_secs)
+    }
+
+    /// Whether trying again shortly can help.
+    pub fn may_pass(self) -> bool {
+        matches!(self, Self::RateLimit | Self::Overload | Self::Network | Self::Infrastructure)
+    }
+}
+
+/// How the agent ended. Only `Finished` can pass, and only `Void` is not the agent's own doing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Ending {
+    #[default]
+    Finished,
+    TimedOut,
+    /// It used up its turns or its context.
+    TurnLimit,
+    /// It printed or wrote more than a run may keep.
+    OutputLimit,
+    Crashed {
+        detail: String,
+    },
+    Void {
+        cause: Outage,
+        detail: String,
+    },
+}
+
+/// The totals of a run, read from the agent's own stream. What it did not report is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    pub ending: Ending,
+    /// The agent's last message.
+    pub reply: String,
+    pub tokens: Option<Tokens>,
+    /// For an agent that reports only one of its two token counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lone_count: Option<LoneCount>,
+    /// The program's own estimate.
+    pub reported_cost_usd: Option<f64>,
+    /// Requests to the model.
+    pub turns: Option<u64>,
+    /// Whether the skill under test was loaded.
+    pub activated: Option<bool>,
+    /// The model that really answered.
+    pub served_model: Option<String>,
+    pub permission_denials: u64,
+    pub duration_s: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LoneCount {
+    InputTokens(u64),
+    OutputTokens(u64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transcript {
+    /// The id of the run that the agent was started for, which ties the file to its folder.
+    pub run: String,
+    pub prompt: String,
+    pub events: Vec<Event>,
+    pub summary: Summary,
+}
+
+/// The first and the last line of the file.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Frame {
+    Start { run: String, prompt: String },
+    End(Summary),
+}
+
+impl Transcript {
+    /// Passes every piece of free text through `text`, and every piece of JSON through `json`.
+    pub fn rewrite(&mut self, text: impl Fn(&mut String), json: impl Fn(&mut serde_json::Value)) {
+        for event in &mut self.events {
+            match event {
+                Event::Message { text: said }
+                | Event::ToolResult { text: said, .. }
+                | Event::Log { text: said } => text(said),
+                Event::ToolCall { tool, input } => {
+                    text(tool);
+                    json(input);
+                }
+                Event::Raw { line } => json(line),
+            }
+        }
+        if let Ending::Crashed { detail } | Ending::Void { detail, .. } = &mut self.summary.ending {
+            text(detail);
+        }
+        [&mut self.prompt, &mut self.summary.reply]
+            .into_iter()
+            .chain(&mut self.summary.served_model)
+            .for_each(text);
+    }
+
+    pub fn to_jsonl(&self) -> String {
+        fn line(value: &impl Serialize) -> String {
+            serde_json::to_string(value).expect("events have only string keys") + "\n"
+        }
+        let start = line(&Frame::Start { run: self.run.clone(), prompt: self.prompt.clone() });
+        let events: String = self.events.iter().map(line).collect();
+        start + &events + &line(&Frame::End(self.summary.clone()))
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut transcript = Self::parse_without_events(bytes)?;
+        let lines: Vec<&[u8]> = bytes.trim_ascii_end().split(|byte| *byte == b'\n').collect();
+        for (index, line) in lines.iter().enumerate().take(lines.len() - 1).skip(1) {
+            let event = serde_json::from_slice(line);
+            transcript.events.push(event.map_err(|cause| {
+                Error::new(format!("is no transcript event: {cause}")).line(index + 1)
+            })?);
+        }
+        Ok(transcript)
+    }
+
+    /// Reads only the first and the last line, which is all that a verdict rests on.
+    pub fn parse_without_events(bytes: &[u8]) -> Result<Self> {
+        let mut lines = bytes.trim_ascii_end().split(|byte| *byte == b'\n');
+        let frame = |line: Option<&[u8]>| serde_json::from_slice(line?).ok();
+        match (frame(lines.next()), frame(lines.next_back())) {
+            (Some(Frame::Start { run, prompt }), Some(Frame::End(summary))) => {
+                Ok(Self { run, prompt, events: Vec::new(), summary })
+            }
+            _ => Err(Error::new(
+                "is no whole transcript: it must open with a `start` line and close with an `end` line",
+            )),
+        }
+    }
+}

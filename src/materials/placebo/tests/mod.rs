@@ -1,0 +1,48 @@
+//! Facts about the generators and the lint together, on more inputs than the binary could be started for.
+
+mod cases;
+mod corpus;
+mod generators;
+mod odd_skills;
+mod rules;
+
+use super::*;
+use crate::base::files::{Entry, Tree};
+use crate::format::skill::{MAIN_FILE, Skill};
+
+fn folder(text: &str) -> Tree {
+    Tree::from_iter([(MAIN_FILE, Entry::file(text))])
+}
+
+fn skill(text: &str) -> Skill {
+    read(&folder(text))
+}
+
+fn read(files: &Tree) -> Skill {
+    Skill::from_tree(files.clone(), "example").unwrap()
+}
+
+fn failures(skill: &Skill, placebo: &Tree, context: &Context) -> Vec<LintFinding> {
+    lint(skill, placebo, context, &[]).into_iter().filter(LintFinding::fails).collect()
+}
+
+/// How the generated placebos fall short of what is promised of them, if they do.
+fn shortcomings(skill: &Skill, context: &Context) -> Vec<String> {
+    let generated = generate(skill, context).unwrap();
+    let (target, mut faults) = (Length::of(skill.text()), Vec::new());
+    for (arm, files) in [("matched", &generated.matched), ("shuffled", &generated.shuffled)] {
+        let placebo = read(files);
+        let length = Length::of(placebo.text());
+        if !length.matches(target) {
+            faults.push(format!("{arm} has {length:?}, the skill {target:?}"));
+        }
+        if placebo.frontmatter().syntax != skill.frontmatter().syntax && context.trigger.is_none() {
+            faults.push(format!("{arm}'s frontmatter is {:?}", placebo.frontmatter().syntax));
+        }
+        let findings = lint(skill, files, context, &[])
+            .into_iter()
+            .filter(|found| found.rule != LintRule::Name);
+        faults.extend(findings.map(|found| format!("{arm}/{found} {:?}", found.text)));
+    }
+    faults
+}

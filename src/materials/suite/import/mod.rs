@@ -1,0 +1,173 @@
+//! Tasks from the evals that a skill already has.
+
+mod plugin_eval;
+mod plugin_graders;
+mod skill_creator;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::{Settings, free_name};
+use crate::base::files::{Entry, Tree};
+use crate::base::text::keywords;
+use crate::error::{Error, IoContext, Result, shown};
+use crate::format::task::{INSTRUCTION, Task};
+
+const EVALS: &str = "evals";
+const EVALS_FILE: &str = "evals.json";
+
+/// One eval, whichever tool it was written for.
+#[derive(Default)]
+struct Case {
+    name: String,
+    prompt: String,
+    /// The task's files, apart from its instruction and settings.
+    files: Tree,
+    settings: Settings,
+    /// What has no counterpart here.
+    dropped: Vec<String>,
+    /// Why it cannot be a task at all.
+    obstacle: Option<String>,
+}
+
+keywords! {
+    pub enum ImportOutcome {
+        Written = "written",
+        Unchanged = "unchanged",
+        Skipped = "skipped",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Imported {
+    pub suite: PathBuf,
+    pub tasks: Vec<ImportedTask>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ImportedTask {
+    pub name: String,
+    pub status: ImportOutcome,
+    pub assertions: usize,
+    /// Whether it has a test.sh.
+    pub scripted: bool,
+    /// What was left out, or why the whole was.
+    pub notes: Vec<String>,
+}
+
+impl Imported {
+    pub fn kept(&self) -> impl Iterator<Item = &ImportedTask> {
+        self.tasks.iter().filter(|task| task.status != ImportOutcome::Skipped)
+    }
+}
+
+/// The evals at a path, not yet written as tasks.
+pub struct Evals {
+    cases: Vec<Case>,
+    /// The skill's or plugin's folder.
+    owner: PathBuf,
+}
+
+impl Evals {
+    /// `source` is a skill or a plugin, its `evals` folder, one case's folder, or an evals.json.
+    pub fn read(source: &Path) -> Result<Self> {
+        let source = source.canonicalize().cannot("read", source)?;
+        let is_json = source.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+        let start = if source.is_dir() { &source } else { source.parent().unwrap_or(&source) };
+        let folder = Some(start.join(EVALS))
+            .filter(|folder| !is_json && folder.is_dir())
+            .unwrap_or_else(|| start.to_owned());
+        let owner =
+            if folder.ends_with(EVALS) { folder.parent().unwrap_or(&folder) } else { &folder }
+                .to_owned();
+
+        let file = if is_json { source.clone() } else { folder.join(EVALS_FILE) };
+        let mut cases =
+            if file.is_file() { skill_creator::read(&file, &owner)? } else { Vec::new() };
+        if !is_json {
+            cases.extend(plugin_eval::read(&folder)?);
+        }
+        if cases.is_empty() {
+            return Err(Error::new("holds no evals").at(source).help(
+                "name a skill with evals/evals.json, or a plugin whose evals/ holds cases with a prompt.md or case.yaml",
+            ));
+        }
+        Ok(Self { cases, owner })
+    }
+
+    /// The skill's or plugin's own name.
+    pub fn suite_name(&self) -> String {
+        super::task_name(&self.owner.file_name().unwrap_or_default().to_string_lossy(), "imported")
+    }
+
+    /// Writes nothing if any task is already there with other files, unless told to `replace` it.
+    pub fn write(self, suite: &Path, replace: bool) -> Result<Imported> {
+        let (mut tasks, mut changed, mut made) =
+            (Vec::<ImportedTask>::new(), Vec::new(), Vec::<Task>::new());
+        for Case { name, prompt, mut files, settings, dropped, obstacle } in self.cases {
+            let name = free_name(&name, |name| tasks.iter().any(|task| task.name == name));
+            let (folder, assertions) = (suite.join(&name), settings.metadata.assertions.len());
+            let scripted = files.get(plugin_graders::SCRIPT).is_some();
+            files.insert(INSTRUCTION, Entry::file(format!("{}\n", prompt.trim())));
+            settings.add_to(&mut files);
+            let task = obstacle
+                .or_else(|| {
+                    (assertions == 0 && !scripted)
+                        .then(|| "it has nothing that can be graded".into())
+                })
+                .map_or_else(
+                    || {
+                        Task::from_files(&name, &files, &Tree::default(), Path::new(&name))
+                            .map_err(|error| error.to_string())
+                    },
+                    Err,
+                )
+                .and_then(|task| match made.iter().find(|other| other.is_copy_of(&task)) {
+                    Some(other) => Err(format!("it is a duplicate of `{}`", other.name)),
+                    None => Ok(task),
+                });
+            let old = folder.exists().then(|| Tree::read(&folder)).transpose()?;
+            let status = match (&task, old) {
+                (Err(_), _) => ImportOutcome::Skipped,
+                (_, Some(old)) if old.digest() == files.digest() => ImportOutcome::Unchanged,
+                (_, Some(_)) if !replace => {
+                    return Err(Error::new("is there already, with other files")
+                        .at(folder)
+                        .help("give `--force` to replace it, or `--out` for another suite"));
+                }
+                _ => ImportOutcome::Written,
+            };
+            changed.extend((status == ImportOutcome::Written).then_some((folder, files)));
+            let notes = task.as_ref().err().cloned().into_iter().chain(dropped).collect();
+            made.extend(task.ok());
+            tasks.push(ImportedTask { name, status, assertions, scripted, notes });
+        }
+        changed.iter().try_for_each(|(folder, files)| files.replace(folder))?;
+        Ok(Imported { suite: shown(suite).to_owned(), tasks })
+    }
+}
+
+/// A file or a folder that an eval names, as it will lie at `place`. Nothing outside `root` is read,
+/// since the evals may be a stranger's and the suite is published.
+fn input(root: &Path, path: &str, place: &str) -> Result<Tree, String> {
+    let real = root.join(path).canonicalize().map_err(|_| format!("there is no `{path}`"))?;
+    let inside = real.strip_prefix(root).ok().and_then(Path::to_str);
+    if !inside.is_some_and(crate::base::files::stays_inside)
+        || !crate::base::files::stays_inside(place)
+    {
+        return Err(format!("`{path}` leads outside the folder that the evals belong to"));
+    }
+    let mut files = Tree::default();
+    if real.is_dir() {
+        files.graft(place, &Tree::read(&real).map_err(|error| error.to_string())?);
+    } else if real.is_file() {
+        files.insert(
+            place,
+            Entry::file(crate::base::files::read(&real).map_err(|error| error.to_string())?),
+        );
+    } else {
+        return Err(format!("`{path}` is no file"));
+    }
+    Ok(files)
+}

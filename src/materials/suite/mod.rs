@@ -1,0 +1,72 @@
+//! Checking, drafting and importing tasks.
+
+pub mod check;
+pub mod generate;
+pub mod import;
+pub mod starter;
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::base::files::{Entry, Tree};
+
+/// The part of task.toml that sugarpill writes.
+#[derive(Default, Serialize)]
+struct Settings {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent: Option<AgentSettings>,
+    metadata: Metadata,
+}
+
+#[derive(Serialize)]
+struct AgentSettings {
+    timeout_sec: f64,
+}
+
+#[derive(Default, Serialize)]
+struct Metadata {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    written_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    imported_from: Option<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    assertions: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    keep_folders: BTreeSet<String>,
+    /// These tasks are not Harbor's, so a Dockerfile in one is there to be worked on.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    plain_environment: bool,
+}
+
+impl Settings {
+    /// Adds task.toml to a task's other files.
+    fn add_to(mut self, files: &mut Tree) {
+        self.metadata.plain_environment = crate::format::task::container_file(files).is_some();
+        let text =
+            toml::to_string_pretty(&self).expect("tables of strings and numbers are valid TOML");
+        files.insert(crate::format::task::CONFIG, Entry::file(text));
+    }
+}
+
+/// A folder name for a task, or `fallback` where the title has no letter that is safe in one.
+fn task_name(title: &str, fallback: &str) -> String {
+    const MAX_BYTES: usize = 60;
+    let slug = crate::base::text::slug(title);
+    match slug[..slug.len().min(MAX_BYTES)].trim_end_matches('-') {
+        "" | crate::format::task::TESTS => fallback.to_owned(),
+        name => name.to_owned(),
+    }
+}
+
+/// `name`, or the first of `name-2`, `name-3` and so on that is not taken.
+fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut free = name.to_owned();
+    for number in 2.. {
+        if !is_taken(&free) {
+            break;
+        }
+        free = format!("{name}-{number}");
+    }
+    free
+}

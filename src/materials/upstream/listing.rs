@@ -1,0 +1,197 @@
+//! The files of a commit or a folder, read only when they are wanted.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use git2::{Oid, Repository};
+use tempfile::TempDir;
+
+use crate::base::files::{self, Entry, Mode, Tree};
+use crate::error::{Error, IoContext, Result};
+use crate::format::skill::MAIN_FILE;
+
+const MAX_ENTRIES: usize = 1_000_000;
+const MAX_SKILL_FILES: usize = 10_000;
+const MAX_SKILL_BYTES: u64 = 256 << 20;
+const MAX_LINKS: usize = 8;
+
+pub struct Listing {
+    files: BTreeMap<String, Mode>,
+    store: Store,
+}
+
+enum Store {
+    Commit { repository: Repository, id: Oid, blobs: BTreeMap<String, Oid>, _folder: TempDir },
+    Folder(PathBuf),
+}
+
+/// A skill's folder or a rules file, with a copy in place of each link.
+#[derive(Default)]
+pub struct Content {
+    pub files: Tree,
+    /// Where those files really lie.
+    pub origins: BTreeSet<String>,
+    pub is_lone_file: bool,
+    bytes: u64,
+}
+
+impl Listing {
+    pub fn of_commit(repository: Repository, id: Oid, folder: TempDir) -> Result<Self> {
+        let (mut files, mut blobs, mut entries) = (BTreeMap::new(), BTreeMap::new(), 0);
+        let mut folders = vec![(String::new(), repository.find_commit(id)?.tree_id())];
+        while let Some((folder, tree)) = folders.pop() {
+            for entry in &repository.find_tree(tree)? {
+                let name = String::from_utf8_lossy(entry.name_bytes());
+                let path = format!("{folder}{name}");
+                entries += 1;
+                refuse_past_limit(entries)?;
+                match entry.kind() {
+                    _ if Tree::is_litter(&name) || !files::stays_inside(&name) => {}
+                    Some(git2::ObjectType::Tree) => folders.push((path + "/", entry.id())),
+                    Some(git2::ObjectType::Blob) => {
+                        files.insert(path.clone(), mode(entry.filemode() as u32));
+                        blobs.insert(path, entry.id());
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(Self { files, store: Store::Commit { repository, id, blobs, _folder: folder } })
+    }
+
+    /// If `wanted` is a plain file, the folders beside it are passed over.
+    pub fn of_folder(folder: &Path, wanted: Option<&str>) -> Result<Self> {
+        use std::os::unix::fs::MetadataExt;
+
+        let is_file =
+            |name: &str| folder.join(name).symlink_metadata().is_ok_and(|found| found.is_file());
+        let depth = wanted.filter(|name| is_file(name)).map(|name| name.split('/').count());
+        let walk = walkdir::WalkDir::new(folder).min_depth(1).max_depth(depth.unwrap_or(64));
+        let walk = walk
+            .into_iter()
+            .filter_entry(|found| !Tree::is_litter(&found.file_name().to_string_lossy()));
+        let mut files = BTreeMap::new();
+        for (entries, found) in walk.enumerate() {
+            refuse_past_limit(entries)?;
+            let found = found.map_err(std::io::Error::from).cannot("read", folder)?;
+            if found.file_type().is_file() || found.file_type().is_symlink() {
+                let bits = found.path().symlink_metadata().cannot("read", found.path())?.mode();
+                let path = found.path().strip_prefix(folder).unwrap_or(found.path());
+                files.insert(path.to_string_lossy().into_owned(), mode(bits));
+            }
+        }
+        Ok(Self { files, store: Store::Folder(folder.to_owned()) })
+    }
+
+    pub fn commit(&self) -> Option<String> {
+        match &self.store {
+            Store::Commit { id, .. } => Some(id.to_string()),
+            Store::Folder(_) => None,
+        }
+    }
+
+    pub fn is_file(&self, path: &str) -> bool {
+        self.files.contains_key(path)
+    }
+
+    /// The whole path of each file below `folder`, which is empty for the top.
+    pub fn below<'a>(&'a self, folder: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let paths = self.files.range(prefix.clone()..).map(|(path, _)| path.as_str());
+        paths.take_while(move |path| path.starts_with(&prefix))
+    }
+
+    /// Where `path` really lies once every link in it is followed. No link may leave the listing.
+    pub fn resolve(&self, path: &str) -> Result<String> {
+        let mut pending = PathBuf::from(path);
+        for _ in 0..=MAX_LINKS {
+            let plain = files::normalise(&pending).to_string_lossy().into_owned();
+            if !plain.is_empty() && !files::stays_inside(&plain) {
+                return Err(Error::new("leads outside the repository or folder")
+                    .help("audit a copy that has the real files in place of links"));
+            }
+            let mut ends = plain.match_indices('/').map(|(end, _)| end).chain([plain.len()]);
+            let Some(end) = ends.find(|end| self.files.get(&plain[..*end]) == Some(&Mode::Link))
+            else {
+                return Ok(plain);
+            };
+            let (link, rest) = plain.split_at(end);
+            let target = String::from_utf8_lossy(&self.read(link)?).into_owned();
+            pending = Path::new(link).parent().unwrap_or(Path::new("")).join(target + rest);
+        }
+        Err(circle())
+    }
+
+    /// A file's bytes, or a link's target.
+    pub fn read(&self, path: &str) -> Result<Vec<u8>> {
+        let absent = || Error::new("does not exist").help("check the path");
+        match &self.store {
+            Store::Commit { repository, blobs, .. } => {
+                let blob = *blobs.get(path).ok_or_else(absent)?;
+                if repository.odb()?.read_header(blob)?.0 as u64 > MAX_SKILL_BYTES {
+                    return Err(too_large());
+                }
+                Ok(repository.find_blob(blob)?.content().to_vec())
+            }
+            Store::Folder(folder) if *self.files.get(path).ok_or_else(absent)? == Mode::Link => {
+                let target = folder.join(path).read_link().cannot("read", folder.join(path))?;
+                Ok(target.into_os_string().into_encoded_bytes())
+            }
+            Store::Folder(folder) => files::read(&folder.join(path)),
+        }
+    }
+
+    pub fn content(&self, path: &str) -> Result<Content> {
+        let is_lone_file = self.is_file(&self.resolve(path)?);
+        let mut content = Content { is_lone_file, ..Content::default() };
+        self.copy(path, if is_lone_file { MAIN_FILE } else { "" }, 0, &mut content)?;
+        Ok(content)
+    }
+
+    fn copy(&self, from: &str, to: &str, depth: usize, content: &mut Content) -> Result<()> {
+        let real = self.resolve(from).map_err(|error| error.at(to))?;
+        if let Some(mode) = self.files.get(&real) {
+            let bytes = self.read(&real)?;
+            content.bytes += bytes.len() as u64;
+            content.files.insert(to, Entry { bytes: bytes.into(), mode: *mode });
+            content.origins.insert(real);
+            let fits = content.files.len() <= MAX_SKILL_FILES && content.bytes <= MAX_SKILL_BYTES;
+            return if fits { Ok(()) } else { Err(too_large()) };
+        }
+        if depth > MAX_LINKS {
+            return Err(circle().at(to));
+        }
+        for path in self.below(&real) {
+            let inside = path[real.len()..].trim_start_matches('/');
+            self.copy(path, &Path::new(to).join(inside).to_string_lossy(), depth + 1, content)?;
+        }
+        Ok(())
+    }
+}
+
+/// Git and the file system use the same bits.
+fn mode(bits: u32) -> Mode {
+    match bits {
+        _ if bits & 0o170_000 == 0o120_000 => Mode::Link,
+        _ if bits & 0o100 != 0 => Mode::Executable,
+        _ => Mode::File,
+    }
+}
+
+fn refuse_past_limit(entries: usize) -> Result<()> {
+    if entries <= MAX_ENTRIES {
+        return Ok(());
+    }
+    Err(Error::new("the source holds more than the limit of 1,000,000 files")
+        .help("audit a copy of the skill's own folder"))
+}
+
+fn too_large() -> Error {
+    Error::new("is past a skill's limits of 10,000 files and 256 MiB")
+        .help("audit a copy that holds only what an agent is given")
+}
+
+fn circle() -> Error {
+    Error::new("is a link that leads in a circle, or through more than 8 others")
+        .help("audit a copy without that link")
+}

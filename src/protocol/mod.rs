@@ -1,0 +1,6 @@
+//! The acts of a study: register, run, verify and withdraw.
+
+pub mod register;
+pub mod run;
+pub mod verify;
+pub mod withdraw;

@@ -1,0 +1,134 @@
+//! A few `off` runs before registration, to learn a study's variance and cost. They never count.
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::budget::Budget;
+use super::outage::backoff;
+use super::runner::Runner;
+use super::work::RunKey;
+use super::{Observer, Options, pool};
+use crate::base::files::{self, Entry};
+use crate::base::interrupt;
+use crate::base::rng::Rng;
+use crate::error::{Error, Result};
+use crate::execution::schedule;
+use crate::format::collection::{Collection, PILOTS};
+use crate::format::log::{self, Outcome, Run};
+use crate::format::study::StudyName;
+use crate::format::trial::{Block, OFF};
+use crate::protocol::register::{self, Draft, LoadedStudy};
+
+pub struct Size {
+    /// Runs of each task.
+    pub trials: u32,
+    /// The most tasks to try, drawn by the study's seed.
+    pub tasks: NonZeroUsize,
+}
+
+/// The graded pilot runs of one model on one task.
+#[derive(serde::Serialize)]
+pub struct Tally {
+    pub model: String,
+    pub task: String,
+    pub runs: usize,
+    pub passed: usize,
+    pub cost_usd: Option<f64>,
+}
+
+/// Makes whichever of the pilot's runs are missing, and sums up all that the study has.
+pub fn pilot(
+    collection: &Collection,
+    study: &StudyName,
+    size: Size,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<Vec<Tally>> {
+    let draft = Draft::load(collection, study)?;
+    let locked = draft.lock(&[])?;
+    let unregistered =
+        LoadedStudy { lock: locked.lock, folders: locked.folders, tasks: draft.suite.tasks };
+    let lock = &unregistered.lock;
+    let sandbox = register::start_sandbox(collection, &lock.terms.tasks, options.no_sandbox)?;
+    let runner = Runner::new(collection, &unregistered, sandbox, observer)?;
+    interrupt::listen();
+
+    let mut tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
+    Rng::new(lock.terms.seed, &["pilot tasks"]).shuffle(&mut tasks);
+    tasks.truncate(size.tasks.get());
+    let earlier = log::pilots(collection, study)?;
+    let mut blocks = Vec::new();
+    for (trial, task) in
+        (1..=size.trials).flat_map(|trial| tasks.iter().map(move |task| (trial, task)))
+    {
+        blocks.extend(lock.terms.agent.models.iter().map(|model| Block {
+            model: model.clone(),
+            task: (*task).to_owned(),
+            trial,
+        }));
+    }
+    let total = blocks.len();
+    blocks.retain(|block| !earlier.iter().any(|run| run.block == *block && run.passed().is_some()));
+    observer.begin(
+        &format!("{study} (pilot)"),
+        total - blocks.len(),
+        total,
+        runner.jobs(options.jobs),
+    );
+
+    collection.guard(PILOTS)?;
+    let (budget, anything_worked) =
+        (Budget::apart(options.budget_usd.or(lock.terms.budget_usd)), AtomicBool::new(false));
+    let folder = |key: &RunKey| collection.path(study.pilots_folder()).join(key.id(lock));
+    pool::for_each(&blocks, runner.jobs(options.jobs), |block, halt| {
+        // Not the study's own seeds, or its `off` runs would be known before it is registered.
+        let seed = schedule::block_seed(!lock.terms.seed, block);
+        let mut key =
+            RunKey { block: block.clone(), arm: OFF.into(), try_number: 1, position: 1, seed };
+        for failures in 1.. {
+            while folder(&key).exists() {
+                key.try_number += 1;
+            }
+            let reserved = budget.reserve()?;
+            let work = runner.run_agent(&key, runner.agent.version())?;
+            let (mut run, mut files) =
+                work.record(lock, &key, &runner.grade(&key, &work, None)?)?;
+            run.skill = Some(lock.skill.identity);
+            budget.record(&run);
+            drop(reserved);
+            files.retain(|_, _| lock.suite.path.is_some());
+            files.insert(log::RECORD, Entry::file(files::json::pretty(&run)));
+            files.replace(&folder(&key))?;
+            match &run.outcome {
+                Outcome::Graded { .. } => break,
+                Outcome::Ungraded { detail, .. } => {
+                    return Err(Error::new(format!("could not be graded: {detail}"))
+                        .at(folder(&key))
+                        .help("see `sugarpill tasks check`"));
+                }
+                Outcome::Void { cause, detail, .. } => {
+                    halt.sleep(backoff(*cause, detail, failures, anything_worked.load(Relaxed))?)?;
+                }
+            }
+        }
+        anything_worked.store(true, Relaxed);
+        observer.advance(budget.spent_usd());
+        Ok(())
+    })?;
+    Ok(tallies(log::pilots(collection, study)?))
+}
+
+fn tallies(mut runs: Vec<Run>) -> Vec<Tally> {
+    runs.retain(|run| run.passed().is_some());
+    runs.sort_by(|a, b| a.block.cmp(&b.block));
+    let tally = |runs: &[Run]| Tally {
+        model: runs[0].block.model.clone(),
+        task: runs[0].block.task.clone(),
+        runs: runs.len(),
+        passed: runs.iter().filter(|run| run.passed() == Some(true)).count(),
+        cost_usd: runs.iter().map(Run::spent_usd).sum(),
+    };
+    runs.chunk_by(|a, b| (&a.block.model, &a.block.task) == (&b.block.model, &b.block.task))
+        .map(tally)
+        .collect()
+}

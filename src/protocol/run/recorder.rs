@@ -1,0 +1,187 @@
+//! Writing runs so that a crash at any moment loses nothing that was finished.
+//!
+//! The journal gets the start; the agent's work is staged; the grade and the record are staged; the
+//! journal gets the end; one rename publishes the folder. The next worker goes on from whichever
+//! step was reached.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use super::work::{AgentOutput, RunKey, RunMetadata};
+use crate::base::files::{self, Digest, Tree};
+use crate::error::{Error, Exit, IoContext, Result};
+use crate::execution::schedule::{Planned, Shard};
+use crate::format::collection::{Collection, LOGS};
+use crate::format::log::journal::{Entry, Writer};
+use crate::format::log::{self, Grading, Journal, Logs, Run};
+use crate::format::study::Lock;
+
+/// Marks staged work as whole.
+const PENDING: &str = "pending.json";
+
+pub struct Recorder<'a> {
+    collection: &'a Collection,
+    lock: &'a Lock,
+    journal: Mutex<Writer>,
+}
+
+/// What a worker that died left of an attempt.
+pub enum Recovered {
+    Nothing,
+    AgentOutput(Box<AgentOutput>),
+    /// It was graded, and the first grade stands.
+    Record,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn open(
+        collection: &'a Collection,
+        lock: &'a Lock,
+        seen: &Journal,
+        shard: Option<Shard>,
+    ) -> Result<Self> {
+        collection.guard(LOGS)?;
+        let folder = collection.path(lock.study.logs_folder()).join(log::JOURNAL);
+        let writer =
+            Writer::create(&folder, lock.digest, seen, shard.map(|shard| shard.to_string()))?;
+        Ok(Self { collection, lock, journal: Mutex::new(writer) })
+    }
+
+    pub fn note(&self, entry: &Entry) -> Result<()> {
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner).append(entry)
+    }
+
+    fn staged(&self, key: &RunKey) -> PathBuf {
+        log::staging_folder(self.collection, &self.lock.study).join(key.id(self.lock))
+    }
+
+    pub fn start(&self, key: &RunKey) -> Result<()> {
+        // Whatever is staged without a start belongs to logs that were since removed.
+        files::remove_folder(&self.staged(key))?;
+        self.note(&Entry::Start {
+            run: key.id(self.lock),
+            block: key.block.clone(),
+            arm: key.arm.clone(),
+            try_number: key.try_number,
+        })
+    }
+
+    pub fn stage(&self, key: &RunKey, work: &AgentOutput) -> Result<()> {
+        let folder = self.staged(key);
+        write_each(&work.files(), &folder)?;
+        files::write_atomically(&folder.join(PENDING), files::json::pretty(&work.metadata))
+    }
+
+    pub fn left(&self, key: &RunKey) -> Result<Recovered> {
+        let folder = self.staged(key);
+        if folder.join(log::RECORD).exists() {
+            return Ok(Recovered::Record);
+        }
+        match std::fs::read(folder.join(PENDING))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        {
+            Some(metadata) => {
+                Ok(Recovered::AgentOutput(Box::new(AgentOutput::read(&folder, metadata)?)))
+            }
+            None => Ok(Recovered::Nothing),
+        }
+    }
+
+    pub fn finish(&self, key: &RunKey, run: &Run, mut beside: Tree) -> Result<Run> {
+        let folder = self.staged(key);
+        if self.lock.suite.path.is_none() {
+            write_each(&beside, &self.files_folder(run))?;
+        } else {
+            if folder.join(PENDING).exists() {
+                beside.retain(|name, _| ![log::TRANSCRIPT, log::PATCH].contains(&name));
+            }
+            write_each(&beside, &folder)?;
+        }
+        files::write_atomically(&folder.join(log::RECORD), files::json::pretty(run))?;
+        self.end(key)
+    }
+
+    /// Journals and publishes a run whose record is staged.
+    pub fn end(&self, key: &RunKey) -> Result<Run> {
+        let folder = self.staged(key);
+        let bytes = files::read(&folder.join(log::RECORD))?;
+        let run = Run::parse(&bytes)?;
+        self.note(&Entry::End { run: run.id.clone(), record: Digest::of(bytes) })?;
+        publish(self.collection, self.lock, &run, &folder)?;
+        Ok(run)
+    }
+
+    fn files_folder(&self, run: &Run) -> PathBuf {
+        match self.lock.suite.path {
+            Some(_) => self.collection.path(self.lock.study.logs_folder()).join(&run.id),
+            None => log::private_folder(self.collection, &self.lock.study).join(&run.id),
+        }
+    }
+
+    /// The hidden tests' grade of a run that only the judges left ungraded.
+    pub fn standing_grade(&self, run: &Run) -> Option<Grading> {
+        let log = std::fs::read(self.files_folder(run).join(log::GRADE_LOG)).ok()?;
+        let intact = run.files.get(log::GRADE_LOG) == Some(&Digest::of(&log));
+        Grading::parse(&log).ok().filter(|grading| intact && grading.result.is_ok())
+    }
+
+    /// The work of a logged run, to be graded again or ranked.
+    pub fn work_of(&self, run: &Run) -> Result<AgentOutput> {
+        let folder = self.files_folder(run);
+        let work = AgentOutput::read(&folder, RunMetadata::regrading(run)).map_err(|error| {
+            error.help(
+                "a private suite's transcripts stay on the machine that made them: go on there",
+            )
+        })?;
+        match work
+            .files()
+            .file_digests()
+            .into_iter()
+            .find(|(name, digest)| run.files.get(name) != Some(digest))
+        {
+            Some((name, _)) => Err(Error::new("was edited after its run")
+                .at(folder.join(name))
+                .help("restore it with `git restore`")
+                .exit(Exit::Failed)),
+            None => Ok(work),
+        }
+    }
+}
+
+/// Publishes the runs of these blocks that a worker journalled just before it died.
+pub fn publish_ended(
+    collection: &Collection,
+    lock: &Lock,
+    logs: &Logs,
+    blocks: &[&Planned],
+) -> Result<()> {
+    let staging = log::staging_folder(collection, &lock.study);
+    let staged = files::names_in(&staging)?;
+    let own: HashSet<_> = blocks.iter().map(|planned| &planned.block).collect();
+    let published = |run: &Run| collection.path(lock.study.logs_folder()).join(&run.id).exists();
+    let mut ended = logs
+        .runs
+        .iter()
+        .filter(|run| staged.contains(&run.id) && own.contains(&run.block) && !published(run));
+    ended.try_for_each(|run| publish(collection, lock, run, &staging.join(&run.id)))
+}
+
+fn publish(collection: &Collection, lock: &Lock, run: &Run, staged: &Path) -> Result<()> {
+    for entry in std::fs::read_dir(staged).cannot("list", staged)? {
+        let path = entry.cannot("list", staged)?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name != log::RECORD && !(lock.suite.path.is_some() && run.files.contains_key(&*name)) {
+            std::fs::remove_file(&path).cannot("remove", &path)?;
+        }
+    }
+    let folder = collection.path(lock.study.logs_folder()).join(&run.id);
+    std::fs::rename(staged, &folder).cannot("write", &folder)
+}
+
+fn write_each(files: &Tree, folder: &Path) -> Result<()> {
+    files
+        .iter()
+        .try_for_each(|(name, entry)| files::write_atomically(&folder.join(name), &entry.bytes))
+}

@@ -1,0 +1,308 @@
+//! All that it takes to make and grade one run: the agent, the sandbox, the tasks and the judges.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use super::Observer;
+use super::delivery::{self, Background, Delivered};
+use super::work::{AgentOutput, Grades, RunKey, RunMetadata};
+use crate::base::files::Tree;
+use crate::base::interrupt;
+use crate::error::{Error, Result};
+use crate::execution::agent::{self, Agent, Job, Session};
+use crate::execution::grade::{self, HiddenText};
+use crate::execution::judge::{Judges, Submission};
+use crate::execution::redact::{Redactor, WITHHELD};
+use crate::execution::sandbox::Sandbox;
+use crate::execution::workspace::{Prepared, Workspace};
+use crate::format::collection::Collection;
+use crate::format::log::{AgentStamp, Flag, Grading};
+use crate::format::pricing::Tokens;
+use crate::format::study::Lock;
+use crate::format::study::lock::Origin;
+use crate::format::task::Task;
+use crate::format::transcript::{Ending, Outage, Summary, Transcript};
+use crate::format::trial::Block;
+use crate::protocol::register::LoadedStudy;
+
+pub struct Runner<'a> {
+    pub study: &'a LoadedStudy,
+    pub lock: &'a Lock,
+    pub agent: Box<dyn Agent>,
+    pub judges: Option<Judges<'a>>,
+    pub sandbox: Sandbox,
+    pub redactor: Redactor,
+    pub observer: &'a dyn Observer,
+    /// One for each task, filled on first use.
+    prepared_tasks: Vec<OnceLock<Result<PreparedTask>>>,
+}
+
+/// What all the runs of one task share.
+pub struct PreparedTask {
+    prepared: Prepared,
+    hidden: HiddenText,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        collection: &Collection,
+        study: &'a LoadedStudy,
+        sandbox: Sandbox,
+        observer: &'a dyn Observer,
+    ) -> Result<Self> {
+        let lock = &study.lock;
+        study.tasks.iter().try_for_each(|task| grade::require_support(task, &sandbox))?;
+        let agent = agent::open(&lock.terms.agent, &lock.model_files, collection.root())?;
+        let judges = Judges::open(lock, collection.root())?;
+        let secrets = [agent.secrets(), judges.iter().flat_map(Judges::secrets).collect()].concat();
+        let withheld: Vec<&Tree> = lock
+            .folders()
+            .filter(|folder| folder.withheld)
+            .map(|folder| &study.folders[&folder.path])
+            .collect();
+        let redactor = Redactor::new(&secrets).withholding(&withheld);
+        let prepared_tasks = study.tasks.iter().map(|_| OnceLock::new()).collect();
+        Ok(Self { study, lock, agent, judges, sandbox, redactor, observer, prepared_tasks })
+    }
+
+    pub fn jobs(&self, asked: Option<NonZeroUsize>) -> usize {
+        asked.map_or(self.agent.default_jobs(), NonZeroUsize::get)
+    }
+
+    /// For a task that sets none of its own.
+    pub fn usual_timeout(&self) -> Duration {
+        Duration::try_from_secs_f64(self.lock.terms.timeout_s).unwrap_or_default()
+    }
+
+    /// A block's task, set up if this is its first use.
+    pub fn task(&self, block: &Block) -> Result<(&Task, &PreparedTask)> {
+        let mut tasks = self.study.tasks.iter().zip(&self.prepared_tasks);
+        let (task, prepared) = tasks
+            .find(|(task, _)| task.name == block.task)
+            .ok_or_else(|| Error::new(format!("there is no task `{}`", block.task)))?;
+        let prepared = prepared.get_or_init(|| {
+            let given: Vec<&Tree> = self.study.folders.values().collect();
+            Ok(PreparedTask {
+                prepared: Prepared::new(task, &self.sandbox)?,
+                hidden: HiddenText::of(task, &given),
+            })
+        });
+        Ok((task, prepared.as_ref().map_err(Error::clone)?))
+    }
+
+    /// Runs the agent in a fresh workspace, which is gone again before any hidden test is unpacked.
+    pub fn run_agent(&self, key: &RunKey, version: Option<String>) -> Result<AgentOutput> {
+        let (task, prepared) = self.task(&key.block)?;
+        let arm = self
+            .lock
+            .arm(&key.arm)
+            .ok_or_else(|| Error::new(format!("there is no arm `{}`", key.arm)))?;
+        let (started_at, clock) = (jiff::Timestamp::now(), Instant::now());
+        let writing = (arm.origin == Origin::Agent)
+            .then(|| {
+                agent::ask(
+                    &*self.agent,
+                    &key.block.model,
+                    &delivery::self_writing_prompt(&task.instruction),
+                    key.seed,
+                    &self.sandbox,
+                )
+            })
+            .transpose()?;
+        let writing_time = if writing.is_some() { clock.elapsed() } else { Duration::ZERO };
+        let written = writing
+            .as_ref()
+            .map(|session| delivery::self_written(&self.lock.skill.name, &session.summary.reply));
+        let files = written
+            .as_ref()
+            .or(arm.folder.as_ref().map(|folder| &self.study.folders[&folder.path]));
+        let how = arm.delivery.unwrap_or(self.lock.terms.delivery);
+        let delivered =
+            delivery::deliver(self.study, files, how, Background::Installed, &task.instruction)?;
+
+        let workspace = Workspace::create(&prepared.prepared, &delivered.files)?;
+        let mut session = match writing {
+            Some(writing) if matches!(writing.summary.ending, Ending::Void { .. }) => writing,
+            writing => {
+                let session = self.session(
+                    &key.block.model,
+                    key.seed,
+                    &delivered,
+                    workspace.path(),
+                    Some(task),
+                )?;
+                writing
+                    .into_iter()
+                    .fold(session, |session, writing| after_writing(writing, writing_time, session))
+            }
+        };
+        let (mut patch, mut ignored_files) = (Vec::new(), Vec::new());
+        if !matches!(session.summary.ending, Ending::Void { .. }) {
+            match workspace.changes(&self.redactor)? {
+                Some(changes) => (patch, ignored_files) = (changes.patch, changes.ignored),
+                None => session.summary.ending = Ending::OutputLimit,
+            }
+        }
+        let transcript = self.transcript(key.id(self.lock), &delivered.prompt, session);
+        let mut flags = prepared.hidden.flags(&transcript, &patch);
+        let is_blanked = transcript.summary.reply.contains(WITHHELD)
+            || String::from_utf8_lossy(&patch).contains(WITHHELD);
+        flags.extend(is_blanked.then_some(Flag::Blanked));
+        let metadata = RunMetadata {
+            started_at,
+            ignored_files,
+            flags,
+            ..self.metadata(version, &transcript.summary)
+        };
+        Ok(AgentOutput {
+            transcript_bytes: transcript.to_jsonl().into_bytes(),
+            transcript,
+            patch,
+            metadata,
+        })
+    }
+
+    /// Stands for an attempt whose worker died before the agent had ended.
+    pub fn interrupted_output(&self, key: &RunKey) -> AgentOutput {
+        let ending = Ending::Void {
+            cause: Outage::Interrupted,
+            detail: "sugarpill was stopped before the agent had ended".into(),
+        };
+        let summary = Summary { ending, ..Summary::default() };
+        let metadata = self.metadata(None, &summary);
+        let transcript = Transcript {
+            run: key.id(self.lock),
+            prompt: String::new(),
+            events: Vec::new(),
+            summary,
+        };
+        AgentOutput {
+            transcript_bytes: transcript.to_jsonl().into_bytes(),
+            transcript,
+            patch: Vec::new(),
+            metadata,
+        }
+    }
+
+    fn metadata(&self, version: Option<String>, summary: &Summary) -> RunMetadata {
+        let (kind, served_model) = (self.lock.terms.agent.kind(), summary.served_model.clone());
+        RunMetadata {
+            agent: AgentStamp {
+                kind,
+                version,
+                served_model,
+                endpoint: self.agent.endpoint(),
+                judge_version: self.judges.as_ref().and_then(Judges::version),
+            },
+            sandbox: self.sandbox.kind(),
+            started_at: jiff::Timestamp::now(),
+            ignored_files: Vec::new(),
+            flags: Vec::new(),
+            regrade_of: None,
+        }
+    }
+
+    pub fn session(
+        &self,
+        model: &str,
+        seed: u64,
+        delivered: &Delivered,
+        workspace: &Path,
+        task: Option<&Task>,
+    ) -> Result<Session> {
+        let job = Job {
+            model,
+            prompt: &delivered.prompt,
+            seed,
+            timeout: task.and_then(|task| task.agent_timeout).unwrap_or(self.usual_timeout()),
+            workspace,
+            workdir: task.and_then(|task| task.workdir.as_deref()),
+            skill_name: delivered.skill_name.as_deref(),
+            installed_skills: &delivered.installed_skills,
+            sandbox: &self.sandbox,
+        };
+        let clock = Instant::now();
+        let mut session = self.agent.run(&job)?;
+        session.summary.duration_s = clock.elapsed().as_millis() as f64 / 1000.0;
+        // The signal that stops us may reach the agent first, and must not read as its crash.
+        if interrupt::requested() && matches!(session.summary.ending, Ending::Crashed { .. }) {
+            session.summary.ending = Ending::Void {
+                cause: Outage::Interrupted,
+                detail: "sugarpill was interrupted".into(),
+            };
+        }
+        Ok(session)
+    }
+
+    /// A session with every secret taken out.
+    pub fn transcript(&self, run: String, prompt: &str, session: Session) -> Transcript {
+        let mut transcript = Transcript {
+            run,
+            prompt: prompt.to_owned(),
+            events: session.events,
+            summary: session.summary,
+        };
+        transcript.rewrite(|text| self.redact(text), |value| self.redactor.json(value));
+        transcript
+    }
+
+    pub fn redact(&self, text: &mut String) {
+        if let std::borrow::Cow::Owned(redacted) = self.redactor.text(text) {
+            *text = redacted;
+        }
+    }
+
+    /// Grades the work as it is logged. `earlier` is a grade that stands, when only the judges failed.
+    pub fn grade(
+        &self,
+        key: &RunKey,
+        work: &AgentOutput,
+        earlier: Option<Grading>,
+    ) -> Result<Grades> {
+        if work.is_void() {
+            return Ok(Grades::default());
+        }
+        let (task, prepared) = self.task(&key.block)?;
+        let reply = &work.transcript.summary.reply;
+        let mut grading = earlier.map_or_else(
+            || grade::grade(&prepared.prepared, &work.patch, reply, &self.sandbox),
+            Ok,
+        )?;
+        self.redact(&mut grading.output);
+        match &mut grading.result {
+            Ok(grade) => {
+                grade.checks = grade
+                    .checks
+                    .iter()
+                    .map(|(name, held)| (self.redactor.text(name).into_owned(), *held))
+                    .collect()
+            }
+            Err(detail) => self.redact(detail),
+        }
+        let judges = self.judges.as_ref().filter(|_| grading.result.is_ok());
+        let submission = Submission { reply, patch: &work.patch };
+        let judged = judges
+            .map(|judges| judges.assess(task, submission, key.seed, &self.sandbox, &self.redactor))
+            .transpose()?;
+        // A grader that Ctrl-C cut short has not failed. The work stays staged for the next worker.
+        if interrupt::requested() {
+            return Err(interrupt::error());
+        }
+        Ok(Grades { grading: Some(grading), judged })
+    }
+}
+
+/// The `self-written` arm pays for writing its skill too.
+fn after_writing(writing: Session, writing_time: Duration, mut session: Session) -> Session {
+    let (before, total) = (writing.summary, &mut session.summary);
+    total.tokens = total.tokens.zip(before.tokens).and_then(|(a, b)| Tokens::total([a, b]));
+    total.lone_count = None;
+    total.reported_cost_usd =
+        total.reported_cost_usd.zip(before.reported_cost_usd).map(|(a, b)| a + b);
+    total.turns = total.turns.zip(before.turns).map(|(a, b)| a.saturating_add(b));
+    total.duration_s += writing_time.as_millis() as f64 / 1000.0;
+    session.events.splice(0..0, writing.events);
+    session
+}

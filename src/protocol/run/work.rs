@@ -1,0 +1,146 @@
+//! What an agent left behind, and the run folder that is made of it.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::files::{self, Digest, Entry, Tree};
+use crate::error::Result;
+use crate::format::log::SandboxKind;
+use crate::format::log::{self, AgentStamp, Evidence, Flag, Grading, Judged, Run};
+use crate::format::study::Lock;
+use crate::format::transcript::{Ending, Transcript};
+use crate::format::trial::Block;
+
+/// One attempt at one arm of one block.
+#[derive(Clone)]
+pub struct RunKey {
+    pub block: Block,
+    pub arm: String,
+    pub try_number: u32,
+    pub position: u32,
+    pub seed: u64,
+}
+
+impl RunKey {
+    pub fn id(&self, lock: &Lock) -> String {
+        log::run_id(lock, &self.block, &self.arm, self.try_number)
+    }
+}
+
+/// What a record says that the transcript and the patch do not.
+#[derive(Serialize, Deserialize)]
+pub struct RunMetadata {
+    pub agent: AgentStamp,
+    pub sandbox: SandboxKind,
+    pub started_at: jiff::Timestamp,
+    pub ignored_files: Vec<String>,
+    pub flags: Vec<Flag>,
+    pub regrade_of: Option<String>,
+}
+
+/// The paid part of a run, already redacted.
+pub struct AgentOutput {
+    pub transcript: Transcript,
+    /// The transcript's file, which a regrade must repeat to the byte.
+    pub transcript_bytes: Vec<u8>,
+    pub patch: Vec<u8>,
+    pub metadata: RunMetadata,
+}
+
+/// The grader's and the judges' part. A void run has none.
+#[derive(Default)]
+pub struct Grades {
+    pub grading: Option<Grading>,
+    pub judged: Option<Judged>,
+}
+
+impl AgentOutput {
+    pub fn read(folder: &Path, metadata: RunMetadata) -> Result<Self> {
+        let path = folder.join(log::TRANSCRIPT);
+        let transcript_bytes = files::read(&path)?;
+        let transcript =
+            Transcript::parse_without_events(&transcript_bytes).map_err(|error| error.at(path))?;
+        Ok(Self {
+            transcript,
+            transcript_bytes,
+            patch: files::read(&folder.join(log::PATCH))?,
+            metadata,
+        })
+    }
+
+    pub fn is_void(&self) -> bool {
+        matches!(self.transcript.summary.ending, Ending::Void { .. })
+    }
+
+    pub fn files(&self) -> Tree {
+        Tree::from_iter([
+            (log::TRANSCRIPT, Entry::file(&self.transcript_bytes)),
+            (log::PATCH, Entry::file(&self.patch)),
+        ])
+    }
+
+    /// The record, and the files that go beside it.
+    pub fn record(&self, lock: &Lock, key: &RunKey, grades: &Grades) -> Result<(Run, Tree)> {
+        let (summary, metadata) = (&self.transcript.summary, &self.metadata);
+        let (grading, judged) = (grades.grading.as_ref(), grades.judged.as_ref());
+        let evidence = Evidence {
+            summary,
+            patch: &self.patch,
+            ignored: &metadata.ignored_files,
+            grading,
+            judged,
+        };
+        let (outcome, metrics) = log::derive(lock, &key.block, evidence)?;
+        let (outcome, ending) = log::publishable(lock, outcome, summary.ending.clone());
+        let mut beside = self.files();
+        if let Some(grading) = grading {
+            beside.insert(log::GRADE_LOG, Entry::file(grading.to_log()));
+        }
+        if let Some(judged) = judged {
+            beside.insert(log::JUDGEMENTS, Entry::file(files::json::pretty(judged)));
+        }
+        let run = Run {
+            version: log::VERSION,
+            id: key.id(lock),
+            study: lock.study.clone(),
+            lock: lock.digest,
+            block: key.block.clone(),
+            arm: key.arm.clone(),
+            try_number: key.try_number,
+            outcome,
+            metrics,
+            ending,
+            reply: Digest::of(&summary.reply),
+            tokens: summary.tokens,
+            reported_cost_usd: summary.reported_cost_usd,
+            permission_denials: summary.permission_denials,
+            position: key.position,
+            seed: key.seed,
+            agent: metadata.agent.clone(),
+            sandbox: metadata.sandbox,
+            started_at: metadata.started_at,
+            regrade_of: metadata.regrade_of.clone(),
+            ignored_files: metadata.ignored_files.clone(),
+            flags: metadata.flags.clone(),
+            judge_cost_usd: judged.and_then(|judged| judged.cost_usd),
+            skill: None,
+            files: beside.file_digests(),
+        };
+        Ok((run, beside))
+    }
+}
+
+impl RunMetadata {
+    /// Those of a logged run, for grading its work again.
+    pub fn regrading(run: &Run) -> Self {
+        Self {
+            agent: run.agent.clone(),
+            sandbox: run.sandbox,
+            started_at: run.started_at,
+            ignored_files: run.ignored_files.clone(),
+            flags: run.flags.clone(),
+            regrade_of: Some(run.regrade_of.clone().unwrap_or_else(|| run.id.clone())),
+        }
+    }
+}

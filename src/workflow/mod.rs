@@ -1,0 +1,8 @@
+//! A user's whole job, made of the acts of the protocol.
+
+pub mod audit;
+pub mod cluster;
+pub mod gate;
+pub mod scaffold;
+pub mod status;
+pub mod survey;

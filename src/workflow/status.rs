@@ -1,0 +1,303 @@
+//! What the evidence says of each skill today, and what to do next.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::analysis::decision::{Decision, Reason};
+use crate::analysis::verdict::{Comparison, Purpose, figures};
+use crate::base::files::Digest;
+use crate::base::git::Repo;
+use crate::base::text::{self, keywords, shell_word};
+use crate::error::Result;
+use crate::format::collection::{Collection, SKILLS};
+use crate::format::policy::{Exemption, Policy};
+use crate::format::skill::Skill;
+use crate::format::study::terms::SkillSource;
+use crate::format::study::{Lock, StudyName};
+use crate::format::trial::{OFF, ON};
+use crate::provenance::gated_skills::{GatedSkill, GatedSkills};
+use crate::workflow::survey::{StudyStatus, Survey, SurveyedStudy};
+
+keywords! {
+    /// Most urgent first.
+    pub enum SkillState {
+        /// The skill cannot be read, or its study fails `verify`.
+        Invalid = "invalid",
+        /// It was admitted, and in a later study no longer beat `off`.
+        Retire = "retire",
+        Rejected = "rejected",
+        NoReceipt = "no_receipt",
+        Stale = "stale",
+        /// Its receipts leave out a model that the policy names.
+        OtherModels = "other_models",
+        Unfinished = "unfinished",
+        Waived = "waived",
+        Untested = "untested",
+        /// Admitted, and not yet in `skills/`.
+        Ready = "ready",
+        Admitted = "admitted",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct SkillStatus {
+    /// Its path below `skills/`.
+    pub skill: String,
+    /// What a waiver names it by.
+    pub digest: Digest,
+    pub state: SkillState,
+    /// The study that the state rests on.
+    pub study: Option<StudyName>,
+    pub detail: String,
+    pub next: Option<String>,
+}
+
+/// A study with its lock.
+type Registered<'a> = (&'a SurveyedStudy, &'a Lock);
+
+/// Every skill in `skills/`, and each admitted one that is not there yet, most urgent first.
+pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<SkillStatus>> {
+    let policy = Policy::read(collection)?;
+    let repo = Repo::open(collection.root())?;
+    let gated = GatedSkills::on_disk(&repo, collection)?;
+    let mut studies: Vec<Registered> = (survey.studies.iter())
+        .filter(|study| !study.is_audit() && study.label != StudyStatus::Withdrawn)
+        .filter_map(|study| Some((study, study.lock()?)))
+        .collect();
+    // Oldest first. A shallow clone has one commit for all, and there a later attempt is the newer.
+    studies.sort_by_key(|(study, lock)| (study.receipt.commits.registered, lock.attempt));
+    let mut evidence = Evidence {
+        collection,
+        repo: &repo,
+        policy: &policy,
+        taken: collection.studies()?.into_iter().map(|study| study.to_string()).collect(),
+        by_bytes: HashMap::new(),
+        last_admission: HashMap::new(),
+    };
+    for &(study, lock) in &studies {
+        evidence.by_bytes.entry(lock.skill.identity).or_default().push((study, lock));
+        if admitted(study) {
+            evidence.last_admission.insert(&lock.skill.name, (study, lock));
+        }
+    }
+    let mut statuses: Vec<SkillStatus> =
+        gated.skills.iter().map(|(name, skill)| evidence.of(name, skill)).collect();
+    let gated_skill: HashSet<Digest> = gated.skills.values().map(|skill| skill.digest).collect();
+    let waiting = evidence
+        .last_admission
+        .values()
+        .filter(|(_, lock)| !gated_skill.contains(&lock.skill.identity));
+    statuses.extend(waiting.filter_map(|admission| evidence.ready(*admission)));
+    statuses.sort_by(|a, b| (a.state, &a.skill).cmp(&(b.state, &b.skill)));
+    Ok(statuses)
+}
+
+struct Evidence<'a> {
+    collection: &'a Collection,
+    repo: &'a Repo,
+    policy: &'a Policy,
+    /// The names that studies have.
+    taken: HashSet<String>,
+    by_bytes: HashMap<Digest, Vec<Registered<'a>>>,
+    /// By the skill's name.
+    last_admission: HashMap<&'a str, Registered<'a>>,
+}
+
+impl Evidence<'_> {
+    fn of(&self, name: &str, gated_skill: &GatedSkill) -> SkillStatus {
+        let standing = |state, study: Option<&SurveyedStudy>, detail: String, next| SkillStatus {
+            skill: name.to_owned(),
+            digest: gated_skill.digest,
+            state,
+            study: study.map(|study| study.name().clone()),
+            detail,
+            next,
+        };
+        let path = shell_word(&format!("{SKILLS}/{name}"));
+        let (new, remove) = (
+            format!("sugarpill new {} --skill {path}", self.free_name(name)),
+            format!("git rm -r {path}"),
+        );
+        let studies = self.by_bytes.get(&gated_skill.digest).map_or(&[][..], Vec::as_slice);
+        let latest = |label| {
+            studies.iter().rfind(|(study, _)| study.label == label).map(|(study, _)| *study)
+        };
+
+        if let Some((study, loss)) = lapse(studies) {
+            let detail = format!(
+                "`{}` no longer beats no skill on {}: {}",
+                loss.metric,
+                loss.model,
+                figures::effect(loss)
+            );
+            return standing(SkillState::Retire, Some(study), detail, Some(remove));
+        }
+        let valid = studies.iter().filter(|(study, _)| study.label == StudyStatus::Admitted);
+        let closest = valid.rev().map(|(study, lock)| (*study, &lock.terms.agent.models));
+        let closest =
+            closest.min_by_key(|(_, models)| self.policy.require.missing_models(models).len());
+        if let Some((study, models)) =
+            closest.filter(|(_, models)| self.policy.require.missing_models(models).is_empty())
+        {
+            let since = studies.iter().rev().take_while(|(later, _)| !admitted(later));
+            let doubts = since.filter(|(later, _)| later.label == StudyStatus::Rejected).map(
+                |(later, _)| {
+                    format!(
+                        "; `{}` later rejected it: {}",
+                        later.name(),
+                        later.qualifier().unwrap_or_default()
+                    )
+                },
+            );
+            let detail = format!("on {}{}", models.join(", "), doubts.collect::<String>());
+            return standing(SkillState::Admitted, Some(study), detail, None);
+        }
+        if let Some(study) = latest(StudyStatus::Unfinished) {
+            let next = format!("sugarpill run {}", study.name());
+            return standing(
+                SkillState::Unfinished,
+                Some(study),
+                study.qualifier().unwrap_or_default(),
+                Some(next),
+            );
+        }
+        if let Some((study, models)) = closest {
+            let named = &self.policy.require.models;
+            let flags: String =
+                named.iter().map(|model| format!(" --model {}", shell_word(model))).collect();
+            let detail =
+                format!("tested on {}; the policy names {}", models.join(", "), named.join(", "));
+            return standing(SkillState::OtherModels, Some(study), detail, Some(new + &flags));
+        }
+        if let Some(study) = latest(StudyStatus::Invalid) {
+            let next = format!("sugarpill verify {}", study.name());
+            return standing(
+                SkillState::Invalid,
+                Some(study),
+                "its study fails verification".into(),
+                Some(next),
+            );
+        }
+        if let Some((study, _)) = studies.iter().rfind(|(study, _)| admitted(study)) {
+            return standing(
+                SkillState::Stale,
+                Some(study),
+                "its tasks have changed since".into(),
+                Some(new),
+            );
+        }
+        if let Some((study, _)) = studies.last() {
+            let next = if losses(study).next().is_some() { remove } else { new };
+            return standing(
+                SkillState::Rejected,
+                Some(study),
+                study.qualifier().unwrap_or_default(),
+                Some(next),
+            );
+        }
+        let earlier =
+            gated_skill.skill.as_ref().ok().and_then(|skill| self.last_admission.get(skill.name()));
+        let (state, detail) =
+            match (self.policy.exemption(name, gated_skill.digest), &gated_skill.skill) {
+                (Some(Exemption::Waived(waiver)), _) => (SkillState::Waived, waiver.reason.clone()),
+                (Some(Exemption::Untested), _) => {
+                    (SkillState::Untested, "it predates the gate".into())
+                }
+                (None, Err(error)) => {
+                    let why = gated_skill.unreadable.first().map_or(&error.message, |(_, why)| why);
+                    return standing(
+                        SkillState::Invalid,
+                        None,
+                        why.clone(),
+                        Some("sugarpill gate --base HEAD".into()),
+                    );
+                }
+                _ if earlier.is_some() => {
+                    (SkillState::Stale, "these are not the bytes that were admitted".into())
+                }
+                _ => (SkillState::NoReceipt, "no study has tested these bytes".into()),
+            };
+        standing(state, earlier.map(|(study, _)| *study), detail, Some(new))
+    }
+
+    /// An admitted skill that could be added, unless it has lapsed since.
+    fn ready(&self, (study, lock): Registered) -> Option<SkillStatus> {
+        if study.label != StudyStatus::Admitted
+            || lapse(&self.by_bytes[&lock.skill.identity]).is_some()
+        {
+            return None;
+        }
+        let mut detail = format!("on {}", lock.terms.agent.models.join(", "));
+        let to = shell_word(&format!("{SKILLS}/{}", lock.skill.name));
+        let next = self.whole_copy(lock).map(|from| {
+            format!("mkdir -p {to} && cp -R {} {to}", shell_word(&format!("{from}/.")))
+        });
+        if next.is_none() {
+            detail += &format!(
+                "; restore the skill as it was registered, with what the study left out: {}",
+                lock.skill.left_out.join(", ")
+            );
+        }
+        Some(SkillStatus {
+            skill: lock.skill.name.clone(),
+            digest: lock.skill.identity,
+            state: SkillState::Ready,
+            study: Some(study.name().clone()),
+            detail,
+            next,
+        })
+    }
+
+    /// A folder with every byte that the gate wants. The study's own copy may lack some.
+    fn whole_copy<'l>(&self, lock: &'l Lock) -> Option<&'l str> {
+        let copy = lock.arm(ON)?.folder.as_ref()?.path.as_str();
+        let SkillSource::Path(source) = &lock.terms.skill else { return None };
+        let is_whole = |path: &&str| {
+            let read = |path: PathBuf| Skill::read_in(self.repo, &path);
+            let found = self.collection.path_inside(path).and_then(read);
+            found.is_ok_and(|(skill, _)| skill.identity() == lock.skill.identity)
+        };
+        if lock.skill.left_out.is_empty() {
+            return Some(copy);
+        }
+        [copy, source.strip_suffix("/SKILL.md").unwrap_or(source)].into_iter().find(is_whole)
+    }
+
+    fn free_name(&self, skill: &str) -> String {
+        let slug = text::slug(skill);
+        let stem = if slug.is_empty() { "skill" } else { &slug[..slug.len().min(70)] };
+        let mut names =
+            [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+        names.find(|name| !self.taken.contains(name)).unwrap_or_default()
+    }
+}
+
+fn admitted(study: &SurveyedStudy) -> bool {
+    study.receipt.decision() == Some(Decision::Admit) && !study.fails_recount
+}
+
+/// The study, after the last admission of these bytes, in which the admitted claim failed on every model.
+fn lapse<'a>(studies: &[Registered<'a>]) -> Option<(&'a SurveyedStudy, &'a Comparison)> {
+    let admission = studies.iter().rposition(|(study, _)| admitted(study))?;
+    let claimed = &studies[admission].1.terms.rule.primary;
+    studies[admission + 1..].iter().rev().find_map(|(study, lock)| {
+        let lost = || {
+            losses(study).filter(|loss| claimed.iter().any(|primary| primary.metric == loss.metric))
+        };
+        let everywhere =
+            lock.terms.agent.models.iter().all(|model| lost().any(|loss| loss.model == *model));
+        lost().next().filter(|_| everywhere).map(|loss| (*study, loss))
+    })
+}
+
+/// The primaries on which the skill did not beat `off`. Too little evidence shows nothing.
+fn losses(study: &SurveyedStudy) -> impl Iterator<Item = &Comparison> {
+    let rejection = study.results().filter(|verdict| verdict.decision == Decision::Reject);
+    let primaries =
+        rejection.into_iter().flat_map(|verdict| verdict.comparisons_for(Purpose::Primary));
+    primaries.filter(|found| {
+        found.control == OFF && found.reason.is_some_and(|reason| reason != Reason::Underpowered)
+    })
+}
