@@ -15,6 +15,7 @@ use crate::base::files::{self, Digest};
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, POLICY, SKILLS};
 use crate::format::pricing::Price;
+use crate::format::study::Version;
 
 /// What `init` writes: a receipt is all that the gate demands.
 pub const DEFAULT_TEXT: &str = include_str!("default.yaml");
@@ -26,8 +27,9 @@ pub const STRICT_TEXT: &str = include_str!("strict.yaml");
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     /// The format's version, which is 1.
-    #[serde(deserialize_with = "crate::base::files::yaml::optional_number")]
-    version: Option<u32>,
+    #[serde(deserialize_with = "read_beforehand")]
+    #[schemars(with = "Option<u32>", !default)]
+    pub version: Version,
     /// What a receipt must meet, besides admitting exactly the skill's bytes.
     #[serde(deserialize_with = "or_empty")]
     #[schemars(with = "Option<Demands>")]
@@ -70,21 +72,10 @@ impl Policy {
 
     /// `path` is only for errors.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            #[serde(deserialize_with = "crate::base::files::yaml::number")]
-            version: u32,
-        }
-
         let text = files::decode(bytes).map_err(|error| error.at(path))?;
         let document = Document { path, text: &text };
-        // A newer format would otherwise be reported as an unknown key.
-        if let Ok(Header { version: version @ (0 | 2..) }) = document.parse() {
-            let error = Error::new(format!("this release reads version 1, not {version}"));
-            return Err(document
-                .blame(&["version"], error.help("write `version: 1`, or upgrade sugarpill")));
-        }
-        let policy = document.parse::<Option<Self>>()?.unwrap_or_default();
+        let version = Version::of(&document)?;
+        let policy = Self { version, ..document.parse::<Option<Self>>()?.unwrap_or_default() };
         policy.require.check(&document)?;
         policy.check(&document)?;
         Ok(policy)
@@ -127,6 +118,11 @@ impl Policy {
 /// The JSON Schema of the policy.
 pub fn schema() -> schemars::Schema {
     schemars::schema_for!(Policy)
+}
+
+/// Checks only the spelling of the version, which [`Version::of`] has read.
+fn read_beforehand<'de, D: Deserializer<'de>>(from: D) -> Result<Version, D::Error> {
+    files::yaml::optional_number::<_, u32>(from).map(|_| Version::default())
 }
 
 /// A key with nothing below it, as when every line there is a comment.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::terms::Delivery;
-use super::{StudyName, Terms};
+use super::{StudyName, Terms, Version};
 use crate::base::files::{self, Digest};
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
@@ -15,14 +15,13 @@ use crate::format::collection::Collection;
 use crate::format::pricing::Price;
 use crate::format::trial::Role;
 
-pub const VERSION: u32 = 1;
-
 /// The digest of each file of each model that runs in process, by model and then by file name.
 pub type ModelPins = BTreeMap<String, BTreeMap<String, Digest>>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lock {
-    pub version: u32,
+    /// Always that of its terms. It stands first, so that an older release refuses a newer lock.
+    pub version: Version,
     pub study: StudyName,
     /// The digest of the claim's file.
     pub preregistration: Digest,
@@ -193,7 +192,7 @@ impl Lock {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let mut lock: Self = files::json::parse_versioned(bytes, "lock", VERSION)?;
+        let mut lock: Self = files::json::parse_versioned(bytes, "lock", Version::NEWEST.into())?;
         lock.digest = Digest::of(bytes);
         match lock.fault() {
             Some(fault) => Err(Error::new(format!("is no valid lock: {fault}"))
@@ -212,6 +211,7 @@ impl Lock {
             .chain([&self.skill.name])
             .chain(self.background.iter().map(|skill| &skill.name));
         let checks = [
+            (self.version == self.terms.version, "its version is not that of its terms"),
             (paths.all(|path| files::stays_inside(path)), "a path leads outside the collection"),
             (
                 self.arms.iter().all(|arm| super::name::is_plain(&arm.name)),

@@ -7,12 +7,14 @@ pub mod preregistration;
 pub mod rule;
 pub mod terms;
 mod values;
+mod version;
 
 pub use lock::Lock;
 pub use name::StudyName;
 pub use preregistration::Preregistration;
 pub use terms::Terms;
 pub use values::{Dollars, List};
+pub use version::Version;
 
 /// The JSON Schema of a pre-registration.
 pub fn schema() -> schemars::Schema {

@@ -6,6 +6,7 @@ use globset::{Glob, GlobSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Version;
 use super::rule::Rule;
 use crate::base::files::Digest;
 use crate::base::text::keywords;
@@ -17,6 +18,8 @@ pub const STARTER_SUITE: &str = "starter";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
+    #[serde(default, skip_serializing_if = "Version::is_first")]
+    pub version: Version,
     pub claim: String,
     pub skill: SkillSource,
     pub delivery: Delivery,

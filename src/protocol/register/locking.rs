@@ -69,7 +69,7 @@ impl Draft {
         let earlier_attempts =
             attempts::earlier_attempts(&self.collection, &self.study, &self.whole_skill)?;
         let lock = Lock {
-            version: lock::VERSION,
+            version: self.terms.version,
             study: self.study.clone(),
             preregistration: self.claim.digest(),
             attempt: earlier_attempts.len() as u32 + 1,

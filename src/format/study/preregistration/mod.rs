@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::form::Form;
 use super::terms::{AgentKind, Delivery, SkillSource, TriggerPrompts};
-use super::{StudyName, Terms};
+use super::{StudyName, Terms, Version};
 use crate::base::files::yaml::Document;
 use crate::base::files::{self, Digest};
 use crate::error::{Error, Result};
@@ -40,8 +40,8 @@ impl Preregistration {
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let text = files::decode(bytes).map_err(|error| error.at(path))?;
         let document = Document { path, text: &text };
-        check_version(&document)?;
-        let terms = Resolver(&document).terms(document.parse()?)?;
+        let version = Version::of(&document)?;
+        let terms = Resolver(&document).terms(version, document.parse()?)?;
         Ok(Self { terms, bytes: bytes.to_vec(), path: path.to_owned(), text })
     }
 
@@ -52,24 +52,6 @@ impl Preregistration {
     /// Places an error at the value that `keys` lead to.
     pub fn blame(&self, keys: &[&str], error: Error) -> Error {
         Document { path: &self.path, text: &self.text }.blame(keys, error)
-    }
-}
-
-/// A newer format would otherwise be reported as a heap of unknown keys.
-fn check_version(document: &Document) -> Result<()> {
-    #[derive(serde::Deserialize)]
-    struct Header {
-        #[serde(deserialize_with = "files::yaml::number")]
-        version: u32,
-    }
-
-    match document.parse::<Header>() {
-        Ok(Header { version }) if version != 1 => Err(document.blame(
-            &["version"],
-            Error::new(format!("this release reads version 1, not {version}"))
-                .help("write `version: 1`, or upgrade sugarpill"),
-        )),
-        _ => Ok(()),
     }
 }
 
@@ -87,7 +69,7 @@ impl Resolver<'_> {
         if holds { Ok(()) } else { Err(self.0.blame(keys, Error::new(fault).help(fix))) }
     }
 
-    fn terms(&self, form: Form) -> Result<Terms> {
+    fn terms(&self, version: Version, form: Form) -> Result<Terms> {
         let claim = form.claim.trim().to_owned();
         self.require(
             !claim.is_empty(),
@@ -124,6 +106,7 @@ impl Resolver<'_> {
             )?;
         }
         Ok(Terms {
+            version,
             claim,
             skill: self.skill(&form)?,
             delivery,
