@@ -28,7 +28,7 @@ pub const STRICT_TEXT: &str = include_str!("strict.yaml");
 pub struct Policy {
     /// The format's version, which is 1.
     #[serde(deserialize_with = "read_beforehand")]
-    #[schemars(with = "Option<u32>", !default)]
+    #[schemars(with = "Option<u32>")]
     pub version: Version,
     /// What a receipt must meet, besides admitting exactly the skill's bytes.
     #[serde(deserialize_with = "or_empty")]
