@@ -6,7 +6,8 @@ use assert_cmd::assert::OutputAssertExt;
 use predicates::str::contains;
 use serde_json::json;
 
-use super::trial::{Logged, SANDBOXES, collection, in_sandbox, pilot};
+use super::trial::{Logged, collection, in_sandbox, pilot};
+use crate::support::SANDBOXES;
 
 #[test]
 fn the_prompt_comes_on_standard_input_and_usage_from_the_last_line() {

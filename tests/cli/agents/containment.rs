@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use assert_cmd::assert::OutputAssertExt;
 
-use super::trial::{Logged, SANDBOXES, collection, in_sandbox, pilot};
+use super::trial::{Logged, collection, in_sandbox, pilot};
 use crate::support::Collection;
+use crate::support::SANDBOXES;
 
 /// A `sleep` that no other test starts.
 fn sleeper(test: u32) -> String {

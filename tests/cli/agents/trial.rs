@@ -3,22 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 
 use assert_cmd::assert::OutputAssertExt;
 use serde_json::Value;
 
 use crate::support::{Collection, SKILL};
-
-/// The sandboxes that start on this machine.
-pub static SANDBOXES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let checkup = Collection::bare_folder().json(["doctor"]);
-    let sandboxes = checkup["sandboxes"].as_array().unwrap().iter();
-    let usable = sandboxes.filter(|sandbox| sandbox["usable"] == true);
-    let names: Vec<String> = usable.map(|found| found["name"].as_str().unwrap().into()).collect();
-    assert!(!names.is_empty(), "no sandbox starts here");
-    names
-});
 
 /// A collection with the skill and one task, `holdout/answers/task-1`.
 pub fn collection() -> Collection {

@@ -10,6 +10,7 @@ use assert_cmd::assert::Assert;
 use serde_json::Value;
 
 use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL, SKILL};
+pub use crate::support::{Says, Snapshot};
 
 pub const STUDY: &str = "sign-off";
 pub const CLAIM: &str = "preregistrations/sign-off.yaml";
@@ -18,28 +19,6 @@ pub const LOGS: &str = "logs/sign-off";
 /// A failed run of a control.
 pub const RUN: &str = "logs/sign-off/task-1.t1.off";
 pub const SHELVED: &str = "skills/sign-off/SKILL.md";
-
-pub struct Snapshot(Vec<(PathBuf, Option<Vec<u8>>)>);
-
-impl Snapshot {
-    pub fn of(collection: &Collection) -> Self {
-        let entries = walkdir::WalkDir::new(&collection.root).into_iter().map(Result::unwrap);
-        let relative =
-            |path: &std::path::Path| path.strip_prefix(&collection.root).unwrap().to_owned();
-        Self(entries.map(|entry| (relative(entry.path()), fs::read(entry.path()).ok())).collect())
-    }
-
-    pub fn restore(&self) -> Collection {
-        let collection = Collection::bare_folder();
-        for (path, bytes) in &self.0 {
-            match bytes {
-                Some(bytes) => collection.write(path, bytes),
-                None => fs::create_dir_all(collection.path(path)).unwrap(),
-            }
-        }
-        collection
-    }
-}
 
 /// The usual study with `extra` in its claim, not yet registered.
 pub fn drafted(agent: &str, extra: &str) -> Collection {
@@ -144,33 +123,5 @@ impl Collection {
     /// The standing of the first study.
     pub fn standing(&self) -> Value {
         self.json(["verify"])["studies"][0]["standing"].clone()
-    }
-}
-
-pub trait Says {
-    /// Asserts that the output has these words, however its lines are wrapped.
-    fn says(self, words: &str) -> Self;
-    fn never_says(self, words: &str) -> Self;
-}
-
-fn unwrapped(done: &Assert) -> String {
-    let output = done.get_output();
-    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat())
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-impl Says for Assert {
-    #[track_caller]
-    fn says(self, words: &str) -> Self {
-        assert!(unwrapped(&self).contains(words), "no {words:?} in: {}", unwrapped(&self));
-        self
-    }
-
-    #[track_caller]
-    fn never_says(self, words: &str) -> Self {
-        assert!(!unwrapped(&self).contains(words), "{words:?} in: {}", unwrapped(&self));
-        self
     }
 }

@@ -1,10 +1,18 @@
 //! A throwaway collection in a real git repository, driven through the real binary.
 
+mod says;
+mod snapshot;
+
+pub use says::Says;
+pub use snapshot::Snapshot;
+
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use assert_cmd::assert::{Assert, OutputAssertExt};
 use serde_json::Value;
@@ -25,10 +33,22 @@ pub const IGNORES_THE_SKILL: &str = "echo draft > answer.txt";
 pub const LIKES_ANY_TEXT: &str =
     "if [ -s AGENTS.md ]; then echo OKAPI; else echo draft; fi > answer.txt";
 
+/// The sandboxes that start on this machine, best first.
+pub static SANDBOXES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let checkup = Collection::bare_folder().json(["doctor"]);
+    let sandboxes = checkup["sandboxes"].as_array().unwrap().iter();
+    let usable = sandboxes.filter(|sandbox| sandbox["usable"] == true);
+    let names: Vec<String> = usable.map(|found| found["name"].as_str().unwrap().into()).collect();
+    assert!(!names.is_empty(), "no sandbox starts here");
+    names
+});
+
 pub struct Collection {
     /// Holds the repository, a home folder, and whatever a test keeps outside both.
     scratch: TempDir,
     pub root: PathBuf,
+    /// The sandbox that its commands are told to use, if not the default one.
+    pub sandbox: Option<&'static str>,
 }
 
 impl Collection {
@@ -37,12 +57,18 @@ impl Collection {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap().join("collection");
         fs::create_dir(&root).unwrap();
-        let collection = Self { scratch, root };
+        let collection = Self { scratch, root, sandbox: None };
         fs::create_dir(collection.outside("home")).unwrap();
         let identity =
             "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
         fs::write(collection.outside("home/.gitconfig"), identity).unwrap();
         collection
+    }
+
+    /// Uses Landlock where it starts, which saves a third of the time of a scripted study.
+    /// The tests in `agents` hold each sandbox to the same promises.
+    fn with_quickest_sandbox(self) -> Self {
+        Self { sandbox: SANDBOXES.last().map(String::as_str), ..self }
     }
 
     /// A repository with `sugarpill init` committed.
@@ -56,18 +82,25 @@ impl Collection {
 
     /// A study of [`SKILL`] (at `candidates/sign-off`) on 8 tasks (in `holdout/answers`), not yet registered.
     pub fn with_study(study: &str, agent: &str) -> Self {
-        let collection = Self::new();
+        let collection = Self::new().with_quickest_sandbox();
         collection.write("candidates/sign-off/SKILL.md", SKILL);
         collection.write_suite("holdout/answers", 8);
         collection.write_claim(study, agent, "");
         collection
     }
 
-    /// That study registered, run and committed.
+    /// That study registered, run and committed. Each is made once, and copied for later tests.
     pub fn with_finished_study(study: &str, agent: &str) -> Self {
-        let collection = Self::with_study(study, agent);
-        collection.finish(study);
-        collection
+        static MADE: Mutex<BTreeMap<[String; 2], Arc<OnceLock<Snapshot>>>> =
+            Mutex::new(BTreeMap::new());
+        let made =
+            MADE.lock().unwrap().entry([study, agent].map(String::from)).or_default().clone();
+        let make = || {
+            let collection = Self::with_study(study, agent);
+            collection.finish(study);
+            Snapshot::of(&collection)
+        };
+        made.get_or_init(make).restore()
     }
 
     pub fn finish(&self, study: &str) {
@@ -170,7 +203,7 @@ impl Collection {
     /// The binary, for a test that sets variables, changes folder or kills it.
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_sugarpill"));
-        command.args(args);
+        command.args(args).envs(self.sandbox.map(|name| ("SUGARPILL_SANDBOX", name)));
         command
     }
 
