@@ -8,13 +8,13 @@ use crate::materials::suite::check::{Checked, CheckedTask, TaskFinding};
 use crate::materials::suite::generate::{Draft, Evaluable, Generated};
 use crate::materials::suite::import::Imported;
 
-/// More findings of one kind than this are only counted.
+/// How many findings of one kind are printed. The rest are only counted.
 const SHOWN_ALIKE: usize = 5;
 
 pub fn render(checked: &Checked) -> String {
     let mut table = Table::new(["task", "reference", "untouched", "check"]);
     for task in &checked.tasks {
-        let standing = match (task.passed, task.findings.len()) {
+        let outcome = match (task.passed, task.findings.len()) {
             (false, _) => paint(BAD, "FAILED"),
             (true, 0) => paint(GOOD, "ok"),
             (true, warnings) => format!("{}, {}", paint(GOOD, "ok"), count(warnings, "warning")),
@@ -23,7 +23,7 @@ pub fn render(checked: &Checked) -> String {
             text::one_line(&task.name),
             grades(task, &task.reference),
             grades(task, &task.untouched),
-            standing,
+            outcome,
         ]);
     }
     let mut page = format!("{table}\n");
@@ -90,7 +90,7 @@ fn summary(checked: &Checked) -> String {
     }
 }
 
-/// One line for a draft, as soon as its fate is known.
+/// One line for a draft, which says whether it was kept.
 pub fn progress(draft: &Draft) -> String {
     let fate = if draft.kept { paint(GOOD, "kept   ") } else { paint(FAINT, "dropped") };
     format!("  {fate} {}", text::one_line(&draft.name))
@@ -116,7 +116,7 @@ pub fn render_generated(generated: &Generated) -> String {
         );
     }
     if generated.drafts.is_empty() {
-        return page + "Nothing was drafted. `--force` drafts all the same.";
+        return page + "Nothing was drafted. `--force` drafts anyway.";
     }
     let cost = generated.cost_usd.map_or(String::new(), |usd| format!(" that cost ${usd:.2}"));
     let next = match generated.kept() {

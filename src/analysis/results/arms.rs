@@ -34,7 +34,7 @@ impl FromStr for Assignment {
     }
 }
 
-/// `On` and `on.` are `on`: as arms of their own, their runs would silently stop counting.
+/// Reads `On` and `on.` as `on`. As arms of their own, their runs would silently stop counting.
 fn usual_spelling(name: &str) -> String {
     let plain = names::folded(name);
     if [OFF, ON, PLACEBO, MATCHED, SHUFFLED].contains(&&*plain) {
@@ -95,7 +95,7 @@ pub fn assign(batch: &mut Batch, assignments: &[Assignment]) -> Result<()> {
     Ok(())
 }
 
-/// Some tools label an arm with its whole prompt, so a start that only one label has is enough.
+/// Finds the arm that the user named. A unique prefix is enough, since a label may be a whole prompt.
 fn find<'a>(labels: &[&'a str], typed: &str) -> Result<&'a str> {
     let started: Vec<&str> = labels
         .iter()
@@ -119,7 +119,7 @@ fn check_count(labels: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// `off`, the placebos, `on`, then the others by name.
+/// The arms with their roles: `off`, the placebos, `on`, then the others by name.
 pub fn of(records: &[Record]) -> Result<Vec<Arm>> {
     let labels = labels(records);
     check_count(&labels)?;

@@ -30,14 +30,14 @@ const MAX_MODELS: usize = 100;
 #[derive(Default)]
 pub struct Request {
     pub paths: Vec<PathBuf>,
-    /// With `paths`, each names an arm in them. Without, each names an arm's own file or folder.
+    /// The `--arm` flags. Each names an arm in `paths` or, without `paths`, an arm's own file or folder.
     pub arms: Vec<Assignment>,
     /// The skill to take from results that hold several.
     pub study: Option<String>,
     pub decimal_mark: Option<DecimalMark>,
 }
 
-/// What readers need to know beside the file.
+/// What the user asked for, as the readers need it.
 #[derive(Clone, Copy)]
 struct Wanted<'a> {
     metrics: &'a [&'a str],
@@ -74,7 +74,7 @@ pub fn analyze(request: &Request, rule: &Rule) -> Result<Verdict> {
     judge().map_err(|error: Error| error.at(&first))
 }
 
-/// A metric's name however it is spelt in a heading or a flag: `Lines added` is `lines_added`.
+/// Normalises a heading or a metric's name: `Lines added` becomes `lines_added`.
 pub fn plain_name(name: &str) -> String {
     let words = name.split(|c: char| c.is_whitespace() || "_-()[]".contains(c));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_lowercase()
@@ -122,7 +122,7 @@ fn keep_one_study(batch: &mut Batch, wanted: Option<&str>) -> Result<()> {
     }
 }
 
-/// Where a tool numbers no trials, a task's runs are paired in the order in which they were read.
+/// Numbers the runs that have no trial number, in the order in which they were read.
 fn number_trials(records: &mut [Record]) {
     let mut seen: HashMap<_, u32> = HashMap::new();
     for record in records.iter_mut().filter(|record| !record.is_numbered) {
@@ -142,7 +142,7 @@ fn check_runs(records: &[Record]) -> Result<()> {
         .help("check that `model` holds the models' names"));
     }
     let mut seen = HashMap::with_capacity(records.len());
-    // A void run is tried again, so only grades can repeat each other.
+    // A void run may be followed by its retry, so only two graded runs are a repeat.
     for record in
         records.iter().filter(|record| matches!(record.grade, Grade::Passed | Grade::Failed))
     {

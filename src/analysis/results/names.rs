@@ -1,4 +1,4 @@
-//! `Haiku` typed once among many `haiku` is the same model, and would else drop out of its pairs.
+//! Merges spellings of one name. A stray `Haiku` among many `haiku` would otherwise lose its pair.
 
 use std::collections::{HashMap, HashSet};
 

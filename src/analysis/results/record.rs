@@ -7,7 +7,7 @@ use std::rc::Rc;
 use crate::error::{self, Error};
 use crate::format::trial::{Block, Metrics};
 
-/// Stands in where the results name no model.
+/// The model's name for results that give none.
 pub const UNNAMED_MODEL: &str = "unnamed";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

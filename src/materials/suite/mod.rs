@@ -34,7 +34,7 @@ struct Metadata {
     assertions: Vec<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     keep_folders: BTreeSet<String>,
-    /// These tasks are not Harbor's, so a Dockerfile in one is there to be worked on.
+    /// Marks a Dockerfile as a file for the agent to work on, and not as the task's container.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     plain_environment: bool,
 }
@@ -49,7 +49,7 @@ impl Settings {
     }
 }
 
-/// A folder name for a task, or `fallback` where the title has no letter that is safe in one.
+/// Makes a folder name from a task's title. Gives `fallback` if no usable name is left.
 fn task_name(title: &str, fallback: &str) -> String {
     const MAX_BYTES: usize = 60;
     let slug = crate::base::text::slug(title);

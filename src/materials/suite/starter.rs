@@ -10,7 +10,7 @@ pub fn files() -> Tree {
     embedded(&STARTER)
 }
 
-/// A folder that was built into the binary. That keeps no modes, so a `#!` line marks a program.
+/// Reads a folder that was built into the binary. File modes are lost there, so `#!` marks a program.
 pub fn embedded(folder: &Dir) -> Tree {
     let mut tree = Tree::default();
     let mut pending: Vec<&DirEntry> = folder.entries().iter().collect();

@@ -101,12 +101,12 @@ fn names_that_differ_in_case_stay_apart_where_each_has_the_same_trials() {
 fn a_bad_table_is_refused_with_its_line_and_a_way_out() {
     let with_row = |row: &str| format!("A title\n{}\n{row}\n", table());
     let faults = [
-        (with_row("t9,on,1,1,cheap"), "runs.csv:34: in `cost_usd`, `cheap` is no number"),
-        (with_row("t9,on,1,1,NaN"), "runs.csv:34: in `cost_usd`, `NaN` is no number"),
+        (with_row("t9,on,1,1,cheap"), "runs.csv:34: in `cost_usd`, `cheap` is not a number"),
+        (with_row("t9,on,1,1,NaN"), "runs.csv:34: in `cost_usd`, `NaN` is not a number"),
         (with_row("t9,on,1,1,-2"), "runs.csv:34: `cost_usd` is -2"),
         (with_row("t9,on,1,1,1e300"), "runs.csv:34: `cost_usd` is 1e300"),
         (with_row("t9,on,1,0.5,1"), "runs.csv:34: `0.5` is neither a pass nor a failure"),
-        (with_row("t9,on,1.5,1,1"), "runs.csv:34: `1.5` is no trial"),
+        (with_row("t9,on,1.5,1,1"), "runs.csv:34: `1.5` is not a trial number"),
         (with_row("t9,on,1,1,0,25"), "runs.csv:34: this row has 6 cells"),
         (with_row("Total,,,30,21"), "runs.csv:34: this row has no arm"),
         (

@@ -17,7 +17,7 @@ keywords! {
 }
 
 impl DecimalMark {
-    /// The mark, and the one that then groups thousands.
+    /// The decimal mark, and the thousands separator that goes with it.
     fn marks(self) -> (char, char) {
         if self == Self::Point { ('.', ',') } else { (',', '.') }
     }
@@ -45,7 +45,7 @@ impl DecimalMark {
 /// How one file writes its numbers.
 #[derive(Clone, Copy)]
 pub struct Numbers {
-    /// `None` if nothing in the file settles it.
+    /// The decimal mark, or `None` if the file does not show which it is.
     mark: Option<DecimalMark>,
     /// Whether a lone `1.234` may be taken at face value.
     trusts_points: bool,
@@ -56,7 +56,7 @@ impl Numbers {
         Self { mark: Some(DecimalMark::Point), trusts_points: true }
     }
 
-    /// Unless it is `given`, the mark is that of the cells that can be read in only one way.
+    /// Takes the `given` decimal mark, or else that of the cells that can be read in only one way.
     pub fn new<'a>(
         given: Option<DecimalMark>,
         separator: u8,
@@ -79,7 +79,7 @@ impl Numbers {
         Self { mark: given.or(found), trusts_points: separator != b';' && !commas }
     }
 
-    /// `None` for a value that is not there.
+    /// Reads a cell as a number. A missing value is `None`.
     pub fn parse(self, cell: &str) -> Result<Option<f64>> {
         if let Ok(whole) = cell.parse::<i32>() {
             return Ok(Some(f64::from(whole)));
@@ -98,7 +98,7 @@ impl Numbers {
                 word if MISSING.contains(&word) => Ok(None),
                 word if YES.contains(&word) => Ok(Some(1.0)),
                 word if NO.contains(&word) => Ok(Some(0.0)),
-                _ => Err(Error::new(format!("`{cell}` is no number"))
+                _ => Err(Error::new(format!("`{cell}` is not a number"))
                     .help("write a plain number, or leave the cell empty if nothing was measured")),
             },
         }
@@ -112,7 +112,7 @@ fn readings(cell: &str) -> [Option<f64>; 2] {
     [DecimalMark::Point, DecimalMark::Comma].map(|mark| Some(mark.read(text.trim())? / divisor))
 }
 
-/// `None` for a run without a grade.
+/// Reads a cell as a pass or a failure. A run without a grade is `None`.
 pub fn passed(cell: &str, numbers: Numbers) -> Result<Option<bool>> {
     match numbers.parse(cell) {
         Ok(value @ (None | Some(0.0 | 1.0))) => Ok(value.map(|value| value == 1.0)),
@@ -122,7 +122,7 @@ pub fn passed(cell: &str, numbers: Numbers) -> Result<Option<bool>> {
     }
 }
 
-/// A space after the separator keeps a CSV reader from taking the quotes off.
+/// Removes the quotes that a CSV reader leaves on a cell when a space follows the separator.
 pub fn unquoted(cell: &str) -> &str {
     cell.strip_prefix('"')
         .and_then(|rest| rest.strip_suffix('"'))
@@ -167,7 +167,7 @@ mod tests {
     }
 
     #[test]
-    fn what_is_no_finite_number_is_refused() {
+    fn what_is_not_a_finite_number_is_refused() {
         for cell in ["NaN", "inf", "1e999", "12 lines", "1,2,3", "."] {
             assert!(read(b',', &[cell]).is_err(), "{cell}");
         }

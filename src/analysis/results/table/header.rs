@@ -15,11 +15,11 @@ const TRIAL: &[&str] = &["trial", "repeat", "epoch", "run_number"];
 const PASS: &[&str] = &["pass", "passed", "success"];
 const MODEL: &[&str] = &["model", "model_name"];
 
-/// Shown for each arm, whether or not they were asked for.
+/// The metrics that are read and shown even if nobody asked for them.
 const ALWAYS_READ: [&str; 3] = [metric::COST_USD, metric::DURATION_S, metric::ACTIVATED];
 
 pub struct Columns {
-    /// Up to the last heading.
+    /// The number of columns, up to the last one with a heading.
     pub width: usize,
     pub task: usize,
     pub arm: usize,

@@ -19,7 +19,7 @@ use crate::base::text::count;
 use crate::error::{Error, Result};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
-/// Titles and notes may stand above the header, but not without end.
+/// The most lines of titles and notes that may stand above the header.
 const LINES_ABOVE_HEADER: usize = 50;
 const MAX_COLUMNS: usize = 1000;
 
@@ -116,7 +116,7 @@ fn find_header(text: &str) -> Option<(usize, usize, u8)> {
     best.map(|(_, place)| place)
 }
 
-/// The first row is the header.
+/// Reads the runs from `rows`, of which the first is the header.
 fn records(rows: &[Row], wanted: Wanted, numbers: Numbers) -> Result<Batch> {
     let Some((header, rows)) = rows.split_first() else { return Ok(Batch::default()) };
     if header.cells.len() > MAX_COLUMNS {
@@ -147,7 +147,7 @@ fn record(row: &csv::StringRecord, columns: &Columns, numbers: Numbers) -> Resul
     let cell = |column: usize| cells::unquoted(row[column].trim_end_matches('\0'));
     let name = |column: usize, what: &str| match cell(column) {
         "" => Err(Error::new(format!("this row has no {what}"))
-            .help("fill it in on every row, or remove the row if it is no run")),
+            .help("fill it in on every row, or remove the row if it is not a run")),
         name => Ok(name.nfc().collect::<String>()),
     };
     let (task, arm) = (name(columns.task, "task")?, name(columns.arm, "arm")?);
@@ -156,7 +156,7 @@ fn record(row: &csv::StringRecord, columns: &Columns, numbers: Numbers) -> Resul
         None => 1,
         Some(text) => {
             numbers.parse(&text).ok().flatten().and_then(json::whole).ok_or_else(|| {
-                Error::new(format!("`{text}` is no trial"))
+                Error::new(format!("`{text}` is not a trial number"))
                     .help("number the repeats of a task 1, 2, 3")
             })?
         }

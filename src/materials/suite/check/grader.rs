@@ -57,12 +57,12 @@ pub fn run(
             let finding = TaskFinding::failure(Kind::ReferenceFails, SOLVER, fault);
             checked.findings.push(
                 finding.help(
-                    "mend it: it starts in the workspace, and finds its own files beside `$0`",
+                    "fix it: it starts in the workspace, and finds its own files beside `$0`",
                 ),
             );
         }
         Err(fault) => {
-            // Other tools' evals come without one.
+            // Imported evals have no reference solution, so for them this is only a warning.
             let finding = TaskFinding::new(
                 !task.is_imported,
                 Kind::NoReference,
@@ -85,10 +85,10 @@ pub fn run(
         let finding = TaskFinding::failure(Kind::NoReference, GRADER, fault);
         checked
             .findings
-            .push(finding.help("mend it, so that it exits 0 for a pass and 1 for a failure"));
+            .push(finding.help("fix it, so that it exits 0 for a pass and 1 for a failure"));
     }
     if checked.untouched.iter().all(|passed| *passed == Some(true)) {
-        // With assertions, the judge may yet fail it.
+        // With assertions it is only a warning, since the judge may still fail the run.
         let finding = TaskFinding::new(
             task.assertions.is_empty(),
             Kind::UntouchedPasses,
@@ -155,7 +155,7 @@ fn reference_fails(task: &Task, grading: &Grading, left_out: &[String]) -> TaskF
         Some(folder) => format!("`{folder}` looks like a build folder and is not passed to the grader; if it is the work, set `keep_folders = [{folder:?}]` under [metadata] in task.toml"),
         None if is_offline && !task.grader_has_network => "the grader has no network: install what it needs in setup.sh, or set `network_mode = \"public\"` under [verifier] in task.toml".into(),
         None if is_redacted => "the reference holds what looks like a key or a home path, and work is redacted before it is graded: use a value that looks like neither".into(),
-        None => format!("mend {SOLVER} or {GRADER}; the grader starts in the workspace, and its own files are in $SUGARPILL_TESTS"),
+        None => format!("fix {SOLVER} or {GRADER}; the grader starts in the workspace, and its own files are in $SUGARPILL_TESTS"),
     };
     TaskFinding::failure(Kind::ReferenceFails, "", what + &last_words(&grading.output)).help(help)
 }

@@ -40,7 +40,7 @@ pub struct Checked {
     /// Whether the tasks were compared with a study's skill.
     pub against_skill: bool,
     pub tasks: Vec<CheckedTask>,
-    /// What concerns no single task.
+    /// Findings about the suite as a whole.
     pub findings: Vec<TaskFinding>,
 }
 
@@ -146,8 +146,10 @@ pub fn check_repeatedly(
         suite.tasks.par_iter().map(check_one).collect::<Result<_>>()?;
 
     let mut findings = Vec::new();
-    for mut finding in
-        storage::find(suite).into_iter().chain(look_alikes(suite)).chain(unmeasured(&tasks, terms))
+    for mut finding in storage::find(suite)
+        .into_iter()
+        .chain(same_problems(suite))
+        .chain(unmeasured(&tasks, terms))
     {
         let owner = tasks.iter_mut().find(|task| finding.path.starts_with(&task.name));
         finding.path = shown(&suite.folder.join(&finding.path)).components().collect();
@@ -184,7 +186,7 @@ fn unheeded(task: &Task, terms: Option<&Terms>) -> Vec<TaskFinding> {
     notes.map(|note| TaskFinding::warning(Kind::UnheededSetting, CONFIG, note)).collect()
 }
 
-fn look_alikes(suite: &Suite) -> Vec<TaskFinding> {
+fn same_problems(suite: &Suite) -> Vec<TaskFinding> {
     let mut first = HashMap::new();
     let alike = suite
         .tasks
@@ -197,7 +199,7 @@ fn look_alikes(suite: &Suite) -> Vec<TaskFinding> {
     alike.map(warn).collect()
 }
 
-/// A primary metric that no grader reports would be found out only after the runs are paid for.
+/// Finds primary metrics that the graders do not report, before any run is paid for.
 fn unmeasured(tasks: &[CheckedTask], terms: Option<&Terms>) -> Vec<TaskFinding> {
     let Some(terms) = terms.filter(|terms| terms.judge.is_none()) else { return Vec::new() };
     let primary = terms.rule.primary.iter().map(|primary| primary.metric.as_str());
@@ -219,7 +221,7 @@ fn unmeasured(tasks: &[CheckedTask], terms: Option<&Terms>) -> Vec<TaskFinding> 
         let help = match text::nearest(name, others) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!(
-                "let the grader write `{key}` to $SUGARPILL_RESULT, or mend the metric's name"
+                "let the grader write `{key}` to $SUGARPILL_RESULT, or fix the metric's name"
             ),
         };
         (silent > 0).then(|| {

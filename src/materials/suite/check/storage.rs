@@ -41,8 +41,8 @@ pub fn find(suite: &Suite) -> Vec<TaskFinding> {
         if ignores.cover(path) {
             report(
                 false,
-                "is covered by the task's own .gitignore, so `git add` passes over it",
-                "`sugarpill register` commits it all the same; by hand, use `git add --force`",
+                "is covered by the task's own .gitignore, so `git add` skips it",
+                "`sugarpill register` commits it anyway; by hand, use `git add --force`",
             );
         }
         if entry.bytes.len() > HOSTED_FILE_BYTES {
@@ -56,7 +56,7 @@ pub fn find(suite: &Suite) -> Vec<TaskFinding> {
     findings
 }
 
-/// What reading the suite passed over.
+/// Finds what git cannot store, and reading the suite skipped: nested repositories and empty folders.
 fn left_on_disk(suite: &Suite) -> Vec<TaskFinding> {
     let mut findings = Vec::new();
     let mut walk = walkdir::WalkDir::new(&suite.folder).min_depth(1).into_iter();
@@ -93,7 +93,7 @@ fn left_on_disk(suite: &Suite) -> Vec<TaskFinding> {
     findings
 }
 
-/// A task's own .gitattributes overrules the one that protects evidence.
+/// Finds files whose bytes git would change, since a task's own .gitattributes overrules the collection's.
 fn rewritten(files: &Tree) -> Vec<TaskFinding> {
     let mut findings = Vec::new();
     for (path, entry) in files.iter() {

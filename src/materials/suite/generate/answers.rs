@@ -25,7 +25,7 @@ fn words(text: &str) -> Vec<String> {
 
 pub fn yes_or_no(answer: &str, key: &str) -> Option<bool> {
     match words(field(answer, key)?).as_slice() {
-        // The form's own wording, sent back.
+        // The model repeated the question's template.
         [_, second, ..] if second == "if" => None,
         [first, ..] if first == "yes" || first == "no" => Some(first == "yes"),
         _ => None,
@@ -80,7 +80,7 @@ pub fn task_files(answer: &str) -> Result<Tree, String> {
     }
 }
 
-/// A line such as `=== Results ===` in a file's own text is no heading.
+/// The path that a section heading names. A line such as `=== Results ===` is ordinary text.
 fn heading(line: &str) -> Option<&str> {
     let name = line
         .trim_matches(['*', '#', ' '])
@@ -90,7 +90,7 @@ fn heading(line: &str) -> Option<&str> {
     (name.contains('/') || [INSTRUCTION, SETUP].contains(&name)).then_some(name)
 }
 
-/// Without the code fence around a section, or around the whole answer, and any remarks after it.
+/// A section's text, without the code fence around it (or the whole answer) and any remarks after that.
 fn unfenced(lines: &[&str], is_markdown: bool) -> String {
     let start = lines.iter().position(|line| !line.trim().is_empty()).unwrap_or(lines.len());
     let mut lines = &lines[start..];
@@ -128,7 +128,7 @@ mod tests {
     }
 
     #[test]
-    fn the_form_sent_back_is_no_answer() {
+    fn a_repeated_template_is_not_an_answer() {
         assert_eq!(evaluable("EVALUABLE: yes, or environment (only with"), None);
         assert_eq!(yes_or_no("LEAKS: yes if what the agent sees", "leaks"), None);
         assert_eq!(yes_or_no("- **Leaks:** No.", "leaks"), Some(false));

@@ -29,10 +29,10 @@ use prompts::Prompts;
 
 /// Drafts tried for each task that is wanted.
 const DRAFTS_PER_TASK: usize = 2;
-/// A drafted script that hangs must not hold up the rest for ten minutes.
+/// The time limit of a drafted script, so that one that hangs does not hold up the other drafts.
 const SCRIPT_TIME: Duration = Duration::from_secs(60);
 const OPENING_CHARS: usize = 160;
-/// A task with its grader is far longer than the replies that a study's own limit is set for.
+/// The least reply limit for a local model. A whole task is far longer than a study's usual replies.
 const REPLY_TOKENS: u32 = 768;
 
 keywords! {
@@ -84,7 +84,7 @@ impl Generated {
     }
 }
 
-/// Each task is written as soon as it is kept, so an outage loses none.
+/// Drafts tasks into the suite. Each is written as soon as it is kept, so an outage loses none.
 pub fn generate(
     request: &Request,
     sandbox: &Sandbox,
@@ -203,7 +203,7 @@ impl<'a> Drafter<'a> {
         }
     }
 
-    /// A draft that fails the checks gets one repair. One that fails its review gets none.
+    /// Drafts, checks and reviews one task. A failed check gets one repair, and a failed review none.
     fn draft(&mut self, number: usize) -> Result<Draft> {
         let opening = |task: &Task| {
             crate::base::text::one_line(task.instruction.trim())
@@ -241,7 +241,7 @@ impl<'a> Drafter<'a> {
         })
     }
 
-    /// Also gives the draft its name.
+    /// Names the draft in `answer`, and runs `tasks check` on it.
     fn try_out(&self, answer: &str, number: usize) -> Result<(String, Tried)> {
         let Request { skill, terms, suite, model, .. } = self.request;
         let name = task_name(

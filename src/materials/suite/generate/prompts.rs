@@ -62,7 +62,7 @@ impl Prompts {
         )
     }
 
-    /// `taken` holds the openings of the tasks that the suite already has.
+    /// Asks for a new task. `taken` holds the first words of each task that the suite already has.
     pub fn draft(&self, taken: &[String]) -> String {
         let taken: String = taken.iter().map(|opening| format!("- {opening}\n")).collect();
         let taken = if taken.is_empty() {
@@ -99,7 +99,7 @@ impl Prompts {
 
     pub fn repair(&self, taken: &[String], draft: &str, faults: &str) -> String {
         format!(
-            "{}\nYour first answer was:\n<answer>\n{draft}\n</answer>\nIt was refused:\n{faults}\nAnswer again in full, with this mended.\n",
+            "{}\nYour first answer was:\n<answer>\n{draft}\n</answer>\nIt was refused:\n{faults}\nAnswer again in full, with this fixed.\n",
             self.draft(taken)
         )
     }

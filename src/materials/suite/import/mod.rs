@@ -25,7 +25,7 @@ struct Case {
     /// The task's files, apart from its instruction and settings.
     files: Tree,
     settings: Settings,
-    /// What has no counterpart here.
+    /// A note for each part of the eval that a task cannot express.
     dropped: Vec<String>,
     /// Why it cannot be a task at all.
     obstacle: Option<String>,
@@ -52,7 +52,7 @@ pub struct ImportedTask {
     pub assertions: usize,
     /// Whether it has a test.sh.
     pub scripted: bool,
-    /// What was left out, or why the whole was.
+    /// The parts that were left out, or why the whole eval was skipped.
     pub notes: Vec<String>,
 }
 
@@ -70,7 +70,7 @@ pub struct Evals {
 }
 
 impl Evals {
-    /// `source` is a skill or a plugin, its `evals` folder, one case's folder, or an evals.json.
+    /// Reads the evals of a skill or plugin, an `evals` folder, one case's folder, or an evals.json.
     pub fn read(source: &Path) -> Result<Self> {
         let source = source.canonicalize().cannot("read", source)?;
         let is_json = source.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
@@ -101,7 +101,7 @@ impl Evals {
         super::task_name(&self.owner.file_name().unwrap_or_default().to_string_lossy(), "imported")
     }
 
-    /// Writes nothing if any task is already there with other files, unless told to `replace` it.
+    /// Writes the evals as tasks. Without `replace`, writes nothing if any task exists with other files.
     pub fn write(self, suite: &Path, replace: bool) -> Result<Imported> {
         let (mut tasks, mut changed, mut made) =
             (Vec::<ImportedTask>::new(), Vec::new(), Vec::<Task>::new());
@@ -132,7 +132,7 @@ impl Evals {
                 (Err(_), _) => ImportOutcome::Skipped,
                 (_, Some(old)) if old.digest() == files.digest() => ImportOutcome::Unchanged,
                 (_, Some(_)) if !replace => {
-                    return Err(Error::new("is there already, with other files")
+                    return Err(Error::new("already exists, with other files")
                         .at(folder)
                         .help("give `--force` to replace it, or `--out` for another suite"));
                 }
@@ -148,7 +148,7 @@ impl Evals {
     }
 }
 
-/// A file or a folder that an eval names, as it will lie at `place`. Nothing outside `root` is read,
+/// Reads an eval's input file or folder into a tree, at `place`. Nothing outside `root` is read,
 /// since the evals may be a stranger's and the suite is published.
 fn input(root: &Path, path: &str, place: &str) -> Result<Tree, String> {
     let real = root.join(path).canonicalize().map_err(|_| format!("there is no `{path}`"))?;
@@ -167,7 +167,7 @@ fn input(root: &Path, path: &str, place: &str) -> Result<Tree, String> {
             Entry::file(crate::base::files::read(&real).map_err(|error| error.to_string())?),
         );
     } else {
-        return Err(format!("`{path}` is no file"));
+        return Err(format!("`{path}` is not a file"));
     }
     Ok(files)
 }

@@ -17,7 +17,7 @@ use crate::materials::suite::{AgentSettings, task_name};
 const PROMPT: &str = "prompt.md";
 const CASE: &str = "case.yaml";
 const GRADERS: &str = "graders";
-/// Where a case's own files wait for setup.sh, which moves them out of the agent's sight.
+/// The workspace folder that holds a case's own files, until setup.sh moves them out of the agent's sight.
 const STAGED: &str = ".scaffold";
 const MAX_DEPTH: usize = 4;
 

@@ -42,7 +42,7 @@ pub struct Grader {
 #[derive(Deserialize)]
 #[serde(
     untagged,
-    expecting = "this is no target; write `last_message`, `files` or `{source: file, path: ...}`"
+    expecting = "this is not a target; write `last_message`, `files` or `{source: file, path: ...}`"
 )]
 enum Target {
     Named(String),
@@ -56,7 +56,7 @@ enum Converted {
 }
 
 impl Grader {
-    /// In a file of its own, the name is the file's, and the body stands in for the pattern or the criteria.
+    /// Fills in what a grader's own file implies: its name, and its body as the pattern or criteria.
     pub fn of_file(self, stem: &str, body: String) -> Self {
         let body = Some(body).filter(|body| !body.is_empty());
         Self {
@@ -67,7 +67,7 @@ impl Grader {
         }
     }
 
-    /// The folder that it looks into, which must reach the grader even if it is named like build output.
+    /// The folder that this grader reads. It must be kept even if it is named like build output.
     fn folder(&self) -> Option<String> {
         let path = match &self.target {
             Some(Target::File { path }) => path,
@@ -174,7 +174,7 @@ fn perl_pattern(javascript: &str, flags: &str) -> String {
     format!("(?a{}){pattern}", flags.matches(['i', 'm', 's']).collect::<String>())
 }
 
-/// Matches a line that is a path which the glob covers.
+/// Turns a glob into a pattern for a list of paths, one to a line.
 fn glob_pattern(glob: &str) -> String {
     let escaped = regex::escape(glob.trim_start_matches("./"));
     let pattern = escaped

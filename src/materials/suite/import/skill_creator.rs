@@ -39,7 +39,7 @@ enum Statement {
     Described { description: String },
 }
 
-/// `skill` is the folder that input files are named from.
+/// Reads an evals.json. The paths of its input files are relative to `skill`.
 pub fn read(path: &Path, skill: &Path) -> Result<Vec<Case>> {
     let text = files::read_text(path)?;
     let evals = parse(&text).map_err(|error| error.at(path))?;
@@ -77,11 +77,11 @@ fn parse(text: &str) -> Result<Vec<Eval>> {
         } else {
             r#"write it as {"evals": [{"id": 1, "prompt": "...", "expectations": ["..."]}]}"#
         };
-        Error::new(format!("is no evals.json: {cause}")).line(cause.line()).help(help)
+        Error::new(format!("is not a valid evals.json: {cause}")).line(cause.line()).help(help)
     })
 }
 
-/// The error is the input file at fault, and what is wrong with it.
+/// Converts one eval. The error names an input file, and says what is wrong with it.
 fn case(eval: Eval, number: usize, skill: &Path, beside: &Path) -> Result<Case, (String, String)> {
     let id = eval.id.as_f64().or_else(|| eval.id.as_str()?.trim().parse().ok());
     let numbered = task_name(&format!("eval-{}", id.unwrap_or(number as f64)), "eval");
