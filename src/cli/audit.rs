@@ -7,18 +7,19 @@ use serde_json::json;
 
 use super::Format;
 use super::new::ClaimFlags;
-use crate::analysis::{plan, verdict};
+use crate::analysis::plan;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
-use crate::format::log::{self, Logs};
+use crate::format::log;
+use crate::format::study::StudyName;
 use crate::format::study::terms::{AgentKind, Upstream};
-use crate::format::study::{Lock, StudyName};
 use crate::materials::upstream;
-use crate::protocol::register::{self, Registration};
+use crate::protocol::register::Registration;
 use crate::protocol::run;
 use crate::report::progress::Progress;
 use crate::report::{self, registration, terminal};
 use crate::workflow::audit::Audit;
+use crate::workflow::sequence::Sequence;
 
 #[derive(clap::Args)]
 #[command(
@@ -99,27 +100,25 @@ pub fn run(args: Args) -> Result<Exit> {
             Exit::Incomplete,
         );
     }
-    let registration = register::register(collection, study, args.no_sandbox)?;
-    let is_done = matches!(registration, Registration::Done(_));
-    if (args.format == Format::Text || !is_done) && registration::print(&registration) != Exit::Fine
-    {
-        return Ok(Exit::Failed);
-    }
     let options = run::Options {
         jobs: args.jobs,
         budget_usd: audit.new_budget_usd,
         no_sandbox: args.no_sandbox,
         ..run::Options::default()
     };
-    run::run(collection, study, &options, &Progress::default())?;
-
-    let lock = Lock::read(collection, study)?;
-    let verdict = verdict::of_study(&lock, &Logs::read(collection, &lock)?.runs)?;
+    let show = |registration: &Registration| {
+        if args.format == Format::Text || !matches!(registration, Registration::Done(_)) {
+            registration::print(registration);
+        }
+    };
+    let sequence = Sequence { collection, study, options: &options };
+    let Some(verdict) = sequence.complete(show, &Progress::default())? else {
+        return Ok(Exit::Failed);
+    };
     match args.format {
         Format::Text => terminal::print(format!("\n{}", report::verdict::render(&verdict))),
         Format::Json => terminal::print_json(&verdict),
     }
-    audit.commit_runs()?;
     terminal::note(format!(
         "\nThe runs are committed. Next: `sugarpill verify` and `sugarpill report`{}.",
         elsewhere(&audit)
@@ -127,7 +126,7 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(verdict.exit())
 }
 
-/// A token before the `@` is refused later, and must not be printed first.
+/// A URL without the part before `@`, which may be a token.
 fn without_user(url: &str) -> &str {
     url.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')).map_or(url, |(_, host)| host)
 }
@@ -181,7 +180,7 @@ fn labelled(rows: &[(&str, String)]) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// With nobody there to answer, the answer is no.
+/// Asks whether to go on. Without input, the answer is no.
 fn confirmed() -> bool {
     terminal::note("\nRegister this claim and run it? [y/N]");
     let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();

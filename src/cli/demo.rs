@@ -2,17 +2,15 @@
 
 use std::path::PathBuf;
 
-use crate::analysis::verdict;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::execution::agent::local;
-use crate::format::log::Logs;
-use crate::format::study::Lock;
 use crate::protocol::{register, run};
 use crate::report::progress::Progress;
 use crate::report::terminal::{self, STRONG, paint};
 use crate::report::{self, registration};
 use crate::workflow::scaffold::demo;
+use crate::workflow::sequence::Sequence;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,9 +41,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let options = run::Options { no_sandbox: args.no_sandbox, ..run::Options::default() };
     let mut headlines = Vec::new();
     for study in &studies {
-        run::run(&collection, study, &options, &Progress::default())?;
-        let lock = Lock::read(&collection, study)?;
-        let verdict = verdict::of_study(&lock, &Logs::read(&collection, &lock)?.runs)?;
+        let sequence = Sequence { collection: &collection, study, options: &options };
+        let verdict = sequence.run_to_verdict(&Progress::default())?;
         let shown = report::verdict::render(&verdict);
         terminal::print(format!("\n{shown}"));
         headlines.extend(shown.lines().next().map(|headline| format!("  {headline}\n")));

@@ -17,10 +17,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let collection = Collection::find()?;
-    let standings = assess(&collection, &super::report::survey(&collection)?)?;
+    let statuses = assess(&collection, &super::report::survey(&collection)?)?;
     match args.format {
-        Format::Json => terminal::print_json(&status::to_json(&standings)),
-        Format::Text => terminal::print(status::render(&standings, args.all)),
+        Format::Json => terminal::print_json(&status::to_json(&statuses)),
+        Format::Text => terminal::print(status::render(&statuses, args.all)),
     }
     Ok(Exit::Fine)
 }

@@ -10,7 +10,7 @@ use super::terminal;
 use crate::base::text;
 use crate::protocol::run::Observer;
 
-/// Often enough that a CI job is seen to be alive.
+/// The time between lines where there is no terminal: short enough to show that a CI job is alive.
 const LINE_EVERY: Duration = Duration::from_secs(20);
 
 #[derive(Default)]

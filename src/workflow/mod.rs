@@ -4,5 +4,6 @@ pub mod audit;
 pub mod cluster;
 pub mod gate;
 pub mod scaffold;
+pub mod sequence;
 pub mod status;
 pub mod survey;

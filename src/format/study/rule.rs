@@ -75,9 +75,11 @@ impl Primary {
                     (60.0, if direction == Direction::Increase { 1.0 } else { -1.0 });
                 let (absolute, relative) = (from + sign * size, from + sign * size * from / 100.0);
                 let points = (relative - from).abs();
-                return Err(Error::new(format!("`{size}%` is ambiguous for the rate `{metric}`")).help(format!(
-                    "write `{size} points` for {from}% to {absolute:.0}%; a relative {size}% is {from}% to {relative:.0}%, which is `{points:.0} points`"
-                )));
+                return Err(Error::new(format!("`{size}%` is ambiguous for the rate `{metric}`"))
+                    .help(format!(
+                        "write `{size} points` for {from}% to {absolute:.0}%; \
+                     a relative {size}% is {from}% to {relative:.0}%, which is `{points:.0} points`"
+                    )));
             }
             MinimumEffect::Points(size) if !rate && metric::BUILT_IN.contains(&metric) => {
                 return Err(Error::new(format!("`{metric}` is not a rate, so it has no points"))
@@ -141,7 +143,7 @@ impl MinimumEffect {
     }
 
     /// Reads the number and its unit, whatever the number's sign.
-    fn spelt(text: &str) -> Option<Self> {
+    fn with_unit(text: &str) -> Option<Self> {
         let text = text.trim().to_lowercase().replace('\u{2212}', "-");
         let (number, unit) = text.split_at(text.find(['%', 'p']).unwrap_or(text.len()));
         let size = number.trim().parse().ok().filter(|size: &f64| size.is_finite())?;
@@ -160,9 +162,9 @@ impl FromStr for MinimumEffect {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match Self::spelt(text) {
+        match Self::with_unit(text) {
             None => Err(format!(
-                "`{text}` is no minimum effect; write `15 points`, `10%` or a bare number such as `2.5`"
+                "`{text}` is not a minimum effect; write `15 points`, `10%` or a bare number such as `2.5`"
             )),
             Some(effect) if effect.size() <= 0.0 => Err(format!(
                 "a minimum effect of `{text}` is not above zero; give its size, and let the direction give its sign"
@@ -200,7 +202,7 @@ impl FromStr for Margin {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match MinimumEffect::spelt(text) {
+        match MinimumEffect::with_unit(text) {
             Some(MinimumEffect::Points(points)) if (0.0..=100.0).contains(&points) => {
                 Ok(Self(points))
             }
@@ -208,7 +210,7 @@ impl FromStr for Margin {
                 Ok(Self((share * 1e8).round() / 1e6))
             }
             _ => Err(format!(
-                "`{text}` is no accuracy margin; write it in points from 0 to 100, as in `10 points`"
+                "`{text}` is not an accuracy margin; write it in points from 0 to 100, as in `10 points`"
             )),
         }
     }
@@ -220,7 +222,7 @@ impl fmt::Display for Margin {
     }
 }
 
-/// Files hold these as people write them.
+/// Stores a type as the text that people write for it.
 macro_rules! stored_as_text {
     ($name:ident) => {
         impl Serialize for $name {

@@ -15,7 +15,7 @@ use crate::base::files::yaml;
 pub const BUILT_IN_ARMS: [&str; 4] = ["reordered", "scripts-only", "self-written", "forced"];
 
 /// Reads a type through the visitor methods in the braces, and gives its schema.
-macro_rules! spelt {
+macro_rules! lenient {
     ($name:ident $(<$item:ident>)?, $expecting:literal, |$generator:pat_param| $schema:tt, { $($methods:tt)* }) => {
         impl<'de $(, $item: Deserialize<'de>)?> Deserialize<'de> for $name$(<$item>)? {
             fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
@@ -61,7 +61,7 @@ impl<T> Default for List<T> {
     }
 }
 
-spelt!(List<T>, "a list", |schemas| {
+lenient!(List<T>, "a list", |schemas| {
     "anyOf": [{"type": "array", "items": schemas.subschema_for::<T>()}, schemas.subschema_for::<T>()]
 }, {
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
@@ -84,7 +84,7 @@ spelt!(List<T>, "a list", |schemas| {
 /// A metric's name, or its name and globs.
 pub struct Secondary(pub ScopeForm);
 
-spelt!(Secondary, "a metric's name", |schemas| {
+lenient!(Secondary, "a metric's name", |schemas| {
     "anyOf": [{"type": "string"}, schemas.subschema_for::<ScopeForm>()]
 }, {
     fn visit_str<E>(self, metric: &str) -> Result<Self::Value, E> {
@@ -103,7 +103,7 @@ pub enum ArmForm {
     Instruction(String),
 }
 
-spelt!(ArmForm, "a path, `built-in` or `{instruction: ...}`", |_| {
+lenient!(ArmForm, "a path, `built-in` or `{instruction: ...}`", |_| {
     "anyOf": [
         {"type": ["string", "null"]},
         {"const": true},
@@ -137,7 +137,7 @@ spelt!(ArmForm, "a path, `built-in` or `{instruction: ...}`", |_| {
 #[derive(Default)]
 pub struct Arms(pub Vec<(String, ArmForm)>);
 
-spelt!(Arms, "arms by name, such as `{rival: path/to/skill}`", |schemas| {
+lenient!(Arms, "arms by name, such as `{rival: path/to/skill}`", |schemas| {
     "anyOf": [
         {"type": "object", "additionalProperties": schemas.subschema_for::<ArmForm>()},
         {"type": "array", "items": {"anyOf": [{"enum": BUILT_IN_ARMS}, {"type": "object"}]}},
@@ -182,9 +182,9 @@ impl FromStr for Seconds {
         };
         let seconds = number.trim().parse().map(|number: f64| number * unit).ok();
         let seconds = seconds.filter(|seconds| *seconds > 0.0 && *seconds <= 7.0 * 86_400.0);
-        seconds
-            .map(Self)
-            .ok_or(format!("`{text}` is no time limit; write `90s`, `10m` or `1h`, up to a week"))
+        seconds.map(Self).ok_or(format!(
+            "`{text}` is not a time limit; write `90s`, `10m` or `1h`, up to a week"
+        ))
     }
 }
 
@@ -206,7 +206,7 @@ impl FromStr for Dollars {
         let amount = text.trim().trim_start_matches('$').parse().ok();
         let amount = amount.filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
         amount.map(Self).ok_or(format!(
-            "`{text}` is no budget; write US dollars above zero, as in `20` or `2.50`"
+            "`{text}` is not a budget; write US dollars above zero, as in `20` or `2.50`"
         ))
     }
 }

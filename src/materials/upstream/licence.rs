@@ -1,6 +1,6 @@
 //! Whether a skill's licence lets a collection hold a copy, and a shuffled one.
 //!
-//! A wrong yes publishes someone's text and a wrong no only withholds it, so every doubt is a no.
+//! When in doubt, no copy is made: a wrong copy publishes someone's text, and withholding it harms nobody.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -28,7 +28,7 @@ const fn free(id: &'static str, words: usize, phrases: &'static [&'static str]) 
     Licence { id, phrases, free_up_to: Some(words) }
 }
 
-/// It forbids changes or some uses, or would bind the collection to its own terms.
+/// A licence that forbids changes or some uses, or would bind the collection to its own terms.
 const fn binding(id: &'static str, phrases: &'static [&'static str]) -> Licence {
     Licence { id, phrases, free_up_to: None }
 }
@@ -68,7 +68,7 @@ const LICENCES: [Licence; 19] = [
 ];
 /// Room for a title and the holder's name.
 const SPARE_WORDS: usize = 15;
-/// No free licence has these, and a rider needs few words.
+/// Phrases of added restrictions, which can be too short to show in the word count.
 const RIDERS: [&str; 9] = [
     "commons-clause",
     "noncommercial-use",

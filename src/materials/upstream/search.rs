@@ -73,7 +73,7 @@ pub fn one_skill(listing: &Listing, place: Option<&str>, url: &str) -> Result<St
         .help(format!("choose one, as in `--path {}`", text::shell_word(plainest))))
 }
 
-/// Beside skills, a rules file is for the repository's own developers, so it counts only where there is none.
+/// The skills below `folder`, or else its rules files. Beside skills, a rules file is for their developers.
 fn candidates(listing: &Listing, folder: &str) -> BTreeSet<String> {
     let main_files = listing.below(folder).filter(|path| is_main_file(path));
     let is_alias =

@@ -11,6 +11,7 @@ use crate::format::pricing;
 use crate::format::study::Lock;
 use crate::format::transcript::{Ending, Outage};
 
+/// Lets a run start only while the cap can cover it.
 pub struct Budget {
     cap_usd: Option<f64>,
     /// What the total may reach in this worker: the cap, or for a shard its part of what is left.
@@ -22,9 +23,9 @@ pub struct Budget {
 #[derive(Default)]
 struct Ledger {
     known_usd: Option<f64>,
-    /// Runs that were cut off before they could say what they cost. Each counts as the dearest.
+    /// Runs that were cut off before they could say what they cost. Each is charged as the most expensive run.
     unpriced: usize,
-    /// `None` until a run has ended.
+    /// The most that one run has cost. `None` until a run has ended.
     dearest_usd: Option<f64>,
     in_flight: usize,
 }
@@ -66,8 +67,8 @@ impl Ledger {
 pub struct Reservation<'a>(&'a Budget);
 
 impl Budget {
-    /// `share` is this worker's part of the runs that are due. Workers on other machines cannot be
-    /// seen, so each keeps to that part of the money that is left.
+    /// The study's budget, less what its logs have spent. `share` is this worker's part of the runs that
+    /// are due: workers on other machines cannot be seen, so each keeps to that part of what is left.
     pub fn new(
         collection: &Collection,
         lock: &Lock,
@@ -109,7 +110,7 @@ impl Budget {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Waits until every run in flight and one more could cost as much as the dearest so far.
+    /// Waits until the cap covers one more run, if it and all in flight cost as much as the dearest so far.
     pub fn reserve(&self) -> Result<Reservation<'_>> {
         let mut ledger = self.ledger();
         while let Some(cap) = self.cap_usd {
@@ -132,9 +133,12 @@ impl Budget {
             if self.limit_usd < cap { "this shard's part of the budget" } else { "the budget" };
         let [cap, spent, dearest] =
             [cap, ledger.after(0), ledger.dearest_usd.unwrap_or(0.0)].map(|usd| dollars(Some(usd)));
-        Error::new(format!("{whose} of {cap} cannot cover another run: up to {spent} is spent, and the dearest run cost {dearest}"))
-            .help("nothing is lost: repeat the command with a higher `--budget`, which is logged")
-            .exit(Exit::Incomplete)
+        Error::new(format!(
+            "{whose} of {cap} cannot cover another run: \
+            up to {spent} is spent, and the dearest run cost {dearest}"
+        ))
+        .help("nothing is lost: repeat the command with a higher `--budget`, which is logged")
+        .exit(Exit::Incomplete)
     }
 
     pub fn record(&self, run: &Run) {
@@ -146,7 +150,7 @@ impl Budget {
         self.ledger().spend(usd);
     }
 
-    /// Counts a session that is not logged as a run, but is as large as the next.
+    /// Counts a session that is not logged as a run, but shows what the next may cost.
     pub fn spend_on_session(&self, usd: Option<f64>) {
         let mut ledger = self.ledger();
         ledger.spend(usd);

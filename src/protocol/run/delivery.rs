@@ -23,6 +23,7 @@ pub enum Background {
     LeftOut,
 }
 
+/// The files and the prompt that give the agent one arm.
 pub fn deliver(
     study: &LoadedStudy,
     arm: Option<&Tree>,
@@ -66,7 +67,7 @@ pub fn deliver(
     })
 }
 
-/// Asks the agent for the `self-written` arm.
+/// The prompt that has the agent write the `self-written` arm.
 pub fn self_writing_prompt(instruction: &str) -> String {
     format!(
         "An agent will be given the task below. Do not do the task. Write the guidance that would most help an agent with \

@@ -1,4 +1,4 @@
-//! A study must not credit its results to a program or a model that did not make them.
+//! Stops a study when the agent's version, the judge's or the model that answers changes partway.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
@@ -22,7 +22,7 @@ struct Change {
 }
 
 impl DriftDetector {
-    /// Fails on a change that is in the logs or the program now, unless `accept` makes it a journal entry.
+    /// Checks the logs and the agent's present `version`. A change is an error, or with `accept` a journal entry.
     pub fn new(
         logs: &Logs,
         version: Option<String>,
@@ -31,21 +31,21 @@ impl DriftDetector {
         let earlier = logs.journal.entries().filter_map(|entry| {
             if let Entry::ChangeAccepted { to } = entry { Some(to.clone()) } else { None }
         });
-        let mut watch = Self { first: Mutex::default(), accepted: earlier.flatten().collect() };
+        let mut detector = Self { first: Mutex::default(), accepted: earlier.flatten().collect() };
         let mut runs: Vec<&Run> = logs.runs.iter().collect();
         runs.sort_by_key(|run| run.started_at);
         let mut changes: Vec<Change> =
-            runs.into_iter().flat_map(|run| watch.changes_in(run)).collect();
-        changes.extend(watch.see(PROGRAM.into(), version.as_deref()));
+            runs.into_iter().flat_map(|run| detector.changes_in(run)).collect();
+        changes.extend(detector.see(PROGRAM.into(), version.as_deref()));
         if let Some(change) = changes.first().filter(|_| !accept) {
             return Err(change.error());
         }
         let to: Vec<String> = changes
             .into_iter()
             .map(|change| change.to)
-            .filter(|to| watch.accepted.insert(to.clone()))
+            .filter(|to| detector.accepted.insert(to.clone()))
             .collect();
-        Ok((watch, (!to.is_empty()).then_some(Entry::ChangeAccepted { to })))
+        Ok((detector, (!to.is_empty()).then_some(Entry::ChangeAccepted { to })))
     }
 
     pub fn before_run(&self, version: Option<&str>) -> Result<()> {
@@ -101,10 +101,11 @@ mod tests {
 
     #[test]
     fn a_program_that_updates_itself_stops_the_study_before_its_next_run() {
-        let (watch, _) = DriftDetector::new(&Logs::default(), Some("2.1".into()), false).unwrap();
+        let (detector, _) =
+            DriftDetector::new(&Logs::default(), Some("2.1".into()), false).unwrap();
 
-        assert!(watch.before_run(Some("2.1")).is_ok());
-        let stopped = watch.before_run(Some("2.2")).unwrap_err();
+        assert!(detector.before_run(Some("2.1")).is_ok());
+        let stopped = detector.before_run(Some("2.2")).unwrap_err();
         assert_eq!(stopped.exit, Exit::Incomplete);
         assert!(stopped.message.ends_with("from 2.1 to 2.2"));
     }

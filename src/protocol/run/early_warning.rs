@@ -9,7 +9,7 @@ use crate::format::study::rule::Among;
 use crate::format::transcript::Ending;
 use crate::format::trial::metric;
 
-/// This many finished runs without a value, and none with one, are no accident.
+/// After this many finished runs without a value, and none with one, a metric is taken to be unmeasured.
 const UNMEASURED_RUNS: usize = 8;
 
 pub struct EarlyWarnings<'a> {
@@ -23,7 +23,7 @@ struct Seen {
     unmeasured: Vec<Option<usize>>,
 }
 
-/// Each is given once in a study: whoever resumes has been told.
+/// A reason to stop early. Each is reported once, and not again after a resume.
 pub enum EarlyWarning {
     Leak { run: String },
     Unmeasured { metric: String },
@@ -39,7 +39,7 @@ impl<'a> EarlyWarnings<'a> {
         early_warnings
     }
 
-    /// What this run is the first to show.
+    /// Takes note of a run, and returns the warning that it is the first to raise.
     pub fn after(&self, run: &Run) -> Option<EarlyWarning> {
         let passed = run.passed()?;
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
@@ -67,10 +67,10 @@ impl<'a> EarlyWarnings<'a> {
 
 impl EarlyWarning {
     pub fn error(&self) -> Error {
-        let (sign, mend) = match self {
+        let (sign, fix) = match self {
             Self::Leak { run } => (
                 format!("{run} holds text of the hidden tests"),
-                format!("see `sugarpill show {run}`, mend the leak"),
+                format!("see `sugarpill show {run}`, fix the leak"),
             ),
             Self::Unmeasured { metric } => (
                 format!("none of {UNMEASURED_RUNS} finished runs has a value for `{metric}`"),
@@ -78,7 +78,7 @@ impl EarlyWarning {
             ),
         };
         Error::new(format!("{sign}, so this study cannot admit the skill"))
-            .help(format!("{mend} and register a new study; or repeat the command to finish this one all the same"))
+            .help(format!("{fix} and register a new study; or repeat the command to finish this one all the same"))
             .exit(Exit::Incomplete)
     }
 }

@@ -33,7 +33,7 @@ pub fn until_answered(
     }
 }
 
-/// The error for an outage that waiting here will not mend.
+/// The error for an outage that waiting here will not fix.
 pub fn stopped_by(outage: Outage, detail: &str) -> Error {
     let (fault, fix) = match outage {
         Outage::Interrupted => return interrupt::error(),

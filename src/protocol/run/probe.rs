@@ -65,7 +65,7 @@ pub fn probe(
             files::write_atomically(&path, transcript.to_jsonl())?;
             Ok(Session { events: transcript.events, summary: transcript.summary })
         })?;
-        // A `command` agent may need a task's files, so only an outage tells against it.
+        // A `command` agent may need a task's files, so only an outage fails its probe.
         match session.summary.ending {
             Ending::Crashed { detail } if kind != AgentKind::Command => {
                 return Err(stopped_by(Outage::Setup, &detail));
@@ -84,7 +84,7 @@ pub fn probe(
     Ok(cost)
 }
 
-/// Whether the shell's complaint is of a file that a task brings, and the probe's workspace lacks.
+/// Whether the shell's error names a file that a task provides. The probe's workspace has none of those.
 fn names_a_tasks_file(runner: &Runner, complaint: &str) -> bool {
     let mut names = complaint.split([' ', ':']).map(|word| word.trim_start_matches("./"));
     names.any(|name| runner.study.tasks.iter().any(|task| task.environment.get(name).is_some()))

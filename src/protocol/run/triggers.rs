@@ -1,4 +1,4 @@
-//! When is the skill loaded? The registered prompts, alone, beside the background skills, and forced.
+//! Measures when the skill is loaded, on the registered prompts: alone, beside background skills, and forced.
 
 use std::path::PathBuf;
 
@@ -19,7 +19,7 @@ use crate::execution::{sandbox, schedule};
 use crate::format::collection::{Collection, PILOTS};
 use crate::format::study::StudyName;
 use crate::format::study::terms::Delivery;
-use crate::format::transcript::Transcript;
+use crate::format::transcript::{Ending, Transcript};
 use crate::format::trial::{Block, ON};
 use crate::protocol::register::{self, LoadedStudy};
 
@@ -154,8 +154,7 @@ fn make(runner: &Runner, call: &Call, budget: &Budget, halt: &pool::Halt) -> Res
             call.model,
             &session.summary,
         ));
-        if let crate::format::transcript::Ending::Void { detail, .. } = &mut session.summary.ending
-        {
+        if let Ending::Void { detail, .. } = &mut session.summary.ending {
             runner.redact(detail);
         }
         Ok(session)

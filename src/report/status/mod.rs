@@ -12,7 +12,7 @@ use crate::workflow::status::{SkillState, SkillStatus};
 /// Longer groups are cut short, unless all is asked for.
 const SKILLS_SHOWN: usize = 10;
 
-/// `standings` are sorted by state.
+/// Lists the skills in groups. `statuses` must be sorted by state.
 pub fn render(statuses: &[SkillStatus], all: bool) -> String {
     if statuses.is_empty() {
         return "There is no skill in skills/ yet. `sugarpill new STUDY --skill PATH` starts a study of one.".into();
@@ -31,8 +31,8 @@ pub fn render(statuses: &[SkillStatus], all: bool) -> String {
 
 pub fn to_json(statuses: &[SkillStatus]) -> Value {
     let mut counts: BTreeMap<SkillState, usize> = BTreeMap::new();
-    for standing in statuses {
-        *counts.entry(standing.state).or_default() += 1;
+    for status in statuses {
+        *counts.entry(status.state).or_default() += 1;
     }
     json!({"counts": counts, "skills": statuses})
 }

@@ -39,15 +39,15 @@ impl Home {
         let root = if is_unused(&here) { here } else { here.join(OWN_FOLDER) };
         let collection = root.join(POLICY).is_file().then(|| Collection::at(&root)).transpose()?;
         if collection.is_none() && !is_unused(&root) {
-            return Err(Error::new("is in use, and is no collection")
+            return Err(Error::new("is in use, and is not a collection")
                 .at(root)
                 .help("run the audit in an empty folder, or in a collection"));
         }
         Ok(Self { collection, root, is_current: false })
     }
 
-    /// From inside a collection, a suite outside it stays private. From outside, it is copied in,
-    /// since a sceptic needs the tasks.
+    /// Finds the suite that the user named. From inside a collection, a suite outside it stays private.
+    /// From outside, it is copied in, so that others can check the audit.
     pub fn suite(&self, typed: &Path) -> Result<NamedSuite> {
         let in_place = |path| Ok(NamedSuite { path, copy: None });
         if typed == Path::new(STARTER_SUITE) {
@@ -74,7 +74,7 @@ impl Home {
         }
     }
 
-    /// A claim names a model's folder from the top of the collection, and the user from where they are.
+    /// Makes the path of a local model absolute, unless it also holds from the top of the collection.
     pub fn model(&self, typed: &str) -> String {
         let folder = Path::new(typed).canonicalize().ok().filter(|folder| folder.is_dir());
         match folder
@@ -85,7 +85,7 @@ impl Home {
         }
     }
 
-    /// Likewise for the scripts of a shell line.
+    /// Makes the paths of a shell line's scripts absolute, unless the user is in the collection.
     pub fn shell_line(&self, typed: &str) -> String {
         let is_here = std::env::current_dir().is_ok_and(|here| here.starts_with(&self.root));
         if is_here { typed.to_owned() } else { agent::with_absolute_scripts(typed) }

@@ -16,7 +16,7 @@ const DEFAULT_LOOKS: u32 = 3;
 
 #[derive(Clone)]
 pub struct Claim {
-    /// Without it and without `primary`, the file says `TODO`, which `register` refuses.
+    /// The claim's sentence. Without it and without `primary`, the file says `TODO`, which `register` refuses.
     pub claim: Option<String>,
     pub skill: SkillSource,
     pub delivery: Option<Delivery>,

@@ -53,8 +53,10 @@ impl Resolver<'_> {
                         "{}; or write `{name}: PATH`, or `{name}: {{instruction: ...}}`",
                         text::suggest(name, &form::BUILT_IN_ARMS)
                     );
-                    self.0
-                        .blame(&keys, Error::new(format!("`{name}` is no built-in arm")).help(fix))
+                    self.0.blame(
+                        &keys,
+                        Error::new(format!("`{name}` is not a built-in arm")).help(fix),
+                    )
                 })?,
             };
             let fits = match comparison {

@@ -15,7 +15,7 @@ use crate::base::files::{self, Digest};
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
 
-// Old claims are parsed again by `verify`, so every default belongs to version 1 of the format for good.
+// `verify` parses old claims again, so a released version's defaults can never change.
 const DEFAULT_SEED: u64 = 1;
 const DEFAULT_TIMEOUT_S: f64 = 600.0;
 const DEFAULT_TRIGGER_TRIALS: u32 = 3;
@@ -36,7 +36,7 @@ impl Preregistration {
         Self::parse(&path, &files::read(&path)?)
     }
 
-    /// `path` is only for errors.
+    /// Parses and checks a claim. `path` is only for errors.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let text = files::decode(bytes).map_err(|error| error.at(path))?;
         let document = Document { path, text: &text };
@@ -81,7 +81,7 @@ impl Resolver<'_> {
         self.require(
             (1..=MAX_TRIALS).contains(&trials),
             &["trials"],
-            format!("{trials} is no number of trials"),
+            format!("{trials} is not a valid number of trials"),
             "use 1 to 10000",
         )?;
         let agent = self.agent(&form.agent, &["agent"])?;
@@ -135,7 +135,7 @@ impl Resolver<'_> {
         })
     }
 
-    /// The same path however it was typed: `.\holdout\x\` is `holdout/x`.
+    /// Normalises a path: `.\holdout\x\` is `holdout/x`.
     fn path(&self, typed: &str, keys: &[&str]) -> Result<String> {
         let path = files::normalise(Path::new(&typed.trim().replace('\\', "/")));
         self.require(
@@ -200,7 +200,7 @@ impl Resolver<'_> {
         self.require(
             (1..=100).contains(&trials),
             &["triggers", "trials"],
-            format!("{trials} is no number of trials"),
+            format!("{trials} is not a valid number of trials"),
             "use 1 to 100",
         )?;
         Ok(Some(TriggerPrompts {
