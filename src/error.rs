@@ -65,13 +65,19 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if let Some(path) = &self.path {
-            write!(f, "{}", shown(path).display())?;
-            if let Some(line) = self.line {
-                write!(f, ":{line}")?;
-            }
-            f.write_str(": ")?;
+            write!(f, "{}: ", Location(shown(path).display(), self.line))?;
         }
         f.write_str(&self.message)
+    }
+}
+
+/// A file and perhaps a line of it, shown as `path:line`.
+pub struct Location<P>(pub P, pub Option<usize>);
+
+impl<P: fmt::Display> fmt::Display for Location<P> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)?;
+        self.1.map_or(Ok(()), |line| write!(f, ":{line}"))
     }
 }
 

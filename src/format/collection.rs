@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::files;
 use crate::base::git::Repo;
-use crate::base::text;
+use crate::base::text::{self, keywords};
 use crate::error::{Error, IoContext, Result};
 use crate::format::study::StudyName;
 
@@ -17,7 +17,27 @@ pub const LOGS: &str = "logs";
 pub const PILOTS: &str = "pilots";
 pub const RECEIPTS: &str = "receipts";
 /// What stays on this machine: runs in progress, and text that may not be published.
-const LOCAL_STATE: &str = ".sugarpill";
+pub const LOCAL_STATE: &str = ".sugarpill";
+
+keywords! {
+    /// The folders of [`LOCAL_STATE`].
+    pub enum LocalState {
+        /// Runs whose end the journal does not have yet.
+        Staging = "staging",
+        /// The transcripts and patches of a private suite's runs.
+        Private = "private",
+        /// The placebos of skills that may not be copied.
+        Placebos = "placebos",
+        /// The file locks that keep two workers off one shard.
+        Workers = "workers",
+        /// Job scripts and their output.
+        Slurm = "slurm",
+        /// Audited skills, by digest.
+        Upstream = "upstream",
+        /// The digest of each claim as `audit` wrote it, which tells its own text from the user's.
+        Scaffolded = "scaffolded",
+    }
+}
 
 /// The folders whose every byte is evidence.
 pub const EVIDENCE: [&str; 5] = [PREREGISTRATIONS, PLACEBOS, HOLDOUT, LOGS, PILOTS];
@@ -120,19 +140,19 @@ impl Collection {
     }
 
     /// A folder that git never sees, created on first use.
-    pub fn local_state(&self, relative: impl AsRef<Path>) -> Result<PathBuf> {
+    pub fn local_state(&self, folder: LocalState) -> Result<PathBuf> {
         let ignore = self.path(LOCAL_STATE).join(".gitignore");
         if !ignore.exists() {
             files::write_atomically(&ignore, "*\n")?;
         }
-        let folder = self.local_path(relative);
+        let folder = self.local_path(folder);
         files::create_folder(&folder)?;
         Ok(folder)
     }
 
     /// Where [`Collection::local_state`] would be, for readers.
-    pub fn local_path(&self, relative: impl AsRef<Path>) -> PathBuf {
-        self.path(LOCAL_STATE).join(relative)
+    pub fn local_path(&self, folder: LocalState) -> PathBuf {
+        self.path(LOCAL_STATE).join(folder.as_str())
     }
 
     /// Writes whichever [`EVIDENCE_GUARDS`] a folder lacks, and sees that git looks into it.

@@ -116,6 +116,20 @@ pub fn normalise(path: &Path) -> PathBuf {
     plain
 }
 
+/// A path as the user typed it, with a leading `~` replaced by their home folder.
+pub fn expand_home(typed: &str) -> PathBuf {
+    match (Path::new(typed).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => typed.into(),
+    }
+}
+
+/// The user's folder for caches: `$XDG_CACHE_HOME` if that is absolute, or else `~/.cache`.
+pub fn cache_folder() -> Option<PathBuf> {
+    let named = std::env::var("XDG_CACHE_HOME").ok().map(|path| expand_home(&path));
+    named.filter(|path| path.is_absolute()).or_else(|| Some(std::env::home_dir()?.join(".cache")))
+}
+
 fn parent(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

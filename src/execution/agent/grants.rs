@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::Job;
+use crate::base::files;
 use crate::error::{Error, Result};
 use crate::execution::sandbox::Process;
-use crate::format::collection::{EVIDENCE, SKILLS};
+use crate::format::collection::{EVIDENCE, LOCAL_STATE, SKILLS};
 use crate::format::study::terms::AgentSpec;
 
 /// The sandbox sets these, and the user's values would undo it.
@@ -44,10 +45,8 @@ impl Grants {
 
     /// A path as a study writes it: absolute, below `~`, or relative to the collection.
     pub fn path(&self, typed: &str) -> PathBuf {
-        let below_home = Path::new(typed).strip_prefix("~").ok().zip(std::env::home_dir());
-        let path = below_home.map_or(typed.into(), |(rest, home)| home.join(rest));
         // A sandbox hides the collection, so a path that climbs out of it would lead nowhere.
-        crate::base::files::normalise(&self.collection_root.join(path))
+        files::normalise(&self.collection_root.join(files::expand_home(typed)))
     }
 
     fn check_readable(&self, typed: &str, path: &Path) -> Result<()> {
@@ -72,7 +71,7 @@ impl Grants {
 
     /// Whether reading below a path without links could reveal hidden tests, arms or other runs.
     pub fn holds_evidence(&self, real: &Path) -> bool {
-        let local_state = [SKILLS, ".git", ".sugarpill"];
+        let local_state = [SKILLS, ".git", LOCAL_STATE];
         let mut folders = EVIDENCE.iter().chain(&local_state);
         self.collection_root.starts_with(real)
             || folders.any(|folder| real.starts_with(self.collection_root.join(folder)))

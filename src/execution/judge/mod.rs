@@ -155,7 +155,7 @@ impl<'a> Judges<'a> {
             };
             match answered {
                 Ok((choice, reply)) => {
-                    let reply = if self.lock.suite.path.is_some() { reply } else { String::new() };
+                    let reply = if self.lock.is_private() { String::new() } else { reply };
                     rankings.push(Ranking {
                         judge: judge.clone(),
                         first: first.0.into(),

@@ -17,7 +17,7 @@ struct Journalled {
 }
 
 /// Every disagreement among the records in `folder`, the journal and the lock.
-pub fn audit(lock: &Lock, logs: &Logs, folder: &Path) -> Vec<Error> {
+pub fn faults(lock: &Lock, logs: &Logs, folder: &Path) -> Vec<Error> {
     let mut journalled: BTreeMap<&str, Journalled> = BTreeMap::new();
     for entry in logs.journal.entries() {
         match entry {

@@ -1,4 +1,8 @@
 //! A run's outcome and metrics as a function of its files. `run` records it, and `verify` repeats it.
+//!
+//! Each version's derivation is frozen, with all that it rests on: the sentences here, `patch::changes`,
+//! the names of lockfiles and `metric::BUILT_IN`. A change to any of them would fail honest old runs,
+//! so it needs a new version of the lock.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +11,8 @@ use super::{GRADE_LOG, Grade, Grading, JUDGEMENTS, Judged, Outcome, PATCH, Run, 
 use crate::base::files::{self, Digest};
 use crate::error::{Error, Result};
 use crate::format::patch;
-use crate::format::study::Lock;
 use crate::format::study::terms::AgentKind;
+use crate::format::study::{Lock, Version};
 use crate::format::transcript::{Ending, LoneCount, Summary, Transcript};
 use crate::format::trial::{Block, Metrics, metric};
 
@@ -24,7 +28,31 @@ pub struct Evidence<'a> {
     pub judged: Option<&'a Judged>,
 }
 
-pub fn derive(lock: &Lock, block: &Block, evidence: Evidence) -> Result<(Outcome, Metrics)> {
+/// What a run's record says of it, by the derivation of the lock's version.
+pub fn derive(
+    lock: &Lock,
+    block: &Block,
+    evidence: Evidence,
+) -> Result<(Outcome, Metrics, Ending)> {
+    const ELSEWHERE: &str =
+        "the suite is private; `sugarpill show` has more where the run was made";
+    let (mut outcome, metrics) = match lock.version {
+        Version::V1 => measure(lock, block, evidence)?,
+    };
+    let mut ending = evidence.summary.ending.clone();
+    // An agent's last words may quote a private task.
+    if lock.is_private() {
+        if let Outcome::Ungraded { detail, .. } | Outcome::Void { detail, .. } = &mut outcome {
+            *detail = ELSEWHERE.into();
+        }
+        if let Ending::Crashed { detail } | Ending::Void { detail, .. } = &mut ending {
+            *detail = ELSEWHERE.into();
+        }
+    }
+    Ok((outcome, metrics, ending))
+}
+
+fn measure(lock: &Lock, block: &Block, evidence: Evidence) -> Result<(Outcome, Metrics)> {
     let summary = evidence.summary;
     let cost = lock.cost_usd(lock.terms.agent.kind(), &block.model, summary);
     let mut metrics = Metrics::from([(metric::COST_USD.to_owned(), cost)]);
@@ -110,7 +138,7 @@ fn combined_grade(lock: &Lock, block: &Block, evidence: Evidence) -> Result<Grad
     if let Some(outage) = &judged.outage {
         return Err(format!("the judge could not answer: {outage}"));
     }
-    let (votes, public) = (judged.votes(), lock.suite.path.is_some());
+    let (votes, public) = (judged.votes(), !lock.is_private());
     if public {
         let own = lock
             .suite
@@ -176,8 +204,7 @@ pub fn check_files(lock: &Lock, run: &Run, beside: &BTreeMap<String, Vec<u8>>) -
         grading: grading.as_ref(),
         judged: judged.as_ref(),
     };
-    let (outcome, metrics) = derive(lock, &run.block, evidence)?;
-    let (outcome, ending) = super::publishable(lock, outcome, summary.ending.clone());
+    let (outcome, metrics, ending) = derive(lock, &run.block, evidence)?;
     let from_journal = |name: &str| {
         [metric::PREFERENCE, metric::PREFERENCE_AGREEMENT].contains(&name)
             && lock.terms.judge.is_some()

@@ -2,6 +2,7 @@
 
 mod consistency;
 mod derive;
+mod folder;
 mod grading;
 pub mod journal;
 mod judging;
@@ -10,14 +11,14 @@ mod opened;
 mod record;
 mod store;
 
-pub use consistency::audit;
 pub use derive::{Evidence, check_files, derive};
+pub use folder::{FileFault, RunFolder, staging_folder};
 pub use grading::{Grade, Grading};
 pub use journal::Journal;
 pub use judging::{Choice, Judged, Judgement, Ranked, Ranking};
 pub use opened::{Logged, Source, rankings_of};
-pub use record::{AgentStamp, Flag, Outcome, Run, SandboxKind, VERSION, publishable, run_id};
-pub use store::{Logs, Stored, pilots, private_folder, staging_folder};
+pub use record::{AgentStamp, Flag, Outcome, Run, SandboxKind, VERSION, run_id};
+pub use store::{Logs, Stored, pilots};
 
 pub const RECORD: &str = "run.json";
 pub const TRANSCRIPT: &str = "transcript.jsonl";

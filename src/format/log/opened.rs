@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::base::files::{self, Digest};
+use super::folder::{FileFault, RunFolder, private_folder};
+use crate::base::files;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, PILOTS};
 use crate::format::log::{
-    self, GRADE_LOG, Grading, JUDGEMENTS, Judged, Logs, PATCH, RECORD, Ranking, Run, TRANSCRIPT,
+    GRADE_LOG, Grading, JUDGEMENTS, Judged, Logs, PATCH, RECORD, Ranking, Run, TRANSCRIPT,
 };
 use crate::format::study::Lock;
 use crate::format::transcript::Transcript;
@@ -62,10 +63,10 @@ impl Logged {
         let is_pilot = folder.starts_with(collection.path(PILOTS));
         let lock = Lock::read(collection, &run.study).ok().filter(|_| !is_pilot);
         let suite_is_private = match &lock {
-            Some(lock) => lock.suite.path.is_none(),
+            Some(lock) => lock.is_private(),
             None => files::names_in(folder)? == [RECORD],
         };
-        let kept = log::private_folder(collection, &run.study).join(&run.id);
+        let kept = private_folder(collection, &run.study).join(&run.id);
         let is_private =
             suite_is_private && !is_pilot && files::stays_inside(&run.id) && kept.is_dir();
         let mut rankings = Vec::new();
@@ -154,13 +155,16 @@ impl Reader<'_> {
         let damaged = |how: &str| {
             (Absence::Damaged, format!("{how}; `sugarpill verify {study}` says what to do"))
         };
-        let (why, reason) = match (blanked, files::read(&self.source.folder.join(file))) {
+        let folder = RunFolder { path: self.source.folder.clone(), run: self.run };
+        let (why, reason) = match (blanked, folder.read(file)) {
             (Some(blanked), _) => (Absence::Blanked, format!("was blanked: {}", blanked.reason)),
-            (_, Ok(bytes)) if Digest::of(&bytes) == *digest => match parse(&bytes) {
+            (_, Ok(bytes)) => match parse(&bytes) {
                 Ok(content) => return Some(content),
                 Err(error) => damaged(&format!("cannot be read ({})", error.message)),
             },
-            (_, Ok(_)) => damaged("was changed after the run, and is not shown"),
+            (_, Err(FileFault::Edited | FileFault::LineEnds)) => {
+                damaged("was changed after the run, and is not shown")
+            }
             (_, Err(_)) if self.source.suite_is_private => {
                 (Absence::Private, "is not published, because the suite is private".into())
             }

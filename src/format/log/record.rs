@@ -62,21 +62,6 @@ pub enum Outcome {
     },
 }
 
-/// What a record may say of how a run ended. An agent's last words may quote a private task.
-pub fn publishable(lock: &Lock, mut outcome: Outcome, mut ending: Ending) -> (Outcome, Ending) {
-    const ELSEWHERE: &str =
-        "the suite is private; `sugarpill show` has more where the run was made";
-    if lock.suite.path.is_none() {
-        if let Outcome::Ungraded { detail, .. } | Outcome::Void { detail, .. } = &mut outcome {
-            *detail = ELSEWHERE.into();
-        }
-        if let Ending::Crashed { detail } | Ending::Void { detail, .. } = &mut ending {
-            *detail = ELSEWHERE.into();
-        }
-    }
-    (outcome, ending)
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AgentStamp {
     pub kind: AgentKind,

@@ -1,26 +1,16 @@
 //! Reading a study's logs from the working tree.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::journal::Entry;
-use super::{JOURNAL, Journal, RECORD, Run};
+use super::{JOURNAL, Journal, RECORD, Run, consistency, staging_folder};
 use crate::base::files::{self, Digest};
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::pricing;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::{ON, metric};
-
-/// Where a run waits, out of git's sight, until the journal has its end.
-pub fn staging_folder(collection: &Collection, study: &StudyName) -> PathBuf {
-    collection.local_path("staging").join(study.as_str())
-}
-
-/// Where a private suite's runs keep the files that are not published, a folder for each run.
-pub fn private_folder(collection: &Collection, study: &StudyName) -> PathBuf {
-    collection.local_path("private").join(study.as_str())
-}
 
 /// Where a run was found.
 #[derive(Clone, Debug)]
@@ -87,7 +77,7 @@ impl Logs {
                 logs.stored.push(Stored { folder_name: id.clone(), record: *record });
             }
         }
-        faults.extend(super::audit(lock, &logs, &folder));
+        faults.extend(consistency::faults(lock, &logs, &folder));
         logs.add_preferences();
         Ok((logs, faults))
     }

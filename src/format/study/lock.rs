@@ -233,6 +233,11 @@ impl Lock {
         checks.into_iter().find(|(holds, _)| !holds).map(|(_, fault)| fault)
     }
 
+    /// Whether the suite lies outside the collection, so that runs publish only `run.json`.
+    pub fn is_private(&self) -> bool {
+        self.suite.path.is_none()
+    }
+
     pub fn arm(&self, name: &str) -> Option<&LockedArm> {
         self.arms.iter().find(|arm| arm.name == name)
     }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::files;
 use crate::error::{Error, IoContext, Result};
 
 #[derive(Debug, PartialEq)]
@@ -46,7 +47,7 @@ static PASSWORD: LazyLock<Regex> = pattern!(r"(?i)^(?:https?://[^/]*@|\w+://[^/]
 impl Address {
     /// A path that exists wins over an `owner/repo` that is spelt the same.
     pub fn parse(typed: &str, has_reference: bool) -> Result<Self> {
-        let path = expand(typed);
+        let path = files::expand_home(typed);
         if path.exists() { Self::local(&path, has_reference) } else { Self::remote(typed.trim()) }
     }
 
@@ -133,14 +134,6 @@ pub fn shown(folder: &Path) -> String {
     match home.and_then(|home| folder.strip_prefix(home).ok()) {
         Some(rest) => format!("~/{}", rest.display()),
         None => folder.display().to_string(),
-    }
-}
-
-/// The reverse of [`shown`]. A URL stays as it is.
-pub fn expand(url: &str) -> PathBuf {
-    match (url.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => url.into(),
     }
 }
 

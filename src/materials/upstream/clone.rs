@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use git2::{Repository, RepositoryInitOptions};
 use tempfile::TempDir;
 
-use super::address;
 use super::listing::Listing;
+use crate::base::files;
 use crate::base::interrupt;
 use crate::error::{Error, IoContext, Result};
 
@@ -125,7 +125,7 @@ impl<'a> Store<'a> {
             "-c",
             "gc.auto=0",
         ]);
-        git.args(command).arg("--").arg(address::expand(self.url)).args(refs);
+        git.args(command).arg("--").arg(files::expand_home(self.url)).args(refs);
         git.env("GIT_DIR", self.folder.path()).env("GIT_ALLOW_PROTOCOL", PROTOCOLS);
         // GitHub answers a misspelt repository by asking for a password.
         git.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());

@@ -8,16 +8,14 @@ mod search;
 
 use std::path::{Path, PathBuf};
 
-use crate::base::files::Tree;
+use crate::base::files::{self, Tree};
 use crate::base::text;
 use crate::error::{Error, Result};
-use crate::format::collection::Collection;
+use crate::format::collection::{Collection, LocalState};
 use crate::format::skill::Skill;
 use crate::format::study::terms::Upstream;
 use address::Address;
 use listing::Listing;
-
-const CACHE: &str = "upstream";
 
 /// A skill as it was found at an address.
 pub struct Found {
@@ -75,7 +73,7 @@ pub fn skill(collection: &Collection, source: &Upstream) -> Result<Skill> {
     let Upstream { url, path, .. } = source;
     let listing = match &source.commit {
         Some(commit) => clone::pinned(url, commit)?,
-        None => Listing::of_folder(&collection.path(address::expand(url)), Some(path))?,
+        None => Listing::of_folder(&collection.path(files::expand_home(url)), Some(path))?,
     };
     let skill = listing
         .content(path)
@@ -94,7 +92,9 @@ pub fn skill(collection: &Collection, source: &Upstream) -> Result<Skill> {
 
 /// The pinned skill, if this machine has it. A damaged copy counts as none.
 pub fn cached(collection: &Collection, source: &Upstream) -> Result<Option<Skill>> {
-    let files = Tree::read(&collection.local_path(CACHE).join(source.digest.to_string())).ok();
+    let files =
+        Tree::read(&collection.local_path(LocalState::Upstream).join(source.digest.to_string()))
+            .ok();
     let name = fallback_name(&source.url, &source.path);
     let intact = files.filter(|files| files.digest() == source.digest);
     intact.map(|files| Skill::from_tree(files, &name)).transpose()
@@ -102,7 +102,8 @@ pub fn cached(collection: &Collection, source: &Upstream) -> Result<Option<Skill
 
 /// Puts a skill in the cache, which git never sees.
 pub fn keep(collection: &Collection, skill: &Skill) -> Result<()> {
-    let folder = collection.local_state(CACHE)?.join(skill.files().digest().to_string());
+    let folder =
+        collection.local_state(LocalState::Upstream)?.join(skill.files().digest().to_string());
     skill.files().replace(&folder)
 }
 

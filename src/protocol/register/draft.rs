@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::base::files::{self, Tree};
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
-use crate::format::collection::{Collection, HOLDOUT, PLACEBOS};
+use crate::format::collection::{Collection, HOLDOUT, LocalState, PLACEBOS};
 use crate::format::skill::Skill;
 use crate::format::study::terms::{Delivery, STARTER_SUITE, SkillSource};
 use crate::format::study::{self, Preregistration, StudyName, Terms};
@@ -91,7 +91,7 @@ impl Draft {
     /// Holds a folder for each placebo.
     pub fn placebos_folder(&self) -> PathBuf {
         if self.is_withheld() {
-            self.collection.local_path(self.study.placebos_folder())
+            self.collection.local_path(LocalState::Placebos).join(self.study.as_str())
         } else {
             self.collection.path(self.study.placebos_folder())
         }
@@ -104,7 +104,7 @@ impl Draft {
         }
         let generated = self.generate()?;
         if self.is_withheld() {
-            self.collection.local_state(PLACEBOS)?;
+            self.collection.local_state(LocalState::Placebos)?;
         } else {
             self.collection.guard(PLACEBOS)?;
         }
@@ -226,10 +226,7 @@ pub fn locate_suite(collection: &Collection, tasks: &str) -> (PathBuf, Option<St
     } else {
         tasks.to_owned()
     };
-    let folder = match (tasks.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(below_home), Some(home)) => home.join(below_home),
-        _ => files::normalise(&collection.path(&tasks)),
-    };
+    let folder = files::normalise(&collection.path(files::expand_home(&tasks)));
     let folder = folder.canonicalize().unwrap_or(folder);
     let inside =
         folder.strip_prefix(collection.root()).ok().map(|path| path.to_string_lossy().into_owned());

@@ -191,7 +191,7 @@ fn tasks(
         Some(path) => collection.path(path),
         None => locate_suite(collection, &lock.terms.tasks).0,
     };
-    if lock.suite.path.is_none() && !folder.is_dir() {
+    if lock.is_private() && !folder.is_dir() {
         return Err(Error::new("the study's private suite is not here")
             .at(folder)
             .help("put it there, or link to it from there"));

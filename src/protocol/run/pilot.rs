@@ -96,7 +96,7 @@ pub fn pilot(
             run.skill = Some(lock.skill.identity);
             budget.record(&run);
             drop(reserved);
-            files.retain(|_, _| lock.suite.path.is_some());
+            files.retain(|_, _| !lock.is_private());
             files.insert(log::RECORD, Entry::file(files::json::pretty(&run)));
             files.replace(&folder(&key))?;
             match &run.outcome {

@@ -14,7 +14,7 @@ use crate::error::{Error, Exit, IoContext, Result};
 use crate::execution::schedule::{Planned, Shard};
 use crate::format::collection::{Collection, LOGS};
 use crate::format::log::journal::{Entry, Writer};
-use crate::format::log::{self, Grading, Journal, Logs, Run};
+use crate::format::log::{self, FileFault, Grading, Journal, Logs, Run, RunFolder};
 use crate::format::study::Lock;
 
 /// Marks staged work as whole.
@@ -83,7 +83,8 @@ impl<'a> Recorder<'a> {
             .and_then(|bytes| serde_json::from_slice(&bytes).ok())
         {
             Some(metadata) => {
-                Ok(Recovered::AgentOutput(Box::new(AgentOutput::read(&folder, metadata)?)))
+                let work = AgentOutput::read(|name| files::read(&folder.join(name)), metadata);
+                Ok(Recovered::AgentOutput(Box::new(work.map_err(|error| error.at(&folder))?)))
             }
             None => Ok(Recovered::Nothing),
         }
@@ -91,8 +92,8 @@ impl<'a> Recorder<'a> {
 
     pub fn finish(&self, key: &RunKey, run: &Run, mut beside: Tree) -> Result<Run> {
         let folder = self.staged(key);
-        if self.lock.suite.path.is_none() {
-            write_each(&beside, &self.files_folder(run))?;
+        if self.lock.is_private() {
+            write_each(&beside, &RunFolder::of(self.collection, self.lock, run).path)?;
         } else {
             if folder.join(PENDING).exists() {
                 beside.retain(|name, _| ![log::TRANSCRIPT, log::PATCH].contains(&name));
@@ -113,40 +114,28 @@ impl<'a> Recorder<'a> {
         Ok(run)
     }
 
-    fn files_folder(&self, run: &Run) -> PathBuf {
-        match self.lock.suite.path {
-            Some(_) => self.collection.path(self.lock.study.logs_folder()).join(&run.id),
-            None => log::private_folder(self.collection, &self.lock.study).join(&run.id),
-        }
-    }
-
     /// The hidden tests' grade of a run that only the judges left ungraded.
     pub fn standing_grade(&self, run: &Run) -> Option<Grading> {
-        let log = std::fs::read(self.files_folder(run).join(log::GRADE_LOG)).ok()?;
-        let intact = run.files.get(log::GRADE_LOG) == Some(&Digest::of(&log));
-        Grading::parse(&log).ok().filter(|grading| intact && grading.result.is_ok())
+        let log = RunFolder::of(self.collection, self.lock, run).read(log::GRADE_LOG).ok()?;
+        Grading::parse(&log).ok().filter(|grading| grading.result.is_ok())
     }
 
     /// The work of a logged run, to be graded again or ranked.
     pub fn work_of(&self, run: &Run) -> Result<AgentOutput> {
-        let folder = self.files_folder(run);
-        let work = AgentOutput::read(&folder, RunMetadata::regrading(run)).map_err(|error| {
-            error.help(
-                "a private suite's transcripts stay on the machine that made them: go on there",
-            )
-        })?;
-        match work
-            .files()
-            .file_digests()
-            .into_iter()
-            .find(|(name, digest)| run.files.get(name) != Some(digest))
-        {
-            Some((name, _)) => Err(Error::new("was edited after its run")
-                .at(folder.join(name))
-                .help("restore it with `git restore`")
-                .exit(Exit::Failed)),
-            None => Ok(work),
-        }
+        let folder = RunFolder::of(self.collection, self.lock, run);
+        let read = |name: &str| {
+            folder.read(name).map_err(|fault| match fault {
+                FileFault::Missing(error) | FileFault::Unreadable(error) => error.help(
+                    "a private suite's transcripts stay on the machine that made them: go on there",
+                ),
+                FileFault::LineEnds | FileFault::Edited => Error::new("was edited after its run")
+                    .at(folder.path.join(name))
+                    .help("restore it with `git restore`")
+                    .exit(Exit::Failed),
+            })
+        };
+        AgentOutput::read(read, RunMetadata::regrading(run))
+            .map_err(|error| error.at(folder.path.join(log::TRANSCRIPT)))
     }
 }
 
@@ -172,7 +161,7 @@ fn publish(collection: &Collection, lock: &Lock, run: &Run, staged: &Path) -> Re
     for entry in std::fs::read_dir(staged).cannot("list", staged)? {
         let path = entry.cannot("list", staged)?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if name != log::RECORD && !(lock.suite.path.is_some() && run.files.contains_key(&*name)) {
+        if name != log::RECORD && (lock.is_private() || !run.files.contains_key(&*name)) {
             std::fs::remove_file(&path).cannot("remove", &path)?;
         }
     }

@@ -1,17 +1,17 @@
 //! Two workers never have the same block. The locks are the kernel's, so a crash leaves none behind.
 
 use std::fs::{File, TryLockError};
-use std::path::Path;
 
 use crate::base::files;
 use crate::error::{Error, Exit, IoContext, Result};
 use crate::execution::schedule::Shard;
-use crate::format::collection::Collection;
+use crate::format::collection::{Collection, LocalState};
 use crate::format::study::StudyName;
 
 /// Holds a shard of a study until the file is dropped. Shards of one split may be held side by side.
 pub fn acquire(collection: &Collection, study: &StudyName, shard: Shard) -> Result<File> {
-    let folder = collection.local_state(Path::new("workers").join(study.as_str()))?;
+    let folder = collection.local_state(LocalState::Workers)?.join(study.as_str());
+    files::create_folder(&folder)?;
     let open = |name: &str| {
         let path = folder.join(name);
         File::options().create(true).append(true).read(true).open(&path).cannot("open", &path)

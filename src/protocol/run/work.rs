@@ -1,7 +1,5 @@
 //! What an agent left behind, and the run folder that is made of it.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 
 use crate::base::files::{self, Digest, Entry, Tree};
@@ -56,17 +54,11 @@ pub struct Grades {
 }
 
 impl AgentOutput {
-    pub fn read(folder: &Path, metadata: RunMetadata) -> Result<Self> {
-        let path = folder.join(log::TRANSCRIPT);
-        let transcript_bytes = files::read(&path)?;
-        let transcript =
-            Transcript::parse_without_events(&transcript_bytes).map_err(|error| error.at(path))?;
-        Ok(Self {
-            transcript,
-            transcript_bytes,
-            patch: files::read(&folder.join(log::PATCH))?,
-            metadata,
-        })
+    /// Reads the agent's files through `file`, which gives the bytes for a name.
+    pub fn read(file: impl Fn(&str) -> Result<Vec<u8>>, metadata: RunMetadata) -> Result<Self> {
+        let transcript_bytes = file(log::TRANSCRIPT)?;
+        let transcript = Transcript::parse_without_events(&transcript_bytes)?;
+        Ok(Self { transcript, transcript_bytes, patch: file(log::PATCH)?, metadata })
     }
 
     pub fn is_void(&self) -> bool {
@@ -91,8 +83,7 @@ impl AgentOutput {
             grading,
             judged,
         };
-        let (outcome, metrics) = log::derive(lock, &key.block, evidence)?;
-        let (outcome, ending) = log::publishable(lock, outcome, summary.ending.clone());
+        let (outcome, metrics, ending) = log::derive(lock, &key.block, evidence)?;
         let mut beside = self.files();
         if let Some(grading) = grading {
             beside.insert(log::GRADE_LOG, Entry::file(grading.to_log()));

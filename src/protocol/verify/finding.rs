@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::base::text::keywords;
-use crate::error::Error;
+use crate::error::{Error, Location};
 use crate::format::collection::Collection;
 
 keywords! {
@@ -69,10 +69,9 @@ impl Finding {
 /// `path:line: message`, without the help.
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (&self.path, self.line) {
-            (Some(path), Some(line)) => write!(f, "{path}:{line}: {}", self.message),
-            (Some(path), None) => write!(f, "{path}: {}", self.message),
-            (None, _) => f.write_str(&self.message),
+        match &self.path {
+            Some(path) => write!(f, "{}: {}", Location(path, self.line), self.message),
+            None => f.write_str(&self.message),
         }
     }
 }

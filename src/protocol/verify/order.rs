@@ -138,7 +138,7 @@ impl Check<'_> {
             }
             if let Some(latest) = versions
                 .last()
-                .filter(|_| self.verifier.options.thorough && self.lock.suite.path.is_some())
+                .filter(|_| self.verifier.options.thorough && !self.lock.is_private())
             {
                 let listing = self.objects.listing(Some(latest.id))?;
                 let ignored = |name: &String| {

@@ -1,28 +1,18 @@
 //! Does each record follow from the files beside it?
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use super::study::Check;
 use super::{Finding, Promise};
-use crate::base::files::{self, Digest};
+use crate::base::files;
 use crate::execution::schedule;
 use crate::format::collection::Collection;
-use crate::format::log::{self, Flag, RECORD, Run};
+use crate::format::log::{self, FileFault, Flag, RECORD, Run, RunFolder};
 use crate::format::study::Lock;
 use crate::format::withdrawal::Blanked;
 
 /// A run's files by name.
 pub type RunFiles = BTreeMap<String, Vec<u8>>;
-
-/// Where a run's files are: published, kept on this machine, or about to be published.
-fn folder(collection: &Collection, lock: &Lock, run: &Run) -> PathBuf {
-    let published = collection.path(lock.study.logs_folder()).join(&run.id);
-    match &lock.suite.path {
-        None => log::private_folder(collection, &lock.study).join(&run.id),
-        Some(_) => published,
-    }
-}
 
 /// Reads one file of a run, if it has the digest that the record gives.
 pub fn read(
@@ -37,17 +27,28 @@ pub fn read(
     if !files::stays_inside(name) || !files::stays_inside(&run.id) {
         return Err(at("the record names a file outside its folder"));
     }
-    let path = folder(collection, lock, run).join(name);
-    let staged = || log::staging_folder(collection, &lock.study).join(&run.id).join(name);
-    match files::read(&path).or_else(|error| files::read(&staged()).map_err(|_| error)) {
-        Ok(bytes) if run.files.get(name) == Some(&Digest::of(&bytes)) => Ok(bytes),
-        Ok(bytes) if run.files.get(name) == Some(&Digest::of(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))) => {
-            Err(at("this file's line ends were changed").help("restore logs/.gitattributes, which keeps git from converting them, and check the logs out again"))
+    let mut folder = RunFolder::of(collection, lock, run);
+    let read = folder.read(name).or_else(|fault| match fault {
+        // The run may be about to be published.
+        FileFault::Missing(_) => {
+            folder.path = log::staging_folder(collection, &lock.study).join(&run.id);
+            folder.read(name)
         }
-        Ok(_) => Err(at("this file was edited: its digest is not the one in run.json").help("restore it with `git restore`; to take out a leak, use `sugarpill withdraw --file`")),
-        Err(error) if path.exists() => Err(Promise::Runs.broken_by(error, collection)),
-        Err(_) => Err(at("this file is missing").help("restore it; if an ignore file kept it out of the commit, add it with `git add --force`")),
-    }
+        _ => Err(fault),
+    });
+    read.map_err(|fault| match fault {
+        FileFault::LineEnds => at("this file's line ends were changed").help(
+            "restore logs/.gitattributes, which keeps git from converting them, \
+             and check the logs out again",
+        ),
+        FileFault::Edited => at("this file was edited: its digest is not the one in run.json").help(
+            "restore it with `git restore`; to take out a leak, use `sugarpill withdraw --file`",
+        ),
+        FileFault::Unreadable(error) => Promise::Runs.broken_by(error, collection),
+        FileFault::Missing(_) => at("this file is missing").help(
+            "restore it; if an ignore file kept it out of the commit, add it with `git add --force`",
+        ),
+    })
 }
 
 impl Check<'_> {
@@ -65,7 +66,7 @@ impl Check<'_> {
             if run.id != stored.folder_name {
                 continue;
             }
-            if lock.suite.path.is_none() && !folder(collection, lock, run).exists() {
+            if lock.is_private() && !RunFolder::of(collection, lock, run).path.exists() {
                 elsewhere += 1;
             } else if let Some(beside) = self.files_of(run)
                 && let Err(error) = log::check_files(lock, run, &beside)

@@ -90,7 +90,7 @@ impl Check<'_> {
 
     fn compare_with_tasks(&mut self, tasks: &[Task]) {
         let lock = self.lock;
-        if lock.suite.path.is_none() {
+        if lock.is_private() {
             return;
         }
         if lock.suite.tasks.iter().zip(tasks).any(|(locked, task)| {

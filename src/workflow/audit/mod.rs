@@ -8,7 +8,7 @@ use crate::base::files::{self, Digest, Tree};
 use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Error, Result};
-use crate::format::collection::{Collection, PREREGISTRATIONS};
+use crate::format::collection::{Collection, LocalState, PREREGISTRATIONS};
 use crate::format::study::terms::{AgentKind, Delivery, STARTER_SUITE, SkillSource};
 use crate::format::study::{Lock, Preregistration, StudyName};
 use crate::format::trial::{MATCHED, SHUFFLED};
@@ -18,8 +18,6 @@ use crate::provenance::history;
 use crate::workflow::scaffold::Claim;
 use home::Home;
 
-/// The digest of each claim as `audit` wrote it, which tells its own text from the user's.
-const SCAFFOLDED: &str = "scaffolded";
 const LONGEST_NAME: usize = 64;
 
 pub struct Audit {
@@ -82,7 +80,7 @@ impl Audit {
         if found.source.may_copy {
             files::write_atomically(&collection.path(study.notice_file()), notice(found))?;
         }
-        let mark = collection.local_state(SCAFFOLDED)?.join(study.as_str());
+        let mark = collection.local_state(LocalState::Scaffolded)?.join(study.as_str());
         files::write_atomically(&mark, Digest::of(&text).to_string())?;
         files::write_atomically(&collection.path(study.claim_file()), text)?;
         Ok(Self { collection, study, is_new_collection, new_budget_usd })
@@ -123,7 +121,8 @@ fn refuse_to_replace(collection: &Collection, study: &StudyName, text: &str) -> 
         return Ok(());
     };
     let held = files::read(&collection.path(taken.claim_file())).unwrap_or_default();
-    let mark = files::read_text(&collection.local_path(SCAFFOLDED).join(taken.as_str()));
+    let mark =
+        files::read_text(&collection.local_path(LocalState::Scaffolded).join(taken.as_str()));
     let is_ours = mark.is_ok_and(|mark| mark == Digest::of(&held).to_string());
     let is_registered = collection.path(taken.lock_file()).exists();
     if taken == study

@@ -7,7 +7,7 @@ use crate::base::files;
 use crate::base::text::shell_word;
 use crate::error::{Error, Exit, IoContext, Result};
 use crate::execution::schedule::Shard;
-use crate::format::collection::Collection;
+use crate::format::collection::{Collection, LocalState};
 use crate::format::study::StudyName;
 
 pub struct Array {
@@ -33,7 +33,8 @@ impl Array {
         arguments: &[String],
         options: &[String],
     ) -> Result<Self> {
-        let parent = collection.local_state(Path::new("slurm").join(study.as_str()))?;
+        let parent = collection.local_state(LocalState::Slurm)?.join(study.as_str());
+        files::create_folder(&parent)?;
         let folder = tempfile::Builder::new()
             .prefix("array-")
             .tempdir_in(&parent)

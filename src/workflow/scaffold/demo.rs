@@ -7,7 +7,7 @@ use include_dir::{Dir, include_dir};
 use crate::base::files::Tree;
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
-use crate::format::collection::{Collection, POLICY};
+use crate::format::collection::{Collection, LOCAL_STATE, POLICY};
 use crate::format::study::StudyName;
 use crate::materials::suite::starter;
 
@@ -46,6 +46,6 @@ pub fn collection(folder: &Path) -> Result<(Collection, Vec<StudyName>)> {
 /// Commits the whole demo collection as it stands.
 pub fn commit(collection: &Collection, message: &str) -> Result<()> {
     let mut files = Tree::read(collection.root())?;
-    files.retain(|name, _| !collection.path(name).starts_with(collection.local_path("")));
+    files.retain(|name, _| !Path::new(name).starts_with(LOCAL_STATE));
     Repo::open(collection.root())?.commit(&files, &[], message).map(drop)
 }

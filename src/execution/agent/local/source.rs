@@ -31,10 +31,7 @@ pub enum Source {
 impl Source {
     /// A folder that exists wins over a hub id that is spelt the same.
     pub fn parse(model: &str, collection_root: &Path) -> Result<Self> {
-        let folder = match (model.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => collection_root.join(model),
-        };
+        let folder = collection_root.join(files::expand_home(model));
         if folder.is_dir() {
             return Ok(Self::Folder(folder));
         }

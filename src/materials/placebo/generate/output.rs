@@ -57,10 +57,7 @@ fn remember(placebo: &Tree) {
 /// Where an empty file may record that these bytes were generated: in the user's cache, or else
 /// among the temporary files.
 fn marks(placebo: &Tree) -> impl Iterator<Item = PathBuf> {
-    let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let cache = cache
-        .filter(|folder| folder.is_absolute())
-        .or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let cache = files::cache_folder();
     let name = format!("sugarpill/generated/{}", placebo.digest());
     cache.into_iter().chain([std::env::temp_dir()]).map(move |folder| folder.join(&name))
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
 use crate::base::text;
+use crate::error::Location;
 use crate::materials::placebo::LintRule;
 use crate::materials::placebo::leaks::{Leak, Quotation};
 use crate::materials::placebo::passage::Passage;
@@ -94,14 +95,8 @@ impl LintFinding {
 /// `file:line: rule: message`.
 impl fmt::Display for LintFinding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        write!(
-            f,
-            "{}{line}: {}: {}",
-            text::one_line(&self.file),
-            self.rule,
-            text::one_line(&self.message)
-        )
+        let place = Location(text::one_line(&self.file), self.line);
+        write!(f, "{place}: {}: {}", self.rule, text::one_line(&self.message))
     }
 }
 

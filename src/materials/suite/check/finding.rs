@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::base::text::{self, keywords};
-use crate::error::shown;
+use crate::error::{Location, shown};
 use crate::format::task::{Suite, Task};
 
 const QUOTED_CHARS: usize = 80;
@@ -117,8 +117,7 @@ impl TaskFinding {
 
 impl fmt::Display for TaskFinding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let line = self.line.map_or(String::new(), |line| format!(":{line}"));
-        write!(f, "{}{line}: {}", self.path.display(), self.message)
+        write!(f, "{}: {}", Location(self.path.display(), self.line), self.message)
     }
 }
 

@@ -110,7 +110,7 @@ impl<'a> Blocks<'a> {
         let run = attempts.pop()?;
         let source = Source {
             folder: self.collection.path(self.lock.study.logs_folder()).join(&run.id),
-            suite_is_private: self.lock.suite.path.is_none(),
+            suite_is_private: self.lock.is_private(),
             withdrawal: self.study.receipt.withdrawal.as_ref(),
         };
         let logged =

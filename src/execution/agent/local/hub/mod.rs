@@ -27,16 +27,8 @@ pub struct Snapshot<'a> {
 impl Hub {
     pub fn from_environment() -> Result<Self> {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
-        let folder = |name| {
-            let path = variable(name)?;
-            match path.strip_prefix("~/") {
-                Some(rest) => Some(std::env::home_dir()?.join(rest)),
-                None => Some(PathBuf::from(path)),
-            }
-        };
-        let caches =
-            folder("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        let home = folder("HF_HOME").or_else(|| Some(caches?.join("huggingface")));
+        let folder = |name| variable(name).map(|path| files::expand_home(&path));
+        let home = folder("HF_HOME").or_else(|| Some(files::cache_folder()?.join("huggingface")));
         let cache =
             folder("HF_HUB_CACHE").or_else(|| Some(home?.join("hub"))).ok_or_else(|| {
                 Error::new("there is no home folder to keep the model in").help("set HF_HOME")
