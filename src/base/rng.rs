@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 pub struct Rng(ChaCha8Rng);
 
 impl Rng {
-    /// A stream of its own for each `purpose`, so that one use of a seed never shifts another.
+    /// Starts a stream for this `purpose` alone, so that one use of a seed never shifts another.
     pub fn new(seed: u64, purpose: &[&str]) -> Self {
         let mut key = Sha256::new_with_prefix(seed.to_le_bytes());
         for part in purpose {

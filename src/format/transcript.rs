@@ -175,7 +175,7 @@ impl Transcript {
         for (index, line) in lines.iter().enumerate().take(lines.len() - 1).skip(1) {
             let event = serde_json::from_slice(line);
             transcript.events.push(event.map_err(|cause| {
-                Error::new(format!("is no transcript event: {cause}")).line(index + 1)
+                Error::new(format!("is not a transcript event: {cause}")).line(index + 1)
             })?);
         }
         Ok(transcript)
@@ -190,7 +190,7 @@ impl Transcript {
                 Ok(Self { run, prompt, events: Vec::new(), summary })
             }
             _ => Err(Error::new(
-                "is no whole transcript: it must open with a `start` line and close with an `end` line",
+                "is not a whole transcript: it must open with a `start` line and close with an `end` line",
             )),
         }
     }

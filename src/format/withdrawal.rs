@@ -31,7 +31,7 @@ pub struct Retirement {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blanked {
-    /// Of the bytes that were there.
+    /// The digest of the bytes that were there.
     pub digest: Digest,
     pub reason: String,
 }

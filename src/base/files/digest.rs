@@ -55,7 +55,7 @@ impl FromStr for Digest {
         let mut bytes = [0; 32];
         hex::decode_to_slice(text, &mut bytes)
             .map(|()| Self(bytes))
-            .map_err(|_| format!("`{text}` is no SHA-256 digest; write all 64 hex digits"))
+            .map_err(|_| format!("`{text}` is not a SHA-256 digest; write all 64 hex digits"))
     }
 }
 

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 
-/// Indented, with a final newline.
+/// Writes indented JSON, with a final newline.
 pub fn pretty(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("our records have only string keys") + "\n"
 }
@@ -18,7 +18,7 @@ pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], kind: &str, newest: u3
     }
 
     let damaged = |cause: serde_json::Error| {
-        Error::new(format!("is no valid {kind}: {cause}"))
+        Error::new(format!("is not a valid {kind}: {cause}"))
             .line(cause.line())
             .help("restore it with `git restore`")
     };

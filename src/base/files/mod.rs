@@ -32,12 +32,12 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A text file as people save it, without its byte-order mark and with `\n` line ends.
+/// Reads a text file, without its byte-order mark and with `\n` line ends.
 pub fn read_text(path: &Path) -> Result<String> {
     decode(&read(path)?).map_err(|error| error.at(path))
 }
 
-/// See [`read_text`]. UTF-16 is read if it has a byte-order mark.
+/// Decodes bytes as [`read_text`] does. UTF-16 is read if it has a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {
@@ -72,7 +72,7 @@ pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).cannot("create the folder", path)
 }
 
-/// Removes a folder with all it holds. A folder that is not there is no error.
+/// Removes a folder with all it holds. A folder that is not there is not an error.
 pub fn remove_folder(path: &Path) -> Result<()> {
     match fs::remove_dir_all(path) {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(()),

@@ -60,7 +60,7 @@ impl Tree {
         Self::read_without(folder, |_| false)
     }
 
-    /// Like [`Tree::read`], but never opens a file or folder whose path `skips` holds of.
+    /// Like [`Tree::read`], but never opens a file or folder for whose path `skips` is true.
     pub fn read_without(folder: &Path, mut skips: impl FnMut(&Path) -> bool) -> Result<Self> {
         let (mut tree, mut total) = (Self::default(), 0);
         let walk = walkdir::WalkDir::new(folder).min_depth(1).into_iter();

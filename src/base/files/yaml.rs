@@ -16,7 +16,7 @@ use crate::base::text;
 use crate::error::{Error, Result};
 
 const MAX_BYTES: usize = 1 << 20;
-/// The scanner's time grows with the square of the depth of brackets.
+/// The deepest nesting of brackets that is read. The scanner's time grows with its square.
 const MAX_OPEN_BRACKETS: i64 = 256;
 
 /// A YAML file's text, kept so that later checks can point at a line too.
@@ -44,7 +44,7 @@ impl Document<'_> {
         })
     }
 
-    /// Text pasted from a web page has no-break spaces in its indentation and after its keys.
+    /// Fixes the no-break spaces that text from a web page has in its indentation and after its keys.
     fn plainly_spaced(&self) -> Cow<'_, str> {
         static LEAD: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?m)^[ \xa0-]*(\w+:[ \xa0]+)?").expect("a valid pattern")

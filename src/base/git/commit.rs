@@ -89,8 +89,8 @@ impl Repo {
     }
 }
 
-/// Git reads a file again if it is from the second in which the index was written, and a later write
-/// would end that doubt. libgit2 keeps it only to the nanosecond. A size of 0 is git's own mark for it.
+/// Marks the entries that git must read again, with a size of 0 as git itself does. Git distrusts a
+/// file from the second in which the index was written, and libgit2's rewrite would lose that doubt.
 fn distrust_racy_entries(index: &mut Index) -> Result<()> {
     let Some(written) = index.path().and_then(|path| path.metadata().ok()) else { return Ok(()) };
     let is_racy = |entry: &IndexEntry| i64::from(entry.mtime.seconds()) >= written.mtime();

@@ -43,7 +43,7 @@ impl Repo {
         Self::open(root)
     }
 
-    /// `None` before the first commit.
+    /// The commit that is checked out, or `None` before the first.
     pub fn head(&self) -> Result<Option<git2::Commit<'_>>> {
         match self.git.head() {
             Err(cause) if cause.code() == ErrorCode::UnbornBranch => Ok(None),

@@ -21,7 +21,7 @@ impl Committing {
             .write(true)
             .open(&path)
             .cannot("write", &path)?;
-        // Waits for another sugarpill's commit. Where there are no locks, git's own still hold.
+        // Waits for another sugarpill's commit. On a file system without locks, git's lock files still do.
         let _ = mark.lock();
         let killed_at = mark
             .metadata()

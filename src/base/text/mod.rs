@@ -1,4 +1,4 @@
-//! Small things done to text everywhere.
+//! Helpers for showing, counting and quoting text.
 
 mod keyword;
 
@@ -6,7 +6,7 @@ pub(crate) use keyword::keywords;
 
 use std::borrow::Cow;
 
-/// A user's text on one line, with nothing left in it that a terminal would obey.
+/// A user's text on one line, with its control characters escaped.
 pub fn one_line(text: &str) -> String {
     visible(text).replace(['\n', '\t'], " ")
 }
@@ -27,7 +27,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
-/// "1 run", "2 runs".
+/// A number with its noun: "1 run", "2 runs".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -51,13 +51,13 @@ pub fn suggest(word: &str, valid: &[&str]) -> String {
     }
 }
 
-/// Lower-case ASCII letters, digits and single hyphens: safe as a file name and in a URL.
+/// Reduces text to lower-case ASCII letters, digits and hyphens, for a file name or a URL.
 pub fn slug(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
 }
 
-/// One word of a shell command that the user may paste.
+/// Quotes one word of a shell command that the user may paste.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).map_or_else(|_| one_line(text), Cow::into_owned)
 }

@@ -1,4 +1,4 @@
-//! Do the run records, the journal and the lock tell one story?
+//! Checks that the run records, the journal and the lock agree.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -29,15 +29,16 @@ pub fn faults(lock: &Lock, logs: &Logs, folder: &Path) -> Vec<Error> {
     let tasks: HashSet<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
     let mut faults = Vec::new();
     for (run, stored) in logs.runs.iter().zip(&logs.stored) {
-        let story = journalled.remove(stored.folder_name.as_str()).unwrap_or_default();
-        let fault = misplaced(lock, &tasks, run, stored).or_else(|| unlike_journal(&story, stored));
+        let journal = journalled.remove(stored.folder_name.as_str()).unwrap_or_default();
+        let fault =
+            misplaced(lock, &tasks, run, stored).or_else(|| unlike_journal(&journal, stored));
         faults.extend(
             fault.map(|fault| Error::new(fault).at(folder.join(&stored.folder_name).join(RECORD))),
         );
     }
     let deleted = journalled
         .iter()
-        .filter(|(id, story)| !story.ends.is_empty() && !folder.join(id).join(RECORD).exists());
+        .filter(|(id, journal)| !journal.ends.is_empty() && !folder.join(id).join(RECORD).exists());
     faults.extend(deleted.map(|(id, _)| {
         Error::new("this run is missing: the journal has its end, so it was deleted")
             .at(folder.join(id))
@@ -55,6 +56,7 @@ pub fn faults(lock: &Lock, logs: &Logs, folder: &Path) -> Vec<Error> {
     faults
 }
 
+/// Why a record does not belong in this study or this folder, if it does not.
 fn misplaced(lock: &Lock, tasks: &HashSet<&str>, run: &Run, stored: &Stored) -> Option<String> {
     let planned = lock.terms.agent.models.contains(&run.block.model)
         && tasks.contains(run.block.task.as_str())
@@ -79,8 +81,9 @@ fn misplaced(lock: &Lock, tasks: &HashSet<&str>, run: &Run, stored: &Stored) -> 
     }
 }
 
-fn unlike_journal(story: &Journalled, stored: &Stored) -> Option<String> {
-    let fault = match (story.starts, story.ends.as_slice()) {
+/// How a record differs from what the journal says of it, if it does.
+fn unlike_journal(journal: &Journalled, stored: &Stored) -> Option<String> {
+    let fault = match (journal.starts, journal.ends.as_slice()) {
         (1, [record]) if *record == stored.record => return None,
         (1, [_]) => "this run was edited: its digest is not the one in the journal",
         (0, _) | (_, []) => "this run was added: the journal does not have its start and end",
@@ -89,7 +92,8 @@ fn unlike_journal(story: &Journalled, stored: &Stored) -> Option<String> {
     Some(fault.into())
 }
 
-/// Only an outage earns another go at the agent, and only a grader's failure another go at grading.
+/// Finds runs that were repeated without cause. The agent may run again only after an outage, and
+/// the grader only after it failed.
 fn rolled_again(runs: &[Run]) -> impl Iterator<Item = (&Run, String)> {
     let mut sorted: Vec<&Run> = runs.iter().collect();
     sorted.sort_by(|a, b| (&a.block, &a.arm, a.try_number).cmp(&(&b.block, &b.arm, b.try_number)));

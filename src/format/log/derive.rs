@@ -172,7 +172,7 @@ fn combined_grade(lock: &Lock, block: &Block, evidence: Evidence) -> Result<Grad
     Ok(grade)
 }
 
-/// How a record disagrees with the files beside it, given by name with digests already checked.
+/// Fails if a record disagrees with the files beside it, whose digests were already checked.
 pub fn check_files(lock: &Lock, run: &Run, beside: &BTreeMap<String, Vec<u8>>) -> Result<()> {
     let file = |name: &str| beside.get(name).ok_or_else(|| Error::new(format!("it has no {name}")));
     let within = |name: &'static str| {

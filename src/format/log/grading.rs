@@ -19,7 +19,7 @@ pub struct Grade {
     pub metrics: BTreeMap<String, f64>,
 }
 
-/// One go at grading.
+/// The output and the result of running the grader once.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Grading {
     pub output: String,
@@ -45,7 +45,8 @@ impl Grading {
         format!("{}{gap}{RESULT_PREFIX}{line}\n", self.output)
     }
 
-    /// Only the last line decides, so nothing that the agent's code prints can pose as a result.
+    /// Reads a `grade.log`. Only its last line decides, so nothing
+    /// that the agent's code prints can pose as a result.
     pub fn parse(log: &[u8]) -> Result<Self> {
         let log = String::from_utf8_lossy(log);
         let log = log.trim_end();

@@ -161,7 +161,7 @@ impl Worker {
                     worker.entries.push(parsed.entry);
                     worker.digests.push(digest);
                 }
-                Err(cause) => fault(&format!("is no journal entry: {cause}")),
+                Err(cause) => fault(&format!("is not a journal entry: {cause}")),
             }
             previous = digest;
         }
@@ -172,7 +172,7 @@ impl Worker {
 /// Appends to a new worker's file.
 pub struct Writer {
     path: PathBuf,
-    /// Gone after a failed write, since nothing may follow a torn line.
+    /// `None` after a failed write, since nothing may follow a torn line.
     file: Option<File>,
     previous: Digest,
 }
@@ -209,7 +209,7 @@ impl Writer {
         Ok(writer)
     }
 
-    /// Returns once the entry is on the disk.
+    /// Appends an entry, and returns once it is on the disk.
     pub fn append(&mut self, entry: &Entry) -> Result<()> {
         let line = serde_json::to_string(&Line { entry, previous: self.previous })
             .expect("an entry has only string keys");
@@ -243,7 +243,7 @@ mod tests {
     }
 
     #[test]
-    fn a_line_torn_by_a_crash_is_no_fault() {
+    fn a_line_torn_by_a_crash_is_not_a_fault() {
         assert_eq!(faults_after(|text| text + "{\"event\":\"en"), [""; 0]);
     }
 

@@ -46,7 +46,7 @@ pub fn folder(collection: &Collection, typed: &str) -> Result<PathBuf> {
     }
 }
 
-/// `logs/study/id`, `study/id` and `id`.
+/// The names by which a run can be typed: `logs/study/id`, `study/id` and `id`.
 fn spellings(run: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(run), |name| Some(name.split_once('/')?.1))
 }

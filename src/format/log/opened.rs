@@ -146,7 +146,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Nothing is shown as a run's unless it has the digest that the run recorded.
+    /// Reads and parses one file if it has the recorded digest, or else notes why it is absent.
     fn file<T>(&mut self, file: &'static str, parse: impl Fn(&[u8]) -> Result<T>) -> Option<T> {
         let (Run { study, id, .. }, digest) = (self.run, self.run.files.get(file)?);
         let blanked = self.source.withdrawal.and_then(|withdrawal| {

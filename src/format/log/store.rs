@@ -31,7 +31,8 @@ pub struct Logs {
 }
 
 impl Logs {
-    /// Logs whose records agree with the journal and the lock. It does not open the other files of a run.
+    /// Reads the records, and fails unless they agree with the journal and the lock. A run's other
+    /// files are not opened.
     pub fn read(collection: &Collection, lock: &Lock) -> Result<Self> {
         let (logs, faults) = Self::read_with_faults(collection, lock)?;
         match faults.into_iter().next() {

@@ -4,7 +4,7 @@ use super::parse::{self, Body, Hunk};
 use crate::base::files::{Entry, Mode, Tree};
 use crate::error::{Error, Result};
 
-/// In the result no path lies below a file or a link, so writing it never follows one.
+/// Applies a patch. No path of the result lies below a file or a link, so writing it follows no link.
 pub fn apply(start: &Tree, patch: &[u8]) -> Result<Tree> {
     let mut tree = start.clone();
     for file in parse::parse(patch)? {

@@ -11,7 +11,7 @@ use super::{MODES, binary, name};
 use crate::base::files::{Entry, Mode, Tree};
 
 const CONTEXT_LINES: usize = 3;
-/// Past this, a diff is still right but no longer short.
+/// How long to search for the shortest diff. After that it is still right, but may be longer.
 const SEARCH_TIME: Duration = Duration::from_secs(10);
 /// A larger file is deleted by its id, without listing its lines.
 const MAX_LISTED_DELETION: usize = 1 << 20;
@@ -36,7 +36,7 @@ pub fn is_binary(bytes: &[u8]) -> bool {
     bytes.contains(&0)
 }
 
-/// Each line with its end.
+/// Splits text into lines, each with its line end.
 pub fn lines(bytes: &[u8]) -> Vec<&[u8]> {
     bytes.split_inclusive(|byte| *byte == b'\n').collect()
 }

@@ -57,7 +57,7 @@ pub struct FileChange {
     pub path: String,
     pub created: bool,
     pub deleted: bool,
-    /// 0 for a binary file or a link.
+    /// Always 0 for a binary file or a link.
     pub lines_added: usize,
 }
 

@@ -32,7 +32,7 @@ pub fn parse(patch: &[u8]) -> Result<Vec<FilePatch<'_>>> {
     let mut files = Vec::new();
     while !reader.rest.is_empty() {
         files.push(reader.file().map_err(|fault| {
-            Error::new(format!("is no valid patch: {fault}"))
+            Error::new(format!("is not a valid patch: {fault}"))
                 .line(reader.line)
                 .help("restore it with `git restore`")
         })?);

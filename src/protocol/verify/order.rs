@@ -1,4 +1,4 @@
-//! What the commit graph proves: the lock came first, and nothing committed was later undone.
+//! Checks in the commit graph that the lock came first, and that no committed run was later changed.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -119,7 +119,7 @@ impl Check<'_> {
         Promise::Order.finding(fault).help(help)
     }
 
-    /// Reports `record_faults`, and every run or journal line that was committed and is now otherwise.
+    /// Reports `record_faults`, and every run or journal line that was committed and has changed since.
     pub fn completeness(&mut self, record_faults: Vec<Error>) -> Result<()> {
         let deleted = self.deleted_runs();
         for error in record_faults {

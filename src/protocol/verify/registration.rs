@@ -1,4 +1,4 @@
-//! Are the claim, the lock and the arms' folders what `register` would have committed?
+//! Checks that the claim, the lock and the arms' folders are what `register` would have committed.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -13,7 +13,7 @@ use crate::format::trial::{MATCHED, OFF, ON, PREVIOUS, Role, SHUFFLED};
 use crate::protocol::register::Folders;
 
 impl Check<'_> {
-    /// Returns the arms' folders that are here and intact.
+    /// Checks the registration, and returns the arms' folders that are here and intact.
     pub fn registration(&mut self) -> Folders {
         if let Err(error) = self.claim() {
             self.fail(Promise::Registration, error);

@@ -1,4 +1,4 @@
-//! `--regrade`: do the hidden tests say again what the logs say that they said?
+//! `--regrade`: runs the hidden tests on each logged patch, and compares with the logged grade.
 
 use rayon::prelude::*;
 
@@ -17,7 +17,7 @@ use crate::protocol::register;
 
 enum Regraded {
     Same,
-    /// Twice the same grade, and not the logged one.
+    /// Two new grades agree with each other, and differ from the logged one.
     Other(String),
     /// Two new grades differ from each other too, so the grader proves nothing either way.
     Unsteady,
@@ -97,7 +97,8 @@ fn regrade(
     })
 }
 
-/// Each part is compared alone, so that a grader's noisy timing cannot hide a forged pass.
+/// Finds a part on which both new grades agree and the logged one differs. Each part is compared
+/// alone, so that a grader's noisy timing cannot hide a forged pass.
 fn steady_difference(logged: &Grade, first: &Grade, second: &Grade) -> Option<String> {
     let parts = |grade: &Grade| -> std::collections::BTreeMap<String, String> {
         let checks = grade
@@ -127,7 +128,7 @@ mod tests {
     }
 
     #[test]
-    fn a_noisy_metric_is_no_difference_and_hides_none() {
+    fn a_noisy_metric_is_not_a_difference_and_hides_none() {
         let (first, second) = (grade(false, 2.0), grade(false, 3.0));
         assert_eq!(steady_difference(&grade(false, 1.0), &first, &second), None);
         assert_eq!(

@@ -1,4 +1,4 @@
-//! Does each record follow from the files beside it?
+//! Checks that each run's record follows from the files beside it.
 
 use std::collections::BTreeMap;
 
@@ -52,7 +52,7 @@ pub fn read(
 }
 
 impl Check<'_> {
-    pub fn evidence(&mut self) {
+    pub fn run_files(&mut self) {
         let (collection, lock) = (self.collection, self.lock);
         let logs = collection.path(lock.study.logs_folder());
         if logs.canonicalize().is_ok_and(|real| real != logs) {
@@ -62,7 +62,7 @@ impl Check<'_> {
         }
         let mut elsewhere = 0;
         for (run, stored) in self.logs.runs.iter().zip(&self.logs.stored) {
-            self.circumstances(run);
+            self.agent_and_flags(run);
             if run.id != stored.folder_name {
                 continue;
             }
@@ -87,7 +87,7 @@ impl Check<'_> {
         self.receipt.withdrawal.as_ref()?.blanked.get(&format!("{}/{name}", self.run_path(id)))
     }
 
-    /// `None` if any is blanked, or is not as it was logged.
+    /// Reads all files of a run, or gives `None` if any is blanked or is not as it was logged.
     fn files_of(&mut self, run: &Run) -> Option<RunFiles> {
         let mut beside = RunFiles::new();
         for (name, digest) in &run.files {
@@ -115,7 +115,7 @@ impl Check<'_> {
         size.is_none_or(|metadata| metadata.len() == 0)
     }
 
-    fn circumstances(&mut self, run: &Run) {
+    fn agent_and_flags(&mut self, run: &Run) {
         let (lock, path) =
             (self.lock, || format!("{}/{}/{RECORD}", self.lock.study.logs_folder(), run.id));
         let scheduled = lock.generators.schedule != schedule::VERSION

@@ -3,7 +3,7 @@
 use super::receipt::Conduct;
 use super::{Finding, Promise, Receipt, Verifier};
 use crate::analysis::decision::Decision;
-use crate::analysis::verdict::{self};
+use crate::analysis::verdict;
 use crate::base::git::Repo;
 use crate::base::text::count;
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ pub struct Check<'a> {
     pub receipt: &'a mut Receipt,
 }
 
-/// What is wrong with a study is in its receipt. An error means that git could not be read.
+/// Checks one study. Its faults are in the receipt; an error means that git could not be read.
 pub fn check(verifier: &Verifier, repo: &Repo, study: &StudyName) -> Result<Receipt> {
     let Verifier { collection, history, .. } = *verifier;
     let (mut receipt, mut objects) = (Receipt::new(study), Objects::new(repo)?);
@@ -78,7 +78,7 @@ fn read_withdrawal(
     {
         let (file, commit) = (Withdrawal::file(&receipt.study), history.graph.short(commit));
         let fault = Promise::Registration.finding(
-            "the study was withdrawn, which is for good, and the record of it was removed",
+            "the study was withdrawn, which is permanent, and the record of it was removed",
         );
         receipt
             .faults
@@ -113,7 +113,7 @@ impl Check<'_> {
         let copies = self.registration();
         self.order()?;
         self.completeness(record_faults)?;
-        self.evidence();
+        self.run_files();
         self.staleness()?;
         let options = self.verifier.options;
         if options.thorough && self.receipt.faults.is_empty() && self.receipt.retirement().is_none()
@@ -178,7 +178,7 @@ impl Check<'_> {
         format!("{}/{id}", self.lock.study.logs_folder())
     }
 
-    /// The way out that every fault in the history has.
+    /// The advice for a fault that cannot be undone.
     pub fn start_over(&self) -> String {
         format!(
             "retire the study with `sugarpill withdraw {}`, and register a new one",

@@ -18,7 +18,7 @@ use crate::materials::{placebo, upstream};
 use crate::protocol::register::{self, Folders, IfChanged, LoadedStudy};
 
 impl Check<'_> {
-    /// One for each of the lock's, from the working tree or else from the history.
+    /// Finds the lock's tasks as they were registered, in the working tree or else in the history.
     pub fn registered_tasks(&mut self) -> Result<Option<Vec<Task>>> {
         let (lock, history) = (self.lock, self.history);
         let Some(path) = &lock.suite.path else { return Ok(self.private_tasks()) };
@@ -50,7 +50,7 @@ impl Check<'_> {
         Ok(tasks)
     }
 
-    /// A claim can name any folder of this machine, so only `--regrade` goes there.
+    /// Reads a private suite. A claim can name any folder of this machine, so only `--regrade` does.
     fn private_tasks(&mut self) -> Option<Vec<Task>> {
         if !self.verifier.options.regrade {
             return None;
@@ -79,7 +79,8 @@ impl Check<'_> {
         Ok(())
     }
 
-    /// A later release may be stricter, which must void no receipt that was already merged.
+    /// Adds a fault, or only a warning for a study from an earlier release: a stricter check must
+    /// not void a receipt that was already merged.
     fn fault_if_current(&mut self, is_current: bool, finding: Finding) {
         if is_current || self.verifier.options.as_new {
             self.fault(finding)
@@ -107,7 +108,8 @@ impl Check<'_> {
         }
     }
 
-    /// A link that led to the suite may rightly be gone by now, and a private suite may have been published.
+    /// Warns if the lock's suite is not the claim's. It is not a fault, since a link that led to the
+    /// suite may be gone by now, and a private suite may have been published.
     fn compare_suite_with_claim(&mut self) {
         let (lock, claimed) = (self.lock, &self.lock.terms.tasks);
         if !files::stays_inside(claimed) || claimed.starts_with('~') {
@@ -222,7 +224,7 @@ impl Check<'_> {
         }
     }
 
-    /// The search of transcripts excuses whatever the arms hold, so they are searched first.
+    /// Searches the arms for hidden tests, since the search of transcripts excuses what an arm holds.
     fn search_arms(&mut self, folders: &Folders, tasks: &[Task]) {
         let is_current = self.lock.generators.sugarpill == env!("CARGO_PKG_VERSION");
         for (folder, files) in folders {
@@ -237,7 +239,7 @@ impl Check<'_> {
         }
     }
 
-    /// A record's flags are its author's word, so the search that set them is repeated.
+    /// Searches each run for hidden text again, since a record's flags are only its author's word.
     fn search_transcripts(&mut self, folders: &Folders, tasks: &[Task]) {
         let (collection, lock) = (self.collection, self.lock);
         let given: Vec<&Tree> = folders.values().collect();

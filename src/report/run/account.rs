@@ -51,7 +51,7 @@ keywords! {
     }
 }
 
-/// A removed line that starts with `--` is told from a file's heading by lying in a hunk.
+/// Classifies a patch's lines. Within a hunk, one that starts with `--` is a removal, not a heading.
 pub fn diff_lines(diff: &str) -> impl Iterator<Item = (DiffLine, &str)> {
     let mut in_hunk = false;
     diff.lines().map(move |line| {

@@ -1,4 +1,4 @@
-//! One run in full.
+//! Shows one run in full on the terminal.
 
 pub mod account;
 
