@@ -10,6 +10,7 @@ use crate::base::text;
 use crate::error::{Error, Exit, Result, shown};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
+use crate::format::study::Version;
 use crate::format::trial::{MATCHED, SHUFFLED};
 use crate::materials::placebo::{self, Context, Generated, Length, LintFinding};
 use crate::protocol::register::Draft;
@@ -81,6 +82,7 @@ impl Subject {
 
     fn context(&self, seed: u64) -> Context<'_> {
         Context {
+            version: Version::V1,
             seed,
             mechanism: &self.mechanism,
             trigger: self.trigger.as_deref(),
@@ -160,7 +162,7 @@ fn print_findings(linted: &[(PathBuf, Vec<LintFinding>)], format: Format) -> Exi
         Format::Json => {
             let placebos = linted.iter().map(|(folder, findings)| json!({"path": shown(folder).to_string_lossy(), "passed": passes(findings), "findings": findings}));
             terminal::print_json(
-                &json!({"passed": passed, "lint_version": placebo::LINT_VERSION, "placebos": placebos.collect::<Vec<_>>()}),
+                &json!({"passed": passed, "lint_version": Version::V1, "placebos": placebos.collect::<Vec<_>>()}),
             );
         }
     }
@@ -204,7 +206,7 @@ fn print_generated(
             terminal::print(format!("{table}\n{}", kept.unwrap_or_default()));
         }
         Format::Json => terminal::print_json(&json!({
-            "generator_version": placebo::GENERATOR_VERSION,
+            "generator_version": Version::V1,
             "skill": on,
             "placebos": placebos,
             "kept_description": generated.kept_description,

@@ -8,7 +8,7 @@ use crate::base::text::{count, one_line};
 use crate::error::shown;
 use crate::materials::placebo::{Change, LintFinding};
 
-/// Past this many, findings only repeat the point.
+/// How many findings are shown. More would only repeat the point.
 const MAX_SHOWN: usize = 25;
 
 /// Each finding with its sentence, then one line on the placebo as a whole.

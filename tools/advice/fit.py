@@ -5,7 +5,7 @@
 
 A logistic regression tells advice.txt from description.txt and trivia.txt, which are model-written
 and model-labelled. A sentence is the sum of its words' embeddings, so the fit folds into one number
-for each word, also for those that no sentence here holds. Raise LINT_VERSION with new weights.
+for each word, also for those that no sentence here holds. New weights need a new version of the lint.
 """
 
 import re

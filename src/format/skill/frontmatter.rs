@@ -40,7 +40,7 @@ pub struct Frontmatter {
 }
 
 impl Frontmatter {
-    /// `text` has `\n` line ends and no byte-order mark.
+    /// Reads the frontmatter of `text`, which has `\n` line ends and no byte-order mark.
     pub fn parse(text: &str, has_bom: bool) -> Self {
         let Some((yaml, length)) = locate(text) else {
             return Self { syntax: Syntax::Absent, has_bom, fields: Vec::new(), length: 0 };

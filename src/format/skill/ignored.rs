@@ -1,4 +1,4 @@
-//! The files in a skill's folder that `git add` passes over. No clone has them, so they are no part of it.
+//! The files in a skill's folder that `git add` passes over. No clone has them, so they are not part of it.
 
 use std::path::{Path, PathBuf};
 
@@ -21,8 +21,8 @@ pub struct Ignored<'a> {
 }
 
 impl<'a> Ignored<'a> {
-    /// A candidate that git ignores as a whole is read as it would be in `skills/`. Where that is
-    /// ignored too, there is no telling its files apart, and this is `None`.
+    /// The ignore rules for a skill's folder. One that git ignores as a whole gets the rules that it
+    /// would have in `skills/`, or `None` if it would be ignored there too.
     pub fn in_skill(repo: &'a Repo, folder: &Path) -> Option<Self> {
         let (top, real) = (repo.git.workdir()?.canonicalize().ok()?, folder.canonicalize().ok()?);
         let folder = real.strip_prefix(top).ok()?.to_owned();
@@ -35,7 +35,7 @@ impl<'a> Ignored<'a> {
         Some(Self { repo, real, folder, rules_of })
     }
 
-    /// `path` is an absolute one, with no link in it.
+    /// Whether git ignores `path`, which is absolute and has no link in it.
     pub fn covers(&self, path: &Path) -> bool {
         let Some(name) = path.strip_prefix(&self.real).ok().and_then(Path::to_str) else {
             return false;

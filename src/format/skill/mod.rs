@@ -73,7 +73,7 @@ impl Skill {
         })
     }
 
-    /// `fallback_name` stands in where the frontmatter gives no name that a folder can have.
+    /// Reads a skill from its files. It is called `fallback_name` if its frontmatter has no usable name.
     pub fn from_tree(files: Tree, fallback_name: &str) -> Result<Self> {
         let mut files = links::resolve(&files)?;
         let main = take_main_file(&mut files)?;
@@ -93,7 +93,7 @@ impl Skill {
         Ok(Self { name: name.unwrap_or_else(|| "skill".to_owned()), files, text, frontmatter })
     }
 
-    /// Safe as a folder's name.
+    /// The skill's name, which is safe as a folder's.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -135,7 +135,7 @@ impl Skill {
         self.scripts().next().is_some()
     }
 
-    /// The same for two copies that differ only in their line ends.
+    /// A digest of all its files, the same for two copies that differ only in their line ends.
     pub fn identity(&self) -> Digest {
         self.files.with_unix_line_ends().digest()
     }

@@ -64,7 +64,7 @@ pub fn paths_in(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// A placebo's renamed files. A link to one repeats the skill's folders and extensions, but leaks nothing.
+/// A placebo's renamed files. The lint passes a link to one, though it has the skill's folder names.
 #[derive(Default)]
 pub struct OwnFiles {
     names: BTreeSet<String>,

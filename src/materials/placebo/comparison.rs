@@ -1,4 +1,4 @@
-//! Arms made from the skill that never decide: they show which part of it does the work.
+//! Comparison arms made from the skill. They never decide, but show which part of it does the work.
 
 use std::fmt::Write;
 

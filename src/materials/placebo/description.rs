@@ -36,7 +36,7 @@ pub struct Clause {
     pub is_kept: bool,
 }
 
-/// The triggers are kept, or the first clause if there is none.
+/// Splits a description into clauses. Those that say when to load it are kept, or else the first.
 pub fn clauses(description: &str) -> Vec<Clause> {
     static LEADS_TO_A_LIST: LazyLock<Regex> = LazyLock::new(|| {
         pattern(

@@ -30,7 +30,7 @@ pub fn other_than_english(terms: &[Word]) -> Option<&'static str> {
             *weights.entry(script).or_default() += term.weight;
         }
     }
-    // A name or two in another script is no sentence in it.
+    // A name or two in another script does not make a sentence in it.
     if let Some((script, _)) = weights.into_iter().find(|(_, weight)| *weight >= 5) {
         return Some(script);
     }

@@ -1,7 +1,10 @@
 //! Placebos and their lint.
 //!
-//! `generate` writes the placebos from `filler`, and repairs whatever `screen` finds in them. `lint`
-//! adds the rules that only written prose can break, and so can change without changing a placebo.
+//! `generate` writes the placebos from `filler`, and repairs whatever `leaks` finds in them. `lint`
+//! adds the rules that only written prose can break.
+//!
+//! `verify` makes a study's placebos again, so what a released version generates must never change.
+//! That covers every module here but `lint`, their assets, the stemmer and the tokenizer.
 
 mod bundle;
 mod comparison;
@@ -25,16 +28,14 @@ pub use length::Length;
 pub use lint::{Change, LintFinding, lint};
 pub use lint_rule::LintRule;
 
+use crate::format::study::{Terms, Version};
 use crate::format::task::Task;
-
-/// Raised whenever the same inputs would give other bytes.
-pub const GENERATOR_VERSION: u32 = 1;
-/// Raised whenever the lint would fail a placebo that it passed before.
-pub const LINT_VERSION: u32 = 1;
 
 /// What a study says about its placebos.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Context<'a> {
+    /// Picks the generator and the lint.
+    pub version: Version,
     pub seed: u64,
     /// Terms that no placebo may hold.
     pub mechanism: &'a [String],
@@ -42,6 +43,13 @@ pub struct Context<'a> {
     pub trigger: Option<&'a str>,
     /// Filler words that the tasks use.
     pub avoided_words: &'a [String],
+}
+
+impl<'a> Context<'a> {
+    pub fn of(terms: &'a Terms, avoided_words: &'a [String]) -> Self {
+        let (mechanism, trigger) = (&terms.mechanism, terms.trigger.as_deref());
+        Self { version: terms.version, seed: terms.seed, mechanism, trigger, avoided_words }
+    }
 }
 
 /// The filler words in the tasks' instructions. A placebo with them could seem to speak of a task.

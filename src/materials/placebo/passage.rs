@@ -24,7 +24,7 @@ pub struct Sentence {
 }
 
 impl Passage {
-    /// Passes over the `ignored` bytes, a plain `#!` line, and fences' `text`.
+    /// Reads a text, but for the `ignored` bytes, a plain `#!` line, and the language `text` of a fence.
     pub fn new(text: &str, style: Style, ignored: &[Range<usize>]) -> Self {
         let lines = markup::lines(text, style);
         let plain_fences = lines.iter().filter(|line| {
@@ -116,7 +116,7 @@ pub fn key_of(terms: &[Word]) -> u64 {
     words::combine(terms.iter().map(|term| term.key))
 }
 
-/// In half terms.
+/// How much of the terms is content, in half terms.
 pub fn content_weight<'a>(terms: impl IntoIterator<Item = &'a Word>) -> usize {
     terms.into_iter().filter(|term| term.is_content).map(|term| term.weight).sum()
 }

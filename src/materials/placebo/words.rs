@@ -1,4 +1,4 @@
-//! The units in which texts are compared, and which no change of case, inflection or encoding hides.
+//! Splits text into terms, which compare equal whatever their case, inflection or encoding.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -31,7 +31,7 @@ pub struct Word {
     pub stem: Rc<str>,
     /// A hash of the stem, the same on every machine.
     pub key: u64,
-    /// Whether it is no stop word.
+    /// Whether it is not a stop word.
     pub is_content: bool,
     /// In half terms: 2, or 1 for a Han or kana character.
     pub weight: usize,

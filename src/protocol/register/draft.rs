@@ -74,7 +74,7 @@ impl Draft {
     }
 
     pub fn generate(&self) -> Result<Generated> {
-        let context = placebo_context(&self.terms, &self.avoided_words);
+        let context = placebo::Context::of(&self.terms, &self.avoided_words);
         let mut generated = placebo::generate(&self.skill, &context)?;
         if self.terms.delivery != Delivery::Rules {
             generated.warn_of_scripts(&self.skill);
@@ -130,7 +130,7 @@ impl Draft {
     }
 
     pub(super) fn lint(&self, arm: &str, files: Tree, folder: PathBuf) -> Linted {
-        let context = placebo_context(&self.terms, &self.avoided_words);
+        let context = placebo::Context::of(&self.terms, &self.avoided_words);
         let findings = placebo::lint(&self.skill, &files, &context, &self.suite.tasks);
         Linted { arm: arm.to_owned(), folder, files, findings }
     }
@@ -151,18 +151,6 @@ impl Draft {
                 .help("move it to a folder of its own, as SKILL.md"));
         }
         Ok(())
-    }
-}
-
-pub(super) fn placebo_context<'a>(
-    terms: &'a Terms,
-    avoided_words: &'a [String],
-) -> placebo::Context<'a> {
-    placebo::Context {
-        seed: terms.seed,
-        mechanism: &terms.mechanism,
-        trigger: terms.trigger.as_deref(),
-        avoided_words,
     }
 }
 

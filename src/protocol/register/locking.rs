@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::draft::{Draft, placebo_context, read_skill};
+use super::draft::{Draft, read_skill};
 use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Result};
 use crate::execution::agent::{self, local};
@@ -25,8 +25,10 @@ pub type Folders = BTreeMap<String, Tree>;
 
 /// The arms that sugarpill makes from the skill, by name. They follow from the lock and the skill as installed.
 pub fn generated_arms(lock: &Lock, skill: &Skill) -> Result<BTreeMap<String, Tree>> {
-    let placebos =
-        placebo::generate(skill, &placebo_context(&lock.terms, &lock.generators.avoided_words))?;
+    let placebos = placebo::generate(
+        skill,
+        &placebo::Context::of(&lock.terms, &lock.generators.avoided_words),
+    )?;
     let mut arms = BTreeMap::from([
         (MATCHED.to_owned(), placebos.matched),
         (SHUFFLED.to_owned(), placebos.shuffled),
@@ -82,8 +84,8 @@ impl Draft {
             generators: Generators {
                 sugarpill: env!("CARGO_PKG_VERSION").into(),
                 rng: "chacha8".into(),
-                placebo: placebo::GENERATOR_VERSION,
-                lint: placebo::LINT_VERSION,
+                placebo: self.terms.version.into(),
+                lint: self.terms.version.into(),
                 schedule: schedule::VERSION,
                 avoided_words: self.avoided_words.clone(),
             },

@@ -9,6 +9,7 @@ use crate::execution::grade::{self, HiddenText};
 use crate::format::collection::HOLDOUT;
 use crate::format::log::{Flag, PATCH, TRANSCRIPT};
 use crate::format::skill::Skill;
+use crate::format::study::Version;
 use crate::format::study::lock::Origin;
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
 use crate::format::task::Task;
@@ -16,6 +17,11 @@ use crate::format::transcript::Transcript;
 use crate::format::trial::{ON, Role};
 use crate::materials::{placebo, upstream};
 use crate::protocol::register::{self, Folders, IfChanged, LoadedStudy};
+
+/// Whether this release has that version of the generator and the lint.
+fn can_run(version: u32) -> bool {
+    Version::try_from(version).is_ok()
+}
 
 impl Check<'_> {
     /// Finds the lock's tasks as they were registered, in the working tree or else in the history.
@@ -100,9 +106,8 @@ impl Check<'_> {
             self.fault(irregular(lock, "a task's assertions or author are not the task's own"));
         }
         if placebo::avoided_words(tasks) != lock.generators.avoided_words {
-            let is_current = lock.generators.placebo == placebo::GENERATOR_VERSION;
             self.fault_if_current(
-                is_current,
+                can_run(lock.generators.placebo),
                 irregular(lock, "the words that its placebos avoid are not those of its tasks"),
             );
         }
@@ -165,10 +170,7 @@ impl Check<'_> {
             Err(error) => {
                 let finding = Promise::Registration
                     .broken_by(error.at(lock.study.placebos_folder()), self.collection);
-                return self.fault_if_current(
-                    lock.generators.placebo == placebo::GENERATOR_VERSION,
-                    finding,
-                );
+                return self.fault_if_current(can_run(lock.generators.placebo), finding);
             }
         };
         for arm in lock.arms.iter().filter(|arm| arm.origin == Origin::Generated) {
@@ -178,7 +180,7 @@ impl Check<'_> {
                 made.remove(&arm.name).filter(|files| files.digest() == locked.digest)
             {
                 folders.insert(locked.path.clone(), files);
-            } else if version == placebo::GENERATOR_VERSION || self.verifier.options.as_new {
+            } else if can_run(version) || self.verifier.options.as_new {
                 let fault = format!(
                     "`{}` is not what this skill and claim generate: it was edited, or made by another release",
                     arm.name
@@ -198,14 +200,8 @@ impl Check<'_> {
     }
 
     fn lint(&mut self, skill: &Skill, folders: &Folders, tasks: &[Task]) {
-        let (lock, terms) = (self.lock, &self.lock.terms);
-        let avoided_words = &lock.generators.avoided_words;
-        let context = placebo::Context {
-            seed: terms.seed,
-            mechanism: &terms.mechanism,
-            trigger: terms.trigger.as_deref(),
-            avoided_words,
-        };
+        let lock = self.lock;
+        let context = placebo::Context::of(&lock.terms, &lock.generators.avoided_words);
         for folder in lock
             .arms
             .iter()
@@ -219,7 +215,7 @@ impl Check<'_> {
                 let finding = Promise::Registration
                     .finding(format!("this placebo fails the lint: {found}"))
                     .at(&folder.path);
-                self.fault_if_current(lock.generators.lint == placebo::LINT_VERSION, finding);
+                self.fault_if_current(can_run(lock.generators.lint), finding);
             }
         }
     }

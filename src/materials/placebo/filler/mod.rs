@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 pub struct Filler<'a> {
     used: BTreeSet<&'a str>,
     declared: &'a Mechanism,
-    /// The skill's text, which the few content words in the patterns themselves must also avoid.
+    /// The stems of the skill's words. A pattern whose own wording has one is not used.
     stems: BTreeSet<String>,
     grammars: [OnceCell<Grammar>; 4],
     nouns: Class,

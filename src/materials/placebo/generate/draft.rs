@@ -141,7 +141,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Slots keep their words, so this matters only beside a new description or an odd joining.
+    /// Brings the number of words to `target`. It is off only after a new description, or where slots join.
     fn settle_words(&mut self, target: usize) {
         let mut words = length::words(&self.text());
         if words < target && !self.slots.iter().any(Slot::is_filler) {

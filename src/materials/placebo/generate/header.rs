@@ -1,4 +1,4 @@
-//! The placebos' frontmatter: loaded by the same agents on the same occasions, and saying no more.
+//! The placebos' frontmatter, which must get them loaded like the skill without giving its method away.
 
 use std::ops::Range;
 

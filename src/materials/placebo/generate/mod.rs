@@ -23,11 +23,12 @@ use crate::base::files::{Entry, Tree};
 use crate::base::rng::Rng;
 use crate::error::{Error, Result};
 use crate::format::skill::{self, MAIN_FILE, Skill};
+use crate::format::study::Version;
 
 /// Fewer words than this are readable in any order.
 const MIN_SHUFFLED_WORDS: usize = 30;
 const MAX_TEXT_BYTES: usize = 32 << 20;
-/// Repairs and steering can each undo a little of the other.
+/// How often leaks are repaired and the length is corrected, since each can undo a little of the other.
 const FINISHING_ROUNDS: usize = 3;
 
 pub struct Generated {
@@ -58,8 +59,9 @@ struct Original<'a> {
     target: Length,
 }
 
-/// The bytes depend only on the skill, the context and [`super::GENERATOR_VERSION`].
+/// Makes a skill's placebos. Their bytes depend only on the skill and the context.
 pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
+    let Version::V1 = context.version;
     let files: Vec<_> = bundled(skill.files())
         .map(|(path, entry)| (path, entry, Bundled::of(path, entry)))
         .collect();
@@ -131,7 +133,7 @@ pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
 }
 
 impl Generated {
-    /// For a skill that is installed with its files.
+    /// Warns that scripts have no placebo. Call it where the skill is installed with its files.
     pub fn warn_of_scripts(&mut self, skill: &Skill) {
         let warning =
             "the placebos' scripts do nothing, so the skill is tested as text and tools together";
@@ -259,7 +261,7 @@ impl<'a> Generator<'a> {
     }
 }
 
-/// What makes a line of this file do nothing. Data needs no mark.
+/// The marker that turns a line of this file into a comment. A data file needs none.
 fn comment(path: &str, entry: &Entry) -> &'static str {
     let first_line = entry.text().and_then(super::passage::shebang).unwrap_or_default();
     match stem_and_extension(path).1.to_lowercase().as_str() {

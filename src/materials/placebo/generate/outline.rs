@@ -126,7 +126,7 @@ impl Outliner<'_, '_> {
         }
     }
 
-    /// A description asks nothing, and Claude Code runs a code span that follows `!`.
+    /// Turns `!` and `?` into full stops: filler asks nothing, and Claude Code runs a code span after `!`.
     fn calm<'t>(&self, mark: &'t str, after: &str) -> &'t str {
         match mark {
             "!" if after.starts_with('`') => ".",

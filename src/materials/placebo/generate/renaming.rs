@@ -16,7 +16,7 @@ use crate::materials::placebo::passage::Passage;
 pub struct Renaming(BTreeMap<String, Vec<(String, String)>>);
 
 impl Renaming {
-    /// Folders and extensions stay, unless a folder's name is itself forbidden.
+    /// Picks a new name for each text file. Folders and extensions stay, unless a folder's name is itself forbidden.
     pub fn new(files: &Tree, detector: &LeakDetector, filler: &Filler, mut rng: Rng) -> Self {
         let mut taken: BTreeSet<String> =
             files.iter().flat_map(|(path, _)| path.split('/')).map(str::to_lowercase).collect();

@@ -1,4 +1,4 @@
-//! Deals a draft's words out again, and breaks up whatever meaning chance leaves standing.
+//! Shuffles a draft's words, and breaks up any phrase of the skill that chance puts together again.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -68,7 +68,7 @@ pub fn repair(draft: &mut Draft, leaks: impl Fn(&str) -> Vec<Range<usize>>) -> b
     true
 }
 
-/// Returns the slots that it changed.
+/// Applies a remedy to the slots of one leak, and returns those that it changed.
 fn break_up(
     draft: &mut Draft,
     leak: Range<usize>,

@@ -42,15 +42,16 @@ impl Quotation {
     }
 }
 
+/// One sentence of the skill.
 pub struct Known {
     pub quotation: Quotation,
     pub terms: Vec<Word>,
-    /// Whether it repeats or expands the description, and so is no part of the method.
+    /// Whether it repeats or expands the description, and so is not part of the method.
     pub is_about_loading: bool,
     content_weight: usize,
 }
 
-/// The maps lead to places in `sentences`.
+/// A skill's sentences, and indexes whose values are positions in `sentences`.
 pub struct SkillIndex {
     pub sentences: Vec<Known>,
     identifiers: Identifiers,
@@ -61,7 +62,7 @@ pub struct SkillIndex {
 struct Index {
     by_content: HashMap<u64, Vec<usize>>,
     by_key: HashMap<u64, usize>,
-    /// The sentences in `by_content`, which needs no repeats.
+    /// The keys of the sentences in `by_content`, so that a repeated one is indexed once.
     indexed: HashSet<u64>,
     phrases: HashMap<u64, usize>,
     /// The length and key of each sentence or line with too little content for a phrase, by its opening.
@@ -271,7 +272,7 @@ impl Index {
         }
         for (offset, sentence) in passage.sentences.iter().enumerate() {
             let terms = passage.terms_of(sentence);
-            // Copied without its `#`, a numbered heading reads as a list item, whose number is no term.
+            // Copied without its `#`, a numbered heading reads as a list item, whose number is not a term.
             if let [number, title @ ..] = terms
                 && number.word.bytes().all(|byte| byte.is_ascii_digit())
             {

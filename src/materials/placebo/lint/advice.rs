@@ -13,7 +13,7 @@ use crate::materials::placebo::leaks::{Leak, SkillIndex};
 use crate::materials::placebo::passage::{Passage, Sentence, content_weight};
 use crate::materials::placebo::words::Word;
 
-/// In half terms. A generated placebo has none, and so never fails.
+/// The least content, in half terms, that must be neither the skill's nor filler for the rule to apply.
 const MIN_OWN_CONTENT: usize = 4;
 const WORDS_SHOWN: usize = 4;
 

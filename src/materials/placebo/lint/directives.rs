@@ -200,7 +200,7 @@ pub fn practice(
     is_custom.then(|| Leak::new(LintRule::Practice, sentence.span.clone(), message()))
 }
 
-/// "Programs travelled on tape" does; "inputs are checked" does not.
+/// Whether a sentence is about the past, as "Programs travelled on tape" is and "inputs are checked" is not.
 fn tells_history(terms: &[Word]) -> bool {
     let is_present = |term: &Word| ["is", "are", "be", "get", "gets"].contains(&&*term.word);
     let is_dated = |pair: &[Word]| {

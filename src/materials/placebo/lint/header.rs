@@ -12,7 +12,7 @@ use crate::materials::placebo::leaks::Leak;
 use crate::materials::placebo::passage::Passage;
 use crate::materials::placebo::words;
 
-/// A shorter value, such as an author or a version, is a label and no sentence.
+/// A shorter value, such as an author or a version, is a label and not a sentence.
 const MIN_SENTENCE_TERMS: usize = 4;
 
 impl Linter<'_> {

@@ -11,7 +11,7 @@ use crate::materials::placebo::passage::{Passage, runs, span_of};
 use crate::materials::placebo::words;
 
 const RUN_TERMS: usize = 8;
-/// A larger file is data, which no placebo could hold a telling part of.
+/// Larger files are skipped: they are data, and a placebo could not hold a useful part of one.
 const MAX_FILE_BYTES: usize = 1 << 20;
 
 pub struct Holdout {

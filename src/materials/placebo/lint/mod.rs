@@ -25,6 +25,7 @@ use super::passage::{Passage, Sentence, content_weight};
 use super::{Context, LintRule, language};
 use crate::base::files::Tree;
 use crate::format::skill::{MAIN_FILE, Skill};
+use crate::format::study::Version;
 use crate::format::task::Task;
 
 struct Linter<'a> {
@@ -37,8 +38,9 @@ struct Linter<'a> {
     languages: BTreeSet<&'static str>,
 }
 
-/// Failures first, each file's in the order of its lines.
+/// Checks one placebo. The findings list failures first, then go by file and line.
 pub fn lint(skill: &Skill, placebo: &Tree, context: &Context, tasks: &[Task]) -> Vec<LintFinding> {
+    let Version::V1 = context.version;
     let placebo = match Skill::from_tree(placebo.clone(), skill.name()) {
         Ok(placebo) => placebo,
         Err(error) => {
@@ -164,7 +166,7 @@ impl Linter<'_> {
             leaks.extend(directives::practice(passage, sentence, source));
             leaks.extend(hidden::cipher(passage, sentence, source));
             leaks.extend(self.translation(passage, sentence));
-            // A shuffle keeps the skill's leaning, and the other rules say more plainly what is wrong.
+            // A shuffle has the skill's words, so it would score as advice. Any other finding is clearer.
             if leaks.len() == before && !is_copy && (!is_shuffle || is_capital(passage, sentence)) {
                 leaks.extend(advice::advice(passage, sentence, source));
             }
@@ -203,7 +205,7 @@ impl Linter<'_> {
         (!is_the_skills).then(|| Leak::new(LintRule::Language, sentence.span.clone(), message))
     }
 
-    /// A house rule may rightly name what the test checks, so this only warns.
+    /// Warns if the skill itself holds hidden text. A house rule may rightly name what a test checks.
     fn holdout_in_skill(&self) -> Option<LintFinding> {
         let passage = Passage::new(self.skill.body(), Style::Markdown, &[]);
         let leak = self.holdout.leaks(&passage).into_iter().next()?;
@@ -213,7 +215,7 @@ impl Linter<'_> {
     }
 }
 
-/// A shuffle is in lower case, so a capital and a new word mark a sentence that was put in afterwards.
+/// Whether a sentence starts with a capital. A shuffle is in lower case, so someone added such a one.
 fn is_capital(passage: &Passage, sentence: &Sentence) -> bool {
     passage.text[sentence.span.clone()].starts_with(char::is_uppercase)
 }

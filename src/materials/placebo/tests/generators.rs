@@ -35,7 +35,7 @@ fn content_words(text: &str) -> BTreeSet<String> {
         .collect()
 }
 
-/// Locks pin these bytes. If this fails, undo the change or raise `GENERATOR_VERSION`.
+/// Locks pin these bytes. If this fails, undo the change, or make it in a new version.
 #[test]
 fn version_1_always_gives_the_same_bytes() {
     let mechanism = ["changelog".to_owned()];
@@ -55,7 +55,7 @@ fn version_1_always_gives_the_same_bytes() {
         );
     }
     digests += &scripts_only(&with_bundle()).unwrap().digest().to_string();
-    assert_eq!((GENERATOR_VERSION, Digest::of(digests).short().as_str()), (1, "38eaea48260a"));
+    assert_eq!(Digest::of(digests).short(), "38eaea48260a");
 }
 
 #[test]
