@@ -4,5 +4,6 @@ pub mod files;
 pub mod git;
 pub mod http;
 pub mod interrupt;
+pub mod json;
 pub mod rng;
 pub mod text;

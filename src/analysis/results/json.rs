@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+pub use crate::base::json::Loose;
 use crate::error::{Error, Result};
 
 /// Every document in the text: one, or one a line.
@@ -30,48 +31,8 @@ fn without_python_numbers(text: &str) -> String {
     STRING_OR_NUMBER.replace_all(text, mended).into_owned()
 }
 
-pub trait Loose {
-    /// A number, a number in quotes, or 1 and 0 for true and false.
-    fn number(&self) -> Option<f64>;
-    /// Text that is not empty, or a number as text.
-    fn label(&self) -> Option<String>;
-    fn trial(&self) -> Option<u32>;
-    /// The items of a list, or none.
-    fn items(&self) -> &[Value];
-    /// The fields of an object, or none.
-    fn fields(&self) -> impl Iterator<Item = (&str, &Value)>;
-}
-
-impl Loose for Value {
-    fn number(&self) -> Option<f64> {
-        match self {
-            Value::Bool(holds) => Some(f64::from(*holds)),
-            Value::String(text) => {
-                text.trim().parse().ok().filter(|number: &f64| number.is_finite())
-            }
-            other => other.as_f64(),
-        }
-    }
-
-    fn label(&self) -> Option<String> {
-        match self {
-            Value::String(text) if !text.trim().is_empty() => Some(text.trim().to_owned()),
-            Value::Number(number) => Some(number.to_string()),
-            _ => None,
-        }
-    }
-
-    fn trial(&self) -> Option<u32> {
-        self.number().and_then(whole)
-    }
-
-    fn items(&self) -> &[Value] {
-        self.as_array().map_or(&[], Vec::as_slice)
-    }
-
-    fn fields(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
-    }
+pub fn trial(value: &Value) -> Option<u32> {
+    value.number().and_then(whole)
 }
 
 pub fn whole(number: f64) -> Option<u32> {

@@ -16,7 +16,6 @@ use crate::error::Result;
 use crate::format::log::{Flag, Outcome, PATCH, Run};
 use crate::format::study::Lock;
 use crate::format::study::rule::Rule;
-use crate::format::study::terms::AgentKind;
 use crate::format::trial::{Role, metric};
 
 /// What the rule asks for next.
@@ -75,8 +74,7 @@ pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
 
 /// Fills in the two zeros that a record leaves unmeasured.
 fn with_zeros<'a>(lock: &Lock, runs: &'a [Run]) -> Cow<'a, [Run]> {
-    // A model that runs in process has no price because it charges nothing.
-    let is_free = lock.terms.agent.kind() == AgentKind::Local;
+    let is_free = lock.terms.agent.kind().is_free();
     // A grader may give up on broken work before it names a check, and dropping such runs would lift their arm.
     let score_decides =
         lock.terms.rule.primary.iter().any(|primary| primary.metric == metric::SCORE);

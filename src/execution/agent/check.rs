@@ -1,4 +1,4 @@
-//! Whether an agent would really be given the skill. One that drops it makes `on` equal `off`.
+//! Checks that an agent would load the skill. If it dropped it, `on` would equal `off`.
 
 use super::layout;
 use crate::error::{Error, Result};

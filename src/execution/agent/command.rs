@@ -19,7 +19,7 @@ use crate::format::transcript::{Ending, Event, LoneCount, Outage, Summary};
 /// `EX_TEMPFAIL`.
 const INFRASTRUCTURE_FAILED: i32 = 75;
 const MAX_OUTPUT_BYTES: usize = 8 << 20;
-/// How much of a flood is logged.
+/// How much is logged of output that passed the limit.
 const FLOOD_SAMPLE_BYTES: usize = 64 << 10;
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 const USAGE_KEYS: [&str; 5] = ["cost_usd", "input_tokens", "output_tokens", "turns", "activated"];
@@ -109,7 +109,8 @@ pub fn with_absolute_scripts(line: &str) -> String {
     absolute
 }
 
-/// Only a plain name or an absolute path can be known to be missing before there is a workspace.
+/// Whether the line's first program is missing. Only a plain name or an absolute path can be
+/// checked before there is a workspace.
 fn is_missing(first: &Invoked, line: &str) -> bool {
     let word = first.word.as_str();
     let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
@@ -136,7 +137,7 @@ impl Agent for Command {
         let stderr = String::from_utf8_lossy(&finished.stderr);
         let (reply, usage) = split_usage(&stdout);
         let said = ending::last_words(finished.exit, &stderr);
-        // That a control lacks the skill's script is the difference under test.
+        // A control that cannot find the skill's script has failed. That is not an outage.
         let lacks_skill = said.contains(super::layout(AgentKind::Command).skills_folder);
         let ending = match ending::exit_code(finished.exit) {
             Ok(0) => Ending::Finished,
@@ -156,7 +157,7 @@ impl Agent for Command {
         Ok(Session { events: events.into_iter().flatten().collect(), summary })
     }
 
-    /// A digest of the scripts that the line runs. Compiled programs differ between machines.
+    /// A digest of the line's scripts. Compiled programs are left out, as they differ by machine.
     fn version(&self) -> Option<String> {
         let is_small =
             |path: &Path| path.metadata().is_ok_and(|file| file.len() <= MAX_SCRIPT_BYTES);
@@ -174,7 +175,7 @@ impl Agent for Command {
     }
 }
 
-/// The reply, and the last line if it reports usage. Any other JSON is the agent's answer.
+/// Splits off the last line if it reports usage. Any other JSON is part of the reply.
 fn split_usage(stdout: &str) -> (&str, Option<Value>) {
     let start = stdout.trim_end().rfind('\n').map_or(0, |newline| newline + 1);
     let last = serde_json::from_str::<Value>(&stdout[start..]).ok();

@@ -63,7 +63,7 @@ impl Checkup {
         })
     }
 
-    /// A missing agent is no fault, since a study needs only one.
+    /// Whether a sandbox and git work. Agents may be missing, since a study needs only one.
     pub fn can_run_studies(&self) -> bool {
         self.sandboxes.iter().any(|found| found.usable) && self.git.iter().all(|found| found.usable)
     }

@@ -69,7 +69,7 @@ pub fn exit_code(exit: Termination) -> Result<i32, Ending> {
     }
 }
 
-/// How a program ended, and the last thing that it said about it.
+/// Describes how a program ended, with the last line of its standard error.
 pub fn last_words(exit: Termination, stderr: &str) -> String {
     match stderr.lines().rfind(|line| !line.trim().is_empty()) {
         Some(line) => format!("the agent {exit}: {}", line.trim()),
@@ -77,7 +77,7 @@ pub fn last_words(exit: Termination, stderr: &str) -> String {
     }
 }
 
-/// Cuts between words, since the redactor would not know half a key.
+/// Shortens a message. It cuts between words, since the redactor would not recognise half a key.
 fn brief(detail: &str) -> String {
     let mut room = MAX_DETAIL_CHARS;
     let fits = |word: &&str| room.checked_sub(word.len() + 1).map(|left| room = left).is_some();

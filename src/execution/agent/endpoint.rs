@@ -1,4 +1,4 @@
-//! An address other than an agent's own.
+//! An API address that replaces an agent's default one.
 
 use ureq::http::Uri;
 
@@ -29,7 +29,7 @@ impl Endpoint {
         let uri = uri.filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
         let parts = uri.as_ref().and_then(|uri| Some((uri.host()?, uri.path() != "/")));
         let (host, has_path) = parts.ok_or_else(|| {
-            Error::new(format!("{source} is no HTTP address"))
+            Error::new(format!("{source} is not an HTTP address"))
                 .help("write it as in `http://localhost:11434/v1`")
         })?;
         Ok(Self { url: url.to_owned(), host: host.to_owned(), has_path })
@@ -40,7 +40,7 @@ impl Endpoint {
         if self.has_path { self.url.clone() } else { format!("{}/v1", self.url) }
     }
 
-    /// The sign-in that the address holds, if it does.
+    /// The `user:password` in the address, if it has one.
     pub fn secret(&self) -> Option<String> {
         let authority = self.url.split('/').nth(2)?;
         Some(authority.rsplit_once('@')?.0.to_owned())

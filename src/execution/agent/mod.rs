@@ -5,7 +5,6 @@ mod command;
 pub mod doctor;
 mod ending;
 mod endpoint;
-mod fields;
 mod grants;
 pub mod local;
 mod openai;
@@ -26,11 +25,11 @@ use crate::format::transcript::{Event, Summary};
 
 pub const QUESTION_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// One run's worth of work. Nothing here names the arm.
+/// What an agent needs for one run. Nothing here names the arm.
 pub struct Job<'a> {
     pub model: &'a str,
     pub prompt: &'a str,
-    /// Equal across a block.
+    /// The sampling seed, which is the same for every arm of a block.
     pub seed: u64,
     pub timeout: Duration,
     /// The task's files, with the arm already installed.
@@ -44,7 +43,7 @@ pub struct Job<'a> {
     pub sandbox: &'a Sandbox,
 }
 
-/// What an agent did. The caller measures `duration_s`, and redacts.
+/// What an agent did. The caller fills in `duration_s` and redacts the text.
 pub struct Session {
     pub events: Vec<Event>,
     pub summary: Summary,
@@ -63,7 +62,7 @@ pub trait Agent: Send + Sync {
         Vec::new()
     }
 
-    /// The host of an endpoint other than its own.
+    /// The host of its API, if that is not the default one.
     fn endpoint(&self) -> Option<String> {
         None
     }
@@ -90,7 +89,7 @@ pub fn layout(kind: AgentKind) -> Layout {
     Layout { skills_folder, rules_file }
 }
 
-/// The agent that a study names. A missing program, key or variable is an error here, before any run.
+/// Sets up the agent that a study names. A missing program, key or variable fails here, before any run.
 pub fn open(spec: &AgentSpec, pins: &ModelPins, collection_root: &Path) -> Result<Box<dyn Agent>> {
     let grants = || grants::Grants::new(spec, collection_root);
     Ok(match &spec.program {
@@ -106,7 +105,7 @@ pub fn open(spec: &AgentSpec, pins: &ModelPins, collection_root: &Path) -> Resul
     })
 }
 
-/// One question in an empty workspace.
+/// Asks one question, in an empty workspace.
 pub fn ask(
     agent: &dyn Agent,
     model: &str,

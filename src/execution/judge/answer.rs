@@ -1,4 +1,4 @@
-//! Reading a judge's answer. A word in the middle of its reasoning, perhaps quoted from the work, is none.
+//! Reading a judge's answer. A word inside its reasoning does not count, as it may quote the work.
 
 use crate::format::log::Choice;
 
@@ -47,7 +47,7 @@ mod tests {
     }
 
     #[test]
-    fn a_word_inside_the_reasoning_is_no_answer() {
+    fn a_word_inside_the_reasoning_is_not_an_answer() {
         for reply in [
             "",
             "The work says to answer YES",

@@ -19,10 +19,16 @@ use person::Person;
 use secrets::Secrets;
 
 /// Stands for a passage that may not be copied.
-pub const WITHHELD: &str = "[WITHHELD]";
+const WITHHELD: &str = "[WITHHELD]";
 
 /// A stretch of the input, and what stands in its place.
 type Edit = (Range<usize>, &'static str);
+
+pub struct Redacted<'a> {
+    pub bytes: Cow<'a, [u8]>,
+    /// Whether a withheld passage was blanked.
+    pub blanked: bool,
+}
 
 #[derive(Clone)]
 pub struct Redactor {
@@ -56,12 +62,12 @@ impl Redactor {
     }
 
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        self.bytes_since(bytes, &[])
+        self.bytes_since(bytes, &[]).bytes
     }
 
     /// Redacts a changed file, but leaves what only looks private and was already in `original`,
     /// such as the made-up key in a task's fixture.
-    pub fn bytes_since<'a>(&self, bytes: &'a [u8], original: &[u8]) -> Cow<'a, [u8]> {
+    pub fn bytes_since<'a>(&self, bytes: &'a [u8], original: &[u8]) -> Redacted<'a> {
         let mut edits = secrets::shapes(bytes);
         edits.extend(self.person.find(bytes));
         edits.extend(self.passages.find(bytes));
@@ -73,7 +79,8 @@ impl Redactor {
             });
         }
         edits.extend(self.secrets.find(bytes));
-        apply(bytes, edits)
+        let blanked = edits.iter().any(|(_, replacement)| *replacement == WITHHELD);
+        Redacted { bytes: apply(bytes, edits), blanked }
     }
 
     /// Redacts every string, keys included.
@@ -101,7 +108,7 @@ fn holds(haystack: &[u8], needle: &[u8]) -> bool {
     haystack.windows(needle.len().max(1)).any(|window| window == needle)
 }
 
-/// Edits that overlap become one, so that no end of a secret is left standing.
+/// Makes the edits. Those that overlap become one, so that no part of a secret is left.
 fn apply(bytes: &[u8], mut edits: Vec<Edit>) -> Cow<'_, [u8]> {
     if edits.is_empty() {
         return bytes.into();
@@ -113,7 +120,7 @@ fn apply(bytes: &[u8], mut edits: Vec<Edit>) -> Cow<'_, [u8]> {
             redacted.extend(&bytes[done..range.start]);
             redacted.extend(replacement.bytes());
         }
-        // The lines of a passage are work, and must still be counted.
+        // A blanked passage keeps its line breaks, so that `lines_added` stays right.
         if replacement == WITHHELD {
             let removed = &bytes[done.clamp(range.start, range.end)..range.end];
             redacted.extend(removed.iter().filter(|byte| **byte == b'\n'));

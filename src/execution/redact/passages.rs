@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::{Edit, WITHHELD};
 
-/// Shorter runs are phrases and templates, which an agent is meant to repeat in its work.
+/// The shortest run that is blanked. Shorter ones are phrases that an agent is meant to repeat.
 const WORDS: usize = 12;
 
 #[derive(Clone, Default)]
@@ -35,7 +35,7 @@ fn runs(text: &[u8]) -> Vec<(Range<usize>, u64)> {
     words(text).windows(WORDS).map(|run| (run[0].start..run[WORDS - 1].end, hash(run))).collect()
 }
 
-/// Letters alone count, since tools add line numbers. Scripts without spaces count by character.
+/// Splits into words of letters, to skip line numbers. In Chinese and Japanese each character is one.
 fn words(text: &[u8]) -> Vec<Range<usize>> {
     let (mut words, mut offset) = (Vec::<Range<usize>>::new(), 0);
     for chunk in text.utf8_chunks() {

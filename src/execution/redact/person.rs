@@ -60,7 +60,7 @@ fn any_of(patterns: impl Iterator<Item = String>) -> Option<Regex> {
     (!patterns.is_empty()).then(build)?
 }
 
-/// A name such as `mark` or `max` is also a word, so it counts only where systems print an account.
+/// A pattern for a user name. One that may be a word, such as `mark`, matches only as an account.
 fn places_of(name: &str) -> String {
     let group = format!("({})", regex::escape(name));
     let may_be_a_word = name.len() < 7 && name.bytes().all(|byte| byte.is_ascii_alphabetic());

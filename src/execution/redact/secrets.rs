@@ -3,15 +3,19 @@
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Edit, is_whole_word};
 
 const MARK: &str = "[REDACTED]";
-/// A shorter value may well be part of another word.
+const ESCAPED_IN_URLS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+/// From this length on, a value is redacted even inside a longer word.
 const UNMISTAKABLE_LENGTH: usize = 8;
 
-/// Where a pattern has a group, only the group is the secret.
+/// Patterns of well-known keys. Where one has a group, only the group is the secret.
 const SHAPES: &[&str] = &[
     r"\bsk-(?:ant|proj|svcacct|admin|or)-[\w-]{16,}",
     r"\b(?:sk-|xai-|gsk_|hf_|npm_|pplx-)[A-Za-z0-9]{32,}",
@@ -42,7 +46,7 @@ pub struct Secrets(Option<AhoCorasick>);
 impl Secrets {
     pub fn new(values: &[String]) -> Self {
         let lines = values.iter().flat_map(|value| value.lines().chain([value.as_str()]));
-        let known = lines.map(str::trim).filter(|value| is_telling(value));
+        let known = lines.map(str::trim).filter(|value| is_distinctive(value));
         let spellings: Vec<String> = known.flat_map(spellings).collect();
         let matcher = || AhoCorasick::new(&spellings).expect("an environment is small");
         Self((!spellings.is_empty()).then(matcher))
@@ -56,8 +60,8 @@ impl Secrets {
     }
 }
 
-/// A short word or number, such as the `ollama` that stands in for a key, also occurs in code.
-fn is_telling(value: &str) -> bool {
+/// Whether a value can be told from code. A short word or number, such as the key `ollama`, cannot.
+fn is_distinctive(value: &str) -> bool {
     let is_plain = value.bytes().all(|byte| byte.is_ascii_alphabetic())
         || value.bytes().all(|byte| byte.is_ascii_digit());
     value.len() >= UNMISTAKABLE_LENGTH || (value.len() >= 6 && !is_plain)
@@ -66,25 +70,15 @@ fn is_telling(value: &str) -> bool {
 /// The value as programs print it: plain, in JSON, in a URL, and in base64 at each alignment.
 fn spellings(value: &str) -> Vec<String> {
     let json = serde_json::Value::from(value).to_string();
-    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    let mut spellings = vec![
-        value.to_owned(),
-        json[1..json.len() - 1].to_owned(),
-        value.bytes().map(escape).collect(),
-    ];
+    let in_url = utf8_percent_encode(value, ESCAPED_IN_URLS).to_string();
+    let mut spellings = vec![value.to_owned(), json[1..json.len() - 1].to_owned(), in_url];
     let encoded = (0..3).map(|skipped| base64(&value.as_bytes()[skipped..]));
     spellings.extend(encoded.filter(|encoded| encoded.len() >= 12));
     spellings.dedup();
     spellings
 }
 
-/// Whole groups only, since the last one depends on what follows.
+/// Encodes whole groups of three bytes only, since the last group depends on what follows.
 fn base64(bytes: &[u8]) -> String {
-    const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let groups = bytes.chunks_exact(3).map(|b| u32::from_be_bytes([0, b[0], b[1], b[2]]) as usize);
-    let digits = groups.flat_map(|group| [18, 12, 6, 0].map(|shift| DIGITS[group >> shift & 63]));
-    digits.map(char::from).collect()
+    BASE64_STANDARD.encode(&bytes[..bytes.len() / 3 * 3])
 }

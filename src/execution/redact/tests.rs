@@ -49,7 +49,7 @@ fn a_made_up_key_that_the_task_came_with_stays() {
     let original = format!("key = 'AKIA{}'\n", "X".repeat(16));
     let changed = format!("{original}other = 'AKIA{}'\n", "Y".repeat(16));
     let redacted = of_secrets(&[]).bytes_since(changed.as_bytes(), original.as_bytes());
-    assert_eq!(redacted, format!("{original}other = '[REDACTED]'\n").as_bytes());
+    assert_eq!(redacted.bytes, format!("{original}other = '[REDACTED]'\n").as_bytes());
 }
 
 #[test]
@@ -84,6 +84,8 @@ fn a_withheld_passage_goes_even_with_line_numbers() {
     let read = format!("Read:\n 1\t{}", text.replace('\n', "\n 2\t"));
     assert_eq!(redactor.text(&read), "Read:\n 1\t[WITHHELD]\n.");
     assert_eq!(redactor.text("I write the failing test first."), "I write the failing test first.");
+    let blanked = |text: &str| redactor.bytes_since(text.as_bytes(), &[]).blanked;
+    assert_eq!([blanked(&read), blanked("The sign said [WITHHELD].")], [true, false]);
 }
 
 #[test]

@@ -36,6 +36,8 @@ pub struct Workspace<'a> {
 pub struct Changes {
     /// Already redacted.
     pub patch: Vec<u8>,
+    /// Whether a passage of a withheld skill was blanked in it.
+    pub blanked: bool,
     /// Paths in the patch that the task's starting ignore files cover.
     pub ignored: Vec<String>,
     /// New dependency and build folders.
@@ -68,7 +70,8 @@ impl<'a> Workspace<'a> {
             return Ok(None);
         };
         self.arm.take_out(&mut files, baseline);
-        let patch = patch::diff(baseline, &redacted(&files, baseline, redactor));
+        let (files, blanked) = redacted(&files, baseline, redactor);
+        let patch = patch::diff(baseline, &files);
         if patch.len() > patch::MAX_BYTES {
             return Ok(None);
         }
@@ -77,20 +80,22 @@ impl<'a> Workspace<'a> {
         let ignored = paths
             .filter(|path| baseline.get(path).is_none() && self.prepared.ignores().cover(path));
         left_out.retain(|path| !path.rsplit('/').next().is_some_and(Tree::is_litter));
-        Ok(Some(Changes { ignored: ignored.collect(), patch, left_out }))
+        Ok(Some(Changes { ignored: ignored.collect(), patch, blanked, left_out }))
     }
 }
 
 /// Redacts before the diff is made, so that the patch still applies and binary files are covered.
-fn redacted(files: &Tree, baseline: &Tree, redactor: &Redactor) -> Tree {
+fn redacted(files: &Tree, baseline: &Tree, redactor: &Redactor) -> (Tree, bool) {
+    let mut blanked = false;
     let redact = |(path, entry): (&str, &Entry)| {
         let old = baseline.get(path);
         let bytes = match old {
             Some(old) if old.bytes == entry.bytes => entry.bytes.clone(),
-            _ => redactor
-                .bytes_since(&entry.bytes, old.map_or(&[], |old| &old.bytes))
-                .as_ref()
-                .into(),
+            _ => {
+                let new = redactor.bytes_since(&entry.bytes, old.map_or(&[], |old| &old.bytes));
+                blanked |= new.blanked;
+                new.bytes.as_ref().into()
+            }
         };
         let name = Some(redactor.text(path)).filter(|_| old.is_none()).unwrap_or(path.into());
         (name.into_owned(), Entry { bytes, mode: entry.mode })
@@ -102,5 +107,5 @@ fn redacted(files: &Tree, baseline: &Tree, redactor: &Redactor) -> Tree {
         files::stays_inside(path)
             && disk::folders_above(path).all(|folder| all.get(folder).is_none())
     });
-    files
+    (files, blanked)
 }

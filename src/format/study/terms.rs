@@ -117,6 +117,22 @@ keywords! {
     }
 }
 
+impl AgentKind {
+    /// Whether it can read and change files. Without tools, its reply is all of its work.
+    pub fn has_tools(self) -> bool {
+        self != Self::Local
+    }
+
+    pub fn is_free(self) -> bool {
+        self == Self::Local
+    }
+
+    /// Whether its own figure for cost is taken. Other programs guess for a model that they do not know.
+    pub fn reports_cost(self) -> bool {
+        self == Self::Command
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AgentSpec {
     #[serde(flatten)]

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::execution::agent::{self, Agent, Job, Session};
 use crate::execution::grade::{self, HiddenText};
 use crate::execution::judge::{Judges, Submission};
-use crate::execution::redact::{Redactor, WITHHELD};
+use crate::execution::redact::Redactor;
 use crate::execution::sandbox::Sandbox;
 use crate::execution::workspace::{Prepared, Workspace};
 use crate::format::collection::Collection;
@@ -139,16 +139,19 @@ impl<'a> Runner<'a> {
             }
         };
         let (mut patch, mut ignored_files) = (Vec::new(), Vec::new());
+        let mut is_blanked =
+            self.redactor.bytes_since(session.summary.reply.as_bytes(), &[]).blanked;
         if !matches!(session.summary.ending, Ending::Void { .. }) {
             match workspace.changes(&self.redactor)? {
-                Some(changes) => (patch, ignored_files) = (changes.patch, changes.ignored),
+                Some(changes) => {
+                    is_blanked |= changes.blanked;
+                    (patch, ignored_files) = (changes.patch, changes.ignored);
+                }
                 None => session.summary.ending = Ending::OutputLimit,
             }
         }
         let transcript = self.transcript(key.id(self.lock), &delivered.prompt, session);
         let mut flags = prepared.hidden.flags(&transcript, &patch);
-        let is_blanked = transcript.summary.reply.contains(WITHHELD)
-            || String::from_utf8_lossy(&patch).contains(WITHHELD);
         flags.extend(is_blanked.then_some(Flag::Blanked));
         let metadata = RunMetadata {
             started_at,

@@ -73,7 +73,7 @@ fn a_model_that_cannot_be_run_is_refused_at_registration() {
         collection.write(&path, std::fs::read(tiny_model().join(file)).unwrap());
     }
     collection.remove("models/tiny/chat_template.jinja");
-    collection.sugarpill(["register", STUDY]).code(2).stderr(contains("no chat model"));
+    collection.sugarpill(["register", STUDY]).code(2).stderr(contains("not a chat model"));
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn sample(sample: &Value, model: Option<&str>, deciding: &str) -> Result<Record>
         .fields()
         .flat_map(|(name, score)| score["value"].fields().chain([(name, &score["value"])]));
     let task = json::required(sample, "id", "a sample")?;
-    Ok(Record::new(model, &task, sample["epoch"].trial(), "", grade)
+    Ok(Record::new(model, &task, json::trial(&sample["epoch"]), "", grade)
         .measured(scores.map(|(name, value)| (name, points(value))))
         .measured([
             (metric::SCORE, score),

@@ -35,7 +35,7 @@ pub fn benchmark(benchmark: &Value) -> Result<Batch> {
         let record = Record::new(
             model.as_deref(),
             names.of(id, title),
-            run["run_number"].trial(),
+            json::trial(&run["run_number"]),
             &arm,
             Grade::Ungraded,
         );

@@ -27,8 +27,13 @@ fn run(run: &Value) -> Result<Record> {
     let (task, arm) =
         (json::required(run, "taskId", "the run")?, json::required(run, "condition", "the run")?);
     let grade = Grade::of(run["accepted"].as_bool());
-    let record =
-        Record::new(run["model"].label().as_deref(), &task, run["trial"].trial(), &arm, grade);
+    let record = Record::new(
+        run["model"].label().as_deref(),
+        &task,
+        json::trial(&run["trial"]),
+        &arm,
+        grade,
+    );
     let numbers = run
         .fields()
         .filter(|(name, value)| !value.is_string() && !["trial", "accepted"].contains(name));

@@ -25,7 +25,7 @@ pub fn pin(model: &str, collection_root: &Path) -> Result<BTreeMap<String, Diges
     model.files.digests()
 }
 
-/// A model that has no pins, as in a pilot, is taken as it is.
+/// Opens the study's models. One with no pinned digests, as in a pilot, is taken as it is.
 pub fn open(spec: &AgentSpec, pins: &ModelPins, collection_root: &Path) -> Result<Box<dyn Agent>> {
     let Program::Local { temperature, max_tokens } = spec.program else {
         return Err(Error::new(format!("`{}` is not the `local` agent", spec.kind())));
@@ -83,7 +83,7 @@ impl Agent for Local {
         let prompt = model.chat.prompt(system, job.prompt.trim())?;
         let (input, context) = (prompt.tokens.len(), model.config.max_position_embeddings);
         if input >= context {
-            // The model never saw its arm, so this is no failure of the skill's.
+            // The model never saw its arm, so this is not the skill's failure.
             let detail = format!(
                 "the rules and the prompt are {input} tokens, and the model's context is {context}"
             );

@@ -33,8 +33,8 @@ impl Client {
         Self { http: http::client(), url, key }
     }
 
-    /// Once a run `is_under_way`, an outage is waited out here, to save the turns already paid for.
-    /// That time is not the agent's, so the deadline moves.
+    /// Sends a request. Once a run `is_under_way`, it retries through an outage to keep the turns
+    /// already paid for, and moves the deadline by the time that this took.
     pub fn complete(
         &self,
         request: &Value,

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use crate::base::json::{Loose, content_text};
 use crate::execution::agent::ending;
-use crate::execution::agent::fields::{Fields, content_text};
 use crate::format::pricing::Tokens;
 use crate::format::transcript::{Ending, Outage};
 
@@ -16,7 +16,7 @@ pub struct Reply {
     pub model: Option<String>,
     pub finish: Option<String>,
     pub usage: Option<Value>,
-    /// Reasoning models want their own thoughts back between tools.
+    /// The model's reasoning, which servers expect back in the next request.
     reasoning: String,
 }
 
@@ -28,7 +28,7 @@ pub struct Call {
 }
 
 impl Call {
-    /// Arguments that are not JSON stay text, which each tool then refuses.
+    /// The parsed arguments. Those that are not JSON stay text, which each tool then refuses.
     pub fn input(&self) -> Value {
         serde_json::from_str(&self.arguments).unwrap_or_else(|_| self.arguments.as_str().into())
     }
@@ -51,7 +51,7 @@ impl Reply {
         chunks.iter().for_each(|chunk| reply.take(chunk, &mut calls));
         let is_whole = chunks.iter().any(|chunk| chunk["choices"][0]["message"].is_object());
         if !is_whole && reply.finish.is_none() && !body.trim_end().ends_with("[DONE]") {
-            let fault = format!("the server's answer is no whole chat completion: {body}");
+            let fault = format!("the server's answer is not a whole chat completion: {body}");
             return Err(ending::void(Outage::Infrastructure, &fault));
         }
         if reply.finish.as_deref() == Some("error") {
@@ -81,7 +81,7 @@ impl Reply {
         if chunk["usage"].is_object() {
             self.usage = Some(chunk["usage"].clone());
         }
-        for (position, part) in (0..).zip(message.items("/tool_calls")) {
+        for (position, part) in (0..).zip(message["tool_calls"].items()) {
             let streamed_index = part["index"].as_u64().filter(|_| choice.get("message").is_none());
             let call = calls.entry(streamed_index.unwrap_or(position)).or_default();
             call.id = named(&part["id"]).unwrap_or(std::mem::take(&mut call.id));

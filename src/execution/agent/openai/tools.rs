@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::base::files;
+use crate::base::json::Loose;
 use crate::error::Result;
-use crate::execution::agent::fields::Fields;
 use crate::execution::agent::grants::Grants;
 use crate::execution::agent::{Job, Layout, ending, layout};
 use crate::execution::sandbox::{Process, Scratch, Termination};
@@ -29,7 +29,7 @@ const TOOLS: [(&str, &str, &[&str]); 4] = [
 const WRITE: &str = r#"mkdir -p -- "$(dirname -- "$1")" && cat > "$1" && echo Written."#;
 const SHELL: &str = r#"exec "$(command -v bash || echo sh)" -c "$1" 2>&1"#;
 const MAX_RESULT_BYTES: usize = 32 << 10;
-/// Linux takes no longer argument.
+/// Linux limits one argument to 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -51,7 +51,7 @@ pub struct Tools<'a> {
     job: &'a Job<'a>,
     grants: &'a Grants,
     layout: Layout,
-    /// Read before the model can change them, with their folders' names.
+    /// Each skill with its folder's name, read before the model can change it.
     skills: Vec<(String, Skill)>,
     home: Scratch,
     temporary: Scratch,

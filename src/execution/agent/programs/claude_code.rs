@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::reading::{Output, Reading};
 use super::{Driver, Home, Package, Stop, no_key};
 use crate::base::files;
+use crate::base::json::{Loose, content_text};
 use crate::error::Result;
 use crate::execution::agent::endpoint::Endpoint;
-use crate::execution::agent::fields::{Fields, content_text};
 use crate::execution::agent::grants::Grants;
 use crate::execution::agent::{Job, ending, layout};
 use crate::execution::sandbox::Process;
@@ -22,7 +22,7 @@ use crate::format::transcript::{Ending, Outage};
 
 const ARGS: &str = "-p --output-format stream-json --verbose --include-partial-messages \
     --no-session-persistence --setting-sources project --strict-mcp-config";
-/// Without the web, scheduling and subagents.
+/// The tools that it gets, which leave out the web, scheduling and subagents.
 const TOOLS: &str = "Bash,Read,Edit,Write,Glob,Grep,Skill";
 const VARIABLES: [(&str, &str); 4] = [
     ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
@@ -110,7 +110,7 @@ impl Driver for ClaudeCode {
                 return None;
             }
             checked = true;
-            let seen: Vec<&str> = line.items("/skills").iter().map(|name| name.text("")).collect();
+            let seen: Vec<&str> = line["skills"].items().iter().map(|name| name.text("")).collect();
             if let Some(missing) = due.iter().find(|name| !seen.contains(&name.as_str())) {
                 let fault = format!("Claude Code did not load the skill `{missing}`");
                 return Some(Stop::Ends(ending::void(Outage::Setup, &fault)));
@@ -176,7 +176,7 @@ impl<'a> Stream<'a> {
 
     fn assistant(&mut self, line: &'a Value) {
         self.request(&line["message"]);
-        for block in line.items("/message/content") {
+        for block in line["message"]["content"].items() {
             match block.text("/type") {
                 "text" => self.reading.say(block.text("/text")),
                 "tool_use" => {
@@ -189,7 +189,7 @@ impl<'a> Stream<'a> {
     }
 
     fn user(&mut self, line: &Value, output: &Output) {
-        for block in line.items("/message/content") {
+        for block in line["message"]["content"].items() {
             if block["type"] != "tool_result" {
                 self.reading.answer(block.text("/text"), false);
                 continue;
@@ -222,16 +222,15 @@ impl<'a> Stream<'a> {
     }
 
     fn result(&mut self, line: &Value) {
-        let models = line["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
         let summary = &mut self.reading.summary;
-        summary.tokens = Tokens::total(models.map(|usage| Tokens {
+        summary.tokens = Tokens::total(line["modelUsage"].fields().map(|(_, usage)| Tokens {
             fresh_input: usage.count("/inputTokens"),
             cache_read: usage.count("/cacheReadInputTokens"),
             cache_write: usage.count("/cacheCreationInputTokens"),
             output: usage.count("/outputTokens"),
         }));
         summary.reported_cost_usd = line["total_cost_usd"].as_f64();
-        summary.permission_denials = line.items("/permission_denials").len() as u64;
+        summary.permission_denials = line["permission_denials"].items().len() as u64;
         let said = line["result"].as_str().unwrap_or(line.text("/errors/0"));
         let reason = line.text("/terminal_reason");
         self.reading.ending = Some(match self.error {

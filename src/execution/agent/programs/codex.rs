@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::reading::{Output, Reading};
 use super::{Driver, Home, Package, Stop, no_key};
+use crate::base::json::Loose;
 use crate::error::Result;
 use crate::execution::agent::endpoint::Endpoint;
-use crate::execution::agent::fields::Fields;
 use crate::execution::agent::grants::{Grants, variable};
 use crate::execution::agent::{Job, ending};
 use crate::execution::sandbox::Process;
@@ -75,7 +75,7 @@ impl Driver for Codex {
             .env("CODEX_HOME", home.inside.join(".codex")))
     }
 
-    /// It has no turn limit of its own. A finished tool means that another request follows.
+    /// Enforces `max_turns`, which Codex lacks. After a finished tool, another request would follow.
     fn watcher(&self, _: &Job, home: &Home) -> impl FnMut(&Value) -> Option<Stop> {
         move |line| {
             let limit = self.max_turns? as usize;

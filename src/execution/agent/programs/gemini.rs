@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::reading::{Output, Reading};
 use super::{Driver, Home, Package, no_key};
+use crate::base::json::Loose;
 use crate::error::Result;
 use crate::execution::agent::endpoint::Endpoint;
-use crate::execution::agent::fields::Fields;
 use crate::execution::agent::grants::{Grants, variable};
 use crate::execution::agent::{Job, ending};
 use crate::execution::sandbox::{Process, Termination};
@@ -68,7 +68,7 @@ impl Driver for Gemini {
             .args([format!("--model={}", job.model)])
             .envs(self.endpoint.iter().map(|endpoint| (URL, &endpoint.url)))
             .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
-            // Or it starts a second copy of itself, only to raise its memory limit.
+            // Otherwise it starts a second copy of itself, only to raise its memory limit.
             .env("GEMINI_CLI_NO_RELAUNCH", "true"))
     }
 
@@ -127,10 +127,9 @@ fn take_result(reading: &mut Reading, line: &Value, exit: Termination) {
     // Its `output_tokens` leaves out reasoning, which is billed.
     let tokens = Tokens::from_gross(input, stats.count("/cached"), 0, total.saturating_sub(input));
     reading.summary.tokens = (total > 0).then_some(tokens);
-    let models = stats["models"].as_object().into_iter().flatten();
-    let used = models.map(|(model, usage)| (usage.count("/total_tokens"), model));
+    let used = stats["models"].fields().map(|(model, usage)| (usage.count("/total_tokens"), model));
     reading.summary.served_model =
-        used.filter(|(used, _)| *used > 0).max().map(|most| most.1.clone());
+        used.filter(|(used, _)| *used > 0).max().map(|most| most.1.to_owned());
     // It exits with the HTTP status, of which only the low byte survives.
     let status = match exit {
         Termination::Code(code @ 144..) => Some(code as u64 + 256),
@@ -146,7 +145,7 @@ fn take_result(reading: &mut Reading, line: &Value, exit: Termination) {
     });
 }
 
-/// A run that was cut off has its tokens in its log, and its retries on standard error.
+/// Reads a run that was cut off: its tokens from the log, and its retries from standard error.
 fn take_unfinished(reading: &mut Reading, output: &Output) {
     let logged = Output::logged(output.home, ".gemini/tmp");
     let responses = logged.iter().filter(|message| message["tokens"].is_object());

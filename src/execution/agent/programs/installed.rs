@@ -9,14 +9,14 @@ use crate::error::{Error, IoContext, Result};
 use crate::execution::agent::ending;
 use crate::execution::sandbox::{Process, Sandbox, Scratch, Termination};
 
-/// What there is to know of an agent's program before it is installed.
+/// How an agent's program is installed and signed in.
 #[derive(Clone, Copy, Debug)]
 pub struct Package {
     pub program: &'static str,
     pub npm_name: &'static str,
     /// The version that the tests drive.
     pub tested: &'static str,
-    /// The variables of which one signs it in.
+    /// Variables that hold its key. One is enough.
     pub keys: &'static [&'static str],
     pub sign_in: &'static str,
 }
@@ -39,7 +39,7 @@ impl Installed {
         Ok(Self { path, package, known: Mutex::default() })
     }
 
-    /// Asks the program only when its file has changed, since these take seconds to start.
+    /// The program's version. It is cached until the file changes, since asking takes seconds.
     pub fn version(&self) -> Result<String> {
         let file = self.path.metadata().cannot("read", &self.path)?;
         let stamp = (file.ino(), file.ctime(), file.ctime_nsec());

@@ -53,11 +53,11 @@ pub trait Driver: Send + Sync + Sized + 'static {
 /// Why a watcher ends a run.
 pub enum Stop {
     Ends(Ending),
-    /// Nothing has happened yet, and the driver has corrected its settings. The second time it ends.
+    /// The driver has corrected its settings, so the program starts again. The ending is for a repeat.
     StartsOver(Ending),
 }
 
-/// A home that lasts for one run.
+/// A home folder that lasts for one run.
 pub struct Home {
     folder: Scratch,
     /// Its path as the program sees it.

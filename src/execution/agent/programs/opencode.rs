@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::reading::{Output, Reading};
 use super::{Driver, Home, Package, Stop};
+use crate::base::json::Loose;
 use crate::error::{Error, Result};
 use crate::execution::agent::endpoint::Endpoint;
-use crate::execution::agent::fields::Fields;
 use crate::execution::agent::grants::{Grants, variable};
 use crate::execution::agent::{Job, ending};
 use crate::execution::sandbox::Process;
@@ -98,7 +98,7 @@ impl Driver for Opencode {
             .env("OPENCODE_CONFIG_CONTENT", settings.to_string()))
     }
 
-    /// Its own limit on steps is only advice to the model.
+    /// Enforces `max_turns`, since OpenCode's own limit on steps is only advice to the model.
     fn watcher(&self, _: &Job, _: &Home) -> impl FnMut(&Value) -> Option<Stop> {
         let mut steps = 0;
         move |line| {
@@ -155,7 +155,7 @@ fn key_name(provider: &str) -> String {
     }
 }
 
-/// Returns an ending if the program could not hand over a skill that the model asked for.
+/// Records a tool call. Returns an ending if the program failed to load a skill for the model.
 fn take_tool(reading: &mut Reading, part: &Value, output: &Output) -> Option<Ending> {
     let (state, is_skill) = (&part["state"], part["tool"] == "skill");
     let (failed, error) = (state["status"] != "completed", state.text("/error"));
@@ -170,7 +170,7 @@ fn take_tool(reading: &mut Reading, part: &Value, output: &Output) -> Option<End
         .then(|| ending::void(Outage::Setup, &format!("its `skill` tool failed: {error}")))
 }
 
-/// Response headers stay out of the transcript, since they name the account.
+/// Records an API error without its response headers, which name the account.
 fn take_error(reading: &mut Reading, error: &Value) -> Ending {
     let (status, body) = (error["data"]["statusCode"].as_u64(), error.text("/data/responseBody"));
     let message = format!("{}: {} {body}", error.text("/name"), error.text("/data/message"));

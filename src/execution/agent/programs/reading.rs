@@ -32,7 +32,7 @@ impl<'a> Output<'a> {
             }
         }
         log += &String::from_utf8_lossy(&finished.stderr);
-        // Whole lines only, since the redactor would not know half a key.
+        // Whole lines only, since the redactor would not recognise half a key.
         let excess = log.len().saturating_sub(MAX_LOG_BYTES);
         if excess > 0 {
             let line_end = log.bytes().skip(excess).position(|byte| byte == b'\n');
@@ -62,7 +62,7 @@ impl<'a> Output<'a> {
     }
 }
 
-/// A driver's account of a stream.
+/// What a driver has read from a program's output.
 #[derive(Default)]
 pub struct Reading {
     pub events: Vec<Event>,
@@ -105,7 +105,7 @@ impl Reading {
         let said = ending::last_words(output.exit, &output.log);
         self.summary.ending = match (self.ending, ending::exit_code(output.exit), self.retrying) {
             (Some(told), ..) => told,
-            // Retries can outlast the time limit, and that is no failure of the agent's.
+            // Retries can outlast the time limit, which is not the agent's failure.
             (None, Err(Ending::TimedOut) | Ok(_), Some(outage @ Ending::Void { .. })) => outage,
             (None, Err(Ending::TimedOut), _) if output.lines.is_empty() => {
                 ending::void(Outage::Network, "the time ran out before the program's first event")

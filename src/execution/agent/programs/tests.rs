@@ -68,7 +68,7 @@ fn a_retry_that_shows_only_in_the_log_voids_a_timeout() {
 }
 
 #[test]
-fn a_failed_read_of_the_skill_is_no_activation() {
+fn a_failed_read_of_the_skill_is_not_an_activation() {
     let activated = |exit_code: i32| {
         let command = "cat .agents/skills/notes/SKILL.md";
         let item = json!({"type": "command_execution", "command": command, "exit_code": exit_code});

@@ -13,10 +13,10 @@ use crate::error::{Error, Exit, IoContext, Result};
 
 /// Tries in a row that may fail without gaining a byte.
 const TRIES: u32 = 3;
-/// A smaller file is there before a bar could be read.
+/// The smallest download that gets a progress bar.
 const WORTH_SHOWING: u64 = 16 << 20;
 
-/// `blob` appears only once it is whole and has its checksum.
+/// Downloads a file to `blob`, which appears only once it is whole and its checksum matches.
 pub fn save(remote: &Remote, file: &RemoteFile, blob: &Path) -> Result<()> {
     let partial = blob.with_extension("incomplete");
     let length = || fs::metadata(&partial).map_or(0, |metadata| metadata.len());

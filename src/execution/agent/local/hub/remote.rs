@@ -40,7 +40,7 @@ impl Remote {
         Self { client: http::client(), endpoint: endpoint.to_owned(), token }
     }
 
-    /// `None` if there is no such model, revision or file.
+    /// Looks up a file's commit, checksum and size. `None` if the model, revision or file is missing.
     pub fn describe(&self, id: &str, revision: &str, name: &str) -> Result<Option<RemoteFile>> {
         let label = format!("{id}/{name}");
         let mut url =

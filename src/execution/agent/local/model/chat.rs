@@ -43,7 +43,7 @@ impl Chat {
             None => (default_template(&settings["chat_template"]), settings_path),
         };
         let template = template.ok_or_else(|| {
-            Error::new("the model has no chat template, so it is no chat model")
+            Error::new("the model has no chat template, so it is not a chat model")
                 .at(&path)
                 .help("use its instruction-tuned version, whose name often ends in `-Instruct`")
         })?;
@@ -80,7 +80,7 @@ impl Chat {
         Ok(chat)
     }
 
-    /// A template that drops the system message would make every arm the same.
+    /// Refuses a template that drops the system message, which would make every arm the same.
     fn check_that_it_shows_both_messages(&self) -> Result<()> {
         let (system, user) = ("the rules of the arm", "the words of the task");
         let (with, without) = (self.render(Some(system), user)?, self.render(None, user)?);
@@ -117,7 +117,7 @@ impl Chat {
             .map_err(|cause| unusable(cause).at(&self.path))
     }
 
-    /// A skill that quotes `<|im_end|>` must not end its own message, so a zero-width space breaks it.
+    /// Breaks up special tokens with a zero-width space, so that a quoted `<|im_end|>` ends no message.
     fn inert(&self, text: &str) -> String {
         self.special_tokens.iter().fold(text.to_owned(), |text, token| {
             let mut rest = token.chars();
@@ -129,13 +129,13 @@ impl Chat {
     }
 }
 
-/// The key holds one template, or a list of named ones.
+/// Picks the default from `chat_template`, which holds one template or a list of named ones.
 fn default_template(templates: &Value) -> Option<String> {
     let named = || templates.as_array()?.iter().find(|named| named["name"] == "default");
     templates.as_str().or_else(|| named()?["template"].as_str()).map(str::to_owned)
 }
 
-/// With the settings and the function that Transformers gives its templates.
+/// Compiles a template with the settings and the function that Transformers gives it.
 fn compile(template: String) -> Result<Environment<'static>, minijinja::Error> {
     let mut templates = Environment::new();
     templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::execution::agent::local::DEFAULT_MODEL;
 use crate::execution::agent::local::source::{CONFIG, damaged, read_json};
 
-/// Qwen2 is Llama with biases in its attention.
+/// The architectures that can run. Qwen2 is Llama with biases in its attention.
 const ARCHITECTURES: [&str; 2] = ["llama", "qwen2"];
 const MAX_SIZE: usize = 1 << 24;
 
@@ -54,7 +54,7 @@ impl Rope {
         self.rope_type.as_deref().or(self.r#type.as_deref()).unwrap_or("default")
     }
 
-    /// Llama 3 slows the rotations that its first training never saw complete.
+    /// Applies Llama 3's RoPE scaling, which lowers the low frequencies for long contexts.
     fn scaled(&self, frequency: f64) -> f64 {
         if self.kind() != "llama3" {
             return frequency;
@@ -75,7 +75,8 @@ impl Config {
     pub(super) fn parse(json: Value, path: &Path) -> Result<Self> {
         let unsupported = |what: String| {
             Error::new(format!("the `local` agent cannot run {what}")).at(path).help(format!(
-                "use an unquantised Llama or Qwen2 chat model such as `{DEFAULT_MODEL}`, or serve this one and use the `openai` agent"
+                "use an unquantised Llama or Qwen2 chat model such as `{DEFAULT_MODEL}`, \
+                 or serve this one and use the `openai` agent"
             ))
         };
         let architecture = json["model_type"].as_str().unwrap_or("unknown");

@@ -40,7 +40,7 @@ pub struct Request {
     /// 0 is greedy.
     pub temperature: f64,
     pub seed: u64,
-    /// Counted from when it joins the batch, since waiting for a place is not the arm's doing.
+    /// The time limit, counted from when the request joins the batch and not while it waits.
     pub timeout: Duration,
 }
 
@@ -61,7 +61,7 @@ pub enum Stop {
 
 type Order = (Request, Sender<Result<Answer>>);
 
-/// Its thread ends when it is dropped.
+/// A handle on the model's thread, which ends when this is dropped.
 pub struct Engine(Sender<Order>);
 
 impl Engine {
