@@ -86,6 +86,6 @@ pub fn run(args: Args) -> Result<Exit> {
         decimal_mark: args.decimal_mark,
     };
     let verdict = results::analyze(&request, &rule)?;
-    args.output.print(&verdict, None);
+    args.output.print(&verdict);
     Ok(verdict.exit())
 }

@@ -9,11 +9,9 @@ use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::log::{self, Logs};
 use crate::format::study::rule::{MAX_LOOKS, MinimumEffect};
-use crate::format::study::{Dollars, Lock, Preregistration, StudyName};
-use crate::format::trial::{MATCHED, SHUFFLED};
-use crate::protocol::register::Draft;
-use crate::provenance::attempts;
+use crate::format::study::{Dollars, Lock, Version};
 use crate::report::{self, terminal};
+use crate::workflow::planning;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -102,9 +100,9 @@ pub fn run(args: Args) -> Result<Exit> {
         Some(typed) => {
             let collection = Collection::find()?;
             let study = collection.study(typed)?;
-            (design_of(&collection, &study)?, log::pilots(&collection, &study)?)
+            (planning::design(&collection, &study)?, log::pilots(&collection, &study)?)
         }
-        None => (Design::usual(args.rule.rule()?), Vec::new()),
+        None => (Design::usual(Version::V1, args.rule.rule()?), Vec::new()),
     };
     let earlier = args.from.as_deref().map(earlier_study).transpose()?;
     if let (None, Some((lock, _))) = (&args.study, &earlier) {
@@ -125,22 +123,6 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     plan.warnings.iter().for_each(terminal::warn);
     Ok(Exit::Fine)
-}
-
-/// The registered design, unless the claim has been edited since.
-fn design_of(collection: &Collection, study: &StudyName) -> Result<Design> {
-    let claim = Preregistration::read(collection, study)?.digest();
-    if let Some(lock) =
-        Lock::read(collection, study).ok().filter(|lock| lock.preregistration == claim)
-    {
-        return Ok(Design::of_lock(&lock));
-    }
-    let draft = Draft::load(collection, study)?;
-    let is_own = |arm: &String| ![MATCHED, SHUFFLED].contains(&arm.as_str());
-    let placebos = 2 + draft.lint_placebos()?.iter().filter(|placebo| is_own(&placebo.arm)).count();
-    let attempt =
-        1 + attempts::earlier_attempts(collection, study, &draft.whole_skill)?.len() as u32;
-    Ok(Design::of_terms(study, &draft.terms, draft.suite.tasks.len(), placebos, attempt))
 }
 
 fn earlier_study(typed: &str) -> Result<(Lock, Logs)> {

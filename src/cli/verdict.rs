@@ -1,14 +1,9 @@
 //! `sugarpill verdict`.
 
-use serde::Serialize;
-
 use super::Format;
 use crate::analysis::verdict::{self, Verdict};
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
-use crate::format::log::Logs;
-use crate::format::study::Lock;
-use crate::format::withdrawal::{Retirement, Withdrawal};
 use crate::report::{self, terminal};
 
 #[derive(clap::Args)]
@@ -28,38 +23,23 @@ pub struct Output {
     format: Format,
 }
 
-#[derive(Serialize)]
-struct Printed<'a> {
-    #[serde(flatten)]
-    verdict: &'a Verdict,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    withdrawn: Option<&'a Retirement>,
-}
-
 impl Output {
-    pub fn print(&self, verdict: &Verdict, withdrawn: Option<&Retirement>) {
+    pub fn print(&self, verdict: &Verdict) {
         match self.format {
-            Format::Json => terminal::print_json(&Printed { verdict, withdrawn }),
-            Format::Text => {
-                terminal::print(report::verdict::render_as(verdict, withdrawn, self.all))
-            }
+            Format::Json => terminal::print_json(verdict),
+            Format::Text => terminal::print(report::verdict::render_as(verdict, self.all)),
         }
     }
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let collection = Collection::find()?;
-    let lock = Lock::read(&collection, &collection.study(&args.study)?)?;
-    let verdict = verdict::of_study(&lock, &Logs::read(&collection, &lock)?.runs)?;
-    let withdrawn = Withdrawal::read(&collection, &lock.study)?.and_then(|record| record.retired);
-    args.output.print(&verdict, withdrawn.as_ref());
-    if withdrawn.is_some() {
-        return Ok(Exit::Failed);
-    }
-    if verdict.runs.graded < verdict.runs.due {
+    let verdict = verdict::read(&collection, &collection.study(&args.study)?)?;
+    args.output.print(&verdict);
+    if verdict.withdrawn.is_none() && verdict.runs.graded < verdict.runs.due {
         terminal::note(format!(
             "\n`sugarpill run {}` makes the runs that are missing.",
-            lock.study
+            verdict.study
         ));
     }
     Ok(verdict.exit())

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::base::rng::Rng;
-use crate::format::study::Lock;
+use crate::format::study::{Lock, Terms, Version};
 use crate::format::trial::Block;
 
 pub const VERSION: u32 = 1;
@@ -15,14 +15,17 @@ pub struct Planned {
     pub block: Block,
     /// Indices into the lock's arms.
     pub arms: Vec<usize>,
-    /// Fits in 31 bits, which every model API takes.
+    /// The sampling seed. It fits in 31 bits, which every model API takes.
     pub seed: u64,
 }
 
 /// Every block, one trial round after another, so that a look never waits for a later round.
 pub fn blocks(lock: &Lock) -> Vec<Planned> {
     let tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
-    plan(lock.terms.seed, &lock.terms.agent.models, &tasks, lock.terms.trials, lock.arms.len())
+    let Terms { seed, agent, trials, .. } = &lock.terms;
+    match lock.version {
+        Version::V1 => plan(*seed, &agent.models, &tasks, *trials, lock.arms.len()),
+    }
 }
 
 fn plan(seed: u64, models: &[String], tasks: &[&str], trials: u32, arms: usize) -> Vec<Planned> {

@@ -28,6 +28,13 @@ keywords! {
     }
 }
 
+impl Role {
+    /// Whether it is the skill, or a control that the skill must beat.
+    pub fn decides(self) -> bool {
+        matches!(self, Self::Off | Self::Placebo | Self::On)
+    }
+}
+
 /// Every arm of one model, task and trial. Blocks sort as the statistics need them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Block {

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod cluster;
 pub mod gate;
+pub mod planning;
 pub mod scaffold;
 pub mod sequence;
 pub mod status;

@@ -5,8 +5,7 @@ use crate::base::files::Tree;
 use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::Collection;
-use crate::format::log::Logs;
-use crate::format::study::{Lock, StudyName};
+use crate::format::study::StudyName;
 use crate::protocol::register::{self, Registration};
 use crate::protocol::run::{self, Observer, Options};
 
@@ -37,8 +36,7 @@ impl Sequence<'_> {
     /// Makes the missing runs of a registered study, and decides it.
     pub fn run_to_verdict(&self, observer: &dyn Observer) -> Result<Verdict> {
         run::run(self.collection, self.study, self.options, observer)?;
-        let lock = Lock::read(self.collection, self.study)?;
-        verdict::of_study(&lock, &Logs::read(self.collection, &lock)?.runs)
+        verdict::read(self.collection, self.study)
     }
 
     /// Commits the study's logs and nothing else.

@@ -8,12 +8,13 @@ use serde::Serialize;
 use self::scenario::{ON, Scenario};
 use super::decision::Decision;
 use super::decision::contrast::sign;
-use super::decision::looks::{self, LookState};
+use super::decision::looks;
 use super::decision::observation::Arm;
 use super::decision::sample::{Sample, Series};
 use crate::analysis::stats;
 use crate::base::rng::Rng;
 use crate::base::text::keywords;
+use crate::format::study::Version;
 use crate::format::study::rule::{DEFAULT_ALPHA, Rule};
 use crate::format::trial::{self, Role};
 
@@ -88,10 +89,10 @@ impl Measured {
     }
 }
 
-/// `begin` is told each scenario's name as work on it starts.
-pub fn calibrate(studies: u32, seed: u64, begin: impl Fn(&str)) -> Calibration {
+/// Simulates every scenario. `begin` is told each one's name as work on it starts.
+pub fn calibrate(version: Version, studies: u32, seed: u64, begin: impl Fn(&str)) -> Calibration {
     let measure = |scenario| {
-        let simulation = Simulation::new(scenario, studies, seed);
+        let simulation = Simulation::new(version, scenario, studies, seed);
         begin(scenario.name);
         Measured {
             name: scenario.name,
@@ -101,7 +102,8 @@ pub fn calibrate(studies: u32, seed: u64, begin: impl Fn(&str)) -> Calibration {
         }
     };
     let scenarios: Vec<Measured> = scenario::ALL.iter().map(measure).collect();
-    let admitted_in_five_attempts = Simulation::new(&scenario::WORST_NULL, studies, seed).retries();
+    let admitted_in_five_attempts =
+        Simulation::new(version, &scenario::WORST_NULL, studies, seed).retries();
     let allow = |rate: f64| {
         rate + STANDARD_ERRORS_ALLOWED * (rate * (1.0 - rate) / f64::from(studies)).sqrt()
     };
@@ -113,6 +115,7 @@ pub fn calibrate(studies: u32, seed: u64, begin: impl Fn(&str)) -> Calibration {
 }
 
 struct Simulation<'a> {
+    version: Version,
     scenario: &'a Scenario,
     rule: Rule,
     studies: u32,
@@ -127,13 +130,9 @@ struct SimulatedStudy<'a> {
 }
 
 impl<'a> Simulation<'a> {
-    fn new(scenario: &'a Scenario, studies: u32, seed: u64) -> Self {
-        Self {
-            scenario,
-            rule: super::verdict::claims::usual_rule(vec![scenario.claim()]),
-            studies,
-            seed,
-        }
+    fn new(version: Version, scenario: &'a Scenario, studies: u32, seed: u64) -> Self {
+        let rule = super::verdict::claims::usual_rule(vec![scenario.claim()]);
+        Self { version, scenario, rule, studies, seed }
     }
 
     fn rates(&self, size: (usize, u32)) -> Rates {
@@ -173,7 +172,7 @@ impl<'a> Simulation<'a> {
         admitted
     }
 
-    /// Each study has its own stream and gives whole numbers, so the threads' order changes nothing.
+    /// Averages counts over the studies. Each has its own stream, so the threads' order changes nothing.
     fn average<const N: usize>(
         &self,
         size: (usize, u32),
@@ -214,14 +213,10 @@ impl<'a> SimulatedStudy<'a> {
     /// Whether the rule admits, and after how many trials it stops.
     fn decide(&self, looks: u32, attempt: u32) -> (bool, u32) {
         let (rule, (tasks, trials)) = (&self.simulation.rule, self.size);
-        let schedule =
-            looks::schedule(looks, tasks, trials, looks::attempt_level(rule.alpha, attempt));
-        match looks::replay(rule, &self.sample, &schedule, trials) {
-            LookState::Stopped(look, result) => {
-                (result.decision() == Decision::Admit, schedule[look].trial)
-            }
-            LookState::Before(_) => unreachable!("every simulated run is graded"),
-        }
+        let (version, level) = (self.simulation.version, looks::attempt_level(rule.alpha, attempt));
+        let schedule = looks::schedule(version, looks, tasks, trials, level);
+        let ruling = looks::decide(version, rule, &self.sample, schedule, trials);
+        (ruling.decision == Decision::Admit, ruling.schedule[ruling.look].trial)
     }
 
     fn bare_medians_admit(&self) -> bool {
@@ -251,7 +246,7 @@ mod tests {
 
     fn early_stopping(name: &str, studies: u32) -> EarlyStopping {
         let scenario = scenario::ALL.iter().find(|scenario| scenario.name == name).unwrap();
-        Simulation::new(scenario, studies, 1).early_stopping()
+        Simulation::new(Version::V1, scenario, studies, 1).early_stopping()
     }
 
     #[test]

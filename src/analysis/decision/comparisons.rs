@@ -7,11 +7,11 @@ use crate::analysis::stats::NOISE;
 use crate::format::study::rule::{Direction, Primary, Rule, Unit};
 use crate::format::trial::Role;
 
-/// A lower level would widen a guard's interval, so that a stricter study let more harm through.
+/// The level of every guard. A lower one would widen its interval, and so let more harm through.
 pub const GUARD_LEVEL: f64 = 0.05;
 /// Keeps an estimate that is exactly at a minimum or a margin from failing by a rounding error.
 pub const SLACK: f64 = 1e-9;
-/// Fewer blocks say too little to stop a study early.
+/// The fewest blocks on which a study may stop early.
 pub const FEWEST_BLOCKS_TO_STOP: usize = 20;
 
 /// What is demanded of `on`. The numbers are indices of [`Rule::primary`].
@@ -122,7 +122,7 @@ impl ModelTests<'_> {
         (0..self.sample.arms.len()).filter(move |&arm| self.sample.arms[arm].role == role)
     }
 
-    /// `gain_over_off` is given for a placebo, if `off` was met.
+    /// Tests `on` against a control. `gain_over_off` is given for a placebo, if `off` was met.
     fn test(&self, control: usize, demand: Demand, gain_over_off: Option<f64>) -> Option<Test> {
         let model = &self.sample.models[self.model];
         let on = model.series[self.sample.arm(Role::On)].as_ref()?;

@@ -1,13 +1,14 @@
 //! When a study may stop, and at what level it is tested there.
 
-use super::Decision;
 use super::comparisons::{FEWEST_BLOCKS_TO_STOP, LookResult};
 use super::sample::Sample;
+use super::{Decision, Reason};
+use crate::format::study::Version;
 use crate::format::study::rule::Rule;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Look {
-    /// It follows this round of trials, across all tasks and models.
+    /// The round of trials that it follows, across all tasks and models.
     pub trial: u32,
     pub level: f64,
 }
@@ -17,8 +18,9 @@ pub fn attempt_level(alpha: f64, attempt: u32) -> f64 {
     alpha / 2.0_f64.powi(attempt.saturating_sub(1).min(200) as i32)
 }
 
-/// The looks that are not struck out. Never empty, and their levels add up to `level`.
-pub fn schedule(looks: u32, tasks: usize, trials: u32, level: f64) -> Vec<Look> {
+/// The looks that have enough blocks to stop a study. Never empty, and their levels add up to `level`.
+pub fn schedule(version: Version, looks: u32, tasks: usize, trials: u32, level: f64) -> Vec<Look> {
+    let Version::V1 = version;
     let early: Vec<u32> = (1..looks.min(trials))
         .map(|look| (look * trials).div_ceil(looks.min(trials)))
         .filter(|&trial| tasks * trial as usize >= FEWEST_BLOCKS_TO_STOP)
@@ -29,31 +31,44 @@ pub fn schedule(looks: u32, tasks: usize, trials: u32, level: f64) -> Vec<Look> 
     early.into_iter().map(|trial| Look { trial, level: share }).chain([last]).collect()
 }
 
-/// Where a study stands. The numbers are indices of its schedule.
-pub enum LookState {
-    /// Runs that this look needs are not graded yet.
-    Before(usize),
-    Stopped(usize, LookResult),
+/// What the rule concludes, and at which look.
+pub struct Ruling {
+    pub schedule: Vec<Look>,
+    /// The index of the look at which the study stopped, or that it is working towards.
+    pub look: usize,
+    pub result: LookResult,
+    /// Whether every run up to that look is graded.
+    pub is_over: bool,
+    pub decision: Decision,
+    pub reasons: Vec<Reason>,
 }
 
-/// Takes the looks in order, as far as the trials up to `graded_through` allow.
-pub fn replay(rule: &Rule, sample: &Sample, schedule: &[Look], graded_through: u32) -> LookState {
-    let mut index = 0;
+/// Applies a version's rule: takes the looks in order, as far as the trials up to `graded` allow.
+pub fn decide(
+    version: Version,
+    rule: &Rule,
+    sample: &Sample,
+    schedule: Vec<Look>,
+    graded: u32,
+) -> Ruling {
+    let mut look = 0;
     loop {
-        let look = schedule[index];
-        if look.trial > graded_through {
-            return LookState::Before(index);
-        }
-        let result = LookResult::new(rule, sample, look.trial, look.level);
-        let stops = match result.decision() {
+        let Look { trial, level } = schedule[look];
+        let result = match version {
+            Version::V1 => LookResult::new(rule, sample, trial, level),
+        };
+        let is_over = trial <= graded;
+        let decision = if is_over { result.decision() } else { Decision::Incomplete };
+        let stops = match decision {
             Decision::Admit => true,
             Decision::Reject => result.futile().is_some(),
-            Decision::Incomplete => false,
+            Decision::Incomplete => !is_over,
         };
-        if stops || index + 1 == schedule.len() {
-            return LookState::Stopped(index, result);
+        if stops || look + 1 == schedule.len() {
+            let reasons = if decision == Decision::Reject { result.reasons() } else { Vec::new() };
+            return Ruling { schedule, look, result, is_over, decision, reasons };
         }
-        index += 1;
+        look += 1;
     }
 }
 
@@ -63,7 +78,7 @@ mod tests {
 
     fn looks(looks: u32, tasks: usize, trials: u32) -> Vec<(u32, f64)> {
         let rounded = |look: Look| (look.trial, crate::analysis::stats::rounded(look.level));
-        schedule(looks, tasks, trials, 0.05).into_iter().map(rounded).collect()
+        schedule(Version::V1, looks, tasks, trials, 0.05).into_iter().map(rounded).collect()
     }
 
     #[test]

@@ -6,5 +6,8 @@ pub mod looks;
 pub mod observation;
 mod outcome;
 pub mod sample;
+mod study;
 
+pub use looks::{Ruling, decide};
 pub use outcome::{Decision, Estimate, Reason, Scale, Tally};
+pub use study::{Due, Replay, counts_as_zero, due, with_zeros};

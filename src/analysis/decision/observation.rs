@@ -12,13 +12,6 @@ pub struct Arm {
     pub role: Role,
 }
 
-impl Arm {
-    /// Whether it is the skill or a control that the skill must beat.
-    pub fn decides(&self) -> bool {
-        matches!(self.role, Role::Off | Role::Placebo | Role::On)
-    }
-}
-
 /// One graded run.
 #[derive(Clone, Copy)]
 pub struct Observation<'a> {
@@ -131,7 +124,7 @@ impl<'a> Observations<'a> {
 
     /// The runs of a model's deciding arms, arm by arm.
     pub fn deciding(&self, model: usize) -> impl Iterator<Item = (&Arm, &ArmRuns<'a>)> {
-        self.arms.iter().zip(&self.runs[model]).filter(|(arm, _)| arm.decides())
+        self.arms.iter().zip(&self.runs[model]).filter(|(arm, _)| arm.role.decides())
     }
 }
 

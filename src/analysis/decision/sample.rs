@@ -9,7 +9,7 @@ use crate::format::trial::Role;
 const LARGEST_VALUE: f64 = 1e100;
 
 pub struct Sample {
-    /// Holds one `on` and one `off`.
+    /// The arms, of which one is `on` and one is `off`.
     pub arms: Vec<Arm>,
     pub models: Vec<ModelSample>,
 }
@@ -18,7 +18,7 @@ pub struct Sample {
 pub struct ModelSample {
     /// Every block that should be there, in order.
     pub slots: Vec<Slot>,
-    /// One for each arm. `None` where the arm is no part of this model's experiment.
+    /// One for each arm. `None` where the arm is not part of this model's experiment.
     pub series: Vec<Option<Series>>,
     /// The last trial up to which each task's trials are copies of each other in every deciding arm.
     pub copies_through: u32,

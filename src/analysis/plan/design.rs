@@ -5,12 +5,13 @@ use crate::error::{Error, Result};
 use crate::format::study::lock::MAX_RUNS;
 use crate::format::study::rule::{Rule, Unit};
 use crate::format::study::terms::Program;
-use crate::format::study::{Lock, StudyName, Terms};
+use crate::format::study::{Lock, StudyName, Terms, Version};
 use crate::format::trial::Role;
 
 #[derive(Clone, Debug)]
 pub struct Design {
     pub study: Option<String>,
+    pub version: Version,
     pub rule: Rule,
     pub tasks: usize,
     pub trials: u32,
@@ -27,9 +28,10 @@ pub struct Design {
 
 impl Design {
     /// A first attempt on one model, with the usual four arms.
-    pub fn usual(rule: Rule) -> Self {
+    pub fn usual(version: Version, rule: Rule) -> Self {
         Self {
             study: None,
+            version,
             rule,
             tasks: 12,
             trials: 5,
@@ -52,6 +54,7 @@ impl Design {
     ) -> Self {
         Self {
             study: Some(study.to_string()),
+            version: terms.version,
             rule: terms.rule.clone(),
             tasks,
             trials: terms.trials,
@@ -97,12 +100,8 @@ impl Design {
     }
 
     pub(super) fn schedule(&self) -> Vec<Look> {
-        looks::schedule(
-            self.rule.looks,
-            self.tasks,
-            self.trials,
-            looks::attempt_level(self.rule.alpha, self.attempt),
-        )
+        let level = looks::attempt_level(self.rule.alpha, self.attempt);
+        looks::schedule(self.version, self.rule.looks, self.tasks, self.trials, level)
     }
 
     pub(super) fn last_look(&self) -> Look {

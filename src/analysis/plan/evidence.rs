@@ -14,12 +14,12 @@ use crate::format::study::StudyName;
 use crate::format::study::rule::{Among, Primary, Unit};
 use crate::format::trial::{OFF, ON, Role, metric};
 
-/// A spread from fewer repeats than this is more noise than knowledge.
+/// The fewest repeats from which a spread is estimated.
 const FEWEST_REPEATS: usize = 4;
 
 #[derive(Default)]
 pub struct Evidence<'a> {
-    /// Stands in brackets after a figure.
+    /// Where the runs come from, as it is printed after a figure.
     pub source: String,
     graded: Vec<Observation<'a>>,
 }
@@ -41,7 +41,7 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// Refuses logs that say nothing of any of these models.
+    /// An earlier study's runs. It is an error if none is on one of these models.
     pub fn logs(study: &StudyName, runs: &'a [Run], models: &[String]) -> Result<Self> {
         let logs = Self { source: format!("from the logs of {study}"), ..Self::pilot(runs) };
         if models.iter().any(|model| logs.control(model).next().is_some()) {

@@ -47,7 +47,7 @@ pub struct Forecast {
     effect_source: &'static str,
     /// The mean with no skill. Every rate has one.
     pub baseline: Option<Known>,
-    /// Only where a block counts if both its runs passed.
+    /// The share of runs that pass, if a block counts only where both did.
     pass_rate: Option<Known>,
     spread: Spread,
 }
@@ -186,7 +186,7 @@ impl Forecast {
         design.tasks as f64 * share
     }
 
-    /// `None` if the spread is unknown.
+    /// The precision at a look, if the true effect has this size. `None` if the spread is unknown.
     pub fn precision(&self, design: &Design, look: Look, effect: f64) -> Option<Precision> {
         let of_blocks = match &self.spread {
             Spread::Binomial => {

@@ -21,11 +21,11 @@ use crate::format::study::Lock;
 use crate::format::study::rule::{Direction, MinimumEffect, Unit};
 
 pub const WANTED_POWER: f64 = 0.8;
-/// More runs than give this are not worth their money.
+/// The power past which a budget buys no more trials.
 const AMPLE_POWER: f64 = 0.99;
 /// The share of a budget that a design may count on, since runs with a skill cost more than a pilot's.
 pub const BUDGET_SHARE: f64 = 0.9;
-/// More tasks make a verdict speak for more, so they are kept for this share of the best power.
+/// A design with more tasks is preferred if it has this share of the best power.
 const NEARLY_AS_GOOD: f64 = 0.95;
 pub const MOST_TRIALS: u32 = 200;
 pub const MOST_TASKS: usize = 500;
@@ -148,7 +148,7 @@ pub fn plan(
     Ok(plan)
 }
 
-/// The mean over the models, each of which makes as many runs.
+/// The cost of a run: the mean over the models, which all make as many runs.
 fn cost_per_run(
     design: &Design,
     stated: &Assumptions,
@@ -230,7 +230,7 @@ impl Planner<'_> {
         })
     }
 
-    /// Up to a third of the tasks may go, where that pays for another round of trials.
+    /// The best design for a budget. It may drop a third of the tasks to pay for more trials.
     fn best_within(&self, design: &Design, budget: f64) -> Result<Design> {
         let cost = self.cost_per_run.ok_or_else(|| {
             Error::new("a budget needs the cost of a run, which is unknown").help(

@@ -8,7 +8,7 @@ use crate::analysis::decision::looks::Look;
 use crate::analysis::stats;
 use crate::base::rng::Rng;
 
-/// Enough for about one point of error.
+/// The studies to draw, for about one point of error.
 const DRAWS: u32 = 2000;
 
 /// One primary metric on one model, at each look.

@@ -1,4 +1,4 @@
-//! What is wrong with a design, with the way to mend it.
+//! What is wrong with a design, with the way to fix it.
 
 use super::forecast::Forecast;
 use super::{Design, Evidence, MOST_TRIALS, Plan, WANTED_POWER};
@@ -9,7 +9,7 @@ use crate::base::text::count;
 use crate::format::study::rule::{Direction, Unit};
 use crate::format::trial::metric;
 
-/// Fewer tasks say little of tasks like them.
+/// The fewest tasks that can speak for tasks like them.
 const TASKS_TO_GENERALISE: usize = 20;
 
 pub fn of(

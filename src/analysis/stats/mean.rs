@@ -2,7 +2,7 @@
 
 use super::student::{critical_t, two_tails};
 
-/// With fewer units there is an estimate, but no interval and no p.
+/// The fewest units that give an interval and a p.
 pub const FEWEST_UNITS: usize = 6;
 
 #[derive(Clone, Copy, Debug)]
@@ -13,7 +13,7 @@ pub struct MeanTest {
 }
 
 impl MeanTest {
-    /// `extra_spread` is added to the sum of squares. `None` if there are no units.
+    /// Tests the mean of `units`, if there are any. `extra_spread` is added to the sum of squares.
     pub fn of(units: &[f64], extra_spread: f64) -> Option<Self> {
         let mean = super::mean(units.iter().copied())?;
         let mut squares = 0.0;
@@ -36,7 +36,7 @@ impl MeanTest {
         })
     }
 
-    /// Two-sided. The interval decides, so p is kept on its side of `level`.
+    /// The two-sided p, kept on the same side of `level` as the interval, which decides.
     pub fn p(&self, level: f64) -> Option<f64> {
         let [low, high] = self.interval(level)?;
         if self.standard_error == 0.0 {

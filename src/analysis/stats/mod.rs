@@ -30,7 +30,7 @@ pub fn rounded(value: f64) -> f64 {
     if value.abs() < NOISE { 0.0 } else { format!("{value:.5e}").parse().unwrap_or(value) }
 }
 
-/// Summed left to right. `None` if there are no values.
+/// The mean, summed from left to right. `None` if there are no values.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let (mut sum, mut count) = (0.0, 0.0);
     for value in values {
@@ -40,7 +40,7 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (count > 0.0).then(|| sum / count)
 }
 
-/// Reorders `values`.
+/// The median. It sorts `values`.
 pub fn median(values: &mut [f64]) -> Option<f64> {
     values.sort_unstable_by(f64::total_cmp);
     let upper = values.get(values.len() / 2)?;

@@ -4,7 +4,7 @@ use std::f64::consts::SQRT_2;
 
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
-/// `headroom` is how far the true effect lies above what the estimate must reach, in standard errors.
+/// The chance of beating every control, if the true effect is `headroom` standard errors above the threshold.
 ///
 /// The comparisons share one arm, so they are independent only given that arm's own error, over
 /// which this integrates.

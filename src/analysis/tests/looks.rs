@@ -1,8 +1,7 @@
 //! Where a study stops.
 
 use super::{At, MORE_PASSES, Study, only_on};
-use crate::analysis::decision::Decision;
-use crate::analysis::verdict::{Due, due};
+use crate::analysis::decision::{Decision, Due, due};
 use crate::format::log::Outcome;
 
 fn three_looks(passes: impl Fn(At) -> bool) -> Study {

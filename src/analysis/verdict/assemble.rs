@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use super::record::{Comparison, ExposureGroup, LookTaken, Note, Purpose, RunCounts, Verdict};
 use super::{breakdown, explain, remarks};
-use crate::analysis::decision::comparisons::{Demand, LookResult, Test};
+use crate::analysis::decision::comparisons::{Demand, Test};
 use crate::analysis::decision::contrast::{Contrast, Measure};
-use crate::analysis::decision::looks::Look;
 use crate::analysis::decision::observation::{Observations, Slot};
 use crate::analysis::decision::sample::Sample;
-use crate::analysis::decision::{Decision, Scale};
+use crate::analysis::decision::{Ruling, Scale};
 use crate::analysis::stats;
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction, Rule, Unit};
@@ -20,33 +19,28 @@ pub struct Assembly<'a> {
     /// Only the runs that count.
     pub observations: &'a Observations<'a>,
     pub sample: &'a Sample,
-    pub schedule: &'a [Look],
-    /// An index of `schedule`.
-    pub look: usize,
-    pub result: &'a LookResult,
-    /// Whether every run up to the look is graded.
-    pub is_over: bool,
+    pub ruling: &'a Ruling,
 }
 
 impl Assembly<'_> {
     pub fn verdict(&self, study: &str, runs: RunCounts) -> Verdict {
-        let decision = if self.is_over { self.result.decision() } else { Decision::Incomplete };
+        let Ruling { schedule, look, is_over, decision, reasons, .. } = self.ruling;
         let arms = breakdown::arms(self.rule, self.observations, self.sample);
         let mut verdict = Verdict {
             study: study.to_owned(),
-            decision,
-            reasons: if decision == Decision::Reject { self.result.reasons() } else { Vec::new() },
-            explanations: explain::decision(self, decision, &runs),
+            decision: *decision,
+            reasons: reasons.clone(),
+            explanations: explain::decision(self, &runs),
             exploratory: false,
             notes: self.notes(),
             remarks: Vec::new(),
             registration: None,
             level: stats::rounded(self.level()),
             look: LookTaken {
-                number: self.look + 1,
-                of: self.schedule.len(),
+                number: look + 1,
+                of: schedule.len(),
                 trial: self.through(),
-                stopped_early: self.is_over && self.look + 1 < self.schedule.len(),
+                stopped_early: *is_over && look + 1 < schedule.len(),
             },
             accuracy_margin: self.rule.accuracy_margin,
             runs,
@@ -59,12 +53,13 @@ impl Assembly<'_> {
             tasks: breakdown::tasks(self.rule, self.observations),
             checks: breakdown::checks(self.observations),
             single_trials: breakdown::single_trials(self.rule, self.observations),
+            withdrawn: None,
         };
         verdict.remarks = remarks::on_numbers(self, &verdict);
         verdict
     }
 
-    /// `exposures` has an item for each task.
+    /// The primaries against `off`, by exposure. `exposures` has an item for each task.
     pub fn exposure_groups(&self, exposures: &[Option<Exposure>]) -> Vec<ExposureGroup> {
         let arms = [self.sample.arm(Role::On), self.sample.arm(Role::Off)];
         let present: BTreeSet<Exposure> = exposures.iter().flatten().copied().collect();
@@ -84,11 +79,11 @@ impl Assembly<'_> {
     }
 
     pub fn through(&self) -> u32 {
-        self.schedule[self.look].trial
+        self.ruling.schedule[self.ruling.look].trial
     }
 
     pub fn level(&self) -> f64 {
-        self.schedule[self.look].level
+        self.ruling.schedule[self.ruling.look].level
     }
 
     /// The models that were judged without a placebo.
@@ -115,7 +110,7 @@ impl Assembly<'_> {
     }
 
     fn comparisons(&self, model: usize) -> Vec<Comparison> {
-        let tests = self.result.tests.iter().filter(|test| test.model == model);
+        let tests = self.ruling.result.tests.iter().filter(|test| test.model == model);
         let mut comparisons: Vec<Comparison> = tests.map(|test| self.deciding(test)).collect();
         let (on, off) = (self.sample.arm(Role::On), self.sample.arm(Role::Off));
         let arms = || self.sample.arms.iter().enumerate().filter(|(arm, _)| *arm != on);

@@ -104,7 +104,7 @@ pub fn tasks(rule: &Rule, observations: &Observations) -> Vec<TaskResult> {
 }
 
 fn bound(arms: &[(&Arm, &Runs)]) -> Option<Bound> {
-    let deciding = || arms.iter().filter(|(arm, _)| arm.decides()).map(|(_, runs)| *runs);
+    let deciding = || arms.iter().filter(|(arm, _)| arm.role.decides()).map(|(_, runs)| *runs);
     if deciding().count() < 2 {
         None
     } else if deciding().all(|runs| passes(runs) == 0) {
@@ -151,7 +151,7 @@ pub fn single_trials(rule: &Rule, observations: &Observations) -> Vec<SingleTria
     (0..observations.models.len()).flat_map(each).collect()
 }
 
-/// `None` if there is one trial, or no arm has the best mean to itself.
+/// Counts the trials that name another winner. `None` if there is one trial, or no single best arm.
 fn trial_winners(
     primary: &Primary,
     observations: &Observations,

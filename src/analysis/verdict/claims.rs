@@ -30,7 +30,7 @@ pub fn without_repeats(mut rule: Rule) -> Rule {
     rule
 }
 
-/// Each list has an item for each metric, one for them all, or none.
+/// A claim as flags give it. Each list has an item for each metric, one for them all, or none.
 pub struct Claims<'a> {
     pub metrics: &'a [String],
     pub directions: &'a [Direction],

@@ -10,16 +10,16 @@ use crate::base::text::count;
 use crate::format::study::rule::{Among, Direction};
 use crate::format::trial::{Role, metric};
 
-pub fn decision(assembly: &Assembly, decision: Decision, runs: &RunCounts) -> Vec<String> {
-    let tests = &assembly.result.tests;
-    let finding = |test| DescribedTest::new(assembly, test);
-    match decision {
-        Decision::Incomplete if !assembly.is_over => vec![unfinished(runs)],
+pub fn decision(assembly: &Assembly, runs: &RunCounts) -> Vec<String> {
+    let tests = &assembly.ruling.result.tests;
+    let described = |test| DescribedTest::new(assembly, test);
+    let sentences = match assembly.ruling.decision {
+        Decision::Incomplete if !assembly.ruling.is_over => vec![unfinished(runs)],
         Decision::Incomplete => {
             let mut gappy: Vec<&Test> =
                 tests.iter().filter(|test| test.contrast.misses_too_much()).collect();
             gappy.dedup_by_key(|test| test.model);
-            gappy.into_iter().map(|test| finding(test).gaps()).collect()
+            gappy.into_iter().map(|test| described(test).gaps()).collect()
         }
         Decision::Admit => {
             let claims_passes =
@@ -46,12 +46,14 @@ pub fn decision(assembly: &Assembly, decision: Decision, runs: &RunCounts) -> Ve
             let mut failed: Vec<(Reason, &Test)> =
                 counted.filter_map(|test| Some((test.failure?, test))).collect();
             failed.sort_by_key(|(reason, _)| *reason);
-            failed.into_iter().map(|(reason, test)| finding(test).failure(reason)).collect()
+            failed.into_iter().map(|(reason, test)| described(test).failure(reason)).collect()
         }
-    }
+    };
+    let leak = (!runs.holdout_text.is_empty()).then(|| leak(&runs.holdout_text));
+    leak.into_iter().chain(sentences).collect()
 }
 
-pub fn leak(runs: &[String]) -> String {
+fn leak(runs: &[String]) -> String {
     format!(
         "Text that only the hidden tests have appears in {} ({}), so the tests were not hidden and this study can admit nothing.",
         count(runs.len(), "run"),
@@ -80,17 +82,17 @@ fn unfinished(runs: &RunCounts) -> String {
     )
 }
 
-/// `findings` are one model's and one metric's, `off` first.
-fn success(findings: &[DescribedTest]) -> String {
-    let against = |finding: &DescribedTest| {
-        format!("{} against {}", figures::effect(&finding.numbers), finding.control())
+/// Says that the tests of one model and one metric are met. `off` comes first.
+fn success(tests: &[DescribedTest]) -> String {
+    let against = |test: &DescribedTest| {
+        format!("{} against {}", figures::effect(&test.numbers), test.control())
     };
-    let first = &findings[0];
+    let first = &tests[0];
     first.sentence(format!(
         "the skill met its minimum of {}: {} changed by {}.",
         first.minimum(),
         first.metric(),
-        figures::list(&findings.iter().map(against).collect::<Vec<_>>()),
+        figures::list(&tests.iter().map(against).collect::<Vec<_>>()),
     ))
 }
 
@@ -221,7 +223,7 @@ impl<'a> DescribedTest<'a> {
     }
 
     fn gain_over_off(&self) -> String {
-        let mut tests = self.assembly.result.tests.iter();
+        let mut tests = self.assembly.ruling.result.tests.iter();
         let off =
             tests.find(|test| (test.model, test.demand) == (self.test.model, self.test.demand));
         let gain = off.and_then(|test| test.gain).unwrap_or(0.0);

@@ -4,13 +4,17 @@ use std::collections::BTreeSet;
 
 use super::assemble::Assembly;
 use super::record::{RunCounts, Verdict};
-use crate::analysis::decision::comparisons::LookResult;
+use crate::analysis::decision;
 use crate::analysis::decision::looks::Look;
 use crate::analysis::decision::observation::{Arm, ArmRuns, Observation, Observations, Slot};
 use crate::analysis::decision::sample::{self, ModelSample, Sample, Series};
 use crate::error::{Error, Result};
+use crate::format::study::Version;
 use crate::format::study::rule::Rule;
 use crate::format::trial::{Block, Role};
+
+/// The rule for results that have no lock to name one.
+const VERSION: Version = Version::V1;
 
 /// A run that has no grade, and so leaves a gap in its block.
 pub struct Gap<'a> {
@@ -19,7 +23,7 @@ pub struct Gap<'a> {
     pub is_void: bool,
 }
 
-/// `arms` holds one `on` and one `off`, and every arm of `graded` and `gaps`.
+/// Judges results at one look. `arms` holds one `on`, one `off` and every arm of `graded` and `gaps`.
 pub fn of_results(
     name: &str,
     rule: &Rule,
@@ -48,15 +52,8 @@ pub fn of_results(
         ungraded: gaps.len() - void,
         ..RunCounts::default()
     };
-    let assembly = Assembly {
-        rule,
-        observations: &observations,
-        sample: &sample,
-        schedule: &[look],
-        look: 0,
-        result: &LookResult::new(rule, &sample, look.trial, look.level),
-        is_over: true,
-    };
+    let ruling = decision::decide(VERSION, rule, &sample, vec![look], look.trial);
+    let assembly = Assembly { rule, observations: &observations, sample: &sample, ruling: &ruling };
     Ok(Verdict { exploratory: true, ..assembly.verdict(name, counts) })
 }
 
@@ -83,7 +80,7 @@ fn sample_of(
             ))
             .help("models are never pooled, so each needs both `on` and `off`"));
         }
-        if arm.decides() {
+        if arm.role.decides() {
             slots.extend(&own);
         }
         Ok((!own.is_empty()).then(|| Series::of(rule, runs)))

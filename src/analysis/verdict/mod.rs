@@ -15,4 +15,4 @@ mod study;
 pub use claims::Claims;
 pub use explore::{Gap, of_results};
 pub use record::*;
-pub use study::{Due, due, of_study};
+pub use study::{of_study, read};

@@ -13,6 +13,7 @@ use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction, Margin, MinimumEffect, Unit};
 use crate::format::transcript::Outage;
 use crate::format::trial::Role;
+use crate::format::withdrawal::Retirement;
 
 keywords! {
     /// A way in which the rule itself was applied differently.
@@ -75,11 +76,15 @@ pub struct Verdict {
     pub single_trials: Vec<SingleTrials>,
     /// With several models: the cheapest of those on which `on` passes within 5 points of the best.
     pub cheapest_model: Option<String>,
+    /// A withdrawn study admits nothing, whatever its runs gave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<Retirement>,
 }
 
 impl Verdict {
     pub fn exit(&self) -> Exit {
         match self.decision {
+            _ if self.withdrawn.is_some() => Exit::Failed,
             Decision::Admit => Exit::Fine,
             Decision::Reject => Exit::Failed,
             Decision::Incomplete => Exit::Incomplete,

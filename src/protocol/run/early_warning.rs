@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use crate::analysis::decision::counts_as_zero;
 use crate::error::{Error, Exit};
 use crate::format::log::{Flag, Logs, Run};
 use crate::format::study::Lock;
@@ -47,7 +48,8 @@ impl<'a> EarlyWarnings<'a> {
         for (primary, lacking) in self.lock.terms.rule.primary.iter().zip(&mut seen.unmeasured) {
             // A preference comes later, when the whole block is ranked.
             let is_due = run.ending == Ending::Finished
-                && (passed || (primary.among == Among::All && primary.metric != metric::SCORE))
+                && (passed || primary.among == Among::All)
+                && !counts_as_zero(self.lock, run, &primary.metric)
                 && primary.metric != metric::PREFERENCE;
             if run.metric(&primary.metric).is_some() {
                 *lacking = None;

@@ -20,13 +20,12 @@ pub use completion::Completion;
 
 use std::num::NonZeroUsize;
 
-use crate::analysis::verdict::{self, Due};
+use crate::analysis::decision::{self, Due};
 use crate::base::{interrupt, text};
 use crate::error::{Error, Exit, Result};
 use crate::execution::schedule::{self, Planned, Shard};
 use crate::format::collection::Collection;
 use crate::format::log::Logs;
-use crate::format::log::journal::Entry;
 use crate::format::study::StudyName;
 use crate::format::withdrawal::Withdrawal;
 use crate::protocol::register::{self, IfChanged, LoadedStudy};
@@ -43,9 +42,9 @@ pub struct Options {
     pub as_registered: bool,
 }
 
-/// Is told how the work is going, from any thread.
+/// Receives progress, from any thread.
 pub trait Observer: Sync {
-    /// `total` is the worst case, in which no look stops the study.
+    /// Announces the work. `total` is the worst case, in which no look stops the study.
     fn begin(&self, label: &str, done: usize, total: usize, jobs: usize);
     /// One more of the total is done. `spent_usd` is `None` while no cost is known.
     fn advance(&self, spent_usd: Option<f64>);
@@ -60,7 +59,8 @@ pub enum Ended {
     ShareDone,
 }
 
-/// An outage, the budget or Ctrl-C is an error with exit code 3, and the same call goes on from there.
+/// Makes the runs that are missing. An outage, the budget or Ctrl-C is an error with exit code 3,
+/// and the same call goes on from there.
 pub fn run(
     collection: &Collection,
     study: &StudyName,
@@ -80,7 +80,7 @@ pub fn run(
         .collect();
     let logs = Logs::read(collection, lock)?;
     recorder::publish_ended(collection, lock, &logs, &own)?;
-    let through = match verdict::due(lock, &logs.runs)? {
+    let through = match decision::due(lock, &logs.runs)? {
         Due::Stopped { trial } => return Ok(Ended::Complete { trial }),
         Due::Through { trial } => trial,
     };
@@ -91,34 +91,15 @@ pub fn run(
 
     let sandbox = register::start_sandbox(collection, &lock.terms.tasks, options.no_sandbox)?;
     let runner = runner::Runner::new(collection, &loaded, sandbox, observer)?;
-    let (drift, accepted) =
-        drift::DriftDetector::new(&logs, runner.agent.version(), options.accept_change)?;
     let share = completion.missing(own.iter().copied(), through).max(1) as f64
         / completion.missing(&plan, through).max(1) as f64;
-    let budget = budget::Budget::new(collection, lock, &logs, options.budget_usd, share)?;
-    // The journal opens after the probe, so that a study with a misspelt model can still be registered again.
-    let probes_usd =
-        if shard.index() == 1 { probe::probe(collection, &runner, &logs, &budget)? } else { None };
-    let recorder = recorder::Recorder::open(collection, lock, &logs.journal, options.shard)?;
-    let openings = [
-        options.budget_usd.map(|usd| Entry::Budget { usd }),
-        accepted,
-        probes_usd.map(|usd| Entry::Spent { usd, on: "probe".into() }),
-    ];
-    openings.iter().flatten().try_for_each(|entry| recorder.note(entry))?;
+    let worker = Worker::open(collection, &runner, &logs, options, share)?;
 
     let horizon = if options.shard.is_some() { through } else { lock.terms.trials };
     let total =
         own.iter().filter(|planned| planned.block.trial <= horizon).count() * lock.arms.len();
     let done = total - completion.missing(own.iter().copied(), horizon);
     observer.begin(study.as_str(), done, total, runner.jobs(options.jobs));
-    let worker = Worker::new(
-        &runner,
-        &recorder,
-        &budget,
-        &drift,
-        early_warning::EarlyWarnings::new(lock, &logs),
-    );
     run_looks(collection, &worker, &own, options, logs, through)
 }
 
@@ -140,7 +121,7 @@ fn run_looks(
             |planned, halt| worker.block(planned, &before, halt),
         )?;
         logs = Logs::read(collection, lock)?;
-        match verdict::due(lock, &logs.runs)? {
+        match decision::due(lock, &logs.runs)? {
             Due::Stopped { trial } => return Ok(Ended::Complete { trial }),
             _ if !Completion::of(lock, &logs).unfinished(own, through).is_empty() => {
                 return Err(worker.ungraded_error());

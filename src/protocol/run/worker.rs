@@ -1,33 +1,34 @@
-//! Taking one block from wherever it stands to graded.
+//! Runs, grades and ranks whatever one block still lacks.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, Once, PoisonError};
 
-use super::Completion;
 use super::budget::Budget;
 use super::drift::DriftDetector;
 use super::early_warning::{EarlyWarning, EarlyWarnings};
 use super::outage::backoff;
 use super::pool::Halt;
+use super::probe::probe;
 use super::recorder::{Recorder, Recovered};
 use super::runner::Runner;
 use super::work::{AgentOutput, RunKey};
+use super::{Completion, Options};
 use crate::error::{Error, Exit, Result};
 use crate::execution::judge::Submission;
 use crate::execution::schedule::Planned;
+use crate::format::collection::Collection;
 use crate::format::log::journal::Entry;
-use crate::format::log::{Grading, Outcome, Run};
+use crate::format::log::{Grading, Logs, Outcome, Run};
 use crate::format::transcript::Outage;
-use crate::format::trial::Role;
 
-/// With the grader or the judges down, more runs would only pile up.
+/// This many ungraded runs in a row stop the work, since the grader or the judges must be down.
 const MAX_UNGRADED_IN_A_ROW: usize = 3;
 
 pub struct Worker<'a> {
     pub runner: &'a Runner<'a>,
-    recorder: &'a Recorder<'a>,
-    budget: &'a Budget,
-    drift: &'a DriftDetector,
+    recorder: Recorder<'a>,
+    budget: Budget,
+    drift: DriftDetector,
     early_warnings: EarlyWarnings<'a>,
     anything_worked: AtomicBool,
     ungraded_in_a_row: AtomicUsize,
@@ -36,25 +37,41 @@ pub struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(
+    /// Checks the agent's version, sets the budget, probes the models and opens the journal.
+    /// `share` is this worker's part of the runs that are due.
+    pub fn open(
+        collection: &'a Collection,
         runner: &'a Runner<'a>,
-        recorder: &'a Recorder<'a>,
-        budget: &'a Budget,
-        drift: &'a DriftDetector,
-        early_warnings: EarlyWarnings<'a>,
-    ) -> Self {
+        logs: &Logs,
+        options: &Options,
+        share: f64,
+    ) -> Result<Self> {
+        let lock = runner.lock;
+        let (drift, accepted) =
+            DriftDetector::new(logs, runner.agent.version(), options.accept_change)?;
+        let budget = Budget::new(collection, lock, logs, options.budget_usd, share)?;
+        // The journal opens after the probe, so that a study with a misspelt model can still be registered again.
+        let probes = options.shard.is_none_or(|shard| shard.index() == 1);
+        let probes_usd = if probes { probe(collection, runner, logs, &budget)? } else { None };
+        let recorder = Recorder::open(collection, lock, &logs.journal, options.shard)?;
+        let openings = [
+            options.budget_usd.map(|usd| Entry::Budget { usd }),
+            accepted,
+            probes_usd.map(|usd| Entry::Spent { usd, on: "probe".into() }),
+        ];
+        openings.iter().flatten().try_for_each(|entry| recorder.note(entry))?;
         let (anything_worked, ungraded_in_a_row, last_ungraded) = Default::default();
-        Self {
+        Ok(Self {
             runner,
             recorder,
             budget,
             drift,
-            early_warnings,
+            early_warnings: EarlyWarnings::new(lock, logs),
             anything_worked,
             ungraded_in_a_row,
             last_ungraded,
             blind_budget: Once::new(),
-        }
+        })
     }
 
     pub fn block(&self, planned: &Planned, completion: &Completion, halt: &Halt) -> Result<()> {
@@ -69,7 +86,7 @@ impl<'a> Worker<'a> {
                 seed: planned.seed,
             };
             let run = self.arm(key, completion, halt)?;
-            if matches!(arm.role, Role::Off | Role::Placebo | Role::On) {
+            if arm.role.decides() {
                 runs.push(run);
             }
         }
@@ -81,7 +98,7 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    /// Tries until the arm is graded, or until only its grader is to blame.
+    /// Runs one arm, retrying outages. Returns a graded or an ungraded run.
     fn arm(&self, mut key: RunKey, completion: &Completion, halt: &Halt) -> Result<Run> {
         let mut latest = match completion.latest(&key.block, &key.arm) {
             Some(run) if run.passed().is_some() => return Ok(run),
@@ -116,7 +133,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// `abandoned` says that an earlier worker started this very attempt and never ended it.
+    /// Makes or recovers one attempt. `abandoned` says that an earlier worker started it and died.
     fn next_attempt(&self, key: &RunKey, latest: Option<&Run>, abandoned: bool) -> Result<Run> {
         let ungraded = latest.filter(|run| matches!(run.outcome, Outcome::Ungraded { .. }));
         let left = if abandoned { self.recorder.left(key)? } else { Recovered::Nothing };

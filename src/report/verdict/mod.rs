@@ -11,23 +11,19 @@ use crate::analysis::decision::Decision;
 use crate::analysis::results::UNNAMED_MODEL;
 use crate::analysis::verdict::Verdict;
 use crate::base::text::{count, one_line};
-use crate::format::withdrawal::Retirement;
 
 /// Longer lists of tasks and checks are cut short, unless all is asked for.
 const ROWS_SHOWN: usize = 20;
 
 pub fn render(verdict: &Verdict) -> String {
-    render_rows(verdict, None, ROWS_SHOWN)
+    render_as(verdict, false)
 }
 
 /// Lists every task and every check if `in_full`.
-pub fn render_as(verdict: &Verdict, withdrawn: Option<&Retirement>, in_full: bool) -> String {
-    render_rows(verdict, withdrawn, if in_full { usize::MAX } else { ROWS_SHOWN })
-}
-
-fn render_rows(verdict: &Verdict, withdrawn: Option<&Retirement>, most_rows: usize) -> String {
-    let mut parts = vec![heading(verdict, withdrawn.is_some())];
-    parts.extend(withdrawn.map(|retired| {
+pub fn render_as(verdict: &Verdict, in_full: bool) -> String {
+    let most_rows = if in_full { usize::MAX } else { ROWS_SHOWN };
+    let mut parts = vec![heading(verdict)];
+    parts.extend(verdict.withdrawn.as_ref().map(|retired| {
         let notice = "It admits nothing, whatever its runs gave below. The reason given is:";
         terminal::wrap(
             "",
@@ -54,7 +50,7 @@ fn render_rows(verdict: &Verdict, withdrawn: Option<&Retirement>, most_rows: usi
     parts.join("\n\n") + "\n"
 }
 
-fn heading(verdict: &Verdict, is_withdrawn: bool) -> String {
+fn heading(verdict: &Verdict) -> String {
     let style = match verdict.decision {
         Decision::Admit => GOOD,
         Decision::Reject => BAD,
@@ -63,7 +59,7 @@ fn heading(verdict: &Verdict, is_withdrawn: bool) -> String {
     let reasons: Vec<&str> = verdict.reasons.iter().map(|reason| reason.as_str()).collect();
     let reasons =
         if reasons.is_empty() { String::new() } else { format!(" ({})", reasons.join(", ")) };
-    let outcome = match is_withdrawn {
+    let outcome = match verdict.withdrawn.is_some() {
         true => paint(CAUTION, "withdrawn"),
         false => paint(style, verdict.decision) + &reasons,
     };

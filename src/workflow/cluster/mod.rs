@@ -5,7 +5,7 @@ mod slurm;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use crate::analysis::verdict::{self, Due};
+use crate::analysis::decision::{self, Due};
 use crate::base::{interrupt, text};
 use crate::error::{Error, Exit, Result};
 use crate::execution::schedule::{self, Planned, Shard};
@@ -35,7 +35,7 @@ pub fn run(
     let mut shown = graded(&logs);
     observer.begin(study.as_str(), shown, lock.planned_runs(), 1);
     let mut fruitless = 0;
-    while let Due::Through { trial } = verdict::due(lock, &logs.runs)? {
+    while let Due::Through { trial } = decision::due(lock, &logs.runs)? {
         let waiting = waiting_shards(lock, &logs, &plan, trial, shards.get());
         if waiting.is_empty() {
             break;

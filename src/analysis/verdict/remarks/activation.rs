@@ -70,7 +70,7 @@ fn forced_reading(lock: &Lock, verdict: &Verdict, forced: &Comparison) -> String
     let fits = match as_gain(forced.effect, primary.direction).interval {
         _ if ignored => "it was seldom loaded even then, so its body is still untested",
         Some([worst, _]) if worst > 0.0 => {
-            "\"never loaded\" fits, and the description is what to mend"
+            "\"never loaded\" fits, and the description is what to fix"
         }
         Some([_, best]) if best < primary.minimum_effect.size() - SLACK => "\"does not help\" fits",
         _ => "that is too little evidence to tell \"never loaded\" from \"does not help\"",

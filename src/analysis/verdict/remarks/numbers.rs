@@ -1,4 +1,4 @@
-//! Remarks that any results can earn, registered or not.
+//! Remarks on the numbers, whether or not they come from a registered study.
 
 use crate::analysis::decision::Decision;
 use crate::analysis::decision::comparisons::as_gain;
@@ -30,7 +30,7 @@ pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Vec<String> {
             on(models)
         ));
     }
-    if !assembly.is_over {
+    if !assembly.ruling.is_over {
         return remarks;
     }
     let primaries: Vec<&Comparison> = verdict.comparisons_for(Purpose::Primary).collect();
@@ -57,7 +57,7 @@ pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Vec<String> {
 fn early_stop(assembly: &Assembly, verdict: &Verdict) -> Option<String> {
     let look = Some(&verdict.look).filter(|look| look.stopped_early)?;
     let saved = count(verdict.runs.planned - verdict.runs.due, "run");
-    let why = match assembly.result.futile().map(|test| assembly.deciding(test)) {
+    let why = match assembly.ruling.result.futile().map(|test| assembly.deciding(test)) {
         Some(futile) => {
             format!("for futility: `{}` showed no gain over `{}`", futile.metric, futile.control)
         }
@@ -82,7 +82,7 @@ fn gaps(primaries: &[&Comparison]) -> Option<String> {
     ))
 }
 
-/// Many repeats of a few tasks can be sure of those tasks, and say little of any other.
+/// Says so if the effect is certain on the registered tasks, but not across tasks.
 fn these_tasks_only(primaries: &[&Comparison]) -> Option<String> {
     let weakest = primaries.iter().find(|primary| {
         let across = primary.direction.and_then(|way| as_gain(primary.across_tasks, way).interval);

@@ -16,7 +16,7 @@ use crate::format::study::terms::SkillSource;
 use crate::format::transcript::Ending;
 use crate::format::trial::metric;
 
-/// `runs` holds every attempt, and `counted` the runs that count.
+/// Every remark on a study. `runs` holds every attempt, and `counted` the runs that count.
 pub fn on_study(
     lock: &Lock,
     runs: &[Run],
@@ -119,7 +119,7 @@ fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<S
     ]
 }
 
-/// A study that spans two versions of the agent or the model measures a mixture of them.
+/// Names each change of agent, judge or model during the study, which then measures a mixture.
 fn changes(counted: &Observations) -> Vec<String> {
     let mixture = |runs: &mut dyn Iterator<Item = &Run>, of: fn(&AgentStamp) -> &Option<String>| {
         let mut seen: BTreeMap<String, usize> = BTreeMap::new();

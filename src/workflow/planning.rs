@@ -1,0 +1,25 @@
+//! Finds the design of a study that is to be planned.
+
+use crate::analysis::plan::Design;
+use crate::error::Result;
+use crate::format::collection::Collection;
+use crate::format::study::{Lock, Preregistration, StudyName};
+use crate::format::trial::{MATCHED, SHUFFLED};
+use crate::protocol::register::Draft;
+use crate::provenance::attempts;
+
+/// The registered design, or the claim's if it is not registered or has been edited since.
+pub fn design(collection: &Collection, study: &StudyName) -> Result<Design> {
+    let claim = Preregistration::read(collection, study)?.digest();
+    if let Some(lock) =
+        Lock::read(collection, study).ok().filter(|lock| lock.preregistration == claim)
+    {
+        return Ok(Design::of_lock(&lock));
+    }
+    let draft = Draft::load(collection, study)?;
+    let is_own = |arm: &String| ![MATCHED, SHUFFLED].contains(&arm.as_str());
+    let placebos = 2 + draft.lint_placebos()?.iter().filter(|placebo| is_own(&placebo.arm)).count();
+    let attempt =
+        1 + attempts::earlier_attempts(collection, study, &draft.whole_skill)?.len() as u32;
+    Ok(Design::of_terms(study, &draft.terms, draft.suite.tasks.len(), placebos, attempt))
+}
