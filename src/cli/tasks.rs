@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::Format;
+use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Error, Exit, Result};
 use crate::execution::sandbox::Sandbox;
@@ -166,12 +167,7 @@ fn find_suite(typed: &Path) -> Result<Suite> {
 
 /// Tasks can be checked outside any collection or repository.
 fn start_sandbox(suite: &Path, no_sandbox: bool) -> Result<Sandbox> {
-    if no_sandbox {
-        return Ok(Sandbox::none());
-    }
-    let repository =
-        crate::base::git::Repo::open(Path::new(".")).map(|repo| repo.folders()).unwrap_or_default();
-    Sandbox::start(&repository.into_iter().chain(suite.canonicalize()).collect::<Vec<_>>())
+    register::sandbox_hiding(Repo::open(Path::new(".")).ok().as_ref(), suite, no_sandbox)
 }
 
 fn run_generate(args: GenerateArgs, format: Format) -> Result<Exit> {

@@ -75,6 +75,14 @@ pub enum SkillSource {
     Audit(Upstream),
 }
 
+impl SkillSource {
+    /// The skill's folder or rules file, also where the claim names its `SKILL.md`. An audit has none.
+    pub fn folder(&self) -> Option<&str> {
+        let Self::Path(path) = self else { return None };
+        Some(path.strip_suffix("/SKILL.md").unwrap_or(path))
+    }
+}
+
 /// A third party's skill, pinned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

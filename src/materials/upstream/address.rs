@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use percent_encoding::percent_decode_str;
 use regex::Regex;
 
 use crate::base::files;
@@ -45,7 +46,7 @@ static GIT_URL: LazyLock<Regex> =
 static PASSWORD: LazyLock<Regex> = pattern!(r"(?i)^(?:https?://[^/]*@|\w+://[^/]*:[^/]*@)");
 
 impl Address {
-    /// A path that exists wins over an `owner/repo` that is spelt the same.
+    /// Reads what the user typed. A path that exists wins over an `owner/repo` that is spelt the same.
     pub fn parse(typed: &str, has_reference: bool) -> Result<Self> {
         let path = files::expand_home(typed);
         if path.exists() { Self::local(&path, has_reference) } else { Self::remote(typed.trim()) }
@@ -62,27 +63,28 @@ impl Address {
         let github = |repository: &str| {
             format!("https://github.com/{}", repository.trim_end_matches(".git"))
         };
+        let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         if let Some(found) = GITHUB.captures(page).or_else(|| RAW_FILE.captures(page)) {
             let url = github(&found[1]);
             return Ok(match found.get(2) {
-                Some(rest) => Self::Link { url, rest: percent_decoded(rest.as_str()) },
+                Some(rest) => Self::Link { url, rest: decoded(rest.as_str()) },
                 None => Self::Repository { url, path: None },
             });
         }
         if let Some(found) = GITLAB.captures(page) {
-            return Ok(Self::Link { url: found[1].to_owned(), rest: percent_decoded(&found[2]) });
+            return Ok(Self::Link { url: found[1].to_owned(), rest: decoded(&found[2]) });
         }
         if GIT_URL.is_match(typed) {
             return Ok(Self::Repository { url: typed.to_owned(), path: None });
         }
-        // `skills/typo` is a slip in a path, and no reason to ask GitHub.
+        // `skills/typo` is a mistyped path, so GitHub is not asked.
         let starts_here = typed.split('/').next().is_some_and(|first| Path::new(first).exists());
         match SHORTHAND.captures(page).filter(|_| !starts_here) {
             Some(found) => {
                 let path = found.get(2).map(|path| path.as_str().to_owned());
                 Ok(Self::Repository { url: github(&found[1]), path })
             }
-            None => Err(Error::new(format!("`{typed}` is no git URL, and there is no such path")).help(
+            None => Err(Error::new(format!("`{typed}` is not a git URL, and there is no such path")).help(
                 "give a git URL, `owner/repo` on GitHub, a link to a skill's folder, or a local path",
             )),
         }
@@ -135,21 +137,6 @@ pub fn shown(folder: &Path) -> String {
         Some(rest) => format!("~/{}", rest.display()),
         None => folder.display().to_string(),
     }
-}
-
-fn percent_decoded(text: &str) -> String {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        match part
-            .split_at_checked(2)
-            .and_then(|(code, rest)| Some((hex::decode(code).ok()?, rest)))
-        {
-            Some((byte, rest)) => bytes.extend(byte.into_iter().chain(rest.bytes())),
-            None => bytes.extend(format!("%{part}").bytes()),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]
@@ -207,7 +194,7 @@ mod tests {
     }
 
     #[test]
-    fn options_remote_helpers_and_missing_paths_are_no_urls() {
+    fn options_remote_helpers_and_missing_paths_are_not_urls() {
         for typed in [
             "--upload-pack=x",
             "ext::sh -c x",

@@ -13,7 +13,7 @@ use crate::base::interrupt;
 use crate::error::{Error, IoContext, Result};
 
 const PROTOCOLS: &str = "https:http:ssh:git:file";
-/// Set inside a hook, and they would turn the fetch on the user's own repository.
+/// Git sets these inside a hook, where they would point the fetch at the user's own repository.
 const REPOSITORY_VARIABLES: [&str; 6] = [
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -23,16 +23,16 @@ const REPOSITORY_VARIABLES: [&str; 6] = [
     "GIT_SHALLOW_FILE",
 ];
 
-/// The commit that a claim records.
+/// Fetches the commit that a claim records.
 pub fn pinned(url: &str, commit: &str) -> Result<Listing> {
     if commit.len() != 40 || !is_commit_id(commit) {
-        return Err(Error::new(format!("`{commit}` is no full commit id, so it pins nothing"))
+        return Err(Error::new(format!("`{commit}` is not a full commit id, so it pins nothing"))
             .help("write all 40 hex digits, as `sugarpill audit` does"));
     }
     at(url, Some(commit))
 }
 
-/// A branch, a tag or a commit; or else the default branch.
+/// Fetches a branch, a tag or a commit; or else the default branch.
 pub fn at(url: &str, reference: Option<&str>) -> Result<Listing> {
     let wanted = reference.unwrap_or("HEAD");
     let missing = || match reference {
@@ -114,7 +114,7 @@ impl<'a> Store<'a> {
         Ok(names.filter_map(|name| name.splitn(3, '/').last()).map(str::to_owned).collect())
     }
 
-    /// What git printed, or what it complained of.
+    /// Runs git, and returns its output or its error text.
     fn git(&self, command: &[&str], refs: &[&str]) -> Result<Result<String, String>> {
         let mut git = Command::new("git");
         git.args([

@@ -27,7 +27,7 @@ pub struct Found {
     pub notice: String,
 }
 
-/// The one skill at what the user typed. Nothing stays on the disk.
+/// Finds the one skill at the address that the user typed. Nothing stays on the disk.
 pub fn find(typed: &str, reference: Option<&str>, path: Option<&str>) -> Result<Found> {
     let (url, listing, place) = match Address::parse(typed, reference.is_some())? {
         Address::Folder(folder) => {
@@ -53,16 +53,16 @@ pub fn find(typed: &str, reference: Option<&str>, path: Option<&str>) -> Result<
     let content = listing.content(&path).map_err(|error| within(error, &url, &path))?;
     let skill = Skill::from_tree(content.files, &fallback_name(&url, &path))
         .map_err(|error| within(error, &url, &path))?;
-    let terms = licence::of(&listing, &content.origins, skill.frontmatter().get("license"))?;
+    let licensing = licence::of(&listing, &content.origins, skill.frontmatter().get("license"))?;
     let source = Upstream {
         url,
         commit: listing.commit(),
         path,
         digest: skill.files().digest(),
-        licence: terms.id,
-        may_copy: terms.may_copy,
+        licence: licensing.id,
+        may_copy: licensing.may_copy,
     };
-    Ok(Found { source, skill, is_rules_file: content.is_lone_file, notice: terms.notice })
+    Ok(Found { source, skill, is_rules_file: content.is_lone_file, notice: licensing.notice })
 }
 
 /// The pinned skill, from this machine's cache or else from its source.
@@ -107,7 +107,7 @@ pub fn keep(collection: &Collection, skill: &Skill) -> Result<()> {
     skill.files().replace(&folder)
 }
 
-/// For a skill whose frontmatter gives none. It follows from the pin, so every machine agrees.
+/// The name of a skill whose frontmatter gives none. It follows from the pin, so every machine agrees.
 fn fallback_name(url: &str, path: &str) -> String {
     let repository = url.trim_end_matches('/').trim_end_matches(".git");
     let repository = repository.rsplit(['/', ':']).next().unwrap_or_default();

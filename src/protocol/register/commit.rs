@@ -12,8 +12,8 @@ use crate::format::collection::{
     EVIDENCE_GUARDS, HOLDOUT, LOGS, PLACEBOS, POLICY, PREREGISTRATIONS, SKILLS,
 };
 use crate::format::skill::ignored;
-use crate::format::study::terms::SkillSource;
 
+/// Commits a locked study, then writes the same files to the working tree.
 /// The commit goes first, so that a failure to commit leaves nothing written.
 pub fn commit(repo: &Repo, draft: &Draft, locked: &Locked) -> Result<Option<git2::Oid>> {
     let (collection, study) = (&draft.collection, &draft.study);
@@ -64,12 +64,11 @@ pub fn commit(repo: &Repo, draft: &Draft, locked: &Locked) -> Result<Option<git2
     Ok(commit)
 }
 
-/// The gate compares what is committed in `skills/`, and of a file in Git LFS that is only a pointer.
+/// Refuses a skill with files in Git LFS: the gate would see only their pointers.
 fn refuse_lfs(repo: &Repo, draft: &Draft) -> Result<()> {
-    let SkillSource::Path(typed) = &draft.terms.skill else { return Ok(()) };
-    let source = files::normalise(Path::new(typed.strip_suffix("/SKILL.md").unwrap_or(typed)));
+    let Some(source) = draft.terms.skill.folder().map(Path::new) else { return Ok(()) };
     let gated_skill = match source.starts_with(SKILLS) {
-        true => source,
+        true => source.to_owned(),
         false => Path::new(SKILLS).join(draft.skill.name()),
     };
     let is_in_lfs = |name: &&str| {
@@ -86,11 +85,12 @@ fn refuse_lfs(repo: &Repo, draft: &Draft) -> Result<()> {
         pointers.join(", ")
     ));
     Err(draft.claim.blame(&["skill"], fault.help(format!(
-        "add the line `* !filter` to {SKILLS}/.gitattributes, or take the rule out of the skill's own; then run `git add --renormalize {SKILLS}`"
+        "add the line `* !filter` to {SKILLS}/.gitattributes, or take the rule out of the skill's own; \
+         then run `git add --renormalize {SKILLS}`"
     ))))
 }
 
-/// What a clone needs to be a collection with unaltered evidence, where HEAD lacks it.
+/// The policy and the git settings that protect the evidence, as far as HEAD lacks them.
 fn supporting_files(repo: &Repo, draft: &Draft) -> Result<Tree> {
     let mut wanted: Vec<(String, &str)> = vec![(POLICY.to_owned(), "")];
     for folder in [PREREGISTRATIONS, PLACEBOS, HOLDOUT, LOGS] {
@@ -123,13 +123,11 @@ fn add_candidate(
     files: &mut Tree,
     replaced: &mut Vec<String>,
 ) -> Result<()> {
-    let SkillSource::Path(typed) = &draft.terms.skill else { return Ok(()) };
-    let found = draft.collection.path_inside(typed)?;
+    let Some(folder) = draft.terms.skill.folder() else { return Ok(()) };
+    let found = draft.collection.path_inside(folder)?;
     let Some(path) = found.strip_prefix(draft.collection.root()).ok().and_then(Path::to_str) else {
         return Ok(());
     };
-    let path = path.strip_suffix("/SKILL.md").unwrap_or(path);
-    let found = draft.collection.path(path);
     if Path::new(path).starts_with(SKILLS)
         || !files::stays_inside(path)
         || found.canonicalize().ok().as_ref() != Some(&found)

@@ -16,6 +16,7 @@ use crate::materials::suite::starter;
 use crate::materials::upstream;
 use crate::provenance::history;
 
+/// A claim with the skill and the tasks that it names.
 pub struct Draft {
     pub collection: Collection,
     pub study: StudyName,
@@ -26,7 +27,7 @@ pub struct Draft {
     /// The skill with every file, installed or not.
     pub whole_skill: Skill,
     pub left_out: Vec<String>,
-    /// What lies in the skill's folder, and is no part of it because git ignores it.
+    /// Files in the skill's folder that are not part of it, because git ignores them.
     ignored: Vec<String>,
     pub suite: Suite,
     /// Relative to the collection. A private suite has none.
@@ -81,14 +82,14 @@ impl Draft {
         }
         if !self.ignored.is_empty() {
             generated.warnings.push(format!(
-                "what git ignores is no part of the skill, unless you `git add --force` it: {}",
+                "what git ignores is not part of the skill, unless you `git add --force` it: {}",
                 self.ignored.join(", ")
             ));
         }
         Ok(generated)
     }
 
-    /// Holds a folder for each placebo.
+    /// The folder that holds a folder for each placebo.
     pub fn placebos_folder(&self) -> PathBuf {
         if self.is_withheld() {
             self.collection.local_path(LocalState::Placebos).join(self.study.as_str())
@@ -146,7 +147,7 @@ impl Draft {
                 .help("rename it, with letters, digits and hyphens"));
         }
         if !folder.is_dir() {
-            return Err(Error::new("is no placebo: each is a whole skill folder")
+            return Err(Error::new("is not a placebo: each is a whole skill folder")
                 .at(folder)
                 .help("move it to a folder of its own, as SKILL.md"));
         }
@@ -187,7 +188,8 @@ fn read_named(
     path: &str,
 ) -> Result<(Skill, Vec<String>)> {
     let found = collection.path_inside(path).map_err(|error| {
-        claim.blame(keys, error.help("copy it into the collection, say to candidates/, or study it where it is with `sugarpill audit PATH`"))
+        let fix = "copy it into the collection, say to candidates/, or study it with `sugarpill audit PATH`";
+        claim.blame(keys, error.help(fix))
     })?;
     if !found.exists() {
         let fix = match keys {

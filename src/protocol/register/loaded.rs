@@ -16,16 +16,17 @@ use crate::materials::upstream;
 /// What to do when the candidate skill or a task is no longer as it was registered.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfChanged {
-    /// The receipt would be stale before it was paid for.
+    /// Stop, since the receipt would be stale before it was paid for.
     Refuse,
     /// Take the registered bytes from the history.
     UseRegistered,
 }
 
+/// A lock with the arms' files and the tasks that it pins.
 pub struct LoadedStudy {
     pub lock: Lock,
     pub folders: Folders,
-    /// One for each of the lock's.
+    /// In the order of the lock's tasks.
     pub tasks: Vec<Task>,
 }
 
@@ -57,7 +58,7 @@ fn changed(lock: &Lock) -> Error {
     ))
 }
 
-/// Like [`changed`], for what may rightly change later.
+/// Like [`changed`], for the skill and the tasks, which may be edited after a study.
 fn moved_on(lock: &Lock) -> Error {
     let error = changed(lock);
     let help = format!(
@@ -132,7 +133,7 @@ fn first_difference(locked: &LockedFolder, files: &Tree) -> Option<String> {
         .cloned()
 }
 
-/// Text that may not be committed is fetched, and its arms are made again.
+/// Fetches a skill that may not be committed, and generates its arms again.
 fn withheld_folders(collection: &Collection, lock: &Lock) -> Result<Folders> {
     let SkillSource::Audit(source) = &lock.terms.skill else { return Ok(Folders::new()) };
     if source.may_copy {
@@ -157,9 +158,9 @@ fn check_candidate(
     commit: &git2::Commit,
     lock: &Lock,
 ) -> Result<()> {
-    let SkillSource::Path(typed) = &lock.terms.skill else { return Ok(()) };
+    let Some(typed) = lock.terms.skill.folder() else { return Ok(()) };
     let Ok(path) = collection.path_inside(typed) else { return Ok(()) };
-    // The study has its own copy, so a candidate that is gone is no change.
+    // The study has its own copy, so a deleted candidate does not count as a change.
     let Ok(now) = Skill::read_in(repo, &path).map(|(skill, _)| skill.identity()) else {
         return Ok(());
     };
@@ -167,7 +168,6 @@ fn check_candidate(
         return Ok(());
     }
     // An update's registration is merged while `skills/` still holds the old version.
-    let typed = typed.strip_suffix("/SKILL.md").unwrap_or(typed);
     let lone_file =
         || Some(Tree::from_iter([("SKILL.md", Entry::file(repo.file(commit, typed).ok()??))]));
     let then = repo.folder(commit, typed).ok().flatten().or_else(lone_file);

@@ -9,6 +9,8 @@ pub use draft::{Draft, Linted, locate_suite, skill_of};
 pub use loaded::{IfChanged, LoadedStudy};
 pub use locking::{Folders, generated_arms};
 
+use std::path::Path;
+
 use crate::analysis::plan;
 use crate::base::files::Tree;
 use crate::base::git::Repo;
@@ -22,9 +24,10 @@ use crate::materials::placebo::{Generated, LintFinding};
 use crate::materials::suite::check::{self, Checked};
 use crate::provenance::history;
 
-/// Starts a claim that `new` has scaffolded and nobody has written yet.
+/// The first word of a claim that `new` has scaffolded and nobody has written yet.
 pub const UNWRITTEN: &str = "TODO";
 
+/// How `register` ended.
 pub enum Registration {
     Done(Box<Summary>),
     /// Nothing was written.
@@ -45,6 +48,7 @@ pub struct Summary {
     pub warnings: Vec<String>,
 }
 
+/// Checks a study, locks it and commits it. A study that has runs is only checked to be unchanged.
 pub fn register(
     collection: &Collection,
     study: &StudyName,
@@ -91,7 +95,11 @@ pub fn register(
     let mut warnings = [generated.warnings, locked.warnings.clone()].concat();
     warnings.extend(plan::warnings(&locked.lock, &log::pilots(collection, study)?));
     if draft.terms.rule.primary.iter().any(|primary| primary.metric == metric::COST_USD) {
-        warnings.push("`cost_usd` is primary, and prompt caching makes cost depend on which arm ran first. Arm order is balanced, but tokens are the steadier measure".into());
+        warnings.push(
+            "`cost_usd` is primary, and prompt caching makes cost depend on which arm ran first. \
+            Arm order is balanced, but tokens are the steadier measure"
+                .into(),
+        );
     }
     let commit = commit::commit(&repo, &draft, &locked)?;
     let (lock, kept_description) = (locked.lock, generated.kept_description);
@@ -105,18 +113,22 @@ pub fn register(
     })))
 }
 
-/// A sandbox that hides the repository and the suite, or none if the user asked for that.
+/// Starts the sandbox of a study whose claim names `tasks`.
 pub fn start_sandbox(collection: &Collection, tasks: &str, no_sandbox: bool) -> Result<Sandbox> {
+    let repo = Repo::open(collection.root())?;
+    sandbox_hiding(Some(&repo), &locate_suite(collection, tasks).0, no_sandbox)
+}
+
+/// Starts a sandbox that hides a repository and a suite, or none if the user asked for that.
+pub fn sandbox_hiding(repo: Option<&Repo>, suite: &Path, no_sandbox: bool) -> Result<Sandbox> {
     if no_sandbox {
         return Ok(Sandbox::none());
     }
-    let mut hidden = Repo::open(collection.root())?.folders();
-    hidden.push(locate_suite(collection, tasks).0);
-    hidden.retain(|folder| folder.exists());
-    Sandbox::start(&hidden)
+    let folders = repo.into_iter().flat_map(Repo::folders);
+    Sandbox::start(&folders.chain(suite.canonicalize()).collect::<Vec<_>>())
 }
 
-/// The generated placebos, from the disk where they are there, then the user's own.
+/// Lints the generated placebos, then the user's own. A copy on the disk is preferred to a fresh one.
 fn placebos(draft: &Draft, generated: &Generated) -> Result<Vec<Linted>> {
     let mut own = draft.lint_placebos()?;
     let mut placebos = Vec::new();
@@ -141,7 +153,7 @@ fn was_registered(draft: &Draft, placebo: &Linted) -> bool {
         == Some(placebo.files.digest())
 }
 
-/// The gate makes the generated placebos again, so any other bytes could never be admitted.
+/// Refuses an edited copy of a generated placebo: the gate generates them again and compares.
 fn refuse_edited(draft: &Draft, placebos: &[Linted], generated: &Generated) -> Result<()> {
     let edited = placebos
         .iter()
@@ -150,7 +162,8 @@ fn refuse_edited(draft: &Draft, placebos: &[Linted], generated: &Generated) -> R
     edited.map_or(Ok(()), |(placebo, _)| {
         Err(Error::new("is not what this skill and claim generate: one of them changed, or the placebo was edited")
             .at(&placebo.folder)
-            .help(format!("run `sugarpill placebo generate {}`; to keep this text as one more control, first give its folder another name", draft.study)))
+            .help(format!("run `sugarpill placebo generate {}`; to keep this text as one more control, \
+                first give its folder another name", draft.study)))
     })
 }
 

@@ -17,7 +17,7 @@ use crate::format::log::journal::{Entry, Writer};
 use crate::format::log::{self, FileFault, Grading, Journal, Logs, Run, RunFolder};
 use crate::format::study::Lock;
 
-/// Marks staged work as whole.
+/// Written last, so it marks staged work as complete.
 const PENDING: &str = "pending.json";
 
 pub struct Recorder<'a> {
@@ -26,7 +26,7 @@ pub struct Recorder<'a> {
     journal: Mutex<Writer>,
 }
 
-/// What a worker that died left of an attempt.
+/// What a worker that died left of a run.
 pub enum Recovered {
     Nothing,
     AgentOutput(Box<AgentOutput>),

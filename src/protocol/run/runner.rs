@@ -71,7 +71,7 @@ impl<'a> Runner<'a> {
         asked.map_or(self.agent.default_jobs(), NonZeroUsize::get)
     }
 
-    /// For a task that sets none of its own.
+    /// The agent's time limit on a task that sets none.
     pub fn usual_timeout(&self) -> Duration {
         Duration::try_from_secs_f64(self.lock.terms.timeout_s).unwrap_or_default()
     }
@@ -167,7 +167,7 @@ impl<'a> Runner<'a> {
         })
     }
 
-    /// Stands for an attempt whose worker died before the agent had ended.
+    /// The void output of a run whose worker died before the agent had ended.
     pub fn interrupted_output(&self, key: &RunKey) -> AgentOutput {
         let ending = Ending::Void {
             cause: Outage::Interrupted,
@@ -239,7 +239,7 @@ impl<'a> Runner<'a> {
         Ok(session)
     }
 
-    /// A session with every secret taken out.
+    /// The transcript of a session, with every secret redacted.
     pub fn transcript(&self, run: String, prompt: &str, session: Session) -> Transcript {
         let mut transcript = Transcript {
             run,
@@ -297,7 +297,7 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// The `self-written` arm pays for writing its skill too.
+/// Adds the cost of writing its skill to a `self-written` session.
 fn after_writing(writing: Session, writing_time: Duration, mut session: Session) -> Session {
     let (before, total) = (writing.summary, &mut session.summary);
     total.tokens = total.tokens.zip(before.tokens).and_then(|(a, b)| Tokens::total([a, b]));

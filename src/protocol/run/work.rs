@@ -10,7 +10,7 @@ use crate::format::study::Lock;
 use crate::format::transcript::{Ending, Transcript};
 use crate::format::trial::Block;
 
-/// One attempt at one arm of one block.
+/// Identifies one try at one arm of one block.
 #[derive(Clone)]
 pub struct RunKey {
     pub block: Block,
@@ -26,7 +26,7 @@ impl RunKey {
     }
 }
 
-/// What a record says that the transcript and the patch do not.
+/// The parts of a record that cannot be derived from the transcript and the patch.
 #[derive(Serialize, Deserialize)]
 pub struct RunMetadata {
     pub agent: AgentStamp,
@@ -123,7 +123,7 @@ impl AgentOutput {
 }
 
 impl RunMetadata {
-    /// Those of a logged run, for grading its work again.
+    /// The metadata of a logged run, for grading its work again.
     pub fn regrading(run: &Run) -> Self {
         Self {
             agent: run.agent.clone(),

@@ -4,8 +4,7 @@ mod home;
 
 use std::path::PathBuf;
 
-use crate::base::files::{self, Digest, Tree};
-use crate::base::git::Repo;
+use crate::base::files::{self, Digest};
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LocalState, PREREGISTRATIONS};
@@ -93,15 +92,6 @@ impl Audit {
         let placebos = [(MATCHED.into(), placebos.matched), (SHUFFLED.into(), placebos.shuffled)];
         Ok(draft.lock(&placebos)?.lock)
     }
-
-    /// Commits the study's logs and nothing else. `None` if HEAD has them already.
-    pub fn commit_runs(&self) -> Result<Option<git2::Oid>> {
-        let (folder, mut logs) = (self.study.logs_folder(), Tree::default());
-        logs.graft(&folder, &Tree::read(&self.collection.path(&folder))?);
-        let repo = Repo::open(self.collection.root())?;
-        repo.check_can_commit()?;
-        repo.commit(&logs, &[], &format!("Log the runs of {}", self.study))
-    }
 }
 
 fn usual_name(found: &Found) -> Result<StudyName> {
@@ -112,7 +102,7 @@ fn usual_name(found: &Found) -> Result<StudyName> {
     format!("audit-{}", name.trim_end_matches('-')).parse().map_err(Error::new)
 }
 
-/// A claim may be replaced only if `audit` wrote it, nobody has edited it, and it has no runs.
+/// Refuses to replace a claim, unless `audit` wrote it, nobody has edited it, and it has no runs.
 fn refuse_to_replace(collection: &Collection, study: &StudyName, text: &str) -> Result<()> {
     let studies = collection.studies()?;
     let Some(taken) =

@@ -45,7 +45,7 @@ pub fn new_study(
     let read = Skill::read(&skill)?;
     let mut folders: Vec<(PathBuf, Tree)> = Vec::new();
     let skill = match inside(collection, &skill)? {
-        Some(path) => path.strip_suffix("/SKILL.md").unwrap_or(&path).to_owned(),
+        Some(path) => SkillSource::Path(path).folder().unwrap_or_default().to_owned(),
         None => {
             let copy = format!("candidates/{}", read.name());
             match Skill::read(&collection.path(&copy)) {
