@@ -1,4 +1,4 @@
-//! Retiring a study, or blanking a file that leaked, in the open.
+//! Retires a study or blanks a leaked file, and publishes the reason.
 
 use std::path::{Path, PathBuf};
 
@@ -62,7 +62,7 @@ pub fn withdraw(
     Ok(Withdrawn { study, record, blanked, in_history })
 }
 
-/// A file of the study, typed from here, from the collection's top or from its logs.
+/// Finds a file of the study by a path from the current folder, the collection or the study's logs.
 fn locate(collection: &Collection, study: &StudyName, typed: &Path) -> Result<String> {
     let places = [
         typed.to_owned(),
@@ -88,7 +88,7 @@ fn locate(collection: &Collection, study: &StudyName, typed: &Path) -> Result<St
     })
 }
 
-/// A receipt outlives only the loss of a file whose digest its run's record keeps.
+/// Refuses to blank a file that the receipt needs: any whose digest is not in its run's record.
 fn check_spares_receipt(
     collection: &Collection,
     study: &StudyName,

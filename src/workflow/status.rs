@@ -45,7 +45,7 @@ keywords! {
 pub struct SkillStatus {
     /// Its path below `skills/`.
     pub skill: String,
-    /// What a waiver names it by.
+    /// The digest that a waiver for this version must give.
     pub digest: Digest,
     pub state: SkillState,
     /// The study that the state rests on.
@@ -66,7 +66,7 @@ pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<SkillStatu
         .filter(|study| !study.is_audit() && study.label != StudyStatus::Withdrawn)
         .filter_map(|study| Some((study, study.lock()?)))
         .collect();
-    // Oldest first. A shallow clone has one commit for all, and there a later attempt is the newer.
+    // Oldest first. In a shallow clone all share one commit, so the attempt number decides.
     studies.sort_by_key(|(study, lock)| (study.receipt.commits.registered, lock.attempt));
     let mut evidence = Evidence {
         collection,
@@ -78,17 +78,17 @@ pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<SkillStatu
     };
     for &(study, lock) in &studies {
         evidence.by_bytes.entry(lock.skill.identity).or_default().push((study, lock));
-        if admitted(study) {
+        if study.receipt.was_admitted() {
             evidence.last_admission.insert(&lock.skill.name, (study, lock));
         }
     }
     let mut statuses: Vec<SkillStatus> =
         gated.skills.iter().map(|(name, skill)| evidence.of(name, skill)).collect();
-    let gated_skill: HashSet<Digest> = gated.skills.values().map(|skill| skill.digest).collect();
+    let gated_digests: HashSet<Digest> = gated.skills.values().map(|skill| skill.digest).collect();
     let waiting = evidence
         .last_admission
         .values()
-        .filter(|(_, lock)| !gated_skill.contains(&lock.skill.identity));
+        .filter(|(_, lock)| !gated_digests.contains(&lock.skill.identity));
     statuses.extend(waiting.filter_map(|admission| evidence.ready(*admission)));
     statuses.sort_by(|a, b| (a.state, &a.skill).cmp(&(b.state, &b.skill)));
     Ok(statuses)
@@ -107,7 +107,7 @@ struct Evidence<'a> {
 
 impl Evidence<'_> {
     fn of(&self, name: &str, gated_skill: &GatedSkill) -> SkillStatus {
-        let standing = |state, study: Option<&SurveyedStudy>, detail: String, next| SkillStatus {
+        let status = |state, study: Option<&SurveyedStudy>, detail: String, next| SkillStatus {
             skill: name.to_owned(),
             digest: gated_skill.digest,
             state,
@@ -132,7 +132,7 @@ impl Evidence<'_> {
                 loss.model,
                 figures::effect(loss)
             );
-            return standing(SkillState::Retire, Some(study), detail, Some(remove));
+            return status(SkillState::Retire, Some(study), detail, Some(remove));
         }
         let valid = studies.iter().filter(|(study, _)| study.label == StudyStatus::Admitted);
         let closest = valid.rev().map(|(study, lock)| (*study, &lock.terms.agent.models));
@@ -141,7 +141,7 @@ impl Evidence<'_> {
         if let Some((study, models)) =
             closest.filter(|(_, models)| self.policy.require.missing_models(models).is_empty())
         {
-            let since = studies.iter().rev().take_while(|(later, _)| !admitted(later));
+            let since = studies.iter().rev().take_while(|(later, _)| !later.receipt.was_admitted());
             let doubts = since.filter(|(later, _)| later.label == StudyStatus::Rejected).map(
                 |(later, _)| {
                     format!(
@@ -152,11 +152,11 @@ impl Evidence<'_> {
                 },
             );
             let detail = format!("on {}{}", models.join(", "), doubts.collect::<String>());
-            return standing(SkillState::Admitted, Some(study), detail, None);
+            return status(SkillState::Admitted, Some(study), detail, None);
         }
         if let Some(study) = latest(StudyStatus::Unfinished) {
             let next = format!("sugarpill run {}", study.name());
-            return standing(
+            return status(
                 SkillState::Unfinished,
                 Some(study),
                 study.qualifier().unwrap_or_default(),
@@ -169,19 +169,19 @@ impl Evidence<'_> {
                 named.iter().map(|model| format!(" --model {}", shell_word(model))).collect();
             let detail =
                 format!("tested on {}; the policy names {}", models.join(", "), named.join(", "));
-            return standing(SkillState::OtherModels, Some(study), detail, Some(new + &flags));
+            return status(SkillState::OtherModels, Some(study), detail, Some(new + &flags));
         }
         if let Some(study) = latest(StudyStatus::Invalid) {
             let next = format!("sugarpill verify {}", study.name());
-            return standing(
+            return status(
                 SkillState::Invalid,
                 Some(study),
                 "its study fails verification".into(),
                 Some(next),
             );
         }
-        if let Some((study, _)) = studies.iter().rfind(|(study, _)| admitted(study)) {
-            return standing(
+        if let Some((study, _)) = studies.iter().rfind(|(study, _)| study.receipt.was_admitted()) {
+            return status(
                 SkillState::Stale,
                 Some(study),
                 "its tasks have changed since".into(),
@@ -190,7 +190,7 @@ impl Evidence<'_> {
         }
         if let Some((study, _)) = studies.last() {
             let next = if losses(study).next().is_some() { remove } else { new };
-            return standing(
+            return status(
                 SkillState::Rejected,
                 Some(study),
                 study.qualifier().unwrap_or_default(),
@@ -207,7 +207,7 @@ impl Evidence<'_> {
                 }
                 (None, Err(error)) => {
                     let why = gated_skill.unreadable.first().map_or(&error.message, |(_, why)| why);
-                    return standing(
+                    return status(
                         SkillState::Invalid,
                         None,
                         why.clone(),
@@ -219,7 +219,7 @@ impl Evidence<'_> {
                 }
                 _ => (SkillState::NoReceipt, "no study has tested these bytes".into()),
             };
-        standing(state, earlier.map(|(study, _)| *study), detail, Some(new))
+        status(state, earlier.map(|(study, _)| *study), detail, Some(new))
     }
 
     /// An admitted skill that could be added, unless it has lapsed since.
@@ -274,13 +274,9 @@ impl Evidence<'_> {
     }
 }
 
-fn admitted(study: &SurveyedStudy) -> bool {
-    study.receipt.decision() == Some(Decision::Admit) && !study.fails_recount
-}
-
 /// The study, after the last admission of these bytes, in which the admitted claim failed on every model.
 fn lapse<'a>(studies: &[Registered<'a>]) -> Option<(&'a SurveyedStudy, &'a Comparison)> {
-    let admission = studies.iter().rposition(|(study, _)| admitted(study))?;
+    let admission = studies.iter().rposition(|(study, _)| study.receipt.was_admitted())?;
     let claimed = &studies[admission].1.terms.rule.primary;
     studies[admission + 1..].iter().rev().find_map(|(study, lock)| {
         let lost = || {
@@ -292,7 +288,7 @@ fn lapse<'a>(studies: &[Registered<'a>]) -> Option<(&'a SurveyedStudy, &'a Compa
     })
 }
 
-/// The primaries on which the skill did not beat `off`. Too little evidence shows nothing.
+/// The primaries on which the skill did not beat `off`. An underpowered test does not count.
 fn losses(study: &SurveyedStudy) -> impl Iterator<Item = &Comparison> {
     let rejection = study.results().filter(|verdict| verdict.decision == Decision::Reject);
     let primaries =

@@ -2,6 +2,7 @@
 
 mod digest;
 pub mod json;
+pub mod links;
 mod tree;
 pub mod yaml;
 

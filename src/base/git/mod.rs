@@ -2,6 +2,7 @@
 
 mod commit;
 mod recovery;
+pub mod trees;
 
 pub use commit::stage;
 
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{ErrorCode, Repository};
 
-use crate::base::files::{Entry, Mode, Tree};
+use crate::base::files::{Entry, Tree};
 use crate::error::{Error, IoContext, Result};
 
 pub struct Repo {
@@ -79,28 +80,10 @@ impl Repo {
 
     /// The files of a git tree object.
     pub fn tree(&self, id: git2::Oid) -> Result<Tree> {
-        let (mut files, mut folders) = (Tree::default(), vec![(String::new(), id)]);
-        while let Some((folder, id)) = folders.pop() {
-            for entry in &self.git.find_tree(id)? {
-                let name = String::from_utf8_lossy(entry.name_bytes());
-                let mode = match entry.filemode() {
-                    _ if Tree::is_litter(&name) => continue,
-                    0o040_000 => {
-                        folders.push((format!("{folder}{name}/"), entry.id()));
-                        continue;
-                    }
-                    0o160_000 => continue,
-                    0o120_000 => Mode::Link,
-                    0o100_755 => Mode::Executable,
-                    _ => Mode::File,
-                };
-                files.insert(
-                    format!("{folder}{name}"),
-                    Entry { bytes: self.git.find_blob(entry.id())?.content().into(), mode },
-                );
-            }
-        }
-        Ok(files)
+        let read = |(path, mode, id)| {
+            Ok((path, Entry { bytes: self.git.find_blob(id)?.content().into(), mode }))
+        };
+        trees::blobs(&self.git, id)?.into_iter().map(read).collect()
     }
 
     /// The folders that hold the repository's files and history, which no agent may read.

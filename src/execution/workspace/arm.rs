@@ -1,10 +1,10 @@
 //! Adding an arm's files to a task's, and taking them out of the agent's work again.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::disk::folders_above;
 use super::rules_file::Rules;
+use crate::base::files::links::Followed;
 use crate::base::files::{self, Entry, Mode, Tree};
 use crate::error::{Error, Result};
 use crate::format::skill::MAIN_FILE;
@@ -91,20 +91,9 @@ impl Installed {
 
 /// Where a path ends up through the task's links, such as CLAUDE.md to AGENTS.md.
 fn followed(files: &Tree, path: &str) -> Option<String> {
-    let mut path = path.to_owned();
-    for _ in 0..MAX_LINKS {
-        let first = folders_above(&path)
-            .chain([path.as_str()])
-            .find_map(|part| Some((part, files.get(part)?)));
-        let (link, entry) = match first {
-            Some((part, entry)) if entry.mode == Mode::Link => (part, entry),
-            Some((part, _)) if part != path => return None,
-            _ => return Some(path).filter(|path| files::stays_inside(path)),
-        };
-        let target = Path::new(link).parent()?.join(str::from_utf8(&entry.bytes).ok()?);
-        path = format!("{}{}", files::normalise(&target).to_str()?, &path[link.len()..]);
-    }
-    None
+    let Ok(Followed::To(path)) = files.follow(path, MAX_LINKS) else { return None };
+    let is_below_file = folders_above(&path).any(|folder| files.get(folder).is_some());
+    (files::stays_inside(&path) && !is_below_file).then_some(path)
 }
 
 fn clash(path: &str) -> Error {

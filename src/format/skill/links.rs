@@ -1,12 +1,12 @@
 //! Symbolic links inside a skill, replaced by copies of what they lead to.
 
-use std::path::Path;
-
-use crate::base::files::{self, Mode, Tree};
+use crate::base::files::Tree;
+use crate::base::files::links::Followed;
 use crate::error::{Error, Result};
 
 const MAX_CHAIN: usize = 8;
 const MAX_FILES: usize = 100_000;
+const DANGLING: &str = "is a link to nothing inside the skill";
 
 pub fn resolve(tree: &Tree) -> Result<Tree> {
     let mut resolved = Tree::default();
@@ -17,31 +17,23 @@ pub fn resolve(tree: &Tree) -> Result<Tree> {
 }
 
 /// Copies the file, link or folder `from` to the path `to`.
-fn copy(tree: &Tree, from: &str, to: &str, chain: usize, resolved: &mut Tree) -> Result<()> {
+fn copy(tree: &Tree, from: &str, to: &str, depth: usize, resolved: &mut Tree) -> Result<()> {
     let refuse =
         |fault: &str| Err(Error::new(fault).help("replace the link with a copy, or remove it"));
-    if chain > MAX_CHAIN || resolved.len() > MAX_FILES {
-        return refuse("is a link that leads in a circle, or through more than 8 others");
+    let real = match tree.follow(from, MAX_CHAIN)? {
+        Followed::To(real) if depth <= MAX_CHAIN && resolved.len() <= MAX_FILES => real,
+        Followed::Outside => return refuse(DANGLING),
+        _ => return refuse("is a link that leads in a circle, or through more than 8 others"),
+    };
+    if let Some(file) = tree.get(&real) {
+        resolved.insert(to, file.clone());
+        return Ok(());
     }
-    match tree.get(from) {
-        Some(link) if link.mode == Mode::Link => {
-            let target = files::normalise(
-                &Path::new(from).with_file_name(&*String::from_utf8_lossy(&link.bytes)),
-            );
-            copy(tree, &target.to_string_lossy(), to, chain + 1, resolved)
-        }
-        Some(file) => {
-            resolved.insert(to, file.clone());
-            Ok(())
-        }
-        None => {
-            let folder = tree.below(from);
-            if folder.is_empty() {
-                return refuse("is a link to nothing inside the skill");
-            }
-            folder.iter().try_for_each(|(name, _)| {
-                copy(tree, &format!("{from}/{name}"), &format!("{to}/{name}"), chain, resolved)
-            })
-        }
+    let folder = tree.below(&real);
+    if folder.is_empty() {
+        return refuse(DANGLING);
     }
+    folder.iter().try_for_each(|(name, _)| {
+        copy(tree, &format!("{real}/{name}"), &format!("{to}/{name}"), depth + 1, resolved)
+    })
 }

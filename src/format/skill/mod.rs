@@ -2,17 +2,18 @@
 
 mod frontmatter;
 pub mod ignored;
+pub mod likeness;
 mod links;
 #[cfg(test)]
 mod tests;
 
 pub use frontmatter::{Field, Frontmatter, Syntax};
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use globset::{Glob, GlobSetBuilder};
 
+use self::likeness::Triples;
 use crate::base::files::{self, Digest, Entry, Mode, Tree};
 use crate::base::git::Repo;
 use crate::base::text;
@@ -167,13 +168,7 @@ impl Skill {
 
     /// Whether the two bodies are mostly the same text, whatever the names.
     pub fn resembles(&self, other: &Self) -> bool {
-        let (ours, theirs) = (word_triples(self.body()), word_triples(other.body()));
-        if ours.is_empty() || theirs.is_empty() {
-            return self.text == other.text
-                || (!self.body().trim().is_empty() && self.body().trim() == other.body().trim());
-        }
-        // Measured against the shorter, so that padding a skill does not make it a new one.
-        2 * ours.intersection(&theirs).count() >= ours.len().min(theirs.len())
+        Triples::of_body(self).resembles(&Triples::of_body(other))
     }
 }
 
@@ -207,20 +202,6 @@ fn folder_name(name: &str) -> Option<String> {
         && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
     let name = if is_plain { name.to_owned() } else { text::slug(name) };
     (1..=MAX_NAME_BYTES).contains(&name.len()).then_some(name)
-}
-
-/// Each run of three words, where a character of a script without spaces is a word.
-fn word_triples(text: &str) -> BTreeSet<String> {
-    let mut spaced = String::new();
-    for c in text.to_lowercase().chars() {
-        match c {
-            _ if !c.is_alphanumeric() => spaced.push(' '),
-            _ if is_han_or_kana(c) => spaced.extend([' ', c, ' ']),
-            _ => spaced.push(c),
-        }
-    }
-    let words: Vec<&str> = spaced.split_whitespace().collect();
-    words.windows(3).map(|triple| triple.join(" ")).collect()
 }
 
 /// Whether a character is a word by itself, as in Chinese and Japanese.

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use git2::{Oid, Repository};
 use tempfile::TempDir;
 
+use crate::base::files::links::{self, Followed, Step};
 use crate::base::files::{self, Entry, Mode, Tree};
+use crate::base::git::trees;
 use crate::error::{Error, IoContext, Result};
 use crate::format::skill::MAIN_FILE;
 
@@ -37,25 +39,9 @@ pub struct Content {
 
 impl Listing {
     pub fn of_commit(repository: Repository, id: Oid, folder: TempDir) -> Result<Self> {
-        let (mut files, mut blobs, mut entries) = (BTreeMap::new(), BTreeMap::new(), 0);
-        let mut folders = vec![(String::new(), repository.find_commit(id)?.tree_id())];
-        while let Some((folder, tree)) = folders.pop() {
-            for entry in &repository.find_tree(tree)? {
-                let name = String::from_utf8_lossy(entry.name_bytes());
-                let path = format!("{folder}{name}");
-                entries += 1;
-                refuse_past_limit(entries)?;
-                match entry.kind() {
-                    _ if Tree::is_litter(&name) || !files::stays_inside(&name) => {}
-                    Some(git2::ObjectType::Tree) => folders.push((path + "/", entry.id())),
-                    Some(git2::ObjectType::Blob) => {
-                        files.insert(path.clone(), mode(entry.filemode() as u32));
-                        blobs.insert(path, entry.id());
-                    }
-                    _ => {}
-                }
-            }
-        }
+        let found = trees::blobs(&repository, repository.find_commit(id)?.tree_id())?;
+        let files = found.iter().map(|(path, mode, _)| (path.clone(), *mode)).collect();
+        let blobs = found.into_iter().map(|(path, _, blob)| (path, blob)).collect();
         Ok(Self { files, store: Store::Commit { repository, id, blobs, _folder: folder } })
     }
 
@@ -103,23 +89,17 @@ impl Listing {
 
     /// Where `path` really lies once every link in it is followed. No link may leave the listing.
     pub fn resolve(&self, path: &str) -> Result<String> {
-        let mut pending = PathBuf::from(path);
-        for _ in 0..=MAX_LINKS {
-            let plain = files::normalise(&pending).to_string_lossy().into_owned();
-            if !plain.is_empty() && !files::stays_inside(&plain) {
-                return Err(Error::new("leads outside the repository or folder")
-                    .help("audit a copy that has the real files in place of links"));
-            }
-            let mut ends = plain.match_indices('/').map(|(end, _)| end).chain([plain.len()]);
-            let Some(end) = ends.find(|end| self.files.get(&plain[..*end]) == Some(&Mode::Link))
-            else {
-                return Ok(plain);
-            };
-            let (link, rest) = plain.split_at(end);
-            let target = String::from_utf8_lossy(&self.read(link)?).into_owned();
-            pending = Path::new(link).parent().unwrap_or(Path::new("")).join(target + rest);
+        let plain = |path: &str| files::normalise(Path::new(path)).to_string_lossy().into_owned();
+        let step = |part: &str| match self.files.get(part) {
+            Some(Mode::Link) => Ok(Step::Link(plain(&String::from_utf8_lossy(&self.read(part)?)))),
+            _ => Ok(Step::Plain),
+        };
+        match links::follow(&plain(path), MAX_LINKS, step)? {
+            Followed::To(real) if real.is_empty() || files::stays_inside(&real) => Ok(real),
+            Followed::TooManyLinks => Err(circle()),
+            _ => Err(Error::new("leads outside the repository or folder")
+                .help("audit a copy that has the real files in place of links")),
         }
-        Err(circle())
     }
 
     /// A file's bytes, or a link's target.
@@ -169,7 +149,7 @@ impl Listing {
     }
 }
 
-/// Git and the file system use the same bits.
+/// A file's mode, from the file system's bits.
 fn mode(bits: u32) -> Mode {
     match bits {
         _ if bits & 0o170_000 == 0o120_000 => Mode::Link,

@@ -12,8 +12,8 @@ mod study;
 mod thorough;
 
 pub use finding::{Finding, Promise};
-pub use receipt::{Receipt, Standing};
-pub use recount::{recount, registered_skill};
+pub use receipt::{Receipt, Standing, StudyStatus};
+pub use recount::registered_skill;
 pub use staleness::{TaskDigests, changed_tasks, task_digests};
 
 use std::collections::BTreeSet;
@@ -28,7 +28,7 @@ use crate::format::collection::{Collection, LOGS};
 use crate::format::study::{Lock, StudyName};
 use crate::provenance::history::{self, History, Objects};
 
-/// The default checks every study with what is in the repository, and runs nothing.
+/// How much to check. By default only what is in the repository is used, and nothing is run.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Also make the placebos again, lint them, and search each transcript for hidden text.
@@ -44,12 +44,12 @@ pub struct Options {
 
 #[derive(Debug, Serialize)]
 pub struct Verification {
-    /// By name. A claim that was never registered has none.
+    /// Sorted by name. A claim that was never registered has no receipt.
     pub studies: Vec<Receipt>,
 }
 
 impl Verification {
-    /// A study that waits for its first run is in order; one that was left midway is not finished.
+    /// The exit code. A study that waits for its first run is fine; one left midway is incomplete.
     pub fn exit(&self) -> Exit {
         let any = |holds: fn(&Receipt) -> bool| self.studies.iter().any(holds);
         if any(|receipt| receipt.standing == Standing::Invalid) {
@@ -68,20 +68,17 @@ pub fn verify(collection: &Collection, options: &Options) -> Result<Verification
     let history = History::read_whole(&Repo::open(collection.root())?)?;
     let verifier = Verifier::new(collection, &history, options);
     let mut studies = verifier.receipts(&verifier.studies()?)?;
-    recount(&mut studies, collection, &history)?;
+    verifier.recount(&mut studies)?;
     Ok(Verification { studies })
 }
 
 /// Checks the study that the user typed, which may be one that was deleted.
 pub fn verify_one(collection: &Collection, typed: &str, options: &Options) -> Result<Verification> {
-    let repo = Repo::open(collection.root())?;
-    let history = History::read_whole(&repo)?;
+    let history = History::read_whole(&Repo::open(collection.root())?)?;
     let verifier = Verifier::new(collection, &history, options);
     let study = verifier.find(typed)?;
     let mut studies = verifier.receipts(&[study])?;
-    for receipt in &mut studies {
-        recount::recount_one(receipt, collection, &repo, &history)?;
-    }
+    verifier.recount(&mut studies)?;
     Ok(Verification { studies })
 }
 
@@ -98,7 +95,7 @@ impl<'a> Verifier<'a> {
         Self { collection, history, options, working_tree: staleness::WorkingTreeCache::default() }
     }
 
-    /// Those with a lock, logs or a withdrawal, and those whose runs were deleted.
+    /// The studies with a lock, logs or a withdrawal, and those whose runs were deleted.
     pub fn studies(&self) -> Result<Vec<StudyName>> {
         let (collection, history) = (self.collection, self.history);
         let mut names: BTreeSet<StudyName> = collection.studies()?.into_iter().collect();

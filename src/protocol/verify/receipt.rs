@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::Finding;
 use crate::analysis::decision::Decision;
 use crate::analysis::verdict::Verdict;
+use crate::base::files::Digest;
 use crate::base::text::keywords;
 use crate::format::log::{Outcome, Run, SandboxKind};
 use crate::format::study::{Lock, StudyName};
 use crate::format::withdrawal::{Retirement, Withdrawal};
-use crate::provenance::attempts::count::{Attempt, Withdrawn};
-use crate::provenance::history::{Commit, History};
+use crate::provenance::history::Commit;
 
 keywords! {
     pub enum Standing {
@@ -25,6 +25,23 @@ keywords! {
         /// Retired. It admits nothing, and still counts as an attempt.
         Withdrawn = "withdrawn",
         /// A promise is broken.
+        Invalid = "invalid",
+    }
+}
+
+keywords! {
+    /// What became of a study, in the order in which studies are listed.
+    pub enum StudyStatus {
+        Admitted = "admitted",
+        /// An audit whose claim held, which admits nothing.
+        Upheld = "upheld",
+        Rejected = "rejected",
+        /// It passes at the attempt number in its lock, and fails at its true one.
+        FailsRecount = "fails_recount",
+        /// It has a verdict, but the skill or a task has changed since.
+        Stale = "stale",
+        Unfinished = "unfinished",
+        Withdrawn = "withdrawn",
         Invalid = "invalid",
     }
 }
@@ -66,7 +83,7 @@ pub struct Commits {
 /// How the runs were made.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Conduct {
-    /// Every attempt.
+    /// Every run, void ones too.
     pub logged: usize,
     pub graded: usize,
     pub void: usize,
@@ -138,33 +155,39 @@ impl Receipt {
         self.withdrawal.as_ref()?.retired.as_ref()
     }
 
-    /// Whether it ended in an admission that still stands.
-    pub fn admits(&self) -> bool {
-        self.passed() && self.retirement().is_none() && self.fails_as_attempt.is_none()
+    /// What became of the study. Only [`StudyStatus::Admitted`] can let a skill in.
+    pub fn status(&self) -> StudyStatus {
+        match self.standing {
+            Standing::Withdrawn => StudyStatus::Withdrawn,
+            Standing::Invalid => StudyStatus::Invalid,
+            Standing::Unfinished => StudyStatus::Unfinished,
+            _ if self.fails_as_attempt.is_some() => StudyStatus::FailsRecount,
+            Standing::Stale => StudyStatus::Stale,
+            Standing::Valid if self.decision() != Some(Decision::Admit) => StudyStatus::Rejected,
+            Standing::Valid if self.is_audit() => StudyStatus::Upheld,
+            Standing::Valid => StudyStatus::Admitted,
+        }
     }
 
-    fn passed(&self) -> bool {
+    /// Whether its verdict admitted the skill at its true attempt number, whatever happened since.
+    pub fn was_admitted(&self) -> bool {
         self.decision() == Some(Decision::Admit)
-            && self.lock.as_ref().is_some_and(|lock| !lock.terms.is_audit())
+            && !self.is_audit()
+            && self.fails_as_attempt.is_none()
     }
 
-    /// `None` for a study that has no runs.
-    pub fn as_attempt(&self, history: &History) -> Option<Attempt> {
-        let lock = self.lock.as_ref()?;
-        let Commits { registered, first_run, last_run, withdrawn } = self.commits;
-        (first_run.is_some() || self.runs.logged > 0).then(|| Attempt {
-            study: self.study.clone(),
-            registered,
-            first_run,
-            merged: last_run.and_then(|run| history.arrival(run)),
-            counted: lock.earlier_attempts.clone(),
-            admitted: self.passed(),
-            withdrawn: Withdrawn::new(withdrawn, self.retirement().is_some()),
-        })
+    pub fn is_audit(&self) -> bool {
+        self.lock.as_ref().is_some_and(|lock| lock.terms.is_audit())
+    }
+
+    /// The identity of the skill that the study admits today, if any.
+    pub fn admitted_identity(&self) -> Option<Digest> {
+        let lock = self.lock.as_ref().filter(|_| self.status() == StudyStatus::Admitted)?;
+        Some(lock.skill.identity)
     }
 }
 
-/// The numbers are `sugarpill verdict`'s to print.
+/// Serialises only a verdict's decision. `sugarpill verdict` prints the numbers.
 fn decision_only<S: serde::Serializer>(
     verdict: &Option<Verdict>,
     to: S,

@@ -1,11 +1,11 @@
 //! Does each lock count the attempts before it?
 //!
-//! An honest rebase can put another study of the skill among a registration's ancestors, so a low
-//! count is no fault. The receipt is judged again at the higher number.
+//! An honest rebase can put another study of the skill before a registration, so a count that is too
+//! low is not a fault. The receipt is judged again at the higher number.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
-use super::{Promise, Receipt};
+use super::{Options, Promise, Receipt, Verifier};
 use crate::base::files::Tree;
 use crate::base::git::Repo;
 use crate::error::Result;
@@ -13,44 +13,39 @@ use crate::format::collection::Collection;
 use crate::format::skill::Skill;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::ON;
-use crate::provenance::attempts::count::{Attempt, revoke_failed_admissions, since_last_admission};
-use crate::provenance::attempts::still_admits;
-use crate::provenance::history::{Graph, History};
+use crate::provenance::attempts::{Attempt, AttemptIndex, Count, admits_as, since_last_admission};
+use crate::provenance::history::Graph;
 
-/// Goes by the skills' names alone: comparing every pair of texts would take quadratic time.
-pub fn recount(receipts: &mut [Receipt], collection: &Collection, history: &History) -> Result<()> {
-    let name = |lock: &Lock| lock.skill.name.to_lowercase();
-    let mut by_skill: HashMap<String, Vec<(Attempt, &Lock)>> = HashMap::new();
-    for (attempt, lock) in
-        receipts.iter().filter_map(|receipt| receipt.as_attempt(history).zip(receipt.lock.as_ref()))
-    {
-        by_skill.entry(name(lock)).or_default().push((attempt, lock));
-    }
-    let mut counts = HashMap::new();
-    for (skill, found) in by_skill {
-        counts.insert(skill, Count::of(found, collection, &history.graph)?);
-    }
-    for receipt in receipts {
-        if let Some(count) = receipt.lock.as_ref().and_then(|lock| counts.get(&name(lock))) {
-            count.compare(receipt, &history.graph);
+impl Verifier<'_> {
+    /// Counts each study's earlier attempts again, and notes the result in its receipt.
+    pub fn recount(&self, receipts: &mut [Receipt]) -> Result<()> {
+        let (collection, graph, quick) = (self.collection, &self.history.graph, Options::default());
+        let index = AttemptIndex::read(collection, &Repo::open(collection.root())?, self.history)?;
+        let others = Verifier::new(collection, self.history, &quick);
+        let mut passed: HashMap<StudyName, bool> =
+            receipts.iter().map(|it| (it.study.clone(), it.was_admitted())).collect();
+        let mut admits = |lock: &Lock, number: u32| match passed.entry(lock.study.clone()) {
+            _ if number > lock.attempt => Ok(admits_as(collection, lock, number)),
+            Entry::Occupied(known) => Ok(*known.get()),
+            Entry::Vacant(unknown) => {
+                let receipts = others.receipts(std::slice::from_ref(&lock.study))?;
+                Ok(*unknown.insert(receipts.iter().any(Receipt::was_admitted)))
+            }
+        };
+        // The studies of one skill share their count.
+        let mut counts: HashMap<Vec<StudyName>, Count> = HashMap::new();
+        for receipt in receipts {
+            let Some(lock) = &receipt.lock else { continue };
+            let attempts = index.at_skill_of(lock, registered_skill(receipt, collection).as_ref());
+            let count = match counts.entry(attempts.iter().map(|it| it.study.clone()).collect()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(Count::of(attempts, graph, &mut admits)?),
+            };
+            receipt.fails_as_attempt = count.revoked.get(&receipt.study).copied();
+            warn_of_low_count(receipt, &count.attempts, graph);
         }
+        Ok(())
     }
-    Ok(())
-}
-
-/// Goes by the skill's text too.
-pub fn recount_one(
-    receipt: &mut Receipt,
-    collection: &Collection,
-    repo: &Repo,
-    history: &History,
-) -> Result<()> {
-    if let Some(skill) = registered_skill(receipt, collection) {
-        let found = history.attempts_at(collection, repo, &skill)?;
-        let found = found.iter().map(|(attempt, lock)| (attempt.clone(), lock)).collect();
-        Count::of(found, collection, &history.graph)?.compare(receipt, &history.graph);
-    }
-    Ok(())
 }
 
 /// The study's copy of its skill, where it has one.
@@ -60,48 +55,27 @@ pub fn registered_skill(receipt: &Receipt, collection: &Collection) -> Option<Sk
     Skill::from_tree(Tree::read(&folder).ok()?, &lock.skill.name).ok()
 }
 
-/// One skill's attempts.
-struct Count {
-    attempts: Vec<Attempt>,
-    /// The admissions that were taken back, each with the number at which it failed.
-    failed: HashMap<StudyName, u32>,
-}
-
-impl Count {
-    fn of(found: Vec<(Attempt, &Lock)>, collection: &Collection, graph: &Graph) -> Result<Self> {
-        let (mut attempts, locks): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        let mut failed = HashMap::new();
-        revoke_failed_admissions(&mut attempts, graph, |index, number| {
-            let admits = still_admits(collection, locks[index], number);
-            failed.extend((!admits).then(|| (locks[index].study.clone(), number)));
-            Ok(admits)
-        })?;
-        Ok(Self { attempts, failed })
-    }
-
-    fn compare(&self, receipt: &mut Receipt, graph: &Graph) {
-        receipt.fails_as_attempt = self.failed.get(&receipt.study).copied();
-        let Some((lock, registered)) = receipt.lock.as_ref().zip(receipt.commits.registered) else {
-            return;
-        };
-        let before = |attempt: &&Attempt| {
-            attempt.study != lock.study
-                && attempt.first_run.is_some_and(|run| graph.reaches(registered, run))
-        };
-        let earlier =
-            since_last_admission(self.attempts.iter().filter(before), Some(registered), graph);
-        if earlier.len() >= lock.attempt as usize {
-            let names: Vec<_> = earlier.iter().map(|study| format!("`{study}`")).collect();
-            let warning = format!(
-                "the lock counts this as attempt {}, but the history before it now makes it attempt {}, after {}",
-                lock.attempt,
-                earlier.len() + 1,
-                names.join(", ")
-            );
-            let help = "a rebase can do this; `gate` judges a new receipt at the higher number";
-            receipt
-                .warnings
-                .push(Promise::Attempts.finding(warning).at(lock.study.lock_file()).help(help));
-        }
+fn warn_of_low_count(receipt: &mut Receipt, attempts: &[Attempt], graph: &Graph) {
+    let Some((lock, registered)) = receipt.lock.as_ref().zip(receipt.commits.registered) else {
+        return;
+    };
+    let before = |attempt: &&Attempt| {
+        attempt.study != lock.study
+            && attempt.first_run.is_some_and(|run| graph.reaches(registered, run))
+    };
+    let earlier = since_last_admission(attempts.iter().filter(before), Some(registered), graph);
+    if earlier.len() >= lock.attempt as usize {
+        let names: Vec<_> = earlier.iter().map(|study| format!("`{study}`")).collect();
+        let warning = format!(
+            "the lock counts this as attempt {}, but the history before it now makes it \
+             attempt {}, after {}",
+            lock.attempt,
+            earlier.len() + 1,
+            names.join(", ")
+        );
+        let help = "a rebase can do this; `gate` judges a new receipt at the higher number";
+        receipt
+            .warnings
+            .push(Promise::Attempts.finding(warning).at(lock.study.lock_file()).help(help));
     }
 }

@@ -1,4 +1,4 @@
-//! Does a receipt still speak of today's skill and tasks?
+//! Finds the tasks and the skill that have changed since a study was registered.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -17,15 +17,15 @@ use crate::provenance::gated_skills::GatedSkills;
 /// Each task's digest, by name.
 pub type TaskDigests = BTreeMap<String, Digest>;
 
-/// What many studies compare themselves with, each read once.
+/// The working tree's suites and skills, each read once for all studies.
 #[derive(Default)]
 pub struct WorkingTreeCache {
     suites: Mutex<HashMap<String, Arc<OnceLock<TaskDigests>>>>,
-    gated: OnceLock<Result<ShelfIndex>>,
+    gated: OnceLock<Result<SkillIndex>>,
 }
 
 /// The working tree's skills, by the name that a study would give them and by their path.
-type ShelfIndex = HashMap<String, Vec<(String, Digest)>>;
+type SkillIndex = HashMap<String, Vec<(String, Digest)>>;
 
 impl WorkingTreeCache {
     fn changed_tasks(&self, collection: &Collection, lock: &Lock, suite: &str) -> Vec<Finding> {
@@ -41,7 +41,7 @@ impl WorkingTreeCache {
     }
 }
 
-/// One task at a time, so that a broken task that was added later spoils no other's receipt.
+/// The digest of each task in a suite. A broken task is left out, so it spoils no other's receipt.
 pub fn task_digests(suite: &Tree) -> TaskDigests {
     let names = suite
         .iter()
@@ -102,12 +102,12 @@ impl Check<'_> {
             }
         };
         let source = source.strip_suffix("/SKILL.md").unwrap_or(source);
-        let gated_skill: Vec<_> =
+        let candidates: Vec<_> =
             [source, &skill.name].into_iter().filter_map(|key| index.get(key)).flatten().collect();
-        if gated_skill.iter().any(|(_, digest)| *digest == skill.identity) {
+        if candidates.iter().any(|(_, digest)| *digest == skill.identity) {
             return Ok(());
         }
-        for (name, now) in gated_skill {
+        for (name, now) in candidates {
             // While an update is studied, `skills/` rightly holds the version before it.
             let registered =
                 self.receipt.commits.registered.map(|commit| &self.history.graph[commit]);
@@ -124,8 +124,8 @@ impl Check<'_> {
     }
 }
 
-fn index(gated: GatedSkills) -> ShelfIndex {
-    let mut index = ShelfIndex::new();
+fn index(gated: GatedSkills) -> SkillIndex {
+    let mut index = SkillIndex::new();
     for (name, gated_skill) in gated.skills {
         for key in gated_skill
             .skill

@@ -1,21 +1,24 @@
-//! Which of one skill's studies make another one stricter.
+//! Counts a skill's earlier attempts. Each halves alpha.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use crate::error::Result;
-use crate::format::study::StudyName;
+use crate::format::study::{Lock, StudyName};
 use crate::provenance::history::{Commit, Graph};
 
 /// A study with runs.
 #[derive(Clone, Debug)]
 pub struct Attempt {
     pub study: StudyName,
-    /// Each is `None` while it is only in the working tree.
+    pub lock: Arc<Lock>,
+    /// The commit of its lock. Like `first_run`, it is `None` until that is committed.
     pub registered: Option<Commit>,
     pub first_run: Option<Commit>,
     /// The first state of the main line that held all its runs.
     pub merged: Option<Commit>,
-    /// The attempts that its own lock counts.
-    pub counted: Vec<StudyName>,
-    /// Whether it ended in an admission: at its lock's number, until [`settle`] has counted.
+    /// Whether it is an admission at its true number. [`Count::of`] sets this.
     pub admitted: bool,
     pub withdrawn: Withdrawn,
 }
@@ -27,12 +30,6 @@ pub enum Withdrawn {
     In(Commit),
 }
 
-impl Withdrawn {
-    pub fn new(commit: Option<Commit>, is_in_working_tree: bool) -> Self {
-        commit.map_or(if is_in_working_tree { Self::Uncommitted } else { Self::No }, Self::In)
-    }
-}
-
 impl Attempt {
     /// The attempts that count against this one, oldest first. What came after it was merged does not.
     pub fn earlier(&self, all: &[Self], graph: &Graph) -> Vec<StudyName> {
@@ -40,9 +37,9 @@ impl Attempt {
             let was_there = self
                 .merged
                 .is_none_or(|state| other.first_run.is_some_and(|run| graph.reaches(state, run)));
-            // Two locks that each name the other excuse neither.
+            // If two locks each name the other, both count.
             let came_later = other.follows(self, graph) && !self.follows(other, graph);
-            // Nor may two admissions each wipe the count for the other.
+            // Of two admissions, only the one that was merged first resets the count for the other.
             let admitted_later = other.is_admission_at(self.merged, graph)
                 && other.merge_order() > self.merge_order();
             other.study != self.study && was_there && !came_later && !admitted_later
@@ -53,11 +50,11 @@ impl Attempt {
     /// Whether this study was registered with `other`'s runs in view.
     fn follows(&self, other: &Self, graph: &Graph) -> bool {
         let in_order = other.first_run.zip(self.registered);
-        self.counted.contains(&other.study)
+        self.lock.earlier_attempts.contains(&other.study)
             || in_order.is_some_and(|(ran, registered)| graph.reaches(registered, ran))
     }
 
-    /// Whether it was an admission at `state`, or else is one now.
+    /// Whether it counts as an admission at the commit `state`. `None` means now.
     fn is_admission_at(&self, state: Option<Commit>, graph: &Graph) -> bool {
         self.admitted
             && match self.withdrawn {
@@ -70,42 +67,66 @@ impl Attempt {
     /// Its place in the order of merging.
     fn merge_order(&self) -> impl Ord {
         let (merged, ran) = (self.merged, self.first_run);
-        (merged.is_none(), merged, ran.is_none(), ran, self.counted.len(), &self.study)
+        (
+            merged.is_none(),
+            merged,
+            ran.is_none(),
+            ran,
+            self.lock.earlier_attempts.len(),
+            &self.study,
+        )
     }
 }
 
-/// Takes back each admission that fails at its true number, so that it counts like a rejection.
-/// `admits_as` is given an attempt's index and that number.
-pub fn revoke_failed_admissions(
-    attempts: &mut [Attempt],
-    graph: &Graph,
-    mut admits_as: impl FnMut(usize, u32) -> Result<bool>,
-) -> Result<()> {
-    let mut judged_as = vec![0; attempts.len()];
-    // Taking one back can raise the number of any other.
-    let mut is_settled = false;
-    while !std::mem::replace(&mut is_settled, true) {
-        for (index, judged_as) in judged_as.iter_mut().enumerate() {
-            if !attempts[index].admitted {
-                continue;
-            }
-            let number = attempts[index].earlier(attempts, graph).len() as u32 + 1;
-            if std::mem::replace(judged_as, number) < number && !admits_as(index, number)? {
-                (attempts[index].admitted, is_settled) = (false, false);
+/// One skill's attempts, once it is settled which of them are admissions.
+pub struct Count {
+    pub attempts: Vec<Attempt>,
+    /// The admissions that fail at their true number, which is given. They count like rejections.
+    pub revoked: HashMap<StudyName, u32>,
+}
+
+impl Count {
+    /// Judges each attempt at its true number. `admits_as` says whether a study admits at a number.
+    /// It is asked first with the lock's number, and then with higher ones for as long as it agrees.
+    pub fn of(
+        mut attempts: Vec<Attempt>,
+        graph: &Graph,
+        mut admits_as: impl FnMut(&Lock, u32) -> Result<bool>,
+    ) -> Result<Self> {
+        let mut judged_as: Vec<u32> = attempts.iter().map(|it| it.lock.attempt).collect();
+        for attempt in &mut attempts {
+            attempt.admitted = admits_as(&attempt.lock, attempt.lock.attempt)?;
+        }
+        // Revoking one admission can raise the number of any other.
+        let (mut revoked, mut is_settled) = (HashMap::new(), false);
+        while !std::mem::replace(&mut is_settled, true) {
+            for (index, judged_as) in judged_as.iter_mut().enumerate() {
+                let attempt = &attempts[index];
+                if !attempt.admitted {
+                    continue;
+                }
+                let number = attempt.earlier(&attempts, graph).len() as u32 + 1;
+                if number > *judged_as && !admits_as(&attempt.lock, number)? {
+                    revoked.insert(attempt.study.clone(), number);
+                    (attempts[index].admitted, is_settled) = (false, false);
+                }
+                *judged_as = number.max(*judged_as);
             }
         }
+        Ok(Self { attempts, revoked })
     }
-    Ok(())
 }
 
-/// The attempts that no admission had wiped off at `state`, or else has now, oldest first.
+/// The attempts that no admission has followed at the commit `state`, oldest first. `None` means now.
 pub fn since_last_admission<'a>(
     attempts: impl IntoIterator<Item = &'a Attempt>,
     state: Option<Commit>,
     graph: &Graph,
 ) -> Vec<StudyName> {
-    let (admissions, mut others): (Vec<&Attempt>, Vec<&Attempt>) =
+    let (mut admissions, mut others): (Vec<&Attempt>, Vec<&Attempt>) =
         attempts.into_iter().partition(|attempt| attempt.is_admission_at(state, graph));
+    // The latest admission follows most attempts, so the search below ends early.
+    admissions.sort_by_key(|admission| Reverse(admission.registered));
     others.retain(|other| !admissions.iter().any(|admission| admission.follows(other, graph)));
     others.sort_by_key(|other| (other.first_run.is_none(), other.first_run));
     others.into_iter().map(|other| other.study.clone()).collect()

@@ -1,16 +1,18 @@
 //! Finds the studies of one skill.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
-use super::count::{self, Attempt, Withdrawn};
+use super::count::{Attempt, Count, Withdrawn, since_last_admission};
 use crate::analysis::decision::Decision;
 use crate::analysis::verdict;
-use crate::base::files::Tree;
+use crate::base::files::{Digest, Tree};
 use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::log::Logs;
 use crate::format::skill::Skill;
+use crate::format::skill::likeness::{TripleIndex, Triples};
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::Role;
 use crate::format::withdrawal::Withdrawal;
@@ -24,68 +26,93 @@ pub fn earlier_attempts(
 ) -> Result<Vec<StudyName>> {
     let repo = Repo::open(collection.root())?;
     let history = History::read(&repo)?;
-    let mut found = history.attempts_at(collection, &repo, skill)?;
-    found.retain(|(attempt, _)| attempt.study != *study);
-    let (mut attempts, locks): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+    let mut attempts = AttemptIndex::read(collection, &repo, &history)?.at(skill);
+    attempts.retain(|attempt| attempt.study != *study);
     // A shallow clone hides which came first, and the gate counts again anyway.
-    if !repo.git.is_shallow() {
-        count::revoke_failed_admissions(&mut attempts, &history.graph, |index, number| {
-            Ok(still_admits(collection, &locks[index], number))
-        })?;
-    }
-    Ok(count::since_last_admission(&attempts, None, &history.graph))
+    let is_shallow = repo.git.is_shallow();
+    let count = Count::of(attempts, &history.graph, |lock, number| {
+        Ok(admits_as(collection, lock, if is_shallow { lock.attempt } else { number }))
+    })?;
+    Ok(since_last_admission(&count.attempts, None, &history.graph))
 }
 
-impl History {
-    /// Every study of this skill that has or had runs, deleted ones too, with its lock.
-    pub fn attempts_at(
-        &self,
-        collection: &Collection,
-        repo: &Repo,
-        skill: &Skill,
-    ) -> Result<Vec<(Attempt, Lock)>> {
+/// Every study that has or had runs, deleted ones too, indexed by its skill's name, bytes and text.
+#[derive(Default)]
+pub struct AttemptIndex {
+    /// Sorted by study. A study has one entry for each lock that was in force.
+    attempts: Vec<Attempt>,
+    by_name: HashMap<String, Vec<usize>>,
+    by_identity: HashMap<Digest, Vec<usize>>,
+    by_body: TripleIndex,
+}
+
+impl AttemptIndex {
+    pub fn read(collection: &Collection, repo: &Repo, history: &History) -> Result<Self> {
         let mut names: BTreeSet<StudyName> = collection.studies()?.into_iter().collect();
-        names.extend(self.studies().map(|(name, _)| name.clone()));
-        let (mut objects, mut attempts) = (Objects::new(repo)?, Vec::new());
-        let identity = skill.identity();
+        names.extend(history.studies().map(|(name, _)| name.clone()));
+        let (mut objects, mut index) = (Objects::new(repo)?, Self::default());
         for study in names {
-            let mut matching = None;
-            for (registered, lock) in self.locks_in_force(collection, &mut objects, &study)? {
-                let same = lock.skill.name.eq_ignore_ascii_case(skill.name())
-                    || lock.skill.identity == identity
-                    || self
-                        .registered_copy(collection, repo, &lock, registered)?
-                        .is_some_and(|copy| copy.resembles(skill));
-                if same {
-                    matching = Some((registered, lock));
-                    break;
-                }
-            }
-            let Some((registered, lock)) = matching else { continue };
-            let runs = self.runs(&mut objects, &study, |_| true)?;
-            let retired = self.retirement(&objects, &study, |_| true)?;
+            let runs = history.runs(&mut objects, &study, |_| true)?;
+            let retired = history.retirement(&objects, &study, |_| true)?;
             let began = retired
                 .as_ref()
                 .filter(|(_, record)| record.retired.as_ref().is_some_and(|it| it.had_runs));
             let first_run = runs.first().or(began.map(|(commit, _)| *commit));
-            if first_run.is_some() || has_runs_now(collection, &study)? {
-                let is_retired_here = Withdrawal::read(collection, &study)
-                    .map_or(true, |record| record.is_some_and(|record| record.retired.is_some()));
+            if first_run.is_none() && !has_runs_now(collection, &study)? {
+                continue;
+            }
+            let withdrawn = match (retired, Withdrawal::read(collection, &study)) {
+                (Some((commit, _)), _) => Withdrawn::In(commit),
+                (None, Ok(None | Some(Withdrawal { retired: None, .. }))) => Withdrawn::No,
+                _ => Withdrawn::Uncommitted,
+            };
+            for (registered, lock) in history.locks_in_force(collection, &mut objects, &study)? {
+                let copy = history.registered_copy(collection, repo, &lock, registered)?;
                 let attempt = Attempt {
-                    study,
+                    study: study.clone(),
+                    lock: Arc::new(lock),
                     registered,
                     first_run,
-                    merged: runs.last().and_then(|run| self.arrival(run)),
-                    counted: lock.earlier_attempts.clone(),
-                    admitted: admits(collection, &lock),
-                    withdrawn: Withdrawn::new(retired.map(|(commit, _)| commit), is_retired_here),
+                    merged: runs.last().and_then(|run| history.arrival(run)),
+                    admitted: false,
+                    withdrawn,
                 };
-                attempts.push((attempt, lock));
+                index.insert(attempt, copy.as_ref());
             }
         }
-        Ok(attempts)
+        Ok(index)
     }
 
+    fn insert(&mut self, attempt: Attempt, copy: Option<&Skill>) {
+        let (key, skill) = (self.attempts.len(), &attempt.lock.skill);
+        self.by_name.entry(skill.name.to_lowercase()).or_default().push(key);
+        self.by_identity.entry(skill.identity).or_default().push(key);
+        copy.into_iter().for_each(|copy| self.by_body.insert(key, &Triples::of_body(copy)));
+        self.attempts.push(attempt);
+    }
+
+    /// The attempts at a skill: studies of its name, of its bytes, or of mostly its text.
+    pub fn at(&self, skill: &Skill) -> Vec<Attempt> {
+        self.matching(skill.name(), skill.identity(), Some(skill))
+    }
+
+    /// The attempts at a study's skill, of which an audit may have no `copy`.
+    pub fn at_skill_of(&self, lock: &Lock, copy: Option<&Skill>) -> Vec<Attempt> {
+        self.matching(&lock.skill.name, lock.skill.identity, copy)
+    }
+
+    fn matching(&self, name: &str, identity: Digest, skill: Option<&Skill>) -> Vec<Attempt> {
+        let alike = skill.map(|skill| self.by_body.resembling(&Triples::of_body(skill)));
+        let mut keys = alike.unwrap_or_default();
+        let same = [self.by_name.get(&name.to_lowercase()), self.by_identity.get(&identity)];
+        keys.extend(same.into_iter().flatten().flatten());
+        let mut attempts: Vec<_> = keys.iter().map(|key| self.attempts[*key].clone()).collect();
+        attempts.dedup_by(|later, first| later.study == first.study);
+        attempts
+    }
+}
+
+impl History {
     /// The locks that runs may have been made under: not those replaced before the first run.
     fn locks_in_force(
         &self,
@@ -134,13 +161,10 @@ impl History {
     }
 }
 
-/// Whether a study that admits at its lock's number also does as attempt `number`.
-pub fn still_admits(collection: &Collection, lock: &Lock, number: u32) -> bool {
-    number <= lock.attempt || admits(collection, &Lock { attempt: number, ..lock.clone() })
-}
-
-/// Logs that are damaged, or not in this working tree, admit nothing. Nor does an audit.
-fn admits(collection: &Collection, lock: &Lock) -> bool {
-    let verdict = || verdict::of_study(lock, &Logs::read(collection, lock)?.runs);
+/// Whether a study's logs admit its skill as attempt `number`. An audit admits nothing, and neither
+/// do logs that are damaged or not in this working tree.
+pub fn admits_as(collection: &Collection, lock: &Lock, number: u32) -> bool {
+    let judged = Lock { attempt: number, ..lock.clone() };
+    let verdict = || verdict::of_study(&judged, &Logs::read(collection, lock)?.runs);
     !lock.terms.is_audit() && verdict().is_ok_and(|verdict| verdict.decision == Decision::Admit)
 }

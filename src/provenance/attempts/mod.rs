@@ -1,6 +1,7 @@
 //! A skill's earlier attempts, each of which halves alpha.
 
-pub mod count;
+mod count;
 mod find;
 
-pub use find::{earlier_attempts, still_admits};
+pub use count::{Attempt, Count, since_last_admission};
+pub use find::{AttemptIndex, admits_as, earlier_attempts};

@@ -15,10 +15,10 @@ use crate::format::study::terms::{STARTER_SUITE, SkillSource};
 use crate::format::study::{Lock, Preregistration, StudyName, Terms};
 use crate::format::task::{Suite, Task};
 use crate::format::trial::Role;
-use crate::provenance::attempts::count::Attempt;
+use crate::provenance::attempts::{Attempt, AttemptIndex};
 use crate::provenance::history::{Commit, History, Objects};
 
-/// For a registration that is about to be made.
+/// Each task's exposure, and whether it was written before the skill, for a new registration.
 pub fn of_tasks(
     collection: &Collection,
     study: &StudyName,
@@ -48,8 +48,8 @@ pub fn of_tasks(
     Ok(found)
 }
 
-/// Each task's exposure by what had been committed when a study was registered. The lock may rightly
-/// say worse, since `register` also sees results that are not committed yet, but never better.
+/// Each task's exposure, from what was committed when a study was registered. An honest lock may
+/// show more exposure, since `register` also sees uncommitted results, but never less.
 pub fn at_registration(
     collection: &Collection,
     repo: &Repo,
@@ -62,7 +62,7 @@ pub fn at_registration(
         .exposures(tasks)
 }
 
-/// What had happened by some commit, or by now.
+/// The history of one skill, up to a commit or up to now.
 struct Past<'a> {
     collection: &'a Collection,
     repo: &'a Repo,
@@ -70,12 +70,12 @@ struct Past<'a> {
     study: &'a StudyName,
     terms: &'a Terms,
     skill: &'a Skill,
-    /// `None` takes in the working tree too.
+    /// The last commit that counts. With `None`, the working tree counts too.
     until: Option<Commit>,
     /// Oldest first.
     commits: Vec<Commit>,
     /// The skill's other studies that have results.
-    attempts: Vec<(Attempt, Lock)>,
+    attempts: Vec<Attempt>,
 }
 
 impl<'a> Past<'a> {
@@ -94,8 +94,8 @@ impl<'a> Past<'a> {
                 within.extend(&history.graph[commit].parents);
             }
         }
-        let mut attempts = history.attempts_at(collection, repo, skill)?;
-        attempts.retain(|(attempt, _)| {
+        let mut attempts = AttemptIndex::read(collection, repo, history)?.at(skill);
+        attempts.retain(|attempt| {
             attempt.study != *study
                 && (until.is_none() || attempt.first_run.is_some_and(|ran| within.contains(&ran)))
         });
@@ -106,7 +106,7 @@ impl<'a> Past<'a> {
 
     fn exposures(&self, tasks: &[Task]) -> Result<Vec<Exposure>> {
         let mut exposures = vec![Exposure::Clean; tasks.len()];
-        for (attempt, lock) in &self.attempts {
+        for attempt @ Attempt { lock, .. } in &self.attempts {
             let Some(exposure) = self.exposure_by(attempt, lock)? else { continue };
             let problems = self.problems(attempt, lock)?;
             for (task, worst) in tasks.iter().zip(&mut exposures) {
@@ -131,7 +131,7 @@ impl<'a> Past<'a> {
         Ok(exposures)
     }
 
-    /// What an earlier study did to the tasks that it ran. Running one version again does nothing.
+    /// How an earlier study exposed the tasks that it ran. A repeat of the same version exposes none.
     fn exposure_by(&self, attempt: &Attempt, lock: &Lock) -> Result<Option<Exposure>> {
         let mut rivals = Vec::new();
         for arm in lock
@@ -163,8 +163,8 @@ impl<'a> Past<'a> {
     /// Commits at which this very version is first seen: registered, or at its own path.
     fn commits_of_this_version(&self) -> Result<Vec<Commit>> {
         let identity = self.skill.identity();
-        let same = self.attempts.iter().filter(|(_, lock)| lock.skill.identity == identity);
-        let mut commits: Vec<Commit> = same.filter_map(|(attempt, _)| attempt.registered).collect();
+        let same = self.attempts.iter().filter(|attempt| attempt.lock.skill.identity == identity);
+        let mut commits: Vec<Commit> = same.filter_map(|attempt| attempt.registered).collect();
         let SkillSource::Path(path) = &self.terms.skill else { return Ok(commits) };
         let path = path.trim_end_matches(&format!("/{MAIN_FILE}"));
         let (mut objects, mut seen) = (Objects::new(self.repo)?, HashSet::new());
@@ -186,7 +186,7 @@ impl<'a> Past<'a> {
         Ok(commits)
     }
 
-    /// What an earlier study asked of the agent, by which a task is known after a move or a new grader.
+    /// Digests of what an earlier study asked, which identify a task after a move or a new grader.
     fn problems(&self, attempt: &Attempt, lock: &Lock) -> Result<HashSet<Digest>> {
         let Some(path) = &lock.suite.path else { return Ok(HashSet::new()) };
         let suite = self
@@ -201,7 +201,7 @@ impl<'a> Past<'a> {
             SkillSource::Path(path) => self.first_with(path)?,
             SkillSource::Audit(_) => None,
         };
-        Ok(self.attempts.iter().filter_map(|(attempt, _)| attempt.registered).chain(own).min())
+        Ok(self.attempts.iter().filter_map(|attempt| attempt.registered).chain(own).min())
     }
 
     fn first_with(&self, path: &str) -> Result<Option<Commit>> {
@@ -230,7 +230,7 @@ impl<'a> Past<'a> {
         Ok(commit.map(|commit| self.history.folder(self.repo, commit, path)).transpose()?.flatten())
     }
 
-    /// A private task has no path in the collection.
+    /// A task's path in the collection. A private task has none.
     fn path_of<'t>(&self, task: &'t Task) -> Option<&'t str> {
         task.folder.strip_prefix(self.collection.root()).ok()?.to_str()
     }

@@ -1,4 +1,4 @@
-//! Pilots show where the agent fails without the skill, which is just what an author would write for.
+//! Finds piloted tasks. A pilot shows where the agent fails, so a later edit may be fitted to it.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -22,11 +22,9 @@ struct Pilot {
 /// The tasks that were piloted, in any study of this skill on this suite, before the skill last changed.
 pub fn with_another_version(past: &Past) -> Result<HashSet<String>> {
     let on_this_suite =
-        past.attempts.iter().filter(|(_, lock)| lock.terms.tasks == past.terms.tasks);
-    let mut studies: BTreeSet<_> = on_this_suite
-        .map(|(attempt, _)| attempt.study.clone())
-        .chain([past.study.clone()])
-        .collect();
+        past.attempts.iter().filter(|attempt| attempt.lock.terms.tasks == past.terms.tasks);
+    let mut studies: BTreeSet<_> =
+        on_this_suite.map(|attempt| attempt.study.clone()).chain([past.study.clone()]).collect();
     studies.extend(past.collection.studies()?.into_iter().filter(|study| {
         past.collection.path(study.pilots_folder()).is_dir()
             && Preregistration::read(past.collection, study).is_ok_and(|claim| {

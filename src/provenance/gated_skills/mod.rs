@@ -39,7 +39,7 @@ pub struct GatedSkills {
 
 pub struct GatedSkill {
     pub skill: Result<Skill>,
-    /// `Skill::identity` where every byte is known. It changes with whatever is `opaque`.
+    /// The skill's identity, mixed with each entry that could not be read.
     pub digest: Digest,
     /// What no receipt can cover, by path below `skills/`, each with a sentence on it.
     pub unreadable: Vec<(String, String)>,
@@ -47,12 +47,14 @@ pub struct GatedSkill {
 
 impl GatedSkills {
     pub fn on_disk(repo: &Repo, collection: &Collection) -> Result<Self> {
-        Ok(Self::of(&Walker::on_disk(repo, collection).read(&format!("{}{SKILLS}", repo.prefix))?))
+        Ok(Self::of(
+            &Walker::on_disk(repo, collection).read(&format!("{}{SKILLS}", repo.prefix), "")?,
+        ))
     }
 
-    /// `top` is a commit's tree, and `prefix` the collection's place in it.
+    /// The skills in a commit's tree `top`, where the collection is at `prefix`.
     pub fn in_commit(repo: &Repo, top: Oid, prefix: &str) -> Result<Self> {
-        Ok(Self::of(&Walker::in_commit(repo, top).read(&format!("{prefix}{SKILLS}"))?))
+        Ok(Self::of(&Walker::in_commit(repo, top).read(&format!("{prefix}{SKILLS}"), "")?))
     }
 
     /// The digest of one skill of [`GatedSkills::in_commit`], without reading the others.
@@ -63,7 +65,7 @@ impl GatedSkills {
         name: &str,
     ) -> Result<Option<Digest>> {
         let contents =
-            Walker::in_commit(repo, top).read_as(&format!("{prefix}{SKILLS}/{name}"), name)?;
+            Walker::in_commit(repo, top).read(&format!("{prefix}{SKILLS}/{name}"), name)?;
         Ok(Self::of(&contents).skills.get(name).map(|gated_skill| gated_skill.digest))
     }
 
@@ -122,7 +124,7 @@ impl GatedSkills {
     }
 }
 
-/// Also `README.fr` and `LICENSE-MIT`, in lower case.
+/// Whether a lower-case file stem is in [`PAPERWORK`], or is like `readme.fr` or `license-mit`.
 fn is_paperwork(stem: &str) -> bool {
     let first = |separator| stem.split(separator).next().unwrap_or(stem);
     PAPERWORK.contains(&stem)

@@ -48,7 +48,7 @@ static NO_HISTORY: StudyHistory = StudyHistory {
 #[derive(Default)]
 pub struct History {
     pub graph: Graph,
-    /// `None` before the first commit. Its ancestors are exactly the commits before it.
+    /// HEAD, or `None` before the first commit. Its ancestors are exactly the commits numbered before it.
     pub head: Option<Commit>,
     /// The states that HEAD went through, oldest first.
     mainline: Vec<Commit>,

@@ -10,7 +10,7 @@ impl StudyStatus {
     pub fn tone(self) -> Tone {
         match self {
             Self::Admitted | Self::Upheld => Tone::Good,
-            Self::Rejected | Self::Invalid => Tone::Bad,
+            Self::Rejected | Self::FailsRecount | Self::Invalid => Tone::Bad,
             Self::Stale => Tone::Caution,
             Self::Unfinished | Self::Withdrawn => Tone::Neutral,
         }

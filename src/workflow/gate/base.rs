@@ -10,14 +10,14 @@ use crate::provenance::history::{Commit, History, Objects};
 
 pub struct Base {
     pub tip: Commit,
-    /// Where the change left it. There are several only after criss-cross merges.
+    /// Where the change branched off. There are several only after criss-cross merges.
     pub forks: Vec<Commit>,
     /// The states that it went through, oldest first.
     pub mainline: Vec<Commit>,
 }
 
 impl Base {
-    /// Adds the branch to the history.
+    /// Finds the branch by name, and adds its commits to the history.
     pub fn find(repo: &Repo, history: &mut History, name: &str) -> Result<Self> {
         let find =
             |name: &str| repo.git.revparse_single(name).and_then(|found| found.peel_to_commit());
@@ -51,7 +51,7 @@ impl Base {
         history.graph.first_to_hold(&self.mainline, commit)
     }
 
-    /// A base that is not a collection yet demands only a receipt.
+    /// The base's policy. A base that is not a collection yet demands only a receipt.
     pub fn policy(&self, repo: &Repo, history: &History, name: &str) -> Result<Policy> {
         policy_at(repo, history, self.tip, &format!("{name}:{POLICY}"))
     }

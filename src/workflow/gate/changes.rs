@@ -28,7 +28,7 @@ pub struct Changes {
     pub warnings: Vec<Finding>,
 }
 
-/// Judges what HEAD would merge, and also the working tree where that differs.
+/// The skills that HEAD adds or changes since the base, and those that the working tree does.
 pub fn since(
     collection: &Collection,
     repo: &Repo,
@@ -50,7 +50,7 @@ pub fn since(
     disk.skills
         .retain(|name, gated_skill| is_edited(repo, name, gated_skill, head.skills.get(name)));
 
-    // What the change left as it found it is the base's business, even if the base has moved on.
+    // What the change did not touch is not judged, even if the base has changed it since.
     let is_inherited = |now: Digest, at: &dyn Fn(&GatedSkills) -> Option<Digest>| {
         at(&tip) == Some(now)
             || (!forks.is_empty() && forks.iter().all(|fork| at(fork) == Some(now)))
@@ -81,7 +81,7 @@ pub fn since(
     Ok(Changes { skills, warnings })
 }
 
-/// A clone on macOS or Windows would merge `Skills/` into `skills/`, with none of it gated.
+/// Finds folders such as `Skills/`. A clone on macOS or Windows would merge them into `skills/`, ungated.
 pub fn lookalike_folders(repo: &Repo, history: &History, base: &Base) -> Result<Vec<Finding>> {
     let mut objects = Objects::new(repo)?;
     let head = objects.listing(history.head.and_then(|head| history.graph[head].root))?;

@@ -1,4 +1,4 @@
-//! What the contributor had in hand: none of it is a fault, and a maintainer should know all of it.
+//! Lists the parts of a study that rest on trust in the contributor. None of them is a fault.
 
 use std::collections::BTreeSet;
 

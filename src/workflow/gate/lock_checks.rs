@@ -6,7 +6,7 @@ use crate::format::study::Lock;
 use crate::format::study::rule::{MinimumEffect, Primary, Unit};
 use crate::format::study::terms::AgentKind;
 
-/// Each with its key in the policy.
+/// The demands that a lock fails, each with its key in the policy.
 pub fn unmet(demands: &Demands, lock: &Lock) -> Vec<(&'static str, String)> {
     let (rule, agent, tasks) = (&lock.terms.rule, &lock.terms.agent, lock.suite.tasks.len());
     let mut unmet = Vec::new();
@@ -54,7 +54,8 @@ pub fn unmet(demands: &Demands, lock: &Lock) -> Vec<(&'static str, String)> {
     unmet
 }
 
-/// A unit for which the policy gives no floor is refused, or any floor could be dodged by another unit.
+/// Why a primary's minimum effect is too small. A unit with no floor in the policy is refused,
+/// since it would dodge the other floors.
 pub fn too_small(demands: &Demands, primary: &Primary) -> Option<String> {
     if demands.minimum_effect.is_empty() {
         return None;

@@ -1,4 +1,4 @@
-//! How a study stands to the base: when it got there, and what merging would do to it.
+//! When the base got a study, and what merging would do to the study.
 
 use super::{Context, StudyCheck};
 use crate::base::files::Digest;
@@ -65,7 +65,7 @@ impl Context<'_> {
         })
     }
 
-    /// A withdrawal explains damage that the base already has, and is no licence for more.
+    /// The merged runs of a withdrawn study that the change edits or deletes.
     pub(super) fn erased_runs(
         &self,
         receipt: &Receipt,

@@ -14,6 +14,7 @@ mod studies;
 pub use ruling::{Ruling, SkillCheck};
 pub use studies::StudyCheck;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -23,23 +24,24 @@ use crate::base::files::Digest;
 use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::{Collection, POLICY};
-use crate::format::policy::Policy;
-use crate::protocol::verify::{self, Finding, Options, Promise, Verifier};
+use crate::format::policy::{Exemption, Policy};
+use crate::protocol::verify::{self, Finding, Options, Promise, Receipt, Verifier};
+use crate::provenance::attempts::AttemptIndex;
 use crate::provenance::gated_skills::GatedSkills;
 use crate::provenance::history::History;
 
 #[derive(Debug, Serialize)]
 pub struct Gate {
     pub passed: bool,
-    /// As the user named it.
+    /// The base branch, as the user named it.
     pub base: String,
     /// The collection's folder from the top of the repository: empty, or ending in `/`.
     pub prefix: String,
-    /// Those added or changed.
+    /// The skills that were added or changed.
     pub skills: Vec<SkillCheck>,
-    /// Those that the change touches, and those that speak of its skills.
+    /// The studies that the change touches, and those that tested its skills.
     pub studies: Vec<StudyCheck>,
-    /// Faults of no one skill or study.
+    /// Faults that belong to no single skill or study.
     pub faults: Vec<Finding>,
     /// What a maintainer should see before merging.
     pub warnings: Vec<Finding>,
@@ -51,10 +53,19 @@ struct Context<'a> {
     repo: &'a Repo,
     history: &'a History,
     base: &'a Base,
-    /// The base's.
+    /// The base's policy.
     policy: &'a Policy,
-    /// For the studies that the change only counts.
+    /// Verifies the studies that only count as attempts.
     verifier: &'a Verifier<'a>,
+    attempts: OnceCell<Result<AttemptIndex>>,
+}
+
+impl Context<'_> {
+    /// The attempts at every skill, which are read only if the change needs them.
+    fn attempts(&self) -> Result<&AttemptIndex> {
+        let read = || AttemptIndex::read(self.collection, self.repo, self.history);
+        self.attempts.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
 }
 
 pub fn gate(collection: &Collection, base_name: &str) -> Result<Gate> {
@@ -68,17 +79,18 @@ pub fn gate(collection: &Collection, base_name: &str) -> Result<Gate> {
     let own = Policy::read(collection);
     let policy = match base.policy(&repo, &history, base_name) {
         Ok(policy) => policy,
-        // Otherwise nothing could ever mend it.
+        // A broken policy on the base must not block the change that fixes it.
         Err(error) if changes.skills.is_empty() => {
             warnings.push(Promise::Policy.broken_by(error, collection));
             Policy::default()
         }
-        Err(error) => return Err(error.help("mend it in a pull request that changes no skill")),
+        Err(error) => return Err(error.help("fix it in a pull request that changes no skill")),
     };
     match own {
         Err(error) => faults.push(Promise::Policy.broken_by(error, collection)),
         Ok(own) if base.policy_differs(&repo, &history, &own) => {
-            let warning = "this change edits the policy. The gate follows the base's, so new demands and waivers hold only once they are merged";
+            let warning = "this change edits the policy. The gate follows the base's, so new \
+                           demands and waivers hold only once they are merged";
             warnings.push(Promise::Policy.finding(warning).at(POLICY));
         }
         Ok(_) => {}
@@ -93,6 +105,7 @@ pub fn gate(collection: &Collection, base_name: &str) -> Result<Gate> {
         base: &base,
         policy: &policy,
         verifier,
+        attempts: OnceCell::new(),
     };
     let studies = context.studies(&changes.skills, &mut warnings)?;
     let skills: Vec<_> = changes
@@ -118,18 +131,15 @@ pub fn gate(collection: &Collection, base_name: &str) -> Result<Gate> {
 pub fn untested(collection: &Collection) -> Result<BTreeMap<String, Digest>> {
     let (repo, policy) = (Repo::open(collection.root())?, Policy::read(collection)?);
     let receipts = verify::verify(collection, &Options::default())?.studies;
-    let admitting = receipts.iter().filter(|receipt| receipt.admits());
-    let admitted: Vec<Digest> =
-        admitting.filter_map(|receipt| Some(receipt.lock.as_ref()?.skill.identity)).collect();
+    let admitted: Vec<Digest> = receipts.iter().filter_map(Receipt::admitted_identity).collect();
     let gated = repo
         .head()?
         .map(|head| GatedSkills::in_commit(&repo, head.tree_id(), &repo.prefix))
         .transpose()?
         .unwrap_or_default();
     let skills = gated.skills.into_iter().map(|(name, gated_skill)| (name, gated_skill.digest));
-    let waived = |name: &str, digest| {
-        matches!(policy.exemption(name, digest), Some(crate::format::policy::Exemption::Waived(_)))
-    };
+    let waived =
+        |name: &str, digest| matches!(policy.exemption(name, digest), Some(Exemption::Waived(_)));
     Ok(skills
         .filter(|(name, digest)| !admitted.contains(digest) && !waived(name, *digest))
         .collect())

@@ -1,18 +1,21 @@
 //! The gate's own count of the attempts at a skill.
 
+use std::collections::HashMap;
+
 use super::merging::Merged;
 use super::{Context, StudyCheck};
 use crate::analysis::decision::Decision;
-use crate::analysis::verdict::{self};
+use crate::analysis::verdict;
 use crate::error::Result;
 use crate::format::log::Logs;
 use crate::format::study::Lock;
 use crate::protocol::verify::{self, Receipt};
-use crate::provenance::attempts::count::{Attempt, revoke_failed_admissions, since_last_admission};
-use crate::provenance::attempts::still_admits;
+use crate::provenance::attempts::{Count, admits_as, since_last_admission};
 use crate::provenance::history::Objects;
 
 impl Context<'_> {
+    /// Counts a study's earlier attempts, and judges it again if its lock counts too few.
+    ///
     /// A new receipt is counted against all that the base and the change hold. A merged one keeps
     /// the number that it had when it was merged, whether or not its skill came with it.
     pub(super) fn recount(
@@ -22,31 +25,30 @@ impl Context<'_> {
         merged: &Merged,
         objects: &mut Objects,
     ) -> Result<()> {
-        let Some(skill) = verify::registered_skill(&check.receipt, self.collection) else {
-            return Ok(());
-        };
-        let (mut attempts, mut admissions) = (Vec::new(), Vec::new());
-        for (attempt, other) in self.history.attempts_at(self.collection, self.repo, &skill)? {
-            if attempt.study != lock.study {
-                let admission = self.admission(&attempt, other, objects)?;
-                let merged = admission.as_ref().and_then(|admission| admission.merged.all_runs);
-                attempts.push(Attempt { merged, admitted: admission.is_some(), ..attempt });
-                admissions.push(admission);
+        let skill = verify::registered_skill(&check.receipt, self.collection);
+        let mut attempts = self.attempts()?.at_skill_of(lock, skill.as_ref());
+        let mut admissions = HashMap::new();
+        for attempt in &mut attempts {
+            if attempt.study == lock.study {
+                attempt.merged = merged.all_runs;
+            } else if let Some((receipt, merged)) = self.admission(&attempt.lock, objects)? {
+                attempt.merged = merged.all_runs;
+                admissions.insert(attempt.study.clone(), (receipt, merged));
             }
         }
-        let own = check.receipt.as_attempt(self.history);
-        let own = own.map(|own| Attempt { merged: merged.all_runs, ..own });
-        attempts.extend(own.clone());
-
+        // Only a study that meets the policy resets the count, or a sham on easy terms could.
+        let admits = |other: &Lock, number| {
+            let Some((receipt, merged)) = admissions.get(&other.study) else {
+                // This study's own number is judged below.
+                return Ok(other.study == lock.study && check.receipt.was_admitted());
+            };
+            let state = merged.all_runs.unwrap_or(self.base.tip);
+            Ok((number == other.attempt || admits_as(self.collection, other, number))
+                && self.unmet_demands(receipt, number, other, merged, state)?.is_empty())
+        };
         let graph = &self.history.graph;
-        revoke_failed_admissions(&mut attempts, graph, |index, number| {
-            match admissions.get(index) {
-                Some(Some(admission)) => self.could_admit(admission, number),
-                // This study itself, which is judged below.
-                _ => Ok(true),
-            }
-        })?;
-        let earlier = match &own {
+        let attempts = Count::of(attempts, graph, admits)?.attempts;
+        let earlier = match attempts.iter().find(|attempt| attempt.study == lock.study) {
             Some(own) => own.earlier(&attempts, graph),
             None => since_last_admission(&attempts, None, graph),
         };
@@ -54,7 +56,7 @@ impl Context<'_> {
             (check.attempt, check.earlier_attempts) = (earlier.len() as u32 + 1, earlier);
             let stricter = Lock { attempt: check.attempt, ..lock.clone() };
             let judged = verdict::of_study(&stricter, &Logs::read(self.collection, lock)?.runs)?;
-            let fails = check.receipt.admits() && judged.decision != Decision::Admit;
+            let fails = check.receipt.was_admitted() && judged.decision != Decision::Admit;
             check.receipt.fails_as_attempt = fails.then_some(check.attempt);
             check.judged = Some(judged);
         }
@@ -66,37 +68,12 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// `None` unless the attempt verifies, and admits at its lock's number.
-    fn admission(
-        &self,
-        attempt: &Attempt,
-        lock: Lock,
-        objects: &mut Objects,
-    ) -> Result<Option<Admission>> {
-        if !attempt.admitted {
-            return Ok(None);
-        }
-        let receipt = self.verifier.receipts(std::slice::from_ref(&attempt.study))?.pop();
-        let Some(receipt) = receipt.filter(|receipt| receipt.faults.is_empty()) else {
-            return Ok(None);
-        };
-        let runs = self.history.runs(objects, &attempt.study, |_| true)?;
-        let merged = self.merged(objects, &receipt, &lock, &runs)?;
-        Ok(Some(Admission { receipt, lock, merged }))
+    /// Another study's receipt and when it was merged, if it verifies and admits at its lock's number.
+    fn admission(&self, lock: &Lock, objects: &mut Objects) -> Result<Option<(Receipt, Merged)>> {
+        let receipt = self.verifier.receipts(std::slice::from_ref(&lock.study))?.pop();
+        let Some(receipt) = receipt.filter(Receipt::was_admitted) else { return Ok(None) };
+        let runs = self.history.runs(objects, &lock.study, |_| true)?;
+        let merged = self.merged(objects, &receipt, lock, &runs)?;
+        Ok(Some((receipt, merged)))
     }
-
-    /// Only a study that could let its skill in may wipe the count, or a sham on easy terms would.
-    fn could_admit(&self, admission: &Admission, number: u32) -> Result<bool> {
-        let Admission { receipt, lock, merged } = admission;
-        let (number, state) = (number.max(lock.attempt), merged.all_runs.unwrap_or(self.base.tip));
-        Ok(still_admits(self.collection, lock, number)
-            && self.unmet_demands(receipt, number, lock, merged, state)?.is_empty())
-    }
-}
-
-/// Another study of the skill, which may have started the count again.
-struct Admission {
-    receipt: Receipt,
-    lock: Lock,
-    merged: Merged,
 }

@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use super::changes::{Change, differing_files};
 use super::{Context, StudyCheck};
-use crate::analysis::decision::Decision;
 use crate::base::files::Digest;
 use crate::base::text::{self, count};
 use crate::error::Result;
@@ -12,7 +11,8 @@ use crate::format::collection::SKILLS;
 use crate::format::policy::Exemption;
 use crate::format::skill::Skill;
 use crate::format::study::{Lock, StudyName};
-use crate::protocol::verify::{self, Finding, Promise, Standing};
+use crate::protocol::verify::{self, Finding, Promise, StudyStatus};
+use crate::provenance::attempts::Attempt;
 
 /// The one file below `evals/` that a skill may speak of: skills that write evals describe its format.
 const EVALS: &str = "evals/evals.json";
@@ -89,7 +89,7 @@ impl Context<'_> {
             (Err(error), []) => {
                 return Ok(Err(vec![
                     Promise::Receipt
-                        .finding(format!("is no skill that can be read: {error}"))
+                        .finding(format!("is not a skill that can be read: {error}"))
                         .at(path(change)),
                 ]));
             }
@@ -136,28 +136,22 @@ impl Context<'_> {
         let (receipt, study) = (&check.receipt, &lock.study);
         let because = |why: String| Promise::Receipt.finding(why);
         let keep_out = "take the skill out of skills/; the study can be merged without it";
-        let objection = match (
-            receipt.standing,
-            receipt.decision(),
-            check.judged.as_ref().map(|verdict| verdict.decision),
-        ) {
-            (Standing::Withdrawn, ..) => because("it was withdrawn".into()),
-            (Standing::Invalid, ..) | (_, None, _) => because("it does not verify".into())
+        let objection = match receipt.status() {
+            StudyStatus::Withdrawn => because("it was withdrawn".into()),
+            _ if !receipt.faults.is_empty() => because("it does not verify".into())
                 .help(format!("`sugarpill verify {study}` lists its faults")),
-            _ if lock.terms.is_audit() => because("it is an audit of someone else's skill".into())
+            _ if receipt.is_audit() => because("it is an audit of someone else's skill".into())
                 .help("register a study that names this copy with `skill:`"),
-            (_, Some(Decision::Incomplete), _) => because("it is not finished".into())
+            StudyStatus::Unfinished => because("it is not finished".into())
                 .help(format!("run `sugarpill run {study}`, and commit its logs")),
-            (_, Some(Decision::Reject), _) => {
-                because("it rejected the skill".into()).help(keep_out)
-            }
-            (_, _, judged) if judged != Some(Decision::Admit) => {
+            StudyStatus::FailsRecount => {
                 let fault = format!(
                     "its lock says attempt {}, but it is attempt {}, and does not pass that stricter test",
                     lock.attempt, check.attempt
                 );
                 because(fault).help(keep_out)
             }
+            _ if !receipt.was_admitted() => because("it rejected the skill".into()).help(keep_out),
             _ if change.is_committed && receipt.runs.uncommitted > 0 => {
                 let fault = format!(
                     "the skill is committed, but not all the files of {}",
@@ -179,7 +173,7 @@ impl Context<'_> {
         Ok(vec![objection])
     }
 
-    /// The lock's word for the skill's digest is not taken: the skill must be what the `on` arm held.
+    /// Compares the skill with what the `on` arm held, since the digest in a lock could be forged.
     fn untested_bytes(
         &self,
         skill: &Skill,
@@ -213,18 +207,17 @@ impl Context<'_> {
         Ok(left_out.iter().filter(is_named).map(refusal).collect())
     }
 
-    /// Names the nearest study, since the usual cause is an edit after the runs.
+    /// Says that no study tested these bytes. It names the latest study of the skill, if there is one.
     fn no_receipt(&self, change: &Change, skill: &Skill) -> Result<Finding> {
         let start = format!(
             "sugarpill new {} --skill {}",
             text::slug(skill.name()),
             text::shell_word(&path(change))
         );
-        let found = self.history.attempts_at(self.collection, self.repo, skill)?;
-        let latest = found
-            .iter()
-            .max_by_key(|(attempt, _)| (attempt.first_run.is_none(), attempt.first_run));
-        let Some((_, lock)) = latest else {
+        let found = self.attempts()?.at(skill);
+        let latest =
+            found.iter().max_by_key(|attempt| (attempt.first_run.is_none(), attempt.first_run));
+        let Some(Attempt { lock, .. }) = latest else {
             return Ok(Promise::Receipt
                 .finding("no study has tested this skill")
                 .help(format!("start one with `{start}`")));

@@ -1,4 +1,4 @@
-//! The studies that a change touches or leans on.
+//! Checks the studies that a change touches, and those that tested its skills.
 
 use std::collections::BTreeSet;
 
@@ -25,7 +25,7 @@ pub struct StudyCheck {
     pub other_studies: Vec<StudyName>,
     /// The verdict at `attempt`.
     pub judged: Option<Verdict>,
-    /// What the contributor, and not the collection, had in hand.
+    /// The parts of the study that rest on trust in the contributor.
     pub controlled: Vec<String>,
     /// Why it can let no skill in, whatever its verdict. These do not stop it from being merged.
     pub unmet: Vec<Finding>,
@@ -68,7 +68,8 @@ impl Context<'_> {
             if self.touches(study)
                 && past.locks.iter().any(|lock| self.base.has(self.history, lock.commit))
             {
-                let warning = "this change removes a registration that has no runs here. If it was run elsewhere, that attempt goes uncounted";
+                let warning = "this change removes a registration that has no runs here. If it \
+                               was run elsewhere, that attempt goes uncounted";
                 warnings.push(Promise::Attempts.finding(warning).at(study.lock_file()));
             }
         }
@@ -87,7 +88,7 @@ impl Context<'_> {
         commits.is_empty() || commits.iter().any(|commit| !self.base.has(self.history, *commit))
     }
 
-    /// These files decide which bytes of every study a clone gets.
+    /// Whether the change edits an evidence folder's `.gitattributes`, which could alter any study.
     fn guards_changed(&self, objects: &mut Objects) -> Result<bool> {
         let Some((head, fork)) = self.history.head.zip(self.base.fork()) else {
             return Ok(true);

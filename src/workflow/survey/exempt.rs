@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::policy::{Exemption, Policy};
 use crate::provenance::gated_skills::GatedSkills;
-use crate::workflow::survey::{StudyStatus, SurveyedStudy};
+use crate::workflow::survey::SurveyedStudy;
 
 /// Each by its path below `skills/`.
 #[derive(Default)]
@@ -25,10 +25,8 @@ impl Exempt {
         if policy.waivers.is_empty() && policy.untested.is_empty() {
             return Ok(exempt);
         }
-        let admitted: HashSet<Digest> = (studies.iter())
-            .filter(|study| study.label == StudyStatus::Admitted)
-            .filter_map(|study| Some(study.lock()?.skill.identity))
-            .collect();
+        let admitted: HashSet<Digest> =
+            studies.iter().filter_map(|study| study.receipt.admitted_identity()).collect();
         for (name, gated_skill) in GatedSkills::on_disk(repo, collection)?.skills {
             match policy.exemption(&name, gated_skill.digest) {
                 _ if admitted.contains(&gated_skill.digest) => {}

@@ -1,37 +1,25 @@
-//! Each study as it is published: its receipt, and the word that it goes by.
+//! Each study as it is published: its receipt and its status.
 
 mod exempt;
 
 pub use exempt::Exempt;
 
+pub use crate::protocol::verify::StudyStatus;
+
 use std::collections::BTreeMap;
 
-use crate::analysis::decision::{Decision, Reason};
+use crate::analysis::decision::Reason;
 use crate::analysis::verdict::Verdict;
 use crate::base::files;
 use crate::base::git::Repo;
-use crate::base::text::{count, keywords};
+use crate::base::text::count;
 use crate::error::Result;
 use crate::format::collection::{Collection, RECEIPTS};
 use crate::format::study::{Lock, StudyName};
-use crate::protocol::verify::{self, Options, Promise, Receipt, Standing, Verifier};
+use crate::protocol::verify::{Options, Promise, Receipt, Standing, Verifier};
 use crate::provenance::history::History;
 
-keywords! {
-    /// In the order in which studies are listed.
-    pub enum StudyStatus {
-        Admitted = "admitted",
-        /// An audit whose claim held, which admits nothing.
-        Upheld = "upheld",
-        Rejected = "rejected",
-        Stale = "stale",
-        Unfinished = "unfinished",
-        Withdrawn = "withdrawn",
-        Invalid = "invalid",
-    }
-}
-
-/// What a receipt page's first line records, since a shallow clone may be unable to find it again.
+// A receipt page's first line records what only the history shows, for the sake of shallow clones.
 const FAILS_VERIFY: &str =
     "<!-- Written by `sugarpill report`, for a study that fails `verify`. -->";
 const STALE_SKILL: &str = "<!-- Written by `sugarpill report`, for a skill that has changed. -->";
@@ -63,7 +51,7 @@ impl Survey {
         names.dedup();
         let mut receipts = verifier.receipts(&names)?;
         if !is_shallow {
-            verify::recount(&mut receipts, collection, &history)?;
+            verifier.recount(&mut receipts)?;
         }
         let mut studies: Vec<SurveyedStudy> = (receipts.into_iter())
             .map(|receipt| SurveyedStudy::new(published.get(&receipt.study).copied(), receipt))
@@ -101,6 +89,7 @@ pub fn page_headers(collection: &Collection) -> Result<BTreeMap<StudyName, &'sta
 pub struct SurveyedStudy {
     /// Without a verdict unless its numbers may be published.
     pub receipt: Receipt,
+    /// Its status as published, where one that fails its recount is called rejected.
     pub label: StudyStatus,
     pub skill_changed: bool,
     /// It passed at its lock's attempt number, and fails at its true one.
@@ -109,27 +98,25 @@ pub struct SurveyedStudy {
 }
 
 impl SurveyedStudy {
+    /// `published` is the first line of its page, which a shallow clone takes on trust.
     fn new(published: Option<&str>, mut receipt: Receipt) -> Self {
-        let fails_verify = published == Some(FAILS_VERIFY)
-            || (receipt.standing != Standing::Unfinished && receipt.verdict.is_none());
+        match (published, receipt.standing) {
+            (Some(FAILS_VERIFY), Standing::Withdrawn) => receipt.verdict = None,
+            (Some(FAILS_VERIFY), _) => {
+                (receipt.verdict, receipt.standing) = (None, Standing::Invalid)
+            }
+            (Some(STALE_SKILL), Standing::Valid) => receipt.standing = Standing::Stale,
+            // The true number is unknown here, but higher than the lock's.
+            (Some(FAILS_RECOUNT), _) => {
+                receipt.fails_as_attempt = receipt.lock.as_ref().map(|lock| lock.attempt + 1);
+            }
+            _ => {}
+        }
+        let fails_verify = receipt.standing != Standing::Unfinished && receipt.verdict.is_none();
         let skill_changed = published == Some(STALE_SKILL)
             || receipt.stale.iter().any(|change| change.promise == Promise::Receipt);
-        let fails_recount = !fails_verify
-            && receipt.retirement().is_none()
-            && (published == Some(FAILS_RECOUNT) || receipt.fails_as_attempt.is_some());
-        receipt.verdict.take_if(|_| fails_verify);
-        let is_audit = receipt.lock.as_ref().is_some_and(|lock| lock.terms.is_audit());
-        let label = match (receipt.standing, receipt.decision()) {
-            (Standing::Withdrawn, _) => StudyStatus::Withdrawn,
-            (Standing::Invalid, _) => StudyStatus::Invalid,
-            _ if fails_verify => StudyStatus::Invalid,
-            (_, None | Some(Decision::Incomplete)) => StudyStatus::Unfinished,
-            _ if fails_recount => StudyStatus::Rejected,
-            (standing, _) if standing == Standing::Stale || skill_changed => StudyStatus::Stale,
-            (_, Some(Decision::Reject)) => StudyStatus::Rejected,
-            (_, Some(Decision::Admit)) if is_audit => StudyStatus::Upheld,
-            (_, Some(Decision::Admit)) => StudyStatus::Admitted,
-        };
+        let fails_recount = receipt.status() == StudyStatus::FailsRecount;
+        let label = if fails_recount { StudyStatus::Rejected } else { receipt.status() };
         Self { receipt, label, skill_changed, fails_recount, fails_verify }
     }
 
@@ -147,7 +134,7 @@ impl SurveyedStudy {
     }
 
     pub fn is_audit(&self) -> bool {
-        self.lock().is_some_and(|lock| lock.terms.is_audit())
+        self.receipt.is_audit()
     }
 
     pub fn page_header(&self) -> &'static str {
@@ -172,7 +159,6 @@ impl SurveyedStudy {
         let rejection = reasons.as_ref().map(|reasons| format!("was rejected: {reasons}"));
         match self.label {
             _ if self.fails_recount => Some("fails once every earlier attempt is counted".into()),
-            StudyStatus::Admitted | StudyStatus::Upheld | StudyStatus::Rejected => reasons,
             StudyStatus::Stale => Some(format!(
                 "{}; {} changed since",
                 rejection.as_deref().unwrap_or("its claim held"),
@@ -189,6 +175,7 @@ impl SurveyedStudy {
                 }))
             }
             StudyStatus::Invalid => Some("fails `sugarpill verify`".into()),
+            _ => reasons,
         }
     }
 }

@@ -188,3 +188,19 @@ fn an_admission_whose_runs_the_policy_refuses_does_not_start_the_count_again() {
     collection.sugarpill(["run", "second"]).success();
     collection.shelve().gate().code(1).says("it is attempt 2, and does not pass");
 }
+
+#[test]
+fn a_rival_under_another_name_counts_in_every_command() {
+    let collection = drafted(FOLLOWS_THE_SKILL, JUST_PASSES);
+    collection.finish(STUDY);
+    collection.git(["switch", "-qc", "rival", "main"]);
+    collection.git(["checkout", "study", "--", "holdout"]);
+    collection.write("candidates/renamed/SKILL.md", SKILL.replace("sign-off", "renamed"));
+    collection.write_claim("rival", crate::support::IGNORES_THE_SKILL, "skill: candidates/renamed");
+    collection.finish("rival");
+    collection.git(["switch", "-q", "study"]);
+    collection.git(["rebase", "-q", "rival"]);
+    collection.verify().success().says("fails as attempt 2");
+    collection.sugarpill(["report"]).success().says("2 rejected");
+    assert_eq!(collection.json(["status"])["skills"], serde_json::json!([]));
+}

@@ -133,7 +133,14 @@ fn skills_from_before_the_gate_are_listed_as_untested_by_digest() {
 }
 
 #[test]
-fn a_broken_policy_is_not_merged_and_one_on_the_base_can_be_mended() {
+fn a_skill_whose_admission_is_stale_is_listed_as_untested() {
+    let collection = admitted();
+    collection.write("holdout/answers/task-1/instruction.md", "Answer another question.\n");
+    collection.shelve().sugarpill(["gate", "--list-untested"]).success().says("sign-off:");
+}
+
+#[test]
+fn a_broken_policy_is_not_merged_and_one_on_the_base_can_be_fixed() {
     let collection = Collection::new();
     collection.git(["switch", "-qc", "change"]);
     collection.write(POLICY, "require:\n  sandbx: true\n");
