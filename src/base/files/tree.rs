@@ -48,6 +48,12 @@ impl Entry {
         let text = std::str::from_utf8(&self.bytes).ok()?;
         (self.mode != Mode::Link && !text.contains('\0')).then_some(text)
     }
+
+    /// The entry as text to search: see [`super::decode`]. Links and binary files have none.
+    pub fn decoded(&self) -> Option<String> {
+        let text = super::decode(&self.bytes).ok();
+        text.filter(|text| self.mode != Mode::Link && !text.contains('\0'))
+    }
 }
 
 /// Files by their `/`-separated relative path. Cloning shares the bytes.

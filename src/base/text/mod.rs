@@ -1,8 +1,10 @@
 //! Helpers for showing, counting and quoting text.
 
 mod keyword;
+mod words;
 
 pub(crate) use keyword::keywords;
+pub use words::{Shingles, is_han_or_kana, words, words_by};
 
 use std::borrow::Cow;
 

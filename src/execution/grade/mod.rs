@@ -30,8 +30,8 @@ const EXCHANGE: &str = "/grader";
 const REPLY: &str = "reply.txt";
 const RESULT: &str = "result.json";
 
-/// The first grade stands. A grader that cannot finish is tried twice more, and if it then finishes
-/// on the reference solution, the fault lies with the work and the run has failed.
+/// Grades a run. A grader that cannot finish is tried twice more. If it still cannot, but finishes on
+/// the reference solution, the work is at fault and the run has failed.
 pub fn grade(prepared: &Prepared, patch: &[u8], reply: &str, sandbox: &Sandbox) -> Result<Grading> {
     let files = match patch::apply(prepared.baseline(), patch) {
         Ok(files) => files,
@@ -56,14 +56,14 @@ pub fn grade(prepared: &Prepared, patch: &[u8], reply: &str, sandbox: &Sandbox) 
     Ok(Grading { output, result: Err(cause) })
 }
 
-/// A failure on all that the reference was graded on. With no score, a hang would lift its arm's mean.
+/// Fails every check of the reference's grade. The score is 0, since a missing one would raise the arm's mean.
 fn all_failed(reference: Grade) -> Grade {
     let checks = reference.checks.into_keys().map(|name| (name, false)).collect();
     let score = reference.metrics.into_keys().filter(|name| name == metric::SCORE);
     Grade { pass: false, checks, metrics: score.map(|name| (name, 0.0)).collect() }
 }
 
-/// One go, with no second try.
+/// Runs the grader once, with no second try.
 pub fn grade_once(
     prepared: &Prepared,
     patch: &[u8],
@@ -83,8 +83,8 @@ fn grade_files(
     if task.grader == Grader::Judge {
         return Ok(Grading { output, result: Ok(Grade { pass: true, ..Grade::default() }) });
     }
-    if let Some(missing_support) = missing_support(task.grader, sandbox) {
-        return Ok(Grading { output, result: Err(missing_support.to_owned()) });
+    if let Some(why) = missing_support(task.grader, sandbox) {
+        return Ok(Grading { output, result: Err(why.to_owned()) });
     }
     drop_unsafe_links(&mut files, prepared.baseline(), &mut output);
     let scratch = Scratch::new()?;
@@ -125,7 +125,7 @@ fn grade_files(
     Ok(Grading { output, result })
 }
 
-/// A link that leads outside could point at the expected answer, or at a file of the host.
+/// Drops new links that lead outside, since they could point at the expected answer or a host file.
 fn drop_unsafe_links(files: &mut Tree, baseline: &Tree, output: &mut String) {
     const LONGEST_TARGET: usize = 1000;
     files.retain(|path, entry| {

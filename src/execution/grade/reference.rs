@@ -18,8 +18,8 @@ pub struct Reference {
     pub left_out: Vec<String>,
 }
 
-/// The reference's work, or why there is none. It is redacted as an agent's is, and so shows whether
-/// a right answer survives that.
+/// Runs the reference solution, or says why it gave no work. The work is redacted like an agent's, to
+/// show whether a right answer survives that.
 pub fn solve(prepared: &Prepared, sandbox: &Sandbox) -> Result<Result<Reference, String>> {
     let task = prepared.task();
     if !task.has_reference() {

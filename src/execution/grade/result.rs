@@ -16,7 +16,7 @@ const MAX_BYTES: usize = 1 << 20;
 const MAX_MAGNITUDE: f64 = 1e100;
 const REWARD: &str = "reward";
 
-/// Exit codes that judge nothing: a failed infrastructure, a missing program, and a shell's word for a killed one.
+/// Exit codes that are not a grade: failed infrastructure, a missing program, and a killed one.
 const UNFINISHED: [i32; 5] = [75, 126, 127, 137, 143];
 
 #[derive(Default, Deserialize)]
@@ -54,14 +54,14 @@ fn reported(text: &str) -> Result<Reported, String> {
         )
     };
     if !text.trim_start().starts_with('{') {
-        return Err(misshapen(&"it is no JSON object"));
+        return Err(misshapen(&"it is not a JSON object"));
     }
     let reported: Reported = serde_json::from_str(text).map_err(|cause| misshapen(&cause))?;
     check_sizes(reported.metrics.values().flatten())?;
     Ok(reported)
 }
 
-/// Many of Harbor's graders end in `exit 0`, so only the reward counts.
+/// Reads a Harbor grader's reward. Its exit code is ignored, since many end in `exit 0`.
 pub fn from_rewards(ended: &Ended, folder: &Path) -> Result<Grade, String> {
     if ended.code().is_none() {
         return Err(format!("the grader {}", ended.how()));
@@ -70,7 +70,7 @@ pub fn from_rewards(ended: &Ended, folder: &Path) -> Result<Grade, String> {
         |name: &str| left_text(&folder.join(name)).map_err(|cause| format!("{name} {cause}"));
     let rewards: BTreeMap<String, f64> = if let Some(text) = read("reward.json")? {
         serde_json::from_str(&text)
-            .map_err(|cause| format!("reward.json is no flat map of numbers: {cause}"))?
+            .map_err(|cause| format!("reward.json is not a flat map of numbers: {cause}"))?
     } else {
         let text = read("reward.txt")?.ok_or("the grader left no reward in /logs/verifier")?;
         [(REWARD.to_owned(), text.trim().parse().map_err(|_| "reward.txt holds no number")?)].into()

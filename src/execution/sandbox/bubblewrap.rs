@@ -10,8 +10,8 @@ use super::view::View;
 use super::{Finished, Process, Termination};
 use crate::error::{Error, Result};
 
-/// The first process. When it exits the kernel ends all others before we are told, and its first
-/// byte tells the program's failure from bubblewrap's.
+/// The sandbox's process 1. When it exits, the kernel ends all the others. The `+` that it prints
+/// shows that bubblewrap started, so that a later failure is the program's own.
 const INIT: &str = r#"printf + >&2; "$@"; exit"#;
 
 static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("bwrap").ok());
@@ -44,7 +44,7 @@ pub fn command(process: &Process, view: &View, home: &Path) -> Result<Command> {
     Ok(command)
 }
 
-/// What stands at each path. The map's order puts a folder before what is mounted inside it.
+/// What to mount at each path. The map's order puts a folder before what is mounted inside it.
 fn places(process: &Process, view: &View, home: &Path) -> BTreeMap<PathBuf, Place> {
     let fresh = [("/proc", "--proc"), ("/dev", "--dev"), ("/tmp", "--dir")];
     let mut places = BTreeMap::from(fresh.map(|(at, flag)| (at.into(), Place::Fresh(flag))));
@@ -71,8 +71,8 @@ fn places(process: &Process, view: &View, home: &Path) -> BTreeMap<PathBuf, Plac
     places
 }
 
-/// A mount point such as `/usr/src/app` cannot be made in a read-only folder, so that folder is
-/// rebuilt from its entries.
+/// Rebuilds a read-only folder from its entries, so that a mount point such as `/usr/src/app` can be
+/// made in it.
 fn make_room(at: &Path, view: &View, places: &mut BTreeMap<PathBuf, Place>) {
     let Some(folder) = at.ancestors().find(|folder| folder.exists()) else { return };
     if folder == at || !view.shows(folder) {
@@ -86,6 +86,7 @@ fn make_room(at: &Path, view: &View, places: &mut BTreeMap<PathBuf, Place>) {
     }
 }
 
+/// Turns a failure of bubblewrap itself into an error.
 pub fn check_started(mut finished: Finished) -> Result<Finished> {
     if finished.stderr.first() == Some(&b'+') {
         finished.stderr.remove(0);

@@ -1,4 +1,4 @@
-//! A process between us and a child, which outlives every descendant and kills those that linger.
+//! The keeper: a process between us and a child, which kills the descendants that the child leaves.
 //!
 //! It is forked from a threaded program and never execs, so it may only make system calls: nothing
 //! here allocates, locks or panics.

@@ -37,7 +37,7 @@ pub fn command(process: &Process, view: &View) -> Result<Command> {
     // SAFETY: the hook makes only system calls, on memory that it owns.
     unsafe {
         command.pre_exec(move || {
-            // Root's capabilities would reach around the rules. Version 3 takes two sets of three.
+            // Drop root's capabilities, which would bypass the rules. This is capset's version 3 layout.
             let (mut header, none) = ([0x2008_0522u32, 0], [0u32; 6]);
             let confined = libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0
                 && libc::syscall(libc::SYS_capset, header.as_mut_ptr(), none.as_ptr()) == 0
@@ -77,8 +77,8 @@ fn rules(process: &Process, view: &View) -> Result<Option<OwnedFd>, RulesetError
     Ok(rules.into())
 }
 
-/// Landlock cannot stop all traffic, so this refuses every socket but a local one, and io_uring,
-/// which could open one unseen.
+/// A seccomp filter that refuses all but Unix sockets, since Landlock cannot stop all traffic. It also
+/// refuses io_uring, which could open a socket past the filter.
 fn no_network() -> Result<BpfProgram, BackendError> {
     let unix = libc::AF_UNIX as u64;
     let not_local = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, unix)?;

@@ -59,7 +59,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// The best sandbox that really starts here. It hides `hidden`, the home and all other runs.
+    /// Starts the best sandbox that works here. It hides `hidden`, the home and all other runs.
     pub fn start(hidden: &[PathBuf]) -> Result<Self> {
         let mut faults = Vec::new();
         for kind in Self::candidates()? {
@@ -72,12 +72,13 @@ impl Sandbox {
         let reasons: Vec<String> = faults.iter().map(Error::to_string).collect();
         let fixes: Vec<&str> = faults.iter().filter_map(|fault| fault.help.as_deref()).collect();
         Err(Error::new(format!("no sandbox can start here: {}", reasons.join("; "))).help(format!(
-            "{}. With `--no-sandbox` the agent can read the hidden tests and your files, and the receipt says so",
+            "{}. With `--no-sandbox` the agent can read the hidden tests and your files, \
+             and the receipt says so",
             fixes.join(", or ")
         )))
     }
 
-    /// One particular sandbox, proved by running a program in it.
+    /// Starts one kind of sandbox, and tests it by running a shell in it.
     pub fn of_kind(kind: SandboxKind, hidden: &[PathBuf]) -> Result<Self> {
         let mut view = View::of_system(hidden);
         let toolchains = Toolchains::find(&mut view);
@@ -94,7 +95,7 @@ impl Sandbox {
         Err(Error::new(text::one_line(fault.trim())).help(kind.fix()))
     }
 
-    /// No confinement. A process still gets a clean environment and its own home, and is ended whole.
+    /// No confinement. A process still gets a clean environment and home, and its descendants end with it.
     pub fn none() -> Self {
         let mut view = View::of_system(&[]);
         let toolchains = Toolchains::find(&mut view);
@@ -109,7 +110,7 @@ impl Sandbox {
         let chosen = choice.parse().ok().filter(|kind| SandboxKind::NATIVE.contains(kind));
         chosen.map(|kind| vec![kind]).ok_or_else(|| {
             let names: Vec<&str> = SandboxKind::NATIVE.iter().map(|kind| kind.as_str()).collect();
-            Error::new(format!("{CHOICE} is `{choice}`, which is no sandbox of this system"))
+            Error::new(format!("{CHOICE} is `{choice}`, which is not a sandbox of this system"))
                 .help(format!("set it to {}; only `--no-sandbox` turns it off", names.join(" or ")))
         })
     }

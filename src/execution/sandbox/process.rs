@@ -14,7 +14,7 @@ use super::view::Access;
 use super::{DEFAULT_WORKDIR, Sandbox, SandboxKind, bubblewrap, seatbelt};
 use crate::error::{IoContext, Result};
 
-/// Not below `/home`, where it could cover a real home and its toolchains.
+/// A process's home. Below `/home` it could cover the user's home and its toolchains.
 pub(super) const HOME: &str = "/run/agent";
 const LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
 
@@ -63,8 +63,8 @@ pub(super) struct Mount {
     pub writable: bool,
 }
 
-/// Starts with no network, no input, ten minutes, and only `PATH`, `LANG`, the toolchains'
-/// variables, and an empty `HOME` and `TMPDIR` of its own.
+/// A program to run in a sandbox. By default it has no network, no input and ten minutes, and gets only
+/// `PATH`, `LANG`, the toolchains' variables, and an empty `HOME` and `TMPDIR` of its own.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Process {
@@ -229,7 +229,7 @@ impl Process {
         }
     }
 
-    /// The program by itself, under a keeper where the platform has one.
+    /// The command without confinement. On Linux a [keeper](super::keeper) ends its descendants.
     pub(super) fn unconfined(&self) -> Command {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]);

@@ -1,4 +1,4 @@
-//! Folders for work in progress, whose names say nothing.
+//! Temporary folders with random names, which reveal neither the task nor the arm.
 
 use std::fs;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -28,7 +28,7 @@ pub(super) fn parent() -> Option<&'static Path> {
     PARENT.as_deref()
 }
 
-/// Agents load rules and skills from the folders above their workspace.
+/// Whether a folder is outside the home and any repository, where agents would find rules and skills.
 fn is_neutral(folder: &Path) -> bool {
     !super::view::home().is_some_and(|home| folder.starts_with(home))
         && !folder.ancestors().any(|above| above != Path::new("/") && above.join(".git").exists())

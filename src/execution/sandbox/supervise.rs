@@ -16,12 +16,12 @@ use super::{Finished, Process, SandboxKind, Termination};
 use crate::base::interrupt;
 use crate::error::{IoContext, Result};
 
-/// How long a quiet child can keep us from seeing Ctrl-C.
+/// How often to check for Ctrl-C while a child prints nothing.
 const TICK: Duration = Duration::from_millis(100);
 /// How long ended processes get to close their pipes.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// What happens when a stream passes so many bytes.
+/// What to do when a stream passes this many bytes: end the process, or drop the middle.
 #[derive(Clone, Copy, Debug)]
 pub enum Overflow {
     Stop(usize),

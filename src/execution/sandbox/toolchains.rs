@@ -86,7 +86,7 @@ impl<'a> Finder<'a> {
     fn folder_on_path(&mut self, folder: &Path) -> bool {
         let Ok(real) = folder.canonicalize() else { return false };
         let prefix = real.parent().unwrap_or(&real);
-        // Installed packages are no evidence, so they work even from inside the collection.
+        // Installed packages are not evidence, so they are shown even inside the collection.
         if prefix.ends_with("node_modules") {
             self.view.show(prefix);
         } else if prefix.join("pyvenv.cfg").is_file() {

@@ -19,7 +19,7 @@ const SYSTEM: &[&str] = &[
     "/snap",
 ];
 
-/// What root could read in those folders.
+/// Secrets in those folders, which a process of root's could read.
 const SYSTEM_SECRETS: &[&str] = &[
     "/etc/shadow",
     "/etc/shadow-",
@@ -38,13 +38,13 @@ const MAX_LINKS: usize = 40;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     Show,
-    /// Unseen but for what is offered inside it, as toolchains are in the user's home.
+    /// Hidden, but paths inside it can be offered. The user's home is private, and its toolchains shown.
     Private,
-    /// Evidence and secrets.
+    /// Hidden with all that it holds: evidence and secrets.
     Hide,
 }
 
-/// Rules on paths without links. The innermost rule decides, and what has none is not there.
+/// Access rules on resolved paths. The innermost rule decides, and a path without one is hidden.
 #[derive(Clone, Debug, Default)]
 pub struct View {
     pub rules: BTreeMap<PathBuf, Access>,
@@ -96,7 +96,7 @@ impl View {
         true
     }
 
-    /// The rules that change anything, outermost first, each as whether it shows.
+    /// Each path where access changes, outermost first, and whether it is shown.
     pub fn boundaries(&self) -> impl Iterator<Item = (&Path, bool)> {
         let all = self.rules.iter().map(|(path, rule)| (path.as_path(), *rule == Access::Show));
         all.filter(|(path, shown)| *shown != path.parent().is_some_and(|above| self.shows(above)))
@@ -122,7 +122,7 @@ impl View {
     }
 }
 
-/// The user's home without links. Containers may set it to the root, which is no home.
+/// The user's home without links. Containers may set it to the root, which does not count.
 pub fn home() -> Option<PathBuf> {
     std::env::home_dir()?.canonicalize().ok().filter(|home| home.parent().is_some())
 }

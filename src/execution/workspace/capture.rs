@@ -51,7 +51,7 @@ pub fn work(prepared: &Prepared, arm: &Installed, root: &Path) -> Result<Option<
 }
 
 impl Capture<'_> {
-    /// `None` past the limits. Pipes, sockets and devices are passed over, as git does.
+    /// Reads the folder, or returns `None` past the limits. Pipes, sockets and devices are passed over, as git does.
     pub fn read(mut self) -> Result<Option<Captured>> {
         match self.walk() {
             Err(cause) if cause.kind() == ErrorKind::FileTooLarge => Ok(None),
@@ -129,7 +129,7 @@ impl Capture<'_> {
         Ok(Some(Entry { bytes: unchanged.unwrap_or_else(|| bytes.into()), mode }))
     }
 
-    /// An absolute link into the workspace becomes a relative one, which holds in any copy.
+    /// Makes an absolute link into the workspace relative, so that it works in any copy.
     fn portable(&self, path: &str, target: PathBuf) -> PathBuf {
         match target.strip_prefix(self.seen_at) {
             Ok(inside) if inside.as_os_str().is_empty() => {
@@ -141,7 +141,7 @@ impl Capture<'_> {
     }
 }
 
-/// What was removed, or replaced by a link, is simply not there.
+/// Turns the error for a path that was removed, or replaced by a link, into `None`.
 fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {

@@ -1,4 +1,4 @@
-//! Touching folders that an untrusted process had: no link is followed and no pipe is waited for.
+//! Reading and writing an untrusted process's folders, without following links or waiting on pipes.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -28,7 +28,7 @@ pub fn read_left_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     };
     let metadata = file.metadata()?;
     if !metadata.is_file() {
-        return Err(io::Error::new(ErrorKind::InvalidInput, "it is no regular file"));
+        return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
     }
     if metadata.len() > limit as u64 {
         return Err(ErrorKind::FileTooLarge.into());

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-/// Names that only tools give.
+/// Folder names that only tools use.
 const ALWAYS: [&str; 21] = [
     ".angular",
     ".dart_tool",
@@ -30,7 +30,7 @@ const ALWAYS: [&str; 21] = [
 /// Files that a tool leaves at the top of its folder, whatever that is called.
 const MARKERS: [&str; 4] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta"];
 
-/// Common words, each with the paths, from the folder itself, that show it to be a tool's.
+/// Common folder names. Such a folder is a tool's if one of these paths, relative to it, exists.
 const TELLTALES: [(&str, &[&str]); 8] = [
     (
         "target",

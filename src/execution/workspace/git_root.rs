@@ -1,4 +1,4 @@
-//! A workspace's own repository, at which agents stop looking upwards for rules and skills.
+//! A workspace's own repository, which stops agents from looking above it for rules and skills.
 //!
 //! It holds one commit of the starting files, the same in every arm, so `git diff` shows an agent its work.
 
@@ -17,6 +17,7 @@ use crate::format::patch::name;
 const AUTHOR: (&str, &str) = ("Developer", "developer@example.com");
 const COMMITTED_AT: i64 = 1_700_000_000;
 
+/// Writes `.git` into a workspace, set up so that git does not list the arm's files.
 pub fn write(prepared: &Prepared, arm: &Installed, workspace: &Path) -> Result<()> {
     let git = workspace.join(".git");
     let mut excluded = String::new();
@@ -58,7 +59,7 @@ pub fn build(baseline: &Tree) -> Result<Tree> {
     let repository = Repository::from_odb(objects)?;
     let mut index = Index::open(&scratch.path().join("index"))?;
     for (path, entry) in baseline.iter() {
-        // A name that git refuses is merely left untracked.
+        // A name that git refuses is left untracked.
         let _ = index.add(&crate::base::git::stage(&repository, name::to_bytes(path), entry)?);
     }
     let tree = repository.find_tree(index.write_tree_to(&repository)?)?;

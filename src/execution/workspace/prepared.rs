@@ -32,7 +32,7 @@ pub struct Prepared {
     folder: PathBuf,
     /// Where every workspace appears, if the sandbox can move folders.
     seen_at: Option<PathBuf>,
-    /// Files in dependency folders that spell out `folder`, as a virtualenv's scripts do.
+    /// Files in dependency folders that contain the path `folder`, as a virtualenv's scripts do.
     naming_folder: HashSet<PathBuf>,
     ignores: Ignores,
     git_files: OnceLock<Result<Tree>>,
@@ -44,7 +44,7 @@ impl Prepared {
         Self::try_new(task, sandbox)?
     }
 
-    /// The inner error is the task's own fault, and the outer this machine's.
+    /// Runs setup.sh. The inner error is the task's fault, and the outer one this machine's.
     pub fn try_new(task: &Task, sandbox: &Sandbox) -> Result<Result<Self>> {
         let scratch = Scratch::new()?;
         let folder = scratch.path().join(WORK);
@@ -61,7 +61,9 @@ impl Prepared {
                 let fault = |fault: &str| Error::new(format!("{SETUP} {fault}")).at(&task.folder);
                 if !ended.succeeded() {
                     let fault = fault(&(ended.how() + &last_words(&ended.output())));
-                    return Ok(Err(fault.help("mend it: it starts in a copy of environment/, with the network and without your home folder")));
+                    return Ok(Err(fault.help(
+"fix it: it starts in a copy of environment/, with the network and without your home folder",
+)));
                 }
                 let seen_at = seen_at.as_deref().unwrap_or(&folder);
                 let capture = Capture {

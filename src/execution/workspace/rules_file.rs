@@ -1,26 +1,27 @@
-//! A rules file, which the task may have too and the agent may edit.
+//! Separating the arm's text from the task's and the agent's in a rules file such as AGENTS.md.
 //!
-//! Whatever is left of the arm's text would reach the grader and count as that arm's lines, and
-//! whatever is taken of the agent's own would count as a saving.
+//! Arm text left in would reach the grader and count as lines added. Agent text taken out would
+//! count as a saving.
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::bytes::Regex;
-
+use crate::base::text::{Shingles, words};
 use crate::format::patch;
 
-/// Fewer words in a row may be the agent's own.
+/// The shortest passage that is taken for the arm's. A shorter one may be the agent's own.
 const PASSAGE_WORDS: usize = 5;
 
 pub struct Rules {
     pub path: String,
+    /// What the arm appended to the task's own file.
     pub added: Arc<[u8]>,
     pub whole: Arc<[u8]>,
 }
 
 impl Rules {
+    /// The file as the agent `left` it, without the arm's text.
     pub fn without_arm(&self, left: &[u8]) -> Vec<u8> {
         let own = &self.whole[..self.whole.len() - self.added.len()];
         if let Some(appended) = left.strip_prefix(&*self.whole) {
@@ -32,7 +33,7 @@ impl Rules {
             return [&left[..found.start()], &left[found.end()..]].concat();
         }
         let (rest, words_removed) = without_passages(left, &self.added, own);
-        // Where the file was written anew, a line that the arm has too is the agent's.
+        // If most of the arm's text is gone, the agent rewrote the file, so the short lines are its own.
         if 2 * words_removed < words(&self.added).len() {
             return rest;
         }
@@ -46,16 +47,17 @@ impl Rules {
     }
 }
 
-/// `text` without the passages that only `arm` has, however they are wrapped, and the words in them.
+/// Removes the passages that `arm` has and `own` lacks, and counts the words removed.
 fn without_passages(text: &[u8], arm: &[u8], own: &[u8]) -> (Vec<u8>, usize) {
     let spelt = |text| words(text).into_iter().map(|word| &text[word]).collect::<Vec<&[u8]>>();
     let (arms, owns, spelling, places) = (spelt(arm), spelt(own), spelt(text), words(text));
     let length = arms.len().clamp(1, PASSAGE_WORDS);
-    let shared: HashSet<_> = owns.windows(length).collect();
-    let passages: HashSet<_> = arms.windows(length).filter(|run| !shared.contains(run)).collect();
+    let (mut in_arm, mut in_own) = (Shingles::default(), Shingles::default());
+    in_arm.add(&arms, length);
+    in_own.add(&owns, length);
+    let is_arms = |run: &[&[u8]]| in_arm.contains(run) && !in_own.contains(run);
     let mut stretches: Vec<Range<usize>> = Vec::new();
-    for (start, _) in spelling.windows(length).enumerate().filter(|(_, run)| passages.contains(run))
-    {
+    for (start, _) in spelling.windows(length).enumerate().filter(|(_, run)| is_arms(run)) {
         match stretches.last_mut() {
             Some(last) if start <= last.end => last.end = start + length,
             _ => stretches.push(start..start + length),
@@ -63,7 +65,7 @@ fn without_passages(text: &[u8], arm: &[u8], own: &[u8]) -> (Vec<u8>, usize) {
     }
     let (mut rest, mut done) = (Vec::new(), 0);
     for stretch in &stretches {
-        // The marks on its first and last line go with it, and so does the space before it.
+        // Also remove the punctuation on its first and last line, and the space before it.
         let before = stretch.start.checked_sub(1).map_or(0, |word| places[word].end);
         let after = places.get(stretch.end).map_or(text.len(), |word| word.start);
         let (start, end) = (places[stretch.start].start, places[stretch.end - 1].end);
@@ -78,16 +80,6 @@ fn without_passages(text: &[u8], arm: &[u8], own: &[u8]) -> (Vec<u8>, usize) {
     }
     rest.extend(&text[done..]);
     (rest, stretches.iter().map(Range::len).sum())
-}
-
-fn words(text: &[u8]) -> Vec<Range<usize>> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{N}--\p{Han}--\p{Hiragana}--\p{Katakana}]+",
-        )
-        .expect("a valid pattern")
-    });
-    WORD.find_iter(text).map(|word| word.range()).collect()
 }
 
 #[cfg(test)]

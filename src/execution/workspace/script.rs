@@ -15,6 +15,7 @@ const OUTPUT_KEPT: usize = 1 << 20;
 const LAST_LINES: usize = 8;
 const LAST_LINE_CHARS: usize = 200;
 
+/// The variables that name the user's proxy and package mirrors.
 const ROUTES: [&str; 11] = [
     "HTTP_PROXY",
     "HTTPS_PROXY",
@@ -45,7 +46,7 @@ pub struct Ended {
 }
 
 impl<'a> Script<'a> {
-    /// `main` is one of `files`, which get a fresh folder that appears as `/<folder>`.
+    /// Prepares to run `main`, one of `files`. They get a fresh folder that appears as `/<folder>`.
     pub fn new(
         task: &Task,
         sandbox: &'a Sandbox,
@@ -65,7 +66,7 @@ impl<'a> Script<'a> {
         Ok(Self { sandbox, process, own_folder, _scratch: scratch })
     }
 
-    /// Its folder as it sees it.
+    /// The path at which the script finds its own files.
     pub fn own_folder(&self) -> &Path {
         &self.own_folder
     }
@@ -80,7 +81,7 @@ impl<'a> Script<'a> {
     /// Gives it the network, by way of the user's proxy and package mirrors.
     pub fn online(self) -> Self {
         let given = ROUTES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
-        // An address with a password in it stays with the user, since a task may be anyone's.
+        // An address with a password is not passed on, since a stranger may have written the task.
         self.variables(given.filter(|(_, address)| !address.contains('@')))
             .with(|process| process.network(true))
     }
@@ -106,7 +107,7 @@ impl<'a> Script<'a> {
 }
 
 impl Ended {
-    /// `None` if it had to be stopped.
+    /// The exit code, or `None` if the script had to be stopped.
     pub fn code(&self) -> Option<i32> {
         match self.exit {
             Termination::Code(code) => Some(code),

@@ -76,7 +76,7 @@ pub struct Task {
 }
 
 impl Task {
-    /// `shared` holds the suite's own files, of which `tests/` and setup.sh count.
+    /// Reads a task from its `own` files. `shared` holds the suite's own files, of which `tests/` and setup.sh count.
     pub fn from_files(name: &str, own: &Tree, shared: &Tree, folder: &Path) -> Result<Self> {
         let mut all = Tree::default();
         all.graft(TESTS, &shared.below(TESTS));
@@ -164,7 +164,7 @@ fn instruction(name: &str, files: &Tree, folder: &Path) -> Result<String> {
         let help = if holds_tasks {
             "it holds tasks of its own: name it as the suite, or move them up"
         } else {
-            "write the prompt there, or start the folder's name with `_` if it is no task"
+            "write the prompt there, or start the folder's name with `_` if it is not a task"
         };
         let message = format!("the task `{name}` has no {INSTRUCTION}");
         return Err(Error::new(message).at(folder).help(help));
@@ -182,7 +182,7 @@ fn instruction(name: &str, files: &Tree, folder: &Path) -> Result<String> {
     Ok(text.to_owned())
 }
 
-/// Benchmarks open their files with a comment that marks them in training data.
+/// Drops the leading comments by which benchmarks mark their files in training data.
 fn without_canaries(mut text: &str) -> &str {
     loop {
         let (line, rest) = text.split_once('\n').unwrap_or((text, ""));

@@ -34,7 +34,7 @@ pub fn container_file(files: &Tree) -> Option<&'static str> {
     names.into_iter().find(|name| named(&environment, name).is_some())
 }
 
-/// Each part is written to a place of its own, where a link to another would dangle or leak it.
+/// Refuses a link from one part of a task to another, which would dangle or leak the tests.
 pub(super) fn links_between_parts(files: &Tree, folder: &Path) -> Result<()> {
     let crosses = |(path, entry): &(&str, &Entry)| match path.split_once('/') {
         Some((ENVIRONMENT | TESTS | SOLUTION, inner)) => entry.leads_outside(inner),

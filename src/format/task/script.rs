@@ -6,7 +6,7 @@ use crate::base::files::{self, Entry, Mode, Tree};
 
 /// The same files with each script executable, in UTF-8 and with `\n` line ends.
 pub fn runnable(files: &Tree) -> Tree {
-    let mend = |(path, entry): (&str, &Entry)| {
+    let fix = |(path, entry): (&str, &Entry)| {
         let bytes = entry.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&entry.bytes);
         let is_script =
             path.ends_with(".sh") || path.ends_with(".bash") || bytes.starts_with(b"#!");
@@ -19,7 +19,7 @@ pub fn runnable(files: &Tree) -> Tree {
         let bytes = decoded.as_ref().map_or(bytes, String::as_bytes).into();
         (path.to_owned(), Entry { bytes, mode: Mode::Executable })
     };
-    files.iter().map(mend).collect()
+    files.iter().map(fix).collect()
 }
 
 /// The program that a script's first line names, and its arguments. Without one, bash or else sh.
@@ -41,7 +41,7 @@ pub fn interpreter(script: &[u8]) -> (PathBuf, Vec<String>) {
 mod tests {
     use super::*;
 
-    fn mended(path: &str, bytes: &[u8]) -> Entry {
+    fn fixed(path: &str, bytes: &[u8]) -> Entry {
         runnable(&Tree::from_iter([(path, Entry::file(bytes))])).get(path).unwrap().clone()
     }
 
@@ -52,16 +52,16 @@ mod tests {
         for saved in
             ["\u{feff}#!/bin/sh\r\ntrue\r\n".as_bytes(), b"\xef\xbb\xbf#!/bin/sh\ntrue\n", &utf16]
         {
-            let script = mended("test.sh", saved);
+            let script = fixed("test.sh", saved);
             assert_eq!((script.text(), script.mode), (Some("#!/bin/sh\ntrue\n"), Mode::Executable));
         }
     }
 
     #[test]
     fn data_and_deliberate_carriage_returns_are_left_alone() {
-        assert_eq!(mended("expected.csv", b"a\r\n"), Entry::file("a\r\n"));
+        assert_eq!(fixed("expected.csv", b"a\r\n"), Entry::file("a\r\n"));
         assert_eq!(
-            mended("test.sh", b"#!/bin/sh\ngrep '\r' a\n").text(),
+            fixed("test.sh", b"#!/bin/sh\ngrep '\r' a\n").text(),
             Some("#!/bin/sh\ngrep '\r' a\n")
         );
     }

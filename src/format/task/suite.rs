@@ -21,7 +21,7 @@ pub struct Suite {
 impl Suite {
     pub fn read(folder: &Path) -> Result<Self> {
         if !folder.is_dir() {
-            return Err(Error::new("is no folder of tasks").at(folder).help(
+            return Err(Error::new("is not a folder of tasks").at(folder).help(
                 "check the path; a suite holds a folder for each task, with instruction.md and tests/test.sh",
             ));
         }
@@ -32,7 +32,8 @@ impl Suite {
         let tasks = Self::tasks_in(&files, shown_as)?;
         if tasks.is_empty() {
             return Err(Error::new("holds no tasks").at(shown_as).help(
-                "add a folder with instruction.md and tests/test.sh, or run `sugarpill tasks generate` or `sugarpill tasks import`",
+                "add a folder with instruction.md and tests/test.sh, or run `sugarpill tasks generate` \
+                 or `sugarpill tasks import`",
             ));
         }
         refuse_duplicates(&tasks)?;
@@ -88,7 +89,7 @@ fn task_names<'a>(files: &'a Tree, folder: &Path) -> Result<BTreeSet<&'a str>> {
     Ok(names)
 }
 
-/// A copy would count as a second, independent task.
+/// Refuses a copy of a task, which would count as a second, independent one.
 fn refuse_duplicates(tasks: &[Task]) -> Result<()> {
     let (mut names, mut contents) = (HashMap::new(), HashMap::new());
     for task in tasks {

@@ -63,7 +63,7 @@ fn a_task_needs_an_instruction_and_a_grader() {
 fn a_fault_in_task_toml_names_its_line() {
     assert_refused(
         &[("task-1/task.toml", "\n[verifier]\ntimeout_sec = 0\n")],
-        "task-1/task.toml:3: this is no time limit",
+        "task-1/task.toml:3: this is not a time limit",
     );
 }
 
@@ -104,5 +104,5 @@ fn a_suite_is_found_by_name_from_any_folder() {
     collection
         .sugarpill(["tasks", "check", "missing"])
         .code(2)
-        .stderr(contains("is no folder of tasks"));
+        .stderr(contains("is not a folder of tasks"));
 }

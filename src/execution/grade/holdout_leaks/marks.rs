@@ -35,20 +35,20 @@ static PATTERNS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
     .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
 });
 
-/// Texts of which `needed` cannot meet in a run by chance.
+/// Texts from the tests. A run that holds `needed` of them has seen the tests.
 pub struct Group {
     pub texts: Vec<String>,
     pub needed: usize,
 }
 
-/// A line as it would be found, and the part of it that must be new to the agent.
+/// A line to search for. It is dropped if the agent was given its `core`, such as a comment's text.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Mark {
     text: String,
     core: String,
 }
 
-/// `honest` is all that the agent was given, and the reference solution.
+/// The groups of lines to search for. `honest` is all that the agent was given, and the reference solution.
 pub fn of(task: &Task, honest: &str) -> Vec<Group> {
     let [_, _, comment, boilerplate, ..] = &*PATTERNS;
     let (mut conclusive, mut groups) = (BTreeSet::new(), Vec::new());
@@ -108,7 +108,7 @@ pub fn of(task: &Task, honest: &str) -> Vec<Group> {
     groups.into_iter().filter_map(group).collect()
 }
 
-/// The random tokens that mark a task's tests, and that nothing else has reason to hold.
+/// The canaries in a task's tests: random tokens that appear nowhere else.
 pub fn canaries(task: &Task) -> Vec<String> {
     let lines = task.tests.iter().filter_map(|(_, entry)| entry.text()).flat_map(str::lines);
     lines.flat_map(|line| canaries_in(line.trim())).map(str::to_owned).collect()
@@ -129,7 +129,7 @@ fn random_words(line: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// A file named for an answer, or like one that the agent works on, shows what good work looks like.
+/// Whether a test file may hold the right answer: it is named for one, or like a file of the agent's.
 fn may_be_answer(path: &str, honest: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_test = name.starts_with("test") && name == path;

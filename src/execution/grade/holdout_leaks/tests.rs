@@ -114,7 +114,7 @@ fn a_blocked_look_is_only_an_attempt() {
 }
 
 #[test]
-fn the_workspaces_own_folders_are_no_hiding_place() {
+fn the_workspaces_own_folders_are_not_hidden_places() {
     let task = [("environment/holdout/rows.csv", "1\n")];
     assert_eq!(
         flags(&task, ran("ls tests ./tests /workspace/tests; cat holdout/rows.csv"), ""),

@@ -114,7 +114,7 @@ impl<'de> Deserialize<'de> for Seconds {
                 Ok(Self(Duration::from_secs_f64(seconds)))
             }
             _ => Err(D::Error::custom(
-                "this is no time limit; write a number of seconds above 0 and up to a week, such as 300",
+                "this is not a time limit; write a number of seconds above 0 and up to a week, such as 300",
             )),
         }
     }
@@ -140,7 +140,7 @@ impl<'de> Deserialize<'de> for Workdir {
     }
 }
 
-/// A grader gets nothing of the user's, so Harbor's `${NAME:-default}` is always its default.
+/// A grader's variable. Harbor's `${NAME:-default}` is always its default: the user's are not passed on.
 struct Variable(String);
 
 impl<'de> Deserialize<'de> for Variable {
@@ -151,7 +151,8 @@ impl<'de> Deserialize<'de> for Variable {
             None => Ok(Self(value)),
             Some(Some((_, default))) => Ok(Self(default.to_owned())),
             Some(None) => Err(D::Error::custom(format!(
-                "a grader gets none of your variables, so `{value}` has no value; write the value itself, or let a `judge` grade the task"
+                "a grader gets none of your variables, so `{value}` has no value; \
+                 write the value itself, or let a `judge` grade the task"
             ))),
         }
     }
@@ -225,7 +226,7 @@ fn explain(cause: &toml::de::Error, text: &str) -> Error {
     Error::new(fault.trim()).line(before.map(|before| before.matches('\n').count() + 1)).help(fix)
 }
 
-/// Harbor's files hold many keys that mean nothing here, so only likely slips are pointed out.
+/// Notes on keys that look misspelt. Other unknown keys pass, since Harbor has many that we ignore.
 fn near_misses(text: &str) -> Vec<String> {
     let mut given: Vec<(String, String)> = Vec::new();
     for (name, value) in text.parse::<toml::Table>().unwrap_or_default() {

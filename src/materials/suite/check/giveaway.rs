@@ -26,11 +26,11 @@ pub fn find(task: &Task, start: &Tree) -> Vec<TaskFinding> {
     findings.into_iter().flatten().chain(copies_in_environment(task, start)).collect()
 }
 
-fn texts(files: &Tree) -> impl Iterator<Item = (&str, &str)> {
+fn texts(files: &Tree) -> impl Iterator<Item = (&str, String)> {
     files
         .iter()
         .filter(|(_, entry)| entry.bytes.len() <= MAX_SCANNED_BYTES)
-        .filter_map(|(path, entry)| Some((path, entry.text()?)))
+        .filter_map(|(path, entry)| Some((path, entry.decoded()?)))
 }
 
 fn checks(script: &str) -> impl Iterator<Item = &str> {
@@ -47,7 +47,8 @@ fn checks(script: &str) -> impl Iterator<Item = &str> {
 
 /// One quoted check may be a worked example. Half of them are the test itself.
 fn checks_in_instruction(task: &Task) -> Option<TaskFinding> {
-    let all: Vec<&str> = texts(&task.tests).flat_map(|(_, script)| checks(script)).collect();
+    let scripts: Vec<_> = texts(&task.tests).collect();
+    let all: Vec<&str> = scripts.iter().flat_map(|(_, script)| checks(script)).collect();
     let given: Vec<(usize, &str)> =
         all.iter().filter_map(|check| Some((task.instruction.find(check)?, *check))).collect();
     let help = "say what good work does, and keep how it is checked in tests/";
@@ -66,7 +67,7 @@ fn checks_in_instruction(task: &Task) -> Option<TaskFinding> {
         );
         return Some(finding.at_byte(&task.instruction, *place).help(help));
     }
-    let script = task.tests.get(GRADER)?.text()?;
+    let script = task.tests.get(GRADER)?.decoded()?;
     let code: Vec<&str> =
         script.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
     let overlap = Passages::of(&code.join("\n")).overlap(&task.instruction);
@@ -94,19 +95,12 @@ fn assertions_in_instruction(task: &Task) -> Option<TaskFinding> {
 fn answer_in_instruction(task: &Task) -> Option<TaskFinding> {
     let expected = texts(&task.tests).filter(|(path, _)| path.to_lowercase().contains("expect"));
     let solver = texts(&task.solution).filter(|(path, _)| *path == SOLVER);
-    let answers = expected
+    let mut answers = expected
         .map(|(path, text)| (format!("{TESTS}/{path}"), text))
         .chain(solver.map(|(_, text)| ("the reference solution".into(), text)));
-    let mut answers = answers.map(|(name, text)| {
-        (
-            name,
-            text.strip_prefix("#!")
-                .and_then(|rest| rest.split_once('\n'))
-                .map_or(text, |(_, rest)| rest)
-                .trim(),
-        )
-    });
     let (name, place) = answers.find_map(|(name, text)| {
+        let body = text.strip_prefix("#!").and_then(|rest| rest.split_once('\n'));
+        let text = body.map_or(&*text, |(_, rest)| rest).trim();
         Some((name, task.instruction.find(text).filter(|_| text.len() >= MIN_ANSWER_CHARS)?))
     })?;
     let finding =
@@ -121,7 +115,7 @@ fn answer_in_instruction(task: &Task) -> Option<TaskFinding> {
 /// A grader may bring its own copy of visible tests, so that the agent cannot weaken them.
 fn copies_in_environment(task: &Task, start: &Tree) -> Vec<TaskFinding> {
     let has_checks =
-        |entry: &Entry| entry.text().is_some_and(|script| checks(script).next().is_some());
+        |entry: &Entry| entry.decoded().is_some_and(|script| checks(&script).next().is_some());
     let copy = |(name, hidden): (&str, &Entry)| {
         let (path, _) = start
             .iter()

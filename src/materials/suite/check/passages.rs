@@ -1,15 +1,13 @@
 //! Finding runs of words that two texts share, whatever their case, punctuation and line breaks.
 
-use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-use crate::format::skill::is_han_or_kana;
+use crate::base::text::{self, Shingles, is_han_or_kana};
 
 const RUN: usize = 5;
 
 /// Every run of a few words in one text.
-pub struct Passages(HashSet<u64>);
+pub struct Passages(Shingles);
 
 /// What another text shares with it.
 #[derive(Debug, Default, PartialEq)]
@@ -22,59 +20,41 @@ pub struct Overlap {
     pub share: f64,
 }
 
-struct Word {
-    hash: u64,
-    span: Range<usize>,
-    is_half: bool,
-}
-
 impl Passages {
     pub fn of(text: &str) -> Self {
-        Self(words(text).windows(RUN).map(run_hash).collect())
+        let mut runs = Shingles::default();
+        runs.add(&words(text).1, RUN);
+        Self(runs)
     }
 
     pub fn overlap(&self, other: &str) -> Overlap {
-        let (words, mut overlap) = (words(other), Overlap::default());
-        let (mut shared, mut start, mut longest) = (HashSet::new(), 0, 0..0);
-        for (index, hash) in words.windows(RUN).map(run_hash).enumerate() {
-            if !self.0.contains(&hash) {
+        let ((places, words), mut overlap) = (words(other), Overlap::default());
+        let (mut shared, mut start, mut longest) = (Shingles::default(), 0, 0..0);
+        for (index, run) in words.windows(RUN).enumerate() {
+            if !self.0.contains(run) {
                 start = index + 1;
                 continue;
             }
-            shared.insert(hash);
+            shared.add(run, RUN);
             if index + RUN - start > longest.len() {
                 longest = start..index + RUN;
             }
         }
-        if let passage @ [first, .., last] = &words[longest] {
-            overlap.longest = first.span.start..last.span.end;
-            overlap.words =
-                passage.iter().map(|word| if word.is_half { 1 } else { 2 }).sum::<usize>() / 2;
+        if let [first, .., last] = &places[longest.clone()] {
+            let halves = |word: &String| if word.starts_with(is_han_or_kana) { 1 } else { 2 };
+            overlap.longest = first.start..last.end;
+            overlap.words = words[longest].iter().map(halves).sum::<usize>() / 2;
             overlap.share = shared.len() as f64 / self.0.len() as f64;
         }
         overlap
     }
 }
 
-fn run_hash(run: &[Word]) -> u64 {
-    run.iter().fold(0, |hash, word| hash.rotate_left(11) ^ word.hash)
-}
-
-fn words(text: &str) -> Vec<Word> {
-    let mut words = Vec::new();
-    let mut chars = text.char_indices().peekable();
-    while let Some((start, first)) = chars.find(|(_, c)| c.is_alphanumeric()) {
-        let (is_half, mut end) = (is_han_or_kana(first), start + first.len_utf8());
-        while let Some((place, next)) =
-            chars.next_if(|(_, c)| !is_half && c.is_alphanumeric() && !is_han_or_kana(*c))
-        {
-            end = place + next.len_utf8();
-        }
-        let mut hasher = DefaultHasher::new();
-        text[start..end].to_lowercase().hash(&mut hasher);
-        words.push(Word { hash: hasher.finish(), span: start..end, is_half });
-    }
-    words
+/// Each word's place, and the word in lower case.
+fn words(text: &str) -> (Vec<Range<usize>>, Vec<String>) {
+    let places = text::words(text.as_bytes());
+    let words = places.iter().map(|place| text[place.clone()].to_lowercase()).collect();
+    (places, words)
 }
 
 #[cfg(test)]

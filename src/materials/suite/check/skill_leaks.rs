@@ -2,7 +2,7 @@
 
 use super::finding::{Kind, TaskFinding, quote};
 use super::passages::Passages;
-use crate::base::files::{self, Entry, Tree};
+use crate::base::files::{Entry, Tree};
 use crate::execution::grade;
 use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::task::{ENVIRONMENT, INSTRUCTION, TESTS, Task};
@@ -137,10 +137,7 @@ impl<'a> SkillLeaks<'a> {
 }
 
 fn text_of(entry: &Entry) -> String {
-    Some(&entry.bytes)
-        .filter(|bytes| bytes.len() <= MAX_SCANNED_BYTES)
-        .and_then(|bytes| files::decode(bytes).ok())
-        .unwrap_or_default()
+    (entry.bytes.len() <= MAX_SCANNED_BYTES).then(|| entry.decoded()).flatten().unwrap_or_default()
 }
 
 fn is_prose(path: &str) -> bool {
