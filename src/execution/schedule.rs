@@ -24,7 +24,7 @@ pub fn blocks(lock: &Lock) -> Vec<Planned> {
     let tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
     let Terms { seed, agent, trials, .. } = &lock.terms;
     match lock.version {
-        Version::V1 => plan(*seed, &agent.models, &tasks, *trials, lock.arms.len()),
+        Version::V1 | Version::V2 => plan(*seed, &agent.models, &tasks, *trials, lock.arms.len()),
     }
 }
 

@@ -20,7 +20,7 @@ pub fn attempt_level(alpha: f64, attempt: u32) -> f64 {
 
 /// The looks that have enough blocks to stop a study. Never empty, and their levels add up to `level`.
 pub fn schedule(version: Version, looks: u32, tasks: usize, trials: u32, level: f64) -> Vec<Look> {
-    let Version::V1 = version;
+    let (Version::V1 | Version::V2) = version;
     let early: Vec<u32> = (1..looks.min(trials))
         .map(|look| (look * trials).div_ceil(looks.min(trials)))
         .filter(|&trial| tasks * trial as usize >= FEWEST_BLOCKS_TO_STOP)
@@ -55,7 +55,7 @@ pub fn decide(
     loop {
         let Look { trial, level } = schedule[look];
         let result = match version {
-            Version::V1 => LookResult::new(rule, sample, trial, level),
+            Version::V1 | Version::V2 => LookResult::new(rule, sample, trial, level),
         };
         let is_over = trial <= graded;
         let decision = if is_over { result.decision() } else { Decision::Incomplete };

@@ -37,7 +37,7 @@ pub fn derive(
     const ELSEWHERE: &str =
         "the suite is private; `sugarpill show` has more where the run was made";
     let (mut outcome, metrics) = match lock.version {
-        Version::V1 => measure(lock, block, evidence)?,
+        Version::V1 | Version::V2 => measure(lock, block, evidence)?,
     };
     let mut ending = evidence.summary.ending.clone();
     // An agent's last words may quote a private task.

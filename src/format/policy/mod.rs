@@ -176,7 +176,7 @@ mod tests {
             "require:\n  attempts: 0",
             "require:\n  minimum_effect: [5 points, 9 points]",
             "prices:\n  m: {input: -1, output: 1}",
-            "\nversion: 2",
+            "\nversion: 3",
         ] {
             assert_eq!(parse(text).unwrap_err().line, Some(2), "{text}");
         }

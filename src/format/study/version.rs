@@ -17,10 +17,11 @@ pub enum Version {
     /// Also what a file means that names no version.
     #[default]
     V1 = 1,
+    V2 = 2,
 }
 
 impl Version {
-    pub const NEWEST: Self = Self::V1;
+    pub const NEWEST: Self = Self::V2;
 
     /// The version that a claim or a policy names. It is read before the rest, since a newer
     /// format would otherwise be reported as a heap of unknown keys.
@@ -50,7 +51,8 @@ impl TryFrom<u32> for Version {
     fn try_from(number: u32) -> Result<Self, String> {
         match number {
             1 => Ok(Self::V1),
-            _ => Err(format!("this release reads version 1, not {number}")),
+            2 => Ok(Self::V2),
+            _ => Err(format!("this release reads versions 1 and 2, not {number}")),
         }
     }
 }

@@ -34,7 +34,7 @@ fn each_fault_in_a_claim_names_its_line_and_its_fix() {
         ("timeout: soon", 10, "`90s`"),
         ("budget_usd: -1", 10, "above zero"),
         ("accuracy_margin: 10%", 10, "`10 points`"),
-        ("version: 2", 9, "upgrade"),
+        ("version: 3", 9, "upgrade"),
         ("claim: It works: always", 9, "double quotes"),
         ("skill: candidates/missing", 9, "there is no skill at"),
         ("skill: ../elsewhere", 9, "outside the collection"),

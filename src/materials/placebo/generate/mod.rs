@@ -61,7 +61,7 @@ struct Original<'a> {
 
 /// Makes a skill's placebos. Their bytes depend only on the skill and the context.
 pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
-    let Version::V1 = context.version;
+    let (Version::V1 | Version::V2) = context.version;
     let files: Vec<_> = bundled(skill.files())
         .map(|(path, entry)| (path, entry, Bundled::of(path, entry)))
         .collect();

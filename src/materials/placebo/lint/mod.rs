@@ -40,7 +40,7 @@ struct Linter<'a> {
 
 /// Checks one placebo. The findings list failures first, then go by file and line.
 pub fn lint(skill: &Skill, placebo: &Tree, context: &Context, tasks: &[Task]) -> Vec<LintFinding> {
-    let Version::V1 = context.version;
+    let (Version::V1 | Version::V2) = context.version;
     let placebo = match Skill::from_tree(placebo.clone(), skill.name()) {
         Ok(placebo) => placebo,
         Err(error) => {
