@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::format::collection::Collection;
+use crate::format::policy::Mode;
 use crate::report::{publish, terminal};
-use crate::workflow::scaffold;
+use crate::workflow::scaffold::{self, InitOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,16 +17,28 @@ pub struct Args {
     /// Write a policy that demands more than a receipt
     #[arg(long)]
     strict: bool,
+    /// Adopt a repository that has skills already, and leave its README as it is: `advise` only tells,
+    /// `new` demands a receipt for new and admitted skills, and `all` for every change
+    #[arg(long)]
+    mode: Option<Mode>,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let around = || Collection::find().map_or(".".into(), |found| found.root().to_owned());
-    let (collection, mut written) = scaffold::init(&args.dir.unwrap_or_else(around), args.strict)?;
+    // A collection in a folder beside this one is another's.
+    let here = std::env::current_dir().unwrap_or_default();
+    let is_near = |root: &PathBuf| here.starts_with(root) || root.starts_with(&here);
+    let around = || {
+        Collection::find().ok().map(|it| it.root().to_owned()).filter(is_near).unwrap_or(".".into())
+    };
+    let options = InitOptions { strict: args.strict, mode: args.mode, without_workflows: false };
+    let (collection, mut written) = scaffold::init(&args.dir.unwrap_or_else(around), options)?;
     if written.is_empty() {
         terminal::print("This is a collection already.");
         return Ok(Exit::Fine);
     }
-    written.extend(publish::write(&collection)?.into_iter().map(|change| change.path));
+    if args.mode.is_none() {
+        written.extend(publish::write(&collection)?.into_iter().map(|change| change.path));
+    }
     for path in written.iter().filter(|path| {
         !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".git"))
     }) {

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use crate::base::files;
 use crate::base::git::Repo;
 use crate::base::text::{self, keywords};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, shown};
 use crate::format::study::StudyName;
 
 pub const POLICY: &str = "sugarpill.yaml";
 pub const SKILLS: &str = "skills";
+/// Holds skills that are being studied, which are not gated.
+pub const CANDIDATES: &str = "candidates";
 pub const PREREGISTRATIONS: &str = "preregistrations";
 pub const PLACEBOS: &str = "placebos";
 pub const HOLDOUT: &str = "holdout";
@@ -38,6 +40,9 @@ keywords! {
         Scaffolded = "scaffolded",
     }
 }
+
+/// How far below the top of its repository a collection's policy is looked for.
+const MAX_DEPTH: usize = 6;
 
 /// The folders whose every byte is evidence.
 pub const EVIDENCE: [&str; 5] = [PREREGISTRATIONS, PLACEBOS, HOLDOUT, LOGS, PILOTS];
@@ -99,20 +104,43 @@ pub struct Collection {
 }
 
 impl Collection {
-    /// The collection that the current folder is in.
+    /// The collection that the current folder is in, or else the one that its repository holds.
     pub fn find() -> Result<Self> {
-        let here = std::env::current_dir().cannot("find", ".")?;
-        let root =
-            here.ancestors().find(|folder| folder.join(POLICY).is_file()).ok_or_else(|| {
-                Error::new(format!(
-                    "{} is not inside a collection: there is no {POLICY} here or above",
-                    here.display()
+        Self::around(&std::env::current_dir().cannot("find", ".")?)?.ok_or_else(|| {
+            Error::new(format!("this is not inside a collection: there is no {POLICY} here, above, or in this repository"))
+                .help("run `sugarpill init` in a git repository, or change to a collection's folder")
+        })
+    }
+
+    /// The collection that a folder is in, or else the one that its repository holds, if any.
+    pub fn around(folder: &Path) -> Result<Option<Self>> {
+        if let Some(root) = folder.ancestors().find(|folder| folder.join(POLICY).is_file()) {
+            return Self::at(root).map(Some);
+        }
+        let Ok(repo) = Repo::open(folder) else { return Ok(None) };
+        let top = repo.git.workdir().unwrap_or(folder);
+        // A collection is seldom deep, and one that is not committed yet is not in the index.
+        let walk = ignore::WalkBuilder::new(top)
+            .hidden(false)
+            .max_depth(Some(MAX_DEPTH))
+            .filter_entry(|found| {
+                found.file_name() != ".git" && !found.path().join(".git").exists()
+            })
+            .build();
+        let mut policies: Vec<_> = walk.flatten().filter(|it| it.file_name() == POLICY).collect();
+        policies.sort_by_key(|policy| (policy.depth(), policy.path().to_owned()));
+        let root = |policy: &ignore::DirEntry| policy.path().with_file_name("");
+        match policies.as_slice() {
+            [] => Ok(None),
+            [one, other, ..] if one.depth() == other.depth() => {
+                let [one, other] = [one, other].map(|it| shown(&root(it)).display().to_string());
+                Err(Error::new(format!(
+                    "this repository has collections in both {one} and {other}"
                 ))
-                .help(
-                    "run `sugarpill init` in a git repository, or change to a collection's folder",
-                )
-            })?;
-        Self::at(root)
+                .help("change to the folder of the one that you mean"))
+            }
+            [nearest, ..] => Self::at(&root(nearest)).map(Some),
+        }
     }
 
     pub fn at(root: &Path) -> Result<Self> {

@@ -1,8 +1,14 @@
 //! `sugarpill.yaml`: what the gate demands of a receipt, and what it lets in without one.
 
 mod demands;
+mod refusals;
+mod scope;
+mod template;
 
 pub use demands::{Allowed, Demands};
+pub use refusals::{Refusal, host};
+pub use scope::{Share, SkillGlob};
+pub use template::template;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,24 +18,38 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::base::files::yaml::Document;
 use crate::base::files::{self, Digest};
+use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, POLICY, SKILLS};
 use crate::format::pricing::Price;
-use crate::format::study::Version;
+use crate::format::study::{Dollars, List, Version};
 
-/// What `init` writes: a receipt is all that the gate demands.
-pub const DEFAULT_TEXT: &str = include_str!("default.yaml");
-/// What `init --strict` writes.
-pub const STRICT_TEXT: &str = include_str!("strict.yaml");
-
-/// What `sugarpill gate` demands before a skill enters `skills/`.
+/// What `sugarpill gate` demands before a skill enters the collection.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
-    /// The format's version, which is 1.
+    /// The format's version, 1 or 2.
     #[serde(deserialize_with = "read_beforehand")]
     #[schemars(with = "Option<u32>")]
     pub version: Version,
+    /// Which changes need a receipt.
+    pub mode: Mode,
+    /// The gated skills, as globs from the top of the repository. `!` excludes. If no other glob is
+    /// given, every skill is gated.
+    #[serde(deserialize_with = "demands::list")]
+    #[schemars(with = "List<String>")]
+    pub skills: Vec<SkillGlob>,
+    /// The share of a file's words, such as `2%`, that may differ from the tested bytes.
+    #[schemars(with = "Option<String>")]
+    pub minor_edits: Option<Share>,
+    /// OpenSSH public keys. If any is listed, a new receipt's runs must be signed by one.
+    #[serde(deserialize_with = "demands::list")]
+    #[schemars(with = "List<String>")]
+    pub runners: Vec<String>,
+    /// Defaults for the studies that `test`, `new` and the workflows start.
+    #[serde(deserialize_with = "or_empty")]
+    #[schemars(with = "Option<StudyDefaults>")]
+    pub study: StudyDefaults,
     /// What a receipt must meet, besides admitting exactly the skill's bytes.
     #[serde(deserialize_with = "or_empty")]
     #[schemars(with = "Option<Demands>")]
@@ -37,7 +57,7 @@ pub struct Policy {
     /// Versions of skills that enter without a receipt of their own.
     #[serde(deserialize_with = "or_empty")]
     pub waivers: Vec<Waiver>,
-    /// The digest of each skill that predates the gate, by its path below `skills/`.
+    /// The digest of each skill that predates the gate, by its path.
     #[serde(deserialize_with = "or_empty")]
     pub untested: BTreeMap<String, Digest>,
     /// US dollars per million tokens, by model.
@@ -45,11 +65,42 @@ pub struct Policy {
     pub prices: BTreeMap<String, Price>,
 }
 
+keywords! {
+    /// Which changes need a receipt.
+    #[derive(Default)]
+    pub enum Mode {
+        /// None does. The gate says which would.
+        Advise = "advise",
+        /// Adding or replacing a skill, and editing an admitted one.
+        New = "new",
+        /// Also editing a skill that was never admitted.
+        #[default]
+        All = "all",
+    }
+}
+
+/// The policy's `study` block.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct StudyDefaults {
+    /// The suite's folder, from the top of the collection.
+    pub tasks: Option<String>,
+    /// A claim's `agent`, which is copied whole.
+    #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
+    pub agent: Option<serde_yaml::Mapping>,
+    /// The most that one study may cost.
+    #[serde(deserialize_with = "dollars")]
+    pub budget_usd: Option<f64>,
+    /// The most trials of each task.
+    #[serde(deserialize_with = "files::yaml::optional_number")]
+    pub trials: Option<u32>,
+}
+
 /// Lets exactly one version of one skill in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Waiver {
-    /// The skill's path below `skills/`.
+    /// The skill's path, below `skills/` or from the top of the repository.
     pub skill: String,
     /// The digest of the version that may enter, as `gate` prints it.
     pub digest: Digest,
@@ -73,15 +124,42 @@ impl Policy {
     /// `path` is only for errors.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let text = files::decode(bytes).map_err(|error| error.at(path))?;
-        let document = Document { path, text: &text };
-        let version = Version::of(&document)?;
-        let policy = Self { version, ..document.parse::<Option<Self>>()?.unwrap_or_default() };
-        policy.require.check(&document)?;
-        policy.check(&document)?;
+        let (main, pasted) = split_pasted(&text);
+        let mut policy = Self::parse_one(&Document { path, text: &main })?;
+        for text in &pasted {
+            let more = Self::parse_one(&Document { path, text })?;
+            policy.waivers.extend(more.waivers);
+            policy.untested.extend(more.untested);
+        }
         Ok(policy)
     }
 
+    fn parse_one(document: &Document) -> Result<Self> {
+        let version = Version::of(document)?;
+        let policy = Self { version, ..document.parse::<Option<Self>>()?.unwrap_or_default() };
+        policy.require.check(document)?;
+        policy.check(document)?;
+        Ok(policy)
+    }
+
+    /// The first key that it sets and that version 1 does not have.
+    fn key_of_version_2(&self) -> Option<&'static str> {
+        let keys = [
+            ("mode", self.mode != Mode::All),
+            ("skills", !self.skills.is_empty()),
+            ("minor_edits", self.minor_edits.is_some()),
+            ("runners", !self.runners.is_empty()),
+            ("study", self.study != StudyDefaults::default()),
+        ];
+        keys.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key)
+    }
+
     fn check(&self, document: &Document) -> Result<()> {
+        if let Some(key) = self.key_of_version_2().filter(|_| self.version == Version::V1) {
+            let error = Error::new(format!("a version 1 policy has no `{key}`"))
+                .help("write `version: 2`, which gates skills anywhere in the repository");
+            return Err(document.blame(&[key], error));
+        }
         if let Some(index) = self.waivers.iter().position(|waiver| waiver.reason.trim().is_empty())
         {
             let error = Error::new("this waiver gives no reason")
@@ -120,6 +198,29 @@ pub fn schema() -> schemars::Schema {
     schemars::schema_for!(Policy)
 }
 
+/// Splits off each repeated `waivers:` or `untested:` block, since `gate` prints them to be pasted.
+/// The lines that a part does not have are left blank, so that errors name the right line.
+fn split_pasted(text: &str) -> (String, Vec<String>) {
+    let (mut parts, mut seen, mut current) = (vec![String::new()], Vec::new(), 0);
+    for (number, line) in text.split_inclusive('\n').enumerate() {
+        if line.starts_with(char::is_alphabetic) {
+            let key = line.split(':').next().filter(|key| ["waivers", "untested"].contains(key));
+            current = if key.is_some() && seen.contains(&key) { parts.len() } else { 0 };
+            seen.push(key);
+        }
+        if current == parts.len() {
+            parts.push("\n".repeat(number));
+        }
+        parts[current] += line;
+        parts[0] += if current == 0 { "" } else { "\n" };
+    }
+    (parts.remove(0), parts)
+}
+
+fn dollars<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    Ok(Option::<Dollars>::deserialize(from)?.map(|dollars| dollars.0))
+}
+
 /// Checks only the spelling of the version, which [`Version::of`] has read.
 fn read_beforehand<'de, D: Deserializer<'de>>(from: D) -> Result<Version, D::Error> {
     files::yaml::optional_number::<_, u32>(from).map(|_| Version::default())
@@ -142,25 +243,59 @@ mod tests {
         Policy::parse(Path::new(POLICY), text.as_bytes())
     }
 
+    fn strict() -> String {
+        template(true, None, &[])
+    }
+
+    #[test]
+    fn a_policy_may_set_every_key_of_version_2() {
+        let policy = parse(
+            "version: 2\nmode: New\nskills: ['plugins/*/skills/*', '!**/fixtures/**']\nminor_edits: 2 %\n\
+             study: {tasks: holdout/a, agent: {kind: codex}, budget_usd: $20}\n\
+             require: {version: 2, terms: [], placebos: matched,\n  metrics: [score, {metric: pass, direction: increase}]}",
+        )
+        .unwrap();
+        assert_eq!((policy.mode, policy.study.budget_usd), (Mode::New, Some(20.0)));
+        assert_eq!(policy.minor_edits.map(|share| share.of(149)), Some(2));
+        let covered = |path| policy.skills.iter().map(|glob| glob.covers(path)).collect::<Vec<_>>();
+        assert_eq!(covered("Plugins/a/skills/group/b"), [true, false]);
+        assert_eq!(covered("plugins/a/b/skills/c"), [false, false]);
+        assert_eq!(covered("fixtures"), [false, true]);
+    }
+
+    #[test]
+    fn waivers_paste_one_after_another_and_keep_their_lines() {
+        let waiver = |reason| {
+            format!(
+                "waivers:\n  - skill: a\n    digest: {}\n    reason: {reason}\n",
+                Digest::of("")
+            )
+        };
+        let pasted =
+            |last| parse(&format!("{}prices:\n{}{}", waiver("A"), waiver("B"), waiver(last)));
+        assert_eq!(pasted("C").unwrap().waivers.len(), 3);
+        assert_eq!(pasted("''").unwrap_err().line, Some(13));
+    }
+
     #[test]
     fn the_default_policy_and_an_empty_file_demand_only_a_receipt() {
-        for text in [DEFAULT_TEXT, "", "# Nothing yet.\n"] {
+        for text in [&template(false, None, &[]), "", "# Nothing yet.\n"] {
             assert_eq!(parse(text).unwrap().require, Demands::default());
         }
     }
 
     #[test]
     fn every_commented_demand_is_valid_once_uncommented() {
-        let all = parse(&DEFAULT_TEXT.replace("\n  # ", "\n  ")).unwrap();
-        assert_eq!(all, parse(&STRICT_TEXT.replace("\n  # ", "\n  ")).unwrap());
+        let all = parse(&template(false, None, &[]).replace("\n  # ", "\n  ")).unwrap();
+        assert_eq!(all, parse(&strict().replace("\n  # ", "\n  ")).unwrap());
         assert!(all.require.clean_tasks);
         assert_eq!(all.require.endpoints, Some(Vec::new()));
     }
 
     #[test]
     fn a_windows_file_reads_like_a_clean_one() {
-        let saved = format!("\u{feff}{}", STRICT_TEXT.replace('\n', "\r\n"));
-        assert_eq!(parse(&saved), parse(STRICT_TEXT));
+        let saved = format!("\u{feff}{}", strict().replace('\n', "\r\n"));
+        assert_eq!(parse(&saved), parse(&strict()));
     }
 
     #[test]
@@ -175,6 +310,12 @@ mod tests {
             "require:\n  alpha: 5",
             "require:\n  attempts: 0",
             "require:\n  minimum_effect: [5 points, 9 points]",
+            "version: 1\nmode: new",
+            "version: 2\nminor_edits: 2",
+            "version: 2\nskills: ['a/[']",
+            "version: 2\nskills: [!fixtures]",
+            "require:\n  placebos: [shuffled]",
+            "require:\n  metrics: [{metric: pass, direction: up}]",
             "prices:\n  m: {input: -1, output: 1}",
             "\nversion: 3",
         ] {
@@ -197,8 +338,8 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn no_edit_of_a_policy_panics(at in 0..STRICT_TEXT.len(), noise in "[\\PC\n]{0,12}") {
-            let _ = parse(&format!("{}{noise}{}", &STRICT_TEXT[..at], &STRICT_TEXT[at..]));
+        fn no_edit_of_a_policy_panics(at in 0..strict().len(), noise in "[\\PC\n]{0,12}") {
+            let _ = parse(&format!("{}{noise}{}", &strict()[..at], &strict()[at..]));
         }
     }
 }

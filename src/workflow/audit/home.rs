@@ -98,7 +98,7 @@ impl Home {
         if !self.root.join(".git").exists() {
             Repo::create(&self.root)?;
         }
-        Ok(scaffold::init(&self.root, false)?.0)
+        Ok(scaffold::init(&self.root, scaffold::InitOptions::default())?.0)
     }
 }
 

@@ -65,7 +65,7 @@ impl Base {
     }
 }
 
-fn policy_at(repo: &Repo, history: &History, commit: Commit, shown_as: &str) -> Result<Policy> {
+pub fn policy_at(repo: &Repo, history: &History, commit: Commit, shown_as: &str) -> Result<Policy> {
     let bytes = history.file(&mut Objects::new(repo)?, commit, POLICY)?;
     Policy::parse(Path::new(shown_as), &bytes.unwrap_or_default())
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::Context;
 use super::merging::Merged;
-use super::{Context, policy_checks};
 use crate::base::text::count;
 use crate::error::Result;
+use crate::format::policy;
 use crate::format::study::Lock;
 use crate::format::study::lock::{Exposure, Origin};
 use crate::format::study::rule::{Among, Direction};
@@ -35,14 +36,9 @@ pub fn list(
             None => "own runs: they come with their registration, so the study could have been tried in private first".to_owned(),
         });
     }
-    list.extend(policy_checks::commands(terms).map(|line| format!("a `command` agent: {line}")));
-    let mut hosts: BTreeSet<&str> =
-        runs.endpoints.iter().map(|host| policy_checks::host(host)).collect();
-    hosts.extend(
-        policy_checks::agents(terms)
-            .filter_map(|agent| agent.base_url.as_deref())
-            .map(policy_checks::host),
-    );
+    list.extend(terms.commands().map(|line| format!("a `command` agent: {line}")));
+    let addresses = runs.endpoints.iter().map(String::as_str).chain(terms.base_urls());
+    let hosts: BTreeSet<&str> = addresses.map(policy::host).collect();
     list.extend(hosts.iter().map(|host| format!("another endpoint: {host}")));
     list.extend(
         runs.served_models

@@ -4,7 +4,6 @@
 mod base;
 mod changes;
 mod disclosures;
-mod lock_checks;
 mod merging;
 mod policy_checks;
 mod recount;

@@ -1,24 +1,24 @@
 //! Does a study meet the base's policy?
 
 use super::merging::Merged;
-use super::{Context, lock_checks};
+use super::{Context, base};
 use crate::base::text::count;
 use crate::error::Result;
-use crate::format::collection::PREREGISTRATIONS;
-use crate::format::policy::Allowed;
+use crate::format::collection::{POLICY, PREREGISTRATIONS};
+use crate::format::policy::{Allowed, Policy, Refusal};
 use crate::format::study::Lock;
+use crate::format::study::Terms;
 use crate::format::study::lock::Exposure;
-use crate::format::study::rule::Primary;
-use crate::format::study::terms::{AgentSpec, Program, Terms};
 use crate::format::task::Suite;
-use crate::format::trial::metric;
 use crate::protocol::verify::{self, Finding, Promise, Receipt};
 use crate::provenance::exposure;
 use crate::provenance::gated_skills::GatedSkills;
 use crate::provenance::history::{Commit, Objects};
 
+const SUITES: &str = "require.suites";
+
 impl Context<'_> {
-    /// `state` is the commit of the base whose suites the study must have used.
+    /// The demands that a study fails. `state` is the commit of the base whose suites the study must have used.
     pub(super) fn unmet_demands(
         &self,
         receipt: &Receipt,
@@ -27,130 +27,73 @@ impl Context<'_> {
         merged: &Merged,
         state: Commit,
     ) -> Result<Vec<Finding>> {
-        let (demands, runs) = (&self.policy.require, &receipt.runs);
-        let mut unmet = self.unmet_terms(lock, merged.lock.is_some())?;
-        if let Some(most) = demands.attempts.filter(|most| attempt > *most) {
-            unmet.push((
-                "attempts",
-                format!("this is attempt {attempt} at the skill, and the policy allows {most}"),
-            ));
-        }
+        let (policy, demands, runs) = (self.policy, &self.policy.require, &receipt.runs);
+        let needs_base = demands.metrics == Allowed::OnBase || demands.commands == Allowed::OnBase;
+        let on_base = match merged.lock {
+            None if needs_base => self.terms_on_base()?,
+            _ => vec![lock.terms.clone()],
+        };
+        let mut unmet = policy.refused_terms(lock, &on_base.iter().collect::<Vec<_>>());
+        unmet.extend(policy.refused_attempt(attempt));
+        let addresses = runs.endpoints.iter().map(String::as_str).chain(lock.terms.base_urls());
+        unmet.extend(policy.refused_hosts(addresses));
         if demands.sandbox && runs.unconfined > 0 {
-            unmet.push(("sandbox", format!("{} had no sandbox", count(runs.unconfined, "run"))));
+            let fault = format!("{} had no sandbox", count(runs.unconfined, "run"));
+            unmet.push(Refusal::new("require.sandbox", fault));
         }
-        if let Some(allowed) = &demands.endpoints {
-            let mut hosts = runs.endpoints.clone();
-            hosts.extend(
-                agents(&lock.terms)
-                    .filter_map(|agent| agent.base_url.as_deref())
-                    .map(|url| host(url).to_owned()),
-            );
-            hosts.retain(|used| {
-                !allowed.iter().any(|allowed| host(allowed).eq_ignore_ascii_case(host(used)))
-            });
-            unmet.extend(hosts.iter().map(|host| {
-                (
-                    "endpoints",
-                    format!("the model was served by `{host}`, which the policy does not list"),
-                )
-            }));
-        }
-        if let Some(suite) = lock.suite.path.as_ref().filter(|_| demands.suites != Allowed::Any)
-            && self.base_had_suite(lock)?
-            && !verify::changed_tasks(lock, suite, &self.tasks_at(Some(state), suite)?).is_empty()
-        {
-            unmet.push(("suites", format!("the tasks are an old version of the suite `{suite}`")));
+        if demands.suites != Allowed::Any && !unmet.iter().any(|it| it.key == Some(SUITES)) {
+            unmet.extend(self.unmet_suite(lock, merged, state)?);
         }
         let in_order =
             merged.lock.is_some_and(|lock| merged.first_run.is_none_or(|run| lock < run));
         if demands.registration_first && runs.logged > 0 && !in_order {
-            unmet.push((
-                "registration_first",
-                "the registration was not merged before its runs".into(),
-            ));
+            let fault = "the registration was not merged before its runs";
+            unmet.push(Refusal::new("require.registration_first", fault));
         }
         if demands.clean_tasks
             && let exposed @ 1.. = self.exposed_tasks(receipt, lock)?
         {
-            unmet.push((
-                "clean_tasks",
-                format!("results on {} could have shaped the skill", count(exposed, "task")),
-            ));
+            let fault =
+                format!("results on {} could have shaped the skill", count(exposed, "task"));
+            unmet.push(Refusal::new("require.clean_tasks", fault));
         }
-        let finding = |(key, fault)| {
-            Promise::Policy
-                .finding(format!("{fault} (`require.{key}`)"))
-                .at(lock.study.claim_file())
-        };
-        Ok(unmet.into_iter().map(finding).collect())
+        unmet.extend(self.unmet_origin(receipt, lock, merged)?);
+        Ok(unmet.iter().map(|refusal| finding(refusal, lock)).collect())
     }
 
-    /// The demands that a lock alone can fail, each with its key in the policy.
-    fn unmet_terms(&self, lock: &Lock, is_merged: bool) -> Result<Vec<(&'static str, String)>> {
-        let (demands, terms) = (&self.policy.require, &lock.terms);
-        let mut unmet = lock_checks::unmet(demands, lock);
-        let needs_base = [&demands.metrics, &demands.commands].contains(&&Allowed::OnBase);
-        let precedents = if needs_base && !is_merged { self.terms_on_base()? } else { Vec::new() };
-
-        // Every primary must be met, so one that satisfies the policy is enough.
-        let objection = |primary: &Primary| {
-            let name = &primary.metric;
-            let has_precedent = || {
-                precedents
-                    .iter()
-                    .flat_map(|terms| &terms.rule.primary)
-                    .any(|other| other.metric == *name)
-            };
-            if demands.metrics.allows(name, || {
-                is_merged || metric::BUILT_IN.contains(&name.as_str()) || has_precedent()
-            }) {
-                lock_checks::too_small(demands, primary).map(|fault| ("minimum_effect", fault))
-            } else {
-                Some(("metrics", format!("the metric `{name}` {}", refusal(&demands.metrics))))
-            }
+    /// The demands on a study's version and on who ran it. A merged receipt keeps its standing
+    /// if it met the policy that the base had when it was merged.
+    pub(super) fn unmet_origin(
+        &self,
+        receipt: &Receipt,
+        lock: &Lock,
+        merged: &Merged,
+    ) -> Result<Vec<Refusal>> {
+        let unmet = refused_origin(self.policy, receipt, lock);
+        let Some(merge) = merged.all_runs.filter(|_| !unmet.is_empty()) else { return Ok(unmet) };
+        let then = match self.history.graph[merge].parents.first() {
+            Some(before) => base::policy_at(self.repo, self.history, *before, POLICY).ok(),
+            None => Some(Policy::default()),
         };
-        unmet.extend(
-            terms
-                .rule
-                .primary
-                .iter()
-                .map(objection)
-                .collect::<Option<Vec<_>>>()
-                .unwrap_or_default(),
-        );
+        let was_met = then.is_some_and(|then| refused_origin(&then, receipt, lock).is_empty());
+        Ok(if was_met { Vec::new() } else { unmet })
+    }
 
-        for line in commands(terms) {
-            if !demands.commands.allows(line, || {
-                is_merged || precedents.iter().flat_map(commands).any(|other| other == line)
-            }) {
-                unmet.push((
-                    "commands",
-                    format!("the command line `{line}` {}", refusal(&demands.commands)),
-                ));
-            }
-        }
-        if demands.suites != Allowed::Any {
-            let suite = lock.suite.path.as_deref().unwrap_or(&terms.tasks);
-            let is_listed = [suite, &format!("{suite}/")]
-                .iter()
-                .any(|path| demands.suites.allows(path, || true));
-            if !is_listed {
-                unmet.push((
-                    "suites",
-                    format!("the suite `{suite}` is not one that the policy lists"),
-                ));
-            } else if !(if lock.suite.path.is_some() {
-                self.base_had_suite(lock)?
-            } else {
-                is_merged
-            }) {
-                unmet.push((
-                    "suites",
-                    format!("the tasks are not the suite `{suite}` as the base has it"),
-                ));
-            }
-        }
-        Ok(unmet)
+    /// Why the tasks are not a suite of the base, as it is at `state`.
+    fn unmet_suite(&self, lock: &Lock, merged: &Merged, state: Commit) -> Result<Option<Refusal>> {
+        let suite = lock.suite.path.as_deref().unwrap_or(&lock.terms.tasks);
+        let fault = if lock.suite.path.is_none() && merged.lock.is_some() {
+            return Ok(None);
+        } else if !self.base_had_suite(lock)? {
+            format!("the tasks are not the suite `{suite}` as the base has it")
+        } else if !verify::changed_tasks(lock, suite, &self.tasks_at(Some(state), suite)?)
+            .is_empty()
+        {
+            format!("the tasks are an old version of the suite `{suite}`")
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(Refusal::new(SUITES, fault)))
     }
 
     /// Whether the tasks are all of some version that the base had, so that none was added or picked.
@@ -224,30 +167,10 @@ impl Context<'_> {
     }
 }
 
-fn refusal(allowed: &Allowed) -> &'static str {
-    match allowed {
-        Allowed::OnBase => "is new to the base, and merging this registration would approve it",
-        Allowed::Any | Allowed::Only(_) => "is not one that the policy lists",
-    }
+fn refused_origin(policy: &Policy, _receipt: &Receipt, lock: &Lock) -> Vec<Refusal> {
+    policy.refused_version(lock).into_iter().collect()
 }
 
-/// The study's agent, then its judges'.
-pub(super) fn agents(terms: &Terms) -> impl Iterator<Item = &AgentSpec> {
-    std::iter::once(&terms.agent).chain(terms.judge.iter().map(|judge| &judge.agent))
-}
-
-pub(super) fn commands(terms: &Terms) -> impl Iterator<Item = &str> {
-    agents(terms).filter_map(|agent| {
-        if let Program::Command { run } = &agent.program { Some(run.as_str()) } else { None }
-    })
-}
-
-/// The host of an address, or a bare host, without its port.
-pub(super) fn host(address: &str) -> &str {
-    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
-    authority
-        .rsplit_once(':')
-        .filter(|(_, port)| port.parse::<u16>().is_ok())
-        .map_or(authority, |(host, _)| host)
+pub(super) fn finding(refusal: &Refusal, lock: &Lock) -> Finding {
+    Promise::Policy.finding(refusal.to_string()).at(lock.study.claim_file())
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::changes::Change;
-use super::{Context, disclosures};
+use super::{Context, disclosures, policy_checks};
 use crate::analysis::verdict::Verdict;
 use crate::base::files::Digest;
 use crate::error::Result;
@@ -142,6 +142,11 @@ impl Context<'_> {
                 self.unmet_demands(&check.receipt, check.attempt, &lock, &merged, self.base.tip)?,
             ]
             .concat();
+            // Once merged, such runs would be published like any others.
+            if check.receipt.runs.logged > 0 && merged.all_runs.is_none() {
+                let refusals = self.unmet_origin(&check.receipt, &lock, &merged)?;
+                check.blocking.extend(refusals.iter().map(|it| policy_checks::finding(it, &lock)));
+            }
             self.order_of_merging(&mut check, &lock, &merged, objects)?;
         }
         Ok(check)

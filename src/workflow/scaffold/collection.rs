@@ -8,20 +8,33 @@ use crate::base::files;
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, EVIDENCE, EVIDENCE_GUARDS, POLICY, SKILLS};
-use crate::format::policy;
+use crate::format::policy::{self, Mode};
 
 static WORKFLOWS: Dir = include_dir!("$CARGO_MANIFEST_DIR/ci");
 const INSTALLED: &str = ".github/workflows";
 const GATE: &str = "sugarpill-gate.yml";
+const ADOPTED: [&str; 2] = [GATE, "sugarpill-run.yml"];
 const AT_TOP: &str = "working-directory: .";
 
-/// Returns the collection and the files that were written.
-pub fn init(folder: &Path, strict: bool) -> Result<(Collection, Vec<PathBuf>)> {
+/// How a collection starts.
+#[derive(Clone, Copy, Default)]
+pub struct InitOptions {
+    /// The policy demands more than a receipt.
+    pub strict: bool,
+    /// Adopts a repository that has skills already, with as few files as can be.
+    pub mode: Option<Mode>,
+    pub without_workflows: bool,
+}
+
+/// Makes a folder a collection. Returns it, and the files that were written.
+pub fn init(folder: &Path, options: InitOptions) -> Result<(Collection, Vec<PathBuf>)> {
+    files::create_folder(folder)?;
     let collection = Collection::at(folder)?;
     let repo = Repo::open(collection.root())?;
-    let policy = if strict { policy::STRICT_TEXT } else { policy::DEFAULT_TEXT };
+    let (policy, adopts) =
+        (policy::template(options.strict, options.mode, &[]), options.mode.is_some());
     let mut wanted: Vec<(PathBuf, String)> = Vec::new();
-    if strict
+    if (options.strict || adopts)
         && collection.path(POLICY).exists()
         && files::read_text(&collection.path(POLICY))? != policy
     {
@@ -29,13 +42,15 @@ pub fn init(folder: &Path, strict: bool) -> Result<(Collection, Vec<PathBuf>)> {
             .at(collection.path(POLICY))
             .help("edit it, or remove it and repeat the command"));
     }
-    for evidence in EVIDENCE {
+    // `register` and `run` guard each folder as they first use it.
+    let guarded = if adopts { &[][..] } else { &EVIDENCE };
+    for evidence in guarded {
         wanted.extend(
             EVIDENCE_GUARDS
                 .map(|(name, content)| (collection.path(evidence).join(name), content.to_owned())),
         );
     }
-    if !collection.path(SKILLS).exists() {
+    if !adopts && !collection.path(SKILLS).exists() {
         wanted.push((collection.path(SKILLS).join(".gitkeep"), String::new()));
     }
     let top = repo.git.workdir().unwrap_or(collection.root());
@@ -44,13 +59,19 @@ pub fn init(folder: &Path, strict: bool) -> Result<(Collection, Vec<PathBuf>)> {
     {
         let text =
             workflow.contents_utf8().unwrap_or_default().replace(AT_TOP, &working_directory(&repo));
-        wanted.push((collection.path("ci").join(workflow.path()), text.clone()));
+        if options.without_workflows
+            || (adopts && !ADOPTED.iter().any(|it| workflow.path() == Path::new(it)))
+        {
+            continue;
+        } else if !adopts {
+            wanted.push((collection.path("ci").join(workflow.path()), text.clone()));
+        }
         wanted.push((top.join(INSTALLED).join(workflow.path()), text));
     }
     // The policy marks the collection, so it goes last.
-    wanted.push((collection.path(POLICY), policy.to_owned()));
+    wanted.push((collection.path(POLICY), policy));
     wanted.retain(|(path, _)| !path.exists());
-    EVIDENCE.iter().try_for_each(|folder| collection.unignore(folder))?;
+    guarded.iter().try_for_each(|folder| collection.unignore(folder))?;
     wanted.iter().try_for_each(|(path, content)| files::write_atomically(path, content))?;
     Ok((collection, wanted.into_iter().map(|(path, _)| path).collect()))
 }

@@ -38,7 +38,7 @@ pub fn collection(folder: &Path) -> Result<(Collection, Vec<StudyName>)> {
         config.set_str("user.name", "sugarpill demo")?;
         config.set_str("user.email", "demo@sugarpill.invalid")?;
     }
-    let (collection, _) = super::init(folder, false)?;
+    let (collection, _) = super::init(folder, super::InitOptions::default())?;
     commit(&collection, "Add two candidate skills and their tasks")?;
     Ok((collection, studies))
 }

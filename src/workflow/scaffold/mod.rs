@@ -6,5 +6,5 @@ pub mod demo;
 mod study;
 
 pub use claim::Claim;
-pub use collection::{foreign_gate, init};
+pub use collection::{InitOptions, foreign_gate, init};
 pub use study::{new_study, tasks_path};

@@ -1,0 +1,252 @@
+//! What a policy refuses in a lock, whatever the runs show.
+
+use std::fmt;
+
+use super::demands::OptionalTerm;
+use super::{Allowed, Demands, Policy};
+use crate::base::text::count;
+use crate::format::pricing;
+use crate::format::study::rule::{DEFAULT_ALPHA, Direction, MinimumEffect, Primary, Unit};
+use crate::format::study::terms::{AgentKind, AgentSpec, Program};
+use crate::format::study::{Lock, Terms, Version};
+use crate::format::trial::{MATCHED, SHUFFLED, metric};
+
+/// One reason why a study could admit nothing.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    /// The policy's key that decides it, such as `require.alpha`.
+    pub key: Option<&'static str>,
+    pub message: String,
+}
+
+impl Refusal {
+    pub fn new(key: &'static str, message: impl Into<String>) -> Self {
+        Self { key: Some(key), message: message.into() }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.key.map_or(Ok(()), |key| write!(f, " (`{key}`)"))
+    }
+}
+
+impl Policy {
+    /// Why the gate would refuse the result of a study that is about to be registered.
+    ///
+    /// Merging a registration approves what is `on-base`, so none of that is refused here.
+    /// Nor is what depends on the runs: `runners`, `registration_first` and `sandbox`.
+    pub fn refusals(&self, lock: &Lock) -> Vec<Refusal> {
+        let mut refusals = self.refused_terms(lock, &[&lock.terms]);
+        refusals.extend(self.refused_version(lock));
+        refusals.extend(self.refused_attempt(lock.attempt));
+        refusals.extend(self.refused_hosts(lock.terms.base_urls()));
+        refusals
+    }
+
+    /// What it refuses in a lock's terms. `on_base` are the terms of the merged registrations.
+    pub fn refused_terms(&self, lock: &Lock, on_base: &[&Terms]) -> Vec<Refusal> {
+        let (demands, terms) = (&self.require, &lock.terms);
+        let mut refusals = limits(demands, lock);
+        refusals.extend(terms.rule.primary.iter().filter_map(harm));
+        refusals.extend(self.refused_prices(lock));
+        // Every primary must be met, so one that satisfies the policy is enough.
+        let objections = terms.rule.primary.iter().map(|it| refused_primary(demands, it, on_base));
+        refusals.extend(objections.collect::<Option<Vec<_>>>().unwrap_or_default());
+        for line in terms.commands() {
+            let is_on_base = || on_base.iter().flat_map(|it| it.commands()).any(|it| it == line);
+            if !demands.commands.allows(line, is_on_base) {
+                let fault = format!("the command line `{line}` {}", demands.commands.refusal());
+                refusals.push(Refusal::new("require.commands", fault));
+            }
+        }
+        let suite = lock.suite.path.as_deref().unwrap_or(&terms.tasks);
+        if ![suite, &format!("{suite}/")].iter().any(|path| demands.suites.allows(path, || true)) {
+            let fault = format!("the suite `{suite}` is not one that the policy lists");
+            refusals.push(Refusal::new("require.suites", fault));
+        }
+        let is_listed = |term| demands.terms.as_ref().is_none_or(|listed| listed.contains(term));
+        for term in OptionalTerm::set_in(terms).iter().filter(|term| !is_listed(term)) {
+            let fault = format!("its claim sets `{term}`, which the policy does not list");
+            refusals.push(Refusal::new("require.terms", fault));
+        }
+        let both = [MATCHED, SHUFFLED].map(str::to_owned);
+        let placebos = demands.placebos.as_deref().unwrap_or(&both);
+        for placebo in placebos.iter().filter(|placebo| lock.arm(placebo).is_none()) {
+            let fault = format!("it has no `{placebo}` placebo, which the policy demands");
+            refusals.push(Refusal::new("require.placebos", fault));
+        }
+        refusals
+    }
+
+    pub fn refused_version(&self, lock: &Lock) -> Option<Refusal> {
+        let (key, least) = match self.require.version {
+            _ if !self.runners.is_empty() => ("runners", Version::V2),
+            least => ("require.version", least?),
+        };
+        let fault = format!(
+            "it is a version {} study, and the policy demands version {least}",
+            lock.version
+        );
+        (lock.version < least).then(|| Refusal::new(key, fault))
+    }
+
+    pub fn refused_attempt(&self, attempt: u32) -> Option<Refusal> {
+        let most = self.require.attempts.filter(|most| attempt > *most)?;
+        let fault = format!("this is attempt {attempt} at the skill, and the policy allows {most}");
+        Some(Refusal::new("require.attempts", fault))
+    }
+
+    /// The hosts, of these addresses, that may not serve the model.
+    pub fn refused_hosts<'a>(&self, addresses: impl Iterator<Item = &'a str>) -> Vec<Refusal> {
+        let Some(allowed) = &self.require.endpoints else { return Vec::new() };
+        let mut hosts: std::collections::BTreeSet<&str> = addresses.map(host).collect();
+        hosts.retain(|used| !allowed.iter().any(|it| host(it).eq_ignore_ascii_case(used)));
+        let refusal = |host| {
+            let fault = format!("the model was served by `{host}`, which the policy does not list");
+            Refusal::new("require.endpoints", fault)
+        };
+        hosts.into_iter().map(refusal).collect()
+    }
+
+    /// The policy's prices bind, and where it has none, the list prices do.
+    fn refused_prices(&self, lock: &Lock) -> Vec<Refusal> {
+        let terms = &lock.terms;
+        let cost_decides = terms.rule.primary.iter().any(|it| it.metric == metric::COST_USD);
+        let is_refused = |model: &&String| {
+            let (claimed, used) = (terms.prices.get(*model), lock.prices.get(*model));
+            match self.prices.get(*model) {
+                Some(price) => (cost_decides || claimed.is_some()) && used != Some(price),
+                None => {
+                    let listed = pricing::built_in(model);
+                    cost_decides && claimed.zip(listed.as_ref()).is_some_and(|(a, b)| a != b)
+                }
+            }
+        };
+        let refusal = |model| {
+            let fault =
+                format!("its price for `{model}` is not the policy's, or else the list price");
+            Refusal::new("prices", fault)
+        };
+        terms.agent.models.iter().filter(is_refused).map(refusal).collect()
+    }
+}
+
+/// The limits on a study's size, rule and agent that a lock passes.
+fn limits(demands: &Demands, lock: &Lock) -> Vec<Refusal> {
+    let (rule, agent, tasks) = (&lock.terms.rule, &lock.terms.agent, lock.suite.tasks.len());
+    let mut refusals = Vec::new();
+    let mut refuse = |key, fault: String| refusals.push(Refusal::new(key, fault));
+    if let Some(least) = demands.tasks.filter(|least| tasks < *least) {
+        let tasks = count(tasks, "task");
+        refuse("require.tasks", format!("the study has {tasks}, and the policy demands {least}"));
+    }
+    let (alpha, most) = (rule.alpha, demands.alpha.unwrap_or(DEFAULT_ALPHA));
+    if alpha > most {
+        refuse("require.alpha", format!("its alpha is {alpha}, and the policy allows {most}"));
+    }
+    if let Some(most) = demands.accuracy_margin.filter(|most| rule.accuracy_margin > *most) {
+        let fault = format!(
+            "its accuracy margin is {}, and the policy allows {most}",
+            rule.accuracy_margin
+        );
+        refuse("require.accuracy_margin", fault);
+    }
+    if demands.unit == Some(Unit::Task) && rule.unit != Unit::Task {
+        refuse("require.unit", "its unit is the block, and the policy demands the task".into());
+    }
+    let kind = agent.kind();
+    if !demands.agents.is_empty() && !demands.agents.contains(&kind) {
+        refuse("require.agents", format!("the `{kind}` agent is not one that the policy lists"));
+    }
+    for model in demands.missing_models(&agent.models) {
+        refuse("require.models", format!("the study does not cover the model `{model}`"));
+    }
+    if !demands.models.is_empty() && demands.agents.is_empty() && kind == AgentKind::Command {
+        let fault =
+            "a `command` agent's model is only a label, and the policy does not list that agent";
+        refuse("require.models", fault.into());
+    }
+    refusals
+}
+
+/// A claim that the skill makes the work worse or dearer may hold, but it admits nothing.
+fn harm(primary: &Primary) -> Option<Refusal> {
+    let change = match (primary.metric.as_str(), primary.direction) {
+        (metric::PASS | metric::SCORE | metric::PREFERENCE, Direction::Decrease) => "lowers",
+        (metric::COST_USD, Direction::Increase) => "raises",
+        _ => return None,
+    };
+    let message =
+        format!("it claims that the skill {change} `{}`, which is a harm", primary.metric);
+    Some(Refusal { key: None, message })
+}
+
+fn refused_primary(demands: &Demands, primary: &Primary, on_base: &[&Terms]) -> Option<Refusal> {
+    let (name, direction) = (&primary.metric, primary.direction);
+    let merged = || on_base.iter().flat_map(|terms| &terms.rule.primary);
+    let fault = match &demands.metrics {
+        Allowed::OnBase
+            if !metric::BUILT_IN.contains(&name.as_str())
+                && !merged().any(|it| it.metric == *name && it.direction == direction) =>
+        {
+            format!("the metric `{name}` {}", demands.metrics.refusal())
+        }
+        Allowed::Only(listed) if !listed.iter().any(|it| it.metric == *name) => {
+            format!("the metric `{name}` {}", demands.metrics.refusal())
+        }
+        Allowed::Only(listed) if !listed.iter().any(|it| it.covers(primary)) => {
+            format!("the policy does not list a claim to {direction} `{name}`")
+        }
+        _ => return too_small(demands, primary),
+    };
+    Some(Refusal::new("require.metrics", fault))
+}
+
+/// A unit with no floor in the policy is refused too, since it would dodge the other floors.
+fn too_small(demands: &Demands, primary: &Primary) -> Option<Refusal> {
+    let (name, effect) = (&primary.metric, primary.minimum_effect);
+    let comparable = |floor: &&MinimumEffect| match floor {
+        MinimumEffect::Points(_) => primary.is_rate(),
+        MinimumEffect::Percent(_) => effect.is_relative(),
+        MinimumEffect::Amount(_) => !primary.is_rate() && !effect.is_relative(),
+    };
+    let fault = match demands.minimum_effect.iter().find(comparable) {
+        _ if demands.minimum_effect.is_empty() => return None,
+        Some(floor) if effect.size() >= floor.size() - 1e-12 => return None,
+        Some(floor) => format!("`{name}` is {effect}, and the policy demands {floor}"),
+        None => format!("`{name}`, {effect}, is in a unit that the policy does not give"),
+    };
+    Some(Refusal::new("require.minimum_effect", format!("its minimum effect on {fault}")))
+}
+
+/// The host of an address, or a bare host, without its port.
+pub fn host(address: &str) -> &str {
+    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
+    authority
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+        .map_or(authority, |(host, _)| host)
+}
+
+impl Terms {
+    /// The study's agent, then its judges'.
+    pub fn agents(&self) -> impl Iterator<Item = &AgentSpec> {
+        std::iter::once(&self.agent).chain(self.judge.iter().map(|judge| &judge.agent))
+    }
+
+    /// The shell line of each `command` agent and judge.
+    pub fn commands(&self) -> impl Iterator<Item = &str> {
+        self.agents().filter_map(|agent| match &agent.program {
+            Program::Command { run } => Some(run.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The endpoints that the claim names for its agent and judges.
+    pub fn base_urls(&self) -> impl Iterator<Item = &str> {
+        self.agents().filter_map(|agent| agent.base_url.as_deref())
+    }
+}
