@@ -14,9 +14,9 @@ use crate::error::Result;
 use crate::format::collection::{Collection, SKILLS};
 use crate::format::policy::{Exemption, Policy};
 use crate::format::skill::Skill;
-use crate::format::study::terms::SkillSource;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::{OFF, ON};
+use crate::materials::suite::free_name;
 use crate::provenance::gated_skills::{GatedSkill, GatedSkills};
 use crate::workflow::survey::{StudyStatus, Survey, SurveyedStudy};
 
@@ -253,7 +253,7 @@ impl Evidence<'_> {
     /// A folder with every byte that the gate wants. The study's own copy may lack some.
     fn whole_copy<'l>(&self, lock: &'l Lock) -> Option<&'l str> {
         let copy = lock.arm(ON)?.folder.as_ref()?.path.as_str();
-        let SkillSource::Path(source) = &lock.terms.skill else { return None };
+        let source = lock.terms.skill.folder()?;
         let is_whole = |path: &&str| {
             let read = |path: PathBuf| Skill::read_in(self.repo, &path);
             let found = self.collection.path_inside(path).and_then(read);
@@ -262,15 +262,13 @@ impl Evidence<'_> {
         if lock.skill.left_out.is_empty() {
             return Some(copy);
         }
-        [copy, source.strip_suffix("/SKILL.md").unwrap_or(source)].into_iter().find(is_whole)
+        [copy, source].into_iter().find(is_whole)
     }
 
     fn free_name(&self, skill: &str) -> String {
         let slug = text::slug(skill);
         let stem = if slug.is_empty() { "skill" } else { &slug[..slug.len().min(70)] };
-        let mut names =
-            [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
-        names.find(|name| !self.taken.contains(name)).unwrap_or_default()
+        free_name(stem, |name| self.taken.contains(name))
     }
 }
 

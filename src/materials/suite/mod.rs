@@ -60,7 +60,7 @@ fn task_name(title: &str, fallback: &str) -> String {
 }
 
 /// `name`, or the first of `name-2`, `name-3` and so on that is not taken.
-fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let mut free = name.to_owned();
     for number in 2.. {
         if !is_taken(&free) {

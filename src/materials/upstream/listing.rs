@@ -45,7 +45,7 @@ impl Listing {
         Ok(Self { files, store: Store::Commit { repository, id, blobs, _folder: folder } })
     }
 
-    /// If `wanted` is a plain file, the folders beside it are passed over.
+    /// Lists a folder. If `wanted` is a plain file, nothing deeper than it is listed.
     pub fn of_folder(folder: &Path, wanted: Option<&str>) -> Result<Self> {
         use std::os::unix::fs::MetadataExt;
 

@@ -10,7 +10,6 @@ use crate::base::files::{Digest, Tree};
 use crate::error::Result;
 use crate::format::collection::{Collection, SKILLS};
 use crate::format::study::Lock;
-use crate::format::study::terms::SkillSource;
 use crate::format::task::{INSTRUCTION, Task};
 use crate::provenance::gated_skills::GatedSkills;
 
@@ -84,7 +83,7 @@ impl Check<'_> {
     }
 
     fn changed_skill(&mut self) -> Result<()> {
-        let (SkillSource::Path(source), skill) = (&self.lock.terms.skill, &self.lock.skill) else {
+        let (Some(source), skill) = (self.lock.terms.skill.folder(), &self.lock.skill) else {
             return Ok(());
         };
         let index = match self
@@ -101,7 +100,6 @@ impl Check<'_> {
                 return Ok(());
             }
         };
-        let source = source.strip_suffix("/SKILL.md").unwrap_or(source);
         let candidates: Vec<_> =
             [source, &skill.name].into_iter().filter_map(|key| index.get(key)).flatten().collect();
         if candidates.iter().any(|(_, digest)| *digest == skill.identity) {

@@ -165,8 +165,7 @@ impl<'a> Past<'a> {
         let identity = self.skill.identity();
         let same = self.attempts.iter().filter(|attempt| attempt.lock.skill.identity == identity);
         let mut commits: Vec<Commit> = same.filter_map(|attempt| attempt.registered).collect();
-        let SkillSource::Path(path) = &self.terms.skill else { return Ok(commits) };
-        let path = path.trim_end_matches(&format!("/{MAIN_FILE}"));
+        let Some(path) = self.terms.skill.folder() else { return Ok(commits) };
         let (mut objects, mut seen) = (Objects::new(self.repo)?, HashSet::new());
         for commit in &self.commits {
             let Some(id) = self.id_at(&mut objects, *commit, path)?.filter(|id| seen.insert(*id))

@@ -53,8 +53,9 @@ impl Resolver<'_> {
         let (looks, most) = (form.looks.unwrap_or(1), rule::MAX_LOOKS.min(form.trials));
         let fault =
             format!("{looks} looks do not fit {}", text::count(form.trials as usize, "trial"));
-        let fix =
-            format!("use 1 to {most}: a look follows a round of trials, and there are at most 5");
+        let fix = format!(
+            "use at least 1 and at most {most}: each of up to 5 looks follows a round of trials"
+        );
         self.require((1..=most).contains(&looks), &["looks"], fault, fix)?;
         Ok(Rule {
             primary,
