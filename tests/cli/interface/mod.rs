@@ -37,8 +37,8 @@ fn no_flag_changes_by_accident() {
 }
 
 const JSON_COMMANDS: [(&str, &str); 11] = [
-    ("analyze", "analyze logs/first-try --metric pass --direction increase --minimum-effect 15pp"),
-    ("calibrate", "calibrate --studies 20"),
+    ("analyze", "analyze ../results.csv --metric pass --direction increase --minimum-effect 15pp"),
+    ("calibrate", "calibrate --studies 2"),
     ("gate", "gate --base HEAD~"),
     ("placebo-lint", "placebo lint stops-early"),
     ("plan", "plan stops-early"),
@@ -53,6 +53,8 @@ const JSON_COMMANDS: [(&str, &str); 11] = [
 #[test]
 fn no_json_key_changes_by_accident() {
     let collection = release_0_1();
+    let rows = (1..=8).map(|task| format!("t{task},on,1\nt{task},off,{}\n", u8::from(task == 1)));
+    collection.write("../results.csv", format!("task,arm,pass\n{}", rows.collect::<String>()));
 
     for (name, line) in JSON_COMMANDS {
         let output =

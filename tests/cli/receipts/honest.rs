@@ -279,7 +279,7 @@ fn a_crate_that_holds_a_collection_can_be_packaged() {
 
     let listed = collection
         .program(env!("CARGO"))
-        .env("RUSTC", std::path::Path::new(env!("CARGO")).with_file_name("rustc"))
+        .env("RUSTC", Path::new(env!("CARGO")).with_file_name("rustc"))
         .args(["package", "--list", "--offline"])
         .output()
         .unwrap();
