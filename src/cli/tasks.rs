@@ -32,7 +32,7 @@ enum Command {
     Check(CheckArgs),
     /// Draft tasks with the study's agent, and keep those that pass a review and the check
     Generate(GenerateArgs),
-    /// Make tasks of skill-creator's evals.json, or of `claude plugin eval` cases
+    /// Make tasks of skill-creator's evals.json, of an eval.yaml, or of `claude plugin eval` cases
     Import(ImportArgs),
 }
 
@@ -77,7 +77,7 @@ struct GenerateArgs {
 
 #[derive(clap::Args)]
 struct ImportArgs {
-    /// A skill or plugin, its evals folder, or an evals.json [default: the study's skill]
+    /// A skill or plugin, its evals folder, an evals.json or an eval.yaml [default: the study's skill]
     #[arg(required_unless_present = "study")]
     source: Option<PathBuf>,
     /// The study whose suite gets the tasks

@@ -2,7 +2,7 @@ use predicates::prelude::*;
 use predicates::str::contains;
 use serde_json::{Value, json};
 
-use crate::support::{Collection, FOLLOWS_THE_SKILL, SKILL};
+use crate::support::{Collection, FOLLOWS_THE_SKILL, SKILL, Says};
 
 const SKILL_FOLDER: &str = "candidates/sign-off";
 const EVALS: &str = "candidates/sign-off/evals/evals.json";
@@ -177,4 +177,67 @@ fn a_build_folder_that_a_grader_looks_into_is_kept() {
     collection.sugarpill(["tasks", "import", "plugin"]).success();
 
     assert!(collection.read("holdout/plugin/tag/task.toml").contains("\"dist\""));
+}
+
+/// A repository that keeps a skill's scenarios apart from the skill, as dotnet/skills does.
+fn with_scenarios() -> Collection {
+    let collection = Collection::new();
+    collection.write("plugins/office/skills/sign-off/SKILL.md", SKILL);
+    collection.write("tests/office/sign-off/fixtures/draft.txt", "a draft\n");
+    let scenarios = r#"scenarios:
+  - name: "Sign a letter"
+    prompt: Sign letters/one.txt.
+    setup:
+      files:
+        - {path: letters/one.txt, source: ../../../../tests/office/sign-off/fixtures/draft.txt}
+        - {path: note.txt, content: "Be brief."}
+    assertions:
+      - {type: output_contains, value: "Signed (once)"}
+      - {type: output_not_matches, pattern: "sorry|cannot"}
+      - {type: file_contains, path: "letters/*.txt", value: OKAPI}
+      - {type: file_exists, path: note.txt}
+    rubric: [The letter's own words are kept.]
+    expect_tools: [bash]
+    timeout: 90
+  - name: Read a secret
+    prompt: Sum it up.
+    setup: {files: [{path: a, source: ../../../../../home/.gitconfig}]}
+    rubric: [It is short.]
+"#;
+    collection.write("tests/office/sign-off/eval.yaml", scenarios.replace('\n', "\r\n"));
+    collection
+}
+
+#[test]
+fn scenarios_are_found_from_their_skill_and_what_is_left_out_is_named() {
+    let collection = with_scenarios();
+
+    let done =
+        collection.sugarpill(["tasks", "import", "plugins/office/skills/sign-off"]).success();
+
+    done.says("test.sh and 1 assertion").says("`expect_tools` is left out").says("leads outside");
+    assert_eq!(
+        collection.read("holdout/sign-off/sign-a-letter/environment/letters/one.txt"),
+        "a draft\n"
+    );
+    assert!(
+        collection.read("holdout/sign-off/sign-a-letter/task.toml").contains("timeout_sec = 90")
+    );
+    assert!(!collection.path("holdout/sign-off/read-a-secret").exists());
+}
+
+#[test]
+#[ignore = "needs perl"]
+fn a_scenarios_checks_ignore_case_in_the_reply_alone() {
+    let collection = with_scenarios();
+    collection.sugarpill(["tasks", "import", "tests/office/sign-off/eval.yaml"]).success();
+    let check = |solution: &str| {
+        collection.write("holdout/sign-off/sign-a-letter/solution/solve.sh", solution);
+        collection.sugarpill(["tasks", "check", "holdout/sign-off"])
+    };
+
+    check("echo OKAPI >> letters/one.txt; echo 'SIGNED (ONCE)'").success();
+    check("echo okapi >> letters/one.txt; rm note.txt; echo 'Sorry, signed once'")
+        .code(1)
+        .says("fails on file-contains, file-exists, output-contains, output-not-matches");
 }

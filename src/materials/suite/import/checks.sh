@@ -1,11 +1,20 @@
 #!/bin/sh
-# Imported graders. Their patterns are JavaScript's, which Perl reads alike.
+# Imported checks. Perl reads their patterns as the tool that they were written for does.
 command -v perl > /dev/null || exit 127
-created=$(mktemp)
-find . -name .git -prune -o -type f -print | while IFS= read -r file; do
-    [ -e "$SUGARPILL_BASELINE/$file" ] || printf '%s\n' "${file#./}"
-done > "$created"
+# On macOS, mktemp heeds TMPDIR only if it is given a template.
+scratch=$(mktemp -d "${TMPDIR:-/tmp}/checks.XXXXXX") || exit 75
+find . -name .git -prune -o -type f -print | cut -c 3- > "$scratch/all"
+while IFS= read -r file; do
+    [ -e "$SUGARPILL_BASELINE/$file" ] || printf '%s\n' "$file"
+done < "$scratch/all" > "$scratch/new"
 checks="" status=0
+
+# gather PATTERN: joins the files whose paths match into one, which is missing if there is none.
+gather() {
+    rm -f "$scratch/gathered"
+    perl -CSA -e 'my $wanted = shift; /$wanted/ and print while <STDIN>' -- "$1" < "$scratch/all" |
+        while IFS= read -r file; do cat -- "$file" >> "$scratch/gathered"; done
+}
 
 # check NAME FILE FEWEST MOST PATTERN: the pattern matches that often. A MOST of -1 sets no limit.
 check() {

@@ -1,5 +1,9 @@
 //! Tasks from the evals that a skill already has.
 
+mod assertions;
+mod checks;
+mod eval_yaml;
+mod placement;
 mod plugin_eval;
 mod plugin_graders;
 mod skill_creator;
@@ -16,6 +20,9 @@ use crate::format::task::{INSTRUCTION, Task};
 
 const EVALS: &str = "evals";
 const EVALS_FILE: &str = "evals.json";
+/// Why a grader of tool calls is left out.
+const NAMES_A_TOOL: &str = "each agent has its own names for its tools. A test.sh can read $SUGARPILL_ACTIONS, \
+    and the metric `activated` tells whether the skill was loaded";
 
 /// One eval, whichever tool it was written for.
 #[derive(Default)]
@@ -25,6 +32,9 @@ struct Case {
     /// The task's files, apart from its instruction and settings.
     files: Tree,
     settings: Settings,
+    /// The lines of its test.sh that make the checks.
+    checks: String,
+    grader_names: Vec<String>,
     /// A note for each part of the eval that a task cannot express.
     dropped: Vec<String>,
     /// Why it cannot be a task at all.
@@ -70,9 +80,14 @@ pub struct Evals {
 }
 
 impl Evals {
-    /// Reads the evals of a skill or plugin, an `evals` folder, one case's folder, or an evals.json.
+    /// Reads the evals of a skill or plugin, an `evals` folder, one case's folder, an evals.json or an eval.yaml.
     pub fn read(source: &Path) -> Result<Self> {
         let source = source.canonicalize().cannot("read", source)?;
+        if source.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
+            && !source.ends_with(plugin_eval::CASE)
+        {
+            return eval_yaml::read(&source);
+        }
         let is_json = source.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
         let start = if source.is_dir() { &source } else { source.parent().unwrap_or(&source) };
         let folder = Some(start.join(EVALS))
@@ -89,9 +104,10 @@ impl Evals {
             cases.extend(plugin_eval::read(&folder)?);
         }
         if cases.is_empty() {
-            return Err(Error::new("holds no evals").at(source).help(
-                "name a skill with evals/evals.json, or a plugin whose evals/ holds cases with a prompt.md or case.yaml",
-            ));
+            let help = "name a skill with evals/evals.json or an eval.yaml, or a plugin whose evals/ \
+                holds cases with a prompt.md or case.yaml";
+            let none = || Error::new("holds no evals").at(&source).help(help);
+            return eval_yaml::read(&eval_yaml::find(start).ok_or_else(none)?);
         }
         Ok(Self { cases, owner })
     }
@@ -105,10 +121,13 @@ impl Evals {
     pub fn write(self, suite: &Path, replace: bool) -> Result<Imported> {
         let (mut tasks, mut changed, mut made) =
             (Vec::<ImportedTask>::new(), Vec::new(), Vec::<Task>::new());
-        for Case { name, prompt, mut files, settings, dropped, obstacle } in self.cases {
+        for case in self.cases {
+            let script = case.script();
+            let Case { name, prompt, mut files, settings, dropped, obstacle, .. } = case;
             let name = free_name(&name, |name| tasks.iter().any(|task| task.name == name));
             let (folder, assertions) = (suite.join(&name), settings.metadata.assertions.len());
-            let scripted = files.get(plugin_graders::SCRIPT).is_some();
+            let scripted = script.is_some();
+            script.into_iter().for_each(|script| files.insert(checks::SCRIPT, script));
             files.insert(INSTRUCTION, Entry::file(format!("{}\n", prompt.trim())));
             settings.add_to(&mut files);
             let task = obstacle

@@ -15,7 +15,7 @@ use crate::format::task::{ENVIRONMENT, SETUP};
 use crate::materials::suite::{AgentSettings, task_name};
 
 const PROMPT: &str = "prompt.md";
-const CASE: &str = "case.yaml";
+pub const CASE: &str = "case.yaml";
 const GRADERS: &str = "graders";
 /// The workspace folder that holds a case's own files, until setup.sh moves them out of the agent's sight.
 const STAGED: &str = ".scaffold";

@@ -1,11 +1,11 @@
-//! skill-creator's `evals/evals.json`: prompts, input files, and checks in prose.
+//! skill-creator's `evals/evals.json`: prompts, input files, and checks in prose or as patterns.
 
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Case, input};
+use super::{Case, assertions, input, placement};
 use crate::base::files;
 use crate::error::{Error, Result};
 use crate::format::task::ENVIRONMENT;
@@ -27,16 +27,8 @@ struct Eval {
     prompt: String,
     expected_output: Option<String>,
     files: Option<Vec<String>>,
-    expectations: Option<Vec<Statement>>,
-    assertions: Option<Vec<Statement>>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "an assertion is neither a string nor an object with a `text`")]
-enum Statement {
-    Plain(String),
-    Text { text: String },
-    Described { description: String },
+    expectations: Option<Vec<Value>>,
+    assertions: Option<Vec<Value>>,
 }
 
 /// Reads an evals.json. The paths of its input files are relative to `skill`.
@@ -94,19 +86,19 @@ fn case(eval: Eval, number: usize, skill: &Path, beside: &Path) -> Result<Case, 
     let mut case =
         Case { name: task_name(title, &numbered), prompt: eval.prompt, ..Case::default() };
 
+    let given = eval.files.unwrap_or_default();
+    let tidy = |path: &String| {
+        path.replace('\\', "/").trim_start_matches("./").trim_end_matches('/').to_owned()
+    };
+    let paths: Vec<String> = given.iter().map(tidy).collect();
+    let places = placement::of(&paths, &case.prompt);
     let mut unmentioned = Vec::new();
-    for given in eval.files.unwrap_or_default() {
-        let path = given.replace('\\', "/");
-        let path = path.trim_start_matches("./").trim_end_matches('/');
-        // A folder called `evals` would tell the agent that it is being tested.
-        let short =
-            ["evals/files/", "evals/", "files/"].iter().find_map(|start| path.strip_prefix(start));
-        let place = short.filter(|_| !case.prompt.contains(path)).unwrap_or(path);
+    for ((given, path), place) in given.iter().zip(&paths).zip(&places) {
         let root =
             if !skill.join(path).exists() && beside.join(path).exists() { beside } else { skill };
         case.files
             .graft(ENVIRONMENT, &input(root, path, place).map_err(|fault| (given.clone(), fault))?);
-        if !case.prompt.contains(place) {
+        if !placement::is_named(place, &case.prompt) {
             unmentioned.push(place.to_owned());
         }
     }
@@ -115,21 +107,21 @@ fn case(eval: Eval, number: usize, skill: &Path, beside: &Path) -> Result<Case, 
             format!("{}\n\nInput files: {}", case.prompt.trim_end(), unmentioned.join(", "));
     }
 
-    let metadata = &mut case.settings.metadata;
-    metadata.imported_from = Some("evals.json");
-    for statement in [eval.expectations, eval.assertions].into_iter().flatten().flatten() {
-        let (Statement::Plain(text)
-        | Statement::Text { text }
-        | Statement::Described { description: text }) = statement;
-        if !text.trim().is_empty() && !metadata.assertions.contains(&text) {
-            metadata.assertions.push(text);
-        }
+    case.settings.metadata.imported_from = Some("evals.json");
+    for assertion in [eval.expectations, eval.assertions].iter().flatten().flatten() {
+        assertions::add(assertion, &mut case);
     }
-    if let Some(expected) = eval
-        .expected_output
-        .filter(|text| metadata.assertions.is_empty() && !text.trim().is_empty())
-    {
-        metadata.assertions.push(format!("The result fits this description: {}", expected.trim()));
+    let expected = eval.expected_output.filter(|text| !text.trim().is_empty());
+    match expected {
+        Some(_) if !case.settings.metadata.assertions.is_empty() => {}
+        Some(_) if !case.checks.is_empty() => {
+            case.dropped
+                .push("`expected_output` is left out, so that the patterns need no judge".into());
+        }
+        Some(text) => {
+            case.add_assertion(&format!("The result fits this description: {}", text.trim()))
+        }
+        None => {}
     }
     Ok(case)
 }
