@@ -10,15 +10,22 @@ on:
         required: true
         type: string
       shards:
-        description: How many machines
+        description: How many machines, up to 256
         default: "8"
         type: string
+      budget:
+        description: A new cap on spending, in US dollars
+        type: string
+      accept-change:
+        description: Go on although the agent's version or the model that answers has changed
+        type: boolean
       look:
-        description: Leave this at 1; the workflow counts it up to 5
+        description: Leave this at 1; the workflow counts it up to 20
         default: "1"
         type: string
 
 permissions:
+  actions: read
   contents: write
   pull-requests: write
 
@@ -31,10 +38,16 @@ jobs:
     outputs:
       shards: ${{ steps.list.outputs.shards }}
     steps:
-      - id: list
+      - name: List the shards
+        id: list
         env:
           SHARDS: ${{ inputs.shards }}
-        run: echo "shards=[$(seq --separator , "$SHARDS")]" >>"$GITHUB_OUTPUT"
+        run: |
+          if ! [[ $SHARDS =~ ^[1-9][0-9]{0,2}$ ]] || [ "$SHARDS" -gt 256 ]; then
+            echo "::error::Give 1 to 256 shards, which is all that a matrix may have."
+            exit 1
+          fi
+          echo "shards=[$(seq --separator , "$SHARDS")]" >>"$GITHUB_OUTPUT"
 
   run:
     needs: plan
@@ -49,29 +62,38 @@ jobs:
       only: run
       shard: ${{ format('{0}', matrix.shard) }}
       shards: ${{ inputs.shards }}
+      budget: ${{ inputs.budget }}
+      accept-change: ${{ inputs.accept-change }}
     secrets: inherit
 
-  propose:
+  publish:
     needs: run
-    if: always()
+    if: always() && needs.run.result != 'skipped'
     uses: ./.github/workflows/sugarpill-run.yml
     with:
       study: ${{ inputs.study }}
-      only: propose
+      only: publish
     secrets: inherit
 
-  # This runs only if every shard finished its share: an outage or the budget ends the chain.
+  # An outage or the budget ends the chain. The default condition, success(), would always end it,
+  # since it also looks at the jobs that the calls above skip.
   next-look:
-    needs: [run, propose]
-    if: needs.propose.outputs.verdict == '3' && fromJSON(inputs.look) < 5
+    needs: [run, publish]
+    if: >-
+      !cancelled() && needs.run.result == 'success' && needs.publish.result == 'success'
+      && needs.publish.outputs.verdict == '3' && fromJSON(inputs.look) < 20
     runs-on: ubuntu-latest
     permissions:
       actions: write
+      contents: read
     steps:
-      - env:
+      - name: Start the next look
+        env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
           STUDY: ${{ inputs.study }}
           SHARDS: ${{ inputs.shards }}
           LOOK: ${{ inputs.look }}
-        run: gh workflow run sugarpill-run-matrix.yml -f study="$STUDY" -f shards="$SHARDS" -f look="$((LOOK + 1))"
+        run: |
+          gh workflow run sugarpill-run-matrix.yml --ref "$GITHUB_REF_NAME" \
+            -f study="$STUDY" -f shards="$SHARDS" -f look="$((LOOK + 1))"

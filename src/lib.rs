@@ -17,5 +17,7 @@ mod workflow;
 
 /// Runs the command that the process's arguments name, and returns its exit code.
 pub fn main() -> std::process::ExitCode {
+    // SAFETY: this is the program's `main`, so no other thread has started.
+    unsafe { base::signature::take_key_variable() };
     cli::main()
 }

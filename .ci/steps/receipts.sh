@@ -1,19 +1,27 @@
 #!/usr/bin/env bash
-# Lints the workflows as `init` installs them, and runs their shell steps against a local remote.
+# Lints the workflows as `init` installs them, runs their steps against a local remote, and checks
+# signatures with ssh-keygen.
 set -euo pipefail
 read -ra flags <<<"${CARGO_FLAGS:-}"
 
-tools=$PWD/target/actionlint
-[ -x "$tools/bin/actionlint" ] || micromamba create --yes --quiet --prefix "$tools" --channel conda-forge actionlint shellcheck
+tools=$PWD/target/workflow-tools
+[ -x "$tools/bin/actionlint" ] || micromamba create --yes --quiet --prefix "$tools" --channel conda-forge \
+    actionlint shellcheck pyyaml
+if ! hash ssh-keygen jq gpg unzip shasum curl 2>/dev/null; then
+    apt-get update -qq
+    apt-get install -y -qq --no-install-recommends openssh-client jq gpg gpg-agent unzip perl curl
+fi
 cargo build --quiet "${flags[@]}"
 sugarpill=$(realpath "${CARGO_TARGET_DIR:-target}/debug/sugarpill")
 
+lint() { PATH=$tools/bin:$PATH actionlint; }
+lint
+diff --recursive --exclude release.yml ci .github/workflows
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-for folder in top nested/agents/kit; do
-    mkdir -p "$scratch/$folder"
-    git init --quiet "$scratch/${folder%%/*}"
-    (cd "$scratch/$folder" && "$sugarpill" init >/dev/null && PATH=$tools/bin:$PATH actionlint)
-done
+mkdir -p "$scratch/agents/kit"
+git init --quiet "$scratch"
+(cd "$scratch/agents/kit" && "$sugarpill" init --source owner/sugarpill --checksum "$(printf %064d 0)" >/dev/null && lint)
 
+SUGARPILL=$sugarpill "$tools/bin/python3" -B tests/workflows/test_workflows.py
 cargo test --quiet "${flags[@]}" --test cli -- --ignored receipts::

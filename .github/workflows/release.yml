@@ -1,3 +1,4 @@
+# Builds the binaries that action.yml installs, and publishes them with the command that pins them.
 name: Release
 
 on:
@@ -12,18 +13,21 @@ jobs:
     strategy:
       matrix:
         platform:
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
           - { runner: macos-latest, target: aarch64-apple-darwin }
     runs-on: ${{ matrix.platform.runner }}
     env:
       NAME: sugarpill-${{ matrix.platform.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
           persist-credentials: false
       - run: cargo build --release --locked
+      # `init` finds a release by the version of its own binary.
+      - name: Check that the tag is this build's version
+        run: test "$(target/release/sugarpill --version)" = "sugarpill ${GITHUB_REF_NAME#v}"
       - name: Check that this build verifies the published receipts
         run: target/release/sugarpill verify
       - name: Pack the binary with its manual, completions and schemas
@@ -38,7 +42,7 @@ jobs:
             "$NAME/sugarpill" schema "$file" > "$NAME/schemas/$file.json"
           done
           tar -czf "$NAME.tar.gz" "$NAME"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ env.NAME }}
           path: ${{ env.NAME }}.tar.gz
@@ -49,11 +53,17 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
-      - env:
+      - name: Publish the release
+        env:
           GH_TOKEN: ${{ github.token }}
         run: |
           sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- *.tar.gz SHA256SUMS
+          cat > notes.md <<END
+          To make a collection's workflows install this release, run this with its binary:
+
+              sugarpill init --source $GITHUB_REPOSITORY@$GITHUB_SHA --checksum $(sha256sum SHA256SUMS | cut -d ' ' -f 1)
+          END
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --notes "$(cat notes.md)" --generate-notes -- *.tar.gz SHA256SUMS

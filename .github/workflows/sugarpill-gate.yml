@@ -1,5 +1,4 @@
-# The merge gate: every skill added or changed needs an admitting receipt for exactly its bytes.
-# It needs no key and runs none of the contributor's code. Make it a required check.
+# The merge check. Neither job has a secret or a token that can write. Make both required checks.
 name: sugarpill gate
 
 on:
@@ -10,8 +9,11 @@ permissions:
   contents: read
 
 env:
-  # Set this repository variable to pin a version, or to install with `--git URL`.
-  SUGARPILL_INSTALL: ${{ vars.SUGARPILL_INSTALL || 'sugarpill --locked --no-default-features --profile quick' }}
+  BASE: ${{ github.event.merge_group.base_sha || format('origin/{0}', github.base_ref) }}
+  GIT_AUTHOR_NAME: github-actions[bot]
+  GIT_AUTHOR_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
+  GIT_COMMITTER_NAME: github-actions[bot]
+  GIT_COMMITTER_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
 
 defaults:
   run:
@@ -19,26 +21,96 @@ defaults:
     working-directory: .
 
 jobs:
+  # This job runs none of the contributor's code.
   gate:
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: read
     steps:
-      - uses: actions/cache@v4
-        with:
-          path: ${{ runner.temp }}/sugarpill
-          key: sugarpill ${{ runner.os }} ${{ env.SUGARPILL_INSTALL }}
-      # Built outside the checkout, whose cargo settings must not apply.
       - name: Install sugarpill
         working-directory: ${{ runner.temp }}
         run: |
-          read -ra arguments <<<"$SUGARPILL_INSTALL"
-          cargo install "${arguments[@]}" --root sugarpill
-          echo "$PWD/sugarpill/bin" >>"$GITHUB_PATH"
-      - uses: actions/checkout@v5
+          echo "::error::The workflows cannot install sugarpill until its source is set. Run \`sugarpill init --source OWNER/REPO@REF --checksum SHA256\` with the values in the notes of its release, and commit the change."
+          exit 1
+      - uses: actions/checkout@v6
         with:
           # The order of commits is the proof, so all of them are needed.
           fetch-depth: 0
           persist-credentials: false
+      # A job that is run again gets its old merge, without the receipts that the base has gained since.
+      - name: Merge the base as it is now
+        run: git merge --quiet --no-edit "$BASE"
       - name: Check the receipts
         env:
-          BASE: ${{ github.event.merge_group.base_sha || format('origin/{0}', github.base_ref) }}
-        run: sugarpill gate --base "$BASE"
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+          QUEUED: ${{ github.event.merge_group.head_ref }}
+        run: |
+          api=repos/$GITHUB_REPOSITORY
+          if [[ $QUEUED =~ /pr-([0-9]+)-[0-9a-f]+$ ]]; then
+            NUMBER=${BASH_REMATCH[1]}
+            COMMIT=$(gh api "$api/pulls/$NUMBER" --jq .head.sha)
+          fi
+          # A waiver is a comment that names this very commit, by someone who may push.
+          comments=$(gh api --paginate "$api/issues/$NUMBER/comments" \
+            --jq '.[] | "\(.user.login) \(.body | split("\n")[0] // "" | rtrimstr("\r"))"')
+          waivers=() reasons=
+          while read -r user prefix command commit skill reason; do
+            if [ "$prefix $command $commit" = "/sugarpill waive $COMMIT" ] && [ -n "$reason" ] &&
+              [[ $(gh api "$api/collaborators/$user/permission" --jq .permission) =~ ^(admin|write)$ ]]; then
+              waivers+=("--waive=$skill")
+              reasons+="${reasons:+; }$reason ($user)"
+            fi
+          done <<<"$comments"
+          sugarpill gate --base "$BASE" "${waivers[@]}" ${reasons:+"--reason=$reasons"} || {
+            status=$?
+            cat >>"$GITHUB_STEP_SUMMARY" <<END
+
+          Where a skill lacks a receipt, a maintainer can have it tested, or let it in untested, with a comment:
+
+              /sugarpill test $COMMIT PATH --metric pass --direction increase --minimum-effect "15 points"
+              /sugarpill waive $COMMIT PATH REASON
+          END
+            exit "$status"
+          }
+
+  # This job runs the hidden tests again on each patch that the change logs, in the sandbox.
+  regrade:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - name: List the studies with new runs
+        id: changed
+        run: |
+          studies=$(git diff --name-only --no-renames --relative "$BASE...HEAD" -- logs |
+            sed --quiet --regexp-extended 's|^logs/([[:alnum:]][[:alnum:]._-]*)/[^/]+/run\.json$|\1|p' | sort --unique)
+          echo "studies=${studies//$'\n'/ }" >>"$GITHUB_OUTPUT"
+      - name: Install sugarpill
+        working-directory: ${{ runner.temp }}
+        run: |
+          echo "::error::The workflows cannot install sugarpill until its source is set. Run \`sugarpill init --source OWNER/REPO@REF --checksum SHA256\` with the values in the notes of its release, and commit the change."
+          exit 1
+      - name: Install the sandbox
+        if: steps.changed.outputs.studies
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes bubblewrap ripgrep
+          sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Install what the tasks need
+        if: steps.changed.outputs.studies
+        working-directory: ${{ github.workspace }}
+        run: if [ -f .github/sugarpill-setup.sh ]; then bash -e .github/sugarpill-setup.sh; fi
+      # Exit code 3 is a study that is still under way.
+      - name: Grade the runs again
+        if: steps.changed.outputs.studies
+        env:
+          STUDIES: ${{ steps.changed.outputs.studies }}
+        run: |
+          for study in $STUDIES; do
+            sugarpill verify "$study" --regrade || [ $? -eq 3 ]
+          done

@@ -12,8 +12,10 @@ permissions:
 concurrency: sugarpill-report-${{ github.ref }}
 
 env:
-  # Set this repository variable to pin a version, or to install with `--git URL`.
-  SUGARPILL_INSTALL: ${{ vars.SUGARPILL_INSTALL || 'sugarpill --locked --no-default-features --profile quick' }}
+  GIT_AUTHOR_NAME: github-actions[bot]
+  GIT_AUTHOR_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
+  GIT_COMMITTER_NAME: github-actions[bot]
+  GIT_COMMITTER_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
 
 defaults:
   run:
@@ -25,18 +27,12 @@ jobs:
     if: github.ref_name == github.event.repository.default_branch
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/cache@v4
-        with:
-          path: ${{ runner.temp }}/sugarpill
-          key: sugarpill ${{ runner.os }} ${{ env.SUGARPILL_INSTALL }}
-      # Built outside the checkout, whose cargo settings must not apply.
       - name: Install sugarpill
         working-directory: ${{ runner.temp }}
         run: |
-          read -ra arguments <<<"$SUGARPILL_INSTALL"
-          cargo install "${arguments[@]}" --root sugarpill
-          echo "$PWD/sugarpill/bin" >>"$GITHUB_PATH"
-      - uses: actions/checkout@v5
+          echo "::error::The workflows cannot install sugarpill until its source is set. Run \`sugarpill init --source OWNER/REPO@REF --checksum SHA256\` with the values in the notes of its release, and commit the change."
+          exit 1
+      - uses: actions/checkout@v6
         with:
           ref: ${{ github.ref }}
           fetch-depth: 0
@@ -47,8 +43,6 @@ jobs:
           sugarpill report
           git add --all .
           if ! git diff --cached --quiet; then
-            git config user.name 'github-actions[bot]'
-            git config user.email '41898282+github-actions[bot]@users.noreply.github.com'
             git commit --message 'Regenerate the results from the logs'
             git push
           fi

@@ -1,10 +1,9 @@
-# Runs a merged registration with the collection's own key, and opens a pull request with its logs.
-# Start it from the Actions tab. After an outage, start it again: it goes on from the branch
-# sugarpill/STUDY, which holds every run made so far.
+# Runs a merged registration with the collection's own keys, and publishes its logs whatever the verdict.
+# After an outage, start it again: it goes on from the runs made so far.
 #
-# Secrets:   the agent's key, and SUGARPILL_TOKEN (a pull request that the workflow's own token
-#            opens does not start the gate).
-# Variables: SUGARPILL_SETUP, a shell line that installs what the tasks or the agent need.
+# Secrets: the agent's key, SUGARPILL_SIGNING_KEY to sign the runs, and SUGARPILL_TOKEN where the
+# workflow's own token may not push or open pull requests.
+# .github/sugarpill-setup.sh, if there is one, installs what the tasks or the agent need.
 # A private hold-out is the repository in the variable SUGARPILL_HOLDOUT, read with the deploy key
 # in the secret SUGARPILL_HOLDOUT_KEY. It is put at ~/holdout, so claims say `tasks: ~/holdout/SUITE`.
 name: sugarpill run
@@ -16,17 +15,30 @@ on:
         description: A study whose registration is merged
         required: true
         type: string
-  # sugarpill-run-matrix.yml calls the two jobs one at a time.
+      budget:
+        description: A new cap on spending, in US dollars
+        type: string
+      accept-change:
+        description: Go on although the agent's version or the model that answers has changed
+        type: boolean
   workflow_call:
     inputs:
       study: { required: true, type: string }
-      only: { required: true, type: string }
+      budget: { type: string }
+      accept-change: { type: boolean }
+      # sugarpill-approve.yml has the logs pushed to the default branch, in place of a pull request.
+      merge: { type: boolean }
+      # sugarpill-run-matrix.yml calls the two jobs one at a time.
+      only: { type: string }
       shard: { type: string }
       shards: { type: string }
     outputs:
       verdict:
         description: The exit code of `sugarpill verdict`
-        value: ${{ jobs.propose.outputs.verdict }}
+        value: ${{ jobs.publish.outputs.verdict }}
+      merged:
+        description: Whether the logs are on the default branch
+        value: ${{ jobs.publish.outputs.merged }}
 
 permissions:
   contents: read
@@ -34,8 +46,16 @@ permissions:
 concurrency: sugarpill-run ${{ inputs.study }}${{ inputs.only }}${{ inputs.shard }}
 
 env:
-  # Set this repository variable to pin a version, or to install with `--git URL`.
-  SUGARPILL_INSTALL: ${{ vars.SUGARPILL_INSTALL || 'sugarpill --locked --no-default-features --profile quick' }}
+  STUDY: ${{ inputs.study }}
+  # The agents' versions for a new study. One that has runs goes on with the version that made them.
+  CLAUDE_CODE: "@anthropic-ai/claude-code@2.1.358"
+  CODEX: "@openai/codex@0.177.3"
+  GEMINI: "@google/gemini-cli@0.72.0"
+  OPENCODE: opencode-ai@1.19.5
+  GIT_AUTHOR_NAME: github-actions[bot]
+  GIT_AUTHOR_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
+  GIT_COMMITTER_NAME: github-actions[bot]
+  GIT_COMMITTER_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
 
 defaults:
   run:
@@ -45,25 +65,21 @@ defaults:
 jobs:
   # This job runs the study's code, so it gets no token that can write.
   run:
-    if: inputs.only != 'propose'
+    if: inputs.only != 'publish'
     runs-on: ubuntu-latest
+    permissions:
+      actions: read
+      contents: read
     env:
-      STUDY: ${{ inputs.study }}
       SHARD: ${{ inputs.shard }}
-      SHARDS: ${{ inputs.shards }}
+      ACCEPT_CHANGE: ${{ inputs.accept-change && 'yes' || '' }}
     steps:
-      - uses: actions/cache@v4
-        with:
-          path: ${{ runner.temp }}/sugarpill
-          key: sugarpill ${{ runner.os }} ${{ env.SUGARPILL_INSTALL }}
-      # Built outside the checkout, whose cargo settings must not apply.
       - name: Install sugarpill
         working-directory: ${{ runner.temp }}
         run: |
-          read -ra arguments <<<"$SUGARPILL_INSTALL"
-          cargo install "${arguments[@]}" --root sugarpill
-          echo "$PWD/sugarpill/bin" >>"$GITHUB_PATH"
-      - uses: actions/checkout@v5
+          echo "::error::The workflows cannot install sugarpill until its source is set. Run \`sugarpill init --source OWNER/REPO@REF --checksum SHA256\` with the values in the notes of its release, and commit the change."
+          exit 1
+      - uses: actions/checkout@v6
         with:
           ref: ${{ github.event.repository.default_branch }}
           fetch-depth: 0
@@ -75,7 +91,7 @@ jobs:
           fi
           sugarpill verify "$STUDY" || [ $? -eq 3 ]
       - if: vars.SUGARPILL_HOLDOUT
-        uses: actions/checkout@v5
+        uses: actions/checkout@v6
         with:
           repository: ${{ vars.SUGARPILL_HOLDOUT }}
           ssh-key: ${{ secrets.SUGARPILL_HOLDOUT_KEY }}
@@ -84,44 +100,101 @@ jobs:
       - name: Move the hold-out out of the collection
         if: vars.SUGARPILL_HOLDOUT
         run: mv "$GITHUB_WORKSPACE/private-holdout" ~/holdout
-      - name: Install the sandbox and the agent
+      # A private suite's transcripts are not published, and a run cannot be graded later without its own.
+      - name: Take up the private transcripts
+        if: vars.SUGARPILL_HOLDOUT
         env:
-          SETUP: ${{ vars.SUGARPILL_SETUP }}
+          GH_TOKEN: ${{ github.token }}
+          PASSPHRASE: ${{ secrets.SUGARPILL_HOLDOUT_KEY }}
+        run: |
+          kept=$(gh api --paginate "repos/$GITHUB_REPOSITORY/actions/artifacts?per_page=100" --jq '.artifacts[]
+            | select((.name | startswith("private \(env.STUDY) ")) and (.expired | not)
+              and .workflow_run.head_repository_id == .workflow_run.repository_id) | .id')
+          for id in $kept; do
+            gh api "repos/$GITHUB_REPOSITORY/actions/artifacts/$id/zip" >"$RUNNER_TEMP/kept.zip"
+            unzip -p "$RUNNER_TEMP/kept.zip" |
+              gpg --quiet --batch --decrypt --passphrase-file <(sha256sum <<<"$PASSPHRASE") >"$RUNNER_TEMP/kept.tar" &&
+              tar --extract --file "$RUNNER_TEMP/kept.tar" ".sugarpill/private/$STUDY" ||
+              echo "::warning::The artifact $id cannot be decrypted with this hold-out key."
+          done
+      - name: Install the sandbox
         run: |
           sudo apt-get update
-          sudo apt-get install --yes bubblewrap
+          sudo apt-get install --yes bubblewrap ripgrep
           sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
-          for kind in $(jq --raw-output '.terms | .agent.kind, .judge.agent.kind' "preregistrations/$STUDY.lock"); do
-            case $kind in
-              claude-code) npm install --global @anthropic-ai/claude-code ;;
-              codex) npm install --global @openai/codex ;;
-              gemini) npm install --global @google/gemini-cli ;;
-              opencode) npm install --global opencode-ai ;;
+      - name: Install the agent
+        run: |
+          logged() {
+            [ -z "$ACCEPT_CHANGE" ] && [ -d "logs/$STUDY" ] || return 0
+            find "logs/$STUDY" -name run.json -exec cat {} + | jq --raw-output --slurp \
+              "map(select($1)) | max_by(.started_at) | $1 // \"\" | [scan(\"[0-9]+[.][0-9]+[.][0-9]+[-.a-z0-9]*\")][0] // \"\""
+          }
+          install() {
+            case $(jq --raw-output "$1" "preregistrations/$STUDY.lock") in
+              claude-code) package=$CLAUDE_CODE ;;
+              codex) package=$CODEX ;;
+              gemini) package=$GEMINI ;;
+              opencode) package=$OPENCODE ;;
+              *) return ;;
             esac
-          done
-          bash -ec "$SETUP"
+            version=$(logged "$2")
+            npm install --global "${package%@*}@${version:-${package##*@}}"
+          }
+          install .terms.judge.agent.kind .agent.judge_version
+          install .terms.agent.kind .agent.version
+      - name: Install what the tasks need
+        working-directory: ${{ github.workspace }}
+        run: if [ -f .github/sugarpill-setup.sh ]; then bash -e .github/sugarpill-setup.sh; fi
+      - name: Check that the gate will accept the signature
+        env:
+          KEY: ${{ secrets.SUGARPILL_SIGNING_KEY }}
+        run: |
+          listed=$(sed 's/#.*//' sugarpill.yaml | grep --only-matching 'ssh-ed25519 \+[[:alnum:]+/=]\+') || exit 0
+          public=$(tr --delete '\r' <<<"$KEY" | ssh-keygen -y -f /dev/stdin | cut --delimiter ' ' --fields 2) || true
+          if [ -z "$public" ] || ! grep --quiet --fixed-strings "$public" <<<"$listed"; then
+            echo "::error::The secret SUGARPILL_SIGNING_KEY must hold the private key of one of the policy's runners."
+            exit 1
+          fi
       - name: Run the study
         # Short of the job's six hours, so that the finished runs are kept.
         timeout-minutes: 330
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
-        run: sugarpill run "$STUDY" ${SHARD:+--shard "$SHARD/$SHARDS"}
+          SUGARPILL_SIGNING_KEY: ${{ secrets.SUGARPILL_SIGNING_KEY }}
+          SHARDS: ${{ inputs.shards }}
+          BUDGET: ${{ inputs.budget }}
+        # With `exec`, the time limit's signal reaches sugarpill, and no shell is left that holds the keys.
+        run: >-
+          exec sugarpill run "$STUDY" ${SHARD:+--shard "$SHARD/$SHARDS"}
+          ${BUDGET:+--budget "$BUDGET"} ${ACCEPT_CHANGE:+--accept-change}
       - name: Pack the logs
         if: always()
+        env:
+          PASSPHRASE: ${{ secrets.SUGARPILL_HOLDOUT_KEY }}
         run: |
           if [ -d "logs/$STUDY" ]; then
             tar --create --file "$RUNNER_TEMP/logs-$GITHUB_RUN_ATTEMPT-$SHARD.tar" "logs/$STUDY"
           fi
+          if [ -d ".sugarpill/private/$STUDY" ] && [ -n "$PASSPHRASE" ]; then
+            tar --create ".sugarpill/private/$STUDY" |
+              gpg --quiet --batch --symmetric --passphrase-file <(sha256sum <<<"$PASSPHRASE") >"$RUNNER_TEMP/private.gpg"
+          fi
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: logs-${{ github.run_attempt }}-${{ inputs.shard }}
           path: ${{ runner.temp }}/logs-*.tar
+      - if: always() && vars.SUGARPILL_HOLDOUT
+        uses: actions/upload-artifact@v7
+        with:
+          name: private ${{ inputs.study }} ${{ github.run_attempt }}-${{ inputs.shard }}
+          path: ${{ runner.temp }}/private.gpg
 
-  # Runs cost money and count as an attempt, so they are proposed whatever became of the study.
-  propose:
+  # Runs cost money and count as an attempt, so they are published whatever became of the study.
+  publish:
     needs: run
     if: always() && inputs.only != 'run'
     runs-on: ubuntu-latest
@@ -129,58 +202,71 @@ jobs:
       contents: write
       pull-requests: write
     outputs:
-      verdict: ${{ steps.push.outputs.verdict }}
+      verdict: ${{ steps.verdict.outputs.verdict }}
+      merged: ${{ steps.push.outputs.merged }}
     env:
-      STUDY: ${{ inputs.study }}
+      DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
     steps:
-      - uses: actions/cache@v4
-        with:
-          path: ${{ runner.temp }}/sugarpill
-          key: sugarpill ${{ runner.os }} ${{ env.SUGARPILL_INSTALL }}
-      # Built outside the checkout, whose cargo settings must not apply.
-      - name: Install sugarpill
-        working-directory: ${{ runner.temp }}
-        run: |
-          read -ra arguments <<<"$SUGARPILL_INSTALL"
-          cargo install "${arguments[@]}" --root sugarpill
-          echo "$PWD/sugarpill/bin" >>"$GITHUB_PATH"
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           ref: ${{ github.event.repository.default_branch }}
           fetch-depth: 0
           token: ${{ secrets.SUGARPILL_TOKEN || github.token }}
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: logs-*
           merge-multiple: true
           path: ${{ runner.temp }}/logs
       - name: Push the logs
         id: push
+        env:
+          MERGE: ${{ inputs.merge && 'yes' || '' }}
         run: |
+          if ! compgen -G "$RUNNER_TEMP/logs/*.tar" >/dev/null; then
+            echo "::error::No run of $STUDY was made: the job before this one says why."
+            exit 1
+          fi
           git switch "sugarpill/$STUDY" || git switch --create "sugarpill/$STUDY"
-          # Each shard wrote files of its own, so copying merges them.
+          # Each worker wrote files of its own, so copying merges them.
           for logs in "$RUNNER_TEMP"/logs/*.tar; do
             tar --extract --file "$logs" "logs/$STUDY"
           done
           git add --force "logs/$STUDY"
-          git config user.name 'github-actions[bot]'
-          git config user.email '41898282+github-actions[bot]@users.noreply.github.com'
-          git diff --cached --quiet || git commit --message "Log the runs of $STUDY"
+          git diff --cached --quiet || git commit --quiet --message "Log the runs of $STUDY"
           git push origin HEAD
-          sugarpill verdict "$STUDY" >"$RUNNER_TEMP/verdict" && verdict=0 || verdict=$?
+          [ -n "$MERGE" ] || exit 0
+          # The default branch may move between the pull and the push.
+          for _ in 1 2 3; do
+            if git pull --quiet --rebase origin "$DEFAULT_BRANCH" && git push origin "HEAD:$DEFAULT_BRANCH"; then
+              echo merged=true >>"$GITHUB_OUTPUT"
+              git push origin --delete "sugarpill/$STUDY"
+              break
+            fi
+          done
+      - name: Install sugarpill
+        working-directory: ${{ runner.temp }}
+        run: |
+          echo "::error::The workflows cannot install sugarpill until its source is set. Run \`sugarpill init --source OWNER/REPO@REF --checksum SHA256\` with the values in the notes of its release, and commit the change."
+          exit 1
+      - name: Read the verdict
+        id: verdict
+        run: |
+          sugarpill verdict "$STUDY" >"$RUNNER_TEMP/verdict" 2>&1 && verdict=0 || verdict=$?
           echo "verdict=$verdict" >>"$GITHUB_OUTPUT"
       - name: Open or update the pull request
+        if: steps.push.outputs.merged != 'true'
         env:
           GH_TOKEN: ${{ secrets.SUGARPILL_TOKEN || github.token }}
         run: |
           body=$(
             echo "Run by the collection: $GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
             echo
-            sed 's/^/    /' "$RUNNER_TEMP/verdict"
+            awk '{ gsub(/\r/, " "); size += length + 5 } size < 60000 { print "    " $0 }' "$RUNNER_TEMP/verdict"
           )
           open=$(gh pr list --head "sugarpill/$STUDY" --json number,isCrossRepository --jq 'map(select(.isCrossRepository | not))[0].number // ""')
           if [ -n "$open" ]; then
             gh pr edit "$open" --body "$body"
-          else
-            gh pr create --head "sugarpill/$STUDY" --title "Log the runs of $STUDY" --body "$body"
+          elif ! gh pr create --head "sugarpill/$STUDY" --title "Log the runs of $STUDY" --body "$body"; then
+            # By default a repository does not let the workflow's own token open pull requests.
+            echo "::warning::The logs are pushed. Open their pull request at $GITHUB_SERVER_URL/$GITHUB_REPOSITORY/compare/sugarpill/$STUDY?expand=1"
           fi

@@ -6,4 +6,5 @@ pub mod http;
 pub mod interrupt;
 pub mod json;
 pub mod rng;
+pub mod signature;
 pub mod text;

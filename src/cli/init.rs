@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use crate::base::files::Digest;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::format::collection::Collection;
 use crate::format::policy::Mode;
 use crate::report::{publish, terminal};
+use crate::workflow::scaffold::workflows::{self, Source};
 use crate::workflow::scaffold::{self, InitOptions};
 
 #[derive(clap::Args)]
@@ -21,6 +23,12 @@ pub struct Args {
     /// `new` demands a receipt for new and admitted skills, and `all` for every change
     #[arg(long)]
     mode: Option<Mode>,
+    /// The GitHub repository whose release the workflows install. Repeat the command to upgrade them
+    #[arg(long, value_name = "OWNER/REPO@REF", requires = "checksum")]
+    source: Option<Source>,
+    /// The SHA-256 of that release's SHA256SUMS file, which its notes give
+    #[arg(long, value_name = "SHA256", requires = "source")]
+    checksum: Option<Digest>,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -32,8 +40,18 @@ pub fn run(args: Args) -> Result<Exit> {
     };
     let options = InitOptions { strict: args.strict, mode: args.mode, without_workflows: false };
     let (collection, mut written) = scaffold::init(&args.dir.unwrap_or_else(around), options)?;
+    let pinned = match args.source.zip(args.checksum) {
+        Some((source, checksum)) => workflows::pin(&collection, &source, checksum)?,
+        None => Vec::new(),
+    };
+    for path in pinned.iter().filter(|path| !written.contains(path)) {
+        terminal::print(format!("Updated {}", text::one_line(&shown(path).to_string_lossy())));
+    }
     if written.is_empty() {
-        terminal::print("This is a collection already.");
+        if pinned.is_empty() {
+            terminal::print("This is a collection already.");
+        }
+        warn_without_source(&collection)?;
         return Ok(Exit::Fine);
     }
     if args.mode.is_none() {
@@ -44,14 +62,22 @@ pub fn run(args: Args) -> Result<Exit> {
     }) {
         terminal::print(format!("Wrote {}", text::one_line(&shown(path).to_string_lossy())));
     }
-    if let Some(gate) = scaffold::foreign_gate(&collection)? {
+    if let Some(gate) = workflows::foreign_gate(&collection)? {
         terminal::warn(format!(
             "{} works in another folder, so nothing gates this collection yet: copy the workflows in its ci/ there, under other names",
             text::one_line(&shown(&gate).to_string_lossy())
         ));
     }
+    warn_without_source(&collection)?;
     terminal::note(
         "\nNext: commit these, then start a study with `sugarpill new STUDY --skill PATH`.",
     );
     Ok(Exit::Fine)
+}
+
+fn warn_without_source(collection: &Collection) -> Result<()> {
+    if workflows::lack_source(collection)? {
+        terminal::warn(workflows::NO_SOURCE);
+    }
+    Ok(())
 }

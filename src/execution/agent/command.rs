@@ -94,7 +94,7 @@ fn script(invoked: &Invoked, grants: &Grants) -> Option<Script> {
     };
     let real = path.canonicalize().ok().filter(|real| real.is_file())?;
     let script = Script { span: invoked.span.clone(), word: word.clone(), path };
-    (!grants.holds_evidence(&real)).then_some(script)
+    (!grants.holds_evidence(&real) && !crate::base::signature::key_lies_in(&real)).then_some(script)
 }
 
 /// The line with an absolute path for each script that it names from the current folder.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::Job;
-use crate::base::files;
+use crate::base::{files, signature};
 use crate::error::{Error, Result};
 use crate::execution::sandbox::Process;
 use crate::format::collection::{EVIDENCE, LOCAL_STATE, SKILLS};
@@ -57,7 +57,9 @@ impl Grants {
             return refuse("is not there", "create it, or correct the path");
         };
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        if self.holds_evidence(&real) {
+        if signature::key_lies_in(&real) {
+            refuse("would show it the signing key", "keep the key in another folder")
+        } else if self.holds_evidence(&real) {
             refuse(
                 "would show it the collection, with the hidden tests or the arms",
                 "list only the files and folders that the agent needs",

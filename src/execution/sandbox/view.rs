@@ -59,6 +59,7 @@ impl View {
         let secrets = SYSTEM_SECRETS.iter().filter(|_| nix::unistd::geteuid().is_root());
         let fixed = secrets.chain(SYSTEM_AGENT_SETTINGS).map(Path::new);
         let hidden = hidden.iter().map(PathBuf::as_path).chain(super::scratch::parent());
+        let hidden = hidden.chain(crate::base::signature::key_file());
         let real = fixed.chain(hidden).filter_map(|path| path.canonicalize().ok());
         view.rules.extend(real.map(|path| (path, Access::Hide)));
         for path in SYSTEM {

@@ -18,6 +18,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::base::files::yaml::Document;
 use crate::base::files::{self, Digest};
+use crate::base::signature::PublicKey;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, POLICY, SKILLS};
@@ -45,7 +46,7 @@ pub struct Policy {
     /// OpenSSH public keys. If any is listed, a new receipt's runs must be signed by one.
     #[serde(deserialize_with = "demands::list")]
     #[schemars(with = "List<String>")]
-    pub runners: Vec<String>,
+    pub runners: Vec<PublicKey>,
     /// Defaults for the studies that `test`, `new` and the workflows start.
     #[serde(deserialize_with = "or_empty")]
     #[schemars(with = "Option<StudyDefaults>")]

@@ -4,7 +4,8 @@ mod claim;
 mod collection;
 pub mod demo;
 mod study;
+pub mod workflows;
 
 pub use claim::Claim;
-pub use collection::{InitOptions, foreign_gate, init};
+pub use collection::{InitOptions, init};
 pub use study::{new_study, tasks_path};

@@ -11,4 +11,3 @@ mod regrade;
 mod storage;
 mod tampering;
 mod withdraw;
-mod workflows;

@@ -40,6 +40,27 @@ fn a_collection_in_a_subfolder_gets_its_workflows_at_the_top() {
 }
 
 #[test]
+fn a_source_pins_the_install_step_of_each_workflow_and_changes_nothing_else() {
+    const GATE: &str = ".github/workflows/sugarpill-gate.yml";
+    let collection = Collection::new();
+    collection.sugarpill(["init"]).success().stderr(contains("--source"));
+    collection.edit(GATE, "ubuntu-latest", "self-hosted");
+
+    for (source, checksum) in [("o/r@v1.0.0", "1".repeat(64)), ("o/r@v2.0.0", "2".repeat(64))] {
+        let init = collection.sugarpill(["init", "--source", source, "--checksum", &checksum]);
+        init.success().stdout(contains(format!("Updated {GATE}"))).stderr("");
+    }
+
+    let gate = collection.read(GATE);
+    assert!(gate.contains("self-hosted") && gate.contains(&"2".repeat(64)));
+    assert_eq!(
+        gate.matches("uses: o/r@v2.0.0\n        with:\n          version: v2.0.0").count(),
+        2
+    );
+    assert!(!gate.contains("v1.0.0") && !gate.contains("::error::The workflows cannot"));
+}
+
+#[test]
 fn init_inside_a_collection_starts_no_second_one() {
     let collection = Collection::new();
 

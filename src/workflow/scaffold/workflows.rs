@@ -1,0 +1,163 @@
+//! The GitHub workflows that `init` writes, and the step in them that installs sugarpill.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
+use regex::{NoExpand, Regex};
+
+use crate::base::files::{self, Digest};
+use crate::base::git::Repo;
+use crate::error::Result;
+use crate::format::collection::Collection;
+
+static WORKFLOWS: Dir = include_dir!("$CARGO_MANIFEST_DIR/ci");
+const INSTALLED: &str = ".github/workflows";
+const COPIES: &str = "ci";
+const GATE: &str = "sugarpill-gate.yml";
+/// What a collection needs to be gated and to test a contributor's skill.
+const ESSENTIAL: [&str; 3] = [GATE, "sugarpill-approve.yml", "sugarpill-run.yml"];
+const AT_TOP: &str = "working-directory: .";
+
+/// What `init` says without `--source`. The workflows then fail with the same words.
+pub const NO_SOURCE: &str = "The workflows cannot install sugarpill until its source is set. Run \
+    `sugarpill init --source OWNER/REPO@REF --checksum SHA256` with the values in the notes of its \
+    release, and commit the change.";
+
+/// The first line of the step that installs sugarpill, and the lines that are indented below it.
+static INSTALL_STEP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^ {6}- name: Install sugarpill\n(?: {8}.*\n)*").expect("the pattern is valid")
+});
+
+/// A GitHub repository with sugarpill's Action and releases, at a commit or a tag.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    repository: String,
+    reference: String,
+}
+
+impl FromStr for Source {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let form = r"^(?:(?:https://)?github\.com/)?([\w-]+/[\w.-]+?)(?:\.git)?/?(?:@([\w.+-]+))?$";
+        let found = Regex::new(form).expect("the pattern is valid").captures(typed.trim());
+        let found = found.ok_or("write OWNER/REPO@REF, as in the notes of a release")?;
+        let reference = found.get(2).map_or_else(this_release, |given| given.as_str().to_owned());
+        Ok(Self { repository: found[1].to_owned(), reference })
+    }
+}
+
+impl Source {
+    fn install_step(&self, checksum: Digest) -> String {
+        let Self { repository, reference } = self;
+        let is_tag = reference.starts_with('v') && reference.contains('.');
+        let version = if is_tag { reference.clone() } else { this_release() };
+        [
+            "      - name: Install sugarpill\n".to_owned(),
+            format!("        uses: {repository}@{reference}\n"),
+            "        with:\n".to_owned(),
+            format!("          version: {version}\n"),
+            format!("          checksum: \"{checksum}\"\n"),
+        ]
+        .concat()
+    }
+}
+
+fn this_release() -> String {
+    format!("v{}", env!("CARGO_PKG_VERSION"))
+}
+
+/// The files to write, by path: every workflow with a copy in `ci/`, or else the essential ones alone.
+pub fn wanted(collection: &Collection, repo: &Repo, all: bool) -> Vec<(PathBuf, String)> {
+    let mut wanted = Vec::new();
+    for workflow in WORKFLOWS.files() {
+        let name = workflow.path();
+        let text =
+            workflow.contents_utf8().unwrap_or_default().replace(AT_TOP, &working_directory(repo));
+        if all {
+            wanted.push((collection.path(COPIES).join(name), text.clone()));
+        }
+        if all || ESSENTIAL.iter().any(|essential| Path::new(essential) == name) {
+            wanted.push((installed(collection, repo).join(name), text));
+        }
+    }
+    wanted
+}
+
+/// Makes the collection's workflows install this release, and returns those that it changed.
+/// The rest of each file stays as the maintainers have it.
+pub fn pin(collection: &Collection, source: &Source, checksum: Digest) -> Result<Vec<PathBuf>> {
+    let (step, mut changed) = (source.install_step(checksum), Vec::new());
+    for path in present(collection)? {
+        let text = files::read_text(&path)?;
+        let pinned = INSTALL_STEP.replace_all(&text, NoExpand(&step));
+        if pinned != text {
+            files::write_atomically(&path, pinned.as_bytes())?;
+            changed.push(path);
+        }
+    }
+    Ok(changed)
+}
+
+/// Whether a workflow of the collection still fails for want of a source.
+pub fn lack_source(collection: &Collection) -> Result<bool> {
+    let sentence = NO_SOURCE.replace('`', r"\`");
+    let texts: Result<Vec<_>> =
+        present(collection)?.iter().map(|path| files::read_text(path)).collect();
+    Ok(texts?.iter().any(|text| text.contains(&sentence)))
+}
+
+/// The repository's gate, if it works in another folder and so leaves this collection ungated.
+pub fn foreign_gate(collection: &Collection) -> Result<Option<PathBuf>> {
+    let repo = Repo::open(collection.root())?;
+    let gate = installed(collection, &repo).join(GATE);
+    let is_own =
+        files::read_text(&gate)?.lines().any(|line| line.trim() == working_directory(&repo));
+    Ok((!is_own).then_some(gate))
+}
+
+fn present(collection: &Collection) -> Result<Vec<PathBuf>> {
+    let wanted = wanted(collection, &Repo::open(collection.root())?, true);
+    Ok(wanted.into_iter().map(|(path, _)| path).filter(|path| path.exists()).collect())
+}
+
+fn installed(collection: &Collection, repo: &Repo) -> PathBuf {
+    repo.git.workdir().unwrap_or(collection.root()).join(INSTALLED)
+}
+
+fn working_directory(repo: &Repo) -> String {
+    match repo.prefix.strip_suffix('/') {
+        Some(subfolder) => format!("working-directory: {}", serde_json::Value::from(subfolder)),
+        None => AT_TOP.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_source_is_read_as_people_write_it() {
+        let source = |typed: &str| typed.parse::<Source>();
+        for typed in ["https://github.com/o/r.js.git@v1.2.0", " github.com/o/r.js/@v1.2.0"] {
+            assert_eq!(source(typed), source("o/r.js@v1.2.0"));
+        }
+        assert_eq!(source("o/r").unwrap().reference, this_release());
+        for typed in ["sugarpill", "o/r@", "o/r@v1\n  run: x", "o/r@${{ x }}", "https://a.b/o/r"] {
+            assert!(source(typed).is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn every_install_step_fails_with_the_words_of_init_until_it_is_pinned() {
+        let steps = WORKFLOWS
+            .files()
+            .flat_map(|file| INSTALL_STEP.find_iter(file.contents_utf8().unwrap()))
+            .map(|step| step.as_str().replace('\\', ""));
+        let steps: Vec<String> = steps.collect();
+        assert!(steps.len() >= ESSENTIAL.len());
+        assert!(steps.iter().all(|step| step.contains(NO_SOURCE) && step.ends_with("exit 1\n")));
+    }
+}
