@@ -127,6 +127,8 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes bubblewrap ripgrep
           sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+          # A stranger's code gets the stronger sandbox, or does not run.
+          echo SUGARPILL_SANDBOX=bubblewrap >>"$GITHUB_ENV"
       - name: Install what the tasks need
         working-directory: ${{ github.workspace }}
         run: if [ -f .github/sugarpill-setup.sh ]; then bash -e .github/sugarpill-setup.sh; fi
@@ -165,11 +167,15 @@ jobs:
           mapfile -t claim < <(jq --raw-output '.[]' <<<"$CLAIM")
           sugarpill new "$study" --skill "$GITHUB_WORKSPACE/$SKILL" "${claim[@]}" >/dev/null 2>>"$log"
           sugarpill register "$study" >>"$log" 2>&1
-          # Nothing is spent on a study that could never let its skill in.
-          unmet=$({ GITHUB_STEP_SUMMARY=/dev/null sugarpill gate --base "$base" --format json || [ $? -eq 1 ]; } |
-            jq --raw-output --arg study "$study" '.studies[] | select(.study == $study) | (.unmet + .blocking)[].message')
+          registered=$(git rev-parse HEAD)
+
+          # Nothing is spent on a study that could never let its skill in, so the gate is asked now.
+          top add --all --force -- "$SKILL"
+          git commit --quiet --allow-empty --message 'Add the skill'
+          unmet=$({ GITHUB_STEP_SUMMARY=/dev/null sugarpill gate --base "$registered" --format json || [ $? -eq 1 ]; } |
+            jq --raw-output --arg study "$study" '.studies[] | select(.study == $study) | .unmet[].message')
           [ -z "$unmet" ] || stop "The policy would refuse this study: $unmet"
-          git diff --binary --no-renames "$base" HEAD >"$RUNNER_TEMP/registration/patch"
+          git diff --binary --no-renames "$base" "$registered" >"$RUNNER_TEMP/registration/patch"
       - if: always()
         uses: actions/upload-artifact@v7
         with:
@@ -234,6 +240,8 @@ jobs:
     permissions:
       contents: read
       pull-requests: write
+    outputs:
+      result: ${{ steps.verdict.outputs.result }}
     steps:
       - name: Install sugarpill
         working-directory: ${{ runner.temp }}
@@ -251,11 +259,21 @@ jobs:
           name: registration
           path: ${{ runner.temp }}/registration
       - name: Read the verdict
-        if: needs.run.outputs.merged == 'true'
+        id: verdict
+        if: needs.lock.result == 'success'
         env:
           STUDY: ${{ needs.register.outputs.study }}
-        # The exit codes tell the verdict, which the text tells too.
         run: |
+          if git rev-parse --quiet --verify "origin/sugarpill/$STUDY"; then
+            echo result=unmerged >>"$GITHUB_OUTPUT"
+            exit 0
+          fi
+          # The receipt decides, since it also checks the logs and counts the attempts.
+          { sugarpill verify "$STUDY" --format json || true; } | jq --raw-output '.studies[0] | "result=" +
+            if .runs.logged == 0 then "none"
+            elif .standing == "unfinished" then "unfinished"
+            elif .standing == "valid" and .verdict == "admit" and .fails_as_attempt == null then "admitted"
+            else "refused" end' >>"$GITHUB_OUTPUT"
           { sugarpill verify "$STUDY" || true; echo; sugarpill verdict "$STUDY" || true; } >"$RUNNER_TEMP/verdict" 2>&1
       - name: Put the verdict on the pull request
         if: always()
@@ -267,22 +285,21 @@ jobs:
           STUDY: ${{ needs.register.outputs.study }}
           REGISTERED: ${{ needs.register.result }}
           LOCKED: ${{ needs.lock.result }}
-          VERDICT: ${{ needs.run.outputs.verdict }}
-          MERGED: ${{ needs.run.outputs.merged }}
+          RESULT: ${{ steps.verdict.outputs.result }}
         run: |
           shown=$RUNNER_TEMP/verdict
           if [ "$REGISTERED" != success ]; then
             outcome="**Not registered**, and nothing was spent." shown=$RUNNER_TEMP/registration/log
           elif [ "$LOCKED" != success ]; then
             outcome="**Not started**: the registration could not be pushed to \`$DEFAULT_BRANCH\`. A protected branch needs the secret \`SUGARPILL_TOKEN\`."
-          elif [ -z "$VERDICT" ]; then
+          elif [ "${RESULT:-none}" = none ]; then
             outcome="**No run was published.** Fix what the log shows, then repeat the approval."
-          elif [ "$MERGED" != true ]; then
-            outcome="**The logs could not be pushed** to \`$DEFAULT_BRANCH\`. Merge the branch \`sugarpill/$STUDY\`, then repeat the approval."
-          elif [ "$VERDICT" = 0 ]; then
+          elif [ "$RESULT" = unmerged ]; then
+            outcome="**The logs could not be pushed** to \`$DEFAULT_BRANCH\`. Merge and delete the branch \`sugarpill/$STUDY\`, then repeat the approval."
+          elif [ "$RESULT" = admitted ]; then
             outcome="**Admitted.** The gate now has a receipt for these bytes."
-          elif [ "$VERDICT" = 1 ]; then
-            outcome="**Rejected.** The study is published, and counts as an attempt at this skill."
+          elif [ "$RESULT" = refused ]; then
+            outcome="**Not admitted.** The study is published, and counts as an attempt at this skill."
           else
             outcome="**Not finished.** Repeat the approval to go on, with \`--budget USD\` if the money ran out."
           fi
@@ -293,8 +310,8 @@ jobs:
           } | bash -ec "$COMMENT"
 
   gate:
-    needs: [approve, run]
-    if: always() && (needs.approve.outputs.command == 'waive' || needs.run.outputs.merged == 'true')
+    needs: [approve, comment]
+    if: always() && (needs.approve.outputs.command == 'waive' || needs.comment.outputs.result == 'admitted')
     runs-on: ubuntu-latest
     permissions:
       actions: write

@@ -101,6 +101,8 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes bubblewrap ripgrep
           sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+          # A stranger's code gets the stronger sandbox, or does not run.
+          echo SUGARPILL_SANDBOX=bubblewrap >>"$GITHUB_ENV"
       - name: Install what the tasks need
         if: steps.changed.outputs.studies
         working-directory: ${{ github.workspace }}

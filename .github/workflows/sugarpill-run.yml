@@ -36,9 +36,6 @@ on:
       verdict:
         description: The exit code of `sugarpill verdict`
         value: ${{ jobs.publish.outputs.verdict }}
-      merged:
-        description: Whether the logs are on the default branch
-        value: ${{ jobs.publish.outputs.merged }}
 
 permissions:
   contents: read
@@ -122,6 +119,8 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes bubblewrap ripgrep
           sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+          # A stranger's code gets the stronger sandbox, or does not run.
+          echo SUGARPILL_SANDBOX=bubblewrap >>"$GITHUB_ENV"
       - name: Install the agent
         run: |
           logged() {
@@ -203,7 +202,6 @@ jobs:
       pull-requests: write
     outputs:
       verdict: ${{ steps.verdict.outputs.verdict }}
-      merged: ${{ steps.push.outputs.merged }}
     env:
       DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
     steps:

@@ -169,10 +169,10 @@ class GitHub:
                 return all(self.shell({"working-directory": "."} | inner, context, env, machine) for inner in steps)
 
     def shell(self, step, context, env, machine):
-        output, path = machine / "output", machine / "path"
-        output.write_text("")
-        path.write_text("")
-        own = env | expand(step.get("env", {}), context) | {"GITHUB_OUTPUT": output, "GITHUB_PATH": path}
+        files = {name: machine / name for name in ["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH"]}
+        for file in files.values():
+            file.write_text("")
+        own = env | expand(step.get("env", {}), context) | files
         folder = machine / "work" / expand(step["working-directory"], context)
         if not folder.is_dir():
             self.log += f"--- {step['name']}: there is no {folder}\n"
@@ -187,8 +187,9 @@ class GitHub:
             text=True,
         )
         self.log += f"--- {step['name']}: exit {done.returncode}\n{done.stdout}"
-        env["PATH"] = ":".join(path.read_text().split() + [env["PATH"]])
-        context["steps"][step.get("id")] = {"outputs": dict(line.split("=", 1) for line in output.read_text().splitlines())}
+        outputs, variables, paths = (file.read_text().splitlines() for file in files.values())
+        env.update([line.split("=", 1) for line in variables], PATH=":".join(paths + [env["PATH"]]))
+        context["steps"][step.get("id")] = {"outputs": dict(line.split("=", 1) for line in outputs)}
         return done.returncode == 0
 
     def checkout(self, given, github, folder):

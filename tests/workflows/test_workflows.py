@@ -139,7 +139,7 @@ class Refusals(Workflows):
         self.adopt()
         self.pull_request({f"{PATH}/SKILL.md": SKILL.replace("OKAPI", "ZEBRA"), "holdout/answers/tests/test.sh": "true\n"})
         self.expect(self.approve(), run="success", comment="success")
-        self.assertIn("**Rejected.**", self.only_reply())
+        self.assertIn("**Not admitted.**", self.only_reply())
         self.assertIn("run.json", self.on_main("ls-tree -r --name-only main logs"))
         self.assertIn("OKAPI", self.on_main("show main:holdout/answers/tests/test.sh"))
 
