@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A study on two real Slurm workers, one of them killed in the middle of a block; and a full disk.
+# A study on two real Slurm workers, one of them killed in the middle of a batch; and a full disk.
 # Both need root. The cluster lives in namespaces of its own, and dies with this script.
 set -euo pipefail
 

@@ -3,7 +3,6 @@
 use super::Format;
 use crate::analysis::calibrate::calibrate;
 use crate::error::{Exit, Result};
-use crate::format::study::Version;
 use crate::report::{self, terminal};
 
 #[derive(clap::Args)]
@@ -19,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let calibration = calibrate(Version::V1, args.studies, args.seed, |scenario| {
+    let calibration = calibrate(args.studies, args.seed, |scenario| {
         terminal::note(format!("simulating {scenario}"))
     });
     match args.format {

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use crate::error::{Exit, Result};
 use crate::execution::schedule::Shard;
 use crate::format::collection::Collection;
-use crate::format::study::{Dollars, Lock};
+use crate::format::study::Dollars;
 use crate::protocol::run::{self, Ended, Options};
 use crate::report::progress::Progress;
 use crate::report::terminal;
@@ -102,13 +102,10 @@ pub fn run(args: Args) -> Result<Exit> {
         Ended::ShareDone => {
             terminal::print(format!("This shard's share of the current look of {study} is done."))
         }
-        Ended::Complete { trial } => {
-            let trials = Lock::read(&collection, &study)?.terms.trials;
-            let early = if trial < trials {
-                format!(": its rule stopped it after trial {trial} of {trials}")
-            } else {
-                String::new()
-            };
+        Ended::Complete { stopped_after } => {
+            let early = stopped_after
+                .map(|extent| format!(": its rule stopped it after {extent}"))
+                .unwrap_or_default();
             terminal::print(format!("{study} is complete{early}."));
             terminal::note(format!(
                 "\nNext: `sugarpill verdict {study}`, and commit {}.",

@@ -16,7 +16,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Output {
-    /// List every task and every failed check, however many there are
+    /// Show every table, task, failed check and remark
     #[arg(long)]
     all: bool,
     #[arg(long, value_enum, default_value_t)]
@@ -27,7 +27,8 @@ impl Output {
     pub fn print(&self, verdict: &Verdict) {
         match self.format {
             Format::Json => terminal::print_json(verdict),
-            Format::Text => terminal::print(report::verdict::render_as(verdict, self.all)),
+            Format::Text if self.all => terminal::print(report::verdict::render_all(verdict)),
+            Format::Text => terminal::print(report::verdict::render(verdict)),
         }
     }
 }
@@ -36,11 +37,6 @@ pub fn run(args: Args) -> Result<Exit> {
     let collection = Collection::find()?;
     let verdict = verdict::read(&collection, &collection.study(&args.study)?)?;
     args.output.print(&verdict);
-    if verdict.withdrawn.is_none() && verdict.runs.graded < verdict.runs.due {
-        terminal::note(format!(
-            "\n`sugarpill run {}` makes the runs that are missing.",
-            verdict.study
-        ));
-    }
+    report::verdict::next_step(&verdict).into_iter().for_each(terminal::note);
     Ok(verdict.exit())
 }

@@ -1,10 +1,17 @@
 //! The order of a study's runs, which follows from the lock alone.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::str::FromStr;
 
+use rand::TryRng;
+use rand::rngs::SysRng;
+
 use crate::base::rng::Rng;
-use crate::format::study::{Lock, Terms, Version};
+use crate::error::{self, Error};
+use crate::format::log::{Logs, Run};
+use crate::format::study::looks::block_order;
+use crate::format::study::{Lock, Version};
 use crate::format::trial::Block;
 
 pub const VERSION: u32 = 1;
@@ -13,19 +20,20 @@ pub const VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Planned {
     pub block: Block,
+    /// The index of its model in the lock.
+    pub model: usize,
+    /// How many of that model's blocks run before it.
+    pub place: usize,
     /// Indices into the lock's arms.
     pub arms: Vec<usize>,
-    /// The sampling seed. It fits in 31 bits, which every model API takes.
+    /// The sampling seed that follows from the lock. Version 2 replaces it with a [`fresh_seed`].
     pub seed: u64,
 }
 
 /// Every block, one trial round after another, so that a look never waits for a later round.
 pub fn blocks(lock: &Lock) -> Vec<Planned> {
     let tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
-    let Terms { seed, agent, trials, .. } = &lock.terms;
-    match lock.version {
-        Version::V1 | Version::V2 => plan(*seed, &agent.models, &tasks, *trials, lock.arms.len()),
-    }
+    plan(lock.terms.seed, &lock.terms.agent.models, &tasks, lock.terms.trials, lock.arms.len())
 }
 
 fn plan(seed: u64, models: &[String], tasks: &[&str], trials: u32, arms: usize) -> Vec<Planned> {
@@ -33,26 +41,41 @@ fn plan(seed: u64, models: &[String], tasks: &[&str], trials: u32, arms: usize) 
         .iter()
         .map(|model| arm_orders(Rng::new(seed, &["arm order", model]), arms))
         .collect();
-    let (mut task_order, mut tasks) = (Rng::new(seed, &["task order"]), tasks.to_vec());
     let mut planned = Vec::new();
-    for trial in 1..=trials {
-        task_order.shuffle(&mut tasks);
-        for task in &tasks {
-            for (model, orders) in models.iter().zip(&mut orders) {
-                let block = Block { model: model.clone(), task: (*task).to_owned(), trial };
-                planned.push(Planned {
-                    seed: block_seed(seed, &block),
-                    block,
-                    arms: orders.next().unwrap_or_default(),
-                });
-            }
+    for (place, (task, trial)) in block_order(seed, tasks, trials).into_iter().enumerate() {
+        for (model, (name, orders)) in models.iter().zip(&mut orders).enumerate() {
+            let block = Block { model: name.clone(), task: task.to_owned(), trial };
+            let (seed, arms) = (block_seed(seed, &block), orders.next().unwrap_or_default());
+            planned.push(Planned { block, model, place, arms, seed });
         }
     }
     planned
 }
 
+/// A sampling seed that nobody could know in advance, so that nobody can rehearse a study's luck.
+pub fn fresh_seed() -> error::Result<u64> {
+    let drawn = SysRng.try_next_u64();
+    Ok(drawn.map_err(|cause| Error::new(format!("cannot draw a random seed: {cause}")))? >> 33)
+}
+
+/// A sampling seed that follows from the study's. Both kinds fit in 31 bits, which every model API takes.
 pub fn block_seed(seed: u64, block: &Block) -> u64 {
     Rng::new(seed, &["block", &block.model, &block.task, &block.trial.to_string()]).next_u64() >> 33
+}
+
+/// Tells whether a run has its block's seed: the lock's, or under version 2 the one that was journalled.
+pub fn seed_check<'a>(lock: &'a Lock, logs: &'a Logs) -> impl Fn(&Run) -> bool + use<'a> {
+    let drawn: HashSet<_> = logs.journal.seeds().collect();
+    let used: HashMap<_, _> = logs.runs.iter().map(|run| (&run.block, run.seed)).collect();
+    move |run| match lock.version {
+        Version::V1 => {
+            lock.generators.schedule != VERSION
+                || run.seed == block_seed(lock.terms.seed, &run.block)
+        }
+        Version::V2 => {
+            drawn.contains(&(&run.block, run.seed)) && used.get(&run.block) == Some(&run.seed)
+        }
+    }
 }
 
 /// The rows of one random Latin square after another: every arm takes every place equally often,
@@ -93,9 +116,9 @@ impl Shard {
         self.count
     }
 
-    /// Whether the block at this place in [`blocks`] is this shard's.
-    pub fn owns(self, place: usize) -> bool {
-        place % self.count == self.index - 1
+    /// This shard's share of a study's [`blocks`]. They are dealt in turn, so each batch is shared out evenly.
+    pub fn share<T>(self, blocks: &[T]) -> impl Iterator<Item = &T> {
+        blocks.iter().skip(self.index - 1).step_by(self.count)
     }
 }
 
@@ -158,8 +181,12 @@ mod tests {
 
     #[test]
     fn each_block_belongs_to_exactly_one_shard() {
-        for (count, place) in (1..9).flat_map(|count| (0..30).map(move |place| (count, place))) {
-            assert_eq!(Shard::all(count).filter(|shard| shard.owns(place)).count(), 1);
+        let blocks = Vec::from_iter(0..30);
+        for count in 1..40 {
+            let mut dealt =
+                Vec::from_iter(Shard::all(count).flat_map(|shard| shard.share(&blocks)).copied());
+            dealt.sort_unstable();
+            assert_eq!(dealt, blocks);
         }
     }
 

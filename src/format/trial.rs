@@ -10,6 +10,7 @@ pub const OFF: &str = "off";
 pub const ON: &str = "on";
 pub const MATCHED: &str = "matched";
 pub const SHUFFLED: &str = "shuffled";
+pub const GENERATED_PLACEBOS: [&str; 2] = [MATCHED, SHUFFLED];
 pub const PREVIOUS: &str = "previous";
 
 keywords! {
@@ -21,7 +22,7 @@ keywords! {
         Placebo = "placebo",
         /// The skill.
         On = "on",
-        /// The admitted version, which an update may not be clearly worse than.
+        /// The admitted version, which an update must keep up with.
         Previous = "previous",
         /// Measured, but never decides.
         Comparison = "comparison",
@@ -32,6 +33,11 @@ impl Role {
     /// Whether it is the skill, or a control that the skill must beat.
     pub fn decides(self) -> bool {
         matches!(self, Self::Off | Self::Placebo | Self::On)
+    }
+
+    /// Whether the rule holds the skill against it.
+    pub fn is_control(self) -> bool {
+        matches!(self, Self::Off | Self::Placebo | Self::Previous)
     }
 }
 

@@ -3,8 +3,9 @@
 use crate::analysis::plan::Design;
 use crate::error::Result;
 use crate::format::collection::Collection;
-use crate::format::study::{Lock, Preregistration, StudyName};
-use crate::format::trial::{MATCHED, SHUFFLED};
+use crate::format::policy::Policy;
+use crate::format::study::{Lock, Preregistration, StudyName, Version};
+use crate::format::trial::GENERATED_PLACEBOS;
 use crate::protocol::register::Draft;
 use crate::provenance::attempts;
 
@@ -17,9 +18,15 @@ pub fn design(collection: &Collection, study: &StudyName) -> Result<Design> {
         return Ok(Design::of_lock(&lock));
     }
     let draft = Draft::load(collection, study)?;
-    let is_own = |arm: &String| ![MATCHED, SHUFFLED].contains(&arm.as_str());
-    let placebos = 2 + draft.lint_placebos()?.iter().filter(|placebo| is_own(&placebo.arm)).count();
+    let is_own = |arm: &String| !GENERATED_PLACEBOS.contains(&arm.as_str());
+    let placebos = draft.terms.placebos.len()
+        + draft.lint_placebos()?.iter().filter(|placebo| is_own(&placebo.arm)).count();
     let attempt =
         1 + attempts::earlier_attempts(collection, study, &draft.whole_skill)?.len() as u32;
     Ok(Design::of_terms(study, &draft.terms, draft.suite.tasks.len(), placebos, attempt))
+}
+
+/// The rule of a design that has no study: that of new claims here, or 1 outside a collection.
+pub fn usual_rule() -> Result<Version> {
+    Collection::find().map_or(Ok(Version::V1), |collection| Ok(Policy::read(&collection)?.version))
 }

@@ -1,29 +1,24 @@
 //! How often the rule admits, measured by driving it through simulated studies.
 
 mod scenario;
+mod simulation;
 
-use rayon::prelude::*;
 use serde::Serialize;
 
-use self::scenario::{ON, Scenario};
-use super::decision::Decision;
-use super::decision::contrast::sign;
-use super::decision::looks;
-use super::decision::observation::Arm;
-use super::decision::sample::{Sample, Series};
+use self::scenario::Scenario;
+use self::simulation::Simulation;
 use crate::analysis::stats;
-use crate::base::rng::Rng;
 use crate::base::text::keywords;
 use crate::format::study::Version;
-use crate::format::study::rule::{DEFAULT_ALPHA, Rule};
-use crate::format::trial::{self, Role};
+use crate::format::study::rule::DEFAULT_ALPHA;
 
 /// Tasks and trials.
 const SIZES: [(usize, u32); 3] = [(4, 5), (12, 5), (30, 3)];
 const STOPPING_SIZE: (usize, u32) = (12, 6);
-const LOOKS: u32 = 3;
+/// Rule 2 needs a third more trials as its cap for the same power.
+const USUAL_SIZE: (usize, u32) = (12, 8);
 pub const ATTEMPTS: u32 = 5;
-/// With about fifty rates to check, a narrower band would often blame chance on the rule.
+/// With about a hundred rates to check, a narrower band would often blame chance on the rule.
 const STANDARD_ERRORS_ALLOWED: f64 = 3.0;
 
 keywords! {
@@ -46,18 +41,21 @@ pub struct Calibration {
     pub holds: bool,
     /// The highest false-admit rate that is still within simulation error of 2.5%.
     pub allowed: f64,
-    /// The share of skills at the worst null that any of five attempts admits. The promise is 5%.
+    /// The share of skills at the worst null that any of five attempts admits under rule 1. The promise is 5%.
     pub admitted_in_five_attempts: f64,
+    pub admitted_in_five_attempts_by_rule_2: f64,
     pub scenarios: Vec<Measured>,
+    pub uneven: Vec<Uneven>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Measured {
     pub name: &'static str,
     pub truth: Truth,
-    /// With one look.
+    /// Under rule 1, with one look.
     pub sizes: Vec<Rates>,
     pub early_stopping: EarlyStopping,
+    pub rule_2: Vec<Sequential>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -69,7 +67,7 @@ pub struct Rates {
     pub admitted_by_bare_medians: f64,
 }
 
-/// The same studies, judged with one look and with three.
+/// The same studies, judged by rule 1 with one look and with three.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct EarlyStopping {
     pub tasks: usize,
@@ -79,196 +77,75 @@ pub struct EarlyStopping {
     pub runs_used: f64,
 }
 
-impl Measured {
-    pub fn highest_rate(&self) -> f64 {
-        let stopping = [
-            self.early_stopping.admitted_with_one_look,
-            self.early_stopping.admitted_with_three_looks,
-        ];
-        self.sizes.iter().map(|rates| rates.admitted).chain(stopping).fold(0.0, f64::max)
+/// Studies under rule 2, with its default looks.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Sequential {
+    pub tasks: usize,
+    /// The cap.
+    pub trials: u32,
+    pub admitted: f64,
+    /// The mean of a study.
+    pub runs: f64,
+}
+
+/// A scenario in which the arms get unequal second tries, or are not all loaded.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Uneven {
+    pub name: &'static str,
+    pub truth: Truth,
+    #[serde(flatten)]
+    pub rule_2: Sequential,
+    /// With one look. Rule 1 itself sees neither voids nor loads.
+    pub admitted_by_rule_1: f64,
+}
+
+impl Calibration {
+    /// The highest rate at which a skill that is no better than a control was admitted.
+    pub fn highest_false_rate(&self) -> f64 {
+        let mut rates = Vec::new();
+        for null in self.scenarios.iter().filter(|measured| measured.truth == Truth::Null) {
+            let early = &null.early_stopping;
+            rates.extend([early.admitted_with_one_look, early.admitted_with_three_looks]);
+            rates.extend(null.sizes.iter().map(|size| size.admitted));
+            rates.extend(null.rule_2.iter().map(|size| size.admitted));
+        }
+        let uneven = self.uneven.iter().filter(|uneven| uneven.truth == Truth::Null);
+        rates.into_iter().chain(uneven.map(|uneven| uneven.rule_2.admitted)).fold(0.0, f64::max)
     }
 }
 
-/// Simulates every scenario. `begin` is told each one's name as work on it starts.
-pub fn calibrate(version: Version, studies: u32, seed: u64, begin: impl Fn(&str)) -> Calibration {
-    let measure = |scenario| {
-        let simulation = Simulation::new(version, scenario, studies, seed);
+/// Simulates every scenario under both rules. `begin` is told each one's name as work on it starts.
+pub fn calibrate(studies: u32, seed: u64, begin: impl Fn(&str)) -> Calibration {
+    let simulation = |scenario: &'static Scenario| {
         begin(scenario.name);
-        Measured {
-            name: scenario.name,
-            truth: scenario.truth,
-            sizes: SIZES.map(|size| simulation.rates(size)).into(),
-            early_stopping: simulation.early_stopping(),
-        }
+        Simulation::new(scenario, studies, seed)
     };
-    let scenarios: Vec<Measured> = scenario::ALL.iter().map(measure).collect();
-    let admitted_in_five_attempts =
-        Simulation::new(version, &scenario::WORST_NULL, studies, seed).retries();
+    let measure = |simulation: Simulation| Measured {
+        name: simulation.scenario.name,
+        truth: simulation.scenario.truth,
+        sizes: SIZES.map(|size| simulation.rates(size)).into(),
+        early_stopping: simulation.early_stopping(),
+        rule_2: [STOPPING_SIZE, USUAL_SIZE].map(|size| simulation.sequential(size)).into(),
+    };
     let allow = |rate: f64| {
         rate + STANDARD_ERRORS_ALLOWED * (rate * (1.0 - rate) / f64::from(studies)).sqrt()
     };
-    let allowed = stats::rounded(allow(DEFAULT_ALPHA / 2.0));
-    let mut nulls = scenarios.iter().filter(|measured| measured.truth == Truth::Null);
-    let holds = nulls.all(|null| null.highest_rate() <= allowed)
-        && admitted_in_five_attempts <= allow(DEFAULT_ALPHA);
-    Calibration { studies, seed, holds, allowed, admitted_in_five_attempts, scenarios }
-}
-
-struct Simulation<'a> {
-    version: Version,
-    scenario: &'a Scenario,
-    rule: Rule,
-    studies: u32,
-    seed: u64,
-}
-
-/// One simulated study at a time, in memory that the next one uses again.
-struct SimulatedStudy<'a> {
-    simulation: &'a Simulation<'a>,
-    size: (usize, u32),
-    sample: Sample,
-}
-
-impl<'a> Simulation<'a> {
-    fn new(version: Version, scenario: &'a Scenario, studies: u32, seed: u64) -> Self {
-        let rule = super::verdict::claims::usual_rule(vec![scenario.claim()]);
-        Self { version, scenario, rule, studies, seed }
-    }
-
-    fn rates(&self, size: (usize, u32)) -> Rates {
-        let [admitted, admitted_by_bare_medians] = self.average(size, |study, rng| {
-            study.draw(rng);
-            [study.decide(1, 1).0, study.bare_medians_admit()].map(u64::from)
-        });
-        Rates { tasks: size.0, trials: size.1, admitted, admitted_by_bare_medians }
-    }
-
-    fn early_stopping(&self) -> EarlyStopping {
-        let (tasks, trials) = STOPPING_SIZE;
-        let [admitted_with_one_look, admitted_with_three_looks, trials_used] =
-            self.average(STOPPING_SIZE, |study, rng| {
-                study.draw(rng);
-                let (admitted, trials_used) = study.decide(LOOKS, 1);
-                [study.decide(1, 1).0.into(), admitted.into(), trials_used.into()]
-            });
-        let runs_used = stats::rounded(trials_used / f64::from(trials));
-        EarlyStopping {
-            tasks,
-            trials,
-            admitted_with_one_look,
-            admitted_with_three_looks,
-            runs_used,
-        }
-    }
-
-    fn retries(&self) -> f64 {
-        let [admitted] = self.average(SIZES[1], |study, rng| {
-            let admits = |attempt| {
-                study.draw(rng);
-                study.decide(1, attempt).0
-            };
-            [(1..=ATTEMPTS).any(admits).into()]
-        });
-        admitted
-    }
-
-    /// Averages counts over the studies. Each has its own stream, so the threads' order changes nothing.
-    fn average<const N: usize>(
-        &self,
-        size: (usize, u32),
-        study: impl Fn(&mut SimulatedStudy, &mut Rng) -> [u64; N] + Sync,
-    ) -> [f64; N] {
-        let one = |simulated: &mut SimulatedStudy, number: u32| {
-            let purpose = ["calibration", self.scenario.name, &format!("{size:?} {number}")];
-            study(simulated, &mut Rng::new(self.seed, &purpose))
-        };
-        let totals = (0..self.studies)
-            .into_par_iter()
-            .map_init(|| SimulatedStudy::new(self, size), one)
-            .reduce(|| [0; N], |a, b| std::array::from_fn(|index| a[index] + b[index]));
-        totals.map(|total| stats::rounded(total as f64 / f64::from(self.studies)))
-    }
-}
-
-impl<'a> SimulatedStudy<'a> {
-    fn new(simulation: &'a Simulation, size: (usize, u32)) -> Self {
-        let arms = [
-            (trial::OFF, Role::Off),
-            (trial::MATCHED, Role::Placebo),
-            (trial::SHUFFLED, Role::Placebo),
-            (trial::ON, Role::On),
-        ];
-        let arms = arms.map(|(name, role)| Arm { name: name.to_owned(), role }).into();
-        Self {
-            simulation,
-            size,
-            sample: Sample { arms, models: vec![scenario::blank(size.0, size.1)] },
-        }
-    }
-
-    fn draw(&mut self, rng: &mut Rng) {
-        self.simulation.scenario.draw(rng, &mut self.sample.models[0], self.size.1 as usize);
-    }
-
-    /// Whether the rule admits, and after how many trials it stops.
-    fn decide(&self, looks: u32, attempt: u32) -> (bool, u32) {
-        let (rule, (tasks, trials)) = (&self.simulation.rule, self.size);
-        let (version, level) = (self.simulation.version, looks::attempt_level(rule.alpha, attempt));
-        let schedule = looks::schedule(version, looks, tasks, trials, level);
-        let ruling = looks::decide(version, rule, &self.sample, schedule, trials);
-        (ruling.decision == Decision::Admit, ruling.schedule[ruling.look].trial)
-    }
-
-    fn bare_medians_admit(&self) -> bool {
-        let better = sign(self.simulation.rule.primary[0].direction);
-        let summary = |series: &Series| {
-            let mut values: Vec<f64> = series.columns[0].iter().flatten().copied().collect();
-            let mut medians: Vec<f64> =
-                values.chunks_mut(self.size.1 as usize).filter_map(stats::median).collect();
-            (
-                stats::median(&mut medians).map(|median| better * median),
-                series.passed.iter().filter(|passed| **passed).count(),
-            )
-        };
-        let series = &self.sample.models[0].series;
-        let on = series[ON].as_ref().map(summary).unwrap_or_default();
-        series[..ON]
-            .iter()
-            .flatten()
-            .map(summary)
-            .all(|control| on.0 > control.0 && on.1 >= control.1)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn early_stopping(name: &str, studies: u32) -> EarlyStopping {
-        let scenario = scenario::ALL.iter().find(|scenario| scenario.name == name).unwrap();
-        Simulation::new(Version::V1, scenario, studies, 1).early_stopping()
-    }
-
-    #[test]
-    fn the_worst_null_is_admitted_about_one_time_in_forty_with_or_without_looks() {
-        let measured = early_stopping(scenario::WORST_NULL.name, 3000);
-        for rate in [measured.admitted_with_one_look, measured.admitted_with_three_looks] {
-            assert!((0.01..0.031).contains(&rate), "{measured:?}");
-        }
-    }
-
-    #[test]
-    fn three_looks_save_a_fifth_of_the_runs_on_a_good_skill_at_almost_no_cost_in_power() {
-        let measured = early_stopping("pass: +30", 1000);
-        assert!(measured.runs_used <= 0.8 && measured.admitted_with_one_look > 0.8, "{measured:?}");
-        assert!(
-            measured.admitted_with_one_look - measured.admitted_with_three_looks <= 0.02,
-            "{measured:?}"
-        );
-    }
-
-    #[test]
-    fn three_looks_save_half_the_runs_on_a_useless_skill() {
-        assert!(early_stopping("pass: all arms equal", 300).runs_used <= 0.5);
-    }
+    let worst = Simulation::new(&scenario::WORST_NULL, studies, seed);
+    let mut found = Calibration {
+        studies,
+        seed,
+        holds: false,
+        allowed: stats::rounded(allow(DEFAULT_ALPHA / 2.0)),
+        admitted_in_five_attempts: worst.retries(Version::V1, 1, SIZES[1]),
+        admitted_in_five_attempts_by_rule_2: worst.retries(
+            Version::V2,
+            Version::V2.default_looks(),
+            USUAL_SIZE,
+        ),
+        scenarios: scenario::ALL.iter().map(simulation).map(measure).collect(),
+        uneven: scenario::UNEVEN.iter().map(|scenario| simulation(scenario).uneven()).collect(),
+    };
+    let retries = found.admitted_in_five_attempts.max(found.admitted_in_five_attempts_by_rule_2);
+    found.holds = found.highest_false_rate() <= found.allowed && retries <= allow(DEFAULT_ALPHA);
+    found
 }

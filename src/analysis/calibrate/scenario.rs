@@ -1,5 +1,7 @@
 //! Simulated worlds in which the truth about the skill is known.
 
+use std::ops::Range;
+
 use super::Truth::{self, Gain, Limit, Null};
 use crate::analysis::decision::observation::Slot;
 use crate::analysis::decision::sample::{ModelSample, Series};
@@ -20,6 +22,19 @@ pub struct Scenario {
     pub name: &'static str,
     pub truth: Truth,
     world: World,
+    hazard: Hazard,
+}
+
+/// What befalls the runs, beside their own noise.
+#[derive(Clone, Copy, PartialEq)]
+enum Hazard {
+    None,
+    /// `on` voids a failure, or a run that is longer than its usual, and tries up to three more times.
+    VoidsBadRuns,
+    /// One run in twenty, in every arm, is void after work began and is made again.
+    Outages,
+    /// The skill is always loaded, and a placebo in 60% of its runs. In the others it is `off`.
+    SeldomLoaded,
 }
 
 #[derive(Clone, Copy)]
@@ -56,14 +71,18 @@ enum Quirk {
     BreaksRuns,
     ShortFailures,
     Blowups,
+    /// The sigma of `on` is doubled, and its mean kept.
+    TwiceAsSpread,
+    /// `on` fails 15% of its runs.
+    LosesAccuracy,
 }
 
 const fn pass(name: &'static str, truth: Truth, passes: Passes) -> Scenario {
-    Scenario { name, truth, world: World::Pass(passes) }
+    Scenario { name, truth, world: World::Pass(passes), hazard: Hazard::None }
 }
 
 const fn lines(name: &'static str, truth: Truth, shares: [f64; 4], quirk: Quirk) -> Scenario {
-    Scenario { name, truth, world: World::Lines(Lines { shares, quirk }) }
+    Scenario { name, truth, world: World::Lines(Lines { shares, quirk }), hazard: Hazard::None }
 }
 
 const EQUAL: [f64; 4] = [1.0; 4];
@@ -73,7 +92,7 @@ const TIES_A_PLACEBO: [f64; 4] = [1.0, 0.6, 1.0, 0.6];
 pub const WORST_NULL: Scenario =
     pass("pass: on and one placebo 50%, the rest 0%", Null, Passes::Flat([0.0, 0.5, 0.0, 0.5]));
 
-pub const ALL: [Scenario; 18] = [
+pub const ALL: [Scenario; 21] = [
     pass("pass: all arms equal", Null, Passes::Gains([0.0; 4])),
     pass("pass: any text gains 30", Null, Passes::Gains([0.0, 0.3, 0.3, 0.3])),
     WORST_NULL,
@@ -86,6 +105,14 @@ pub const ALL: [Scenario; 18] = [
     lines("lines: only on's failures are shorter", Null, EQUAL, Quirk::ShortFailures),
     pass("pass: they cancel only over all tasks", Limit, Passes::Redrawn),
     lines("lines: -20%, but rare blowups undo it", Limit, EQUAL, Quirk::Blowups),
+    lines("lines: equal means, on twice as spread", Limit, EQUAL, Quirk::TwiceAsSpread),
+    lines("lines: -25%, but on breaks 20% of runs", Limit, SAVES_25, Quirk::BreaksRuns),
+    lines(
+        "lines: -50%, but accuracy falls from 100% to 85%",
+        Limit,
+        [1.0, 1.0, 1.0, 0.5],
+        Quirk::LosesAccuracy,
+    ),
     pass("pass: +7.5, half the minimum", Gain, Passes::Gains([0.0, 0.0, 0.0, 0.075])),
     pass("pass: +30", Gain, Passes::Gains([0.0, 0.0, 0.0, 0.3])),
     lines("lines: -25%", Gain, SAVES_25, Quirk::None),
@@ -94,7 +121,30 @@ pub const ALL: [Scenario; 18] = [
     lines("lines: -40%", Gain, [1.0, 1.0, 1.0, 0.6], Quirk::None),
 ];
 
+/// Scenarios in which the arms are not treated alike.
+pub const UNEVEN: [Scenario; 8] = [
+    pass("pass: all arms equal, on voids its failures", Null, Passes::Gains([0.0; 4]))
+        .with(Hazard::VoidsBadRuns),
+    Scenario { name: "pass: on ties a placebo and voids its failures", ..WORST_NULL }
+        .with(Hazard::VoidsBadRuns),
+    lines("lines: all arms equal, on voids its long runs", Null, EQUAL, Quirk::None)
+        .with(Hazard::VoidsBadRuns),
+    lines("lines: on ties a placebo and voids its long runs", Null, TIES_A_PLACEBO, Quirk::None)
+        .with(Hazard::VoidsBadRuns),
+    pass("pass: any text gains 30, placebos load 60%", Null, Passes::Gains([0.0, 0.3, 0.3, 0.3]))
+        .with(Hazard::SeldomLoaded),
+    lines("lines: any text saves 40%, placebos load 60%", Null, [1.0, 0.6, 0.6, 0.6], Quirk::None)
+        .with(Hazard::SeldomLoaded),
+    pass("pass: +30, outages in 5% of runs", Gain, Passes::Gains([0.0, 0.0, 0.0, 0.3]))
+        .with(Hazard::Outages),
+    lines("lines: -25%, outages in 5% of runs", Gain, SAVES_25, Quirk::None).with(Hazard::Outages),
+];
+
 impl Scenario {
+    const fn with(self, hazard: Hazard) -> Self {
+        Self { hazard, ..self }
+    }
+
     pub fn claim(&self) -> Primary {
         let (name, direction, minimum_effect, among) = match self.world {
             World::Pass(_) => {
@@ -113,32 +163,63 @@ impl Scenario {
     /// Overwrites every run of `model` with a study on a fresh suite.
     pub fn draw(&self, rng: &mut Rng, model: &mut ModelSample, trials: usize) {
         let tasks = model.slots.len() / trials;
-        let mut arms: Vec<&mut Series> = model.series.iter_mut().flatten().collect();
-        let mut fill = |task: usize, run: &mut dyn FnMut(usize) -> (bool, f64)| {
-            for (arm, series) in arms.iter_mut().enumerate() {
-                for index in task * trials..(task + 1) * trials {
-                    let (passed, value) = run(arm);
-                    series.passed[index] = passed;
-                    series.columns[0][index] = Some(value);
-                }
-            }
-        };
+        for series in model.series.iter_mut().flatten() {
+            series.retried.clear();
+            series.unloaded.clear();
+        }
+        let runs_of = |task: usize| task * trials..(task + 1) * trials;
         match self.world {
             World::Pass(passes) => {
                 let usual: Vec<f64> = (0..tasks).map(|_| task_rate(rng, -0.8)).collect();
                 for task in 0..tasks {
                     let rates = passes.rates(rng, &usual, task);
-                    fill(task, &mut |arm| {
+                    let run = |rng: &mut Rng, arm: usize| {
                         let passed = rng.fraction() < rates[arm];
                         (passed, f64::from(passed))
-                    });
+                    };
+                    self.hazard.fill(rng, model, runs_of(task), run, |value| value == 0.0);
                 }
             }
             World::Lines(lines) => {
                 for task in 0..tasks {
                     let (sizes, accuracy) = lines.task(rng);
-                    fill(task, &mut |arm| lines.run(rng, arm == ON, sizes[arm], accuracy));
+                    let run =
+                        |rng: &mut Rng, arm: usize| lines.run(rng, arm == ON, sizes[arm], accuracy);
+                    self.hazard.fill(rng, model, runs_of(task), run, |value| value > sizes[ON]);
                 }
+            }
+        }
+    }
+}
+
+impl Hazard {
+    /// Makes one task's runs in every arm. `run` gives an arm's pass and value.
+    fn fill(
+        self,
+        rng: &mut Rng,
+        model: &mut ModelSample,
+        runs: Range<usize>,
+        run: impl Fn(&mut Rng, usize) -> (bool, f64),
+        is_bad: impl Fn(f64) -> bool,
+    ) {
+        for (arm, series) in model.series.iter_mut().flatten().enumerate() {
+            for index in runs.clone() {
+                let (slot, mut made) = (series.slots[index], run(rng, arm));
+                match self {
+                    Self::VoidsBadRuns if arm == ON && is_bad(made.1) => {
+                        series.retried.push(slot);
+                        for _ in 0..3 {
+                            made = if is_bad(made.1) { run(rng, arm) } else { made };
+                        }
+                    }
+                    Self::Outages if rng.fraction() < 0.05 => series.retried.push(slot),
+                    Self::SeldomLoaded if (1..ON).contains(&arm) && rng.fraction() >= 0.6 => {
+                        series.unloaded.push(slot);
+                        made = run(rng, 0);
+                    }
+                    _ => {}
+                }
+                (series.passed[index], series.columns[0][index]) = (made.0, Some(made.1));
             }
         }
     }
@@ -146,16 +227,18 @@ impl Scenario {
 
 /// Room for a study's runs, to be drawn again and again.
 pub fn blank(tasks: usize, trials: u32) -> ModelSample {
-    let slots = Slot::grid(tasks, trials);
+    let slots =
+        Slot::sorted((1..=trials).flat_map(|trial| (0..tasks).map(move |task| (task, trial))));
     let series = Series {
         slots: slots.clone(),
         passed: vec![false; slots.len()],
         columns: vec![vec![None; slots.len()]],
+        ..Series::default()
     };
-    ModelSample { slots, series: vec![Some(series); ON + 1], copies_through: 0 }
+    ModelSample { slots, series: vec![Some(series); ON + 1], ..ModelSample::default() }
 }
 
-/// So widely spread that many tasks sit at the floor or the ceiling, as in real suites.
+/// A pass rate for a task, so widely spread that many tasks sit at the floor or the ceiling, as in real suites.
 fn task_rate(rng: &mut Rng, mean_logit: f64) -> f64 {
     1.0 / (1.0 + (-mean_logit - 2.5 * normal(rng)).exp())
 }
@@ -195,6 +278,10 @@ impl Lines {
         let passed = accuracy == 1.0 || rng.fraction() < accuracy;
         let (passed, factor) = match self.quirk {
             Quirk::BreaksRuns if has_skill && rng.fraction() < 0.2 => (false, 0.1),
+            Quirk::TwiceAsSpread if has_skill => {
+                (passed, (0.35 * noise - (0.49 - 0.1225) / 2.0).exp())
+            }
+            Quirk::LosesAccuracy if has_skill => (rng.fraction() >= 0.15, 1.0),
             Quirk::ShortFailures if has_skill && !passed => (false, 0.1),
             Quirk::Blowups if has_skill => (passed, if rng.fraction() < 0.05 { 4.8 } else { 0.8 }),
             _ => (passed, 1.0),

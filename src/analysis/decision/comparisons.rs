@@ -1,9 +1,11 @@
-//! The rule at one look: every comparison that decides, and why each one fails.
+//! What both rules share at a look: the comparisons that decide, and why one falls short.
 
 use super::contrast::{Contrast, Measure, sign};
-use super::sample::{ModelSample, Sample};
-use super::{Decision, Estimate, Reason, Scale};
+use super::observation::Slot;
+use super::sample::{ModelSample, Sample, Series};
+use super::{Estimate, Reason, Scale, State};
 use crate::analysis::stats::NOISE;
+use crate::format::study::looks::Look;
 use crate::format::study::rule::{Direction, Primary, Rule, Unit};
 use crate::format::trial::Role;
 
@@ -11,151 +13,190 @@ use crate::format::trial::Role;
 pub const GUARD_LEVEL: f64 = 0.05;
 /// Keeps an estimate that is exactly at a minimum or a margin from failing by a rounding error.
 pub const SLACK: f64 = 1e-9;
-/// The fewest blocks on which a study may stop early.
-pub const FEWEST_BLOCKS_TO_STOP: usize = 20;
 
 /// What is demanded of `on`. The numbers are indices of [`Rule::primary`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Demand {
     Beat(usize),
     KeepAccuracy,
     KeepUp(usize),
+    /// To beat a placebo on the blocks where both were loaded.
+    BeatWhereLoaded(usize),
 }
 
-/// `on` against one control.
+impl Demand {
+    /// The primary metric on which a control must be beaten. `None` for a guard.
+    pub fn to_beat(self) -> Option<usize> {
+        match self {
+            Self::Beat(index) | Self::BeatWhereLoaded(index) => Some(index),
+            Self::KeepAccuracy | Self::KeepUp(_) => None,
+        }
+    }
+}
+
+/// `on` against one control, at one look.
 pub struct Test {
     pub model: usize,
     pub control: usize,
     pub demand: Demand,
     pub unit: Unit,
-    pub level: f64,
+    pub direction: Direction,
+    /// The blocks of the look, and the level of this test's interval.
+    pub look: Look,
     pub contrast: Contrast,
-    /// Signed so that better is positive.
-    pub gain: Option<f64>,
+    pub is_met: bool,
+    pub state: State,
+    /// Why it is not met. Under rule 2, only a test that ended the study has one.
     pub failure: Option<Reason>,
     /// A placebo's failure is not a reason where `off` already gives one.
     pub is_reason: bool,
 }
 
-pub struct LookResult {
-    pub tests: Vec<Test>,
-}
-
-impl LookResult {
-    /// Applies the rule to the trials up to `through`.
-    pub fn new(rule: &Rule, sample: &Sample, through: u32, level: f64) -> Self {
-        let mut tests = Vec::new();
-        for model in 0..sample.models.len() {
-            ModelTests { rule, sample, model, through, level }.test_all(&mut tests);
-        }
-        Self { tests }
+impl Test {
+    /// The effect as it is reported, but signed so that better is positive.
+    pub fn gain(&self) -> Estimate {
+        as_gain(self.contrast.effect(self.unit, self.look.level), self.direction)
     }
 
-    pub fn decision(&self) -> Decision {
-        if self.tests.iter().any(|test| test.contrast.misses_too_much()) {
-            Decision::Incomplete
-        } else if self.tests.iter().any(|test| test.failure.is_some()) {
-            Decision::Reject
+    /// Whether the plain means differ in the claimed direction.
+    pub fn means_agree(&self) -> bool {
+        let [on, control] = self.contrast.means.unwrap_or_default();
+        sign(self.direction) * (on - control) > NOISE * control.abs()
+    }
+
+    /// Why it did not beat its control. `gain_over_off` is given for a placebo, if `off` was met.
+    pub fn shortfall(&self, primary: &Primary, gain_over_off: Option<f64>) -> Reason {
+        let Estimate { estimate: Some(gain), interval: Some([worst, best]), .. } = self.gain()
+        else {
+            return Reason::Underpowered;
+        };
+        let [_, control] = self.contrast.means.unwrap_or_default();
+        if gain_over_off.is_some_and(|over_off| gain < over_off / 2.0 - NOISE) {
+            Reason::PlaceboExplains
+        } else if best < 0.0 {
+            Reason::Harm
+        } else if leaves_no_room(primary, control) {
+            Reason::Ceiling
+        } else if worst > 0.0 {
+            Reason::BelowMinimum
+        } else if best < primary.minimum_effect.size() - SLACK {
+            Reason::NoEffect
         } else {
-            Decision::Admit
+            Reason::Underpowered
         }
-    }
-
-    /// A primary comparison that has shown no gain at all, on enough blocks to give up.
-    pub fn futile(&self) -> Option<&Test> {
-        self.tests.iter().find(|test| {
-            matches!(test.demand, Demand::Beat(_))
-                && test.contrast.blocks() >= FEWEST_BLOCKS_TO_STOP
-                && test.gain.is_some_and(|gain| gain < NOISE)
-        })
-    }
-
-    pub fn reasons(&self) -> Vec<Reason> {
-        let counted = self.tests.iter().filter(|test| test.is_reason);
-        let mut reasons: Vec<Reason> = counted.filter_map(|test| test.failure).collect();
-        reasons.sort();
-        reasons.dedup();
-        reasons
     }
 }
 
-impl ModelSample {
-    /// Whether the trials up to `through` repeat the first one, and so add nothing to it.
-    pub fn has_only_copies(&self, through: u32) -> bool {
-        (2..=self.copies_through).contains(&through)
-    }
-
-    pub fn unit(&self, rule: &Rule, through: u32) -> Unit {
-        if self.has_only_copies(through) { Unit::Task } else { rule.unit }
-    }
+/// One model at one look.
+#[derive(Clone, Copy)]
+pub struct ModelLook<'a> {
+    pub rule: &'a Rule,
+    pub sample: &'a Sample,
+    pub model: usize,
+    pub look: Look,
+    /// For each arm, how many of the first blocks count.
+    pub due: &'a [usize],
 }
 
-/// Tests one model.
-struct ModelTests<'a> {
-    rule: &'a Rule,
-    sample: &'a Sample,
-    model: usize,
-    through: u32,
-    level: f64,
-}
-
-impl ModelTests<'_> {
-    fn test_all(&self, tests: &mut Vec<Test>) {
-        let off = self.sample.arm(Role::Off);
-        for index in 0..self.rule.primary.len() {
-            let Some(against_off) = self.test(off, Demand::Beat(index), None) else { continue };
-            let gain_if_met = against_off.gain.filter(|_| against_off.failure.is_none());
-            tests.push(against_off);
-            let placebos = self.arms(Role::Placebo);
-            tests.extend(
-                placebos.filter_map(|arm| self.test(arm, Demand::Beat(index), gain_if_met)),
-            );
-        }
-        tests.extend(self.test(off, Demand::KeepAccuracy, None));
-        for previous in self.arms(Role::Previous) {
-            let demands = (0..self.rule.primary.len()).map(Demand::KeepUp);
-            tests.extend(demands.filter_map(|demand| self.test(previous, demand, None)));
-        }
+impl<'a> ModelLook<'a> {
+    pub fn runs(&self) -> &'a ModelSample {
+        &self.sample.models[self.model]
     }
 
-    fn arms(&self, role: Role) -> impl Iterator<Item = usize> {
-        (0..self.sample.arms.len()).filter(move |&arm| self.sample.arms[arm].role == role)
+    pub fn on(&self) -> &'a Series {
+        self.runs().series[self.sample.arm(Role::On)].as_ref().expect("every model has `on`")
     }
 
-    /// Tests `on` against a control. `gain_over_off` is given for a placebo, if `off` was met.
-    fn test(&self, control: usize, demand: Demand, gain_over_off: Option<f64>) -> Option<Test> {
-        let model = &self.sample.models[self.model];
-        let on = model.series[self.sample.arm(Role::On)].as_ref()?;
+    /// The controls that this model has, as indices of the arms.
+    pub fn controls(&self) -> impl Iterator<Item = (usize, &'a Series)> + use<'a> {
+        let arms = self.sample.arms.iter().zip(&self.runs().series).enumerate();
+        arms.filter(|(_, (arm, _))| arm.role.is_control())
+            .filter_map(|(index, (_, series))| Some((index, series.as_ref()?)))
+    }
+
+    /// What both rules demand against a control.
+    pub fn demands(&self, control: usize) -> impl Iterator<Item = Demand> + use<> {
+        let role = self.sample.arms[control].role;
+        let demand = if role == Role::Previous { Demand::KeepUp } else { Demand::Beat };
+        let accuracy = (role == Role::Off).then_some(Demand::KeepAccuracy);
+        (0..self.rule.primary.len()).map(demand).chain(accuracy)
+    }
+
+    /// Whether the later trials repeat the first one in every deciding arm, and so add nothing to it.
+    pub fn has_only_copies(&self) -> bool {
+        let mut arms = self.sample.arms.iter().zip(&self.runs().series).zip(self.due);
+        self.runs().repeats.contains(&self.look.blocks)
+            && arms.all(|((arm, series), due)| {
+                let change = series.as_ref().and_then(|runs| runs.first_change);
+                !arm.role.decides() || change.is_none_or(|place| place >= *due)
+            })
+    }
+
+    pub fn unit(&self) -> Unit {
+        if self.has_only_copies() { Unit::Task } else { self.rule.unit }
+    }
+
+    /// Compares two arms on those of their shared blocks that `wants` picks. `None` if one has no runs.
+    pub fn contrast(
+        &self,
+        arms: [usize; 2],
+        measure: Measure,
+        wants: impl Fn(Slot) -> bool,
+    ) -> Option<Contrast> {
+        let [ours, theirs] = arms.map(|arm| self.runs().series[arm].as_ref());
+        let shared = self.due[arms[0]].min(self.due[arms[1]]);
+        Some(Contrast::new(&self.runs().slots, [ours?, theirs?], measure, |slot| {
+            slot.place < shared && wants(slot)
+        }))
+    }
+
+    /// Measures `on` against a control. The rule then says whether the test is met.
+    pub fn test(
+        &self,
+        on: &Series,
+        (control, theirs): (usize, &Series),
+        demand: Demand,
+        measure: fn(usize, &Primary) -> Measure,
+    ) -> Test {
         let (measure, direction, unit) = match demand {
             Demand::KeepAccuracy => (Measure::ACCURACY, Direction::Increase, Unit::Block),
-            Demand::Beat(index) | Demand::KeepUp(index) => {
+            Demand::Beat(index) | Demand::KeepUp(index) | Demand::BeatWhereLoaded(index) => {
                 let primary = &self.rule.primary[index];
-                let unit = model.unit(self.rule, self.through);
-                (Measure::primary(index, primary), primary.direction, unit)
+                (measure(index, primary), primary.direction, self.unit())
             }
         };
-        let level = if matches!(demand, Demand::Beat(_)) { self.level } else { GUARD_LEVEL };
-        let arms = [on, model.series[control].as_ref()?];
-        let contrast = Contrast::new(model, arms, measure, |slot| slot.trial <= self.through);
-        let Estimate { estimate: gain, interval, .. } =
-            as_gain(contrast.effect(unit, level), direction);
-        let clearly_worse = interval.is_some_and(|[_, best]| best < 0.0);
-        let failure = match (demand, gain.zip(interval)) {
-            (Demand::Beat(_), None) => Some(Reason::Underpowered),
-            (Demand::Beat(index), Some(gain)) => {
-                shortfall(&self.rule.primary[index], &contrast, gain, gain_over_off)
-            }
-            (Demand::KeepAccuracy, _) => {
-                let floor = -self.rule.accuracy_margin.size() - SLACK;
-                let dropped = clearly_worse || gain.is_some_and(|gain| gain < floor);
-                dropped.then_some(Reason::AccuracyDrop)
-            }
-            (Demand::KeepUp(_), _) => clearly_worse.then_some(Reason::Regression),
+        let any_load = !matches!(demand, Demand::BeatWhereLoaded(_));
+        let wants = |slot: Slot| {
+            slot.place < self.look.blocks && (any_load || (on.loaded(slot) && theirs.loaded(slot)))
         };
-        let is_reason = self.sample.arms[control].role != Role::Placebo || gain_over_off.is_some();
-        let model = self.model;
-        Some(Test { model, control, demand, unit, level, contrast, gain, failure, is_reason })
+        let level = if demand.to_beat().is_some() { self.look.level } else { GUARD_LEVEL };
+        Test {
+            model: self.model,
+            control,
+            demand,
+            unit,
+            direction,
+            look: Look { level, ..self.look },
+            contrast: Contrast::new(&self.runs().slots, [on, theirs], measure, wants),
+            is_met: false,
+            state: State::Open,
+            failure: None,
+            is_reason: false,
+        }
     }
+}
+
+/// Sorts tests as they are published: by model, then by demand, with `off` before the placebos.
+pub fn sort(tests: &mut [Test], sample: &Sample) {
+    let off = sample.arm(Role::Off);
+    tests.sort_by_key(|test| (test.model, test.demand, test.control != off, test.control));
+}
+
+/// The test against `off` on the same model and metric as this test against a placebo.
+pub fn against_off<'a>(tests: &'a [Test], sample: &Sample, test: &Test) -> Option<&'a Test> {
+    let wanted = (test.model, sample.arm(Role::Off), Demand::Beat(test.demand.to_beat()?));
+    let off = tests.iter().find(|other| (other.model, other.control, other.demand) == wanted);
+    off.filter(|off| off.control != test.control)
 }
 
 /// The effect signed so that better is positive, with the worse end of the interval first.
@@ -168,34 +209,6 @@ pub fn as_gain(effect: Estimate, direction: Direction) -> Estimate {
             ..effect
         },
     }
-}
-
-/// Why a primary comparison is not met, if it is not.
-fn shortfall(
-    primary: &Primary,
-    contrast: &Contrast,
-    (gain, [worst, best]): (f64, [f64; 2]),
-    gain_over_off: Option<f64>,
-) -> Option<Reason> {
-    let minimum = primary.minimum_effect.size() - SLACK;
-    let [on, control] = contrast.means.unwrap_or_default();
-    let means_agree = sign(primary.direction) * (on - control) > NOISE * control.abs();
-    if worst > 0.0 && gain >= minimum && means_agree {
-        return None;
-    }
-    Some(if gain_over_off.is_some_and(|over_off| gain < over_off / 2.0 - NOISE) {
-        Reason::PlaceboExplains
-    } else if best < 0.0 {
-        Reason::Harm
-    } else if leaves_no_room(primary, control) {
-        Reason::Ceiling
-    } else if worst > 0.0 {
-        Reason::BelowMinimum
-    } else if best < minimum {
-        Reason::NoEffect
-    } else {
-        Reason::Underpowered
-    })
 }
 
 /// Whether a control with this mean cannot be beaten by the minimum effect.

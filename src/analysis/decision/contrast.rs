@@ -1,10 +1,13 @@
 //! One arm against another, paired block by block.
 
 use super::observation::Slot;
-use super::sample::{ModelSample, Series};
+use super::sample::Series;
 use super::{Estimate, Scale, Tally};
 use crate::analysis::stats::{self, MeanTest, NOISE};
 use crate::format::study::rule::{Among, Direction, MinimumEffect, Primary, Unit};
+
+/// A run above this many times its task's median is a blowup.
+const BLOWUP: f64 = 3.0;
 
 /// What is compared, and how.
 #[derive(Clone, Copy)]
@@ -13,13 +16,28 @@ pub struct Measure {
     pub column: Option<usize>,
     pub scale: Scale,
     pub among: Among,
+    /// Whether very large values are counted, and cut unless the first arm has more of them.
+    pub cuts_blowups: bool,
 }
 
 impl Measure {
-    pub const ACCURACY: Self = Self { column: None, scale: Scale::Points, among: Among::All };
+    pub const ACCURACY: Self =
+        Self { column: None, scale: Scale::Points, among: Among::All, cuts_blowups: false };
 
     pub fn primary(column: usize, primary: &Primary) -> Self {
-        Self { column: Some(column), scale: Scale::of(primary), among: primary.among }
+        Self {
+            column: Some(column),
+            scale: Scale::of(primary),
+            among: primary.among,
+            cuts_blowups: false,
+        }
+    }
+
+    /// A primary metric as rule 2 tests it, which cuts the blowups of a relative saving.
+    pub fn without_blowups(column: usize, primary: &Primary) -> Self {
+        let cuts_blowups =
+            primary.minimum_effect.is_relative() && primary.direction == Direction::Decrease;
+        Self { cuts_blowups, ..Self::primary(column, primary) }
     }
 
     fn value(self, series: &Series, run: usize) -> Option<f64> {
@@ -45,6 +63,15 @@ pub fn sign(direction: Direction) -> f64 {
     if direction == Direction::Increase { 1.0 } else { -1.0 }
 }
 
+/// The size of an effect on the scale of the differences, where a relative one is a share of both arms' sum.
+pub fn tested(primary: &Primary, effect: f64) -> f64 {
+    match (Scale::of(primary), primary.direction) {
+        (Scale::Relative, Direction::Decrease) if effect > 1.0 => f64::INFINITY,
+        (Scale::Relative, direction) => effect / (2.0 + sign(direction) * effect),
+        _ => effect,
+    }
+}
+
 struct Pair {
     task: usize,
     arm: f64,
@@ -59,15 +86,17 @@ pub struct Contrast {
     pub missing: usize,
     /// The plain means of the arm and the control, over the blocks used.
     pub means: Option<[f64; 2]>,
+    /// The blowups of the arm and of the control, if they were counted.
+    pub blowups: Option<[usize; 2]>,
     by_block: Vec<f64>,
     by_task: Vec<f64>,
     binary: bool,
 }
 
 impl Contrast {
-    /// Compares two arms on the blocks that `wants` picks.
+    /// Compares two arms on those of `slots` that `wants` picks.
     pub fn new(
-        model: &ModelSample,
+        slots: &[Slot],
         arms: [&Series; 2],
         measure: Measure,
         wants: impl Fn(Slot) -> bool,
@@ -75,7 +104,7 @@ impl Contrast {
         let [arm, control] = arms;
         let mut pairs = Vec::with_capacity(arm.slots.len());
         let (mut wanted, mut missing, mut cursors) = (0, 0, [0, 0]);
-        for &slot in &model.slots {
+        for &slot in slots {
             if !wants(slot) {
                 continue;
             }
@@ -95,10 +124,11 @@ impl Contrast {
             }
         }
         let relative = measure.scale == Scale::Relative;
-        let (by_block, by_task) = differences(&pairs, relative);
         let means = stats::mean(pairs.iter().map(|pair| pair.arm))
             .zip(stats::mean(pairs.iter().map(|pair| pair.control)))
             .map(<[f64; 2]>::from);
+        let blowups = measure.cuts_blowups.then(|| cut_blowups(&mut pairs));
+        let (by_block, by_task) = differences(&pairs, relative);
         // Negating a metric must change nothing, so 0 or -1 is as binary as 0 or 1.
         let only = |one: f64| {
             pairs.iter().all(|pair| {
@@ -106,12 +136,17 @@ impl Contrast {
             })
         };
         let binary = !relative && (only(1.0) || only(-1.0));
-        Self { measure, wanted, missing, means, by_block, by_task, binary }
+        Self { measure, wanted, missing, means, blowups, by_block, by_task, binary }
     }
 
     /// The blocks used.
     pub fn blocks(&self) -> usize {
         self.by_block.len()
+    }
+
+    /// Whether the arm has more blowups than the control, so that none were cut.
+    pub fn is_wild(&self) -> bool {
+        self.blowups.is_some_and(|[arm, control]| arm > control)
     }
 
     pub fn misses_too_much(&self) -> bool {
@@ -188,6 +223,27 @@ fn seek(series: &Series, cursor: &mut usize, slot: Slot) -> Option<usize> {
         *cursor += 1;
     }
     None
+}
+
+/// Counts each arm's blowups, and cuts them to their limit unless the first arm has more.
+fn cut_blowups(pairs: &mut [Pair]) -> [usize; 2] {
+    let (mut limits, mut blowups) = (Vec::with_capacity(pairs.len()), [0, 0]);
+    for task in pairs.chunk_by(|a, b| a.task == b.task) {
+        let mut values: Vec<f64> = task.iter().flat_map(|pair| [pair.arm, pair.control]).collect();
+        let median = stats::median(&mut values).filter(|median| *median > 0.0);
+        let limit = median.map_or(f64::INFINITY, |median| BLOWUP * median);
+        for pair in task {
+            blowups[0] += usize::from(pair.arm > limit);
+            blowups[1] += usize::from(pair.control > limit);
+            limits.push(limit);
+        }
+    }
+    if blowups[0] <= blowups[1] {
+        for (pair, limit) in pairs.iter_mut().zip(limits) {
+            (pair.arm, pair.control) = (pair.arm.min(limit), pair.control.min(limit));
+        }
+    }
+    blowups
 }
 
 /// Each block's difference, and each task's mean of them.

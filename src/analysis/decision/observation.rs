@@ -57,12 +57,18 @@ impl<'a> Observation<'a> {
 pub struct Slot {
     pub task: usize,
     pub trial: u32,
+    /// How many of the model's blocks run before it. Results from elsewhere have no order, and give 0.
+    pub place: usize,
 }
 
 impl Slot {
-    /// Every trial of every task, in order.
-    pub fn grid(tasks: usize, trials: u32) -> Vec<Self> {
-        (0..tasks).flat_map(|task| (1..=trials).map(move |trial| Self { task, trial })).collect()
+    /// The slots of blocks that run in this order, sorted by task and trial.
+    pub fn sorted(order: impl IntoIterator<Item = (usize, u32)>) -> Vec<Self> {
+        let slots =
+            order.into_iter().zip(0..).map(|((task, trial), place)| Self { task, trial, place });
+        let mut slots: Vec<Self> = slots.collect();
+        slots.sort_unstable();
+        slots
     }
 }
 
@@ -73,6 +79,8 @@ pub struct Observations<'a> {
     pub models: Vec<&'a str>,
     pub arms: Vec<Arm>,
     pub tasks: Vec<&'a str>,
+    /// The blocks of one model, once the runs are in order.
+    pub slots: Vec<Slot>,
     /// By model, then by arm.
     pub runs: Vec<Vec<ArmRuns<'a>>>,
 }
@@ -99,7 +107,7 @@ impl<'a> Observations<'a> {
                 return Err(Error::new(format!("{} is not part of the study", seen.name()))
                     .help("`sugarpill verify` lists every fault in the logs"));
             };
-            runs[model][arm].push((Slot { task, trial: seen.block.trial }, seen));
+            runs[model][arm].push((Slot { task, trial: seen.block.trial, place: 0 }, seen));
         }
         for arm in runs.iter_mut().flatten() {
             arm.sort_unstable_by_key(|(slot, _)| *slot);
@@ -108,13 +116,28 @@ impl<'a> Observations<'a> {
                     .help("each task, arm and trial of a model counts once"));
             }
         }
-        Ok(Self { models, arms, tasks, runs })
+        Ok(Self { models, arms, tasks, slots: Vec::new(), runs })
     }
 
-    /// Drops the runs of later trials.
-    pub fn cut_after(&mut self, trial: u32) {
-        for arm in self.runs.iter_mut().flatten() {
-            arm.retain(|(slot, _)| slot.trial <= trial);
+    /// Gives each run its place in the order of a model's blocks.
+    pub fn put_in_order(&mut self, order: &[(&str, u32)]) {
+        let numbers = numbered(self.tasks.iter().copied());
+        self.slots = Slot::sorted(order.iter().map(|(task, trial)| (numbers[task], *trial)));
+        for (slot, _) in self.runs.iter_mut().flatten().flatten() {
+            slot.place =
+                find(&self.slots, slot.task, slot.trial).map_or(usize::MAX, |found| found.place);
+        }
+    }
+
+    /// A block's slot, once the runs are in order.
+    pub fn slot(&self, block: &Block) -> Option<Slot> {
+        find(&self.slots, self.tasks.binary_search(&block.task.as_str()).ok()?, block.trial)
+    }
+
+    /// Keeps so many of the first blocks of each model and arm.
+    pub fn keep(&mut self, due: &[Vec<usize>]) {
+        for (runs, due) in self.runs.iter_mut().flatten().zip(due.iter().flatten()) {
+            runs.retain(|(slot, _)| slot.place < *due);
         }
     }
 
@@ -126,6 +149,11 @@ impl<'a> Observations<'a> {
     pub fn deciding(&self, model: usize) -> impl Iterator<Item = (&Arm, &ArmRuns<'a>)> {
         self.arms.iter().zip(&self.runs[model]).filter(|(arm, _)| arm.role.decides())
     }
+}
+
+fn find(slots: &[Slot], task: usize, trial: u32) -> Option<Slot> {
+    let index = slots.binary_search_by_key(&(task, trial), |slot| (slot.task, slot.trial));
+    index.ok().map(|index| slots[index])
 }
 
 fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize> {

@@ -1,6 +1,10 @@
 //! The bare numbers that the rule works on.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use super::observation::{Arm, ArmRuns, Observations, Slot};
+use super::rule2::bounds;
 use crate::error::{Error, Result};
 use crate::format::study::rule::{Primary, Rule};
 use crate::format::trial::Role;
@@ -11,35 +15,70 @@ const LARGEST_VALUE: f64 = 1e100;
 pub struct Sample {
     /// The arms, of which one is `on` and one is `off`.
     pub arms: Vec<Arm>,
+    pub tasks: usize,
     pub models: Vec<ModelSample>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ModelSample {
     /// Every block that should be there, in order.
     pub slots: Vec<Slot>,
     /// One for each arm. `None` where the arm is not part of this model's experiment.
     pub series: Vec<Option<Series>>,
-    /// The last trial up to which each task's trials are copies of each other in every deciding arm.
-    pub copies_through: u32,
+    /// The looks, by their blocks, that see some task more than once. Empty if copies cannot be told.
+    pub repeats: Range<usize>,
+    /// How far `on` may fall behind `previous`, by metric.
+    pub previous_margins: BTreeMap<String, f64>,
 }
 
-/// The runs of one arm of one model. Each list has an item for each run.
-#[derive(Clone)]
+/// The runs of one arm of one model. The first three lists have an item for each run.
+#[derive(Clone, Default)]
 pub struct Series {
     pub slots: Vec<Slot>,
     pub passed: Vec<bool>,
     /// The primary metrics in order, then the secondary ones.
     pub columns: Vec<Vec<Option<f64>>>,
+    /// The blocks in which the agent is known not to have loaded the arm, sorted.
+    pub unloaded: Vec<Slot>,
+    /// The blocks in which an attempt was void after work began, sorted.
+    pub retried: Vec<Slot>,
+    /// The place of the first run that still has to be made or graded.
+    pub first_pending: Option<usize>,
+    /// The place of the first run whose work differs from that of its task's previous trial.
+    pub first_change: Option<usize>,
 }
 
 impl Sample {
     pub fn arm(&self, role: Role) -> usize {
         self.arms.iter().position(|arm| arm.role == role).expect("a sample has `on` and `off`")
     }
+
+    /// Whether so many of the first blocks are graded in each model and arm.
+    pub fn is_graded(&self, due: &[Vec<usize>]) -> bool {
+        let series = self.models.iter().flat_map(|model| &model.series);
+        series.zip(due.iter().flatten()).all(|(series, due)| {
+            series
+                .as_ref()
+                .and_then(|series| series.first_pending)
+                .is_none_or(|place| place >= *due)
+        })
+    }
+}
+
+impl ModelSample {
+    /// The margin of `previous` for a primary metric. With no full study to give one, it is the minimum effect.
+    pub fn previous_margin(&self, primary: &Primary) -> f64 {
+        let locked = self.previous_margins.get(&primary.metric).copied();
+        locked.unwrap_or_else(|| bounds::minimum(primary))
+    }
 }
 
 impl Series {
+    /// Whether the arm was loaded in a block, as far as the logs tell.
+    pub fn loaded(&self, slot: Slot) -> bool {
+        self.unloaded.binary_search(&slot).is_err()
+    }
+
     pub fn of(rule: &Rule, runs: &ArmRuns) -> Self {
         let names = rule.primary.iter().map(|primary| &primary.metric).chain(&rule.secondary);
         let column = |name: &String| {
@@ -49,6 +88,7 @@ impl Series {
             slots: runs.iter().map(|(slot, _)| *slot).collect(),
             passed: runs.iter().map(|(_, seen)| seen.passed).collect(),
             columns: names.map(column).collect(),
+            ..Self::default()
         }
     }
 }

@@ -2,29 +2,88 @@
 
 use std::borrow::Cow;
 
-use super::observation::{Arm, Observation, Observations, Slot};
+use super::observation::{Arm, ArmRuns, Observation, Observations, Slot};
 use super::sample::{self, ModelSample, Sample, Series};
-use super::{Decision, Reason, Ruling, looks};
+use super::{Decision, Ruling, attempt_level, fairness};
 use crate::error::Result;
 use crate::format::log::{Flag, PATCH, Run};
-use crate::format::study::Lock;
+use crate::format::study::looks::Schedule;
 use crate::format::study::rule::Rule;
+use crate::format::study::{Lock, Terms, Version};
 use crate::format::trial::metric;
 
-/// What the rule asks for next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Due {
-    /// The runs up to this round of trials.
-    Through { trial: u32 },
-    /// Nothing: the study is over after this round, early or at its last look.
-    Stopped { trial: u32 },
+/// The runs that the rule asks for, up to the look that it stopped at or is working towards.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Due {
+    /// Whether the study is over, early or at its last look.
+    pub is_over: bool,
+    /// The blocks of that look.
+    pub blocks: usize,
+    /// For each of the lock's models and arms, how many of the first blocks are due.
+    pub by_arm: Vec<Vec<usize>>,
+    /// The controls that get no more runs, each with its model if there are several.
+    pub closed: Vec<String>,
+    /// The runs that count so far.
+    pub graded: usize,
+    /// The runs of the whole study, if no later look closes a control or stops it.
+    pub most_runs: usize,
 }
 
 /// What the study's rule asks for, given every attempt so far.
 pub fn due(lock: &Lock, runs: &[Run]) -> Result<Due> {
-    let ruling = Replay::new(lock, &lock.terms.rule, &with_zeros(lock, runs))?.ruling;
-    let trial = ruling.schedule[ruling.look].trial;
-    Ok(if ruling.is_over { Due::Stopped { trial } } else { Due::Through { trial } })
+    let (rule, runs) = (&lock.terms.rule, with_zeros(lock, runs));
+    let Replay { observations, sample, ruling } = Replay::new(lock, rule, &runs)?;
+    let (mut closed, mut most_runs) = (Vec::new(), 0);
+    let models = &lock.terms.agent.models;
+    for (model, name) in models.iter().enumerate() {
+        for (arm, locked) in lock.arms.iter().enumerate() {
+            let goes_on = !ruling.is_over && ruling.is_running(rule, &sample, model, arm);
+            most_runs += if goes_on { lock.blocks() } else { ruling.due[model][arm] };
+            let on = if models.len() > 1 { format!(" on {name}") } else { String::new() };
+            closed.extend(ruling.is_closed(model, arm).then(|| format!("{}{on}", locked.name)));
+        }
+    }
+    let (is_over, blocks) = (ruling.is_over, ruling.current_look().blocks);
+    Ok(Due {
+        is_over,
+        blocks,
+        by_arm: ruling.due,
+        closed,
+        graded: observations.all().count(),
+        most_runs,
+    })
+}
+
+/// The schedule that `register` writes into a lock. Version 1 stores none.
+pub fn lock_schedule(terms: &Terms, tasks: usize, attempt: u32) -> Option<Schedule> {
+    (terms.version != Version::V1)
+        .then(|| super::schedule(terms.version, &terms.rule, tasks, terms.trials, attempt))
+}
+
+/// Whether a lock's schedule is the one that its terms give, within what two machines may differ by.
+pub fn is_as_derived(lock: &Lock) -> bool {
+    let derived = lock_schedule(&lock.terms, lock.suite.tasks.len(), lock.attempt);
+    let (Some(locked), Some(derived)) = (&lock.schedule, &derived) else {
+        return lock.schedule == derived;
+    };
+    // A step of 0.001 in c moves a level by about 0.001 c of itself, and more at the earliest looks.
+    let tolerance = 0.002 * (1.0 + derived.c);
+    let mut looks = locked.looks.iter().zip(&derived.looks);
+    locked.level == derived.level
+        && (locked.c - derived.c).abs() < 0.0011
+        && locked.looks.len() == derived.looks.len()
+        && looks
+            .all(|(a, b)| a.blocks == b.blocks && (a.level - b.level).abs() <= tolerance * b.level)
+}
+
+/// The lock's own schedule, unless it has none or the study is being judged as a later attempt.
+fn schedule(lock: &Lock) -> Schedule {
+    let Terms { rule, trials, .. } = &lock.terms;
+    let level = attempt_level(rule.alpha, lock.attempt);
+    let locked = lock.schedule.clone().filter(|schedule| schedule.level == level);
+    locked.unwrap_or_else(|| {
+        super::schedule(lock.version, rule, lock.suite.tasks.len(), *trials, lock.attempt)
+    })
 }
 
 /// Whether a metric counts as 0 where the run has no value for it.
@@ -67,23 +126,20 @@ impl<'a> Replay<'a> {
             runs.iter().filter_map(|run| graded(lock, run)),
         )?;
         sample::check_values(rule, &observations)?;
-        let (tasks, trials) = (observations.tasks.len(), lock.terms.trials);
-        let models = observations.runs.iter().enumerate().map(|(model, arms)| ModelSample {
-            slots: Slot::grid(tasks, trials),
-            series: arms.iter().map(|runs| Some(Series::of(rule, runs))).collect(),
-            copies_through: copies_through(&observations, model),
-        });
-        let sample = Sample { arms: observations.arms.clone(), models: models.collect() };
-        let level = looks::attempt_level(rule.alpha, lock.attempt);
-        let schedule = looks::schedule(lock.version, rule.looks, tasks, trials, level);
-        let graded = graded_through(&observations, trials);
-        let mut ruling = super::decide(lock.version, rule, &sample, schedule, graded);
-        observations.cut_after(ruling.schedule[ruling.look].trial);
+        observations.put_in_order(&lock.block_order());
+        let models = (0..observations.models.len())
+            .map(|model| sample_of(lock, rule, &observations, model, runs));
+        let sample = Sample {
+            arms: observations.arms.clone(),
+            tasks: observations.tasks.len(),
+            models: models.collect(),
+        };
+        let mut ruling = super::decide(lock.version, rule, &sample, &schedule(lock));
+        observations.keep(&ruling.due);
         // Once the hidden tests have been within an agent's reach, no pass in the study can be trusted.
-        let has_leak = runs.iter().any(|run| run.flags.contains(&Flag::HoldoutText));
-        if has_leak && ruling.decision != Decision::Incomplete {
+        ruling.has_leak = runs.iter().any(|run| run.flags.contains(&Flag::HoldoutText));
+        if ruling.has_leak && ruling.decision == Decision::Admit {
             ruling.decision = Decision::Reject;
-            ruling.reasons.insert(0, Reason::HoldoutText);
         }
         Ok(Self { observations, sample, ruling })
     }
@@ -91,33 +147,56 @@ impl<'a> Replay<'a> {
 
 /// The run, if its grading is complete: by the hidden tests, and by the judges' ranking if one is due.
 fn graded<'a>(lock: &Lock, run: &'a Run) -> Option<Observation<'a>> {
-    let is_ranked = lock.terms.judge.as_ref().is_some_and(|judge| judge.preference.is_some())
-        && lock.arm(&run.arm).is_some_and(|arm| arm.role.decides());
+    let is_ranked = lock.arm(&run.arm).is_some_and(|arm| lock.is_ranked(arm));
     Observation::of(run).filter(|_| !is_ranked || run.metrics.contains_key(metric::PREFERENCE))
 }
 
-/// The last trial up to which every run is graded.
-fn graded_through(observations: &Observations, trials: u32) -> u32 {
-    let mut graded = vec![0; trials as usize + 1];
-    for seen in observations.all() {
-        if let Some(count) = graded.get_mut(seen.block.trial as usize) {
-            *count += 1;
-        }
+fn sample_of(
+    lock: &Lock,
+    rule: &Rule,
+    observations: &Observations,
+    model: usize,
+    runs: &[Run],
+) -> ModelSample {
+    let name = observations.models[model];
+    let voids: Vec<&Run> = runs
+        .iter()
+        .filter(|run| run.block.model == name && fairness::is_void_after_work(run))
+        .collect();
+    let series = observations.arms.iter().zip(&observations.runs[model]).map(|(arm, graded)| {
+        let own = voids.iter().filter(|run| run.arm == arm.name);
+        let mut retried: Vec<Slot> = own.filter_map(|run| observations.slot(&run.block)).collect();
+        retried.sort_unstable();
+        retried.dedup();
+        let unloaded = graded.iter().filter(|(_, seen)| seen.value(metric::ACTIVATED) == Some(0.0));
+        Some(Series {
+            unloaded: unloaded.map(|(slot, _)| *slot).collect(),
+            retried,
+            first_pending: Some(first_pending(graded)),
+            first_change: first_change(graded),
+            ..Series::of(rule, graded)
+        })
+    });
+    let repeats = observations.deciding(model).flat_map(|(_, runs)| runs.windows(2));
+    let last_repeat =
+        repeats.filter(|pair| pair[0].0.task == pair[1].0.task).map(|pair| pair[1].0.trial).max();
+    let (tasks, margins) = (observations.tasks.len(), lock.previous_margins.get(name));
+    ModelSample {
+        slots: observations.slots.clone(),
+        series: series.collect(),
+        repeats: tasks + 1..tasks * last_repeat.unwrap_or(0) as usize + 1,
+        previous_margins: margins.cloned().unwrap_or_default(),
     }
-    let round = observations.models.len() * observations.tasks.len() * observations.arms.len();
-    graded[1..].iter().take_while(|&&count| count == round).count() as u32
 }
 
-fn copies_through(observations: &Observations, model: usize) -> u32 {
+fn first_pending(graded: &ArmRuns) -> usize {
+    let mut places: Vec<usize> = graded.iter().map(|(slot, _)| slot.place).collect();
+    places.sort_unstable();
+    places.into_iter().zip(0..).take_while(|(place, next)| place == next).count()
+}
+
+fn first_change(graded: &ArmRuns) -> Option<usize> {
     let work = |seen: &Observation| seen.run.map(|run| (run.files.get(PATCH).copied(), run.reply));
-    let (mut last_trial, mut before_first_change) = (0, u32::MAX);
-    for (_, runs) in observations.deciding(model) {
-        for pair in runs.windows(2).filter(|pair| pair[0].0.task == pair[1].0.task) {
-            last_trial = last_trial.max(pair[1].0.trial);
-            if work(&pair[0].1) != work(&pair[1].1) {
-                before_first_change = before_first_change.min(pair[1].0.trial - 1);
-            }
-        }
-    }
-    last_trial.min(before_first_change)
+    let repeats = graded.windows(2).filter(|pair| pair[0].0.task == pair[1].0.task);
+    repeats.filter(|pair| work(&pair[0].1) != work(&pair[1].1)).map(|pair| pair[1].0.place).min()
 }

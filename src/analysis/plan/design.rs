@@ -1,12 +1,13 @@
 //! The size and shape of a study.
 
-use crate::analysis::decision::looks::{self, Look};
+use crate::analysis::decision;
 use crate::error::{Error, Result};
 use crate::format::study::lock::MAX_RUNS;
+use crate::format::study::looks::{Look, PreviousMargins, Schedule};
 use crate::format::study::rule::{Rule, Unit};
 use crate::format::study::terms::Program;
 use crate::format::study::{Lock, StudyName, Terms, Version};
-use crate::format::trial::Role;
+use crate::format::trial::{PREVIOUS, Role};
 
 #[derive(Clone, Debug)]
 pub struct Design {
@@ -19,6 +20,8 @@ pub struct Design {
     pub arms: usize,
     /// `off` and the placebos.
     pub controls: usize,
+    /// The margins of `previous`, if there is such an arm.
+    pub previous: Option<PreviousMargins>,
     pub attempt: u32,
     pub budget_usd: Option<f64>,
     /// Whether a task's trials will be copies of each other.
@@ -32,12 +35,13 @@ impl Design {
         Self {
             study: None,
             version,
-            rule,
+            rule: Rule { looks: version.default_looks(), ..rule },
             tasks: 12,
-            trials: 5,
+            trials: if version == Version::V1 { 5 } else { 8 },
             models: vec!["model 1".into()],
             arms: 4,
             controls: 3,
+            previous: None,
             attempt: 1,
             budget_usd: None,
             has_copies: false,
@@ -61,6 +65,7 @@ impl Design {
             models: terms.agent.models.clone(),
             arms: 2 + placebos + terms.compare.len(),
             controls: 1 + placebos,
+            previous: terms.compare.contains_key(PREVIOUS).then(PreviousMargins::new),
             attempt,
             budget_usd: terms.budget_usd,
             has_copies: matches!(terms.agent.program, Program::Local { temperature: 0.0, .. }),
@@ -70,7 +75,18 @@ impl Design {
 
     pub fn of_lock(lock: &Lock) -> Self {
         let placebos = lock.arms.iter().filter(|arm| arm.role == Role::Placebo).count();
-        Self::of_terms(&lock.study, &lock.terms, lock.suite.tasks.len(), placebos, lock.attempt)
+        let has_previous = lock.arms.iter().any(|arm| arm.role == Role::Previous);
+        Self {
+            arms: lock.arms.len(),
+            previous: has_previous.then(|| lock.previous_margins.clone()),
+            ..Self::of_terms(
+                &lock.study,
+                &lock.terms,
+                lock.suite.tasks.len(),
+                placebos,
+                lock.attempt,
+            )
+        }
     }
 
     pub fn with_placebos(self, placebos: usize) -> Self {
@@ -82,6 +98,11 @@ impl Design {
     }
 
     pub(super) fn check_size(&self) -> Result<()> {
+        if self.rule.looks > self.version.most_looks() {
+            let (version, most) = (self.version, self.version.most_looks());
+            return Err(Error::new(format!("rule {version} takes at most {most} looks"))
+                .help("use fewer, or plan a version 2 study"));
+        }
         if (1..=MAX_RUNS).contains(&self.runs()) {
             return Ok(());
         }
@@ -99,12 +120,11 @@ impl Design {
         if self.has_copies && self.trials > 1 { Unit::Task } else { self.rule.unit }
     }
 
-    pub(super) fn schedule(&self) -> Vec<Look> {
-        let level = looks::attempt_level(self.rule.alpha, self.attempt);
-        looks::schedule(self.version, self.rule.looks, self.tasks, self.trials, level)
+    pub(super) fn schedule(&self) -> Schedule {
+        decision::schedule(self.version, &self.rule, self.tasks, self.trials, self.attempt)
     }
 
     pub(super) fn last_look(&self) -> Look {
-        self.schedule().pop().expect("a schedule ends in its last look")
+        self.schedule().looks.pop().expect("a schedule ends in its last look")
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::analysis::decision::contrast::{Contrast, Measure};
 use crate::analysis::decision::observation::{Arm, Observation, Observations};
-use crate::analysis::decision::sample::{self, ModelSample, Series};
+use crate::analysis::decision::sample::{self, Series};
 use crate::analysis::stats::{self, FEWEST_UNITS};
 use crate::analysis::verdict::claims::usual_rule;
 use crate::analysis::verdict::figures;
@@ -67,7 +67,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// A metric's mean with no skill.
-    pub(super) fn baseline(&self, model: &str, name: &str) -> Option<f64> {
+    pub fn baseline(&self, model: &str, name: &str) -> Option<f64> {
         stats::mean(
             self.control(model).filter_map(|seen| seen.value(name)).filter(sample::is_usable),
         )
@@ -128,9 +128,8 @@ impl<'a> Evidence<'a> {
         let rule = usual_rule(vec![primary.clone()]);
         sample::check_values(&rule, &sorted).ok()?;
         let [on, off] = [0, 1].map(|arm| Series::of(&rule, &sorted.runs[0][arm]));
-        let blocks =
-            ModelSample { slots: off.slots.clone(), series: Vec::new(), copies_through: 0 };
-        let contrast = Contrast::new(&blocks, [&on, &off], Measure::primary(0, primary), |_| true);
+        let contrast =
+            Contrast::new(&off.slots, [&on, &off], Measure::primary(0, primary), |_| true);
         let spread = |unit| {
             let test = contrast
                 .test(unit)

@@ -3,15 +3,15 @@
 use std::f64::consts::SQRT_2;
 
 use super::evidence::{Evidence, Paired};
-use super::{Assumptions, Design, Outlook, WANTED_POWER};
+use super::{Assumptions, Design};
 use crate::analysis::decision::Scale;
 use crate::analysis::decision::comparisons::leaves_no_room;
-use crate::analysis::decision::contrast::sign;
-use crate::analysis::decision::looks::Look;
-use crate::analysis::stats::{self, FEWEST_UNITS, rounded};
+use crate::analysis::decision::contrast::{sign, tested};
+use crate::analysis::stats::{self, FEWEST_UNITS};
 use crate::analysis::verdict::explain::about;
 use crate::analysis::verdict::figures;
 use crate::error::{Error, Result};
+use crate::format::study::looks::Look;
 use crate::format::study::rule::{Among, Direction, MinimumEffect, Primary, Unit};
 use crate::format::trial::metric;
 
@@ -48,13 +48,15 @@ pub struct Forecast {
     /// The mean with no skill. Every rate has one.
     pub baseline: Option<Known>,
     /// The share of runs that pass, if a block counts only where both did.
-    pass_rate: Option<Known>,
+    pub pass_rate: Option<Known>,
     spread: Spread,
 }
 
 /// What a look will have to work with, on the scale of the test.
 pub struct Precision {
     pub standard_error: f64,
+    /// Half of the interval, if there are enough units for one.
+    pub reach: Option<f64>,
     /// What each estimate must reach. Infinite if the look cannot admit.
     pub threshold: f64,
 }
@@ -158,7 +160,7 @@ impl Forecast {
     }
 
     /// The largest effect that is possible.
-    fn room(&self) -> f64 {
+    pub fn room(&self) -> f64 {
         match (Scale::of(&self.primary), self.primary.direction, &self.baseline) {
             (Scale::Points, Direction::Increase, Some(rate)) => 1.0 - rate.value,
             (Scale::Points, Direction::Decrease, Some(rate)) => rate.value,
@@ -167,21 +169,18 @@ impl Forecast {
         }
     }
 
-    /// An effect on the scale of the test, where a relative one is a share of both arms' sum.
+    /// An effect on the scale of the test.
     pub fn tested(&self, effect: f64) -> f64 {
-        match Scale::of(&self.primary) {
-            Scale::Relative => effect / (2.0 + sign(self.primary.direction) * effect).max(1e-9),
-            _ => effect,
-        }
+        tested(&self.primary, effect)
     }
 
-    /// The units that a comparison can be expected to have after so many trials.
-    pub fn units(&self, design: &Design, trials: u32) -> f64 {
+    /// The units that a comparison can be expected to have after so many rounds of trials.
+    pub fn units(&self, design: &Design, rounds: f64) -> f64 {
         let usable = self.pass_rate.as_ref().map_or(1.0, |rate| rate.value.powi(2));
         let share = match design.unit() {
-            _ if design.has_copies => usable,
-            Unit::Block => f64::from(trials) * usable,
-            Unit::Task => (f64::from(trials) * usable).min(1.0),
+            _ if design.has_copies => rounds.min(1.0) * usable,
+            Unit::Block => rounds * usable,
+            Unit::Task => (rounds * usable).min(1.0),
         };
         design.tasks as f64 * share
     }
@@ -199,9 +198,10 @@ impl Forecast {
             Spread::Measured(paired, _) => paired.of_blocks,
             Spread::Unknown => return None,
         };
-        let units = self.units(design, look.trial);
+        let rounds = look.blocks as f64 / design.tasks as f64;
+        let units = self.units(design, rounds);
         let usable = self.pass_rate.as_ref().map_or(1.0, |rate| rate.value.powi(2));
-        let repeats = (f64::from(look.trial) * usable).max(1.0);
+        let repeats = (rounds * usable).max(1.0);
         let spread = match &self.spread {
             _ if design.unit() == Unit::Block || design.has_copies => of_blocks,
             Spread::Measured(Paired { of_tasks: Some(spread), trials, .. }, _) => {
@@ -212,52 +212,13 @@ impl Forecast {
         // The rule keeps the same floor under its sum of squares.
         let standard_error =
             (spread / units.sqrt()).max(self.tested(effect) / units).max(f64::MIN_POSITIVE);
-        let threshold = match units < FEWEST_UNITS as f64 || self.is_at_ceiling() {
-            true => f64::INFINITY,
-            false => self
-                .tested(self.minimum())
-                .max(stats::critical_t(look.level, units as usize - 1) * standard_error),
+        let reach = (units >= FEWEST_UNITS as f64)
+            .then(|| stats::critical_t(look.level, units as usize - 1) * standard_error);
+        let threshold = match reach.filter(|_| !self.is_at_ceiling()) {
+            Some(reach) => self.tested(self.minimum()).max(reach),
+            None => f64::INFINITY,
         };
-        Some(Precision { standard_error, threshold })
-    }
-
-    /// The chance of beating every control at the last look, if the true effect has this size.
-    pub fn power(&self, design: &Design, effect: f64) -> Option<f64> {
-        let Precision { standard_error, threshold } =
-            self.precision(design, design.last_look(), effect)?;
-        let headroom = (self.tested(effect) - threshold) / standard_error;
-        Some(if threshold.is_finite() && !headroom.is_nan() {
-            stats::power(headroom, design.controls)
-        } else {
-            0.0
-        })
-    }
-
-    fn smallest_effect(&self, design: &Design) -> Option<f64> {
-        let is_found =
-            |effect| self.power(design, effect).is_some_and(|power| power >= WANTED_POWER);
-        let mut growing =
-            (0..60).map(|doublings| (self.minimum() * 2.0_f64.powi(doublings)).min(self.room()));
-        let (mut low, mut high) = (0.0, growing.find(|effect| is_found(*effect))?);
-        for _ in 0..30 {
-            let middle = (low + high) / 2.0;
-            if is_found(middle) { high = middle } else { low = middle }
-        }
-        Some(high)
-    }
-
-    pub fn outlook(&self, design: &Design) -> Outlook {
-        Outlook {
-            model: self.model.clone(),
-            metric: self.primary.metric.clone(),
-            scale: Scale::of(&self.primary),
-            direction: self.primary.direction,
-            minimum_effect: rounded(self.minimum()),
-            assumed_effect: rounded(self.effect),
-            power: self.power(design, self.effect).map(rounded),
-            power_at_minimum: self.power(design, self.minimum()).map(rounded),
-            smallest_effect: self.smallest_effect(design).map(rounded),
-        }
+        Some(Precision { standard_error, reach, threshold })
     }
 
     pub fn assumptions(&self, design: &Design) -> Vec<String> {

@@ -3,7 +3,9 @@
 mod design;
 mod evidence;
 mod forecast;
-mod stopping;
+mod planner;
+mod rule1;
+mod rule2;
 mod warnings;
 
 pub use design::Design;
@@ -12,23 +14,25 @@ pub use evidence::Evidence;
 use serde::Serialize;
 
 use self::forecast::Forecast;
+use self::planner::Planner;
 use super::decision::Scale;
 use super::verdict::figures;
-use crate::analysis::stats::{self, rounded};
-use crate::error::{Error, Result};
+use crate::analysis::stats;
+use crate::error::Result;
 use crate::format::log::Run;
-use crate::format::study::Lock;
 use crate::format::study::rule::{Direction, MinimumEffect, Unit};
+use crate::format::study::{Lock, Version};
 
 pub const WANTED_POWER: f64 = 0.8;
-/// The power past which a budget buys no more trials.
-const AMPLE_POWER: f64 = 0.99;
 /// The share of a budget that a design may count on, since runs with a skill cost more than a pilot's.
 pub const BUDGET_SHARE: f64 = 0.9;
-/// A design with more tasks is preferred if it has this share of the best power.
-const NEARLY_AS_GOOD: f64 = 0.95;
 pub const MOST_TRIALS: u32 = 200;
 pub const MOST_TASKS: usize = 500;
+/// The studies to draw, for about one point of error.
+const DRAWS: u32 = 2000;
+
+/// One primary metric on one model, and the size of the skill's true effect on it.
+type Case<'a> = (&'a Forecast, f64);
 
 /// What the user states. Each overrides what runs show, and the default.
 #[derive(Clone, Debug, Default)]
@@ -48,14 +52,18 @@ pub struct Assumptions {
 #[derive(Debug, Serialize)]
 pub struct Plan {
     pub study: Option<String>,
+    /// The version of the rule.
+    pub rule: Version,
     pub tasks: usize,
     pub trials: u32,
     pub arms: usize,
     pub models: usize,
     pub unit: Unit,
     pub attempt: u32,
-    /// The trials after which the study may stop.
+    /// The round of trials in which each look falls.
     pub looks: Vec<u32>,
+    /// The blocks of each model that each look covers.
+    pub look_blocks: Vec<usize>,
     /// At the last look.
     pub level: f64,
     /// The chance that every primary is met on every model. `None` if a metric's spread is unknown.
@@ -89,6 +97,8 @@ pub struct Outlook {
     pub power_at_minimum: Option<f64>,
     /// The smallest true effect that has 80% power, if any has.
     pub smallest_effect: Option<f64>,
+    /// Whether the baseline leaves no room for the minimum effect.
+    pub at_ceiling: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -165,106 +175,4 @@ fn cost_per_run(
     };
     assumptions.push(format!("A run costs {} ({source}).", figures::dollars(Some(cost))));
     Some(cost)
-}
-
-struct Planner<'a> {
-    forecasts: &'a [Forecast],
-    cost_per_run: Option<f64>,
-}
-
-impl Planner<'_> {
-    fn plan(&self, design: &Design) -> Plan {
-        let schedule = design.schedule();
-        let at_minimum =
-            self.forecasts.iter().map(|forecast| forecast.power(design, forecast.minimum()));
-        let runs = |effect_share| {
-            (stopping::share_of_runs(design, self.forecasts, effect_share) * design.runs() as f64)
-                .round() as usize
-        };
-        let runs = Expense {
-            worst_case: design.runs(),
-            expected: runs(1.0),
-            expected_if_useless: runs(0.0),
-        };
-        let enough = |design: Design| self.size(&design).filter(|size| size.power >= WANTED_POWER);
-        Plan {
-            study: design.study.clone(),
-            tasks: design.tasks,
-            trials: design.trials,
-            arms: design.arms,
-            models: design.models.len(),
-            unit: design.unit(),
-            attempt: design.attempt,
-            looks: schedule.iter().map(|look| look.trial).collect(),
-            level: rounded(design.last_look().level),
-            power: self.power(design).map(rounded),
-            power_at_minimum: at_minimum.product::<Option<f64>>().map(rounded),
-            primaries: self.forecasts.iter().map(|forecast| forecast.outlook(design)).collect(),
-            cost_usd: self.cost_per_run.map(|cost| Expense {
-                worst_case: rounded(cost * runs.worst_case as f64),
-                expected: rounded(cost * runs.expected as f64),
-                expected_if_useless: rounded(cost * runs.expected_if_useless as f64),
-            }),
-            runs,
-            trials_for_80: (1..=MOST_TRIALS)
-                .find_map(|trials| enough(design.sized(design.tasks, trials))),
-            tasks_for_80: (1..=MOST_TASKS)
-                .find_map(|tasks| enough(design.sized(tasks, design.trials))),
-            budget_usd: None,
-            assumptions: Vec::new(),
-            warnings: Vec::new(),
-        }
-    }
-
-    fn power(&self, design: &Design) -> Option<f64> {
-        self.forecasts.iter().map(|forecast| forecast.power(design, forecast.effect)).product()
-    }
-
-    fn size(&self, design: &Design) -> Option<Size> {
-        Some(Size {
-            tasks: design.tasks,
-            trials: design.trials,
-            power: rounded(self.power(design)?),
-            runs: design.runs(),
-            cost_usd: self.cost_per_run.map(|cost| rounded(cost * design.runs() as f64)),
-        })
-    }
-
-    /// The best design for a budget. It may drop a third of the tasks to pay for more trials.
-    fn best_within(&self, design: &Design, budget: f64) -> Result<Design> {
-        let cost = self.cost_per_run.ok_or_else(|| {
-            Error::new("a budget needs the cost of a run, which is unknown").help(
-                "give `--cost-per-run USD`, or run `sugarpill pilot` on a model that has a price",
-            )
-        })?;
-        let block = cost * design.sized(1, 1).runs() as f64;
-        let blocks =
-            if block > 0.0 { (budget * BUDGET_SHARE / block + 1e-9) as usize } else { usize::MAX };
-        if blocks < stats::FEWEST_UNITS {
-            let least = block * stats::FEWEST_UNITS as f64 / BUDGET_SHARE;
-            let fault =
-                format!("{} buys no study that could admit", figures::dollars(Some(budget)));
-            return Err(Error::new(fault).help(format!(
-                "the smallest needs ${:.2}; fewer models or comparison arms cost less",
-                (least * 100.0).ceil() / 100.0
-            )));
-        }
-        let most_tasks = design.tasks.min(blocks);
-        let options = (most_tasks - most_tasks / 3..=most_tasks).rev().take(MOST_TASKS);
-        let options: Vec<Design> =
-            options.map(|tasks| self.filled(design, tasks, blocks / tasks)).collect();
-        let worth = |option: &Design| self.power(option).unwrap_or(option.runs() as f64);
-        let best = options.iter().map(worth).fold(0.0, f64::max);
-        let chosen = options.iter().find(|option| worth(option) >= NEARLY_AS_GOOD * best);
-        Ok(chosen.unwrap_or(&options[0]).clone())
-    }
-
-    /// These tasks with as many of the affordable trials as are worth making.
-    fn filled(&self, design: &Design, tasks: usize, affordable: usize) -> Design {
-        let most = if design.has_copies { 1 } else { affordable.min(MOST_TRIALS as usize) as u32 };
-        let mut designs = (1..most).map(|trials| design.sized(tasks, trials));
-        let ample =
-            designs.find(|design| self.power(design).is_some_and(|power| power >= AMPLE_POWER));
-        ample.unwrap_or_else(|| design.sized(tasks, most))
-    }
 }

@@ -83,7 +83,7 @@ fn hopeless(design: &Design, forecast: &Forecast, evidence: &Evidence) -> Option
                 "with no skill, `{name}` averages {mean} ({}), which leaves no room for {}. Use tasks with more room",
                 known.source, primary.minimum_effect
             )
-        } else if forecast.units(design, design.trials) < FEWEST_UNITS as f64 {
+        } else if forecast.units(design, design.trials.into()) < FEWEST_UNITS as f64 {
             format!(
                 "`{name}` counts only where both runs passed, which leaves fewer than the {FEWEST_UNITS} {unit}s that an interval needs. Add tasks that the agent can pass"
             )

@@ -29,11 +29,14 @@ impl MeanTest {
         Some(Self { mean, standard_error, units: units.len() })
     }
 
+    /// Half the width of the interval.
+    pub fn reach(&self, level: f64) -> Option<f64> {
+        (self.units >= FEWEST_UNITS)
+            .then(|| critical_t(level, self.units - 1) * self.standard_error)
+    }
+
     pub fn interval(&self, level: f64) -> Option<[f64; 2]> {
-        (self.units >= FEWEST_UNITS).then(|| {
-            let reach = critical_t(level, self.units - 1) * self.standard_error;
-            [self.mean - reach, self.mean + reach]
-        })
+        self.reach(level).map(|reach| [self.mean - reach, self.mean + reach])
     }
 
     /// The two-sided p, kept on the same side of `level` as the interval, which decides.

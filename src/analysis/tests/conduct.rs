@@ -36,7 +36,8 @@ fn a_void_run_is_counted_by_cause_and_paid_for_but_enters_no_statistic() {
     let mut study = working().measuring("cost_usd", |_| 0.5);
     let before = study.verdict();
     study.runs.push(void(&study.runs[3]));
-    let after = study.verdict();
+    let mut after = study.verdict();
+    assert_eq!(std::mem::take(&mut after.arms[3].voids).attempts, 1);
     assert_eq!((&after.comparisons, &after.arms), (&before.comparisons, &before.arms));
     after.says("1 `rate_limit`");
     assert_eq!(after.registration.unwrap().spent_usd, Some(16.5));

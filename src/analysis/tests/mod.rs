@@ -1,20 +1,23 @@
 //! Studies built in memory, where a test needs exact control of every run.
 
 mod conduct;
+mod fairness;
 mod looks;
 mod planning;
 mod properties;
 mod reasons;
+mod rule2;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::json;
 
+use super::decision;
 use super::verdict::{Comparison, Purpose, Verdict};
 use crate::base::files::Digest;
 use crate::format::log::{Outcome, Run};
-use crate::format::study::{Lock, Preregistration};
+use crate::format::study::{Lock, Preregistration, arms_of};
 use crate::format::trial::Block;
 
 const MORE_PASSES: &str = "primary: {metric: pass, direction: increase, minimum_effect: 15 points}";
@@ -38,25 +41,23 @@ struct At<'a> {
 impl Study {
     /// `keys` are lines of the pre-registration, with its `primary`.
     fn new(tasks: usize, trials: u32, keys: &str) -> Self {
+        Self::of_version(1, tasks, trials, keys)
+    }
+
+    fn of_version(version: u32, tasks: usize, trials: u32, keys: &str) -> Self {
         let agent =
             if keys.contains("\nagent:") { "" } else { "agent: {kind: claude-code, models: [m]}" };
         let claim = format!(
-            "version: 1\nclaim: It helps.\nskill: s\ntasks: t\ntrials: {trials}\n{agent}\n{keys}"
+            "version: {version}\nclaim: It helps.\nskill: s\ntasks: t\ntrials: {trials}\n{agent}\n{keys}"
         );
         let terms = Preregistration::parse(Path::new("claim"), claim.as_bytes()).unwrap().terms;
         let digest = Digest::of("");
-        let extra = terms.compare.keys().map(|name| {
-            (name.as_str(), if name == "previous" { "previous" } else { "comparison" })
-        });
-        let arms = [("off", "off"), ("matched", "placebo"), ("shuffled", "placebo"), ("on", "on")]
-            .into_iter()
-            .chain(extra);
-        let arm = |(name, role)| json!({"name": name, "role": role, "origin": "skill", "delivery": (name == "forced").then_some(name)});
+        let arm = |(name, role): (&str, _)| json!({"name": name, "role": role, "origin": "skill", "delivery": (name == "forced").then_some(name)});
         let task = |task| json!({"name": format!("{task:03}"), "digest": digest});
         let lock = json!({
-            "version": 1, "study": "study", "preregistration": digest, "attempt": 1, "terms": terms,
+            "version": version, "schedule": decision::lock_schedule(&terms, tasks, 1), "study": "study", "preregistration": digest, "attempt": 1, "terms": terms,
             "skill": {"name": "s", "identity": digest},
-            "arms": Vec::from_iter(arms.map(arm)),
+            "arms": Vec::from_iter(arms_of(&terms).into_iter().map(arm)),
             "suite": {"path": "t", "tasks": Vec::from_iter((0..tasks).map(task))},
             "generators": {"sugarpill": "0", "rng": "chacha8", "placebo": 1, "lint": 1, "schedule": 1},
         });
@@ -113,6 +114,13 @@ impl Study {
 
     fn without(mut self, picks: impl Fn(At) -> bool) -> Self {
         self.runs.retain(|run| !picks(at(run)));
+        self
+    }
+
+    /// Drops the runs that `run` would not have made.
+    fn up_to_its_stop(mut self) -> Self {
+        let late = self.verdict().runs.past_stop;
+        self.runs.retain(|run| !late.contains(&run.id));
         self
     }
 

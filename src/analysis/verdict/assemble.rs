@@ -2,19 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use super::record::{Comparison, ExposureGroup, LookTaken, Note, Purpose, RunCounts, Verdict};
+use super::record::{
+    Closed, Comparison, ExposureGroup, LookTaken, Note, Purpose, RunCounts, Verdict,
+};
 use super::{breakdown, explain, remarks};
-use crate::analysis::decision::comparisons::{Demand, Test};
+use crate::analysis::decision::comparisons::{Demand, GUARD_LEVEL, ModelLook, Test};
 use crate::analysis::decision::contrast::{Contrast, Measure};
 use crate::analysis::decision::observation::{Observations, Slot};
 use crate::analysis::decision::sample::Sample;
-use crate::analysis::decision::{Ruling, Scale};
+use crate::analysis::decision::{Ruling, Scale, State};
 use crate::analysis::stats;
+use crate::format::study::Version;
 use crate::format::study::lock::Exposure;
-use crate::format::study::rule::{Among, Direction, Rule, Unit};
+use crate::format::study::rule::{Direction, Rule, Unit};
 use crate::format::trial::{Role, metric};
 
 pub struct Assembly<'a> {
+    pub version: Version,
+    /// The results come from elsewhere, and nothing was registered.
+    pub exploratory: bool,
     pub rule: &'a Rule,
     /// Only the runs that count.
     pub observations: &'a Observations<'a>,
@@ -24,39 +30,60 @@ pub struct Assembly<'a> {
 
 impl Assembly<'_> {
     pub fn verdict(&self, study: &str, runs: RunCounts) -> Verdict {
-        let Ruling { schedule, look, is_over, decision, reasons, .. } = self.ruling;
-        let arms = breakdown::arms(self.rule, self.observations, self.sample);
+        let (ruling, look) = (self.ruling, self.ruling.current_look());
+        let arms = breakdown::arms(self);
         let mut verdict = Verdict {
             study: study.to_owned(),
-            decision: *decision,
-            reasons: reasons.clone(),
+            decision: ruling.decision,
+            reasons: ruling.reasons(),
             explanations: explain::decision(self, &runs),
-            exploratory: false,
+            exploratory: self.exploratory,
+            rule: self.version,
             notes: self.notes(),
             remarks: Vec::new(),
+            cautions: Vec::new(),
+            objections: Vec::new(),
             registration: None,
-            level: stats::rounded(self.level()),
+            level: stats::rounded(look.level),
             look: LookTaken {
-                number: look + 1,
-                of: schedule.len(),
-                trial: self.through(),
-                stopped_early: *is_over && look + 1 < schedule.len(),
+                number: ruling.look + 1,
+                of: ruling.looks.len(),
+                trial: look.blocks.div_ceil(self.sample.tasks.max(1)) as u32,
+                blocks: look.blocks,
+                stopped_early: ruling.is_over && !ruling.is_at_last_look(),
             },
+            closed: self.closed(),
             accuracy_margin: self.rule.accuracy_margin,
             runs,
             cheapest_model: breakdown::cheapest_model(&arms),
             arms,
-            comparisons: (0..self.sample.models.len())
-                .flat_map(|model| self.comparisons(model))
-                .collect(),
+            comparisons: self.models().flat_map(|model| self.comparisons(&model)).collect(),
             exposure: Vec::new(),
+            any_text: Vec::new(),
+            wordings: Vec::new(),
             tasks: breakdown::tasks(self.rule, self.observations),
             checks: breakdown::checks(self.observations),
-            single_trials: breakdown::single_trials(self.rule, self.observations),
+            single_trials: breakdown::single_trials(self),
             withdrawn: None,
         };
-        verdict.remarks = remarks::on_numbers(self, &verdict);
+        remarks::on_numbers(self, &verdict).add_to(&mut verdict);
         verdict
+    }
+
+    pub fn models(&self) -> impl Iterator<Item = ModelLook<'_>> {
+        self.ruling.models(self.rule, self.sample)
+    }
+
+    fn closed(&self) -> Vec<Closed> {
+        let tests = self.ruling.tests.iter().filter(|test| test.state == State::Closed);
+        let closed: BTreeSet<_> =
+            tests.map(|test| (test.model, test.look.blocks, test.control)).collect();
+        let named = |(model, blocks, control): (usize, usize, usize)| Closed {
+            model: self.observations.models[model].to_owned(),
+            control: self.sample.arms[control].name.clone(),
+            blocks,
+        };
+        closed.into_iter().map(named).collect()
     }
 
     /// The primaries against `off`, by exposure. `exposures` has an item for each task.
@@ -64,13 +91,13 @@ impl Assembly<'_> {
         let arms = [self.sample.arm(Role::On), self.sample.arm(Role::Off)];
         let present: BTreeSet<Exposure> = exposures.iter().flatten().copied().collect();
         let mut groups = Vec::new();
-        for model in 0..self.sample.models.len() {
+        for model in self.models() {
             for column in 0..self.rule.primary.len() {
                 groups.extend(present.iter().filter_map(|&exposure| {
                     let within = |slot: Slot| exposures[slot.task] == Some(exposure);
                     Some(ExposureGroup {
                         exposure,
-                        comparison: self.aside(model, arms, column, within)?,
+                        comparison: self.aside(&model, arms, column, within)?,
                     })
                 }));
             }
@@ -78,29 +105,20 @@ impl Assembly<'_> {
         groups
     }
 
-    pub fn through(&self) -> u32 {
-        self.ruling.schedule[self.ruling.look].trial
-    }
-
-    pub fn level(&self) -> f64 {
-        self.ruling.schedule[self.ruling.look].level
-    }
-
-    /// The models that were judged without a placebo.
+    /// The models that were judged without a placebo. A registered update rests on its full study's.
     pub fn without_placebo(&self) -> Vec<&str> {
         self.models_where(|model| {
-            let mut arms = self.sample.arms.iter().zip(&self.sample.models[model].series);
-            !arms.any(|(arm, series)| arm.role == Role::Placebo && series.is_some())
+            self.exploratory
+                && model.controls().all(|(arm, _)| self.sample.arms[arm].role != Role::Placebo)
         })
     }
 
     pub fn with_only_copies(&self) -> Vec<&str> {
-        self.models_where(|model| self.sample.models[model].has_only_copies(self.through()))
+        self.models_where(|model| model.has_only_copies())
     }
 
-    fn models_where(&self, holds: impl Fn(usize) -> bool) -> Vec<&str> {
-        let models = self.observations.models.iter().enumerate();
-        models.filter(|(model, _)| holds(*model)).map(|(_, name)| *name).collect()
+    fn models_where(&self, holds: impl Fn(&ModelLook) -> bool) -> Vec<&str> {
+        self.models().filter(holds).map(|model| self.observations.models[model.model]).collect()
     }
 
     fn notes(&self) -> Vec<Note> {
@@ -109,8 +127,8 @@ impl Assembly<'_> {
         notes.into_iter().filter(|(_, models)| !models.is_empty()).map(|(note, _)| note).collect()
     }
 
-    fn comparisons(&self, model: usize) -> Vec<Comparison> {
-        let tests = self.ruling.result.tests.iter().filter(|test| test.model == model);
+    fn comparisons(&self, model: &ModelLook) -> Vec<Comparison> {
+        let tests = self.ruling.tests.iter().filter(|test| test.model == model.model);
         let mut comparisons: Vec<Comparison> = tests.map(|test| self.deciding(test)).collect();
         let (on, off) = (self.sample.arm(Role::On), self.sample.arm(Role::Off));
         let arms = || self.sample.arms.iter().enumerate().filter(|(arm, _)| *arm != on);
@@ -129,26 +147,31 @@ impl Assembly<'_> {
 
     pub fn deciding(&self, test: &Test) -> Comparison {
         let arms = [self.sample.arm(Role::On), test.control];
-        let described = self.describe(test.model, arms, &test.contrast, test.unit, test.level);
-        let (role, minimum_effect) = match test.demand {
-            Demand::Beat(index) => {
-                (Purpose::Primary, Some(self.rule.primary[index].minimum_effect))
-            }
-            Demand::KeepAccuracy | Demand::KeepUp(_) => (Purpose::Guard, None),
+        let described = self.describe(test.model, arms, &test.contrast, test.unit, test.look.level);
+        let role = match test.demand {
+            Demand::Beat(_) => Purpose::Primary,
+            Demand::BeatWhereLoaded(_) => Purpose::BothLoaded,
+            Demand::KeepAccuracy | Demand::KeepUp(_) => Purpose::Guard,
         };
+        let closes = self.version != Version::V1;
         Comparison {
             role,
-            minimum_effect,
-            met: Some(test.failure.is_none()),
+            minimum_effect: test
+                .demand
+                .to_beat()
+                .map(|index| self.rule.primary[index].minimum_effect),
+            state: closes.then_some(test.state),
+            at_blocks: closes.then_some(test.look.blocks),
+            met: Some(test.is_met),
             reason: test.failure,
             ..described
         }
     }
 
-    /// A comparison that never decides, on those blocks up to the look that `wants` picks.
-    fn aside(
+    /// A comparison that never decides, on those of the two arms' shared blocks that `wants` picks.
+    pub fn aside(
         &self,
-        model: usize,
+        model: &ModelLook,
         arms: [usize; 2],
         column: usize,
         wants: impl Fn(Slot) -> bool,
@@ -158,14 +181,18 @@ impl Assembly<'_> {
             None => {
                 let is_rate = metric::is_rate(self.metric(column));
                 let scale = if is_rate { Scale::Points } else { Scale::Amount };
-                Measure { column: Some(column), scale, among: Among::All }
+                Measure { column: Some(column), scale, ..Measure::ACCURACY }
             }
         };
-        let (sample, through) = (&self.sample.models[model], self.through());
-        let series = [sample.series[arms[0]].as_ref()?, sample.series[arms[1]].as_ref()?];
-        let contrast =
-            Contrast::new(sample, series, measure, |slot| slot.trial <= through && wants(slot));
-        Some(self.describe(model, arms, &contrast, sample.unit(self.rule, through), self.level()))
+        let is_corrected = self.version == Version::V1 || self.ruling.looks.len() == 1;
+        let level = if is_corrected { model.look.level } else { GUARD_LEVEL };
+        Some(self.describe(
+            model.model,
+            arms,
+            &model.contrast(arms, measure, wants)?,
+            model.unit(),
+            level,
+        ))
     }
 
     fn metric(&self, column: usize) -> &str {
@@ -183,7 +210,7 @@ impl Assembly<'_> {
         unit: Unit,
         level: f64,
     ) -> Comparison {
-        let Measure { column, scale, among } = contrast.measure;
+        let Measure { column, scale, among, .. } = contrast.measure;
         let direction = column.map_or(Some(Direction::Increase), |column| {
             self.rule.primary.get(column).map(|primary| primary.direction)
         });
@@ -197,6 +224,9 @@ impl Assembly<'_> {
             effect: contrast.published(unit, level),
             met: None,
             reason: None,
+            state: None,
+            at_blocks: None,
+            blowups: contrast.blowups,
             scale,
             direction,
             minimum_effect: None,

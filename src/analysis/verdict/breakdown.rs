@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::assemble::Assembly;
 use super::record::{
-    Activation, ArmResult, Bound, CheckArm, CheckResult, SingleTrials, TaskArm, TaskResult,
+    Activation, ArmResult, Bound, CheckArm, CheckResult, SingleTrials, TaskArm, TaskResult, Voids,
 };
-use crate::analysis::decision::comparisons::SLACK;
+use crate::analysis::decision::comparisons::{ModelLook, SLACK};
 use crate::analysis::decision::contrast::sign;
+use crate::analysis::decision::fairness;
 use crate::analysis::decision::observation::{Arm, Observation, Observations, Slot};
-use crate::analysis::decision::sample::{Sample, is_usable};
+use crate::analysis::decision::sample::is_usable;
 use crate::analysis::stats::{self, NOISE};
+use crate::format::study::Version;
 use crate::format::study::rule::{Among, Primary, Rule};
 use crate::format::transcript::Ending;
 use crate::format::trial::{Role, metric};
@@ -19,17 +22,30 @@ const NEAR_THE_BEST: f64 = 0.05;
 
 type Runs<'a> = [(Slot, Observation<'a>)];
 
-pub fn arms(rule: &Rule, observations: &Observations, sample: &Sample) -> Vec<ArmResult> {
+pub fn arms(assembly: &Assembly) -> Vec<ArmResult> {
+    let Assembly { rule, observations, .. } = assembly;
     let mut results = Vec::new();
-    for (model, name) in observations.models.iter().enumerate() {
-        let arms = observations.arms.iter().zip(&observations.runs[model]);
-        let present = arms.zip(&sample.models[model].series).filter(|(_, series)| series.is_some());
-        results.extend(present.map(|((arm, runs), _)| arm_result(rule, name, arm, runs)));
+    for model in assembly.models() {
+        let charged = fairness::charge_voids(&model).filter(|_| assembly.version != Version::V1);
+        for (index, arm) in observations.arms.iter().enumerate() {
+            let Some(series) = &model.runs().series[index] else { continue };
+            let voids = Voids {
+                attempts: 0,
+                retried: series.retried.iter().filter(|slot| slot.place < model.due[index]).count(),
+                charged: charged
+                    .as_ref()
+                    .filter(|_| arm.role == Role::On)
+                    .map_or(0, |on| on.excess),
+            };
+            let (name, runs) =
+                (observations.models[model.model], &observations.runs[model.model][index]);
+            results.push(arm_result(rule, name, arm, runs, voids));
+        }
     }
     results
 }
 
-fn arm_result(rule: &Rule, model: &str, arm: &Arm, runs: &Runs) -> ArmResult {
+fn arm_result(rule: &Rule, model: &str, arm: &Arm, runs: &Runs, voids: Voids) -> ArmResult {
     let passed = passes(runs);
     let total = |of: fn(&Observation) -> Option<f64>| {
         let each = runs.iter().map(|(_, seen)| of(seen).filter(is_usable));
@@ -59,6 +75,7 @@ fn arm_result(rule: &Rule, model: &str, arm: &Arm, runs: &Runs) -> ArmResult {
         activation: (activation.of > 0).then_some(activation),
         permission_denials: logged().map(|run| run.permission_denials).fold(0, u64::saturating_add),
         cut_short: logged().filter(|run| run.ending != Ending::Finished).count(),
+        voids,
         means: means(runs, names),
     }
 }
@@ -144,26 +161,30 @@ pub fn checks(observations: &Observations) -> Vec<CheckResult> {
     results
 }
 
-pub fn single_trials(rule: &Rule, observations: &Observations) -> Vec<SingleTrials> {
+pub fn single_trials(assembly: &Assembly) -> Vec<SingleTrials> {
+    let Assembly { rule, observations, .. } = assembly;
     let each = |model| {
-        rule.primary.iter().filter_map(move |primary| trial_winners(primary, observations, model))
+        rule.primary.iter().filter_map(move |primary| trial_winners(primary, observations, &model))
     };
-    (0..observations.models.len()).flat_map(each).collect()
+    assembly.models().flat_map(each).collect()
 }
 
 /// Counts the trials that name another winner. `None` if there is one trial, or no single best arm.
 fn trial_winners(
     primary: &Primary,
     observations: &Observations,
-    model: usize,
+    look: &ModelLook,
 ) -> Option<SingleTrials> {
+    let (model, tasks) = (look.model, look.sample.tasks);
     let arms: Vec<_> = observations.deciding(model).collect();
+    // Only whole rounds that every deciding arm has can be compared.
+    let due = observations.arms.iter().zip(look.due).filter(|(arm, _)| arm.role.decides());
+    let shared = (due.map(|(_, due)| *due).min()? / tasks * tasks).max(1);
     let mut overall = vec![Vec::new(); arms.len()];
     let mut by_trial: BTreeMap<u32, Vec<Vec<f64>>> = BTreeMap::new();
     for (arm, (_, runs)) in arms.iter().enumerate() {
-        for (slot, seen) in
-            runs.iter().filter(|(_, seen)| seen.passed || primary.among == Among::All)
-        {
+        let runs = runs.iter().filter(|(slot, _)| slot.place < shared);
+        for (slot, seen) in runs.filter(|(_, seen)| seen.passed || primary.among == Among::All) {
             let gain = seen.value(&primary.metric).map(|value| sign(primary.direction) * value);
             overall[arm].extend(gain);
             by_trial.entry(slot.trial).or_insert_with(|| vec![Vec::new(); arms.len()])[arm]

@@ -2,16 +2,17 @@
 
 use super::assemble::Assembly;
 use super::figures;
-use super::record::{Comparison, RunCounts};
-use crate::analysis::decision::comparisons::{Demand, SLACK, Test};
-use crate::analysis::decision::{Decision, Reason};
+use super::record::{Comparison, Objection, RunCounts};
+use crate::analysis::decision::comparisons::{self, Demand, ModelLook, SLACK, Test};
+use crate::analysis::decision::{Decision, Reason, fairness};
 use crate::analysis::stats::FEWEST_UNITS;
 use crate::base::text::count;
+use crate::format::study::Version;
 use crate::format::study::rule::{Among, Direction};
 use crate::format::trial::{Role, metric};
 
 pub fn decision(assembly: &Assembly, runs: &RunCounts) -> Vec<String> {
-    let tests = &assembly.ruling.result.tests;
+    let tests = &assembly.ruling.tests;
     let described = |test| DescribedTest::new(assembly, test);
     let sentences = match assembly.ruling.decision {
         Decision::Incomplete if !assembly.ruling.is_over => vec![unfinished(runs)],
@@ -34,7 +35,10 @@ pub fn decision(assembly: &Assembly, runs: &RunCounts) -> Vec<String> {
                 Demand::KeepAccuracy if !claims_passes => {
                     Some(DescribedTest::new(assembly, &group[0]).accuracy_held())
                 }
-                Demand::KeepAccuracy | Demand::KeepUp(_) => None,
+                Demand::KeepUp(_) if assembly.version != Version::V1 => {
+                    Some(DescribedTest::new(assembly, &group[0]).kept_up())
+                }
+                Demand::KeepAccuracy | Demand::KeepUp(_) | Demand::BeatWhereLoaded(_) => None,
             };
             tests
                 .chunk_by(|a, b| (a.model, a.demand) == (b.model, b.demand))
@@ -51,6 +55,12 @@ pub fn decision(assembly: &Assembly, runs: &RunCounts) -> Vec<String> {
     };
     let leak = (!runs.holdout_text.is_empty()).then(|| leak(&runs.holdout_text));
     leak.into_iter().chain(sentences).collect()
+}
+
+/// Says why a test that rule 1 did not make would have failed.
+pub fn objection(assembly: &Assembly, test: &Test) -> Option<Objection> {
+    let reason = test.failure?;
+    Some(Objection { reason, explanation: DescribedTest::new(assembly, test).failure(reason) })
 }
 
 fn leak(runs: &[String]) -> String {
@@ -116,6 +126,13 @@ impl<'a> DescribedTest<'a> {
         ))
     }
 
+    fn kept_up(&self) -> String {
+        let (metric, effect) = (self.metric(), figures::effect(&self.numbers));
+        self.sentence(format!(
+            "this version keeps up with the admitted one: {metric} changed by {effect}."
+        ))
+    }
+
     fn failure(&self, reason: Reason) -> String {
         let (metric, control, minimum) = (self.metric(), self.control(), self.minimum());
         let effect = figures::effect(&self.numbers);
@@ -123,6 +140,21 @@ impl<'a> DescribedTest<'a> {
         self.sentence(match reason {
             Reason::Harm => format!("the skill made things worse: {change}, the opposite of the claim."),
             Reason::AccuracyDrop => self.accuracy_drop(),
+            Reason::Regression if self.assembly.version != Version::V1 => {
+                format!("this version falls too far behind the admitted one: {change}.")
+            }
+            Reason::UnevenVoids => format!(
+                "the skill had more second tries than its controls: {} more of its runs were void after \
+                 work began, and were made again. With those counted as the worst, {change}, which is \
+                 not enough.",
+                fairness::charge_voids(&self.model()).map_or(0, |charged| charged.excess)
+            ),
+            Reason::PlaceboNotLoaded => self.not_loaded(&change),
+            Reason::Blowups => self.blowups(&change),
+            Reason::Futile => format!(
+                "an admission had become unlikely, so the study stopped: {change}, and the minimum is \
+                 {minimum}. This does not show that the skill has no effect."
+            ),
             Reason::Regression => format!("this version is clearly worse than the admitted one: {change}."),
             Reason::Ceiling => format!(
                 "these tasks cannot show the effect: with {control}, {metric} already averages {}, which leaves no room for the minimum of {minimum}. The change was {effect}; the claim needs tasks with more room.",
@@ -148,6 +180,37 @@ impl<'a> DescribedTest<'a> {
         })
     }
 
+    fn not_loaded(&self, change: &str) -> String {
+        let model = self.model();
+        let placebo = model.runs().series[self.test.control].as_ref();
+        let alone = count(placebo.map_or(0, |runs| fairness::loaded_alone(&model, runs)), "block");
+        let rest = match self.numbers.effect.interval {
+            Some(_) => format!("That leaves too little: {change}"),
+            None => format!(
+                "Both were loaded in {}, too few to compare them",
+                self.test.contrast.wanted
+            ),
+        };
+        format!(
+            "the agent loaded the skill but not {} in {alone}, where it was only a second `off`. {rest}.",
+            self.control()
+        )
+    }
+
+    fn blowups(&self, change: &str) -> String {
+        let [ours, theirs] = self.numbers.blowups.unwrap_or_default();
+        format!(
+            "the skill has more blowups than {}: {ours} against {theirs} runs over three times their \
+             task's median. The whole interval must then reach the minimum of {}, but {change}.",
+            self.control(),
+            self.minimum()
+        )
+    }
+
+    fn model(&self) -> ModelLook<'a> {
+        self.assembly.models().nth(self.test.model).expect("a test is of one of the models")
+    }
+
     fn too_few_units(&self) -> String {
         let Comparison { effect, unit, among, scale, .. } = &self.numbers;
         let estimate = effect
@@ -165,7 +228,7 @@ impl<'a> DescribedTest<'a> {
 
     fn accuracy_drop(&self) -> String {
         let margin = self.assembly.rule.accuracy_margin;
-        let why = match self.test.gain {
+        let why = match self.test.gain().estimate {
             Some(gain) if gain < -margin.size() - SLACK => {
                 format!("more than the margin of {margin} allows")
             }
@@ -194,8 +257,12 @@ impl<'a> DescribedTest<'a> {
     }
 
     fn metric(&self) -> String {
-        let among =
-            if self.numbers.among == Among::Passed { " (where both runs passed)" } else { "" };
+        let among = match (self.numbers.among, self.test.demand) {
+            (Among::Passed, Demand::BeatWhereLoaded(_)) => " (where both were loaded and passed)",
+            (Among::Passed, _) => " (where both runs passed)",
+            (Among::All, Demand::BeatWhereLoaded(_)) => " (where both were loaded)",
+            (Among::All, _) => "",
+        };
         format!("`{}`{among}", self.numbers.metric)
     }
 
@@ -217,16 +284,16 @@ impl<'a> DescribedTest<'a> {
 
     fn reaches_minimum(&self) -> bool {
         self.test
-            .gain
+            .gain()
+            .estimate
             .zip(self.numbers.minimum_effect)
             .is_some_and(|(gain, minimum)| gain >= minimum.size() - SLACK)
     }
 
     fn gain_over_off(&self) -> String {
-        let mut tests = self.assembly.ruling.result.tests.iter();
         let off =
-            tests.find(|test| (test.model, test.demand) == (self.test.model, self.test.demand));
-        let gain = off.and_then(|test| test.gain).unwrap_or(0.0);
+            comparisons::against_off(&self.assembly.ruling.tests, self.assembly.sample, self.test);
+        let gain = off.and_then(|test| test.gain().estimate).unwrap_or(0.0);
         figures::size(self.numbers.scale, gain)
     }
 

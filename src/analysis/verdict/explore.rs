@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use super::assemble::Assembly;
 use super::record::{RunCounts, Verdict};
 use crate::analysis::decision;
-use crate::analysis::decision::looks::Look;
 use crate::analysis::decision::observation::{Arm, ArmRuns, Observation, Observations, Slot};
 use crate::analysis::decision::sample::{self, ModelSample, Sample, Series};
 use crate::error::{Error, Result};
 use crate::format::study::Version;
+use crate::format::study::looks::{Look, Schedule};
 use crate::format::study::rule::Rule;
 use crate::format::trial::{Block, Role};
 
 /// The rule for results that have no lock to name one.
-const VERSION: Version = Version::V1;
+const VERSION: Version = Version::V2;
 
 /// A run that has no grade, and so leaves a gap in its block.
 pub struct Gap<'a> {
@@ -40,9 +40,10 @@ pub fn of_results(
     sample::check_values(rule, &observations)?;
     let models =
         (0..observations.models.len()).map(|model| sample_of(rule, &observations, model, gaps));
-    let sample = Sample { arms: observations.arms.clone(), models: models.collect::<Result<_>>()? };
-    let look =
-        Look { trial: blocks().map(|block| block.trial).max().unwrap_or(0), level: rule.alpha };
+    let (arms, tasks) = (observations.arms.clone(), observations.tasks.len());
+    let sample = Sample { arms, tasks, models: models.collect::<Result<_>>()? };
+    let most_blocks = sample.models.iter().map(|model| model.slots.len()).max().unwrap_or(1);
+    let look = Look { blocks: most_blocks, level: rule.alpha };
     let void = gaps.iter().filter(|gap| gap.is_void).count();
     let counts = RunCounts {
         planned: graded.len() + gaps.len(),
@@ -52,9 +53,21 @@ pub fn of_results(
         ungraded: gaps.len() - void,
         ..RunCounts::default()
     };
-    let ruling = decision::decide(VERSION, rule, &sample, vec![look], look.trial);
-    let assembly = Assembly { rule, observations: &observations, sample: &sample, ruling: &ruling };
-    Ok(Verdict { exploratory: true, ..assembly.verdict(name, counts) })
+    // With one look, the rule has no boundary but that look's level.
+    let schedule = Schedule { level: rule.alpha, c: 0.0, looks: vec![look] };
+    let ruling = &decision::decide(VERSION, rule, &sample, &schedule);
+    let assembly = Assembly {
+        version: VERSION,
+        exploratory: true,
+        rule,
+        observations: &observations,
+        sample: &sample,
+        ruling,
+    };
+    let mut verdict = assembly.verdict(name, counts);
+    verdict.look.trial = blocks().map(|block| block.trial).max().unwrap_or(0);
+    verdict.count_voids(gaps.iter().filter(|gap| gap.is_void).map(|gap| (gap.block, gap.arm)));
+    Ok(verdict)
 }
 
 /// A model's blocks are those that any of its deciding arms has, graded or not.
@@ -70,7 +83,7 @@ fn sample_of(
     let mut series_of = |(arm, runs): (&Arm, &ArmRuns)| {
         let ungraded = gaps.iter().filter(|gap| gap.arm == arm.name).filter_map(|gap| {
             let task = observations.tasks.binary_search(&gap.block.task.as_str()).ok()?;
-            Some(Slot { task, trial: gap.block.trial })
+            Some(Slot { task, trial: gap.block.trial, place: 0 })
         });
         let own: Vec<Slot> = runs.iter().map(|(slot, _)| *slot).chain(ungraded).collect();
         if own.is_empty() && matches!(arm.role, Role::On | Role::Off) {
@@ -89,5 +102,5 @@ fn sample_of(
     let series = arms.map(&mut series_of).collect::<Result<_>>()?;
     slots.sort_unstable();
     slots.dedup();
-    Ok(ModelSample { slots, series, copies_through: 0 })
+    Ok(ModelSample { slots, series, ..ModelSample::default() })
 }

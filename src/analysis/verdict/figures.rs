@@ -29,6 +29,13 @@ pub fn interval(scale: Scale, effect: &Estimate) -> String {
     effect.interval.map_or(NONE.into(), ends)
 }
 
+/// `+23.6 to +53.1 (99.2%)`, or `n/a`.
+pub fn interval_at_level(comparison: &Comparison) -> String {
+    let Comparison { scale, effect, level, .. } = comparison;
+    let level = effect.interval.map(|_| format!(" ({})", confidence(*level)));
+    interval(*scale, effect) + &level.unwrap_or_default()
+}
+
 /// `+38.3 points (95% interval +23.6 to +53.1)`.
 pub fn effect(comparison: &Comparison) -> String {
     let Comparison { scale, effect, level, .. } = comparison;

@@ -2,6 +2,7 @@
 //!
 //! Studies and `analyze` both ask `decision`, and `assemble` writes up the look at which it stopped.
 
+mod any_text;
 mod assemble;
 mod breakdown;
 pub(super) mod claims;

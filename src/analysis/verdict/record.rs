@@ -6,13 +6,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::analysis::decision::{Decision, Estimate, Reason, Scale, Tally};
+use crate::analysis::decision::{Decision, Estimate, Reason, Scale, State, Tally};
 use crate::base::text::keywords;
 use crate::error::Exit;
+use crate::format::study::Version;
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction, Margin, MinimumEffect, Unit};
 use crate::format::transcript::Outage;
-use crate::format::trial::Role;
+use crate::format::trial::{Block, Role};
 use crate::format::withdrawal::Retirement;
 
 keywords! {
@@ -29,6 +30,8 @@ keywords! {
     pub enum Purpose {
         Primary = "primary",
         Guard = "guard",
+        /// A primary against a placebo again, on the blocks where both were loaded.
+        BothLoaded = "both_loaded",
         Secondary = "secondary",
     }
 }
@@ -55,14 +58,24 @@ pub struct Verdict {
     /// The results come from elsewhere, and nothing was registered.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub exploratory: bool,
+    /// The version of the rule that decided.
+    pub rule: Version,
     pub notes: Vec<Note>,
     /// Sentences on whatever else a reader should know. None of them changes the decision.
     pub remarks: Vec<String>,
+    /// What the short verdict shows: the remarks that bear on trust, and the known limits of rule 1.
+    pub cautions: Vec<String>,
+    /// Under rule 1: where an admission rests on second tries or on unloaded placebos. The gate refuses it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objections: Vec<Objection>,
     #[serde(flatten)]
     pub registration: Option<Registration>,
     /// The two-sided level of the primary intervals, after earlier attempts and looks took their share.
     pub level: f64,
     pub look: LookTaken,
+    /// When each control was beaten, and got no more runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub closed: Vec<Closed>,
     pub accuracy_margin: Margin,
     pub runs: RunCounts,
     pub arms: Vec<ArmResult>,
@@ -70,6 +83,12 @@ pub struct Verdict {
     pub comparisons: Vec<Comparison>,
     /// The primaries against `off`, on the tasks of each exposure.
     pub exposure: Vec<ExposureGroup>,
+    /// How much of the gain over `off` the placebo `matched` got too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub any_text: Vec<AnyText>,
+    /// Each wording of a placebo against `off`, on the tasks that it was dealt to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub wordings: Vec<Wording>,
     pub tasks: Vec<TaskResult>,
     /// Only those that failed in some run.
     pub checks: Vec<CheckResult>,
@@ -98,9 +117,49 @@ impl Verdict {
         models
     }
 
+    /// Counts void attempts, each given by its block and arm.
+    pub(super) fn count_voids<'a>(&mut self, voids: impl Iterator<Item = (&'a Block, &'a str)>) {
+        for (block, name) in voids {
+            let mut arms = self.arms.iter_mut();
+            if let Some(arm) = arms.find(|arm| arm.model == block.model && arm.arm == name) {
+                arm.voids.attempts += 1;
+            }
+        }
+    }
+
     pub fn comparisons_for(&self, role: Purpose) -> impl Iterator<Item = &Comparison> {
         self.comparisons.iter().filter(move |comparison| comparison.role == role)
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Objection {
+    pub reason: Reason,
+    pub explanation: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Closed {
+    pub model: String,
+    pub control: String,
+    /// The blocks of the look that closed it.
+    pub blocks: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AnyText {
+    pub model: String,
+    pub metric: String,
+    /// The placebo's gain over `off` as a share of the skill's, on the blocks that all three have.
+    pub share: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Wording {
+    /// Counted from 1.
+    pub wording: usize,
+    #[serde(flatten)]
+    pub comparison: Comparison,
 }
 
 /// What only a registered study has.
@@ -132,8 +191,10 @@ pub struct LookTaken {
     /// Counted from 1, among the looks that were not struck out.
     pub number: usize,
     pub of: usize,
-    /// The last trial round that counts.
+    /// The last trial round that counts, in whole or in part.
     pub trial: u32,
+    /// The blocks of each model that it covers.
+    pub blocks: usize,
     pub stopped_early: bool,
 }
 
@@ -177,8 +238,19 @@ pub struct ArmResult {
     pub permission_denials: u64,
     /// Runs that failed by a timeout, a crash or a limit.
     pub cut_short: usize,
+    pub voids: Voids,
     /// The mean of each primary and secondary metric, over the runs that have it.
     pub means: BTreeMap<String, f64>,
+}
+
+/// The void attempts of one arm.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Voids {
+    pub attempts: usize,
+    /// The runs that count and got a second try after their work had begun.
+    pub retried: usize,
+    /// Those of them that rule 2 counts as the worst, because the controls had fewer.
+    pub charged: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -200,6 +272,15 @@ pub struct Comparison {
     /// `None` where nothing is demanded.
     pub met: Option<bool>,
     pub reason: Option<Reason>,
+    /// Only where rule 2 demands something.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
+    /// With `state`: the blocks of the look that closed it or ended the study.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_blocks: Option<usize>,
+    /// For a relative saving under rule 2: the blowups of `arm` and of the control.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blowups: Option<[usize; 2]>,
     pub scale: Scale,
     /// The way that is better, which a secondary metric does not say.
     pub direction: Option<Direction>,

@@ -4,15 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::assemble::Assembly;
 use super::record::{Reading, Registration, RunCounts, Verdict};
-use super::{claims, remarks};
+use super::{any_text, claims, explain, remarks};
 use crate::analysis::decision::observation::Observations;
-use crate::analysis::decision::{Replay, sample, with_zeros};
+use crate::analysis::decision::{Decision, Replay, Ruling, rule1, sample, with_zeros};
 use crate::analysis::stats;
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::log::{Flag, Logs, Outcome, Run};
 use crate::format::study::rule::Rule;
-use crate::format::study::{Lock, StudyName};
+use crate::format::study::{Lock, StudyName, Version};
 use crate::format::trial::metric;
 use crate::format::withdrawal::Withdrawal;
 
@@ -29,15 +29,30 @@ pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
     let runs = &*with_zeros(lock, runs);
     let rule = &with_preference(&lock.terms.rule, runs);
     let Replay { observations, sample, ruling } = &Replay::new(lock, rule, runs)?;
-    let assembly = Assembly { rule, observations, sample, ruling };
-    let counts = count(lock, runs, observations, assembly.through(), ruling.is_over);
-    let mut verdict = assembly.verdict(lock.study.as_str(), counts);
+    let assembly =
+        Assembly { version: lock.version, exploratory: false, rule, observations, sample, ruling };
+    let mut verdict =
+        assembly.verdict(lock.study.as_str(), count(lock, runs, observations, ruling));
+    let voids = runs.iter().filter(|run| matches!(run.outcome, Outcome::Void { .. }));
+    verdict.count_voids(voids.map(|run| (&run.block, run.arm.as_str())));
+    match lock.version {
+        Version::V1 if ruling.decision == Decision::Admit => {
+            let failed = rule1::objections(rule, sample, ruling);
+            verdict
+                .objections
+                .extend(failed.iter().filter_map(|test| explain::objection(&assembly, test)));
+            verdict.objections.sort_by_key(|objection| objection.reason);
+            verdict.objections.dedup_by_key(|objection| objection.reason);
+        }
+        Version::V1 => {}
+        Version::V2 => any_text::add(&assembly, lock, &mut verdict),
+    }
     let exposures: HashMap<&str, _> =
         lock.suite.tasks.iter().map(|task| (task.name.as_str(), task.exposure)).collect();
     let exposures: Vec<_> = observations.tasks.iter().map(|task| exposures[task]).collect();
     verdict.exposure = assembly.exposure_groups(&exposures);
     verdict.registration = Some(registration(lock, runs, &verdict));
-    verdict.remarks.extend(remarks::on_study(lock, runs, observations, &verdict));
+    remarks::on_study(lock, runs, observations, &verdict).add_to(&mut verdict);
     Ok(verdict)
 }
 
@@ -50,18 +65,16 @@ fn with_preference(rule: &Rule, runs: &[Run]) -> Rule {
     claims::without_repeats(rule)
 }
 
-fn count(
-    lock: &Lock,
-    runs: &[Run],
-    counted: &Observations,
-    through: u32,
-    is_over: bool,
-) -> RunCounts {
-    let planned = lock.planned_runs();
+fn count(lock: &Lock, runs: &[Run], counted: &Observations, ruling: &Ruling) -> RunCounts {
+    let is_due = |run: &Run| {
+        let model = counted.models.iter().position(|model| *model == run.block.model)?;
+        let arm = counted.arms.iter().position(|arm| arm.name == run.arm)?;
+        Some(counted.slot(&run.block)?.place < ruling.due[model][arm])
+    };
     let mut counts = RunCounts {
-        planned,
+        planned: lock.planned_runs(),
         graded: counted.all().count(),
-        due: planned / lock.terms.trials as usize * through as usize,
+        due: ruling.runs_due(),
         ..RunCounts::default()
     };
     let mut worked = BTreeSet::new();
@@ -69,8 +82,8 @@ fn count(
         if let Outcome::Void { cause, .. } = run.outcome {
             counts.void += 1;
             *counts.void_by_cause.entry(cause).or_default() += 1;
-        } else if run.block.trial > through {
-            counts.past_stop.extend(is_over.then(|| run.id.clone()));
+        } else if is_due(run) != Some(true) {
+            counts.past_stop.extend(ruling.is_over.then(|| run.id.clone()));
         } else if counts.graded < counts.due {
             worked.insert((&run.block, &run.arm));
         }

@@ -29,6 +29,12 @@ pub enum Entry {
         /// The digest of the last line of each journal that was there.
         after: BTreeMap<String, Digest>,
     },
+    /// A block's sampling seed, drawn when it first runs. Version 1 takes its seeds from the lock.
+    Seed {
+        #[serde(flatten)]
+        block: Block,
+        seed: u64,
+    },
     /// Written before the agent starts, so that no attempt can vanish.
     Start {
         run: String,
@@ -125,6 +131,12 @@ impl Journal {
         self.entries()
             .filter_map(|entry| if let Entry::Budget { usd } = entry { Some(*usd) } else { None })
             .last()
+    }
+
+    pub fn seeds(&self) -> impl Iterator<Item = (&Block, u64)> {
+        self.entries().filter_map(|entry| {
+            if let Entry::Seed { block, seed } = entry { Some((block, *seed)) } else { None }
+        })
     }
 
     pub fn ranked(&self) -> impl Iterator<Item = &Ranked> {

@@ -30,12 +30,14 @@ pub struct Form {
     /// Terms that no placebo and no instruction may hold.
     #[serde(default)]
     pub mechanism: List<String>,
+    /// Version 2: the generated placebos to run. Default `[matched, shuffled]`; `[matched]` makes three arms.
+    pub placebos: Option<List<String>>,
     /// The suite's folder, or `starter`. A suite outside the collection is private.
     pub tasks: String,
     pub agent: AgentForm,
     /// The metrics that decide. All must be met.
     pub primary: List<PrimaryForm>,
-    /// Runs of each arm on each task.
+    /// The most runs of each arm on each task.
     #[serde(deserialize_with = "number")]
     pub trials: u32,
     /// Metrics that are reported and never decide.
@@ -46,7 +48,7 @@ pub struct Form {
     pub alpha: Option<f64>,
     /// How far the pass rate may fall. Default `10 points`.
     pub accuracy_margin: Option<Margin>,
-    /// Times that the study may stop, from 1 to 5. Default 1.
+    /// The most times that the study may stop: 1 to 20, default 20. In version 1: 1 to 5, default 1.
     #[serde(default, deserialize_with = "optional_number")]
     pub looks: Option<u32>,
     /// `block` speaks of these tasks, `task` of tasks like them. Default `block`.

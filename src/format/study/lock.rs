@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::looks::{self, PreviousMargins, Schedule};
 use super::terms::Delivery;
 use super::{StudyName, Terms, Version};
 use crate::base::files::{self, Digest};
@@ -38,6 +39,12 @@ pub struct Lock {
     pub background: Vec<LockedBackground>,
     pub suite: LockedSuite,
     pub generators: Generators,
+    /// The looks of rule 2. A version 1 lock has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Schedule>,
+    /// From the full study that an update rests on. Where there is none, the margin is the minimum effect.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub previous_margins: PreviousMargins,
     /// The price of each model that has one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub prices: BTreeMap<String, Price>,
@@ -221,8 +228,14 @@ impl Lock {
             (!rule.primary.is_empty(), "it has no primary metric"),
             (super::rule::check_alpha(rule.alpha).is_ok(), "its alpha is out of range"),
             (
-                (1..=super::rule::MAX_LOOKS.min(self.terms.trials)).contains(&rule.looks),
+                (1..=Terms::most_looks(self.version, self.terms.trials)).contains(&rule.looks),
                 "its looks do not fit its trials",
+            ),
+            (
+                self.schedule.as_ref().map_or(self.version == Version::V1, |schedule| {
+                    self.version != Version::V1 && schedule.is_sound(self.blocks())
+                }),
+                "its schedule does not fit its version, tasks and trials",
             ),
             (self.attempt >= 1, "attempts are counted from 1"),
             (
@@ -246,6 +259,23 @@ impl Lock {
     pub fn folders(&self) -> impl Iterator<Item = &LockedFolder> {
         let arms = self.arms.iter().filter_map(|arm| arm.folder.as_ref());
         arms.chain(self.background.iter().map(|skill| &skill.folder))
+    }
+
+    /// Whether the judges rank an arm's runs against those of the others.
+    pub fn is_ranked(&self, arm: &LockedArm) -> bool {
+        self.terms.judge.as_ref().is_some_and(|judge| judge.preference.is_some())
+            && (arm.role.decides() || (arm.role == Role::Previous && self.version != Version::V1))
+    }
+
+    /// The blocks of one model, if the study does not stop early.
+    pub fn blocks(&self) -> usize {
+        self.suite.tasks.len().saturating_mul(self.terms.trials as usize)
+    }
+
+    /// The task and the trial of each of those blocks, in the order that they run.
+    pub fn block_order(&self) -> Vec<(&str, u32)> {
+        let tasks: Vec<&str> = self.suite.tasks.iter().map(|task| task.name.as_str()).collect();
+        looks::block_order(self.terms.seed, &tasks, self.terms.trials)
     }
 
     /// The runs of a study that does not stop early.

@@ -2,6 +2,7 @@
 
 mod form;
 pub mod lock;
+pub mod looks;
 mod name;
 pub mod preregistration;
 pub mod rule;
@@ -12,7 +13,7 @@ mod version;
 pub use lock::Lock;
 pub use name::StudyName;
 pub use preregistration::Preregistration;
-pub use terms::Terms;
+pub use terms::{Terms, arms_of};
 pub use values::{Dollars, List};
 pub use version::Version;
 

@@ -12,7 +12,6 @@ use crate::format::trial::metric;
 
 pub const DEFAULT_ALPHA: f64 = 0.05;
 pub const DEFAULT_ACCURACY_MARGIN: Margin = Margin(10.0);
-pub const MAX_LOOKS: u32 = 5;
 
 keywords! {
     pub enum Direction {

@@ -12,6 +12,7 @@ use crate::base::files::Digest;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::pricing::Price;
+use crate::format::trial::{GENERATED_PLACEBOS, OFF, ON, PREVIOUS, Role};
 
 /// The value of `tasks` that names the suite shipped in the binary.
 pub const STARTER_SUITE: &str = "starter";
@@ -25,6 +26,9 @@ pub struct Terms {
     pub delivery: Delivery,
     /// Terms that no placebo may hold.
     pub mechanism: Vec<String>,
+    /// The generated placebos that are run, in the order of [`GENERATED_PLACEBOS`].
+    #[serde(default = "every_placebo", skip_serializing_if = "is_every_placebo")]
+    pub placebos: Vec<String>,
     /// The suite's folder, relative to the collection. A suite outside it is private.
     pub tasks: String,
     pub agent: AgentSpec,
@@ -60,7 +64,33 @@ pub struct Terms {
     pub triggers: Option<TriggerPrompts>,
 }
 
+pub fn every_placebo() -> Vec<String> {
+    GENERATED_PLACEBOS.map(String::from).into()
+}
+
+fn is_every_placebo(placebos: &[String]) -> bool {
+    placebos == GENERATED_PLACEBOS
+}
+
+/// The name and role of each arm that a claim gives, in the lock's order. An author's own placebos are further arms.
+pub fn arms_of(terms: &Terms) -> Vec<(&str, Role)> {
+    let placebos = terms.placebos.iter().map(|name| (name.as_str(), Role::Placebo));
+    let role = |name: &str| if name == PREVIOUS { Role::Previous } else { Role::Comparison };
+    let compared = terms.compare.keys().map(|name| (name.as_str(), role(name)));
+    [(OFF, Role::Off)].into_iter().chain(placebos).chain([(ON, Role::On)]).chain(compared).collect()
+}
+
 impl Terms {
+    /// Whether a placebo is run: every one of the author's own, and the generated ones that the claim lists.
+    pub fn runs_placebo(&self, name: &str) -> bool {
+        !GENERATED_PLACEBOS.contains(&name) || self.placebos.iter().any(|listed| listed == name)
+    }
+
+    /// The most looks that it may take. Rule 1 looks only after a round of trials.
+    pub fn most_looks(version: Version, trials: u32) -> u32 {
+        if version == Version::V1 { version.most_looks().min(trials) } else { version.most_looks() }
+    }
+
     /// An audit studies someone else's skill, and admits nothing to the collection.
     pub fn is_audit(&self) -> bool {
         matches!(self.skill, SkillSource::Audit(_))

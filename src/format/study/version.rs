@@ -40,6 +40,15 @@ impl Version {
         })
     }
 
+    /// The looks of a claim that names none.
+    pub fn default_looks(self) -> u32 {
+        if self == Self::V1 { 1 } else { self.most_looks() }
+    }
+
+    pub fn most_looks(self) -> u32 {
+        if self == Self::V1 { 5 } else { 20 }
+    }
+
     pub fn is_first(&self) -> bool {
         *self == Self::V1
     }

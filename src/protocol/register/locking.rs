@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::draft::{Draft, read_skill};
+use crate::analysis::decision;
 use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Result};
 use crate::execution::agent::{self, local};
@@ -15,8 +16,8 @@ use crate::format::study::lock::{
     LockedTask, ModelPins, Origin,
 };
 use crate::format::study::terms::{AgentKind, AgentSpec, Comparison, Delivery};
-use crate::format::study::{Lock, Terms};
-use crate::format::trial::{MATCHED, OFF, ON, PREVIOUS, Role, SHUFFLED};
+use crate::format::study::{Lock, Terms, arms_of};
+use crate::format::trial::{MATCHED, OFF, ON, Role, SHUFFLED};
 use crate::materials::placebo;
 use crate::provenance::{attempts, exposure};
 
@@ -70,11 +71,12 @@ impl Draft {
         let background = builder.background()?;
         let earlier_attempts =
             attempts::earlier_attempts(&self.collection, &self.study, &self.whole_skill)?;
+        let attempt = earlier_attempts.len() as u32 + 1;
         let lock = Lock {
             version: self.terms.version,
             study: self.study.clone(),
             preregistration: self.claim.digest(),
-            attempt: earlier_attempts.len() as u32 + 1,
+            attempt,
             earlier_attempts,
             terms: self.terms.clone(),
             skill: self.locked_skill(),
@@ -89,6 +91,8 @@ impl Draft {
                 schedule: schedule::VERSION,
                 avoided_words: self.avoided_words.clone(),
             },
+            schedule: decision::lock_schedule(&self.terms, self.suite.tasks.len(), attempt),
+            previous_margins: BTreeMap::new(),
             prices: self.prices()?,
             model_files: self.model_files()?,
             digest: files::Digest::of([]),
@@ -257,7 +261,7 @@ impl Builder<'_> {
         };
         self.check(&draft.skill, draft.terms.delivery, &["skill"])?;
         let mut arms = vec![arm(OFF, Role::Off, Origin::Nothing, None)];
-        for (name, files) in placebos {
+        for (name, files) in placebos.iter().filter(|(name, _)| draft.terms.runs_placebo(name)) {
             let generated = [MATCHED, SHUFFLED].contains(&name.as_str());
             let folder = self.keep(
                 format!("{}/{name}", draft.study.placebos_folder()),
@@ -273,7 +277,8 @@ impl Builder<'_> {
         }
         let on = self.copy(ON, draft.skill.files().clone(), true);
         arms.push(arm(ON, Role::On, Origin::Skill, Some(on.clone())));
-        for (name, comparison) in &draft.terms.compare {
+        for (name, role) in arms_of(&draft.terms) {
+            let Some(comparison) = draft.terms.compare.get(name) else { continue };
             let keys = ["compare", name];
             let (origin, delivery, folder) = match comparison {
                 Comparison::Path(path) => {
@@ -295,7 +300,6 @@ impl Builder<'_> {
                     (Origin::Generated, None, files.map(|files| self.copy(name, files, true)))
                 }
             };
-            let role = if name == PREVIOUS { Role::Previous } else { Role::Comparison };
             arms.push(LockedArm { delivery, ..arm(name, role, origin, folder) });
         }
         Ok(arms)

@@ -77,11 +77,12 @@ pub fn register(
     repo.check_can_commit()?;
 
     let generated = draft.generate()?;
-    let placebos = placebos(&draft, &generated)?;
+    let mut placebos = placebos(&draft, &generated)?;
     if placebos.iter().any(|placebo| placebo.findings.iter().any(LintFinding::fails)) {
         return Ok(Registration::PlacebosFail(placebos));
     }
     refuse_edited(&draft, &placebos, &generated)?;
+    placebos.retain(|placebo| draft.terms.runs_placebo(&placebo.arm));
     let named: Vec<(String, Tree)> =
         placebos.iter().map(|placebo| (placebo.arm.clone(), placebo.files.clone())).collect();
     let locked = draft.lock(&named)?;

@@ -1,7 +1,8 @@
-//! How far each run of a study has come.
+//! How far each run of a study has come, and what is left of those that are due.
 
 use std::collections::{HashMap, HashSet};
 
+use crate::analysis::decision::Due;
 use crate::execution::schedule::Planned;
 use crate::format::log::journal::Entry;
 use crate::format::log::{Logs, Run};
@@ -13,6 +14,7 @@ pub struct Completion<'a> {
     latest: HashMap<(&'a Block, &'a str), &'a Run>,
     ranked: HashSet<&'a Block>,
     started: HashSet<&'a str>,
+    seeds: HashMap<&'a Block, u64>,
 }
 
 impl<'a> Completion<'a> {
@@ -24,7 +26,8 @@ impl<'a> Completion<'a> {
         let started = logs.journal.entries().filter_map(|entry| {
             if let Entry::Start { run, .. } = entry { Some(run.as_str()) } else { None }
         });
-        Self { lock, latest, ranked, started: started.collect() }
+        let seeds = logs.journal.seeds().chain(logs.runs.iter().map(|run| (&run.block, run.seed)));
+        Self { lock, latest, ranked, started: started.collect(), seeds: seeds.collect() }
     }
 
     pub(super) fn latest(&self, block: &Block, arm: &str) -> Option<Run> {
@@ -36,20 +39,9 @@ impl<'a> Completion<'a> {
         self.started.contains(id)
     }
 
-    /// The runs that these blocks still lack, up to a trial.
-    pub(super) fn missing<'p>(
-        &self,
-        blocks: impl IntoIterator<Item = &'p Planned>,
-        through: u32,
-    ) -> usize {
-        let due = blocks.into_iter().filter(|planned| planned.block.trial <= through);
-        due.map(|planned| self.missing_runs(&planned.block)).sum()
-    }
-
-    fn missing_runs(&self, block: &Block) -> usize {
-        let graded =
-            |arm: &str| self.latest.get(&(block, arm)).is_some_and(|run| run.passed().is_some());
-        self.lock.arms.iter().filter(|arm| !graded(&arm.name)).count()
+    /// The seed that a block already has.
+    pub(super) fn seed(&self, block: &Block) -> Option<u64> {
+        self.seeds.get(block).copied()
     }
 
     pub(super) fn needs_ranking(&self, block: &Block) -> bool {
@@ -57,15 +49,32 @@ impl<'a> Completion<'a> {
             && !self.ranked.contains(block)
     }
 
-    pub fn is_finished(&self, block: &Block) -> bool {
-        self.missing_runs(block) == 0 && !self.needs_ranking(block)
+    /// The runs that these blocks still lack.
+    pub(super) fn missing<'p>(&self, blocks: impl IntoIterator<Item = &'p Planned>) -> usize {
+        let missing = |planned: &Planned| {
+            let latest = |arm: usize| {
+                self.latest.get(&(&planned.block, self.lock.arms[arm].name.as_str())).copied()
+            };
+            planned.arms.iter().filter(|arm| latest(**arm).and_then(Run::passed).is_none()).count()
+        };
+        blocks.into_iter().map(missing).sum()
     }
 
-    pub(super) fn unfinished<'p>(&self, blocks: &[&'p Planned], through: u32) -> Vec<&'p Planned> {
+    /// Those of these blocks that are due and not finished, without the arms that are not due.
+    pub fn unfinished<'p>(
+        &self,
+        blocks: impl IntoIterator<Item = &'p Planned>,
+        due: &Due,
+    ) -> Vec<Planned> {
+        let only_due = |planned: &Planned| {
+            let mut planned = planned.clone();
+            planned.arms.retain(|arm| planned.place < due.by_arm[planned.model][*arm]);
+            planned
+        };
+        let blocks = blocks.into_iter().filter(|planned| planned.place < due.blocks).map(only_due);
         blocks
-            .iter()
-            .copied()
-            .filter(|planned| planned.block.trial <= through && !self.is_finished(&planned.block))
+            .filter(|planned| !planned.arms.is_empty())
+            .filter(|planned| self.missing([planned]) > 0 || self.needs_ranking(&planned.block))
             .collect()
     }
 }

@@ -21,12 +21,13 @@ pub use completion::Completion;
 use std::num::NonZeroUsize;
 
 use crate::analysis::decision::{self, Due};
-use crate::base::{interrupt, text};
+use crate::analysis::verdict::figures;
+use crate::base::interrupt;
 use crate::error::{Error, Exit, Result};
 use crate::execution::schedule::{self, Planned, Shard};
 use crate::format::collection::Collection;
 use crate::format::log::Logs;
-use crate::format::study::StudyName;
+use crate::format::study::{Lock, StudyName, Version};
 use crate::format::withdrawal::Withdrawal;
 use crate::protocol::register::{self, IfChanged, LoadedStudy};
 use worker::Worker;
@@ -48,15 +49,34 @@ pub trait Observer: Sync {
     fn begin(&self, label: &str, done: usize, total: usize, jobs: usize);
     /// One more of the total is done. `spent_usd` is `None` while no cost is known.
     fn advance(&self, spent_usd: Option<f64>);
+    /// A batch begins. `closed` are the controls that get no more runs, and `most_runs_left` is the worst case.
+    fn look(&self, _closed: &[String], _most_runs_left: usize) {}
     fn note(&self, line: &str);
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Ended {
-    /// The study is over after this trial round.
-    Complete { trial: u32 },
+    /// The study is over. If its rule stopped it early, that was after so much, such as `trial 2 of 6`.
+    Complete { stopped_after: Option<String> },
     /// This shard has nothing more to do until the others finish the look.
     ShareDone,
+}
+
+impl Ended {
+    fn complete(lock: &Lock, due: &Due) -> Self {
+        let is_early = due.blocks < lock.blocks();
+        Self::Complete { stopped_after: is_early.then(|| extent(lock, due)) }
+    }
+}
+
+/// How far a look reaches: `trial 2 of 6`, or under rule 2 `block 18 of 96`.
+pub fn extent(lock: &Lock, due: &Due) -> String {
+    match lock.version {
+        Version::V1 => {
+            format!("trial {} of {}", due.blocks / lock.suite.tasks.len(), lock.terms.trials)
+        }
+        Version::V2 => format!("block {} of {}", due.blocks, lock.blocks()),
+    }
 }
 
 /// Makes the runs that are missing. An outage, the budget or Ctrl-C is an error with exit code 3,
@@ -72,78 +92,80 @@ pub fn run(
     let _shard_lock = shard_lock::acquire(collection, study, shard)?;
     interrupt::listen();
     let plan = schedule::blocks(lock);
-    let own: Vec<&Planned> = plan
-        .iter()
-        .enumerate()
-        .filter(|(place, _)| shard.owns(*place))
-        .map(|(_, block)| block)
-        .collect();
+    let own: Vec<&Planned> = shard.share(&plan).collect();
     let logs = Logs::read(collection, lock)?;
     recorder::publish_ended(collection, lock, &logs, &own)?;
-    let through = match decision::due(lock, &logs.runs)? {
-        Due::Stopped { trial } => return Ok(Ended::Complete { trial }),
-        Due::Through { trial } => trial,
-    };
+    let due = decision::due(lock, &logs.runs)?;
+    if due.is_over {
+        return Ok(Ended::complete(lock, &due));
+    }
     let completion = Completion::of(lock, &logs);
-    if options.shard.is_some() && completion.unfinished(&own, through).is_empty() {
+    let batch = completion.unfinished(shard.share(&plan), &due);
+    if options.shard.is_some() && batch.is_empty() {
         return Ok(Ended::ShareDone);
     }
 
     let sandbox = register::start_sandbox(collection, &lock.terms.tasks, options.no_sandbox)?;
     let runner = runner::Runner::new(collection, &loaded, sandbox, observer)?;
-    let share = completion.missing(own.iter().copied(), through).max(1) as f64
-        / completion.missing(&plan, through).max(1) as f64;
+    let missing = completion.missing(&batch);
+    let share = missing.max(1) as f64
+        / completion.missing(&completion.unfinished(&plan, &due)).max(1) as f64;
     let worker = Worker::open(collection, &runner, &logs, options, share)?;
 
-    let horizon = if options.shard.is_some() { through } else { lock.terms.trials };
-    let total =
-        own.iter().filter(|planned| planned.block.trial <= horizon).count() * lock.arms.len();
-    let done = total - completion.missing(own.iter().copied(), horizon);
-    observer.begin(study.as_str(), done, total, runner.jobs(options.jobs));
-    run_looks(collection, &worker, &own, options, logs, through)
+    let left = if options.shard.is_some() { missing } else { due.most_runs - due.graded };
+    let done = own.len() * lock.arms.len() - completion.missing(shard.share(&plan));
+    observer.begin(study.as_str(), done, done + left, runner.jobs(options.jobs));
+    run_looks(collection, &worker, &own, options, logs, due)
 }
 
-/// Runs `own` blocks up to the trial `through`, and on from look to look while the rule asks for more.
+/// Runs what is due of the `own` blocks, and goes on from look to look while the rule asks for more.
 fn run_looks(
     collection: &Collection,
     worker: &Worker,
     own: &[&Planned],
     options: &Options,
     mut logs: Logs,
-    mut through: u32,
+    mut due: Due,
 ) -> Result<Ended> {
     let (runner, lock) = (worker.runner, worker.runner.lock);
     loop {
-        let before = Completion::of(lock, &logs);
-        pool::for_each(
-            &before.unfinished(own, through),
-            runner.jobs(options.jobs),
-            |planned, halt| worker.block(planned, &before, halt),
-        )?;
-        logs = Logs::read(collection, lock)?;
-        match decision::due(lock, &logs.runs)? {
-            Due::Stopped { trial } => return Ok(Ended::Complete { trial }),
-            _ if !Completion::of(lock, &logs).unfinished(own, through).is_empty() => {
-                return Err(worker.ungraded_error());
-            }
-            Due::Through { .. } if options.shard.is_some() => return Ok(Ended::ShareDone),
-            Due::Through { trial } if trial > through => {
-                runner.observer.note(&format!(
-                    "The look after {} decides nothing yet: going on.",
-                    text::count(through as usize, "trial")
-                ));
-                through = trial;
-            }
-            Due::Through { .. } => {
-                let fault = Error::new(
-                    "every due run is graded, but too many lack a primary metric for a verdict",
-                );
-                return Err(fault
-                    .help(format!("see `sugarpill verdict {}`", lock.study))
-                    .exit(Exit::Incomplete));
-            }
+        if options.shard.is_none() {
+            runner.observer.look(&due.closed, due.most_runs - due.graded);
         }
+        let before = Completion::of(lock, &logs);
+        let batch = before.unfinished(own.iter().copied(), &due);
+        pool::for_each(&batch, runner.jobs(options.jobs), |planned, halt| {
+            worker.block(planned, &before, halt)
+        })?;
+        logs = Logs::read(collection, lock)?;
+        let next = decision::due(lock, &logs.runs)?;
+        if next.is_over {
+            return Ok(Ended::complete(lock, &next));
+        } else if !Completion::of(lock, &logs).unfinished(&batch, &due).is_empty() {
+            return Err(worker.ungraded_error());
+        } else if options.shard.is_some() {
+            return Ok(Ended::ShareDone);
+        } else if next.blocks == due.blocks {
+            return Err(Error::new(
+                "every due run is graded, but too many lack a primary metric for a verdict",
+            )
+            .help(format!("see `sugarpill verdict {}`", lock.study))
+            .exit(Exit::Incomplete));
+        }
+        runner.observer.note(&going_on(lock, &due, &next));
+        due = next;
     }
+}
+
+fn going_on(lock: &Lock, due: &Due, next: &Due) -> String {
+    let closed: Vec<&String> =
+        next.closed.iter().filter(|control| !due.closed.contains(control)).collect();
+    let result = if closed.is_empty() {
+        "decides nothing yet".into()
+    } else {
+        format!("closes {}", figures::names(&closed))
+    };
+    format!("The look after {} {result}: going on.", extent(lock, due))
 }
 
 /// The registered study, if it may be run.

@@ -15,10 +15,11 @@ use super::work::{AgentOutput, RunKey};
 use super::{Completion, Options};
 use crate::error::{Error, Exit, Result};
 use crate::execution::judge::Submission;
-use crate::execution::schedule::Planned;
+use crate::execution::schedule::{self, Planned};
 use crate::format::collection::Collection;
 use crate::format::log::journal::Entry;
 use crate::format::log::{Grading, Logs, Outcome, Run};
+use crate::format::study::Version;
 use crate::format::transcript::Outage;
 
 /// This many ungraded runs in a row stop the work, since the grader or the judges must be down.
@@ -76,6 +77,7 @@ impl<'a> Worker<'a> {
 
     pub fn block(&self, planned: &Planned, completion: &Completion, halt: &Halt) -> Result<()> {
         let lock = self.runner.lock;
+        let planned = &Planned { seed: self.seed(planned, completion)?, ..planned.clone() };
         let mut runs = Vec::new();
         for (position, arm) in (1..).zip(planned.arms.iter().map(|index| &lock.arms[*index])) {
             let key = RunKey {
@@ -86,7 +88,7 @@ impl<'a> Worker<'a> {
                 seed: planned.seed,
             };
             let run = self.arm(key, completion, halt)?;
-            if arm.role.decides() {
+            if lock.is_ranked(arm) {
                 runs.push(run);
             }
         }
@@ -96,6 +98,19 @@ impl<'a> Worker<'a> {
             self.rank(planned, &runs)?;
         }
         Ok(())
+    }
+
+    /// A block's sampling seed. Under version 2 it is drawn and journalled when the block first runs.
+    fn seed(&self, planned: &Planned, completion: &Completion) -> Result<u64> {
+        match (self.runner.lock.version, completion.seed(&planned.block)) {
+            (Version::V1, _) => Ok(planned.seed),
+            (Version::V2, Some(seed)) => Ok(seed),
+            (Version::V2, None) => {
+                let seed = schedule::fresh_seed()?;
+                self.recorder.note(&Entry::Seed { block: planned.block.clone(), seed })?;
+                Ok(seed)
+            }
+        }
     }
 
     /// Runs one arm, retrying outages. Returns a graded or an ungraded run.

@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::study::Check;
 use super::{Finding, Promise};
+use crate::analysis::decision;
 use crate::base::files::{self, Digest, Tree};
 use crate::error::Result;
 use crate::format::study::lock::{LockedArm, LockedFolder, Origin};
 use crate::format::study::terms::SkillSource;
-use crate::format::study::{Lock, Preregistration};
-use crate::format::trial::{MATCHED, OFF, ON, PREVIOUS, Role, SHUFFLED};
+use crate::format::study::{Lock, Preregistration, arms_of};
+use crate::format::trial::Role;
 use crate::protocol::register::Folders;
 
 impl Check<'_> {
@@ -127,8 +128,7 @@ fn irregularities(lock: &Lock) -> Vec<String> {
         .filter(|arm| !is_regular(lock, arm))
         .map(|arm| format!("the arm `{}` is not what the claim gives", arm.name))
         .collect();
-    let due =
-        [OFF, MATCHED, SHUFFLED, ON].into_iter().chain(terms.compare.keys().map(String::as_str));
+    let due = arms_of(terms).into_iter().map(|(name, _)| name);
     faults.extend(
         due.filter(|name| lock.arm(name).is_none())
             .map(|name| format!("the arm `{name}` is missing")),
@@ -151,6 +151,14 @@ fn irregularities(lock: &Lock) -> Vec<String> {
         (
             lock.background.len() == terms.background.len(),
             "its background skills are not the claim's",
+        ),
+        (
+            decision::is_as_derived(lock),
+            "its looks and their levels are not those that its terms give",
+        ),
+        (
+            lock.previous_margins.is_empty(),
+            "it sets margins for `previous` that no full study gave",
         ),
         (lock.folders().all(own), "an arm's folder is not the study's own"),
         (
@@ -175,14 +183,14 @@ fn irregularities(lock: &Lock) -> Vec<String> {
 }
 
 fn is_regular(lock: &Lock, arm: &LockedArm) -> bool {
-    let (role, origin) = match arm.name.as_str() {
-        OFF => (Role::Off, Origin::Nothing),
-        ON => (Role::On, Origin::Skill),
-        MATCHED | SHUFFLED => (Role::Placebo, Origin::Generated),
-        name if lock.terms.compare.contains_key(name) => {
-            return arm.role == if name == PREVIOUS { Role::Previous } else { Role::Comparison };
-        }
-        _ => (Role::Placebo, Origin::Author),
+    let given = arms_of(&lock.terms).into_iter().find(|(name, _)| *name == arm.name);
+    let (role, origin) = match given.map(|(_, role)| role) {
+        Some(Role::Off) => (Role::Off, Origin::Nothing),
+        Some(Role::On) => (Role::On, Origin::Skill),
+        Some(Role::Placebo) => (Role::Placebo, Origin::Generated),
+        Some(role) => return arm.role == role,
+        None if lock.terms.runs_placebo(&arm.name) => (Role::Placebo, Origin::Author),
+        None => return false,
     };
     // The arms that decide must differ in nothing but their text.
     arm.role == role

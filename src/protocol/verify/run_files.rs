@@ -60,9 +60,9 @@ impl Check<'_> {
                 .finding("the logs lie behind a link, so git holds no history of them here");
             self.fault(fault.at(lock.study.logs_folder()).help("replace the link with the folder"));
         }
-        let mut elsewhere = 0;
+        let (mut elsewhere, has_its_seed) = (0, schedule::seed_check(lock, self.logs));
         for (run, stored) in self.logs.runs.iter().zip(&self.logs.stored) {
-            self.agent_and_flags(run);
+            self.agent_and_flags(run, has_its_seed(run));
             if run.id != stored.folder_name {
                 continue;
             }
@@ -115,12 +115,10 @@ impl Check<'_> {
         size.is_none_or(|metadata| metadata.len() == 0)
     }
 
-    fn agent_and_flags(&mut self, run: &Run) {
+    fn agent_and_flags(&mut self, run: &Run, has_its_seed: bool) {
         let (lock, path) =
             (self.lock, || format!("{}/{}/{RECORD}", self.lock.study.logs_folder(), run.id));
-        let scheduled = lock.generators.schedule != schedule::VERSION
-            || run.seed == schedule::block_seed(lock.terms.seed, &run.block);
-        if run.agent.kind != lock.terms.agent.kind() || !scheduled {
+        if run.agent.kind != lock.terms.agent.kind() || !has_its_seed {
             let fault = Promise::Registration
                 .finding("this run was not made with the registered agent and seed");
             self.receipt.faults.push(fault.at(path()));

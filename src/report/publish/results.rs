@@ -64,6 +64,7 @@ impl<'a> Results<'a> {
     fn comparison_table(&self, comparisons: &[&Comparison]) -> Table {
         let demanded = |found: &&Comparison| match found.role {
             Purpose::Primary => demand(found),
+            Purpose::BothLoaded => format!("{}, where both were loaded", demand(found)),
             Purpose::Guard if is_accuracy_guard(found) => {
                 format!("guard: `pass` -{}", self.verdict.accuracy_margin)
             }

@@ -108,6 +108,7 @@ impl Plot<'_> {
         let (tone, outcome) = match row.reason {
             _ if self.verdict.decision == Decision::Incomplete => (Tone::Neutral, "so far"),
             Some(reason) => (Tone::Bad, in_words(reason)),
+            None if row.met == Some(false) => (Tone::Neutral, "undecided"),
             None => (Tone::Good, "met"),
         };
         let (estimate, interval) =

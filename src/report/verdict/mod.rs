@@ -2,26 +2,34 @@
 
 pub mod calibration;
 pub mod plan;
+mod short;
 mod tables;
 
 pub use crate::analysis::verdict::figures;
+pub use short::next_step;
 
 use super::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::analysis::decision::Decision;
 use crate::analysis::results::UNNAMED_MODEL;
 use crate::analysis::verdict::Verdict;
 use crate::base::text::{count, one_line};
+use crate::format::study::Version;
 
-/// Longer lists of tasks and checks are cut short, unless all is asked for.
+/// Results from elsewhere show this many tasks and checks, unless all is asked for.
 const ROWS_SHOWN: usize = 20;
 
+/// A study's verdict on one screen. Results from elsewhere get their tables, since they are being explored.
 pub fn render(verdict: &Verdict) -> String {
-    render_as(verdict, false)
+    if verdict.exploratory { with_tables(verdict, ROWS_SHOWN) } else { short::render(verdict) }
 }
 
-/// Lists every task and every check if `in_full`.
-pub fn render_as(verdict: &Verdict, in_full: bool) -> String {
-    let most_rows = if in_full { usize::MAX } else { ROWS_SHOWN };
+/// The verdict with every table, task, check and remark.
+pub fn render_all(verdict: &Verdict) -> String {
+    with_tables(verdict, usize::MAX)
+}
+
+/// The heading, any withdrawal, these explanations, and the registered readings.
+fn opening(verdict: &Verdict, explanations: String) -> Vec<String> {
     let mut parts = vec![heading(verdict)];
     parts.extend(verdict.withdrawn.as_ref().map(|retired| {
         let notice = "It admits nothing, whatever its runs gave below. The reason given is:";
@@ -30,12 +38,17 @@ pub fn render_as(verdict: &Verdict, in_full: bool) -> String {
             &one_line(&format!("This study was withdrawn. {notice} {}", retired.reason)),
         )
     }));
-    parts.push(paragraphs("", &verdict.explanations));
+    parts.push(explanations);
     let readings = verdict.registration.iter().flat_map(|study| &study.readings);
     parts.extend(readings.map(|reading| {
         let sentence = format!("Registered reading of `{}`: {}", reading.outcome, reading.text);
         terminal::wrap("", &one_line(&sentence))
     }));
+    parts
+}
+
+fn with_tables(verdict: &Verdict, most_rows: usize) -> String {
+    let mut parts = opening(verdict, paragraphs("", &verdict.explanations));
     let models = verdict.models();
     for model in models.iter().filter(|_| verdict.runs.graded > 0) {
         parts.extend(
@@ -43,8 +56,10 @@ pub fn render_as(verdict: &Verdict, in_full: bool) -> String {
         );
         parts.extend(tables::of_model(verdict, model, most_rows));
     }
-    if !verdict.remarks.is_empty() {
-        parts.push(section("Worth knowing", paragraphs("  - ", &verdict.remarks)));
+    let cautions = verdict.cautions.iter().filter(|caution| !verdict.remarks.contains(caution));
+    let remarks: Vec<String> = cautions.chain(&verdict.remarks).cloned().collect();
+    if !remarks.is_empty() {
+        parts.push(section("Worth knowing", paragraphs("  - ", &remarks)));
     }
     parts.push(paint(FAINT, terminal::wrap("", &footing(verdict))));
     parts.join("\n\n") + "\n"
@@ -81,7 +96,9 @@ fn heading(verdict: &Verdict) -> String {
 
 fn footing(verdict: &Verdict) -> String {
     let (runs, look) = (&verdict.runs, &verdict.look);
-    let mut facts = vec![format!("{} of {} graded", runs.graded, count(runs.planned, "run"))];
+    let is_sequential = look.of > 1 && verdict.rule != Version::V1;
+    let cap = if is_sequential { "at most " } else { "" };
+    let mut facts = vec![format!("{} of {cap}{} graded", runs.graded, count(runs.planned, "run"))];
     facts.extend((runs.ungraded > 0).then(|| format!("{} ungraded", runs.ungraded)));
     facts.push(format!("{} void", runs.void));
     if let [model] = verdict.models()[..]
@@ -94,7 +111,9 @@ fn footing(verdict: &Verdict) -> String {
         facts.push(format!("attempt {}", study.attempt));
     }
     facts.extend((look.of > 1).then(|| format!("look {} of {}", look.number, look.of)));
-    facts.push(format!("level {}", verdict.level));
+    facts.push(format!("rule {}", verdict.rule));
+    // Under rule 2, each comparison has the level of its own look.
+    facts.extend((!is_sequential).then(|| format!("level {}", verdict.level)));
     facts.join(", ")
 }
 

@@ -3,15 +3,21 @@
 use super::{figures, paragraphs, section};
 use crate::analysis::plan::{BUDGET_SHARE, MOST_TASKS, MOST_TRIALS, Plan, Size, WANTED_POWER};
 use crate::base::text::{count, one_line};
+use crate::format::study::Version;
 use crate::format::study::rule::Direction;
 use crate::report::terminal::{self, CAUTION, GOOD, STRONG, Table, paint};
 
 pub fn render(plan: &Plan) -> String {
     let mut parts = vec![heading(plan), power(plan), expense(plan)];
     parts.extend(plan.power.map(|_| sizes(plan)));
-    let guard = "The accuracy guard holds. Power leaves it out.".to_owned();
-    parts
-        .push(section("Assuming", paragraphs("  - ", &[&plan.assumptions[..], &[guard]].concat())));
+    let guard = match plan.rule {
+        Version::V1 => "The accuracy guard holds. Power leaves it out.",
+        Version::V2 => "The skill costs no accuracy.",
+    };
+    parts.push(section(
+        "Assuming",
+        paragraphs("  - ", &[&plan.assumptions[..], &[guard.into()]].concat()),
+    ));
     parts.join("\n\n")
 }
 
@@ -31,11 +37,13 @@ fn heading(plan: &Plan) -> String {
     factors.extend((plan.models > 1).then(|| count(plan.models, "model")));
     let mut facts = vec![factors.join(" x "), format!("unit {}", plan.unit)];
     facts.extend((plan.attempt > 1).then(|| format!("attempt {}", plan.attempt)));
-    if plan.looks.len() > 1 {
+    if let (Version::V2, [first, _, ..]) = (plan.rule, &plan.look_blocks[..]) {
+        facts.push(format!("{} looks from block {first} on", plan.looks.len()));
+    } else if plan.looks.len() > 1 {
         let trials: Vec<String> = plan.looks.iter().map(u32::to_string).collect();
         facts.push(format!("looks after trials {}", figures::list(&trials)));
     }
-    facts.push(format!("level {}", plan.level));
+    facts.push(format!("rule {}, level {}", plan.rule, plan.level));
     let title = paint(STRONG, plan.study.as_deref().unwrap_or("plan"));
     let mut lines = vec![format!("{title}: {power}"), terminal::wrap("", &facts.join(", "))];
     if let Some(budget) = plan.budget_usd {

@@ -1,8 +1,10 @@
 //! The tables of one model's results.
 
 use super::{figures, section};
-use crate::analysis::decision::{Decision, Estimate, Tally};
-use crate::analysis::verdict::{ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict};
+use crate::analysis::decision::{Decision, Estimate, State, Tally};
+use crate::analysis::verdict::{
+    ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, Wording,
+};
 use crate::base::text::{count, one_line};
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction};
@@ -32,6 +34,7 @@ pub fn of_model(verdict: &Verdict, model: &str, most_rows: usize) -> Vec<String>
     tables.push(view.guards(&with(Purpose::Guard)));
     tables.push(view.arms());
     tables.extend(aside(&with(Purpose::Secondary)));
+    tables.extend(view.wordings());
     tables.extend(view.exposure());
     tables.push(view.tasks());
     tables.extend(view.checks());
@@ -57,28 +60,39 @@ impl View<'_> {
             first.minimum_effect.map(|minimum| minimum.to_string()).unwrap_or_default(),
             if first.among == Among::Passed { ", where both runs passed" } else { "" },
         );
-        let mut table =
-            Table::new(["on against", ">change", &interval_heading(first), ">p", ">n", "result"]);
+        let is_one_level = comparisons.iter().all(|found| found.level == first.level);
+        let heading = if is_one_level { interval_heading(first) } else { "interval".into() };
+        let mut table = Table::new(["on against", ">change", &heading, ">p", ">n", "result"]);
         for found in comparisons {
             let cells = |label: String, effect: &Estimate, result: String| {
-                let (estimate, interval) = (
-                    figures::estimate(found.scale, effect),
-                    figures::interval(found.scale, effect),
-                );
+                let level =
+                    (!is_one_level).then(|| format!(" ({})", figures::confidence(found.level)));
                 [
                     label,
-                    estimate,
-                    interval,
+                    figures::estimate(found.scale, effect),
+                    figures::interval(found.scale, effect) + &level.unwrap_or_default(),
                     figures::p_value(effect.p, found.level),
                     effect.n.to_string(),
                     result,
                 ]
             };
-            table.row(cells(name(&found.control), &found.effect, self.outcome(found)));
+            table.row(cells(name(&found.control), &found.effect, outcome(self.verdict, found)));
             table.row(
                 cells("  across tasks".into(), &found.across_tasks, tally(found.tasks))
                     .map(|cell| paint(FAINT, cell)),
             );
+            let mut loaded = self.verdict.comparisons_for(Purpose::BothLoaded);
+            let same = |other: &&Comparison| {
+                (&other.model, &other.metric, &other.control)
+                    == (&found.model, &found.metric, &found.control)
+            };
+            if let Some(loaded) = loaded.find(same) {
+                table.row(cells(
+                    "  both loaded".into(),
+                    &loaded.effect,
+                    outcome(self.verdict, loaded),
+                ));
+            }
         }
         section(&title, table)
     }
@@ -90,26 +104,12 @@ impl View<'_> {
                 [name(&guard.metric), name(&guard.control)]
                     .into_iter()
                     .chain(numbers(guard))
-                    .chain([self.outcome(guard)]),
+                    .chain([outcome(self.verdict, guard)]),
             );
         }
         let margin = self.verdict.accuracy_margin;
-        let previous =
-            if guards.len() > 1 { "; no clear loss to the previous version" } else { "" };
+        let previous = if guards.len() > 1 { "; no real loss to the previous version" } else { "" };
         section(&format!("Guard: no clear fall in passes, and none over {margin}{previous}"), table)
-    }
-
-    fn outcome(&self, comparison: &Comparison) -> String {
-        let missing = match comparison.missing {
-            0 => String::new(),
-            missing => paint(FAINT, format!(" ({} missing)", count(missing, "block"))),
-        };
-        let word = match comparison.reason {
-            _ if self.verdict.decision == Decision::Incomplete => paint(FAINT, "so far"),
-            Some(reason) => paint(BAD, reason),
-            None => paint(GOOD, "met"),
-        };
-        word + &missing
     }
 
     fn arms(&self) -> String {
@@ -130,6 +130,9 @@ impl View<'_> {
             arm.pass_interval.map(|ends| ends.map(figures::percent).join(" to "))
         });
         add(">loaded", &|arm| arm.activation.map(|seen| format!("{}/{}", seen.loaded, seen.of)));
+        if self.arms.iter().any(|arm| arm.voids.attempts > 0) {
+            add(">void", &|arm| Some(arm.voids.attempts.to_string()));
+        }
         for Comparison { metric, scale, .. } in &self.measured {
             add(&format!(">{}", name(metric)), &|arm| {
                 Some(figures::value(metric, *scale, *arm.means.get(metric)?))
@@ -151,6 +154,22 @@ impl View<'_> {
             table.row(columns.iter().map(|(_, cells)| &cells[row]));
         }
         section("Arms", table)
+    }
+
+    fn wordings(&self) -> Option<String> {
+        let wordings = self.verdict.wordings.iter();
+        let mut wordings = wordings.filter(|found| found.comparison.model == self.model).peekable();
+        let heading = interval_heading(&wordings.peek()?.comparison);
+        let mut table = Table::new(["metric", "wording", ">tasks", ">against off", &heading]);
+        for Wording { wording, comparison: found } in wordings {
+            let labels = [
+                name(&found.metric),
+                format!("{} {wording}", found.arm),
+                found.tasks.total().to_string(),
+            ];
+            table.row(labels.into_iter().chain(numbers(found)));
+        }
+        Some(section("The placebo's wordings, each on its own tasks", table))
     }
 
     fn exposure(&self) -> Option<String> {
@@ -246,6 +265,24 @@ impl View<'_> {
     }
 }
 
+/// What became of a comparison that decides.
+pub fn outcome(verdict: &Verdict, comparison: &Comparison) -> String {
+    let missing = match comparison.missing {
+        0 => String::new(),
+        missing => paint(FAINT, format!(" ({} missing)", count(missing, "block"))),
+    };
+    let word = match (comparison.state.zip(comparison.at_blocks), comparison.reason) {
+        (Some((State::Closed, blocks)), _) if verdict.look.of > 1 => {
+            paint(GOOD, format!("met at block {blocks}"))
+        }
+        _ if verdict.decision == Decision::Incomplete => paint(FAINT, "so far"),
+        (_, Some(reason)) => paint(BAD, reason),
+        _ if comparison.met == Some(true) => paint(GOOD, "met"),
+        _ => paint(FAINT, "undecided"),
+    };
+    word + &missing
+}
+
 fn aside(comparisons: &[&Comparison]) -> Option<String> {
     let mut table = Table::new([
         "metric",
@@ -280,7 +317,7 @@ fn tally(tasks: Tally) -> String {
 }
 
 /// A user's name for something, short enough for a cell.
-fn name(text: &str) -> String {
+pub fn name(text: &str) -> String {
     let text = one_line(text);
     match text.char_indices().nth(LONGEST_NAME) {
         Some((end, _)) => format!("{}...", &text[..end]),

@@ -35,18 +35,21 @@ pub fn run(
     let mut shown = graded(&logs);
     observer.begin(study.as_str(), shown, lock.planned_runs(), 1);
     let mut fruitless = 0;
-    while let Due::Through { trial } = decision::due(lock, &logs.runs)? {
-        let waiting = waiting_shards(lock, &logs, &plan, trial, shards.get());
-        if waiting.is_empty() {
+    loop {
+        let due = decision::due(lock, &logs.runs)?;
+        let waiting = waiting_shards(lock, &logs, &plan, &due, shards.get());
+        if due.is_over || waiting.is_empty() {
             break;
         }
+        observer.look(&due.closed, due.most_runs - due.graded);
         let before = progress(&logs);
         let array =
             Array::submit(collection, study, &waiting, &shard_arguments(study, options), sbatch)?;
         observer.note(&format!(
-            "Submitted job {} with {}, up to trial {trial}.",
+            "Submitted job {} with {}, up to {}.",
             array.id,
-            text::count(waiting.len(), "shard")
+            text::count(waiting.len(), "shard"),
+            run::extent(lock, &due)
         ));
         let mut live = true;
         while live {
@@ -105,7 +108,7 @@ fn waiting_shards(
     lock: &Lock,
     logs: &Logs,
     plan: &[Planned],
-    through: u32,
+    due: &Due,
     count: usize,
 ) -> Vec<Shard> {
     // One block goes first, so that a wrong key costs one call and the budget learns what a run costs.
@@ -113,13 +116,8 @@ fn waiting_shards(
         return Shard::all(plan.len()).take(1).collect();
     }
     let completion = Completion::of(lock, logs);
-    let due = plan.iter().enumerate().filter(|(_, planned)| {
-        planned.block.trial <= through && !completion.is_finished(&planned.block)
-    });
-    let places: Vec<usize> = due.map(|(place, _)| place).collect();
-    Shard::all(count.min(plan.len()))
-        .filter(|shard| places.iter().any(|place| shard.owns(*place)))
-        .collect()
+    let has_work = |shard: &Shard| !completion.unfinished(shard.share(plan), due).is_empty();
+    Shard::all(count.min(plan.len())).filter(has_work).collect()
 }
 
 fn shard_arguments(study: &StudyName, options: &Options) -> Vec<String> {

@@ -120,7 +120,7 @@ fn two_judges_agreement_is_reported() {
     for run in collection.runs(STUDY) {
         assert_eq!(run["metrics"]["judge_agreement"], f64::from(run["arm"] == "on"));
     }
-    collection.sugarpill(["verdict", STUDY]).code(0).stdout(contains("agree"));
+    collection.sugarpill(["verdict", STUDY, "--all"]).code(0).stdout(contains("agree"));
 }
 
 fn preference_study(script: &str) -> Collection {

@@ -2,6 +2,7 @@
 
 mod arms;
 mod bad_input;
+mod batches;
 mod budget;
 mod crashes;
 mod drift;

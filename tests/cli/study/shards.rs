@@ -1,6 +1,6 @@
 use std::process::Stdio;
 
-use super::{STUDY, registered, with_status};
+use super::{STUDY, registered};
 use crate::support::{Collection, FOLLOWS_THE_SKILL};
 
 /// Passes by the block's seed, more often with the skill, so that the numbers are not all alike.
@@ -58,33 +58,5 @@ fn the_branches_of_two_shards_merge_without_conflict() {
     collection.git(["merge", "-q", "--no-edit", "one"]);
 
     collection.sugarpill(["verdict", STUDY]).code(0);
-    collection.sugarpill(["verify"]).success();
-}
-
-#[test]
-#[ignore = "needs the Slurm cluster that .ci/steps/cluster.sh starts"]
-fn a_slurm_worker_killed_mid_block_changes_nothing() {
-    let variable = |name| std::env::var(name).unwrap();
-    let collection = registered(&format!("sleep 0.2; {NOISY}"), TWO_LOOKS);
-    let mut run = collection.command([
-        "run",
-        STUDY,
-        "--on",
-        "slurm",
-        "--shards",
-        "2",
-        "--sbatch=--exclusive",
-    ]);
-    let run = run.env("SLURM_CONF", variable("SLURM_CONF")).stderr(Stdio::piped()).spawn().unwrap();
-
-    super::wait_until(|| collection.runs(STUDY).len() >= 22);
-    assert!(std::process::Command::new(variable("KILL_WORKER")).status().unwrap().success());
-
-    let output = run.wait_with_output().unwrap();
-    let said = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && said.contains("was lost"), "{said}");
-    assert_eq!(numbers(&collection), on_one_machine());
-    assert!(with_status(&collection, "void").iter().all(|run| run["cause"] == "interrupted"));
-    collection.commit("Log the runs");
     collection.sugarpill(["verify"]).success();
 }

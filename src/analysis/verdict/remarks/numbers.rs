@@ -1,5 +1,6 @@
 //! Remarks on the numbers, whether or not they come from a registered study.
 
+use super::{Remarks, stopping};
 use crate::analysis::decision::Decision;
 use crate::analysis::decision::comparisons::as_gain;
 use crate::analysis::verdict::assemble::Assembly;
@@ -12,23 +13,23 @@ use crate::base::text::count;
 use crate::format::study::rule::Unit;
 use crate::format::trial::{Role, metric};
 
-pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Vec<String> {
+pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Remarks {
     let several = assembly.sample.models.len() > 1;
     let on = |models: &[&str]| {
         if several { format!(" on {}", figures::names(models)) } else { String::new() }
     };
-    let mut remarks = Vec::from_iter(early_stop(assembly, verdict));
+    let mut remarks = stopping::remarks(assembly, verdict);
     if let models @ [_, ..] = &assembly.without_placebo()[..] {
-        remarks.push(format!(
+        remarks.caution([format!(
             "No placebo was run{}, so a gain from this skill cannot be told from a gain that any text of its length would give.",
             on(models)
-        ));
+        )]);
     }
     if let models @ [_, ..] = &assembly.with_only_copies()[..] {
-        remarks.push(format!(
+        remarks.caution([format!(
             "Every trial of a task gave the same patch and reply{}. Repeats add nothing, so each task counts once (`unit: task`).",
             on(models)
-        ));
+        )]);
     }
     if !assembly.ruling.is_over {
         return remarks;
@@ -36,37 +37,22 @@ pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Vec<String> {
     let primaries: Vec<&Comparison> = verdict.comparisons_for(Purpose::Primary).collect();
     for model in primaries.chunk_by(|a, b| a.model == b.model) {
         let gaps = gaps(model).filter(|_| verdict.decision != Decision::Incomplete);
-        remarks.extend(gaps.map(|remark| about(&model[0].model, several, &remark)));
+        remarks.note(gaps.map(|remark| about(&model[0].model, several, &remark)));
         let narrow = these_tasks_only(model).filter(|_| verdict.decision == Decision::Admit);
-        remarks.extend(narrow.map(|remark| about(&model[0].model, several, &remark)));
+        remarks.note(narrow.map(|remark| about(&model[0].model, several, &remark)));
     }
     for model in verdict.tasks.chunk_by(|a, b| a.model == b.model) {
         let judges_passes =
             assembly.rule.primary.iter().any(|primary| primary.metric == metric::PASS);
-        remarks.extend(
+        remarks.note(
             bounds(model, judges_passes).map(|remark| about(&model[0].model, several, &remark)),
         );
     }
     let unsteady =
         verdict.single_trials.iter().filter(|trials| trials.another_winner + trials.tied > 0);
-    remarks.extend(unsteady.map(|trials| about(&trials.model, several, &other_winners(trials))));
-    remarks.extend(cheapest(verdict));
+    remarks.note(unsteady.map(|trials| about(&trials.model, several, &other_winners(trials))));
+    remarks.note(cheapest(verdict));
     remarks
-}
-
-fn early_stop(assembly: &Assembly, verdict: &Verdict) -> Option<String> {
-    let look = Some(&verdict.look).filter(|look| look.stopped_early)?;
-    let saved = count(verdict.runs.planned - verdict.runs.due, "run");
-    let why = match assembly.ruling.result.futile().map(|test| assembly.deciding(test)) {
-        Some(futile) => {
-            format!("for futility: `{}` showed no gain over `{}`", futile.metric, futile.control)
-        }
-        None => "because the whole rule already held".to_owned(),
-    };
-    Some(format!(
-        "The study stopped at look {} of {}, after trial {}, {why}. That saved {saved}. An estimate that stops a study tends to be too extreme.",
-        look.number, look.of, look.trial
-    ))
 }
 
 fn gaps(primaries: &[&Comparison]) -> Option<String> {

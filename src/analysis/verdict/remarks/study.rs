@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::activation;
-use crate::analysis::decision::looks::attempt_level;
+use super::{Remarks, activation};
+use crate::analysis::decision::attempt_level;
 use crate::analysis::decision::observation::Observations;
 use crate::analysis::stats;
+use crate::analysis::verdict::explain::about;
 use crate::analysis::verdict::figures::{self, list, names};
 use crate::analysis::verdict::record::Verdict;
 use crate::base::text::count;
@@ -17,18 +18,40 @@ use crate::format::transcript::Ending;
 use crate::format::trial::metric;
 
 /// Every remark on a study. `runs` holds every attempt, and `counted` the runs that count.
-pub fn on_study(
-    lock: &Lock,
-    runs: &[Run],
-    counted: &Observations,
-    verdict: &Verdict,
-) -> Vec<String> {
-    let mut remarks = activation::remarks(lock, verdict);
-    remarks.extend(registration(lock).into_iter().flatten());
-    remarks.extend(conduct(runs, counted, verdict).into_iter().flatten());
-    remarks.extend(changes(counted));
-    remarks.extend(agreement(counted));
+pub fn on_study(lock: &Lock, runs: &[Run], counted: &Observations, verdict: &Verdict) -> Remarks {
+    let mut remarks = Remarks::default();
+    remarks.cautions.extend(
+        verdict
+            .objections
+            .iter()
+            .map(|objection| format!("The gate refuses this admission. {}", objection.explanation)),
+    );
+    remarks.caution(activation::remarks(lock, verdict));
+    let [audit, attempt, scripts, left_out, writers, exposures] = registration(lock);
+    remarks.note([audit, attempt, scripts, left_out, writers].into_iter().flatten());
+    remarks.caution(exposures);
+    let [voids, past_stop, unfair @ .., cut_short] = conduct(runs, counted, verdict);
+    remarks.note(voids);
+    remarks.caution(second_tries(verdict));
+    remarks.note(past_stop);
+    remarks.caution(unfair.into_iter().flatten());
+    remarks.note(cut_short);
+    remarks.caution(changes(counted));
+    remarks.note(agreement(counted));
     remarks
+}
+
+fn second_tries(verdict: &Verdict) -> impl Iterator<Item = String> {
+    let several = verdict.models().len() > 1;
+    verdict.arms.iter().filter(|arm| arm.voids.charged > 0).map(move |arm| {
+        let sentence = format!(
+            "the skill got a second try in {}, {} more than its controls on average. In the tests, \
+             that many count as the worst.",
+            count(arm.voids.retried, "run"),
+            arm.voids.charged
+        );
+        about(&arm.model, several, &sentence)
+    })
 }
 
 fn registration(lock: &Lock) -> [Option<String>; 6] {

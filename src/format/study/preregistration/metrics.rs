@@ -8,10 +8,11 @@ use crate::error::Result;
 use crate::format::study::form::{Form, ScopeForm};
 use crate::format::study::rule::{self, Primary, Rule, Unit};
 use crate::format::study::terms::Scope;
+use crate::format::study::{Terms, Version};
 use crate::format::trial::metric;
 
 impl Resolver<'_> {
-    pub(super) fn rule(&self, form: &Form) -> Result<Rule> {
+    pub(super) fn rule(&self, version: Version, form: &Form) -> Result<Rule> {
         let mut primary: Vec<Primary> = Vec::new();
         for (index, entry) in form.primary.0.iter().enumerate() {
             let (index, name) = (index.to_string(), metric_name(&entry.metric));
@@ -50,13 +51,21 @@ impl Resolver<'_> {
             "there is no primary metric",
             "add one, with `metric`, `direction` and `minimum_effect`",
         )?;
-        let (looks, most) = (form.looks.unwrap_or(1), rule::MAX_LOOKS.min(form.trials));
-        let fault =
-            format!("{looks} looks do not fit {}", text::count(form.trials as usize, "trial"));
-        let fix = format!(
-            "use at least 1 and at most {most}: each of up to 5 looks follows a round of trials"
-        );
-        self.require((1..=most).contains(&looks), &["looks"], fault, fix)?;
+        let looks = form.looks.unwrap_or(version.default_looks());
+        let most = Terms::most_looks(version, form.trials);
+        let (fault, why) = match version {
+            Version::V1 => (
+                format!("{looks} looks do not fit {}", text::count(form.trials as usize, "trial")),
+                ": a look follows a round of trials, and there are at most 5",
+            ),
+            Version::V2 => (format!("a study cannot take {looks} looks"), ""),
+        };
+        self.require(
+            (1..=most).contains(&looks),
+            &["looks"],
+            fault,
+            format!("use at least 1 and at most {most}{why}"),
+        )?;
         Ok(Rule {
             primary,
             secondary: form.secondary.0.iter().map(|entry| metric_name(&entry.0.metric)).collect(),

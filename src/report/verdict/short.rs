@@ -1,0 +1,98 @@
+//! A study's verdict on one screen.
+
+use super::tables::{name, outcome};
+use super::{figures, footing, opening, paragraphs};
+use crate::analysis::decision::{Decision, Reason};
+use crate::analysis::verdict::{Purpose, Verdict};
+use crate::base::text::{count, one_line};
+use crate::format::collection::LOGS;
+use crate::report::terminal::{self, FAINT, Table, paint};
+
+const EXPLANATIONS_SHOWN: usize = 3;
+
+pub fn render(verdict: &Verdict) -> String {
+    let shown = verdict.explanations.iter().take(EXPLANATIONS_SHOWN);
+    let shown: Vec<String> =
+        shown.map(|sentence| terminal::wrap("", &one_line(sentence))).collect();
+    let other_remarks = verdict.remarks.iter().filter(|remark| !verdict.cautions.contains(remark));
+    let more = match verdict.explanations.len() - shown.len() + other_remarks.count() {
+        0 => String::new(),
+        more => format!(", and {}", count(more, "more remark")),
+    };
+    let mut parts = opening(verdict, shown.join("\n"));
+    parts.extend(
+        (verdict.runs.graded > 0).then(|| effects(verdict).to_string().trim_end().to_owned()),
+    );
+    parts.extend((!verdict.cautions.is_empty()).then(|| paragraphs("  - ", &verdict.cautions)));
+    let rest = format!(
+        "`sugarpill verdict {} --all` shows the arms, tasks and checks{more}.",
+        verdict.study
+    );
+    parts.push(paint(
+        FAINT,
+        [footing(verdict), rest].map(|line| terminal::wrap("", &line)).join("\n"),
+    ));
+    parts.join("\n\n") + "\n"
+}
+
+/// Every comparison that decides.
+fn effects(verdict: &Verdict) -> Table {
+    let several = verdict.models().len() > 1;
+    let headings = ["metric", "on against", ">change", "interval", "result"];
+    let mut table = Table::new(several.then_some("model").into_iter().chain(headings));
+    for found in &verdict.comparisons {
+        let mut primaries = verdict.comparisons_for(Purpose::Primary);
+        let is_claimed = primaries
+            .any(|other| (&other.metric, &other.control) == (&found.metric, &found.control));
+        let suffix = match found.role {
+            Purpose::Primary => "",
+            Purpose::BothLoaded => ", both loaded",
+            // A guard that holds adds nothing to a primary comparison of the same numbers.
+            Purpose::Guard if found.met == Some(true) && is_claimed => continue,
+            Purpose::Guard => " (guard)",
+            Purpose::Secondary => continue,
+        };
+        let cells = [
+            name(&found.metric),
+            name(&found.control) + suffix,
+            figures::estimate(found.scale, &found.effect),
+            figures::interval_at_level(found),
+            outcome(verdict, found),
+        ];
+        table.row(several.then(|| name(&found.model)).into_iter().chain(cells));
+    }
+    table
+}
+
+/// The command that a study's author would run next.
+pub fn next_step(verdict: &Verdict) -> Option<String> {
+    let study = &verdict.study;
+    let step = match (verdict.decision, verdict.reasons.first()) {
+        _ if verdict.withdrawn.is_some() => return None,
+        _ if verdict.runs.graded < verdict.runs.due => {
+            format!("`sugarpill run {study}` makes the runs that are missing")
+        }
+        (Decision::Admit, _) if !verdict.objections.is_empty() => {
+            "register the claim again under another name, with `version: 2`".into()
+        }
+        (Decision::Admit, _) => {
+            format!("commit {LOGS}/{study}, then `sugarpill report` publishes the receipt")
+        }
+        (Decision::Incomplete, _) | (_, Some(Reason::HoldoutText)) => {
+            format!("`sugarpill verify {study}` lists what is wrong")
+        }
+        (_, Some(Reason::Underpowered | Reason::Futile)) => {
+            format!(
+                "`sugarpill plan {study} --from {study}` shows how large a study this effect needs"
+            )
+        }
+        (_, Some(Reason::Ceiling)) => {
+            "`sugarpill pilot` on a new study shows whether other tasks leave room".into()
+        }
+        (_, Some(Reason::PlaceboNotLoaded)) => {
+            "register a new study with `delivery: forced`, which loads every arm".into()
+        }
+        _ => "`sugarpill report --html site` shows the runs of all arms side by side".into(),
+    };
+    Some(terminal::wrap("", &format!("Next: {step}.")))
+}

@@ -1,0 +1,159 @@
+//! Version 2 studies, which run in batches and close each control on its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Stdio;
+
+use predicates::prelude::*;
+use predicates::str::contains;
+use serde_json::{Value, json};
+
+use super::{CLAIM, STUDY, registered, with_status};
+use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL};
+
+/// The skill passes every task, `off` five of the eight, and a placebo none. No two replies are alike.
+const OFF_IS_CLOSE: &str = "if grep -qs OKAPI AGENTS.md || { [ ! -s AGENTS.md ] && [ $(cat question.txt) -le 5 ]; }; \
+    then echo OKAPI > answer.txt; fi; echo $SUGARPILL_SEED";
+const THREE_ARMS: &str = "version: 2\nplacebos: [matched]\ntrials: 4";
+
+fn runs_by_arm(collection: &Collection) -> Value {
+    let mut runs: BTreeMap<String, usize> = BTreeMap::new();
+    for run in with_status(collection, "graded") {
+        *runs.entry(run["arm"].as_str().unwrap().into()).or_default() += 1;
+    }
+    json!(runs)
+}
+
+#[test]
+fn a_closed_control_gets_no_more_runs_whether_one_machine_runs_them_or_shards_do() {
+    let (whole, shared) =
+        (registered(OFF_IS_CLOSE, THREE_ARMS), registered(OFF_IS_CLOSE, THREE_ARMS));
+
+    whole
+        .sugarpill(["run", STUDY])
+        .success()
+        .stderr(contains("closes `matched`"))
+        .stdout(contains("after block 24 of 32"));
+    for _batch in 0..3 {
+        let start = |shard| {
+            shared.command(["run", STUDY, "--shard", shard]).stdout(Stdio::null()).spawn().unwrap()
+        };
+        assert!(
+            ["1/2", "2/2"].map(start).into_iter().all(|mut shard| shard.wait().unwrap().success())
+        );
+    }
+
+    for collection in [&whole, &shared] {
+        assert_eq!(runs_by_arm(collection), json!({"matched": 12, "off": 24, "on": 24}));
+        collection.commit("Log the runs");
+        collection.sugarpill(["verify", "--thorough"]).success();
+    }
+    assert_eq!(
+        whole.json(["verdict", STUDY])["comparisons"],
+        shared.json(["verdict", STUDY])["comparisons"]
+    );
+    let short =
+        whole.sugarpill(["verdict", STUDY]).success().stderr(contains("Next: commit logs/signing"));
+    short.stdout(contains("met at block 12").and(contains("Tasks:").not()));
+    whole.sugarpill(["verdict", STUDY, "--all"]).stdout(contains("Tasks:"));
+}
+
+#[test]
+fn a_useless_skill_stops_at_the_first_look() {
+    let collection = registered(&format!("{IGNORES_THE_SKILL}; echo $SUGARPILL_SEED"), THREE_ARMS);
+
+    collection.sugarpill(["run", STUDY]).success();
+
+    assert_eq!(runs_by_arm(&collection), json!({"matched": 12, "off": 12, "on": 12}));
+    collection.sugarpill(["verdict", STUDY]).code(1);
+}
+
+#[test]
+fn a_block_keeps_the_seed_that_it_drew_and_the_same_lock_draws_others() {
+    let agent = format!("{FOLLOWS_THE_SKILL}; echo '{{\"cost_usd\": 1}}'");
+    let collection = registered(&agent, "version: 2\nplacebos: [matched]");
+    let seeds = || -> BTreeSet<(String, u64)> {
+        let runs = collection.runs(STUDY).into_iter();
+        runs.map(|run| (run["task"].to_string(), run["seed"].as_u64().unwrap())).collect()
+    };
+
+    collection.sugarpill(["run", STUDY, "--budget", "2", "--jobs", "1"]).code(3);
+    let rehearsed = seeds();
+    collection.remove(format!("logs/{STUDY}"));
+    collection.sugarpill(["run", STUDY, "--budget", "2", "--jobs", "1"]).code(3);
+    collection.sugarpill(["run", STUDY, "--budget", "99"]).success();
+
+    assert_eq!((rehearsed.len(), seeds().len()), (1, 8));
+    assert!(seeds().is_disjoint(&rehearsed));
+    collection.commit("Log the runs");
+    collection.sugarpill(["verify"]).success();
+}
+
+#[test]
+fn verify_faults_a_lock_with_a_softer_boundary() {
+    let collection = registered(FOLLOWS_THE_SKILL, THREE_ARMS);
+    let file = format!("preregistrations/{STUDY}.lock");
+    let mut lock: Value = serde_json::from_str(&collection.read(&file)).unwrap();
+    lock["schedule"]["looks"][0]["level"] = json!(0.05);
+    collection.write(&file, lock.to_string());
+    collection.commit("Adjust the lock");
+
+    collection.sugarpill(["verify"]).stdout(contains("its looks and their levels"));
+}
+
+#[test]
+fn a_claim_that_drops_matched_or_takes_too_many_looks_is_refused_at_its_line() {
+    let collection = Collection::with_study(STUDY, FOLLOWS_THE_SKILL);
+    for (keys, fault) in [
+        ("version: 2\nplacebos: [shuffled]", "needs the placebo `matched`"),
+        ("version: 2\nplacebos: [mached]", "is not a generated placebo"),
+        ("version: 2\nlooks: 21", "at most 20"),
+        ("version: 1\nplacebos: [matched]", "write `version: 2`"),
+    ] {
+        collection.write_claim(STUDY, FOLLOWS_THE_SKILL, keys);
+        collection
+            .sugarpill(["register", STUDY])
+            .code(2)
+            .stderr(contains(fault).and(contains(format!("{CLAIM}:10"))));
+    }
+}
+
+#[test]
+#[ignore = "needs the Slurm cluster that .ci/steps/cluster.sh starts"]
+fn a_slurm_worker_killed_mid_batch_leaves_logs_that_decide_alike_on_one_machine() {
+    let variable = |name| std::env::var(name).unwrap();
+    let collection = registered(&format!("sleep 0.3; {OFF_IS_CLOSE}"), THREE_ARMS);
+    let mut run = collection.command([
+        "run",
+        STUDY,
+        "--on",
+        "slurm",
+        "--shards",
+        "2",
+        "--sbatch=--exclusive",
+    ]);
+    let run = run.env("SLURM_CONF", variable("SLURM_CONF")).stderr(Stdio::piped()).spawn().unwrap();
+
+    super::wait_until(|| collection.runs(STUDY).len() >= 16);
+    assert!(std::process::Command::new(variable("KILL_WORKER")).status().unwrap().success());
+
+    let output = run.wait_with_output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && said.contains("was lost"), "{said}");
+    assert!(with_status(&collection, "void").iter().all(|run| run["cause"] == "interrupted"));
+    let verdict = collection.json(["verdict", STUDY]);
+    assert_eq!((&verdict["verdict"], &verdict["runs"]["past_stop"]), (&json!("admit"), &json!([])));
+    assert_eq!(
+        verdict["closed"][0],
+        json!({"model": "scripted", "control": "matched", "blocks": 12})
+    );
+
+    collection.commit("Log the runs");
+    let alone = Collection::bare_folder();
+    alone.git(["clone", "-q", collection.root.to_str().unwrap(), "."]);
+    alone.sugarpill(["run", STUDY]).success();
+    assert_eq!(
+        (alone.json(["verdict", STUDY]), alone.runs(STUDY)),
+        (verdict, collection.runs(STUDY))
+    );
+    alone.sugarpill(["verify"]).success();
+}
