@@ -4,17 +4,24 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::Format;
-use crate::error::{Exit, IoContext, Result};
+use crate::error::{Error, Exit, IoContext, Result};
 use crate::format::collection::Collection;
 use crate::report::findings::{self, github};
-use crate::report::terminal;
-use crate::workflow::gate;
+use crate::report::{publish, terminal};
+use crate::workflow::gate::{self, Request, Waive};
+use crate::workflow::survey::Survey;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The branch or commit that the change would be merged into. Its policy is the one that holds
     #[arg(long, value_name = "REF", required_unless_present = "list_untested")]
     base: Option<String>,
+    /// Let this skill through with no receipt, in this check alone. Give its folder from the top of the repository
+    #[arg(long, value_name = "PATH", requires = "reason", conflicts_with = "list_untested")]
+    waive: Vec<String>,
+    /// Why the skill is waived: once for all, or once for each --waive
+    #[arg(long, value_name = "TEXT", requires = "waive")]
+    reason: Vec<String>,
     /// Append a Markdown summary to this file
     #[arg(long, value_name = "FILE", env = "GITHUB_STEP_SUMMARY", hide_env_values = true)]
     summary: Option<PathBuf>,
@@ -38,7 +45,19 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         return Ok(Exit::Fine);
     };
-    let gate = gate::gate(&collection, base)?;
+    if args.reason.iter().any(|it| it.trim().is_empty())
+        || ![1, args.waive.len()].contains(&args.reason.len())
+    {
+        return Err(Error::new("a waiver needs a reason")
+            .help("give one `--reason` for all, or one for each `--waive`"));
+    }
+    let waivers = args.waive.iter().cloned().zip(args.reason.iter().cloned().cycle());
+    let waivers = waivers.map(|(path, reason)| Waive { path, reason }).collect();
+    let outdated_results = &|| {
+        let changes = publish::drift(&collection, &Survey::of(&collection)?)?;
+        Ok(changes.into_iter().map(|change| change.path).collect())
+    };
+    let gate = gate::gate(&collection, &Request { base, waivers, outdated_results })?;
     match args.format {
         Format::Json => terminal::print_json(&gate),
         Format::Text if args.annotations => {

@@ -167,6 +167,23 @@ impl Collection {
             .help("copy it into the collection, and name the copy"))
     }
 
+    /// Like [`Collection::path_inside`] for a skill, which may lie anywhere in the repository.
+    pub fn path_in_repository(&self, relative: &str) -> Result<PathBuf> {
+        let (Err(_), Ok(repo)) = (self.path_inside(relative), Repo::open(&self.root)) else {
+            return self.path_inside(relative);
+        };
+        let path = files::normalise(&self.path(relative));
+        let real = path.ancestors().find_map(|known| known.canonicalize().ok()).unwrap_or_default();
+        let is_kept = |path: &Path| {
+            path.strip_prefix(repo.top()).is_ok_and(|it| files::stays_inside(&it.to_string_lossy()))
+        };
+        if is_kept(&path) && (is_kept(&real) || real == repo.top()) {
+            Ok(path)
+        } else {
+            self.path_inside(relative)
+        }
+    }
+
     /// A folder that git never sees, created on first use.
     pub fn local_state(&self, folder: LocalState) -> Result<PathBuf> {
         let ignore = self.path(LOCAL_STATE).join(".gitignore");

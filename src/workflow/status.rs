@@ -12,13 +12,12 @@ use crate::base::git::Repo;
 use crate::base::text::{self, keywords, shell_word};
 use crate::error::Result;
 use crate::format::collection::{Collection, SKILLS};
-use crate::format::policy::{Exemption, Policy};
+use crate::format::policy::Policy;
 use crate::format::skill::Skill;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::{OFF, ON};
 use crate::materials::suite::free_name;
-use crate::provenance::gated_skills::{GatedSkill, GatedSkills};
-use crate::workflow::survey::{StudyStatus, Survey, SurveyedStudy};
+use crate::workflow::survey::{SkillStanding, StudyStatus, Survey, SurveyedSkill, SurveyedStudy};
 
 keywords! {
     /// Most urgent first.
@@ -35,6 +34,8 @@ keywords! {
         Unfinished = "unfinished",
         Waived = "waived",
         Untested = "untested",
+        /// Admitted, and edited since within the policy's `minor_edits`.
+        Edited = "edited",
         /// Admitted, and not yet in `skills/`.
         Ready = "ready",
         Admitted = "admitted",
@@ -43,8 +44,10 @@ keywords! {
 
 #[derive(Debug, Serialize)]
 pub struct SkillStatus {
-    /// Its path below `skills/`.
+    /// Its path below `skills/`, or else `path`.
     pub skill: String,
+    /// Its path from the top of the repository.
+    pub path: String,
     /// The digest that a waiver for this version must give.
     pub digest: Digest,
     pub state: SkillState,
@@ -57,11 +60,10 @@ pub struct SkillStatus {
 /// A study with its lock.
 type Registered<'a> = (&'a SurveyedStudy, &'a Lock);
 
-/// Every skill in `skills/`, and each admitted one that is not there yet, most urgent first.
+/// Every gated skill, and each admitted one that is not there yet, most urgent first.
 pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<SkillStatus>> {
     let policy = Policy::read(collection)?;
     let repo = Repo::open(collection.root())?;
-    let gated = GatedSkills::on_disk(&repo, collection)?;
     let mut studies: Vec<Registered> = (survey.studies.iter())
         .filter(|study| !study.is_audit() && study.label != StudyStatus::Withdrawn)
         .filter_map(|study| Some((study, study.lock()?)))
@@ -83,8 +85,9 @@ pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<SkillStatu
         }
     }
     let mut statuses: Vec<SkillStatus> =
-        gated.skills.iter().map(|(name, skill)| evidence.of(name, skill)).collect();
-    let gated_digests: HashSet<Digest> = gated.skills.values().map(|skill| skill.digest).collect();
+        survey.skills.iter().map(|skill| evidence.of(skill)).collect();
+    let gated_digests: HashSet<Digest> =
+        survey.skills.iter().map(|skill| skill.tested_as).collect();
     let waiting = evidence
         .last_admission
         .values()
@@ -106,21 +109,30 @@ struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    fn of(&self, name: &str, gated_skill: &GatedSkill) -> SkillStatus {
+    fn of(&self, surveyed: &SurveyedSkill) -> SkillStatus {
+        let (gated_skill, name) = (&surveyed.gated, surveyed.gated.name.as_str());
         let status = |state, study: Option<&SurveyedStudy>, detail: String, next| SkillStatus {
             skill: name.to_owned(),
+            path: gated_skill.path.clone(),
             digest: gated_skill.digest,
             state,
             study: study.map(|study| study.name().clone()),
             detail,
             next,
         };
-        let path = shell_word(&format!("{SKILLS}/{name}"));
+        let path = shell_word(&self.repo.path_from_collection(&gated_skill.path));
         let (new, remove) = (
-            format!("sugarpill new {} --skill {path}", self.free_name(name)),
+            format!(
+                "sugarpill new {} --skill {path}",
+                self.free_name(if name == gated_skill.path {
+                    gated_skill.folder_name()
+                } else {
+                    name
+                })
+            ),
             format!("git rm -r {path}"),
         );
-        let studies = self.by_bytes.get(&gated_skill.digest).map_or(&[][..], Vec::as_slice);
+        let studies = self.by_bytes.get(&surveyed.tested_as).map_or(&[][..], Vec::as_slice);
         let latest = |label| {
             studies.iter().rfind(|(study, _)| study.label == label).map(|(study, _)| *study)
         };
@@ -134,7 +146,13 @@ impl Evidence<'_> {
             );
             return status(SkillState::Retire, Some(study), detail, Some(remove));
         }
-        let valid = studies.iter().filter(|(study, _)| study.label == StudyStatus::Admitted);
+        let is_receipt = |study: &SurveyedStudy| match &surveyed.standing {
+            SkillStanding::Admitted { study: name } | SkillStanding::Edited { study: name, .. } => {
+                study.name() == name || study.label == StudyStatus::Admitted
+            }
+            _ => false,
+        };
+        let valid = studies.iter().filter(|(study, _)| is_receipt(study));
         let closest = valid.rev().map(|(study, lock)| (*study, &lock.terms.agent.models));
         let closest =
             closest.min_by_key(|(_, models)| self.policy.require.missing_models(models).len());
@@ -152,6 +170,15 @@ impl Evidence<'_> {
                 },
             );
             let detail = format!("on {}{}", models.join(", "), doubts.collect::<String>());
+            if let SkillStanding::Edited { edit, .. } = &surveyed.standing {
+                let detail = format!("{detail}; {} changed since", text::count(edit.words, "word"));
+                return status(
+                    SkillState::Edited,
+                    Some(study),
+                    detail,
+                    Some(format!("sugarpill verify {}", study.name())),
+                );
+            }
             return status(SkillState::Admitted, Some(study), detail, None);
         }
         if let Some(study) = latest(StudyStatus::Unfinished) {
@@ -198,27 +225,24 @@ impl Evidence<'_> {
             );
         }
         let earlier =
-            gated_skill.skill.as_ref().ok().and_then(|skill| self.last_admission.get(skill.name()));
-        let (state, detail) =
-            match (self.policy.exemption(name, gated_skill.digest), &gated_skill.skill) {
-                (Some(Exemption::Waived(waiver)), _) => (SkillState::Waived, waiver.reason.clone()),
-                (Some(Exemption::Untested), _) => {
-                    (SkillState::Untested, "it predates the gate".into())
-                }
-                (None, Err(error)) => {
-                    let why = gated_skill.unreadable.first().map_or(&error.message, |(_, why)| why);
-                    return status(
-                        SkillState::Invalid,
-                        None,
-                        why.clone(),
-                        Some("sugarpill gate --base HEAD".into()),
-                    );
-                }
-                _ if earlier.is_some() => {
-                    (SkillState::Stale, "these are not the bytes that were admitted".into())
-                }
-                _ => (SkillState::NoReceipt, "no study has tested these bytes".into()),
-            };
+            gated_skill.skill.as_ref().ok().and_then(|it| self.last_admission.get(it.name()));
+        let (state, detail) = match (&surveyed.standing, &gated_skill.skill) {
+            (SkillStanding::Waived { reason }, _) => (SkillState::Waived, reason.clone()),
+            (SkillStanding::Untested, _) => (SkillState::Untested, "it predates the gate".into()),
+            (_, Err(error)) => {
+                let why = gated_skill.unreadable.first().map_or(&error.message, |(_, why)| why);
+                return status(
+                    SkillState::Invalid,
+                    None,
+                    why.clone(),
+                    Some("sugarpill gate --base HEAD".into()),
+                );
+            }
+            (SkillStanding::Stale { .. }, _) => {
+                (SkillState::Stale, "these are not the bytes that were admitted".into())
+            }
+            _ => (SkillState::NoReceipt, "no study has tested these bytes".into()),
+        };
         status(state, earlier.map(|(study, _)| *study), detail, Some(new))
     }
 
@@ -242,6 +266,7 @@ impl Evidence<'_> {
         }
         Some(SkillStatus {
             skill: lock.skill.name.clone(),
+            path: self.repo.path_from_top(&format!("{SKILLS}/{}", lock.skill.name)),
             digest: lock.skill.identity,
             state: SkillState::Ready,
             study: Some(study.name().clone()),
@@ -256,7 +281,7 @@ impl Evidence<'_> {
         let source = lock.terms.skill.folder()?;
         let is_whole = |path: &&str| {
             let read = |path: PathBuf| Skill::read_in(self.repo, &path);
-            let found = self.collection.path_inside(path).and_then(read);
+            let found = self.collection.path_in_repository(path).and_then(read);
             found.is_ok_and(|(skill, _)| skill.identity() == lock.skill.identity)
         };
         if lock.skill.left_out.is_empty() {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{ErrorCode, Repository};
 
-use crate::base::files::{Entry, Tree};
+use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, IoContext, Result};
 
 pub struct Repo {
@@ -44,6 +44,25 @@ impl Repo {
         Self::open(root)
     }
 
+    /// The top folder of the working tree, with no link in its path.
+    pub fn top(&self) -> &Path {
+        self.root.ancestors().nth(self.prefix.matches('/').count()).unwrap_or(&self.root)
+    }
+
+    /// A path that is relative to the collection, as one from the top of the repository.
+    pub fn path_from_top(&self, path: &str) -> String {
+        files::normalise(&Path::new(&self.prefix).join(path)).to_string_lossy().into_owned()
+    }
+
+    /// A path from the top of the repository, as one that is relative to the collection.
+    pub fn path_from_collection(&self, path: &str) -> String {
+        let (mut own, mut rest) =
+            (self.prefix.split_terminator('/').peekable(), path.split_terminator('/').peekable());
+        while own.next_if(|part| rest.next_if_eq(part).is_some()).is_some() {}
+        let parts: Vec<&str> = own.map(|_| "..").chain(rest).collect();
+        if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+    }
+
     /// The commit that is checked out, or `None` before the first.
     pub fn head(&self) -> Result<Option<git2::Commit<'_>>> {
         match self.git.head() {
@@ -58,7 +77,7 @@ impl Repo {
         commit: &git2::Commit,
         path: &str,
     ) -> Result<Option<git2::TreeEntry<'static>>> {
-        match commit.tree()?.get_path(Path::new(&format!("{}{path}", self.prefix))) {
+        match commit.tree()?.get_path(Path::new(&self.path_from_top(path))) {
             Err(cause) if cause.code() == ErrorCode::NotFound => Ok(None),
             entry => Ok(Some(entry?)),
         }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 
 const MAX_ENTRIES: usize = 1_000_000;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Blob(Mode),
     Folder,
@@ -16,12 +16,16 @@ pub enum Kind {
 
 impl Kind {
     pub fn of(entry: &git2::TreeEntry) -> Self {
-        match entry.filemode() {
+        Self::of_mode(entry.filemode())
+    }
+
+    pub fn of_mode(bits: i32) -> Self {
+        match bits & 0o170_000 {
             0o040_000 => Self::Folder,
-            0o160_000 => Self::Submodule,
             0o120_000 => Self::Blob(Mode::Link),
-            0o100_755 => Self::Blob(Mode::Executable),
-            _ => Self::Blob(Mode::File),
+            0o100_000 if bits & 0o100 != 0 => Self::Blob(Mode::Executable),
+            0o100_000 => Self::Blob(Mode::File),
+            _ => Self::Submodule,
         }
     }
 }

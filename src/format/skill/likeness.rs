@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::{Skill, is_han_or_kana};
+use super::{MAIN_FILE, Skill, is_han_or_kana};
 
 /// The hash of each run of three words in a text.
 pub struct Triples(BTreeSet<u64>);
@@ -19,21 +19,81 @@ impl Triples {
         triples
     }
 
-    /// In a script without spaces, each character counts as a word.
+    /// The triples of all of a skill's text, wherever it is kept.
+    pub fn of_all(skill: &Skill) -> Self {
+        let triples = Self::of(&skill.all_text());
+        if triples.0.is_empty() { Self::of_body(skill) } else { triples }
+    }
+
     fn of(text: &str) -> Self {
-        let mut spaced = String::new();
-        for c in text.to_lowercase().chars() {
-            match c {
-                _ if !c.is_alphanumeric() => spaced.push(' '),
-                _ if is_han_or_kana(c) => spaced.extend([' ', c, ' ']),
-                _ => spaced.push(c),
-            }
-        }
-        Self(spaced.split_whitespace().collect::<Vec<_>>().windows(3).map(hash).collect())
+        Self(in_order(text).into_iter().collect())
     }
 
     pub fn resembles(&self, other: &Self) -> bool {
         is_most(self.0.intersection(&other.0).count(), self.0.len(), other.0.len())
+    }
+}
+
+/// The hash of each run of three words. In a script without spaces, each character is a word.
+fn in_order(text: &str) -> Vec<u64> {
+    let mut spaced = String::new();
+    for c in text.to_lowercase().chars() {
+        match c {
+            _ if !c.is_alphanumeric() => spaced.push(' '),
+            _ if is_han_or_kana(c) => spaced.extend([' ', c, ' ']),
+            _ => spaced.push(c),
+        }
+    }
+    spaced.split_whitespace().collect::<Vec<_>>().windows(3).map(hash).collect()
+}
+
+impl Skill {
+    /// The body and every bundled text. A licence is left out, since unrelated skills share one.
+    fn all_text(&self) -> String {
+        let is_licence = |path: &str, text: &str| {
+            path.to_lowercase().starts_with("licen") && text.to_lowercase().contains("copyright")
+        };
+        let bundled = self.files.iter().filter(|(path, _)| *path != MAIN_FILE);
+        let texts =
+            bundled.filter_map(|(path, entry)| entry.text().filter(|it| !is_licence(path, it)));
+        [self.body()].into_iter().chain(texts).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// A skill's text, ready to be compared with its other versions.
+pub struct Wording {
+    body: Vec<u64>,
+    all: Vec<u64>,
+    triples: Triples,
+}
+
+impl Wording {
+    pub fn of(skill: &Skill) -> Self {
+        let all = in_order(&skill.all_text());
+        Self { body: in_order(skill.body()), triples: Triples(all.iter().copied().collect()), all }
+    }
+
+    /// The share of its words that `other` has too, from 0 to 1.
+    pub fn share_in(&self, other: &Self) -> f64 {
+        other.holds(&self.all)
+    }
+
+    /// Whether over half of this version is gone from `new`, and other text has taken its place:
+    /// in the whole skill, or in its `SKILL.md`. Cutting, adding or moving text replaces nothing.
+    pub fn is_replaced_by(&self, new: &Self) -> bool {
+        let is_swapped = |old: &[u64], come: &[u64]| new.holds(old) < 0.5 && self.holds(come) < 0.5;
+        (self.all != new.all && is_swapped(&self.all, &new.all))
+            || (self.body != new.body && is_swapped(&self.body, &new.body))
+    }
+
+    /// The share of a text's words that stand in a triple which this skill has.
+    fn holds(&self, text: &[u64]) -> f64 {
+        let (mut words, mut end) = (0, 0);
+        for (start, _) in text.iter().enumerate().filter(|(_, it)| self.triples.0.contains(it)) {
+            words += start + 3 - end.max(start);
+            end = start + 3;
+        }
+        words as f64 / (text.len() + 2) as f64
     }
 }
 

@@ -1,9 +1,11 @@
 //! A skill folder, read as agents read it.
 
+pub mod edit;
 mod frontmatter;
 pub mod ignored;
 pub mod likeness;
 mod links;
+pub mod shared;
 #[cfg(test)]
 mod tests;
 
@@ -48,7 +50,7 @@ impl Skill {
     pub fn read_in(repo: &Repo, path: &Path) -> Result<(Self, Vec<String>)> {
         let mut passed_over = Vec::new();
         let skill = Self::read_with(path, |folder| {
-            let (files, names) = ignored::read_folder(repo, folder)?;
+            let (files, names) = shared::read_folder(repo, folder)?;
             passed_over = names;
             Ok(files)
         })?;

@@ -11,7 +11,9 @@ use crate::error::{Error, Result};
 use crate::format::collection::{
     EVIDENCE_GUARDS, HOLDOUT, LOGS, PLACEBOS, POLICY, PREREGISTRATIONS, SKILLS,
 };
+use crate::format::policy::Policy;
 use crate::format::skill::ignored;
+use crate::provenance::gated_skills::Scope;
 
 /// Commits a locked study, then writes the same files to the working tree.
 /// The commit goes first, so that a failure to commit leaves nothing written.
@@ -66,13 +68,14 @@ pub fn commit(repo: &Repo, draft: &Draft, locked: &Locked) -> Result<Option<git2
 
 /// Refuses a skill with files in Git LFS: the gate would see only their pointers.
 fn refuse_lfs(repo: &Repo, draft: &Draft) -> Result<()> {
-    let Some(source) = draft.terms.skill.folder().map(Path::new) else { return Ok(()) };
-    let gated_skill = match source.starts_with(SKILLS) {
-        true => source.to_owned(),
-        false => Path::new(SKILLS).join(draft.skill.name()),
+    let Some(source) = draft.terms.skill.folder() else { return Ok(()) };
+    let gated = match is_gated(repo, draft, source)? {
+        true => repo.path_from_top(source),
+        false => repo.path_from_top(&format!("{SKILLS}/{}", draft.skill.name())),
     };
+    let above = gated.rsplit_once('/').map_or(".", |(above, _)| above);
     let is_in_lfs = |name: &&str| {
-        let path = Path::new(&repo.prefix).join(&gated_skill).join(name);
+        let path = Path::new(&gated).join(name);
         repo.git.get_attr(&path, "filter", git2::AttrCheckFlags::default()) == Ok(Some("lfs"))
     };
     let names = draft.whole_skill.files().iter().map(|(name, _)| name);
@@ -81,13 +84,20 @@ fn refuse_lfs(repo: &Repo, draft: &Draft) -> Result<()> {
         return Ok(());
     }
     let fault = Error::new(format!(
-        "in {SKILLS}/, Git LFS would commit only a pointer to {}, so the gate could never admit this skill",
+        "in {above}/, Git LFS would commit only a pointer to {}, so the gate could never admit this skill",
         pointers.join(", ")
     ));
     Err(draft.claim.blame(&["skill"], fault.help(format!(
-        "add the line `* !filter` to {SKILLS}/.gitattributes, or take the rule out of the skill's own; \
-         then run `git add --renormalize {SKILLS}`"
+        "add the line `* !filter` to {above}/.gitattributes, or take the rule out of the skill's own; \
+         then run `git add --renormalize {above}`"
     ))))
+}
+
+/// Whether the gate would judge a skill at this path from the collection.
+fn is_gated(repo: &Repo, draft: &Draft, path: &str) -> Result<bool> {
+    let scope = Scope::new(&Policy::read(&draft.collection)?, &[&repo.prefix]);
+    let (is_file, path) = (draft.collection.path(path).is_file(), repo.path_from_top(path));
+    Ok(if is_file { scope.takes_rules_file(&path) } else { scope.covers(&path) })
 }
 
 /// The policy and the git settings that protect the evidence, as far as HEAD lacks them.
@@ -115,7 +125,7 @@ fn supporting_files(repo: &Repo, draft: &Draft) -> Result<Tree> {
     Ok(missing)
 }
 
-/// Adds the skill where it lies, unless that is in `skills/`: a registration must be mergeable
+/// Adds the skill where it lies, unless it is gated there: a registration must be mergeable
 /// before its skill is admitted.
 fn add_candidate(
     repo: &Repo,
@@ -124,11 +134,11 @@ fn add_candidate(
     replaced: &mut Vec<String>,
 ) -> Result<()> {
     let Some(folder) = draft.terms.skill.folder() else { return Ok(()) };
-    let found = draft.collection.path_inside(folder)?;
+    let found = draft.collection.path_in_repository(folder)?;
     let Some(path) = found.strip_prefix(draft.collection.root()).ok().and_then(Path::to_str) else {
         return Ok(());
     };
-    if Path::new(path).starts_with(SKILLS)
+    if is_gated(repo, draft, path)?
         || !files::stays_inside(path)
         || found.canonicalize().ok().as_ref() != Some(&found)
     {
@@ -138,7 +148,8 @@ fn add_candidate(
         files.insert(path, Entry::file(files::read(&found)?));
         return Ok(());
     }
-    let (candidate, _) = ignored::read_folder(repo, &found)?;
+    // A commit of ours holds no link that leaves its folder, and the study has its own copy.
+    let Ok((candidate, _)) = ignored::read_folder(repo, &found) else { return Ok(()) };
     let committed = repo.head()?.map(|head| repo.folder(&head, path)).transpose()?.flatten();
     if committed.is_none_or(|committed| {
         committed.with_unix_line_ends().digest() != candidate.with_unix_line_ends().digest()

@@ -14,6 +14,7 @@ use crate::format::trial::{MATCHED, OFF, ON, SHUFFLED};
 use crate::materials::placebo::{self, Generated, LintFinding};
 use crate::materials::suite::starter;
 use crate::materials::upstream;
+use crate::provenance::answers::Answers;
 use crate::provenance::history;
 
 /// A claim with the skill and the tasks that it names.
@@ -79,6 +80,17 @@ impl Draft {
         let mut generated = placebo::generate(&self.skill, &context)?;
         if self.terms.delivery != Delivery::Rules {
             generated.warn_of_scripts(&self.skill);
+        }
+        let outside = self.skill.outside_references();
+        if !outside.is_empty() {
+            generated.warnings.push(format!(
+                "no arm has these paths outside the skill, unless you link to them from inside it: {}",
+                outside.join(", ")
+            ));
+        }
+        if let Some(answers) = Answers::in_skill(&self.skill, &self.suite.tasks) {
+            let outcome = if answers.are_most() { ", so the gate will refuse it" } else { "" };
+            generated.warnings.push(format!("{answers}{outcome}; {}", Answers::HELP));
         }
         if !self.ignored.is_empty() {
             generated.warnings.push(format!(
@@ -171,7 +183,7 @@ fn skill_and_ignored(
 }
 
 /// Reads a skill that the claim names at `keys`. Its copy is published, so it must lie in the
-/// collection: a claim from a pull request could otherwise publish any file of this machine.
+/// repository: a claim from a pull request could otherwise publish any file of this machine.
 pub(super) fn read_skill(
     collection: &Collection,
     claim: &Preregistration,
@@ -187,7 +199,7 @@ fn read_named(
     keys: &[&str],
     path: &str,
 ) -> Result<(Skill, Vec<String>)> {
-    let found = collection.path_inside(path).map_err(|error| {
+    let found = collection.path_in_repository(path).map_err(|error| {
         let fix = "copy it into the collection, say to candidates/, or study it with `sugarpill audit PATH`";
         claim.blame(keys, error.help(fix))
     })?;

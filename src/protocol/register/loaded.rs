@@ -159,7 +159,7 @@ fn check_candidate(
     lock: &Lock,
 ) -> Result<()> {
     let Some(typed) = lock.terms.skill.folder() else { return Ok(()) };
-    let Ok(path) = collection.path_inside(typed) else { return Ok(()) };
+    let Ok(path) = collection.path_in_repository(typed) else { return Ok(()) };
     // The study has its own copy, so a deleted candidate does not count as a change.
     let Ok(now) = Skill::read_in(repo, &path).map(|(skill, _)| skill.identity()) else {
         return Ok(());

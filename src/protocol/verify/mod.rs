@@ -13,8 +13,8 @@ mod thorough;
 
 pub use finding::{Finding, Promise};
 pub use receipt::{Receipt, Standing, StudyStatus};
-pub use recount::registered_skill;
-pub use staleness::{TaskDigests, changed_tasks, task_digests};
+pub use recount::{registered_skill, tested_skill};
+pub use staleness::{Edited, TaskDigests, changed_tasks, edit_since, task_digests};
 
 use std::collections::BTreeSet;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Finding;
+use super::{Edited, Finding};
 use crate::analysis::decision::Decision;
 use crate::analysis::verdict::Verdict;
 use crate::base::files::Digest;
@@ -18,7 +18,7 @@ keywords! {
     pub enum Standing {
         /// The verdict follows from the registered files and the raw logs.
         Valid = "valid",
-        /// It does, but the skill in `skills/` or a task has changed since.
+        /// It does, but the gated skill or a task has changed since.
         Stale = "stale",
         /// Registered, with runs still due.
         Unfinished = "unfinished",
@@ -58,6 +58,12 @@ pub struct Receipt {
     pub verdict: Option<Verdict>,
     /// Its true attempt number, where it admits only at the lower one in its lock.
     pub fails_as_attempt: Option<u32>,
+    /// The minor edit that its skill has had since it was tested.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited: Option<Edited>,
+    /// Whether a gated skill has the tested bytes, or a minor edit of them.
+    #[serde(skip)]
+    pub is_in_collection: bool,
     pub withdrawal: Option<Withdrawal>,
     pub runs: Conduct,
     /// Broken promises. They make a study invalid once it has runs, unless it is withdrawn.
@@ -123,6 +129,8 @@ impl Receipt {
             lock: None,
             verdict: None,
             fails_as_attempt: None,
+            edited: None,
+            is_in_collection: false,
             withdrawal: None,
             runs: Conduct::default(),
             faults: Vec::new(),

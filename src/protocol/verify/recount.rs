@@ -36,7 +36,11 @@ impl Verifier<'_> {
         let mut counts: HashMap<Vec<StudyName>, Count> = HashMap::new();
         for receipt in receipts {
             let Some(lock) = &receipt.lock else { continue };
-            let attempts = index.at_skill_of(lock, registered_skill(receipt, collection).as_ref());
+            let attempts = index.at_skill_of(
+                lock,
+                registered_skill(receipt, collection).as_ref(),
+                lock.version,
+            );
             let count = match counts.entry(attempts.iter().map(|it| it.study.clone()).collect()) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(unknown) => unknown.insert(Count::of(attempts, graph, &mut admits)?),
@@ -50,7 +54,11 @@ impl Verifier<'_> {
 
 /// The study's copy of its skill, where it has one.
 pub fn registered_skill(receipt: &Receipt, collection: &Collection) -> Option<Skill> {
-    let lock = receipt.lock.as_ref()?;
+    tested_skill(receipt.lock.as_ref()?, collection)
+}
+
+/// The skill as a study's `on` arm held it.
+pub fn tested_skill(lock: &Lock, collection: &Collection) -> Option<Skill> {
     let folder = collection.path_inside(&lock.arm(ON)?.folder.as_ref()?.path).ok()?;
     Skill::from_tree(Tree::read(&folder).ok()?, &lock.skill.name).ok()
 }

@@ -4,14 +4,19 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use serde::Serialize;
+
 use super::study::Check;
-use super::{Finding, Promise};
+use super::{Finding, Promise, tested_skill};
 use crate::base::files::{Digest, Tree};
 use crate::error::Result;
 use crate::format::collection::{Collection, SKILLS};
-use crate::format::study::Lock;
+use crate::format::policy::{Policy, Share};
+use crate::format::skill::Skill;
+use crate::format::skill::edit::{self, Edit, NotMinor};
+use crate::format::study::{Lock, Version};
 use crate::format::task::{INSTRUCTION, Task};
-use crate::provenance::gated_skills::GatedSkills;
+use crate::provenance::gated_skills::{self, GatedSkill, Scope};
 
 /// Each task's digest, by name.
 pub type TaskDigests = BTreeMap<String, Digest>;
@@ -20,11 +25,21 @@ pub type TaskDigests = BTreeMap<String, Digest>;
 #[derive(Default)]
 pub struct WorkingTreeCache {
     suites: Mutex<HashMap<String, Arc<OnceLock<TaskDigests>>>>,
-    gated: OnceLock<Result<SkillIndex>>,
+    policy: OnceLock<Result<Policy>>,
+    skills: OnceLock<Result<SkillIndex>>,
 }
 
-/// The working tree's skills, by the name that a study would give them and by their path.
-type SkillIndex = HashMap<String, Vec<(String, Digest)>>;
+/// The gated skills, by path, by name and by description.
+type SkillIndex = HashMap<String, Vec<Arc<GatedSkill>>>;
+
+/// A gated skill that differs from the tested one by a minor edit.
+#[derive(Clone, Debug, Serialize)]
+pub struct Edited {
+    /// The skill's path from the top of the repository.
+    pub path: String,
+    #[serde(flatten)]
+    pub edit: Edit,
+}
 
 impl WorkingTreeCache {
     fn changed_tasks(&self, collection: &Collection, lock: &Lock, suite: &str) -> Vec<Finding> {
@@ -79,59 +94,113 @@ impl Check<'_> {
                 "the suite is private, so whether its tasks have changed since was not checked",
             )),
         }
-        self.changed_skill()
+        if let Err(error) = self.changed_skill() {
+            self.receipt.unchecked.push(Promise::Receipt.broken_by(error, self.collection));
+        }
+        Ok(())
     }
 
+    /// Compares the tested skill with the gated ones that have its path or its name.
     fn changed_skill(&mut self) -> Result<()> {
-        let (Some(source), skill) = (self.lock.terms.skill.folder(), &self.lock.skill) else {
+        let (lock, repo, cache) = (self.lock, self.repo, &self.verifier.working_tree);
+        let Some(source) = lock.terms.skill.folder().map(|path| repo.path_from_top(path)) else {
             return Ok(());
         };
-        let index = match self
-            .verifier
-            .working_tree
-            .gated
-            .get_or_init(|| GatedSkills::on_disk(self.repo, self.collection).map(index))
-        {
-            Ok(index) => index,
-            Err(error) => {
-                self.receipt
-                    .unchecked
-                    .push(Promise::Receipt.broken_by(error.clone(), self.collection));
+        let policy = cache.policy.get_or_init(|| Policy::read(self.collection)).as_ref();
+        let policy = policy.map_err(Clone::clone)?;
+        let scope = Scope::new(policy, &[&repo.prefix]);
+        let is_tested = |now: &GatedSkill| now.digest == lock.skill.identity;
+        // The usual places come first, which spares reading every other skill.
+        for path in [&source, &format!("{}{SKILLS}/{}", repo.prefix, lock.skill.name)] {
+            if scope.covers(path)
+                && gated_skills::one(repo, &scope, None, path)?.is_some_and(|now| is_tested(&now))
+            {
+                self.receipt.is_in_collection = true;
                 return Ok(());
             }
-        };
-        let candidates: Vec<_> =
-            [source, &skill.name].into_iter().filter_map(|key| index.get(key)).flatten().collect();
-        if candidates.iter().any(|(_, digest)| *digest == skill.identity) {
+        }
+        let index =
+            cache.skills.get_or_init(|| gated_skills::all(self.collection, repo).map(index));
+        let index = index.as_ref().map_err(Clone::clone)?;
+        let found = |key: &str| index.get(key).into_iter().flatten();
+        let tested = tested_skill(lock, self.collection).filter(|_| policy.version > Version::V1);
+        // A skill that was renamed keeps its description.
+        let renamed = tested.iter().filter_map(Skill::description).flat_map(found);
+        let named = || found(&source).chain(found(&lock.skill.name));
+        if named().any(|now| is_tested(now)) {
+            self.receipt.is_in_collection = true;
             return Ok(());
         }
-        for (name, now) in candidates {
-            // While an update is studied, `skills/` rightly holds the version before it.
-            let registered =
-                self.receipt.commits.registered.map(|commit| &self.history.graph[commit]);
-            let then = registered
-                .map(|node| GatedSkills::digest_in_commit(self.repo, node.top, &node.prefix, name));
-            if then.transpose()?.flatten() != Some(*now) {
-                let change = Promise::Receipt
-                    .finding("the skill has changed since the study was registered");
-                self.receipt.stale.push(change.at(format!("{SKILLS}/{name}")));
-                break;
+        let registered = self.receipt.commits.registered.map(|commit| &self.history.graph[commit]);
+        let mut changed = None;
+        for (now, is_named) in named().map(|now| (now, true)).chain(renamed.map(|now| (now, false)))
+        {
+            // While an update is studied, the collection rightly holds the version before it.
+            if let Some(node) = registered {
+                let inside = now
+                    .path
+                    .strip_prefix(&repo.prefix)
+                    .map(|path| format!("{}{path}", node.prefix));
+                let then = gated_skills::one(
+                    repo,
+                    &scope,
+                    Some(node.top),
+                    inside.as_ref().unwrap_or(&now.path),
+                )?;
+                if then.is_some_and(|then| then.digest == now.digest) {
+                    continue;
+                }
             }
+            if let Some(Ok(edit)) =
+                tested.as_ref().map(|tested| edit_since(lock, tested, now, policy.minor_edits))
+            {
+                self.receipt.edited =
+                    (!edit.diff.is_empty()).then(|| Edited { path: now.path.clone(), edit });
+                self.receipt.is_in_collection = true;
+                return Ok(());
+            }
+            changed = changed.or(is_named.then_some(&now.path));
         }
+        let change =
+            Promise::Receipt.finding("the skill has changed since the study was registered");
+        self.receipt.stale.extend(changed.map(|path| change.at(repo.path_from_collection(path))));
         Ok(())
     }
 }
 
-fn index(gated: GatedSkills) -> SkillIndex {
+/// How a gated skill differs from the one that a study `tested`, if that is by a move and a minor edit.
+pub fn edit_since(
+    lock: &Lock,
+    tested: &Skill,
+    now: &GatedSkill,
+    limit: Option<Share>,
+) -> Result<Edit, NotMinor> {
+    let whole = now.whole().ok_or(NotMinor::ListOfFiles)?.before_rename(now.folder_name(), tested);
+    if whole.identity() == lock.skill.identity {
+        return Ok(Edit::default());
+    }
+    let limit = limit.ok_or(NotMinor::NoneAllowed)?;
+    // The study has no copy of the files that it left out, but the skill's identity covers them.
+    let restored: Tree = whole
+        .files()
+        .iter()
+        .chain(tested.files().iter())
+        .map(|(path, entry)| (path, entry.clone()))
+        .collect();
+    match whole.installed(&lock.terms.exclude) {
+        Ok((installed, _)) if restored.with_unix_line_ends().digest() == lock.skill.identity => {
+            edit::minor_edit(tested.files(), installed.files(), limit)
+        }
+        _ => Err(NotMinor::ListOfFiles),
+    }
+}
+
+fn index(skills: Vec<GatedSkill>) -> SkillIndex {
     let mut index = SkillIndex::new();
-    for (name, gated_skill) in gated.skills {
-        for key in gated_skill
-            .skill
-            .iter()
-            .map(|skill| skill.name().to_owned())
-            .chain([format!("{SKILLS}/{name}")])
-        {
-            index.entry(key).or_default().push((name.clone(), gated_skill.digest));
+    for gated in skills.into_iter().map(Arc::new) {
+        let own = gated.skill.iter().flat_map(|skill| [Some(skill.name()), skill.description()]);
+        for key in own.flatten().chain([gated.path.as_str()]) {
+            index.entry(key.to_owned()).or_default().push(Arc::clone(&gated));
         }
     }
     index

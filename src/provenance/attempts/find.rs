@@ -13,7 +13,7 @@ use crate::format::collection::Collection;
 use crate::format::log::Logs;
 use crate::format::skill::Skill;
 use crate::format::skill::likeness::{TripleIndex, Triples};
-use crate::format::study::{Lock, StudyName};
+use crate::format::study::{Lock, Preregistration, StudyName, Version};
 use crate::format::trial::Role;
 use crate::format::withdrawal::Withdrawal;
 use crate::provenance::history::{Commit, History, Objects, has_runs_now};
@@ -26,7 +26,9 @@ pub fn earlier_attempts(
 ) -> Result<Vec<StudyName>> {
     let repo = Repo::open(collection.root())?;
     let history = History::read(&repo)?;
-    let mut attempts = AttemptIndex::read(collection, &repo, &history)?.at(skill);
+    let version =
+        Preregistration::read(collection, study).map_or(Version::NEWEST, |it| it.terms.version);
+    let mut attempts = AttemptIndex::read(collection, &repo, &history)?.at(skill, version);
     attempts.retain(|attempt| attempt.study != *study);
     // A shallow clone hides which came first, and the gate counts again anyway.
     let is_shallow = repo.git.is_shallow();
@@ -44,6 +46,7 @@ pub struct AttemptIndex {
     by_name: HashMap<String, Vec<usize>>,
     by_identity: HashMap<Digest, Vec<usize>>,
     by_body: TripleIndex,
+    by_all_text: TripleIndex,
 }
 
 impl AttemptIndex {
@@ -87,23 +90,36 @@ impl AttemptIndex {
         let (key, skill) = (self.attempts.len(), &attempt.lock.skill);
         self.by_name.entry(skill.name.to_lowercase()).or_default().push(key);
         self.by_identity.entry(skill.identity).or_default().push(key);
-        copy.into_iter().for_each(|copy| self.by_body.insert(key, &Triples::of_body(copy)));
+        if let Some(copy) = copy {
+            self.by_body.insert(key, &Triples::of_body(copy));
+            self.by_all_text.insert(key, &Triples::of_all(copy));
+        }
         self.attempts.push(attempt);
     }
 
     /// The attempts at a skill: studies of its name, of its bytes, or of mostly its text.
-    pub fn at(&self, skill: &Skill) -> Vec<Attempt> {
-        self.matching(skill.name(), skill.identity(), Some(skill))
+    /// Version 1 compares only the bodies of `SKILL.md`, and later versions all their text too.
+    pub fn at(&self, skill: &Skill, version: Version) -> Vec<Attempt> {
+        self.matching(skill.name(), skill.identity(), Some(skill), version)
     }
 
     /// The attempts at a study's skill, of which an audit may have no `copy`.
-    pub fn at_skill_of(&self, lock: &Lock, copy: Option<&Skill>) -> Vec<Attempt> {
-        self.matching(&lock.skill.name, lock.skill.identity, copy)
+    pub fn at_skill_of(&self, lock: &Lock, copy: Option<&Skill>, version: Version) -> Vec<Attempt> {
+        self.matching(&lock.skill.name, lock.skill.identity, copy, version)
     }
 
-    fn matching(&self, name: &str, identity: Digest, skill: Option<&Skill>) -> Vec<Attempt> {
+    fn matching(
+        &self,
+        name: &str,
+        identity: Digest,
+        skill: Option<&Skill>,
+        version: Version,
+    ) -> Vec<Attempt> {
         let alike = skill.map(|skill| self.by_body.resembling(&Triples::of_body(skill)));
         let mut keys = alike.unwrap_or_default();
+        if let Some(skill) = skill.filter(|_| version > Version::V1) {
+            keys.extend(self.by_all_text.resembling(&Triples::of_all(skill)));
+        }
         let same = [self.by_name.get(&name.to_lowercase()), self.by_identity.get(&identity)];
         keys.extend(same.into_iter().flatten().flatten());
         let mut attempts: Vec<_> = keys.iter().map(|key| self.attempts[*key].clone()).collect();

@@ -94,7 +94,7 @@ impl<'a> Past<'a> {
                 within.extend(&history.graph[commit].parents);
             }
         }
-        let mut attempts = AttemptIndex::read(collection, repo, history)?.at(skill);
+        let mut attempts = AttemptIndex::read(collection, repo, history)?.at(skill, terms.version);
         attempts.retain(|attempt| {
             attempt.study != *study
                 && (until.is_none() || attempt.first_run.is_some_and(|ran| within.contains(&ran)))
@@ -219,10 +219,7 @@ impl<'a> Past<'a> {
         commit: Commit,
         path: &str,
     ) -> Result<Option<git2::Oid>> {
-        let path = path.trim_start_matches("./").trim_end_matches('/');
-        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let folder = objects.folder(self.history.graph[commit].root, folder)?;
-        Ok(objects.listing(folder)?.get(name).map(|item| item.id))
+        self.history.id(objects, commit, path)
     }
 
     fn folder_at(&self, commit: Option<Commit>, path: &str) -> Result<Option<Tree>> {

@@ -1,149 +1,175 @@
-//! The skills in `skills/`, as an agent would find them: at any depth, and through links.
+//! The skills that a policy gates, in a commit or in the working tree.
 
+mod find;
+mod listing;
+mod paperwork;
+mod scope;
 mod walk;
 
-use std::collections::{BTreeMap, BTreeSet};
+pub use scope::{Scope, is_within};
+
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use git2::Oid;
 
-use self::walk::{Contents, Walker};
-use crate::base::files::{Digest, Tree};
+use self::find::{Form, Found};
+use self::listing::{Listing, Node};
+use self::walk::Walker;
+use crate::base::files::{Digest, Mode, Tree};
 use crate::base::git::Repo;
+use crate::base::git::trees::Kind;
 use crate::base::text;
 use crate::error::Result;
-use crate::format::collection::{Collection, SKILLS};
+use crate::format::collection::Collection;
+use crate::format::policy::Policy;
 use crate::format::skill::{MAIN_FILE, Skill};
 
-/// Files for people or for git, which no agent takes for rules.
-const PAPERWORK: [&str; 8] = [
-    "readme",
-    "changelog",
-    "contributing",
-    "notice",
-    "code_of_conduct",
-    ".gitkeep",
-    ".gitignore",
-    ".gitattributes",
-];
-const RULES_EXTENSIONS: [&str; 3] = ["md", "mdc", "markdown"];
-
-#[derive(Default)]
-pub struct GatedSkills {
-    /// By path below `skills/`: each folder with a SKILL.md, each lone rules file, and each link
-    /// or submodule that could hide one.
-    pub skills: BTreeMap<String, GatedSkill>,
-    /// The digest of each file that belongs to no skill, paperwork aside.
-    pub loose: BTreeMap<String, Digest>,
+/// Knows where each skill is, and reads one only when it is asked for.
+/// All its paths are from the top of the repository.
+pub struct GatedSkills<'a> {
+    walker: Walker<'a>,
+    scope: Scope,
+    listing: Listing,
+    found: Found,
 }
 
+#[derive(Clone)]
 pub struct GatedSkill {
+    /// Its path from the top of the repository.
+    pub path: String,
+    /// Its path below the collection's `skills/`, or else `path`.
+    pub name: String,
     pub skill: Result<Skill>,
     /// The skill's identity, mixed with each entry that could not be read.
     pub digest: Digest,
-    /// What no receipt can cover, by path below `skills/`, each with a sentence on it.
+    /// What no receipt can cover, by path from the top of the repository, each with a sentence on it.
     pub unreadable: Vec<(String, String)>,
 }
 
-impl GatedSkills {
-    pub fn on_disk(repo: &Repo, collection: &Collection) -> Result<Self> {
-        Ok(Self::of(
-            &Walker::on_disk(repo, collection).read(&format!("{}{SKILLS}", repo.prefix), "")?,
-        ))
+impl<'a> GatedSkills<'a> {
+    pub fn on_disk(repo: &'a Repo, scope: &Scope) -> Result<Self> {
+        Self::new(Walker::on_disk(repo), scope)
     }
 
-    /// The skills in a commit's tree `top`, where the collection is at `prefix`.
-    pub fn in_commit(repo: &Repo, top: Oid, prefix: &str) -> Result<Self> {
-        Ok(Self::of(&Walker::in_commit(repo, top).read(&format!("{prefix}{SKILLS}"), "")?))
+    /// The skills in a commit's tree.
+    pub fn in_commit(repo: &'a Repo, scope: &Scope, top: Oid) -> Result<Self> {
+        Self::new(Walker::in_commit(repo, top), scope)
     }
 
-    /// The digest of one skill of [`GatedSkills::in_commit`], without reading the others.
-    pub fn digest_in_commit(
-        repo: &Repo,
-        top: Oid,
-        prefix: &str,
-        name: &str,
-    ) -> Result<Option<Digest>> {
-        let contents =
-            Walker::in_commit(repo, top).read(&format!("{prefix}{SKILLS}/{name}"), name)?;
-        Ok(Self::of(&contents).skills.get(name).map(|gated_skill| gated_skill.digest))
+    fn new(walker: Walker<'a>, scope: &Scope) -> Result<Self> {
+        let listing = walker.list(scope, &walker.top())?;
+        let found = find::find(&walker, scope, &listing)?;
+        Ok(Self { walker, scope: scope.clone(), listing, found })
     }
 
-    fn of(contents: &Contents) -> Self {
-        let paths = || contents.files.iter().map(|(path, _)| path);
-        let main_files = paths()
-            .filter_map(|path| path.rsplit_once('/'))
-            .filter(|(_, file)| file.eq_ignore_ascii_case(MAIN_FILE));
-        let folders: BTreeSet<&str> = main_files.map(|(folder, _)| folder).collect();
-        let is_loose =
-            |path: &str| !path.match_indices('/').any(|(end, _)| folders.contains(&path[..end]));
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.found.gated.keys().map(String::as_str)
+    }
 
-        let mut gated = Self::default();
-        for folder in &folders {
-            let prefix = format!("{folder}/");
-            let unreadable = contents
-                .unreadable
-                .range(prefix.clone()..)
-                .take_while(|(path, _)| path.starts_with(&prefix));
-            let name = folder.rsplit('/').next().unwrap_or(folder);
-            let unreadable = unreadable.map(|(path, why)| (path.clone(), why.clone())).collect();
-            gated.skills.insert(
-                (*folder).to_owned(),
-                GatedSkill::new(contents.files.below(folder), name, unreadable),
-            );
-        }
-        for (path, entry) in contents.files.iter().filter(|(path, _)| is_loose(path)) {
-            let file = Path::new(path);
-            let part = |part: Option<&std::ffi::OsStr>| {
-                part.unwrap_or_default().to_string_lossy().to_lowercase()
-            };
-            let (stem, extension) = (part(file.file_stem()), part(file.extension()));
-            let files = Tree::from_iter([(MAIN_FILE, entry.clone())]);
-            if is_paperwork(&stem) {
-                continue;
-            } else if RULES_EXTENSIONS.contains(&extension.as_str()) {
-                gated.skills.insert(
-                    path.to_owned(),
-                    GatedSkill::new(files, &text::slug(&stem), Vec::new()),
-                );
-            } else {
-                gated.loose.insert(path.to_owned(), files.with_unix_line_ends().digest());
-            }
-        }
-        for (path, why) in contents
-            .unreadable
+    pub fn has(&self, path: &str) -> bool {
+        self.found.gated.contains_key(path)
+    }
+
+    /// The skills' folders that the policy neither gates nor excludes.
+    pub fn ungated(&self) -> &BTreeSet<String> {
+        &self.found.ungated
+    }
+
+    /// The files in `skills/` that belong to no skill.
+    pub fn loose(&self) -> &BTreeSet<String> {
+        &self.found.loose
+    }
+
+    /// Whether git's ids alone show that a file or folder is the same in both. They cannot for a link.
+    pub fn is_surely_same(&self, other: &Self, path: &str) -> bool {
+        let id = |node: Node| node.id.filter(|_| node.kind != Kind::Blob(Mode::Link));
+        let ids = |gated: &Self| -> Option<Vec<(String, Oid)>> {
+            let nodes = gated
+                .listing
+                .get(path)
+                .map(|node| ("", node))
+                .into_iter()
+                .chain(gated.listing.below(path));
+            nodes.map(|(name, node)| Some((name.to_owned(), id(node)?))).collect()
+        };
+        ids(self).is_some_and(|ours| !ours.is_empty() && Some(ours) == ids(other))
+    }
+
+    /// Whether a file or folder has the same git ids in both, wherever its links lead.
+    pub fn has_same_ids(&self, other: &Self, path: &str) -> bool {
+        self.listing.get(path) == other.listing.get(path)
+            && self.listing.below(path).eq(other.listing.below(path))
+    }
+
+    /// The gated skill at a path, if there is one.
+    pub fn read(&self, path: &str) -> Result<Option<GatedSkill>> {
+        self.found
+            .gated
+            .get(path)
+            .map(|form| read(&self.walker, &self.scope, path, *form))
+            .transpose()
+    }
+
+    pub fn read_all(&self) -> Result<Vec<GatedSkill>> {
+        self.found
+            .gated
             .iter()
-            .filter(|(path, _)| is_loose(path) && !is_desktop_litter(path))
-        {
-            gated.skills.insert(
-                path.clone(),
-                GatedSkill::new(Tree::default(), path, vec![(path.clone(), why.clone())]),
-            );
-        }
-        gated
+            .map(|(path, form)| read(&self.walker, &self.scope, path, *form))
+            .collect()
     }
 }
 
-/// Whether a lower-case file stem is in [`PAPERWORK`], or is like `readme.fr` or `license-mit`.
-fn is_paperwork(stem: &str) -> bool {
-    let first = |separator| stem.split(separator).next().unwrap_or(stem);
-    PAPERWORK.contains(&stem)
-        || first('.') == "readme"
-        || ["license", "licence"].contains(&first('-'))
+/// Every skill in the working tree that the working tree's policy gates.
+pub fn all(collection: &Collection, repo: &Repo) -> Result<Vec<GatedSkill>> {
+    GatedSkills::on_disk(repo, &Scope::new(&Policy::read(collection)?, &[&repo.prefix]))?.read_all()
 }
 
-fn is_desktop_litter(path: &str) -> bool {
-    matches!(path.rsplit('/').next(), Some(".DS_Store" | "Thumbs.db"))
+/// The skill at a path in a commit's tree, or else in the working tree, without looking for any other.
+pub fn one(repo: &Repo, scope: &Scope, top: Option<Oid>, path: &str) -> Result<Option<GatedSkill>> {
+    let walker = top.map_or(Walker::on_disk(repo), |top| Walker::in_commit(repo, top));
+    let form = |kind| if kind == Kind::Folder { Form::Folder } else { Form::RulesFile };
+    walker.follow(path)?.map(|place| read(&walker, scope, path, form(place.kind))).transpose()
+}
+
+fn read(walker: &Walker, scope: &Scope, path: &str, form: Form) -> Result<GatedSkill> {
+    let name = scope.below_skills(path).unwrap_or(if path.is_empty() { "." } else { path });
+    let contents =
+        walker.read(path, &|inside| path.is_empty() && scope.is_collections_own(inside))?;
+    let (files, fallback_name) = match form {
+        Form::Folder => (contents.files, name.rsplit('/').next().unwrap_or(name).to_owned()),
+        Form::RulesFile => (
+            contents.files.iter().map(|(_, entry)| (MAIN_FILE, entry.clone())).collect(),
+            text::slug(&stem(path)),
+        ),
+        Form::Unreadable => (Tree::default(), name.to_owned()),
+    };
+    let skill = Skill::from_tree(files.clone(), &fallback_name);
+    let known =
+        skill.as_ref().map_or_else(|_| files.with_unix_line_ends().digest(), Skill::identity);
+    let below =
+        |folder: &str, inside: &str| [folder, inside].join("/").trim_matches('/').to_owned();
+    let digest = (contents.unreadable.iter()).fold(known, |digest, (inside, why)| {
+        Digest::of(format!("{digest}\n{}\n{why}", below(name, inside)))
+    });
+    let unreadable =
+        contents.unreadable.into_iter().map(|(inside, why)| (below(path, &inside), why)).collect();
+    Ok(GatedSkill { path: path.to_owned(), name: name.to_owned(), skill, digest, unreadable })
+}
+
+/// A file's name without its extension, in lower case.
+fn stem(path: &str) -> String {
+    Path::new(path).file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 impl GatedSkill {
-    fn new(files: Tree, name: &str, unreadable: Vec<(String, String)>) -> Self {
-        let skill = Skill::from_tree(files.clone(), name);
-        let known =
-            skill.as_ref().map_or_else(|_| files.with_unix_line_ends().digest(), Skill::identity);
-        let digest = unreadable
-            .iter()
-            .fold(known, |digest, (path, why)| Digest::of(format!("{digest}\n{path}\n{why}")));
-        Self { skill, digest, unreadable }
+    /// The skill, if all of it could be read.
+    pub fn whole(&self) -> Option<&Skill> {
+        self.skill.as_ref().ok().filter(|_| self.unreadable.is_empty())
+    }
+
+    /// The name of its folder.
+    pub fn folder_name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
     }
 }

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use git2::Oid;
 
+use super::listing::Listing;
+use super::scope::{Scope, is_within};
 use crate::base::files::links::{self, Followed, Step};
 use crate::base::files::{self, Entry, Mode, Tree};
 use crate::base::git::Repo;
 use crate::base::git::trees::Kind;
 use crate::error::{Error, IoContext, Result};
-use crate::format::collection::{Collection, SKILLS};
-use crate::format::skill::MAIN_FILE;
 use crate::format::skill::ignored::Ignored;
+use crate::provenance::history::Objects;
 
 const MAX_LINKS: usize = 16;
 const MAX_DEPTH: usize = 64;
@@ -28,10 +29,10 @@ pub struct Contents {
 }
 
 /// A file, folder, link or submodule.
-struct Place {
+pub struct Place {
     /// Its path from the top of the repository, with no link in it.
-    path: String,
-    kind: Kind,
+    pub path: String,
+    pub kind: Kind,
     /// Its git object. In the working tree there is none.
     id: Option<Oid>,
 }
@@ -46,102 +47,134 @@ enum Source {
 pub struct Walker<'a> {
     repo: &'a Repo,
     source: Source,
+}
+
+/// The state of one [`Walker::read`].
+struct Reading<'a> {
+    walker: &'a Walker<'a>,
+    skips: &'a dyn Fn(&str) -> bool,
     contents: Contents,
     /// What git ignores in the working tree's skill that is being read.
     ignored: Option<Ignored<'a>>,
+    /// The folders being read, to which a link may not lead back.
+    open: Vec<String>,
     entries: usize,
     bytes: usize,
 }
 
-impl<'a> Walker<'a> {
-    pub fn on_disk(repo: &'a Repo, collection: &Collection) -> Self {
-        let top = collection.root().ancestors().nth(repo.prefix.matches('/').count());
-        Self::new(repo, Source::Disk(top.unwrap_or(collection.root()).to_owned()))
-    }
-
-    pub fn in_commit(repo: &'a Repo, top: Oid) -> Self {
-        Self::new(repo, Source::Commit(top))
-    }
-
-    fn new(repo: &'a Repo, source: Source) -> Self {
-        Self { repo, source, contents: Contents::default(), ignored: None, entries: 0, bytes: 0 }
-    }
-
-    /// Reads all that is below a path from the top of the repository, and puts it below `name`.
-    pub fn read(mut self, path: &str, name: &str) -> Result<Contents> {
-        let (folder, last) = path.rsplit_once('/').unwrap_or(("", path));
-        if let Some(folder) = self.follow(folder)?
-            && let Some(place) = self.place(&join(&folder.path, last))?
-        {
-            self.visit(place, name, &mut Vec::new())?;
-        }
-        Ok(self.contents)
-    }
-
-    /// `open` lists the folders being read, to which a link may not lead back.
-    fn visit(&mut self, place: Place, name: &str, open: &mut Vec<String>) -> Result<()> {
+impl Reading<'_> {
+    fn visit(&mut self, place: Place, name: &str) -> Result<()> {
+        let walker = self.walker;
         self.entries += 1;
-        if self.entries > MAX_ENTRIES || self.bytes > MAX_BYTES || open.len() > MAX_DEPTH {
-            return Err(Error::new("is past the limits of 200,000 entries, 1 GiB and 64 levels")
-                .at(SKILLS)
-                .help("leave out dependencies and build output"));
+        if self.entries > MAX_ENTRIES || self.bytes > MAX_BYTES || self.open.len() > MAX_DEPTH {
+            return Err(Error::new(
+                "is past a skill's limits of 200,000 entries, 1 GiB and 64 levels",
+            )
+            .at(self.open.first().unwrap_or(&place.path))
+            .help("leave out dependencies and build output"));
         }
         match place.kind {
-            Kind::Blob(Mode::Link) => match self.follow(&place.path)? {
-                Some(end) if !open.contains(&end.path) => self.visit(end, name, open)?,
+            Kind::Blob(Mode::Link) => match walker.follow(&place.path)? {
+                Some(end) if !self.leads_back(&place, &end) => self.visit(end, name)?,
                 _ => {
                     let fault = "which is outside the repository, missing or circular";
                     self.unreadable(
                         name,
-                        format!("is a link to `{}`, {fault}", self.target(&place)?),
+                        format!("is a link to `{}`, {fault}", walker.target(&place)?),
                     );
                 }
             },
-            Kind::Blob(_) => {
-                let entry = Entry::file(self.bytes_of(&place)?);
+            Kind::Blob(mode) => {
+                let entry = Entry { mode, ..Entry::file(walker.bytes_of(&place)?) };
                 self.bytes += entry.bytes.len();
                 self.contents.files.insert(name, entry);
             }
             Kind::Submodule => {
-                self.unreadable(name, format!("is a submodule, at commit {}", place.short_id()));
+                self.unreadable(name, format!("is a submodule, at commit {}", place.short_id()))
             }
-            Kind::Folder => {
-                let mut children = self.children(&place)?;
-                let starts_skill = place.id.is_none()
-                    && self.ignored.is_none()
-                    && children.iter().any(|child| child.name().eq_ignore_ascii_case(MAIN_FILE));
-                if starts_skill {
-                    self.ignored = Ignored::in_skill(self.repo, &self.absolute(&place.path));
-                }
-                if let Some(ignored) = &self.ignored {
-                    children.retain(|child| !ignored.covers(&self.absolute(&child.path)));
-                }
-                open.push(place.path);
-                for child in children {
-                    let below = join(name, child.name());
-                    if !Tree::is_litter(child.name()) {
-                        self.visit(child, &below, open)?;
-                    } else if child.id.is_some() {
-                        let fault = "but no study reads a file of this name";
-                        self.unreadable(
-                            &below,
-                            format!("is committed (as {}), {fault}", child.short_id()),
-                        );
-                    }
-                }
-                self.ignored.take_if(|_| starts_skill);
-                open.pop();
-            }
+            Kind::Folder => self.visit_folder(place, name)?,
         }
         Ok(())
     }
 
+    fn visit_folder(&mut self, folder: Place, name: &str) -> Result<()> {
+        let walker = self.walker;
+        let mut children = walker.children(&folder)?;
+        // A folder that a link leads to has ignore rules of its own.
+        let own = || Ignored::in_skill(walker.repo, &walker.absolute(&folder.path));
+        let starts_anew = folder.id.is_none()
+            && self.open.last().is_none_or(|above| !is_within(&folder.path, above));
+        let outer = starts_anew.then(|| std::mem::replace(&mut self.ignored, own()));
+        let is_ignored = |child: &Place| {
+            self.ignored.as_ref().is_some_and(|it| it.covers(&walker.absolute(&child.path)))
+        };
+        children.retain(|child| !(self.skips)(&child.path) && !is_ignored(child));
+        self.open.push(folder.path);
+        for child in children {
+            let below = join(name, child.name());
+            if !Tree::is_litter(child.name()) {
+                self.visit(child, &below)?;
+            } else if child.id.is_some() {
+                let fault = "but no study reads a file of this name";
+                self.unreadable(&below, format!("is committed (as {}), {fault}", child.short_id()));
+            }
+        }
+        self.open.pop();
+        outer.into_iter().for_each(|outer| self.ignored = outer);
+        Ok(())
+    }
+
+    fn leads_back(&self, link: &Place, end: &Place) -> bool {
+        self.open.contains(&end.path) || is_within(&link.path, &end.path)
+    }
+
     fn unreadable(&mut self, name: &str, why: String) {
-        self.contents.unreadable.insert(if name.is_empty() { "." } else { name }.to_owned(), why);
+        self.contents.unreadable.insert(name.to_owned(), why);
+    }
+}
+
+impl<'a> Walker<'a> {
+    pub fn on_disk(repo: &'a Repo) -> Self {
+        Self { repo, source: Source::Disk(repo.top().to_owned()) }
+    }
+
+    pub fn in_commit(repo: &'a Repo, top: Oid) -> Self {
+        Self { repo, source: Source::Commit(top) }
+    }
+
+    pub fn top(&self) -> Place {
+        let id = if let Source::Commit(top) = self.source { Some(top) } else { None };
+        Place { path: String::new(), kind: Kind::Folder, id }
+    }
+
+    pub fn list(&self, scope: &Scope, folder: &Place) -> Result<Listing> {
+        match folder.id {
+            Some(id) => Listing::of_tree(&mut Objects::new(self.repo)?, scope, &folder.path, id),
+            None => Listing::of_folder(self.repo, scope, self.repo.top(), &folder.path),
+        }
+    }
+
+    /// Reads all that is at or below a path, by path within it, but for what `skips` holds of.
+    pub fn read(&self, path: &str, skips: &dyn Fn(&str) -> bool) -> Result<Contents> {
+        let (contents, open) = Default::default();
+        let mut reading =
+            Reading { walker: self, skips, contents, ignored: None, open, entries: 0, bytes: 0 };
+        let (folder, last) = path.rsplit_once('/').unwrap_or(("", path));
+        if let Some(folder) = self.follow(folder)?
+            && let Some(place) = self.place(&join(&folder.path, last))?
+        {
+            reading.visit(place, "")?;
+        }
+        Ok(reading.contents)
+    }
+
+    /// The bytes of the file at a path that has no link in it.
+    pub fn bytes_at(&self, path: &str) -> Result<Vec<u8>> {
+        self.place(path)?.map_or(Ok(Vec::new()), |place| self.bytes_of(&place))
     }
 
     /// Where a path leads, if that is in the repository. A link into a submodule ends there.
-    fn follow(&self, path: &str) -> Result<Option<Place>> {
+    pub fn follow(&self, path: &str) -> Result<Option<Place>> {
         let step = |part: &str| match self.place(part)? {
             Some(link) if link.kind == Kind::Blob(Mode::Link) => self.target(&link).map(Step::Link),
             Some(Place { kind: Kind::Submodule, .. }) | None => Ok(Step::End),
@@ -221,6 +254,6 @@ impl Place {
     }
 }
 
-fn join(folder: &str, name: &str) -> String {
+pub fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }

@@ -142,14 +142,28 @@ impl History {
         commit: Commit,
         path: &str,
     ) -> Result<Option<Vec<u8>>> {
-        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let folder = objects.folder(self.graph[commit].root, folder)?;
-        let listing = objects.listing(folder)?;
-        listing
-            .get(name)
-            .filter(|item| !item.is_folder)
-            .map(|item| objects.bytes(item.id))
-            .transpose()
+        let file = self.entry(objects, commit, path)?.filter(|(_, is_folder)| !is_folder);
+        file.map(|(id, _)| objects.bytes(id)).transpose()
+    }
+
+    /// The git id of a file or folder in a commit. Its path is from the collection, and may climb out.
+    pub fn id(&self, objects: &mut Objects, commit: Commit, path: &str) -> Result<Option<Oid>> {
+        Ok(self.entry(objects, commit, path)?.map(|(id, _)| id))
+    }
+
+    /// Like [`History::id`], and also whether it is a folder.
+    fn entry(
+        &self,
+        objects: &mut Objects,
+        commit: Commit,
+        path: &str,
+    ) -> Result<Option<(Oid, bool)>> {
+        let node = &self.graph[commit];
+        let path = files::normalise(&std::path::Path::new(&*node.prefix).join(path));
+        let path = path.to_string_lossy();
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        let folder = objects.folder(Some(node.top), folder)?;
+        Ok(objects.listing(folder)?.get(name).map(|item| (item.id, item.is_folder)))
     }
 
     /// The files of a folder of the collection in a commit.

@@ -11,6 +11,7 @@ use std::sync::Once;
 use git2::{Odb, Oid};
 
 use crate::base::git::Repo;
+use crate::base::git::trees::Kind;
 use crate::error::Result;
 
 const ID_BYTES: usize = 20;
@@ -23,6 +24,7 @@ const GENERATION_BYTES: usize = 2 << 20;
 pub struct Item<'a> {
     pub name: &'a [u8],
     pub id: Oid,
+    pub kind: Kind,
     pub is_folder: bool,
 }
 
@@ -85,8 +87,9 @@ fn split_item(bytes: &[u8]) -> Option<(Item<'_>, &[u8])> {
     let head = std::ffi::CStr::from_bytes_until_nul(bytes).ok()?.to_bytes();
     let (mode, name) = head.split_at(head.iter().position(|byte| *byte == b' ')?);
     let (id, rest) = bytes[head.len() + 1..].split_at_checked(ID_BYTES)?;
-    let is_folder = matches!(mode, b"40000" | b"040000");
-    Some((Item { name: &name[1..], id: Oid::from_bytes(id).ok()?, is_folder }, rest))
+    let kind = Kind::of_mode(i32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok()?);
+    let is_folder = kind == Kind::Folder;
+    Some((Item { name: &name[1..], id: Oid::from_bytes(id).ok()?, kind, is_folder }, rest))
 }
 
 fn shared_length(a: &[u8], b: &[u8]) -> usize {

@@ -3,16 +3,22 @@
 use std::collections::BTreeMap;
 
 use super::{paragraphs, verify};
+use crate::analysis::verdict::{ArmResult, Purpose, figures};
 use crate::base::files::Digest;
 use crate::base::text::{count, one_line};
-use crate::format::collection::{POLICY, SKILLS};
+use crate::format::collection::POLICY;
 use crate::format::study::StudyName;
 use crate::report::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
-use crate::workflow::gate::{Gate, Ruling, SkillCheck, StudyCheck};
+use crate::workflow::gate::{ChangeKind, Gate, Ruling, SkillCheck, StudyCheck};
 
 pub fn render(gate: &Gate) -> String {
     let mut sections: Vec<Vec<String>> =
         gate.studies.iter().map(study).chain(gate.skills.iter().map(skill)).collect();
+    if let Some(block) = waivers(gate) {
+        let advice = terminal::wrap("", &format!("{WAIVER_ADVICE} {POLICY}:"));
+        let lines = block.iter().map(|line| paint(FAINT, line));
+        sections.push([paint(FAINT, advice)].into_iter().chain(lines).collect());
+    }
     sections.push(
         [paragraphs("fault", BAD, &gate.faults), paragraphs("warning", CAUTION, &gate.warnings)]
             .concat(),
@@ -33,7 +39,7 @@ fn study(check: &StudyCheck) -> Vec<String> {
     let mut lines = vec![verify::headline(&check.receipt)];
     if let Some(lock) = &check.receipt.lock {
         lines.push(fact("claim:", &lock.terms.claim));
-        lines.push(fact("attempt:", &attempts(check)));
+        lines.extend(facts(check).iter().map(|(label, text)| fact(&format!("{label}:"), text)));
     }
     if !check.controlled.is_empty() {
         lines.push(format!("  {}", paint(STRONG, "the contributor controlled:")));
@@ -48,50 +54,138 @@ fn study(check: &StudyCheck) -> Vec<String> {
 fn skill(check: &SkillCheck) -> Vec<String> {
     let (word, grounds) = ruling(check);
     let style = match check.ruling {
-        Ruling::Admitted { .. } => GOOD,
-        Ruling::Waived { .. } | Ruling::Untested => CAUTION,
+        Ruling::Admitted { .. } | Ruling::Moved => GOOD,
         Ruling::Refused { .. } => BAD,
+        _ => CAUTION,
     };
-    let name = paint(STRONG, one_line(&format!("{SKILLS}/{}", check.name)));
+    let name = paint(STRONG, one_line(place(check)));
     let mut lines =
         vec![format!("{} {name}  {}", paint(style, format!("{word:<10}")), one_line(&grounds))];
-    if let Ruling::Refused { reasons } = &check.ruling {
-        lines.extend(paragraphs("fault", BAD, reasons));
-        lines.push(paint(FAINT, format!("  {WAIVER_ADVICE} {POLICY}:")));
-        lines.extend(
-            waiver(check).lines().map(|line| paint(FAINT, format!("    {}", one_line(line)))),
-        );
+    match &check.ruling {
+        Ruling::Refused { reasons } => lines.extend(paragraphs("fault", BAD, reasons)),
+        Ruling::Advised { reasons } => lines.extend(paragraphs("advice", CAUTION, reasons)),
+        Ruling::Edited { edit, .. } => lines.extend(edit.diff.lines().map(|line| {
+            let style = if line.starts_with('+') {
+                GOOD
+            } else if line.starts_with('-') {
+                BAD
+            } else {
+                FAINT
+            };
+            format!("  {}", paint(style, one_line(line)))
+        })),
+        _ => {}
     }
     lines
 }
 
-pub const WAIVER_ADVICE: &str =
-    "To let it in untested, a maintainer first merges this, with a reason, into";
-
-/// An entry for the policy's `waivers`.
-pub fn waiver(check: &SkillCheck) -> String {
-    format!(
-        "waivers:\n  - skill: {}\n    digest: {}\n    reason:",
-        serde_json::Value::from(check.name.as_str()),
-        check.digest
-    )
+/// A skill's path from the top of the repository.
+pub fn place(check: &SkillCheck) -> &str {
+    if check.path.is_empty() { "." } else { &check.path }
 }
 
-/// One word, and what it rests on.
+pub const WAIVER_ADVICE: &str = "To let a skill in untested, a maintainer adds `--waive PATH --reason TEXT` \
+                                 to this check, or first merges its entry, with a reason, into";
+
+/// The lines of a `waivers` block for the policy, with an entry for each refused skill.
+pub fn waivers(gate: &Gate) -> Option<Vec<String>> {
+    let refused = gate.skills.iter().filter(|skill| matches!(skill.ruling, Ruling::Refused { .. }));
+    let entry = |skill: &SkillCheck| {
+        let name = one_line(&serde_json::json!(skill.name).to_string());
+        [
+            format!("  - skill: {name}"),
+            format!("    digest: {}", skill.digest),
+            "    reason:".into(),
+        ]
+    };
+    let lines: Vec<String> =
+        ["waivers:".to_owned()].into_iter().chain(refused.flat_map(entry)).collect();
+    (lines.len() > 1).then_some(lines)
+}
+
+/// A word or two, and what they rest on.
 pub fn ruling(check: &SkillCheck) -> (&'static str, String) {
-    let change = format!(
-        "{}{}",
-        if check.is_new { "added" } else { "changed" },
-        if check.is_committed { "" } else { " in the working tree" }
-    );
+    let mut change = match (&check.moved_from, check.change) {
+        (Some(from), ChangeKind::Moved) => format!("moved from {from}"),
+        (Some(from), _) => format!("moved from {from} and changed"),
+        (None, ChangeKind::Replaced) => "mostly replaced".to_owned(),
+        (None, kind) => kind.to_string(),
+    };
+    change += if check.is_committed { "" } else { " in the working tree" };
     match &check.ruling {
         Ruling::Admitted { study } => {
             ("admitted", format!("{change}, with the receipt of {study}"))
         }
+        Ruling::Edited { study, edit } => {
+            let words = count(edit.words, "word");
+            ("admitted, edited since", format!("{change}, and is {words} from what {study} tested"))
+        }
+        Ruling::Moved => ("passes", change),
         Ruling::Waived { reason } => ("waived", format!("{change}, with no receipt: {reason}")),
-        Ruling::Untested => ("untested", format!("{change}, and listed as older than the gate")),
+        Ruling::Untested { is_listed: true } => {
+            ("untested", format!("{change}, and listed as older than the gate"))
+        }
+        Ruling::Untested { .. } => ("untested", format!("{change}, and was never admitted")),
+        Ruling::Advised { .. } => {
+            ("untested", format!("{change}, and passes since the policy only advises"))
+        }
         Ruling::Refused { .. } => ("refused", change),
     }
+}
+
+/// What a reviewer needs to judge a study, each with its label.
+pub fn facts(check: &StudyCheck) -> Vec<(&'static str, String)> {
+    let Some(lock) = &check.receipt.lock else { return Vec::new() };
+    let (terms, verdict) = (&lock.terms, check.judged.as_ref().filter(|it| it.runs.graded > 0));
+    let (tasks, trials) =
+        (count(lock.suite.tasks.len(), "task"), count(terms.trials as usize, "trial"));
+    let (kind, models) = (terms.agent.kind(), terms.agent.models.join(", "));
+    let mut facts = vec![(
+        "agent",
+        format!("{kind}, with {models}, on {tasks} of {} in up to {trials}", terms.tasks),
+    )];
+    let on_model = |model: &str| {
+        if terms.agent.models.len() > 1 { format!(" on {model}") } else { String::new() }
+    };
+    for primary in &terms.rule.primary {
+        facts.push((
+            "metric",
+            format!(
+                "`{}` must {} by {}",
+                primary.metric, primary.direction, primary.minimum_effect
+            ),
+        ));
+        let comparisons =
+            verdict.into_iter().flat_map(|verdict| verdict.comparisons_for(Purpose::Primary));
+        facts.extend(comparisons.filter(|it| it.metric == primary.metric).map(|it| {
+            let (effect, level) =
+                (figures::estimate(it.scale, &it.effect), figures::confidence(it.level));
+            let interval = figures::interval(it.scale, &it.effect);
+            (
+                "effect",
+                format!(
+                    "{effect} against {}{}, {level} interval {interval}",
+                    it.control,
+                    on_model(&it.model)
+                ),
+            )
+        }));
+    }
+    if let Some(verdict) = verdict {
+        let by_arm = |figure: &dyn Fn(&ArmResult) -> Option<String>| {
+            let arm =
+                |it: &ArmResult| Some(format!("{}{} {}", it.arm, on_model(&it.model), figure(it)?));
+            verdict.arms.iter().filter_map(arm).collect::<Vec<_>>().join(", ")
+        };
+        facts.push((
+            "loaded",
+            by_arm(&|arm| arm.activation.as_ref().map(|it| format!("{}/{}", it.loaded, it.of))),
+        ));
+    }
+    facts.push(("terms", check.terms.join("; ")));
+    facts.push(("attempt", attempts(check)));
+    facts.retain(|(_, text)| !text.is_empty());
+    facts
 }
 
 pub fn attempts(check: &StudyCheck) -> String {
@@ -117,9 +211,17 @@ pub fn attempts(check: &StudyCheck) -> String {
 pub fn conclusion(gate: &Gate) -> String {
     let refused =
         gate.skills.iter().filter(|skill| matches!(skill.ruling, Ruling::Refused { .. })).count();
+    let advised =
+        gate.skills.iter().filter(|it| matches!(it.ruling, Ruling::Advised { .. })).count();
     match (gate.passed, gate.skills.len(), refused) {
         (true, 0, _) => {
             format!("The gate passes: no skill was added or changed since {}.", gate.base)
+        }
+        (true, ..) if advised > 0 => {
+            format!(
+                "The gate passes, since the policy only advises: {} would need a study.",
+                count(advised, "skill")
+            )
         }
         (true, skills, _) => format!("The gate passes: {} may enter.", count(skills, "skill")),
         (false, _, 0) => {

@@ -1,9 +1,9 @@
 //! `gate` for GitHub: a Markdown summary, and annotations on the pull request's files.
 
 use super::{gate, grouped, places, verify};
-use crate::base::files::Digest;
+use crate::base::files::{self, Digest};
 use crate::base::text::one_line;
-use crate::format::collection::{POLICY, SKILLS};
+use crate::format::collection::POLICY;
 use crate::protocol::verify::{Finding, Promise};
 use crate::workflow::gate::{Gate, Ruling, StudyCheck};
 
@@ -14,14 +14,19 @@ pub fn summary(gate: &Gate) -> String {
         let (word, grounds) = gate::ruling(skill);
         lines.push(format!(
             "\n### {}: {word}\n\nIt was {}.\n",
-            plain(&format!("{SKILLS}/{}", skill.name)),
+            plain(gate::place(skill)),
             plain(grounds.trim_end_matches('.'))
         ));
-        if let Ruling::Refused { reasons } = &skill.ruling {
-            lines.extend(bullets("Fault", reasons));
-            lines.push(format!("\n{} `{POLICY}`:\n", gate::WAIVER_ADVICE));
-            lines.extend(gate::waiver(skill).lines().map(|line| format!("    {}", one_line(line))));
+        match &skill.ruling {
+            Ruling::Refused { reasons } => lines.extend(bullets("Fault", reasons)),
+            Ruling::Advised { reasons } => lines.extend(bullets("Advice", reasons)),
+            Ruling::Edited { edit, .. } => lines.extend(edit.diff.lines().map(code)),
+            _ => {}
         }
+    }
+    if let Some(block) = gate::waivers(gate) {
+        lines.push(format!("\n{} `{POLICY}`:\n", gate::WAIVER_ADVICE));
+        lines.extend(block.iter().map(|line| code(line)));
     }
     lines.extend(gate.studies.iter().flat_map(study));
     lines.join("\n").replace("\n\n\n", "\n\n") + "\n"
@@ -36,14 +41,10 @@ fn study(check: &StudyCheck) -> Vec<String> {
         verify::outcome(receipt)
     )];
     if let Some(lock) = &receipt.lock {
-        let agent = &lock.terms.agent;
         lines.push(format!("- **Claim:** {}", plain(&lock.terms.claim)));
-        lines.push(format!(
-            "- **Agent:** {}, with {}",
-            agent.kind(),
-            plain(&agent.models.join(", "))
-        ));
-        lines.push(format!("- **Attempt:** {}", plain(&gate::attempts(check))));
+        lines.extend(gate::facts(check).iter().map(|(label, text)| {
+            format!("- **{}{}:** {}", label[..1].to_uppercase(), &label[1..], plain(text))
+        }));
     }
     if !check.controlled.is_empty() {
         lines.push("- **The contributor controlled:**".to_owned());
@@ -63,6 +64,11 @@ fn study(check: &StudyCheck) -> Vec<String> {
     ];
     lines.extend(kinds.into_iter().flat_map(|(label, findings)| bullets(label, findings)));
     lines
+}
+
+/// A line of an indented code block, which no text can end.
+fn code(line: &str) -> String {
+    format!("    {}", one_line(line))
 }
 
 fn bullets(label: &str, findings: &[Finding]) -> impl Iterator<Item = String> {
@@ -107,13 +113,15 @@ pub fn annotations(gate: &Gate) -> String {
     add("warning", &gate.warnings);
     for skill in &gate.skills {
         let (word, grounds) = gate::ruling(skill);
+        let to_top = "../".repeat(gate.prefix.matches('/').count());
         let note = [Promise::Receipt
             .finding(format!("{word}: {grounds}"))
-            .at(format!("{SKILLS}/{}", skill.name))];
+            .at(to_top + gate::place(skill))];
         match &skill.ruling {
             Ruling::Refused { reasons } => add("error", reasons),
-            Ruling::Waived { .. } | Ruling::Untested => add("warning", &note),
-            Ruling::Admitted { .. } => add("notice", &note),
+            Ruling::Advised { reasons } => add("warning", reasons),
+            Ruling::Admitted { .. } | Ruling::Moved => add("notice", &note),
+            _ => add("warning", &note),
         }
     }
     for check in &gate.studies {
@@ -138,9 +146,13 @@ pub fn annotations(gate: &Gate) -> String {
 fn annotation(level: &str, finding: &Finding, prefix: &str) -> String {
     let data = |text: &str| one_line(text).replace('%', "%25");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let from_top = |path| files::normalise(&std::path::Path::new(prefix).join(path));
     let mut properties = vec!["title=sugarpill".to_owned()];
     properties.extend(
-        finding.path.iter().map(|path| format!("file={}", property(&format!("{prefix}{path}")))),
+        finding
+            .path
+            .iter()
+            .map(|path| format!("file={}", property(&from_top(path).to_string_lossy()))),
     );
     properties.extend(finding.line.map(|line| format!("line={line}")));
     let help =

@@ -5,7 +5,7 @@ use anstyle::Style;
 use super::paragraphs;
 use crate::analysis::decision::Decision;
 use crate::base::text::{count, one_line};
-use crate::protocol::verify::{Options, Receipt, Standing, Verification};
+use crate::protocol::verify::{Edited, Options, Receipt, Standing, Verification};
 use crate::report::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 
 pub fn render(verification: &Verification, options: &Options) -> String {
@@ -19,6 +19,17 @@ pub fn render(verification: &Verification, options: &Options) -> String {
         let (label, style) =
             if receipt.standing == Standing::Invalid { ("fault", BAD) } else { ("amiss", CAUTION) };
         lines.extend(paragraphs(label, style, &receipt.faults));
+        if let Some(Edited { path, edit }) = &receipt.edited {
+            let words =
+                format!("{path} differs from the tested bytes in {}", count(edit.words, "word"));
+            lines.push(terminal::wrap(
+                &format!("  {} ", paint(CAUTION, "edited:")),
+                &one_line(&words),
+            ));
+            lines.extend(
+                edit.diff.lines().map(|line| format!("    {}", paint(FAINT, one_line(line)))),
+            );
+        }
         lines.extend(remarks(receipt));
     }
     lines.push(String::new());
@@ -73,6 +84,7 @@ pub fn outcome(receipt: &Receipt) -> String {
         Some(Decision::Reject) => format!("rejected on {}", count(runs.graded, "run")),
         Some(Decision::Incomplete) | None => count(runs.logged, "run"),
     }];
+    parts.extend(receipt.edited.as_ref().map(|_| "edited since".to_owned()));
     let extras = [
         (runs.void, "void"),
         (runs.uncommitted, "not committed yet"),

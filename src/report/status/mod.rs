@@ -15,7 +15,7 @@ const SKILLS_SHOWN: usize = 10;
 /// Lists the skills in groups. `statuses` must be sorted by state.
 pub fn render(statuses: &[SkillStatus], all: bool) -> String {
     if statuses.is_empty() {
-        return "There is no skill in skills/ yet. `sugarpill new STUDY --skill PATH` starts a study of one.".into();
+        return "There is no skill in the collection yet. `sugarpill new STUDY --skill PATH` starts a study of one.".into();
     }
     let groups: Vec<&[SkillStatus]> = statuses.chunk_by(|a, b| a.state == b.state).collect();
     let mut parts: Vec<String> = groups.iter().map(|skills| group(skills, all)).collect();
@@ -71,6 +71,7 @@ fn words(state: SkillState) -> (Style, &'static str, &'static str) {
         SkillState::Unfinished => (CAUTION, "Being studied", "being studied"),
         SkillState::Waived => (CAUTION, "Waived", "waived"),
         SkillState::Untested => (CAUTION, "Untested", "untested"),
+        SkillState::Edited => (CAUTION, "Admitted, edited since", "edited since"),
         SkillState::Ready => (GOOD, "Admitted, and not yet in skills/", "ready to add"),
         SkillState::Admitted => (GOOD, "Admitted", "admitted"),
     }

@@ -1,119 +1,199 @@
-//! What a change does to `skills/`.
+//! What a change does to the gated skills.
 
 use std::collections::BTreeSet;
 
-use super::base::Base;
-use crate::base::files::{Digest, Tree};
-use crate::base::git::Repo;
+use super::Context;
+use crate::base::files::Tree;
+use crate::base::text::keywords;
 use crate::error::Result;
-use crate::format::collection::{Collection, SKILLS};
+use crate::format::skill::likeness::Wording;
+use crate::format::study::Version;
 use crate::protocol::verify::{Finding, Promise};
-use crate::provenance::gated_skills::{GatedSkill, GatedSkills};
-use crate::provenance::history::{Commit, History, Objects};
+use crate::provenance::gated_skills::{GatedSkill, GatedSkills, is_within};
+
+keywords! {
+    /// What a change does to one skill.
+    pub enum ChangeKind {
+        Added = "added",
+        /// Over half of it gives way to other text.
+        Replaced = "replaced",
+        /// It may have moved too.
+        Changed = "changed",
+        /// Only its place differs, and perhaps a `name:` that follows the folder.
+        Moved = "moved",
+    }
+}
 
 /// One version of one skill that the base does not have.
 pub struct Change {
-    /// Its path below `skills/`.
-    pub name: String,
-    pub gated_skill: GatedSkill,
-    /// Whether the base has no skill there at all.
-    pub is_new: bool,
+    pub now: GatedSkill,
+    /// The base's version: at the same path, or where it was moved from.
+    pub before: Option<GatedSkill>,
+    pub kind: ChangeKind,
     pub is_committed: bool,
-    /// The base changed it too, so a merge would give bytes that neither side has.
+    /// The base changed it too, so the merge has other bytes than HEAD, or a conflict.
     pub diverged: bool,
+    pub has_conflict: bool,
 }
 
-pub struct Changes {
-    pub skills: Vec<Change>,
-    pub warnings: Vec<Finding>,
-}
+impl Context<'_> {
+    /// The skills that merging HEAD would add or change, and those that the working tree does.
+    pub(super) fn changes(
+        &self,
+        faults: &mut Vec<Finding>,
+        warnings: &mut Vec<Finding>,
+    ) -> Result<Vec<Change>> {
+        let (repo, graph) = (self.repo, &self.history.graph);
+        let in_tree = |top| GatedSkills::in_commit(repo, self.scope, top);
+        let (merged_tree, conflicts) = self.base.merge(repo, self.history)?;
+        let head_tree = graph[self.history.head.unwrap_or(self.base.tip)].top;
+        let (tip, merged) = (in_tree(graph[self.base.tip].top)?, in_tree(merged_tree)?);
+        let own = (head_tree != merged_tree).then(|| in_tree(head_tree)).transpose()?;
+        let (head, disk) =
+            (own.as_ref().unwrap_or(&merged), GatedSkills::on_disk(repo, self.scope)?);
+        self.check_coverage(&tip, &merged, faults, warnings)?;
+        let conflict = |path: &String| {
+            let warning = "this conflicts with the base, so the gate judged this branch's version";
+            Promise::Receipt
+                .finding(warning)
+                .at(repo.path_from_collection(path))
+                .help("merge the base into this branch")
+        };
+        warnings.extend(conflicts.iter().map(conflict));
 
-/// The skills that HEAD adds or changes since the base, and those that the working tree does.
-pub fn since(
-    collection: &Collection,
-    repo: &Repo,
-    history: &History,
-    base: &Base,
-) -> Result<Changes> {
-    let gated = |commit: Commit| {
-        GatedSkills::in_commit(repo, history.graph[commit].top, &history.graph[commit].prefix)
-    };
-    let tip = gated(base.tip)?;
-    let forks = base
-        .forks
-        .iter()
-        .filter(|fork| **fork != base.tip)
-        .map(|fork| gated(*fork))
-        .collect::<Result<Vec<_>>>()?;
-    let head = history.head.map(gated).transpose()?.unwrap_or_default();
-    let mut disk = GatedSkills::on_disk(repo, collection)?;
-    disk.skills
-        .retain(|name, gated_skill| is_edited(repo, name, gated_skill, head.skills.get(name)));
-
-    // What the change did not touch is not judged, even if the base has changed it since.
-    let is_inherited = |now: Digest, at: &dyn Fn(&GatedSkills) -> Option<Digest>| {
-        at(&tip) == Some(now)
-            || (!forks.is_empty() && forks.iter().all(|fork| at(fork) == Some(now)))
-    };
-    let loose = head
-        .loose
-        .iter()
-        .filter(|(path, digest)| !is_inherited(**digest, &|gated| gated.loose.get(*path).copied()));
-    let warning = |path| {
-        Promise::Receipt
-            .finding("this file belongs to no skill, so no receipt covers it")
-            .at(format!("{SKILLS}/{path}"))
-    };
-    let warnings = loose.map(|(path, _)| warning(path)).collect();
-
-    let mut skills = Vec::new();
-    for (versions, is_committed) in [(head.skills, true), (disk.skills, false)] {
-        for (name, gated_skill) in versions {
-            let at =
-                |gated: &GatedSkills| gated.skills.get(&name).map(|gated_skill| gated_skill.digest);
-            if !is_inherited(gated_skill.digest, &at) {
-                let (is_new, diverged) =
-                    (at(&tip).is_none(), forks.iter().any(|fork| at(fork) != at(&tip)));
-                skills.push(Change { name, gated_skill, is_new, is_committed, diverged });
+        let mut committed = differing(&merged, &tip, true)?;
+        for change in &mut committed {
+            let path = &change.now.path;
+            change.has_conflict = conflicts.iter().any(|file| is_within(file, path));
+            change.diverged = change.has_conflict
+                || (own.is_some()
+                    && head.read(path)?.is_none_or(|it| it.digest != change.now.digest));
+        }
+        let mut uncommitted = Vec::new();
+        for change in differing(&disk, head, false)? {
+            let before = tip.read(&change.now.path)?;
+            if self.would_commit(&change)
+                && before.as_ref().is_none_or(|it| it.digest != change.now.digest)
+            {
+                uncommitted.push(Change { before, ..change });
             }
         }
+        let is_gone = |path: &&str| !merged.has(path);
+        self.classify(&mut committed, &tip, tip.paths().filter(is_gone))?;
+        let is_gone = |path: &&str| !disk.has(path) && (head.has(path) || is_gone(path));
+        self.classify(&mut uncommitted, &tip, tip.paths().filter(is_gone))?;
+        committed.extend(uncommitted);
+        Ok(committed)
     }
-    Ok(Changes { skills, warnings })
+
+    /// Whether the working tree's version differs from HEAD's in anything that git would commit.
+    fn would_commit(&self, change: &Change) -> bool {
+        let Some(committed) = &change.before else { return true };
+        let (Ok(now), Ok(committed)) = (&change.now.skill, &committed.skill) else {
+            return change.now.skill.is_ok();
+        };
+        let is_litter = |file: &String| {
+            committed.files().get(file).is_none()
+                && self.repo.git.is_path_ignored(format!("{}/{file}", change.now.path)) == Ok(true)
+        };
+        !differing_files(now.files(), committed.files()).iter().all(is_litter)
+    }
+
+    /// Sets each change's kind. A skill that takes the place of a `removed` one, with mostly its
+    /// text, is that skill moved.
+    fn classify<'a>(
+        &self,
+        changes: &mut [Change],
+        tip: &GatedSkills,
+        removed: impl Iterator<Item = &'a str>,
+    ) -> Result<()> {
+        let is_first_version = self.policy.version == Version::V1;
+        for change in changes.iter_mut() {
+            let versions =
+                change.before.as_ref().map(|before| wording(before).zip(wording(&change.now)));
+            change.kind = match versions {
+                None => ChangeKind::Added,
+                _ if is_first_version => ChangeKind::Changed,
+                Some(Some((old, new))) if !old.is_replaced_by(&new) => ChangeKind::Changed,
+                Some(_) => ChangeKind::Replaced,
+            };
+        }
+        let is_open =
+            |change: &&mut Change| matches!(change.kind, ChangeKind::Added | ChangeKind::Replaced);
+        if is_first_version || !changes.iter_mut().any(|change| is_open(&change)) {
+            return Ok(());
+        }
+        let mut sources = Vec::new();
+        for path in removed {
+            sources.extend(tip.read(path)?.map(|old| (wording(&old), old)));
+        }
+        // The surest pairs are made first, so that a move of many skills compares few texts.
+        let passes: [fn(&GatedSkill, &GatedSkill) -> bool; 3] = [
+            |old, new| old.digest == new.digest,
+            |old, new| old.folder_name() == new.folder_name(),
+            |_, _| true,
+        ];
+        for could_be in passes {
+            for change in changes.iter_mut().filter(is_open) {
+                let (now, new) = (&change.now, std::cell::LazyCell::new(|| wording(&change.now)));
+                let likeness =
+                    |(old_wording, old): &(Option<Wording>, GatedSkill)| match could_be(old, now) {
+                        true if is_same(old, now) => Some(2.0),
+                        true => old_wording
+                            .as_ref()
+                            .zip(new.as_ref())
+                            .and_then(|(old, new)| kept_share(old, new)),
+                        false => None,
+                    };
+                let scored = sources
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(index, source)| Some((index, likeness(source)?)));
+                let Some((index, _)) = scored.max_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
+                let (_, old) = sources.swap_remove(index);
+                change.kind =
+                    if is_same(&old, now) { ChangeKind::Moved } else { ChangeKind::Changed };
+                change.before = Some(old);
+            }
+        }
+        Ok(())
+    }
 }
 
-/// Finds folders such as `Skills/`. A clone on macOS or Windows would merge them into `skills/`, ungated.
-pub fn lookalike_folders(repo: &Repo, history: &History, base: &Base) -> Result<Vec<Finding>> {
-    let mut objects = Objects::new(repo)?;
-    let head = objects.listing(history.head.and_then(|head| history.graph[head].root))?;
-    let fork = objects.listing(base.fork().and_then(|fork| history.graph[fork].root))?;
-    let names = head
-        .differences(&fork)
-        .into_iter()
-        .filter_map(|(now, _)| Some(String::from_utf8_lossy(now?.name)));
-    let fault = |name: &str| {
-        let fault =
-            Promise::Receipt.finding(format!("this is {SKILLS}/ wherever letter case is ignored"));
-        fault.at(name).help(format!("move what it holds into {SKILLS}/"))
-    };
-    Ok(names
-        .filter(|name| name != SKILLS && name.to_uppercase().to_lowercase() == SKILLS)
-        .map(|name| fault(&name))
-        .collect())
+/// The skills of `new` that `old` does not have in the same version at the same path.
+fn differing(new: &GatedSkills, old: &GatedSkills, is_committed: bool) -> Result<Vec<Change>> {
+    let mut changes = Vec::new();
+    for path in new.paths().filter(|path| !(old.has(path) && new.is_surely_same(old, path))) {
+        let (Some(now), before) = (new.read(path)?, old.read(path)?) else { continue };
+        if before.as_ref().is_none_or(|before| before.digest != now.digest) {
+            changes.push(Change {
+                now,
+                before,
+                kind: ChangeKind::Added,
+                is_committed,
+                diverged: false,
+                has_conflict: false,
+            });
+        }
+    }
+    Ok(changes)
 }
 
-/// Whether the working tree's version differs from HEAD's in anything that git would commit.
-fn is_edited(repo: &Repo, name: &str, now: &GatedSkill, committed: Option<&GatedSkill>) -> bool {
-    let is_ignored = |path: String| {
-        repo.git.is_path_ignored(format!("{}{SKILLS}/{path}", repo.prefix)).unwrap_or(false)
+fn wording(gated: &GatedSkill) -> Option<Wording> {
+    gated.skill.as_ref().ok().map(Wording::of)
+}
+
+/// How much of its text a moved skill has from `old`, if that is most of it.
+fn kept_share(old: &Wording, new: &Wording) -> Option<f64> {
+    Some(new.share_in(old)).filter(|share| *share >= 0.5 && !old.is_replaced_by(new))
+}
+
+/// Whether two skills differ in nothing but their place and a name that follows it.
+fn is_same(old: &GatedSkill, new: &GatedSkill) -> bool {
+    let is_renamed = |(old, whole): (_, &crate::format::skill::Skill)| {
+        whole.before_rename(new.folder_name(), old).identity() == old.identity()
     };
-    let Some(committed) = committed else { return !is_ignored(name.to_owned()) };
-    if committed.digest == now.digest {
-        return false;
-    }
-    let (Ok(now), Ok(committed)) = (&now.skill, &committed.skill) else { return now.skill.is_ok() };
-    let is_litter =
-        |file: &str| committed.files().get(file).is_none() && is_ignored(format!("{name}/{file}"));
-    !differing_files(now.files(), committed.files()).iter().all(|file| is_litter(file))
+    old.digest == new.digest || old.whole().zip(new.whole()).is_some_and(is_renamed)
 }
 
 /// The paths at which two skills differ in more than their line ends.

@@ -3,16 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::Context;
+use serde_json::{Value, json};
+
 use super::merging::Merged;
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::policy;
-use crate::format::study::Lock;
+use crate::format::pricing::Price;
 use crate::format::study::lock::{Exposure, Origin};
 use crate::format::study::rule::{Among, Direction};
 use crate::format::study::terms::Delivery;
+use crate::format::study::{Lock, Preregistration, Terms};
 use crate::format::trial::{Role, metric};
-use crate::protocol::verify::Receipt;
+use crate::protocol::verify::{self, Receipt};
 
 pub fn list(
     context: &Context,
@@ -51,13 +54,28 @@ pub fn list(
             .then(|| "forced delivery: the prompt told the agent to use the skill".to_owned()),
     );
 
+    let price = |(model, price): (&String, &Price)| {
+        format!(
+            "own prices for {model}: ${} in, ${} out, per million tokens",
+            price.input, price.output
+        )
+    };
+    list.extend(terms.prices.iter().map(price));
+    let outside = verify::tested_skill(lock, context.collection)
+        .map(|skill| skill.outside_references())
+        .unwrap_or_default();
+
     let primaries = || terms.rule.primary.iter();
     let counts_failures = primaries().filter(|primary| {
         primary.direction == Direction::Decrease
             && !primary.is_rate()
             && primary.among == Among::All
     });
-    let named: [(&str, Vec<&str>); 7] = [
+    let named: [(&str, Vec<&str>); 8] = [
+        (
+            "paths outside the skill that its text names, and that no run had",
+            outside.iter().map(String::as_str).collect(),
+        ),
         (
             "files of the skill that were not tested",
             lock.skill.left_out.iter().map(String::as_str).collect(),
@@ -114,4 +132,43 @@ pub fn list(
             .map(|(number, noun, what)| format!("{} {what}", count(*number, noun))),
     );
     Ok(list)
+}
+
+/// Each term that departs from its default, as `key: value`. The defaults are those that a claim
+/// gets if it gives only what it must.
+pub fn chosen_terms(terms: &Terms) -> Vec<String> {
+    let primary = |it: &crate::format::study::rule::Primary| json!({"metric": it.metric, "direction": it.direction, "minimum_effect": it.minimum_effect});
+    let chosen = json!(terms);
+    let mut agent = chosen["agent"].as_object().cloned().unwrap_or_default();
+    agent.retain(|key, _| ["kind", "models", "run"].contains(&key.as_str()));
+    let least = json!({
+        "version": terms.version, "claim": "Any.", "skill": "any", "tasks": terms.tasks, "agent": agent,
+        "primary": terms.rule.primary.iter().map(primary).collect::<Vec<_>>(), "trials": terms.trials,
+    });
+    let usual = Preregistration::parse("".as_ref(), least.to_string().as_bytes());
+    let mut usual = usual.map_or(Value::Null, |claim| json!(claim.terms));
+    for key in ["claim", "skill", "readings"] {
+        usual[key] = chosen[key].clone();
+    }
+    let mut list = Vec::new();
+    differences("", &chosen, &usual, &mut list);
+    list
+}
+
+fn differences(key: &str, chosen: &Value, usual: &Value, list: &mut Vec<String>) {
+    // A claim has the keys of a lock's `rule` at its top.
+    let below = |name: &str| {
+        format!("{key}.{name}").trim_start_matches('.').trim_start_matches("rule.").to_owned()
+    };
+    match (chosen, usual) {
+        _ if chosen == usual => {}
+        (Value::Object(keys), Value::Object(_)) => keys
+            .iter()
+            .for_each(|(name, value)| differences(&below(name), value, &usual[name], list)),
+        (Value::Array(ours), Value::Array(theirs)) if key == "primary" => {
+            ours.iter().zip(theirs).for_each(|(ours, theirs)| differences(key, ours, theirs, list));
+        }
+        (Value::String(text), _) => list.push(format!("{key}: {text}")),
+        _ => list.push(format!("{key}: {chosen}")),
+    }
 }

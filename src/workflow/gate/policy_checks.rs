@@ -4,7 +4,7 @@ use super::merging::Merged;
 use super::{Context, base};
 use crate::base::text::count;
 use crate::error::Result;
-use crate::format::collection::{POLICY, PREREGISTRATIONS};
+use crate::format::collection::PREREGISTRATIONS;
 use crate::format::policy::{Allowed, Policy, Refusal};
 use crate::format::study::Lock;
 use crate::format::study::Terms;
@@ -12,7 +12,7 @@ use crate::format::study::lock::Exposure;
 use crate::format::task::Suite;
 use crate::protocol::verify::{self, Finding, Promise, Receipt};
 use crate::provenance::exposure;
-use crate::provenance::gated_skills::GatedSkills;
+use crate::provenance::gated_skills;
 use crate::provenance::history::{Commit, Objects};
 
 const SUITES: &str = "require.suites";
@@ -72,7 +72,7 @@ impl Context<'_> {
         let unmet = refused_origin(self.policy, receipt, lock);
         let Some(merge) = merged.all_runs.filter(|_| !unmet.is_empty()) else { return Ok(unmet) };
         let then = match self.history.graph[merge].parents.first() {
-            Some(before) => base::policy_at(self.repo, self.history, *before, POLICY).ok(),
+            Some(before) => base::policy_at(self.repo, self.history, *before).ok(),
             None => Some(Policy::default()),
         };
         let was_met = then.is_some_and(|then| refused_origin(&then, receipt, lock).is_empty());
@@ -136,11 +136,9 @@ impl Context<'_> {
             verify::registered_skill(receipt, self.collection),
         ) {
             (Some(commit), Some(installed)) => {
-                let mut gated_skill =
-                    GatedSkills::on_disk(self.repo, self.collection)?.skills.into_values();
-                let whole = gated_skill
-                    .find(|gated_skill| gated_skill.digest == lock.skill.identity)
-                    .and_then(|gated_skill| gated_skill.skill.ok());
+                let mut gated = gated_skills::all(self.collection, self.repo)?.into_iter();
+                let whole =
+                    gated.find(|it| it.digest == lock.skill.identity).and_then(|it| it.skill.ok());
                 exposure::at_registration(
                     self.collection,
                     self.repo,

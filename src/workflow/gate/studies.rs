@@ -4,15 +4,20 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::changes::Change;
+use super::changes::{Change, ChangeKind};
 use super::{Context, disclosures, policy_checks};
 use crate::analysis::verdict::Verdict;
 use crate::base::files::Digest;
 use crate::error::Result;
 use crate::format::collection::{EVIDENCE, EVIDENCE_GUARDS};
-use crate::format::study::{Lock, StudyName};
+use crate::format::study::{Lock, StudyName, Version};
 use crate::protocol::verify::{Finding, Options, Promise, Receipt, Standing, Verifier};
 use crate::provenance::history::Objects;
+
+const VERSION_1: &str = "this is a version 1 study. Its evidence cannot show whether any instruction would \
+                         have done as well, or whether its seed was picked for luck";
+const VERSION_1_HELP: &str =
+    "write `version: 2` in the claim; to demand that, set `require.version: 2` in the policy";
 
 #[derive(Debug, Serialize)]
 pub struct StudyCheck {
@@ -27,6 +32,11 @@ pub struct StudyCheck {
     pub judged: Option<Verdict>,
     /// The parts of the study that rest on trust in the contributor.
     pub controlled: Vec<String>,
+    /// Each term of its claim that is not the default, as `key: value`.
+    pub terms: Vec<String>,
+    /// Whether the base has all its runs.
+    #[serde(skip)]
+    pub is_merged: bool,
     /// Why it can let no skill in, whatever its verdict. These do not stop it from being merged.
     pub unmet: Vec<Finding>,
     /// Why it cannot be merged.
@@ -45,7 +55,9 @@ impl Context<'_> {
             .map(|options| Verifier::new(self.collection, self.history, options));
         let (known, mut objects) = (as_merged.studies()?, Objects::new(self.repo)?);
         let all_touched = self.guards_changed(&mut objects)?;
-        let digests: Vec<Digest> = changes.iter().map(|change| change.gated_skill.digest).collect();
+        let digests: Vec<Digest> = changes.iter().map(|change| change.now.digest).collect();
+        let of_edits =
+            if known.is_empty() { BTreeSet::new() } else { self.studies_of_edits(changes)? };
 
         let (mut merged, mut new, mut touched) = (Vec::new(), Vec::new(), BTreeSet::new());
         for study in &known {
@@ -55,6 +67,7 @@ impl Context<'_> {
             }
             let lock = Lock::read(self.collection, study).ok();
             if is_touched
+                || of_edits.contains(study)
                 || lock.as_ref().is_some_and(|lock| digests.contains(&lock.skill.identity))
             {
                 let on_base = lock.map(|lock| self.holds(&mut objects, &lock)).transpose()?;
@@ -80,6 +93,25 @@ impl Context<'_> {
             self.study(receipt, is_touched, &mut objects)
         };
         receipts.into_iter().map(check).collect()
+    }
+
+    /// The studies that tested an edited skill, as it was or as it is but for some of its prose.
+    fn studies_of_edits(&self, changes: &[Change]) -> Result<BTreeSet<StudyName>> {
+        let is_edit = |change: &&Change| {
+            change.kind == ChangeKind::Changed && self.policy.version > Version::V1
+        };
+        let mut studies = BTreeSet::new();
+        for gated in changes
+            .iter()
+            .filter(is_edit)
+            .flat_map(|change| change.before.iter().chain([&change.now]))
+        {
+            let Ok(skill) = &gated.skill else { continue };
+            let attempts = self.attempts()?.at(skill, Version::NEWEST).into_iter();
+            studies
+                .extend(attempts.filter(|it| self.is_edit_of(&it.lock, gated)).map(|it| it.study));
+        }
+        Ok(studies)
     }
 
     /// Whether a commit of the change has any file of the study, or no commit at all has.
@@ -119,6 +151,8 @@ impl Context<'_> {
             other_studies: Vec::new(),
             judged: receipt.verdict.clone(),
             controlled: Vec::new(),
+            terms: Vec::new(),
+            is_merged: false,
             unmet: Vec::new(),
             blocking: Vec::new(),
             receipt,
@@ -134,6 +168,8 @@ impl Context<'_> {
             return Ok(check);
         };
         let merged = self.merged(objects, &check.receipt, &lock, &runs)?;
+        (check.is_merged, check.terms) =
+            (merged.all_runs.is_some(), disclosures::chosen_terms(&lock.terms));
         self.recount(&mut check, &lock, &merged, objects)?;
         check.controlled = disclosures::list(self, &check.receipt, &lock, &merged)?;
         if check.receipt.standing != Standing::Withdrawn {
@@ -142,6 +178,16 @@ impl Context<'_> {
                 self.unmet_demands(&check.receipt, check.attempt, &lock, &merged, self.base.tip)?,
             ]
             .concat();
+            self.check_answers(&mut check, &lock)?;
+            self.check_scripts(&mut check, &lock, &merged, objects)?;
+            if lock.version == Version::V1 && !check.is_merged {
+                check.receipt.warnings.push(
+                    Promise::Policy
+                        .finding(VERSION_1)
+                        .at(lock.study.claim_file())
+                        .help(VERSION_1_HELP),
+                );
+            }
             // Once merged, such runs would be published like any others.
             if check.receipt.runs.logged > 0 && merged.all_runs.is_none() {
                 let refusals = self.unmet_origin(&check.receipt, &lock, &merged)?;

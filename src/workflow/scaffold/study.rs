@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Claim;
 use crate::base::files::{self, Entry, Mode, Tree};
+use crate::base::git::Repo;
 use crate::error::{Error, IoContext, Result};
 use crate::format::collection::{Collection, HOLDOUT};
 use crate::format::skill::Skill;
@@ -42,9 +43,12 @@ pub fn new_study(
     } else {
         collection.path(skill)
     };
-    let read = Skill::read(&skill)?;
+    let repo = Repo::open(collection.root()).ok();
+    let read = repo
+        .as_ref()
+        .map_or_else(|| Skill::read(&skill), |repo| Ok(Skill::read_in(repo, &skill)?.0))?;
     let mut folders: Vec<(PathBuf, Tree)> = Vec::new();
-    let skill = match inside(collection, &skill)? {
+    let skill = match inside(collection, &skill)?.or_else(|| elsewhere_in(repo.as_ref()?, &skill)) {
         Some(path) => SkillSource::Path(path).folder().unwrap_or_default().to_owned(),
         None => {
             let copy = format!("candidates/{}", read.name());
@@ -114,4 +118,11 @@ fn inside(collection: &Collection, path: &Path) -> Result<Option<String>> {
             .help("keep each skill and each suite in a folder of its own"));
     }
     Ok(relative)
+}
+
+/// The path from the collection of a skill that lies outside it, in the same repository.
+fn elsewhere_in(repo: &Repo, path: &Path) -> Option<String> {
+    let real = path.canonicalize().ok()?;
+    let from_top = real.strip_prefix(repo.top()).ok()?.to_str()?;
+    files::stays_inside(from_top).then(|| repo.path_from_collection(from_top))
 }

@@ -1,8 +1,10 @@
 //! Each study as it is published: its receipt and its status.
 
 mod exempt;
+mod skills;
 
 pub use exempt::Exempt;
+pub use skills::{SkillStanding, SurveyedSkill};
 
 pub use crate::protocol::verify::StudyStatus;
 
@@ -31,6 +33,8 @@ pub const PAGE_HEADERS: [&str; 4] = [SOUND, STALE_SKILL, FAILS_RECOUNT, FAILS_VE
 pub struct Survey {
     /// By label, then by name.
     pub studies: Vec<SurveyedStudy>,
+    /// Every gated skill, by path.
+    pub skills: Vec<SurveyedSkill>,
     pub exempt: Exempt,
     /// The history is cut off, so what only it can show was taken from the receipt pages.
     pub is_shallow: bool,
@@ -57,8 +61,8 @@ impl Survey {
             .map(|receipt| SurveyedStudy::new(published.get(&receipt.study).copied(), receipt))
             .collect();
         studies.sort_by_key(|study| study.label);
-        let exempt = Exempt::of(collection, &repo, &studies)?;
-        Ok(Self { studies, exempt, is_shallow })
+        let skills = skills::survey(collection, &repo, &studies)?;
+        Ok(Self { studies, exempt: Exempt::of(&skills), skills, is_shallow })
     }
 
     /// `3 studies: 1 admitted, 2 rejected.`
@@ -74,14 +78,16 @@ impl Survey {
     }
 }
 
-/// The first line of each receipt page that `report` wrote.
+/// The first line of each receipt page that `report` wrote, or that wears its badge as if it had.
 pub fn page_headers(collection: &Collection) -> Result<BTreeMap<StudyName, &'static str>> {
     let names = files::names_in(&collection.path_inside(RECEIPTS)?)?;
     let studies = names.iter().filter_map(|name| name.strip_suffix(".md")?.parse().ok());
     let header = |study: StudyName| {
         let path = collection.path(study.receipt_page());
         let page = path.is_file().then(|| files::read(&path).ok())??;
-        Some((study, PAGE_HEADERS.into_iter().find(|line| page.starts_with(line.as_bytes()))?))
+        let header = PAGE_HEADERS.into_iter().find(|line| page.starts_with(line.as_bytes()));
+        let has_badge = String::from_utf8_lossy(&page).contains("![sugarpill:");
+        Some((study, header.or(has_badge.then_some(SOUND))?))
     };
     Ok(studies.filter_map(header).collect())
 }

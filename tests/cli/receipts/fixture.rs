@@ -120,6 +120,10 @@ impl Collection {
         self.sugarpill(["gate", "--base", "main"])
     }
 
+    pub fn gate_with<const N: usize>(&self, flags: [&str; N]) -> Assert {
+        self.sugarpill(["gate", "--base", "main"].into_iter().chain(flags))
+    }
+
     /// The standing of the first study.
     pub fn standing(&self) -> Value {
         self.json(["verify"])["studies"][0]["standing"].clone()

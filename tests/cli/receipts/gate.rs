@@ -37,12 +37,14 @@ fn a_receipt_is_for_exactly_its_bytes() {
     let collection = admitted();
     collection.shelve().merge();
     collection.edit(SHELVED, "Every", "Each");
-    collection.gate().code(1).says("changed in the working tree").says("tested another SKILL.md");
+    collection.gate().code(1).says("changed in the working tree").says("needs an update study");
     collection.commit("Reword");
     collection.write(SHELVED, SKILL);
-    collection.gate().code(1).says("tested another SKILL.md");
+    collection.gate().code(1).says("the policy sets no `minor_edits`");
     collection.write("skills/sign-off/evals/notes.md", "Untested.");
     collection.commit("Add notes");
+    collection.gate().code(1).says("needs an update study");
+    collection.on_main(|main| main.write("sugarpill.yaml", "version: 1\n"));
     collection.gate().code(1).says("no study has tested exactly these bytes");
 }
 

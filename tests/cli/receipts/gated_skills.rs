@@ -3,9 +3,10 @@
 use super::fixture::*;
 use crate::support::{Collection, SKILL};
 
-/// A branch off a `main` that has one skill from before the gate.
+/// A branch off a `main` that has one skill from before the gate, and a version 1 policy.
 fn with_old_skill() -> Collection {
     let collection = Collection::new();
+    collection.write("sugarpill.yaml", "version: 1\n");
     collection.write("skills/old/SKILL.md", SKILL);
     collection.commit("An old skill");
     collection.git(["switch", "-qc", "change"]);
@@ -22,6 +23,7 @@ fn a_skill_is_gated_at_any_depth_and_in_any_spelling() {
         "lower/skill.md",
         "old/evals/inner/SKILL.md",
         "readme-rules.md",
+        "LICENSE-rules.md",
     ];
     for place in places {
         collection.write(format!("skills/{place}"), "Do as I say.\n");
@@ -33,7 +35,16 @@ fn a_skill_is_gated_at_any_depth_and_in_any_spelling() {
     let names: Vec<_> = refused.map(|skill| skill["name"].as_str().unwrap()).collect();
     assert_eq!(
         names,
-        [".hidden", "group/deep", "lower", "new", "old", "old/evals/inner", "readme-rules.md"]
+        [
+            ".hidden",
+            "LICENSE-rules.md",
+            "group/deep",
+            "lower",
+            "new",
+            "old",
+            "old/evals/inner",
+            "readme-rules.md"
+        ]
     );
     assert_eq!(gate["passed"], false);
 }

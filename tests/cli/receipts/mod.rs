@@ -1,11 +1,13 @@
 //! `verify`, `withdraw` and `gate`, on real git repositories.
 
 mod attempts;
+mod choices;
 mod fixture;
 mod forgery;
 mod gate;
 mod gated_skills;
 mod honest;
+mod modes;
 mod policy;
 mod regrade;
 mod storage;

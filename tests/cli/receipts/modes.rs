@@ -1,0 +1,225 @@
+//! A collection that had skills before the gate: where they lie, and what each mode lets through.
+
+use super::fixture::*;
+use crate::support::{Collection, SKILL};
+
+const POLICY: &str = "sugarpill.yaml";
+const OLD: &str = "plugins/mail/skills/sign-off";
+const OTHER: &str = "---\nname: sign-off\ndescription: Use for tides.\n---\n\nRead the harbour's table before you sail.\n";
+
+/// A branch off a `main` that has a skill in a plugin, and was adopted by `init` with these flags.
+fn adopted(flags: &[&str]) -> Collection {
+    let collection = Collection::bare_folder();
+    collection.git(["init", "-q"]);
+    collection.write("README.md", "Ours.\n");
+    collection.write(format!("{OLD}/SKILL.md"), SKILL);
+    collection.write("tools/tests/sample/SKILL.md", "A fixture.\n");
+    collection.sugarpill(["init"].iter().chain(flags)).success();
+    collection.commit("Adopt the gate");
+    collection.git(["switch", "-qc", "change"]);
+    collection
+}
+
+/// The gate's ruling on each skill, as `path: change, ruling`.
+fn rulings(collection: &Collection) -> Vec<String> {
+    let gate = collection.json(["gate", "--base", "main"]);
+    let line = |it: &serde_json::Value| {
+        format!("{}: {}, {}", it["path"], it["change"], it["ruling"]).replace('"', "")
+    };
+    gate["skills"].as_array().unwrap().iter().map(line).collect()
+}
+
+/// A branch off a `main` that has the admitted skill, and lets two of its words change.
+fn with_admitted_skill(mode: &str) -> Collection {
+    let collection = admitted();
+    collection.shelve().merge();
+    collection.write(POLICY, format!("version: 2\nmode: {mode}\nminor_edits: 4%\n"));
+    collection.commit("Allow minor edits");
+    collection.merge();
+    collection
+}
+
+#[test]
+fn adoption_leaves_the_readme_alone_and_excludes_only_the_fixtures() {
+    let collection = adopted(&["--mode", "new"]);
+    assert_eq!(collection.read("README.md"), "Ours.\n");
+    assert!(collection.git(["ls-files"]).lines().count() <= 8);
+    assert!(collection.read(POLICY).contains(r#"skills: ["!tools/tests/**"]"#));
+    assert_eq!(collection.json(["status"])["counts"], serde_json::json!({"untested": 1}));
+}
+
+#[test]
+fn each_mode_treats_additions_edits_replacements_and_moves_as_it_says() {
+    for (mode, stop, edit) in [
+        ("advise", "advised", "advised"),
+        ("new", "refused", "untested"),
+        ("all", "refused", "refused"),
+    ] {
+        let collection = adopted(&["--mode", mode]);
+        let main_file = format!("{OLD}/SKILL.md");
+        collection.edit(&main_file, "Every answer", "Each reply");
+        assert_eq!(rulings(&collection), [format!("{OLD}: changed, {edit}")]);
+        collection.write(&main_file, OTHER);
+        assert_eq!(rulings(&collection), [format!("{OLD}: replaced, {stop}")]);
+        collection.write(&main_file, SKILL);
+        collection.write(".claude/skills/signing/SKILL.md", SKILL.replace("sign-off", "signing"));
+        collection.commit("Copy");
+        assert_eq!(rulings(&collection), [format!(".claude/skills/signing: added, {stop}")]);
+        collection.gate().code(i32::from(mode != "advise"));
+        collection.remove(OLD);
+        collection.commit("Move");
+        assert_eq!(rulings(&collection), [".claude/skills/signing: moved, moved"]);
+        collection.edit(".claude/skills/signing/SKILL.md", "Every answer", "Each reply");
+        collection.commit("Edit");
+        assert_eq!(rulings(&collection), [format!(".claude/skills/signing: changed, {edit}")]);
+    }
+}
+
+#[test]
+fn a_link_adds_a_skill_only_if_it_leads_to_one_that_is_not_gated() {
+    let collection = adopted(&["--mode", "new"]);
+    collection.link(".claude/skills", "../plugins/mail/skills");
+    collection.link("hooks/python3", "/usr/bin/python3");
+    collection.write("candidates/tides/SKILL.md", OTHER);
+    collection.write("bench/task/instruction.md", "Sail.");
+    collection.write("bench/task/environment/tides/SKILL.md", OTHER);
+    collection.commit("Link");
+    assert!(rulings(&collection).is_empty());
+    collection.link(".agents/skills/sample", "../../tools/tests/sample");
+    collection.link(".agents/skills/tides", "../../candidates/tides");
+    collection.commit("Link more");
+    assert_eq!(
+        rulings(&collection),
+        [".agents/skills/sample: added, refused", ".agents/skills/tides: added, refused"]
+    );
+}
+
+#[test]
+fn a_skill_that_the_policy_misses_is_never_passed_in_silence() {
+    let collection = adopted(&["--mode", "new"]);
+    collection.on_main(|main| main.write(POLICY, "version: 1\n"));
+    collection.edit(format!("{OLD}/SKILL.md"), "Every", "Each");
+    collection.commit("Edit");
+    collection.gate().success().says("the policy does not gate it").says(OLD);
+    collection.on_main(|main| main.write(POLICY, "version: 2\nskills: ['plugin/*/skills/*']\n"));
+    collection.git(["merge", "-q", "--no-edit", "main"]);
+    collection.gate().code(1).says("matches none of this repository's 2 skills");
+    collection.edit(POLICY, "plugin/", "plugins/");
+    collection.commit("Fix the glob");
+    collection.gate().success();
+}
+
+#[test]
+fn a_collection_in_a_folder_gates_and_studies_the_whole_repository() {
+    let mut collection = adopted(&["kit", "--mode", "all"]);
+    collection.edit(format!("{OLD}/SKILL.md"), "Every", "Each");
+    collection.commit("Edit");
+    collection.gate().code(1).says(&format!("refused {OLD}"));
+    collection
+        .gate_with(["--waive", OLD, "--reason", "A typo."])
+        .success()
+        .says("with no receipt: A typo.");
+
+    collection.write(POLICY, "version: 2\nmode: advise\n");
+    collection.gate().code(1).says("would hide the collection's own, kit/sugarpill.yaml");
+    collection.remove(POLICY);
+
+    collection.on_main(|main| main.edit("kit/sugarpill.yaml", "  version: 2", "  # version: 2"));
+    collection.root = collection.path("kit");
+    collection.write_suite("holdout/answers", 8);
+    collection.write_claim(STUDY, crate::support::FOLLOWS_THE_SKILL, &format!("skill: ../{OLD}"));
+    collection.finish(STUDY);
+    collection.gate().success().says(&format!("admitted {OLD}"));
+}
+
+#[test]
+fn moving_the_policy_away_from_its_skills_fails() {
+    let mut collection = adopted(&["kit"]);
+    collection.on_main(|main| main.write("kit/sugarpill.yaml", "version: 1\n"));
+    collection.git(["merge", "-q", "main"]);
+    collection.write("kit/skills/tides/SKILL.md", OTHER);
+    collection.git(["mv", "kit/sugarpill.yaml", POLICY]);
+    collection.commit("Move the policy");
+    collection.root = collection.path("kit");
+    collection.gate().code(1).says("refused kit/skills/tides").says("moves the policy away");
+}
+
+#[test]
+fn minor_edits_add_up_and_are_always_shown() {
+    let collection = with_admitted_skill("new");
+    collection.edit(SHELVED, "never leave", "always leave");
+    collection.commit("One word");
+    collection.gate().success().says("admitted, edited since").says("+Readers rely");
+    collection.merge();
+    let receipt = &collection.json(["verify"])["studies"][0];
+    assert_eq!((&receipt["standing"], &receipt["edited"]["words"]), (&"valid".into(), &1.into()));
+    assert_eq!(collection.json(["status"])["skills"][0]["state"], "edited");
+
+    collection.edit(SHELVED, "Every answer", "Each reply");
+    collection.edit(POLICY, "4%", "50%");
+    collection.commit("Two more");
+    collection
+        .gate()
+        .code(1)
+        .says("needs an update study")
+        .says("in 3 words, and the policy allows 2");
+}
+
+#[test]
+fn an_admitted_skill_stays_admitted_when_it_is_renamed() {
+    let collection = with_admitted_skill("all");
+    collection.remove(SHELVED);
+    collection.write("plugins/mail/skills/signing/SKILL.md", SKILL.replace("sign-off", "signing"));
+    collection.commit("Rename");
+    collection.gate().success().says("moved from skills/sign-off");
+    collection.merge();
+    assert_eq!(collection.json(["status"])["counts"], serde_json::json!({"admitted": 1}));
+    collection.edit("plugins/mail/skills/signing/SKILL.md", "`OKAPI`", "`TAPIR`");
+    collection.gate().code(1).says("code or a link in SKILL.md, which is never minor");
+}
+
+#[test]
+fn making_a_receipt_stale_does_not_free_its_skill_for_editing() {
+    let collection = with_admitted_skill("new");
+    collection.edit("holdout/answers/task-1/instruction.md", "reply", "answer");
+    collection.edit(SHELVED, "`OKAPI`", "`TAPIR`");
+    collection.commit("Edit both");
+    collection.gate().code(1).says("needs an update study");
+}
+
+#[test]
+fn a_study_that_the_policy_refuses_cannot_make_an_old_skill_look_admitted() {
+    let collection = admitted();
+    collection.on_main(|main| {
+        main.write(SHELVED, SKILL);
+        main.write(POLICY, "version: 2\nmode: new\nrequire: {tasks: 20}\n");
+    });
+    collection.git(["merge", "-q", "--no-edit", "main"]);
+    collection.gate().code(1).says("would show a skill of the collection as admitted");
+}
+
+#[test]
+fn a_new_version_1_receipt_can_be_refused_but_a_merged_one_keeps_its_standing() {
+    let demand = |main: &Collection| main.write(POLICY, "version: 2\nrequire: {version: 2}\n");
+    let collection = admitted();
+    collection.gate().success().says("this is a version 1 study");
+    collection.on_main(demand);
+    collection.gate().code(1).says("the policy demands version 2");
+    collection.merge();
+    collection.shelve().gate().code(1).says("the policy demands version 2");
+
+    let collection = admitted();
+    collection.merge();
+    collection.on_main(demand);
+    collection.shelve().gate().success();
+}
+
+#[test]
+fn the_gate_judges_what_the_merge_would_give() {
+    let collection = admitted();
+    collection.merge();
+    collection.edit("candidates/sign-off/SKILL.md", "`OKAPI`", "`TAPIR`");
+    collection.commit("Edit the candidate");
+    collection.on_main(|main| drop(main.git(["mv", "candidates/sign-off", "skills/sign-off"])));
+    collection.gate().code(1).says("refused skills/sign-off");
+}
