@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use crate::base::files::Digest;
+use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
-use crate::format::collection::Collection;
+use crate::format::collection::{Collection, POLICY};
 use crate::format::policy::Mode;
+use crate::provenance::gated_skills::Adoption;
 use crate::report::{publish, terminal};
 use crate::workflow::scaffold::workflows::{self, Source};
 use crate::workflow::scaffold::{self, InitOptions};
@@ -69,10 +71,29 @@ pub fn run(args: Args) -> Result<Exit> {
         ));
     }
     warn_without_source(&collection)?;
-    terminal::note(
-        "\nNext: commit these, then start a study with `sugarpill new STUDY --skill PATH`.",
-    );
+    tell_of_skills(&Adoption::of(&Repo::open(collection.root())?)?, args.mode);
     Ok(Exit::Fine)
+}
+
+/// Says which skills the repository has already, and what to do next.
+fn tell_of_skills(found: &Adoption, mode: Option<Mode>) {
+    let skills = text::count(found.skills.len(), "skill");
+    if mode.is_some() {
+        terminal::print(format!("\nFound {skills}. Each stays untested until a study admits it."));
+        for path in &found.fixtures {
+            terminal::print(format!("Left out as a test fixture: {}", text::one_line(path)));
+        }
+        terminal::note("\nNext: commit these, and make the job `gate` a required check.");
+    } else if found.skills.is_empty() {
+        terminal::note(
+            "\nNext: commit these, then start a study with `sugarpill new STUDY --skill PATH`.",
+        );
+    } else {
+        terminal::note(format!(
+            "\nFound {skills}, and under this policy any edit of one needs a study. To gate only new and \
+             admitted skills, set `mode: new` in {POLICY}, as `sugarpill init --mode new` does."
+        ));
+    }
 }
 
 fn warn_without_source(collection: &Collection) -> Result<()> {

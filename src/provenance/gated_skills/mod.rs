@@ -1,11 +1,13 @@
 //! The skills that a policy gates, in a commit or in the working tree.
 
+mod adoption;
 mod find;
 mod listing;
 mod paperwork;
 mod scope;
 mod walk;
 
+pub use adoption::Adoption;
 pub use scope::{Scope, is_within};
 
 use std::collections::BTreeSet;

@@ -7,6 +7,7 @@ use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, EVIDENCE, EVIDENCE_GUARDS, POLICY, SKILLS};
 use crate::format::policy::{self, Mode};
+use crate::provenance::gated_skills::Adoption;
 
 /// How a collection starts.
 #[derive(Clone, Copy, Default)]
@@ -23,8 +24,9 @@ pub fn init(folder: &Path, options: InitOptions) -> Result<(Collection, Vec<Path
     files::create_folder(folder)?;
     let collection = Collection::at(folder)?;
     let repo = Repo::open(collection.root())?;
-    let (policy, adopts) =
-        (policy::template(options.strict, options.mode, &[]), options.mode.is_some());
+    let adopts = options.mode.is_some();
+    let fixtures = if adopts { Adoption::of(&repo)?.fixture_globs() } else { Vec::new() };
+    let policy = policy::template(options.strict, options.mode, &fixtures);
     let mut wanted: Vec<(PathBuf, String)> = Vec::new();
     if (options.strict || adopts)
         && collection.path(POLICY).exists()
