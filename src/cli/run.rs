@@ -1,6 +1,7 @@
 //! `sugarpill run`.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use crate::error::{Exit, Result};
 use crate::execution::schedule::Shard;
@@ -22,6 +23,9 @@ pub struct Args {
     /// Run the registered skill and tasks although they have changed since
     #[arg(long)]
     as_registered: bool,
+    /// Sign the runs with this OpenSSH private key [default: the key in SUGARPILL_SIGNING_KEY, if any]
+    #[arg(long, value_name = "KEY_FILE")]
+    sign: Option<PathBuf>,
     /// Run only this share of the blocks of the current look
     #[arg(long, value_name = "I/N", conflicts_with = "on", help_heading = "Many machines")]
     shard: Option<Shard>,
@@ -85,6 +89,7 @@ pub fn run(args: Args) -> Result<Exit> {
         shard: args.shard,
         accept_change: args.accept_change,
         as_registered: args.as_registered,
+        sign: args.sign,
         ..args.session.options()
     };
     let ended = match args.on {

@@ -3,6 +3,9 @@
 //! A worker is one `sugarpill run`. Only it writes its file, so the files of many machines merge
 //! without conflict. Each file opens with the last line it saw of every other, so none can be
 //! dropped unnoticed.
+//!
+//! A worker with a key signs each line within that line, so no crash parts an entry from its
+//! signature. Through the chain, the last signature covers the whole file and the lock.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -13,10 +16,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Ranked;
 use crate::base::files::{self, Digest};
+use crate::base::signature::{PublicKey, SigningKey};
 use crate::error::{Error, IoContext, Result};
 use crate::format::trial::Block;
 
 pub const VERSION: u32 = 1;
+/// What a line's signature is for, as `ssh-keygen -Y verify -n` takes it.
+const NAMESPACE: &str = "sugarpill-journal";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -74,6 +80,9 @@ struct Line<E> {
     entry: E,
     /// The digest of the line before, or of the lock.
     previous: Digest,
+    /// Signs the line as it is without this key, which comes last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    signature: Option<String>,
 }
 
 /// One worker's file.
@@ -83,6 +92,8 @@ pub struct Worker {
     pub entries: Vec<Entry>,
     /// The digest of each entry's line.
     pub digests: Vec<Digest>,
+    /// The key that signed the last line, and so all of them.
+    pub signer: Option<PublicKey>,
 }
 
 /// Every worker's file, oldest first.
@@ -146,9 +157,16 @@ impl Journal {
 }
 
 impl Worker {
+    /// Whether it has more than notes on money, which cannot change a verdict.
+    pub fn bears_on_result(&self) -> bool {
+        self.entries.iter().any(|entry| {
+            !matches!(entry, Entry::Open { .. } | Entry::Budget { .. } | Entry::Spent { .. })
+        })
+    }
+
     fn parse(file_name: String, bytes: &[u8], lock: Digest, mut report: impl FnMut(Error)) -> Self {
-        let mut worker = Self { file_name, entries: Vec::new(), digests: Vec::new() };
-        let mut previous = lock;
+        let mut worker = Self { file_name, entries: Vec::new(), digests: Vec::new(), signer: None };
+        let (mut previous, mut last_signed) = (lock, None);
         // A line without its newline was cut off by a crash, so nothing that it records has happened.
         let lines = bytes
             .split_inclusive(|byte| *byte == b'\n')
@@ -170,6 +188,13 @@ impl Worker {
                         ),
                         _ => {}
                     }
+                    match parsed.signature {
+                        Some(signature) => last_signed = Some((index, line, signature)),
+                        None if last_signed.take().is_some() => {
+                            fault("this line was added to a signed journal without a signature")
+                        }
+                        None => {}
+                    }
                     worker.entries.push(parsed.entry);
                     worker.digests.push(digest);
                 }
@@ -177,8 +202,23 @@ impl Worker {
             }
             previous = digest;
         }
+        if let Some((index, line, signature)) = last_signed {
+            worker.signer = signer(line, &signature);
+            if worker.signer.is_none() {
+                let fault =
+                    "this signature is not valid: the journal was changed after it was signed";
+                report(Error::new(fault).line(index + 1));
+            }
+        }
         worker
     }
+}
+
+/// The key that signed a line, if its signature is valid.
+fn signer(line: &[u8], signature: &str) -> Option<PublicKey> {
+    let end = format!(",\"signature\":{}}}", serde_json::Value::from(signature));
+    let unsigned = [line.strip_suffix(end.as_bytes())?, b"}"].concat();
+    PublicKey::that_signed(NAMESPACE, &unsigned, signature)
 }
 
 /// Appends to a new worker's file.
@@ -187,6 +227,7 @@ pub struct Writer {
     /// `None` after a failed write, since nothing may follow a torn line.
     file: Option<File>,
     previous: Digest,
+    key: Option<SigningKey>,
 }
 
 impl Writer {
@@ -195,6 +236,7 @@ impl Writer {
         lock: Digest,
         seen: &Journal,
         shard: Option<String>,
+        key: Option<SigningKey>,
     ) -> Result<Self> {
         files::create_folder(folder)?;
         let draft = tempfile::Builder::new()
@@ -210,7 +252,7 @@ impl Writer {
             .workers
             .iter()
             .filter_map(|worker| Some((worker.file_name.clone(), *worker.digests.last()?)));
-        let mut writer = Self { path, file: Some(file), previous: lock };
+        let mut writer = Self { path, file: Some(file), previous: lock, key };
         let sugarpill = env!("CARGO_PKG_VERSION").to_owned();
         writer.append(&Entry::Open {
             version: VERSION,
@@ -223,8 +265,11 @@ impl Writer {
 
     /// Appends an entry, and returns once it is on the disk.
     pub fn append(&mut self, entry: &Entry) -> Result<()> {
-        let line = serde_json::to_string(&Line { entry, previous: self.previous })
-            .expect("an entry has only string keys");
+        let text = |signature| {
+            serde_json::to_string(&Line { entry, previous: self.previous, signature })
+                .expect("an entry has only string keys")
+        };
+        let line = text(self.key.as_ref().map(|key| key.sign(NAMESPACE, text(None).as_bytes())));
         let mut file =
             self.file.take().ok_or_else(|| Error::new("an earlier write failed").at(&self.path))?;
         file.write_all(format!("{line}\n").as_bytes())
@@ -238,16 +283,18 @@ impl Writer {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::signature::tests::key;
 
     /// The faults in two workers' journals after `tamper` has had the first one's text.
     fn faults_after(tamper: impl Fn(String) -> String) -> Vec<String> {
         let (folder, lock) = (tempfile::tempdir().unwrap(), Digest::of("lock"));
         let read = |faults: &mut _| Journal::read(folder.path(), lock, faults).unwrap();
-        let mut first = Writer::create(folder.path(), lock, &Journal::default(), None).unwrap();
+        let mut first =
+            Writer::create(folder.path(), lock, &Journal::default(), None, None).unwrap();
         for usd in [1.0, 2.0] {
             first.append(&Entry::Budget { usd }).unwrap();
         }
-        Writer::create(folder.path(), lock, &read(&mut Vec::new()), None).unwrap();
+        Writer::create(folder.path(), lock, &read(&mut Vec::new()), None, None).unwrap();
         std::fs::write(&first.path, tamper(std::fs::read_to_string(&first.path).unwrap())).unwrap();
         let mut faults = Vec::new();
         read(&mut faults);
@@ -265,6 +312,42 @@ mod tests {
             faults_after(|text| text.replace("\"usd\":1.0", "\"usd\":9.0"))[0]
                 .contains("chain is broken")
         );
+    }
+
+    /// The signer and the faults of a signed journal after `tamper` has had its text.
+    fn signed_after(tamper: impl Fn(String) -> String) -> (Option<PublicKey>, Vec<String>) {
+        let (folder, lock) = (tempfile::tempdir().unwrap(), Digest::of("lock"));
+        let mut writer =
+            Writer::create(folder.path(), lock, &Journal::default(), None, Some(key(1))).unwrap();
+        writer.append(&Entry::Spent { usd: 0.1, on: "\",\"signature\":\"é".into() }).unwrap();
+        let text = tamper(std::fs::read_to_string(&writer.path).unwrap());
+        let mut faults = Vec::new();
+        let worker =
+            Worker::parse(String::new(), text.as_bytes(), lock, |f| faults.push(f.message));
+        (worker.signer, faults)
+    }
+
+    #[test]
+    fn a_crash_at_any_byte_leaves_every_whole_line_signed() {
+        for lost in (0..400).step_by(19) {
+            let cut = |text: String| text[..text.floor_char_boundary(text.len() - lost)].to_owned();
+            assert_eq!(signed_after(cut), (Some(key(1).public()), Vec::new()));
+        }
+    }
+
+    #[test]
+    fn a_signed_line_cannot_be_edited_though_no_line_follows_it() {
+        let (signer, faults) = signed_after(|text| text.replace("\"usd\":0.1", "\"usd\":0.2"));
+        assert!(signer.is_none() && faults[0].contains("signature is not valid"));
+    }
+
+    #[test]
+    fn a_line_added_to_a_signed_journal_does_not_pass_as_signed() {
+        let (signer, faults) = signed_after(|text| {
+            let previous = Digest::of(text.lines().last().unwrap());
+            format!("{text}{{\"event\":\"budget\",\"usd\":9.0,\"previous\":\"{previous}\"}}\n")
+        });
+        assert!(signer.is_none() && faults[0].contains("without a signature"));
     }
 
     #[test]

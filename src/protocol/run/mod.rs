@@ -12,6 +12,7 @@ mod probe;
 mod recorder;
 mod runner;
 mod shard_lock;
+pub mod signing;
 pub mod triggers;
 mod work;
 mod worker;
@@ -19,6 +20,7 @@ mod worker;
 pub use completion::Completion;
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use crate::analysis::decision::{self, Due};
 use crate::analysis::verdict::figures;
@@ -41,6 +43,8 @@ pub struct Options {
     pub no_sandbox: bool,
     pub accept_change: bool,
     pub as_registered: bool,
+    /// The file of the key that signs the journal.
+    pub sign: Option<PathBuf>,
 }
 
 /// Receives progress, from any thread.
@@ -87,6 +91,8 @@ pub fn run(
     options: &Options,
     observer: &dyn Observer,
 ) -> Result<Ended> {
+    let key = signing::key(options)?;
+    // Loading demands that HEAD holds the lock, so a signature also proves that the lock came first.
     let loaded = load(collection, study, options)?;
     let (lock, shard) = (&loaded.lock, options.shard.unwrap_or(Shard::WHOLE));
     let _shard_lock = shard_lock::acquire(collection, study, shard)?;
@@ -105,12 +111,13 @@ pub fn run(
         return Ok(Ended::ShareDone);
     }
 
+    signing::warn_if_refused(collection, key.as_ref(), &logs, observer);
     let sandbox = register::start_sandbox(collection, &lock.terms.tasks, options.no_sandbox)?;
     let runner = runner::Runner::new(collection, &loaded, sandbox, observer)?;
     let missing = completion.missing(&batch);
     let share = missing.max(1) as f64
         / completion.missing(&completion.unfinished(&plan, &due)).max(1) as f64;
-    let worker = Worker::open(collection, &runner, &logs, options, share)?;
+    let worker = Worker::open(collection, &runner, &logs, options, share, key)?;
 
     let left = if options.shard.is_some() { missing } else { due.most_runs - due.graded };
     let done = own.len() * lock.arms.len() - completion.missing(shard.share(&plan));

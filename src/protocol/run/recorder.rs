@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::work::{AgentOutput, RunKey, RunMetadata};
 use crate::base::files::{self, Digest, Tree};
+use crate::base::signature::{PublicKey, SigningKey};
 use crate::error::{Error, Exit, IoContext, Result};
 use crate::execution::schedule::{Planned, Shard};
 use crate::format::collection::{Collection, LOGS};
@@ -19,11 +20,14 @@ use crate::format::study::Lock;
 
 /// Written last, so it marks staged work as complete.
 const PENDING: &str = "pending.json";
+/// The namespace of the signatures by which a worker knows the staged work of its own key.
+const STAGED: &str = "sugarpill-staged";
 
 pub struct Recorder<'a> {
     collection: &'a Collection,
     lock: &'a Lock,
     journal: Mutex<Writer>,
+    signer: Option<SigningKey>,
 }
 
 /// What a worker that died left of a run.
@@ -40,12 +44,13 @@ impl<'a> Recorder<'a> {
         lock: &'a Lock,
         seen: &Journal,
         shard: Option<Shard>,
+        signer: Option<SigningKey>,
     ) -> Result<Self> {
         collection.guard(LOGS)?;
         let folder = collection.path(lock.study.logs_folder()).join(log::JOURNAL);
-        let writer =
-            Writer::create(&folder, lock.digest, seen, shard.map(|shard| shard.to_string()))?;
-        Ok(Self { collection, lock, journal: Mutex::new(writer) })
+        let shard = shard.map(|shard| shard.to_string());
+        let writer = Writer::create(&folder, lock.digest, seen, shard, signer.clone())?;
+        Ok(Self { collection, lock, journal: Mutex::new(writer), signer })
     }
 
     pub fn note(&self, entry: &Entry) -> Result<()> {
@@ -70,12 +75,42 @@ impl<'a> Recorder<'a> {
     pub fn stage(&self, key: &RunKey, work: &AgentOutput) -> Result<()> {
         let folder = self.staged(key);
         write_each(&work.files(), &folder)?;
+        self.sign_staged(key, PENDING, work_digest(work))?;
         files::write_atomically(&folder.join(PENDING), files::json::pretty(&work.metadata))
+    }
+
+    /// What is signed for a staged step: the study, the run, the step's file, and what it stands for.
+    fn staged_message(&self, key: &RunKey, step: &str, content: Digest) -> String {
+        format!("{} {} {step} {content}", self.lock.digest, key.id(self.lock))
+    }
+
+    fn sign_staged(&self, key: &RunKey, step: &str, content: Digest) -> Result<()> {
+        let Some(signer) = &self.signer else { return Ok(()) };
+        let signature = signer.sign(STAGED, self.staged_message(key, step, content).as_bytes());
+        files::write_atomically(&self.staged(key).join(format!("{step}.sig")), signature)
+    }
+
+    /// Fails if this worker would sign work that its key did not stage. Anyone can plant such files.
+    fn check_staged(&self, key: &RunKey, step: &str, content: Digest) -> Result<()> {
+        let Some(signer) = &self.signer else { return Ok(()) };
+        let (folder, message) = (self.staged(key), self.staged_message(key, step, content));
+        let signature = files::read_text(&folder.join(format!("{step}.sig"))).unwrap_or_default();
+        if PublicKey::that_signed(STAGED, message.as_bytes(), &signature) == Some(signer.public()) {
+            return Ok(());
+        }
+        Err(Error::new("holds a run that this key did not make, so it cannot sign it").at(folder).help(
+            "go on with the key that began it, or with none; or remove this folder, which voids the run",
+        ))
     }
 
     pub fn left(&self, key: &RunKey) -> Result<Recovered> {
         let folder = self.staged(key);
         if folder.join(log::RECORD).exists() {
+            self.check_staged(
+                key,
+                log::RECORD,
+                Digest::of(files::read(&folder.join(log::RECORD))?),
+            )?;
             return Ok(Recovered::Record);
         }
         match std::fs::read(folder.join(PENDING))
@@ -84,7 +119,9 @@ impl<'a> Recorder<'a> {
         {
             Some(metadata) => {
                 let work = AgentOutput::read(|name| files::read(&folder.join(name)), metadata);
-                Ok(Recovered::AgentOutput(Box::new(work.map_err(|error| error.at(&folder))?)))
+                let work = work.map_err(|error| error.at(&folder))?;
+                self.check_staged(key, PENDING, work_digest(&work))?;
+                Ok(Recovered::AgentOutput(Box::new(work)))
             }
             None => Ok(Recovered::Nothing),
         }
@@ -100,7 +137,9 @@ impl<'a> Recorder<'a> {
             }
             write_each(&beside, &folder)?;
         }
-        files::write_atomically(&folder.join(log::RECORD), files::json::pretty(run))?;
+        let record = files::json::pretty(run);
+        self.sign_staged(key, log::RECORD, Digest::of(&record))?;
+        files::write_atomically(&folder.join(log::RECORD), record)?;
         self.end(key)
     }
 
@@ -167,6 +206,10 @@ fn publish(collection: &Collection, lock: &Lock, run: &Run, staged: &Path) -> Re
     }
     let folder = collection.path(lock.study.logs_folder()).join(&run.id);
     std::fs::rename(staged, &folder).cannot("write", &folder)
+}
+
+fn work_digest(work: &AgentOutput) -> Digest {
+    Digest::of(format!("{}{}", work.files().digest(), files::json::pretty(&work.metadata)))
 }
 
 fn write_each(files: &Tree, folder: &Path) -> Result<()> {

@@ -13,6 +13,7 @@ use super::recorder::{Recorder, Recovered};
 use super::runner::Runner;
 use super::work::{AgentOutput, RunKey};
 use super::{Completion, Options};
+use crate::base::signature::SigningKey;
 use crate::error::{Error, Exit, Result};
 use crate::execution::judge::Submission;
 use crate::execution::schedule::{self, Planned};
@@ -46,6 +47,7 @@ impl<'a> Worker<'a> {
         logs: &Logs,
         options: &Options,
         share: f64,
+        signer: Option<SigningKey>,
     ) -> Result<Self> {
         let lock = runner.lock;
         let (drift, accepted) =
@@ -54,7 +56,7 @@ impl<'a> Worker<'a> {
         // The journal opens after the probe, so that a study with a misspelt model can still be registered again.
         let probes = options.shard.is_none_or(|shard| shard.index() == 1);
         let probes_usd = if probes { probe(collection, runner, logs, &budget)? } else { None };
-        let recorder = Recorder::open(collection, lock, &logs.journal, options.shard)?;
+        let recorder = Recorder::open(collection, lock, &logs.journal, options.shard, signer)?;
         let openings = [
             options.budget_usd.map(|usd| Entry::Budget { usd }),
             accepted,

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use crate::analysis::decision::{self, Due};
-use crate::base::{interrupt, text};
+use crate::base::{interrupt, signature, text};
 use crate::error::{Error, Exit, Result};
 use crate::execution::schedule::{self, Planned, Shard};
 use crate::format::collection::Collection;
@@ -28,10 +28,19 @@ pub fn run(
     sbatch: &[String],
     observer: &dyn Observer,
 ) -> Result<Ended> {
+    let key = run::signing::key(options)?;
+    if key.is_some() && options.sign.is_none() {
+        return Err(Error::new(format!(
+            "{} does not reach a cluster's jobs",
+            signature::KEY_VARIABLE
+        ))
+        .help("put the key in a file that the nodes can read, and name it with `--sign`"));
+    }
     let lock = &run::load(collection, study, options)?.lock;
     let plan = schedule::blocks(lock);
     interrupt::listen();
     let mut logs = Logs::read(collection, lock)?;
+    run::signing::warn_if_refused(collection, key.as_ref(), &logs, observer);
     let mut shown = graded(&logs);
     observer.begin(study.as_str(), shown, lock.planned_runs(), 1);
     let mut fruitless = 0;
@@ -129,6 +138,7 @@ fn shard_arguments(study: &StudyName, options: &Options) -> Vec<String> {
     let mut arguments = vec!["run".to_owned(), study.to_string()];
     arguments.extend(switches.into_iter().filter(|(set, _)| *set).map(|(_, flag)| flag.to_owned()));
     arguments.extend(options.jobs.map(|jobs| format!("--jobs={jobs}")));
+    arguments.extend(signature::key_file().map(|file| format!("--sign={}", file.display())));
     arguments.extend(options.budget_usd.map(|usd| format!("--budget={usd}")));
     arguments
 }
