@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures sugarpill beside a peer, on this machine. Linux only.
 
-python3 bench/run.py [start harness model scale verdict]
+python3 bench/run.py [start harness workspace model scale verdict]
 """
 
 import argparse
@@ -18,20 +18,45 @@ from measure import Usage, measure, median, show, show_ratio
 BENCH = Path(__file__).resolve().parent
 IDENTITY = {f"GIT_{role}_{part}": "bench" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 SKILL = "---\nname: tidy\ndescription: Use when answering.\n---\n\nFinish each answer with a summary line.\n"
-CLAIM = """version: 1
+CLAIM = """version: 2
 claim: A load for the benchmark.
 skill: candidates/tidy
 delivery: rules
 tasks: holdout/trivial
-agent: {kind: command, run: "echo done > answer.txt", models: [shell]}
+agent: {kind: command, run: "AGENT", models: [shell]}
 primary: [{metric: pass, direction: increase, minimum_effect: 15 points}]
 trials: 5
+looks: 1
 """
 
 
 def write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
+
+
+def register(binary: Path, folder: Path, agent: str, tasks: int, files: dict[str, str]) -> None:
+    """Makes a collection with a study of 20 runs for each task. Each task has these `files`."""
+    write(folder / "candidates/tidy/SKILL.md", SKILL)
+    write(folder / "preregistrations/load.yaml", CLAIM.replace("AGENT", agent))
+    write(folder / "holdout/trivial/tests/test.sh", "#!/bin/sh\ngrep -qs done answer.txt\n")
+    for number in range(tasks):
+        task = folder / f"holdout/trivial/task-{number}"
+        write(task / "instruction.md", f"Answer question {number}.\n")
+        write(task / "solution/solve.sh", "#!/bin/sh\necho done > answer.txt\n")
+        for name, text in files.items():
+            write(task / name, text)
+    measure(["git", "init", "-q"], folder)
+    measure([binary, "init"], folder)
+    measure([binary, "register", "load"], folder, IDENTITY)
+
+
+def run_study(binary: Path, folder: Path, sandbox: str, passes: list[bool]) -> Usage:
+    measure(["rm", "-rf", "logs/load"], folder)
+    usage = measure([binary, "run", "load", "--jobs", "2"], folder, {"SUGARPILL_SANDBOX": sandbox})
+    if [json.loads(record.read_text())["pass"] for record in folder.glob("logs/load/*/run.json")] != passes:
+        raise SystemExit(f"the study did not make {len(passes)} runs with the expected grades")
+    return usage
 
 
 def start(binary: Path, folder: Path) -> None:
@@ -48,17 +73,7 @@ def harness(binary: Path, folder: Path) -> None:
     if not (peer_home / "bin" / "inspect").exists():
         subprocess.run([sys.executable, "-m", "venv", peer_home], check=True)
         subprocess.run([peer_home / "bin" / "pip", "install", "-q", "inspect-ai"], check=True)
-    write(folder / "candidates/tidy/SKILL.md", SKILL)
-    write(folder / "preregistrations/load.yaml", CLAIM)
-    write(folder / "holdout/trivial/tests/test.sh", "#!/bin/sh\ngrep -qs done answer.txt\n")
-    for number in range(20):
-        task = folder / f"holdout/trivial/task-{number}"
-        write(task / "instruction.md", f"Answer question {number}.\n")
-        write(task / "environment/question.txt", f"{number}\n")
-        write(task / "solution/solve.sh", "#!/bin/sh\necho done > answer.txt\n")
-    measure(["git", "init", "-q"], folder)
-    measure([binary, "init"], folder)
-    measure([binary, "register", "load"], folder, IDENTITY)
+    register(binary, folder, agent="echo done > answer.txt", tasks=20, files={"environment/question.txt": "Why?\n"})
 
     inspect: list[str | Path] = [peer_home / "bin" / "python", BENCH / "inspect_task.py"]
     logs = {"INSPECT_LOG_DIR": str(folder / "inspect-logs")}
@@ -67,13 +82,31 @@ def harness(binary: Path, folder: Path) -> None:
     version = subprocess.check_output([peer_home / "bin" / "inspect", "--version"], text=True).strip()
     show(f"Inspect AI {version}, no sandbox", peer)
     for sandbox in ("bubblewrap", "landlock"):
-        measure(["rm", "-rf", "logs/load"], folder)
-        ours = measure([binary, "run", "load", "--jobs", "2"], folder, {"SUGARPILL_SANDBOX": sandbox})
-        passes = [json.loads(record.read_text())["pass"] for record in folder.glob("logs/load/*/run.json")]
-        if passes != [True] * 400:
-            raise SystemExit("not all 400 runs passed")
+        ours = run_study(binary, folder, sandbox, [True] * 400)
         show(f"sugarpill run, {sandbox}", ours)
         show_ratio("ratio", ours, peer)
+
+
+def workspace(binary: Path, folder: Path) -> None:
+    """120 runs that do nothing on a tree of 2,000 files, beside as many copies of that tree."""
+    rng, tree = random.Random(1), folder / "project"
+    for number in range(2000):
+        lines = (f"value_{rng.getrandbits(32)} = {rng.getrandbits(64)}\n" for _ in range(rng.randint(10, 200)))
+        write(tree / f"package_{number % 20}/part_{number // 20 % 10}/module_{number}.py", "".join(lines))
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        measure(["git", *words], tree, IDENTITY)
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=tree, text=True).strip()
+    (tree / ".git").rename(folder / "project.git")
+    source = f'[source]\nrepository = "{folder}/project.git"\ncommit = "{commit}"\n'
+    collection = folder / "collection"
+    register(binary, collection, agent="true", tasks=6, files={"task.toml": source})
+
+    copies = 'for copy in $(seq 120); do cp -a project "copy-$copy"; done'
+    peer = measure(["sh", "-c", copies], folder)
+    show("cp -a", peer)
+    ours = run_study(binary, collection, "bubblewrap", [False] * 120)
+    show("sugarpill run, bubblewrap", ours)
+    show_ratio("ratio", ours, peer)
 
 
 def model(binary: Path, folder: Path) -> None:
@@ -133,7 +166,7 @@ def verdict(binary: Path, folder: Path) -> None:
 
 
 PARTS: dict[str, Callable[[Path, Path], None]] = {
-    part.__name__: part for part in (start, harness, model, scale, verdict)
+    part.__name__: part for part in (start, harness, workspace, model, scale, verdict)
 }
 
 

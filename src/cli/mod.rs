@@ -107,7 +107,9 @@ enum Format {
 }
 
 pub fn main() -> ExitCode {
-    let exit = dispatch(Cli::parse().command).unwrap_or_else(|error| {
+    let command = Cli::parse().command;
+    crate::execution::sandbox::remove_abandoned_containers();
+    let exit = dispatch(command).unwrap_or_else(|error| {
         terminal::error(&error);
         error.exit
     });

@@ -2,6 +2,7 @@
 
 mod agents;
 mod audit;
+mod containers;
 mod frozen;
 mod interface;
 mod layers;

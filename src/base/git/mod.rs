@@ -2,9 +2,11 @@
 
 mod commit;
 mod recovery;
+mod remote;
 pub mod trees;
 
 pub use commit::stage;
+pub use remote::Remote;
 
 use std::path::{Path, PathBuf};
 
@@ -99,17 +101,26 @@ impl Repo {
 
     /// The files of a git tree object.
     pub fn tree(&self, id: git2::Oid) -> Result<Tree> {
-        let read = |(path, mode, id)| {
-            Ok((path, Entry { bytes: self.git.find_blob(id)?.content().into(), mode }))
-        };
-        trees::blobs(&self.git, id)?.into_iter().map(read).collect()
+        read_tree(&self.git, id)
     }
 
     /// The folders that hold the repository's files and history, which no agent may read.
     pub fn folders(&self) -> Vec<PathBuf> {
-        let folders = [self.git.workdir(), Some(self.git.path()), Some(self.git.commondir())];
-        folders.into_iter().flatten().filter_map(|folder| folder.canonicalize().ok()).collect()
+        folders(&self.git)
     }
+}
+
+/// See [`Repo::tree`].
+pub fn read_tree(git: &Repository, id: git2::Oid) -> Result<Tree> {
+    let read =
+        |(path, mode, id)| Ok((path, Entry { bytes: git.find_blob(id)?.content().into(), mode }));
+    trees::blobs(&git, id)?.into_iter().map(read).collect()
+}
+
+/// See [`Repo::folders`].
+pub fn folders(git: &Repository) -> Vec<PathBuf> {
+    let folders = [git.workdir(), Some(git.path()), Some(git.commondir())];
+    folders.into_iter().flatten().filter_map(|folder| folder.canonicalize().ok()).collect()
 }
 
 fn cannot_open(cause: &git2::Error) -> Error {

@@ -1,5 +1,6 @@
 //! Running the hidden tests on a patch.
 
+pub mod actions;
 mod holdout_leaks;
 mod reference;
 mod result;
@@ -15,9 +16,9 @@ use std::fs;
 use crate::base::files::{Mode, Tree};
 use crate::base::text;
 use crate::error::{Error, IoContext, Result};
-use crate::execution::sandbox::Sandbox;
-use crate::execution::workspace::{Prepared, Scratch, Script};
-use crate::format::log::{Grade, Grading, PATCH};
+use crate::execution::sandbox::{Engine, Sandbox};
+use crate::execution::workspace::{Prepared, Scratch, Script, Unlogged, Workspace};
+use crate::format::log::{ACTIONS, GIT_RECORD, Grade, Grading, PATCH};
 use crate::format::patch;
 use crate::format::task::{GRADER, Grader, HARBOR_REWARDS, TESTS, Task};
 use crate::format::trial::metric;
@@ -30,16 +31,36 @@ const EXCHANGE: &str = "/grader";
 const REPLY: &str = "reply.txt";
 const RESULT: &str = "result.json";
 
+/// What a grader is given of one run.
+#[derive(Clone, Copy, Default)]
+pub struct Work<'a> {
+    pub patch: &'a [u8],
+    pub reply: &'a str,
+    /// The bytes of `git.json`, which are empty if the agent left its repository alone.
+    pub git: &'a [u8],
+    /// The bytes of `actions.jsonl`.
+    pub actions: &'a [u8],
+    /// `None` for work that is read from the logs.
+    pub unlogged: Option<&'a Unlogged>,
+}
+
+impl Work<'_> {
+    /// The patch as the agent made it, where that is still known.
+    fn own_patch(&self) -> &[u8] {
+        self.unlogged.and_then(|unlogged| unlogged.patch.as_deref()).unwrap_or(self.patch)
+    }
+}
+
 /// Grades a run. A grader that cannot finish is tried twice more. If it still cannot, but finishes on
 /// the reference solution, the work is at fault and the run has failed.
-pub fn grade(prepared: &Prepared, patch: &[u8], reply: &str, sandbox: &Sandbox) -> Result<Grading> {
-    let files = match patch::apply(prepared.baseline(), patch) {
+pub fn grade(prepared: &Prepared, work: Work) -> Result<Grading> {
+    let files = match patch::apply(&*prepared.baseline()?, work.own_patch()) {
         Ok(files) => files,
         Err(error) => return Ok(Grading { output: String::new(), result: Err(error.message) }),
     };
     let (mut output, mut cause) = (String::new(), String::new());
     for attempt in 1..=TRIES {
-        let grading = grade_files(prepared, files.clone(), (patch, reply), sandbox)?;
+        let grading = grade_files(prepared, files.clone(), work)?;
         output += &grading.output;
         match grading.result {
             Ok(grade) => return Ok(Grading { output, result: Ok(grade) }),
@@ -47,8 +68,8 @@ pub fn grade(prepared: &Prepared, patch: &[u8], reply: &str, sandbox: &Sandbox) 
         }
         note(&mut output, &format!("try {attempt} of {TRIES}: {cause}"));
     }
-    if let Ok(reference) = solve(prepared, sandbox)?
-        && let Ok(grade) = grade_once(prepared, &reference.patch, &reference.reply, sandbox)?.result
+    if let Ok(reference) = solve(prepared)?
+        && let Ok(grade) = grade_once(prepared, reference.work())?.result
     {
         note(&mut output, "the grader finishes on the reference solution, so this run has failed");
         return Ok(Grading { output, result: Ok(all_failed(grade)) });
@@ -64,39 +85,52 @@ fn all_failed(reference: Grade) -> Grade {
 }
 
 /// Runs the grader once, with no second try.
-pub fn grade_once(
-    prepared: &Prepared,
-    patch: &[u8],
-    reply: &str,
-    sandbox: &Sandbox,
-) -> Result<Grading> {
-    grade_files(prepared, patch::apply(prepared.baseline(), patch)?, (patch, reply), sandbox)
+pub fn grade_once(prepared: &Prepared, work: Work) -> Result<Grading> {
+    grade_files(prepared, patch::apply(&*prepared.baseline()?, work.own_patch())?, work)
 }
 
-fn grade_files(
-    prepared: &Prepared,
-    mut files: Tree,
-    (patch, reply): (&[u8], &str),
-    sandbox: &Sandbox,
-) -> Result<Grading> {
+fn grade_files(prepared: &Prepared, mut files: Tree, work: Work) -> Result<Grading> {
     let (task, mut output) = (prepared.task(), String::new());
     if task.grader == Grader::Judge {
         return Ok(Grading { output, result: Ok(Grade { pass: true, ..Grade::default() }) });
     }
-    if let Some(why) = missing_support(task.grader, sandbox) {
+    if let Some(why) = missing_support(task, prepared.sandbox()) {
         return Ok(Grading { output, result: Err(why.to_owned()) });
     }
-    drop_unsafe_links(&mut files, prepared.baseline(), &mut output);
-    let scratch = Scratch::new()?;
-    let (work, exchange) = (scratch.path().join("work"), scratch.path().join("grader"));
-    prepared.write(&files, &work)?;
+    drop_unsafe_links(&mut files, &*prepared.baseline()?, &mut output);
+    let workspace = match Workspace::to_grade(
+        prepared,
+        &files,
+        work.git,
+        work.unlogged.unwrap_or(&Unlogged::default()),
+    )? {
+        Ok(workspace) => workspace,
+        Err(fault) => {
+            return Ok(Grading {
+                output,
+                result: Err(format!("{GIT_RECORD} cannot be replayed: {}", fault.message)),
+            });
+        }
+    };
+    let (scratch, sandbox) = (Scratch::new()?, workspace.sandbox());
+    let exchange = scratch.path().join("grader");
     fs::create_dir(&exchange).cannot("create the folder", &exchange)?;
-    for (name, bytes) in [(PATCH, patch), (REPLY, reply.as_bytes())] {
+    let exchanged = |name: &str| sandbox.inside(&exchange, EXCHANGE).join(name);
+    let mut given = vec![
+        ("SUGARPILL_PATCH", PATCH, work.own_patch()),
+        ("SUGARPILL_REPLY", REPLY, work.reply.as_bytes()),
+    ];
+    given.extend((!task.version.is_first()).then_some((
+        "SUGARPILL_ACTIONS",
+        ACTIONS,
+        work.actions,
+    )));
+    for (_, name, bytes) in &given {
         fs::write(exchange.join(name), bytes).cannot("write", exchange.join(name))?;
     }
 
-    let mut script =
-        Script::new(task, sandbox, (TESTS, &task.tests, GRADER), &work)?.with(|process| {
+    let mut script = Script::new(task, sandbox, (TESTS, &task.tests, GRADER), workspace.path())?
+        .with(|process| {
             process.writable(&exchange, EXCHANGE).read_only(prepared.folder(), BASELINE)
         });
     if task.grader_has_network {
@@ -107,16 +141,16 @@ fn grade_files(
         fs::create_dir(&rewards).cannot("create the folder", &rewards)?;
         script = script.with(|process| process.writable(&rewards, HARBOR_REWARDS));
     }
-    let exchanged = |name: &str| sandbox.inside(&exchange, EXCHANGE).join(name);
     let ours = [
         ("SUGARPILL_TESTS", script.own_folder().to_owned()),
         ("SUGARPILL_BASELINE", sandbox.inside(prepared.folder(), BASELINE)),
-        ("SUGARPILL_PATCH", exchanged(PATCH)),
-        ("SUGARPILL_REPLY", exchanged(REPLY)),
         ("SUGARPILL_RESULT", exchanged(RESULT)),
     ];
-    let ended =
-        script.variables(&task.grader_variables).variables(ours).run(task.grader_timeout)?;
+    let ended = script
+        .variables(&task.grader_variables)
+        .variables(given.iter().map(|(variable, name, _)| (*variable, exchanged(name))).chain(ours))
+        .variables(prepared.starting_commit().map(|commit| ("SUGARPILL_START", commit.to_string())))
+        .run(task.grader_timeout)?;
     output += &ended.output();
     let result = match task.grader {
         Grader::Harbor => result::from_rewards(&ended, &rewards),
@@ -148,9 +182,16 @@ fn drop_unsafe_links(files: &mut Tree, baseline: &Tree, output: &mut String) {
     });
 }
 
-/// Fails for a task whose grader cannot run in this sandbox, before any work is paid for.
+/// Fails for a task that cannot run on this machine, before any work is paid for.
 pub fn require_support(task: &Task, sandbox: &Sandbox) -> Result<()> {
-    missing_support(task.grader, sandbox).map_or(Ok(()), |why| {
+    if task.container.is_some() {
+        let needs = |fault: Error| Error {
+            message: format!("the task `{}` needs a container, and {}", task.name, fault.message),
+            ..fault
+        };
+        Engine::find().map_err(|fault| needs(fault).at(&task.folder))?;
+    }
+    missing_support(task, sandbox).map_or(Ok(()), |why| {
         Err(ungradable(task, why).help(
             "install bubblewrap and leave out `--no-sandbox`, or let the grader exit 0 for a pass",
         ))
@@ -161,9 +202,9 @@ pub fn ungradable(task: &Task, why: &str) -> Error {
     Error::new(format!("the task `{}` cannot be graded: {why}", task.name)).at(&task.folder)
 }
 
-/// Why such a grader cannot run in this sandbox, if it cannot.
-pub fn missing_support(grader: Grader, sandbox: &Sandbox) -> Option<&'static str> {
-    (grader == Grader::Harbor && !sandbox.remaps())
+/// Why the task's grader cannot run in this sandbox, if it cannot.
+fn missing_support(task: &Task, sandbox: &Sandbox) -> Option<&'static str> {
+    (task.grader == Grader::Harbor && task.container.is_none() && !sandbox.remaps())
         .then_some("a Harbor grader needs bubblewrap, which alone can put its files at /tests and /logs/verifier")
 }
 

@@ -4,13 +4,10 @@ use crate::format::task::Task;
 
 fn graded_in(sandbox: &Sandbox, task: &[(&str, &str)], work: &[(&str, Entry)]) -> Grading {
     let prepared = Prepared::new(&Task::example(task), sandbox).unwrap();
-    let after: Tree = prepared
-        .baseline()
-        .iter()
-        .map(|(path, entry)| (path, entry.clone()))
-        .chain(work.iter().cloned())
-        .collect();
-    grade(&prepared, &patch::diff(prepared.baseline(), &after), "my reply", sandbox).unwrap()
+    let baseline = prepared.baseline().unwrap();
+    let own = baseline.iter().map(|(path, entry)| (path, entry.clone()));
+    let patch = patch::diff(&baseline, &own.chain(work.iter().cloned()).collect());
+    grade(&prepared, Work { patch: &patch, reply: "my reply", ..Work::default() }).unwrap()
 }
 
 fn result_of(script: &str) -> Result<Grade, String> {

@@ -1,10 +1,13 @@
 //! Confining agents and graders.
 //!
 //! A confined process sees the system, the user's toolchains and what its [`Process`] names, and
-//! nothing else. Each backend is another way to enforce the same [`View`].
+//! nothing else. Each sandbox of this machine is another way to enforce the same [`View`]. In a
+//! container, the image takes the place of the system and the toolchains.
 
 mod bubblewrap;
 mod cleanup;
+mod container;
+mod host;
 #[cfg(target_os = "linux")]
 mod keeper;
 #[cfg(target_os = "linux")]
@@ -19,16 +22,21 @@ mod toolchains;
 mod view;
 
 pub use cleanup::{Scratch, list, unlock};
+pub use container::{Context, Engine, Image, remove_abandoned_containers};
 pub use process::{Finished, Process, Termination};
 pub use scratch::scratch;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::log::SandboxKind;
+use crate::format::task::ContainerSettings;
+use container::Container;
+use host::Host;
 use toolchains::Toolchains;
-use view::View;
+use view::{Access, View};
 
 /// Where a workspace appears when its task does not say.
 pub const DEFAULT_WORKDIR: &str = "/app";
@@ -43,19 +51,54 @@ impl SandboxKind {
         &[Self::Bubblewrap, Self::Landlock]
     };
 
+    fn is_container(self) -> bool {
+        matches!(self, Self::Podman | Self::Docker)
+    }
+
+    fn remaps(self) -> bool {
+        self == Self::Bubblewrap || self.is_container()
+    }
+
     fn fix(self) -> &'static str {
         match self {
             Self::Bubblewrap => bubblewrap::fix(),
             Self::Landlock => "use Linux 5.19 or later with Landlock enabled",
-            Self::SandboxExec | Self::None => "run sugarpill outside any other sandbox",
+            _ => "run sugarpill outside any other sandbox",
         }
     }
 }
 
+/// A way to run processes apart from this machine.
+trait Backend: Send + Sync {
+    fn kind(&self) -> SandboxKind;
+
+    /// The id of the image that processes run in, if they run in one.
+    fn image(&self) -> Option<&str>;
+
+    /// A sandbox that starts as this one stands now, and whose changes are its own.
+    fn fork(self: Arc<Self>, stage: Stage) -> Result<Arc<dyn Backend>>;
+
+    /// See [`Process::run_while`]. The process's paths are resolved, and `view` shows what it may read.
+    fn run(
+        &self,
+        process: Process,
+        view: &View,
+        goes_on: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> Result<Finished>;
+}
+
+/// Whose processes a sandbox runs. A task may give each another user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Setup,
+    Agent,
+    Grader,
+}
+
+#[derive(Clone)]
 pub struct Sandbox {
-    kind: SandboxKind,
+    backend: Arc<dyn Backend>,
     view: View,
-    toolchains: Toolchains,
 }
 
 impl Sandbox {
@@ -80,9 +123,7 @@ impl Sandbox {
 
     /// Starts one kind of sandbox, and tests it by running a shell in it.
     pub fn of_kind(kind: SandboxKind, hidden: &[PathBuf]) -> Result<Self> {
-        let mut view = View::of_system(hidden);
-        let toolchains = Toolchains::find(&mut view);
-        let sandbox = Self { kind, view, toolchains };
+        let sandbox = Self::on_host(kind, hidden);
         let folder = scratch()?;
         let fault = match Process::shell(":", folder.path()).run(&sandbox) {
             Ok(done) if done.exit.success() => return Ok(sandbox),
@@ -97,9 +138,35 @@ impl Sandbox {
 
     /// No confinement. A process still gets a clean environment and home, and its descendants end with it.
     pub fn none() -> Self {
-        let mut view = View::of_system(&[]);
+        Self::on_host(SandboxKind::None, &[])
+    }
+
+    fn on_host(kind: SandboxKind, hidden: &[PathBuf]) -> Self {
+        let mut view = View::of_system(hidden);
         let toolchains = Toolchains::find(&mut view);
-        Self { kind: SandboxKind::None, view, toolchains }
+        Self { backend: Arc::new(Host { kind, toolchains }), view }
+    }
+
+    /// A container of `image`, which is given nothing that this sandbox hides.
+    pub fn in_container(&self, image: Image, settings: &ContainerSettings) -> Self {
+        Self { backend: Arc::new(Container::new(image, settings)), view: self.view.clone() }
+    }
+
+    /// A sandbox that starts as this one stands now, and whose changes are its own.
+    pub fn fork(&self, stage: Stage) -> Result<Self> {
+        Ok(Self { backend: self.backend.clone().fork(stage)?, view: self.view.clone() })
+    }
+
+    /// Hides these resolved paths too.
+    pub fn hide(&mut self, paths: &[PathBuf]) {
+        let shown = paths.iter().filter(|path| self.view.shows(path));
+        let rules: Vec<_> = shown.map(|path| (path.clone(), Access::Hide)).collect();
+        self.view.rules.extend(rules);
+    }
+
+    /// The id of its image, if it is a container.
+    pub fn image(&self) -> Option<&str> {
+        self.backend.image()
     }
 
     /// The sandboxes that [`Sandbox::start`] tries, in order.
@@ -116,12 +183,12 @@ impl Sandbox {
     }
 
     pub fn kind(&self) -> SandboxKind {
-        self.kind
+        self.backend.kind()
     }
 
     /// Whether a folder can appear at another path, as `/app`, `/tests` and `/logs` need.
     pub fn remaps(&self) -> bool {
-        self.kind == SandboxKind::Bubblewrap
+        self.kind().remaps()
     }
 
     /// The path of a folder once it is a process's [home](Process::home).

@@ -7,16 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::Scratch;
-use super::supervise::{self, Overflow};
+use super::supervise::Overflow;
 use super::toolchains::Finder;
 use super::view::Access;
-use super::{DEFAULT_WORKDIR, Sandbox, SandboxKind, bubblewrap, seatbelt};
+use super::{DEFAULT_WORKDIR, Sandbox};
 use crate::error::{IoContext, Result};
 
 /// A process's home. Below `/home` it could cover the user's home and its toolchains.
 pub(super) const HOME: &str = "/run/agent";
-const LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
 
 /// How a process ended. Whichever it is, none of its descendants is left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,9 +74,9 @@ pub struct Process {
     pub(super) stdin: Vec<u8>,
     pub(super) timeout: Duration,
     pub(super) overflow: Overflow,
-    readable: Vec<PathBuf>,
+    pub(super) readable: Vec<PathBuf>,
     opened: Option<PathBuf>,
-    variables: BTreeMap<OsString, OsString>,
+    pub(super) variables: BTreeMap<OsString, OsString>,
 }
 
 impl Process {
@@ -192,41 +190,16 @@ impl Process {
         sandbox: &Sandbox,
         goes_on: &mut dyn FnMut(&[u8]) -> bool,
     ) -> Result<Finished> {
-        let own = if sandbox.remaps() { None } else { Some(Scratch::new()?) };
-        let (mut home, mut temporary) = (PathBuf::from(HOME), PathBuf::from("/tmp"));
-        if let Some(own) = &own {
-            (home, temporary) = (own.path().join("home"), own.path().join("tmp"));
-            crate::base::files::create_folder(&home)?;
-            crate::base::files::create_folder(&temporary)?;
-            self = self.writable(own.path(), own.path());
-        }
         for mount in self.mounts.iter_mut().chain([&mut self.folder]) {
             mount.host = mount.host.canonicalize().cannot("open", &mount.host)?;
         }
-        let mut command = self.confined(sandbox, &home)?;
-        command.current_dir(&self.folder.host).env_clear();
-        command.envs(sandbox.toolchains.variables.iter().map(|(name, value)| (name, value)));
-        command.env("HOME", home).env("TMPDIR", temporary).env("LANG", LOCALE);
-        command.env("PWD", sandbox.inside(&self.folder.host, &self.folder.at));
-        command.envs(&self.variables);
-        let finished = supervise::run(command, &self, sandbox.kind, goes_on)?;
-        if sandbox.remaps() { bubblewrap::check_started(finished) } else { Ok(finished) }
-    }
-
-    fn confined(&self, sandbox: &Sandbox, home: &Path) -> Result<Command> {
         let mut view = sandbox.view.clone();
         if let Some(rule) = self.opened.as_ref().and_then(|folder| view.rules.get_mut(folder)) {
             *rule = Access::Private;
         }
         let mut finder = Finder::new(&mut view);
         self.readable.iter().for_each(|path| finder.named_path(path));
-        match sandbox.kind {
-            SandboxKind::Bubblewrap => bubblewrap::command(self, &view, home),
-            SandboxKind::SandboxExec => Ok(seatbelt::command(self, &view)),
-            #[cfg(target_os = "linux")]
-            SandboxKind::Landlock => super::landlock::command(self, &view),
-            _ => Ok(self.unconfined()),
-        }
+        sandbox.backend.run(self, &view, goes_on)
     }
 
     /// The command without confinement. On Linux a [keeper](super::keeper) ends its descendants.

@@ -128,8 +128,10 @@ pub fn run(
         buffer: vec![0; 64 << 10],
     };
     let stopped = watch(&mut child, &mut pipes, process.timeout, goes_on);
-    if stopped.is_some() {
-        end(&child, kind);
+    match stopped {
+        Some(_) if kind.is_container() => end_client(&mut child),
+        Some(_) => end(&child, kind),
+        None => {}
     }
     let status = child.wait().cannot("wait for", command.get_program())?;
     if pipes.are_open() || !cfg!(target_os = "linux") {
@@ -184,6 +186,17 @@ fn watch(
         if is_exiting || !matches!(child.try_wait(), Ok(None)) {
             return None;
         }
+    }
+}
+
+/// Ends a container engine's client, after a moment in which it may clean up.
+fn end_client(child: &mut Child) {
+    let (_, asked) = (killpg(pid(child), Signal::SIGTERM), Instant::now());
+    while matches!(child.try_wait(), Ok(None)) {
+        if asked.elapsed() > GRACE {
+            let _ = killpg(pid(child), Signal::SIGKILL);
+        }
+        std::thread::sleep(TICK / 10);
     }
 }
 

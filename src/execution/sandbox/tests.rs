@@ -27,7 +27,7 @@ fn every_backend_reports_the_same_exit_codes() {
         let exit = |process: Process| process.run(&sandbox).unwrap().exit;
         let shell = |line| exit(Process::shell(line, folder.path()));
         assert_eq!(shell("echo 'bwrap: no' >&2; exit 1"), Termination::Code(1));
-        assert_eq!(shell("kill -9 $$"), Termination::Code(137), "{}", sandbox.kind);
+        assert_eq!(shell("kill -9 $$"), Termination::Code(137), "{}", sandbox.kind());
         assert_eq!(exit(Process::new("/no/such/program", folder.path())), Termination::Code(127));
     }
 }
@@ -75,7 +75,7 @@ fn only_a_process_with_the_network_reaches_a_server() {
     for sandbox in confining(&[]) {
         for network in [false, true] {
             Process::shell(&line, folder.path()).network(network).run(&sandbox).unwrap();
-            assert_eq!(visits.try_iter().count(), usize::from(network), "{}", sandbox.kind);
+            assert_eq!(visits.try_iter().count(), usize::from(network), "{}", sandbox.kind());
         }
     }
 }
@@ -93,7 +93,7 @@ fn another_runs_folder_and_a_hidden_one_stay_unread_below_a_readable_one() {
     for sandbox in confining(std::slice::from_ref(&hidden)) {
         let process = Process::new("cat", ours.path()).args(&files);
         let process = process.reading([outer.path(), &hidden, scratch::parent().unwrap()]);
-        assert_eq!(printed(process, &sandbox), "shown", "{}", sandbox.kind);
+        assert_eq!(printed(process, &sandbox), "shown", "{}", sandbox.kind());
     }
 }
 
@@ -106,7 +106,7 @@ fn a_read_only_mount_takes_no_write() {
             Process::shell("echo edit >> $T/file; rm -f $T/file; cat $T/file", folder.path())
                 .read_only(given.path(), "/tests")
                 .env("T", sandbox.inside(given.path(), "/tests"));
-        assert_eq!(printed(process, &sandbox), "kept", "{}", sandbox.kind);
+        assert_eq!(printed(process, &sandbox), "kept", "{}", sandbox.kind());
     }
 }
 

@@ -152,9 +152,13 @@ fn is_executable(found: &fs::Metadata) -> bool {
 }
 
 fn interpreter(script: &Path) -> Option<PathBuf> {
+    first_line(script)?.split_whitespace().next().map(PathBuf::from)
+}
+
+/// What follows `#!` in a script.
+pub fn first_line(script: &Path) -> Option<String> {
     let mut head = Vec::new();
     let file = script.is_file().then(|| fs::File::open(script).ok())??;
     file.take(256).read_to_end(&mut head).ok()?;
-    let line = String::from_utf8_lossy(head.strip_prefix(b"#!")?);
-    line.split_whitespace().next().map(PathBuf::from)
+    String::from_utf8_lossy(head.strip_prefix(b"#!")?).lines().next().map(str::to_owned)
 }

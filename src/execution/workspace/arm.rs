@@ -19,7 +19,7 @@ pub struct Installed {
 }
 
 impl Installed {
-    /// A file at the top of `arm` is a rules file. All else is in skill folders.
+    /// Adds the arm to `files`. A file at the top of `arm` is a rules file, and the rest are skills.
     pub fn add(arm: &Tree, files: &mut Tree) -> Result<Self> {
         let (mut installed, start) = (Self::default(), files.clone());
         for (given, entry) in arm.iter() {

@@ -38,14 +38,19 @@ pub struct Captured {
 }
 
 /// The files that an agent left, or `None` if they are past the limits.
-pub fn work(prepared: &Prepared, arm: &Installed, root: &Path) -> Result<Option<Captured>> {
+pub fn work(
+    prepared: &Prepared,
+    baseline: &Tree,
+    arm: &Installed,
+    root: &Path,
+) -> Result<Option<Captured>> {
     let capture = Capture {
         task: prepared.task(),
         root,
-        start: prepared.baseline(),
+        start: baseline,
         room: patch::MAX_BYTES + arm.rules_bytes(),
-        skips: &|path| arm.owns(path) || prepared.is_dependency(path),
-        seen_at: prepared.seen_at().unwrap_or(root),
+        skips: &|path| arm.owns(path) || prepared.dependencies.has(path),
+        seen_at: &prepared.seen_at(root),
     };
     capture.read()
 }
@@ -102,7 +107,9 @@ impl Capture<'_> {
     fn is_generated(&self, path: &str, on_disk: &Path) -> bool {
         let is_kept =
             |kept: &String| kept == path || disk::folders_above(kept).any(|above| above == path);
-        generated::is_generated(on_disk)
+        // An image's working folder is often its user's home.
+        let is_home = self.task.container.is_some() && generated::is_home(self.seen_at);
+        (generated::is_generated(on_disk) || is_home && generated::IN_HOME.contains(&path))
             && !self.task.kept_folders.iter().any(is_kept)
             && self.start.below(path).is_empty()
     }

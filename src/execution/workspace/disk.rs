@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 use crate::base::files::{self, Mode, Tree};
 use crate::error::{IoContext, Result};
@@ -38,9 +39,24 @@ pub fn read_left_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Writes files into a new folder. Links come last, so that nothing is written through one.
+/// Writes files into a new folder.
 pub fn write_new(files: &Tree, root: &Path) -> Result<()> {
     fs::create_dir(root).cannot("create the folder", root)?;
+    write_into(files, root, None)
+}
+
+/// Writes files into a folder from an image, in place of any file or link in their way.
+pub fn write_over(files: &Tree, root: &Path) -> Result<()> {
+    for part in files.iter().flat_map(|(path, _)| folders_above(path).chain([path])) {
+        // This fails for a folder, which stays.
+        let _ = fs::remove_file(root.join(name::to_path(part)));
+    }
+    write_into(files, root, None)
+}
+
+/// Adds files to a folder that has no link on their paths, dated `at` if that is given. Links come
+/// last, so that nothing is written through one.
+pub fn write_into(files: &Tree, root: &Path, at: Option<SystemTime>) -> Result<()> {
     let mut made = "";
     for (name, _) in files.iter() {
         if let Some((folder, _)) = name.rsplit_once('/').filter(|(folder, _)| *folder != made) {
@@ -61,7 +77,10 @@ pub fn write_new(files: &Tree, root: &Path) -> Result<()> {
                     .create_new(true)
                     .mode(permissions)
                     .open(&path);
-                file.and_then(|mut file| file.write_all(&entry.bytes))
+                file.and_then(|mut file| {
+                    file.write_all(&entry.bytes)?;
+                    at.map_or(Ok(()), |at| file.set_modified(at))
+                })
             }
         };
         written.cannot("write", &path)?;

@@ -56,6 +56,28 @@ const TELLTALES: [(&str, &[&str]); 8] = [
     (".build", &["../Package.swift"]),
 ];
 
+/// Where package managers keep their files in a home.
+pub const IN_HOME: [&str; 14] = [
+    ".cache", ".cargo", ".conda", ".config", ".elan", ".ivy2", ".local", ".m2", ".npm", ".nvm",
+    ".pyenv", ".rustup", ".sbt", "go/pkg",
+];
+
+/// Those of the generated folders that hold installed packages, and not build output.
+const PACKAGES: [&str; 6] =
+    [".pnpm-store", ".venv", "bower_components", "node_modules", "vendor", "venv"];
+
+pub fn is_home(folder: &Path) -> bool {
+    folder == Path::new("/root") || folder.parent() == Some(Path::new("/home"))
+}
+
+/// Whether a generated folder holds installed packages.
+pub fn holds_packages(folder: &Path) -> bool {
+    PACKAGES.iter().any(|name| folder.ends_with(name))
+        || ["pyvenv.cfg", "conda-meta"]
+            .iter()
+            .any(|marker| folder.join(marker).symlink_metadata().is_ok())
+}
+
 pub fn is_generated(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let telltales =

@@ -1,42 +1,43 @@
-//! A task's starting files after setup.sh, from which every workspace is copied.
+//! A task's starting files, from which every workspace is copied.
 
-use std::collections::HashSet;
-use std::ffi::OsString;
-use std::fs;
-use std::io;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, Weak};
 
-use aho_corasick::AhoCorasick;
-use walkdir::WalkDir;
-
-use super::capture::{Capture, Captured};
+use super::dependencies::Dependencies;
+use super::git_root::{GIT, StartingRepository};
+use super::history::{self, Giveaway};
 use super::ignores::Ignores;
-use super::{Scratch, Script, disk, git_root, last_words};
-use crate::base::files::{self, Tree};
-use crate::error::{Error, IoContext, Result};
-use crate::execution::sandbox::{DEFAULT_WORKDIR, Sandbox};
+use super::reuse::{Folder, Spares, WORK, locked};
+use super::start::{self, Skills, Start};
+use super::{Scratch, disk};
+use crate::base::files::{self, Entry, Mode, Tree};
+use crate::error::{IoContext, Result};
+use crate::execution::sandbox::{DEFAULT_WORKDIR, Sandbox, Stage};
 use crate::format::patch::name;
-use crate::format::task::{SETUP, Task};
-
-/// The name of a workspace in its scratch folder.
-pub const WORK: &str = "work";
-
-const MAX_SETUP_BYTES: usize = 1 << 30;
-const MAX_RELOCATED_BYTES: usize = 1 << 20;
+use crate::format::task::{Task, remove_skills};
 
 pub struct Prepared {
     task: Task,
-    start: Captured,
+    /// The sandbox as setup.sh left it.
+    sandbox: Sandbox,
+    baseline: Baseline,
     folder: PathBuf,
-    /// Where every workspace appears, if the sandbox can move folders.
-    seen_at: Option<PathBuf>,
-    /// Files in dependency folders that contain the path `folder`, as a virtualenv's scripts do.
-    naming_folder: HashSet<PathBuf>,
-    ignores: Ignores,
-    git_files: OnceLock<Result<Tree>>,
+    pub(super) dependencies: Dependencies,
+    empty_folders: Vec<String>,
+    pub(super) ignores: Ignores,
+    pub(super) repository: StartingRepository,
+    spares: Arc<Spares>,
     _scratch: Scratch,
+}
+
+enum Baseline {
+    InMemory(Arc<Tree>),
+    /// For files that the suite does not hold, so that a large suite fits in memory.
+    OnDisk {
+        /// Each file, without its bytes, and each link.
+        names: Tree,
+        loaded: Mutex<Weak<Tree>>,
+    },
 }
 
 impl Prepared {
@@ -44,58 +45,60 @@ impl Prepared {
         Self::try_new(task, sandbox)?
     }
 
-    /// Runs setup.sh. The inner error is the task's fault, and the outer one this machine's.
+    /// Builds the image, loads the source and runs setup.sh, as far as the task has them. The inner
+    /// error is the task's fault, and the outer one this machine's.
     pub fn try_new(task: &Task, sandbox: &Sandbox) -> Result<Result<Self>> {
-        let scratch = Scratch::new()?;
+        Self::make(task, sandbox, Skills::Removed)
+    }
+
+    /// The same task with the skills that its image bakes in, if there are any.
+    pub fn with_skills(&self) -> Result<Option<Self>> {
+        let has_skills = |context: &Tree| !remove_skills(&mut context.clone()).is_empty();
+        let task = Some(&self.task)
+            .filter(|task| task.container.as_ref().is_some_and(|own| has_skills(&own.context)));
+        task.map(|task| Self::make(task, &self.sandbox, Skills::Kept)?).transpose()
+    }
+
+    fn make(task: &Task, sandbox: &Sandbox, skills: Skills) -> Result<Result<Self>> {
+        let (scratch, spares) = (Scratch::new()?, Spares::shared());
         let folder = scratch.path().join(WORK);
-        let seen_at = sandbox
-            .remaps()
-            .then(|| PathBuf::from(task.workdir.as_deref().unwrap_or(DEFAULT_WORKDIR)));
-        disk::write_new(&task.environment, &folder)?;
-        let start = match &task.setup {
-            None => Captured { files: task.environment.clone(), ..Captured::default() },
-            Some(setup) => {
-                let files = Tree::from_iter([(SETUP, setup.clone())]);
-                let script = Script::new(task, sandbox, ("setup", &files, SETUP), &folder)?;
-                let ended = script.online().run(task.setup_timeout)?;
-                let fault = |fault: &str| Error::new(format!("{SETUP} {fault}")).at(&task.folder);
-                if !ended.succeeded() {
-                    let fault = fault(&(ended.how() + &last_words(&ended.output())));
-                    return Ok(Err(fault.help(
-"fix it: it starts in a copy of environment/, with the network and without your home folder",
-)));
-                }
-                let seen_at = seen_at.as_deref().unwrap_or(&folder);
-                let capture = Capture {
-                    task,
-                    root: &folder,
-                    start: &task.environment,
-                    room: MAX_SETUP_BYTES,
-                    skips: &|_| false,
-                    seen_at,
-                };
-                let Some(captured) = capture.read()? else {
-                    let fault = fault(
-                        "leaves more than the limit of 100,000 files or 1 GiB outside dependency folders",
-                    );
-                    return Ok(Err(fault.help("make the task smaller")));
-                };
-                captured
+        let Start { task, sandbox, captured } = match start::make(task, sandbox, skills, &folder)? {
+            Ok(start) => start,
+            Err(fault) => return Ok(Err(fault)),
+        };
+        let dependencies = Dependencies::new(&folder, captured.generated, sandbox.remaps());
+        let repository = match dependencies.has(GIT) {
+            true => match StartingRepository::adopt(&folder, task.version) {
+                Ok(repository) => repository,
+                Err(fault) => return Ok(Err(fault.at(&task.folder))),
+            },
+            false => StartingRepository::build(&captured.files, scratch.path(), task.version)?,
+        };
+        let (ignores, files) = (Ignores::of(&captured.files), Arc::new(captured.files));
+        let baseline = if task.source.is_some() || task.container.is_some() {
+            spares.keep(&files);
+            let name_only = |(path, entry): (&str, &Entry)| match entry.mode {
+                Mode::Link => (path.to_owned(), entry.clone()),
+                mode => (path.to_owned(), Entry { bytes: Arc::default(), mode }),
+            };
+            Baseline::OnDisk {
+                names: files.iter().map(name_only).collect(),
+                loaded: Arc::downgrade(&files).into(),
             }
-        };
-        let naming_folder = if seen_at.is_none() {
-            files_naming(&folder, &start.generated)
         } else {
-            HashSet::new()
+            Baseline::InMemory(files)
         };
+        let empty_folders = captured.empty_folders;
         Ok(Ok(Self {
-            task: task.clone(),
-            ignores: Ignores::of(&start.files),
-            start,
+            task,
+            sandbox,
+            baseline,
             folder,
-            seen_at,
-            naming_folder,
-            git_files: OnceLock::new(),
+            dependencies,
+            empty_folders,
+            ignores,
+            repository,
+            spares,
             _scratch: scratch,
         }))
     }
@@ -104,9 +107,32 @@ impl Prepared {
         &self.task
     }
 
+    /// What the task's agents and graders run in.
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
     /// The files that patches are made against: all but dependency and build folders.
-    pub fn baseline(&self) -> &Tree {
-        &self.start.files
+    pub fn baseline(&self) -> Result<Arc<Tree>> {
+        let (names, mut loaded) = match &self.baseline {
+            Baseline::InMemory(files) => return Ok(files.clone()),
+            Baseline::OnDisk { names, loaded } => (names, locked(loaded)),
+        };
+        if let Some(files) = loaded.upgrade() {
+            return Ok(files);
+        }
+        let load = |(path, entry): (&str, &Entry)| {
+            let on_disk = self.folder.join(name::to_path(path));
+            let bytes = match entry.mode {
+                Mode::Link => entry.bytes.clone(),
+                _ => std::fs::read(&on_disk).cannot("read", &on_disk)?.into(),
+            };
+            Ok((path.to_owned(), Entry { bytes, mode: entry.mode }))
+        };
+        let files = Arc::new(names.iter().map(load).collect::<Result<Tree>>()?);
+        self.spares.keep(&files);
+        *loaded = Arc::downgrade(&files);
+        Ok(files)
     }
 
     /// The starting files on disk, with their dependencies.
@@ -114,28 +140,33 @@ impl Prepared {
         &self.folder
     }
 
-    pub(super) fn seen_at(&self) -> Option<&Path> {
-        self.seen_at.as_deref()
+    /// The commit that is checked out at the start, if the grader gets a repository.
+    pub fn starting_commit(&self) -> Option<git2::Oid> {
+        self.repository.refs.as_ref()?.commit
     }
 
-    pub(super) fn ignores(&self) -> &Ignores {
-        &self.ignores
+    /// Looks for the files that an answer changes in a repository that setup.sh or the image made.
+    pub fn find_in_history(&self, answer: &Tree) -> Result<Option<Giveaway>> {
+        let own =
+            self.dependencies.has(GIT).then(|| history::open_left(&self.folder.join(GIT)).ok());
+        own.flatten().map_or(Ok(None), |own| history::find_answer(&own, answer, &*self.baseline()?))
     }
 
-    pub(super) fn is_dependency(&self, path: &str) -> bool {
-        self.start.generated.iter().any(|folder| folder == path)
+    /// The path at which a process sees the workspace at `root`.
+    pub(super) fn seen_at(&self, root: &Path) -> PathBuf {
+        self.sandbox.inside(root, self.task.workdir.as_deref().unwrap_or(DEFAULT_WORKDIR))
     }
 
-    pub(super) fn git_files(&self) -> Result<&Tree> {
-        self.git_files
-            .get_or_init(|| git_root::build(self.baseline()))
-            .as_ref()
-            .map_err(Error::clone)
-    }
-
-    /// Makes a new folder of `files`, with the dependencies and empty folders that setup.sh left.
-    pub fn write(&self, files: &Tree, root: &Path) -> Result<()> {
-        disk::write_new(files, root)?;
+    /// A folder of `files`, with the task's dependencies and empty folders. Those in `installed`,
+    /// which an agent left, replace the task's.
+    pub(super) fn write(
+        &self,
+        files: &Tree,
+        stage: Stage,
+        installed: Option<&Dependencies>,
+    ) -> Result<Folder> {
+        let (folder, baseline) = (self.spares.folder(files, stage)?, self.baseline()?);
+        let root = &folder.path;
         // A patch may have put a file or a link where one of these was, or moved its parent away.
         let is_free = |path: &&String| {
             let path = path.trim_end_matches('/');
@@ -145,58 +176,33 @@ impl Prepared {
         let has_home = |path: &&String| {
             let parent = path.trim_end_matches('/').rsplit_once('/').map(|(parent, _)| parent);
             parent.is_none_or(|parent| {
-                !files.below(parent).is_empty() || self.baseline().below(parent).is_empty()
+                !files.below(parent).is_empty() || baseline.below(parent).is_empty()
             })
         };
-        for folder in self.start.empty_folders.iter().filter(is_free).filter(has_home) {
-            files::create_folder(&root.join(name::to_path(folder)))?;
+        for empty in self.empty_folders.iter().filter(is_free).filter(has_home) {
+            files::create_folder(&root.join(name::to_path(empty)))?;
         }
-        for folder in self.start.generated.iter().filter(is_free).filter(has_home) {
-            self.copy(&name::to_path(folder), root)
-                .cannot("copy the task's dependencies to", root)?;
+        let is_replaced = |path: &&String| installed.is_some_and(|installed| installed.has(path));
+        for path in self
+            .dependencies
+            .folders
+            .iter()
+            .filter(is_free)
+            .filter(has_home)
+            .filter(|path| !is_replaced(path))
+        {
+            self.dependencies.copy(path, root).cannot("copy the task's dependencies to", root)?;
         }
-        Ok(())
-    }
-
-    fn copy(&self, dependency: &Path, root: &Path) -> io::Result<()> {
-        fs::create_dir_all(root.join(dependency.parent().unwrap_or(dependency)))?;
-        let old_root =
-            AhoCorasick::new([self.folder.as_os_str().as_bytes()]).map_err(io::Error::other)?;
-        let moved =
-            |bytes: &[u8]| old_root.replace_all_bytes(bytes, &[root.as_os_str().as_bytes()]);
-        for found in WalkDir::new(self.folder.join(dependency)).follow_root_links(false) {
-            let found = found?;
-            let (from, kind) = (found.path(), found.file_type());
-            let to = root.join(from.strip_prefix(&self.folder).map_err(io::Error::other)?);
-            if kind.is_dir() {
-                fs::create_dir(to)?;
-            } else if kind.is_symlink() {
-                let target = moved(fs::read_link(from)?.as_os_str().as_bytes());
-                std::os::unix::fs::symlink(OsString::from_vec(target), to)?;
-            } else if self.naming_folder.contains(from) {
-                fs::write(&to, moved(&fs::read(from)?))?;
-                fs::set_permissions(to, from.metadata()?.permissions())?;
-            } else if kind.is_file() {
-                fs::copy(from, to)?;
+        for (installed, path) in installed
+            .iter()
+            .flat_map(|all| all.folders.iter().filter(is_free).map(move |path| (all, path)))
+        {
+            // Short of a full disk, a folder that cannot be copied is the agent's own doing.
+            let copied = installed.copy(path, root);
+            if copied.as_ref().is_err_and(|cause| cause.kind() == std::io::ErrorKind::StorageFull) {
+                copied.cannot("copy the agent's packages to", root)?;
             }
         }
-        Ok(())
+        Ok(folder)
     }
-}
-
-fn files_naming(folder: &Path, dependencies: &[String]) -> HashSet<PathBuf> {
-    let name = folder.to_string_lossy();
-    let walks = dependencies
-        .iter()
-        .flat_map(|path| WalkDir::new(folder.join(name::to_path(path))).follow_root_links(false));
-    let names_it = |path: &PathBuf| {
-        let bytes = disk::read_left_file(path, MAX_RELOCATED_BYTES).unwrap_or_default();
-        str::from_utf8(&bytes).is_ok_and(|text| text.contains(&*name))
-    };
-    walks
-        .flatten()
-        .filter(|found| found.file_type().is_file())
-        .map(|found| found.path().to_owned())
-        .filter(names_it)
-        .collect()
 }

@@ -57,7 +57,10 @@ impl<'a> Script<'a> {
         let (host, wanted) = (scratch.path().join(folder), Path::new("/").join(folder));
         disk::write_new(&files, &host)?;
         let own_folder = sandbox.inside(&host, &wanted);
-        let (program, args) = script::interpreter(&crate::base::files::read(&host.join(main))?);
+        let (program, args) = script::interpreter(
+            files.get(main).map_or(&[], |main| &main.bytes),
+            sandbox.image().is_some(),
+        );
         let process = Process::new(program, workspace).args(args).args([own_folder.join(main)]);
         let process = process
             .workdir(task.workdir.as_deref())
@@ -80,10 +83,7 @@ impl<'a> Script<'a> {
 
     /// Gives it the network, by way of the user's proxy and package mirrors.
     pub fn online(self) -> Self {
-        let given = ROUTES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
-        // An address with a password is not passed on, since a stranger may have written the task.
-        self.variables(given.filter(|(_, address)| !address.contains('@')))
-            .with(|process| process.network(true))
+        self.variables(routes()).with(|process| process.network(true))
     }
 
     pub fn with(mut self, change: impl FnOnce(Process) -> Process) -> Self {
@@ -104,6 +104,13 @@ impl<'a> Script<'a> {
             stderr: text(&finished.stderr),
         })
     }
+}
+
+/// The user's proxy and package mirrors.
+pub fn routes() -> Vec<(&'static str, String)> {
+    let given = ROUTES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
+    // An address with a password is not passed on, since a stranger may have written the task.
+    given.filter(|(_, address)| !address.contains('@')).collect()
 }
 
 impl Ended {

@@ -1,21 +1,19 @@
 use std::process::Command;
 
 use super::*;
-use crate::base::files::Mode;
-use crate::execution::sandbox::Sandbox;
 use crate::format::task::Task;
 
-const RULES: &[(&str, &str)] = &[("AGENTS.md", "Sign with OKAPI.\nAlways.\n")];
+pub const RULES: &[(&str, &str)] = &[("AGENTS.md", "Sign with OKAPI.\nAlways.\n")];
 
-fn prepared(files: &[(&str, &str)]) -> Prepared {
+pub fn prepared(files: &[(&str, &str)]) -> Prepared {
     Prepared::new(&Task::example(files), &Sandbox::none()).unwrap()
 }
 
-fn tree(files: &[(&str, &str)]) -> Tree {
+pub fn tree(files: &[(&str, &str)]) -> Tree {
     files.iter().map(|(path, text)| (*path, Entry::file(text))).collect()
 }
 
-fn shell(workspace: &Workspace, line: &str) -> String {
+pub fn shell(workspace: &Workspace, line: &str) -> String {
     let mut shell = Command::new("sh");
     let done = shell
         .args(["-ec", line])
@@ -42,7 +40,8 @@ fn changes(prepared: &Prepared, arm: &[(&str, &str)], line: &str) -> Option<Chan
 /// The files that the grader would get.
 fn graded(task: &[(&str, &str)], arm: &[(&str, &str)], line: &str) -> Tree {
     let prepared = prepared(task);
-    patch::apply(prepared.baseline(), &changes(&prepared, arm, line).unwrap().patch).unwrap()
+    patch::apply(&prepared.baseline().unwrap(), &changes(&prepared, arm, line).unwrap().patch)
+        .unwrap()
 }
 
 #[test]
@@ -202,4 +201,26 @@ fn secrets_are_redacted_in_text_binary_files_and_names() {
     assert!(files.iter().all(|(path, entry)| {
         !format!("{path}{}", String::from_utf8_lossy(&entry.bytes)).contains("hunter2")
     }));
+}
+
+#[test]
+fn a_reused_folder_holds_nothing_of_the_run_before() {
+    let names: Vec<String> =
+        (0..60).map(|number| format!("environment/{}/{number}", number % 6)).collect();
+    let prepared =
+        prepared(&names.iter().map(|name| (name.as_str(), "same\n")).collect::<Vec<_>>());
+    let look = "ls -lAR | grep -v ^total | cut -c1-10; find . -type f | sort | xargs cksum; find [0-5] -type f -newer 5/5";
+    let first = Workspace::create(&prepared, &tree(&[])).unwrap();
+    let fresh = shell(&first, look);
+    drop(first);
+    let spoil = "cp -p 0/0 old; echo edit > 0/0; touch -r old 0/0; chmod 600 0/6; touch 0/12; ln 0/18 twin; rm -r 1; \
+                 ln -s 2 1; chmod 0 3; mkdir -p 4/new/deep; git tag mine";
+    for line in ["true", spoil, "chmod 0 ."] {
+        shell(&Workspace::create(&prepared, &tree(RULES)).unwrap(), line);
+        assert_eq!(
+            shell(&Workspace::create(&prepared, &tree(&[])).unwrap(), look),
+            fresh,
+            "{line}"
+        );
+    }
 }

@@ -103,7 +103,9 @@ fn rolled_again(runs: &[Run]) -> impl Iterator<Item = (&Run, String)> {
             .last()
             .filter(|before| before.block == run.block && before.arm == run.arm);
         let same_work = |before: &Run| {
-            [TRANSCRIPT, PATCH].iter().all(|name| before.files.get(*name) == run.files.get(*name))
+            [TRANSCRIPT, PATCH, super::GIT_RECORD, super::ACTIONS]
+                .iter()
+                .all(|name| before.files.get(*name) == run.files.get(*name))
         };
         let fault = match before.map(|before| (before, &before.outcome)) {
             Some((before, Outcome::Graded { .. })) => {

@@ -3,6 +3,7 @@
 mod consistency;
 mod derive;
 mod folder;
+pub mod git;
 mod grading;
 pub mod journal;
 mod judging;
@@ -23,6 +24,10 @@ pub use store::{Logs, Stored, pilots};
 pub const RECORD: &str = "run.json";
 pub const TRANSCRIPT: &str = "transcript.jsonl";
 pub const PATCH: &str = "changes.patch";
+/// Only if the agent changed its repository.
+pub const GIT_RECORD: &str = "git.json";
+/// Only if the agent called tools.
+pub const ACTIONS: &str = "actions.jsonl";
 pub const GRADE_LOG: &str = "grade.log";
 /// Only in a study with a judge.
 pub const JUDGEMENTS: &str = "judge.json";

@@ -35,6 +35,8 @@ keywords! {
         Bubblewrap = "bubblewrap",
         Landlock = "landlock",
         SandboxExec = "sandbox-exec",
+        Podman = "podman",
+        Docker = "docker",
         None = "none",
     }
 }
@@ -106,6 +108,12 @@ pub struct Run {
     pub seed: u64,
     pub agent: AgentStamp,
     pub sandbox: SandboxKind,
+    /// The id of the task's image, if it ran in a container.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+    /// What the grader got beyond the logged files, such as packages that the agent installed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unlogged: Vec<String>,
     /// Informative only: order comes from the commit graph.
     pub started_at: jiff::Timestamp,
     /// The ungraded run whose transcript and patch were graded here, without running the agent again.

@@ -1,12 +1,16 @@
 //! A task and a suite of them, in Harbor's file names.
 
 mod config;
+mod container;
 mod refuse;
 pub mod script;
+mod source;
 mod suite;
 
 pub use config::CONFIG;
+pub use container::{Container, ContainerSettings, DOCKERFILE};
 pub use refuse::container_file;
+pub use source::{Source, remove_skills};
 pub use suite::Suite;
 
 use std::collections::BTreeMap;
@@ -15,6 +19,7 @@ use std::time::Duration;
 
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::error::{Error, Result};
+use crate::format::study::{Lock, Version};
 use config::Config;
 
 pub const INSTRUCTION: &str = "instruction.md";
@@ -48,7 +53,11 @@ pub struct Task {
     pub folder: PathBuf,
     /// The prompt, without canary comments.
     pub instruction: String,
+    /// The starting files that the task itself holds. With a Dockerfile they are the container's context instead.
     pub environment: Tree,
+    /// A commit whose files lie under those of `environment`.
+    pub source: Option<Source>,
+    pub container: Option<Container>,
     /// Its own setup.sh, or else the suite's.
     pub setup: Option<Entry>,
     /// The suite's `tests/`, overlaid with its own.
@@ -59,6 +68,8 @@ pub struct Task {
     pub assertions: Vec<String>,
     /// The model that drafted it, if one did.
     pub written_by: Option<String>,
+    /// When its problem arose, if it says: for a mined task, the date of its commit.
+    pub written: Option<jiff::Timestamp>,
     /// Whether `tasks import` made it.
     pub is_imported: bool,
     pub agent_timeout: Option<Duration>,
@@ -72,6 +83,10 @@ pub struct Task {
     pub kept_folders: Vec<String>,
     /// Settings in task.toml that have no effect.
     pub unheeded: Vec<String>,
+    /// The version of the study that it is read for, which decides what its grader gets.
+    pub version: Version,
+    /// Its own files and those that it takes from its suite.
+    files: Tree,
     digest: Digest,
 }
 
@@ -86,29 +101,66 @@ impl Task {
         for (path, entry) in own.iter() {
             all.insert(path, entry.clone());
         }
+        let digest = all.digest();
+        Self::read(name, all, digest, folder, Version::NEWEST)
+    }
 
-        let config = match named(&all, CONFIG) {
-            Some((path, entry)) => {
-                Config::parse(&entry.bytes).map_err(|error| error.at(folder.join(path)))?
-            }
-            None => Config::default(),
-        };
-        refuse::containers(name, &all, &config).map_err(|error| error.at(folder))?;
+    /// The task as a study of `version` reads it. Version 1 knows no source and no container.
+    pub fn under(&self, version: Version) -> Result<Self> {
+        Self::read(&self.name, self.files.clone(), self.digest, &self.folder, version)
+    }
+
+    /// The task as this lock reads and pins it.
+    pub fn as_locked(&self, lock: &Lock) -> Result<Self> {
+        self.under(lock.version)
+    }
+
+    fn read(
+        name: &str,
+        all: Tree,
+        digest: Digest,
+        folder: &Path,
+        version: Version,
+    ) -> Result<Self> {
+        let mut environment = all.below(ENVIRONMENT);
+        let dockerfile = named(&environment, DOCKERFILE).map(|(path, _)| path.to_owned());
+        let (path, bytes) =
+            named(&all, CONFIG).map_or((CONFIG, &[][..]), |(path, entry)| (path, &entry.bytes));
+        let config = Config::parse(bytes, version, dockerfile.is_some())
+            .map_err(|error| error.at(folder.join(path)))?;
+        refuse::unsupported(name, &all, &config).map_err(|error| error.at(folder))?;
         refuse::links_between_parts(&all, folder)?;
         let instruction = instruction(name, &all, folder)?;
         let tests = all.below(TESTS);
         let grader = grader(name, &tests, &config).map_err(|error| error.at(folder))?;
+        // A Dockerfile comes before `docker_image`, since a ready image may have the skills baked in.
+        let container = match (config.container, dockerfile.filter(|_| !config.plain_environment)) {
+            (Some(settings), Some(path)) => {
+                let mut context = std::mem::take(&mut environment);
+                context
+                    .remove(&path)
+                    .into_iter()
+                    .for_each(|entry| context.insert(DOCKERFILE, entry));
+                Some(Container { context, settings })
+            }
+            (settings, _) => settings
+                .zip(config.image)
+                .map(|(settings, image)| Container::of_image(&image, settings)),
+        };
         Ok(Self {
             name: name.to_owned(),
             folder: folder.to_owned(),
             instruction,
-            environment: all.below(ENVIRONMENT),
+            environment,
+            source: config.source,
+            container,
             setup: all.get(SETUP).cloned(),
             tests,
             solution: all.below(SOLUTION),
             grader,
             assertions: config.assertions,
             written_by: config.written_by,
+            written: config.written,
             is_imported: config.is_imported,
             agent_timeout: config.agent_timeout,
             grader_timeout: config.grader_timeout.unwrap_or(Duration::from_secs(600)),
@@ -118,7 +170,9 @@ impl Task {
             grader_variables: config.grader_variables,
             kept_folders: config.kept_folders,
             unheeded: config.unheeded,
-            digest: all.digest(),
+            version,
+            files: all,
+            digest,
         })
     }
 
@@ -144,7 +198,10 @@ impl Task {
         let mut problem = Tree::default();
         let words: Vec<&str> = self.instruction.split_whitespace().collect();
         problem.insert(INSTRUCTION, Entry::file(words.join(" ")));
-        problem.graft(ENVIRONMENT, &self.environment);
+        problem.graft(ENVIRONMENT, &self.files.below(ENVIRONMENT));
+        if let Some(source) = &self.source {
+            problem.insert(CONFIG, Entry::file(&source.commit));
+        }
         if let Some(setup) = &self.setup {
             problem.insert(SETUP, setup.clone());
         }

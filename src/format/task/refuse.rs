@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::config::Config;
-use super::{CONFIG, ENVIRONMENT, INSTRUCTION, SETUP, SOLUTION, TESTS, named};
+use super::{CONFIG, DOCKERFILE, ENVIRONMENT, INSTRUCTION, SETUP, SOLUTION, TESTS, named};
 use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Result};
 
-pub(super) fn containers(name: &str, files: &Tree, config: &Config) -> Result<()> {
+pub(super) fn unsupported(name: &str, files: &Tree, config: &Config) -> Result<()> {
     let lacking = |what: &str| {
         Error::new(format!("the task `{name}` needs {what}, which sugarpill does not run"))
     };
@@ -17,12 +17,15 @@ pub(super) fn containers(name: &str, files: &Tree, config: &Config) -> Result<()
     if let Some(need) = config.unmet_need {
         return Err(lacking(need).help("remove that setting from task.toml, or leave the task out"));
     }
+    let or_plain = "if the agent is to work on that file, set `plain_environment = true` under [metadata] in task.toml";
     match container_file(files).filter(|_| !config.plain_environment) {
-        Some(file) => Err(lacking(&format!("a container ({ENVIRONMENT}/{file})")).help(
-            "keep only the agent's starting files in environment/ and install the rest in setup.sh; \
-             if the agent is to work on that file, set `plain_environment = true` under [metadata] in task.toml",
-        )),
-        None => Ok(()),
+        Some(DOCKERFILE) if config.container.is_none() => Err(Error::new(format!(
+            "the task `{name}` needs a container ({ENVIRONMENT}/{DOCKERFILE}), which a version 1 study does not run"
+        ))
+        .help(format!("write `version: 2` in the claim; {or_plain}"))),
+        Some(DOCKERFILE) | None => Ok(()),
+        Some(file) => Err(lacking(&format!("Docker Compose ({ENVIRONMENT}/{file})"))
+            .help(format!("make the task work in one container, from its Dockerfile; {or_plain}"))),
     }
 }
 
@@ -30,7 +33,7 @@ pub(super) fn containers(name: &str, files: &Tree, config: &Config) -> Result<()
 pub fn container_file(files: &Tree) -> Option<&'static str> {
     let environment = files.below(ENVIRONMENT);
     let names =
-        ["Dockerfile", "docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml"];
+        ["docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml", DOCKERFILE];
     names.into_iter().find(|name| named(&environment, name).is_some())
 }
 

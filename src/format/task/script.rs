@@ -23,17 +23,21 @@ pub fn runnable(files: &Tree) -> Tree {
 }
 
 /// The program that a script's first line names, and its arguments. Without one, bash or else sh.
-pub fn interpreter(script: &[u8]) -> (PathBuf, Vec<String>) {
+pub fn interpreter(script: &[u8], is_in_image: bool) -> (PathBuf, Vec<String>) {
     let first_line = script.split(|byte| *byte == b'\n').next().unwrap_or_default();
     let first_line = String::from_utf8_lossy(first_line);
     let mut words = first_line.strip_prefix("#!").unwrap_or_default().split_whitespace();
     let Some(program) = words.next().map(Path::new) else {
+        if is_in_image {
+            let either = r#"[ -x /bin/bash ] && exec /bin/bash "$0"; exec /bin/sh "$0""#;
+            return ("/bin/sh".into(), vec!["-c".into(), either.into()]);
+        }
         let bash = Path::new("/bin/bash");
         return (if bash.exists() { bash } else { Path::new("/bin/sh") }.to_owned(), Vec::new());
     };
     // `#!/bin/bash` and `#!/usr/bin/python3` are elsewhere on some systems.
     let elsewhere = || which::which(program.file_name()?).ok();
-    let found = if program.exists() { None } else { elsewhere() };
+    let found = if is_in_image || program.exists() { None } else { elsewhere() };
     (found.unwrap_or_else(|| program.to_owned()), words.map(str::to_owned).collect())
 }
 

@@ -118,9 +118,14 @@ impl<'a> Recorder<'a> {
             .and_then(|bytes| serde_json::from_slice(&bytes).ok())
         {
             Some(metadata) => {
-                let work = AgentOutput::read(|name| files::read(&folder.join(name)), metadata);
-                let work = work.map_err(|error| error.at(&folder))?;
+                let has = |name: &str| folder.join(name).exists();
+                let work = AgentOutput::read(has, |name| files::read(&folder.join(name)), metadata);
+                let mut work = work.map_err(|error| error.at(&folder))?;
                 self.check_staged(key, PENDING, work_digest(&work))?;
+                if !work.metadata.unlogged.is_empty() {
+                    work.void_as_incomplete()?;
+                    self.stage(key, &work)?;
+                }
                 Ok(Recovered::AgentOutput(Box::new(work)))
             }
             None => Ok(Recovered::Nothing),
@@ -173,7 +178,7 @@ impl<'a> Recorder<'a> {
                     .exit(Exit::Failed),
             })
         };
-        AgentOutput::read(read, RunMetadata::regrading(run))
+        AgentOutput::read(|name| run.files.contains_key(name), read, RunMetadata::regrading(run))
             .map_err(|error| error.at(folder.path.join(log::TRANSCRIPT)))
     }
 }

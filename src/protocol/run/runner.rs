@@ -16,7 +16,7 @@ use crate::execution::grade::{self, HiddenText};
 use crate::execution::judge::{Judges, Submission};
 use crate::execution::redact::Redactor;
 use crate::execution::sandbox::Sandbox;
-use crate::execution::workspace::{Prepared, Workspace};
+use crate::execution::workspace::{Left, Prepared, Workspace, source};
 use crate::format::collection::Collection;
 use crate::format::log::{AgentStamp, Flag, Grading};
 use crate::format::pricing::Tokens;
@@ -53,7 +53,11 @@ impl<'a> Runner<'a> {
         observer: &'a dyn Observer,
     ) -> Result<Self> {
         let lock = &study.lock;
-        study.tasks.iter().try_for_each(|task| grade::require_support(task, &sandbox))?;
+        for task in &study.tasks {
+            let task = task.as_locked(lock)?;
+            grade::require_support(&task, &sandbox)?;
+            source::find(&task)?;
+        }
         let agent = agent::open(&lock.terms.agent, &lock.model_files, collection.root())?;
         let judges = Judges::open(lock, collection.root())?;
         let secrets = [agent.secrets(), judges.iter().flat_map(Judges::secrets).collect()].concat();
@@ -83,16 +87,18 @@ impl<'a> Runner<'a> {
             .find(|(task, _)| task.name == block.task)
             .ok_or_else(|| Error::new(format!("there is no task `{}`", block.task)))?;
         let prepared = prepared.get_or_init(|| {
-            let given: Vec<&Tree> = self.study.folders.values().collect();
-            Ok(PreparedTask {
-                prepared: Prepared::new(task, &self.sandbox)?,
-                hidden: HiddenText::of(task, &given),
-            })
+            let prepared = Prepared::new(&task.as_locked(self.lock)?, &self.sandbox)?;
+            let (task, baseline) = (prepared.task(), prepared.baseline()?);
+            let elsewhere =
+                (task.source.is_some() || task.container.is_some()).then_some(&*baseline);
+            let given: Vec<&Tree> = self.study.folders.values().chain(elsewhere).collect();
+            Ok(PreparedTask { hidden: HiddenText::of(task, &given), prepared })
         });
-        Ok((task, prepared.as_ref().map_err(Error::clone)?))
+        let prepared = prepared.as_ref().map_err(Error::clone)?;
+        Ok((prepared.prepared.task(), prepared))
     }
 
-    /// Runs the agent in a fresh workspace, which is gone again before any hidden test is unpacked.
+    /// Runs the agent in a fresh workspace. Its processes are gone before any hidden test is unpacked.
     pub fn run_agent(&self, key: &RunKey, version: Option<String>) -> Result<AgentOutput> {
         let (task, prepared) = self.task(&key.block)?;
         let arm = self
@@ -131,38 +137,41 @@ impl<'a> Runner<'a> {
                     key.seed,
                     &delivered,
                     workspace.path(),
-                    Some(task),
+                    Some((task, workspace.sandbox())),
                 )?;
                 writing
                     .into_iter()
                     .fold(session, |session, writing| after_writing(writing, writing_time, session))
             }
         };
-        let (mut patch, mut ignored_files) = (Vec::new(), Vec::new());
-        let mut is_blanked =
-            self.redactor.bytes_since(session.summary.reply.as_bytes(), &[]).blanked;
+        let mut left = Left::default();
+        let is_blanked = self.redactor.bytes_since(session.summary.reply.as_bytes(), &[]).blanked;
         if !matches!(session.summary.ending, Ending::Void { .. }) {
-            match workspace.changes(&self.redactor)? {
-                Some(changes) => {
-                    is_blanked |= changes.blanked;
-                    (patch, ignored_files) = (changes.patch, changes.ignored);
-                }
+            match workspace.finish(&self.redactor)? {
+                Some(kept) => left = kept,
                 None => session.summary.ending = Ending::OutputLimit,
             }
         }
+        let (Left { changes, git, unlogged }, sandbox) = (left, prepared.prepared.sandbox());
         let transcript = self.transcript(key.id(self.lock), &delivered.prompt, session);
-        let mut flags = prepared.hidden.flags(&transcript, &patch);
-        flags.extend(is_blanked.then_some(Flag::Blanked));
+        let mut flags = prepared.hidden.flags(&transcript, &changes.patch);
+        flags.extend((is_blanked || changes.blanked).then_some(Flag::Blanked));
         let metadata = RunMetadata {
             started_at,
-            ignored_files,
+            sandbox: sandbox.kind(),
+            image: sandbox.image().map(str::to_owned),
+            unlogged: unlogged.parts(),
+            ignored_files: changes.ignored,
             flags,
             ..self.metadata(version, &transcript.summary)
         };
         Ok(AgentOutput {
             transcript_bytes: transcript.to_jsonl().into_bytes(),
+            actions: Vec::new(),
             transcript,
-            patch,
+            patch: changes.patch,
+            git,
+            unlogged: Some(unlogged),
             metadata,
         })
     }
@@ -185,6 +194,9 @@ impl<'a> Runner<'a> {
             transcript_bytes: transcript.to_jsonl().into_bytes(),
             transcript,
             patch: Vec::new(),
+            git: Vec::new(),
+            actions: Vec::new(),
+            unlogged: None,
             metadata,
         }
     }
@@ -200,6 +212,8 @@ impl<'a> Runner<'a> {
                 judge_version: self.judges.as_ref().and_then(Judges::version),
             },
             sandbox: self.sandbox.kind(),
+            image: None,
+            unlogged: Vec::new(),
             started_at: jiff::Timestamp::now(),
             ignored_files: Vec::new(),
             flags: Vec::new(),
@@ -213,8 +227,9 @@ impl<'a> Runner<'a> {
         seed: u64,
         delivered: &Delivered,
         workspace: &Path,
-        task: Option<&Task>,
+        task: Option<(&Task, &Sandbox)>,
     ) -> Result<Session> {
+        let (task, sandbox) = task.unzip();
         let job = Job {
             model,
             prompt: &delivered.prompt,
@@ -224,7 +239,7 @@ impl<'a> Runner<'a> {
             workdir: task.and_then(|task| task.workdir.as_deref()),
             skill_name: delivered.skill_name.as_deref(),
             installed_skills: &delivered.installed_skills,
-            sandbox: &self.sandbox,
+            sandbox: sandbox.unwrap_or(&self.sandbox),
         };
         let clock = Instant::now();
         let mut session = self.agent.run(&job)?;
@@ -257,7 +272,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Grades the work as it is logged. `earlier` is a grade that stands, when only the judges failed.
+    /// Grades the work. `earlier` is a grade that stands, when only the judges failed.
     pub fn grade(
         &self,
         key: &RunKey,
@@ -269,10 +284,8 @@ impl<'a> Runner<'a> {
         }
         let (task, prepared) = self.task(&key.block)?;
         let reply = &work.transcript.summary.reply;
-        let mut grading = earlier.map_or_else(
-            || grade::grade(&prepared.prepared, &work.patch, reply, &self.sandbox),
-            Ok,
-        )?;
+        let mut grading =
+            earlier.map_or_else(|| grade::grade(&prepared.prepared, work.to_grade()), Ok)?;
         self.redact(&mut grading.output);
         match &mut grading.result {
             Ok(grade) => {

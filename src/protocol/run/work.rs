@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::error::Result;
+use crate::execution::grade::Work;
+use crate::execution::workspace::Unlogged;
 use crate::format::log::SandboxKind;
 use crate::format::log::{self, AgentStamp, Evidence, Flag, Grading, Judged, Run};
 use crate::format::study::Lock;
-use crate::format::transcript::{Ending, Transcript};
+use crate::format::transcript::{Ending, Outage, Transcript};
 use crate::format::trial::Block;
 
 /// Identifies one try at one arm of one block.
@@ -31,6 +33,9 @@ impl RunKey {
 pub struct RunMetadata {
     pub agent: AgentStamp,
     pub sandbox: SandboxKind,
+    pub image: Option<String>,
+    #[serde(default)]
+    pub unlogged: Vec<String>,
     pub started_at: jiff::Timestamp,
     pub ignored_files: Vec<String>,
     pub flags: Vec<Flag>,
@@ -43,6 +48,11 @@ pub struct AgentOutput {
     /// The transcript's file, which a regrade must repeat to the byte.
     pub transcript_bytes: Vec<u8>,
     pub patch: Vec<u8>,
+    /// The bytes of `git.json` and `actions.jsonl`. An empty one is not written.
+    pub git: Vec<u8>,
+    pub actions: Vec<u8>,
+    /// Only the worker that ran the agent has this.
+    pub unlogged: Option<Unlogged>,
     pub metadata: RunMetadata,
 }
 
@@ -54,11 +64,40 @@ pub struct Grades {
 }
 
 impl AgentOutput {
-    /// Reads the agent's files through `file`, which gives the bytes for a name.
-    pub fn read(file: impl Fn(&str) -> Result<Vec<u8>>, metadata: RunMetadata) -> Result<Self> {
+    /// Reads the agent's files through `file`, which gives the bytes for a name, if it `has` that.
+    pub fn read(
+        has: impl Fn(&str) -> bool,
+        file: impl Fn(&str) -> Result<Vec<u8>>,
+        metadata: RunMetadata,
+    ) -> Result<Self> {
         let transcript_bytes = file(log::TRANSCRIPT)?;
         let transcript = Transcript::parse_without_events(&transcript_bytes)?;
-        Ok(Self { transcript, transcript_bytes, patch: file(log::PATCH)?, metadata })
+        let optional = |name| if has(name) { file(name) } else { Ok(Vec::new()) };
+        let (patch, git, actions) =
+            (file(log::PATCH)?, optional(log::GIT_RECORD)?, optional(log::ACTIONS)?);
+        Ok(Self { transcript, transcript_bytes, patch, git, actions, unlogged: None, metadata })
+    }
+
+    /// Makes it void, since grading it without its unlogged part could fail work that was right.
+    pub fn void_as_incomplete(&mut self) -> Result<()> {
+        self.transcript = Transcript::parse(&self.transcript_bytes)?;
+        let detail = format!(
+            "sugarpill was stopped before the grader got {}",
+            self.metadata.unlogged.join(", ")
+        );
+        self.transcript.summary.ending = Ending::Void { cause: Outage::Interrupted, detail };
+        self.transcript_bytes = self.transcript.to_jsonl().into_bytes();
+        Ok(())
+    }
+
+    pub fn to_grade(&self) -> Work<'_> {
+        Work {
+            patch: &self.patch,
+            reply: &self.transcript.summary.reply,
+            git: &self.git,
+            actions: &self.actions,
+            unlogged: self.unlogged.as_ref(),
+        }
     }
 
     pub fn is_void(&self) -> bool {
@@ -66,10 +105,10 @@ impl AgentOutput {
     }
 
     pub fn files(&self) -> Tree {
-        Tree::from_iter([
-            (log::TRANSCRIPT, Entry::file(&self.transcript_bytes)),
-            (log::PATCH, Entry::file(&self.patch)),
-        ])
+        let optional = [(log::GIT_RECORD, &self.git), (log::ACTIONS, &self.actions)];
+        let optional = optional.into_iter().filter(|(_, bytes)| !bytes.is_empty());
+        let always = [(log::TRANSCRIPT, &self.transcript_bytes), (log::PATCH, &self.patch)];
+        optional.chain(always).map(|(name, bytes)| (name, Entry::file(bytes))).collect()
     }
 
     /// The record, and the files that go beside it.
@@ -110,6 +149,8 @@ impl AgentOutput {
             seed: key.seed,
             agent: metadata.agent.clone(),
             sandbox: metadata.sandbox,
+            image: metadata.image.clone(),
+            unlogged: metadata.unlogged.clone(),
             started_at: metadata.started_at,
             regrade_of: metadata.regrade_of.clone(),
             ignored_files: metadata.ignored_files.clone(),
@@ -128,6 +169,8 @@ impl RunMetadata {
         Self {
             agent: run.agent.clone(),
             sandbox: run.sandbox,
+            image: run.image.clone(),
+            unlogged: run.unlogged.clone(),
             started_at: run.started_at,
             ignored_files: run.ignored_files.clone(),
             flags: run.flags.clone(),

@@ -4,12 +4,12 @@ use rayon::prelude::*;
 
 use super::study::Check;
 use super::{Promise, run_files};
+use crate::base::text;
 use crate::error::Result;
-use crate::execution::grade;
-use crate::execution::sandbox::Sandbox;
+use crate::execution::grade::{self, Work};
 use crate::execution::workspace::Prepared;
 use crate::format::collection::Collection;
-use crate::format::log::{GRADE_LOG, Grade, Grading, PATCH, Run, TRANSCRIPT};
+use crate::format::log::{ACTIONS, GIT_RECORD, GRADE_LOG, Grade, Grading, PATCH, Run, TRANSCRIPT};
 use crate::format::study::Lock;
 use crate::format::task::Task;
 use crate::format::transcript::Transcript;
@@ -41,9 +41,9 @@ impl Check<'_> {
             if runs.is_empty() {
                 return Ok(Vec::new());
             }
-            let prepared = Prepared::new(task, &sandbox);
+            let prepared = task.as_locked(lock).and_then(|task| Prepared::new(&task, &sandbox));
             let one = |run| match &prepared {
-                Ok(prepared) => regrade(collection, lock, run, prepared, &sandbox),
+                Ok(prepared) => regrade(collection, lock, run, prepared),
                 Err(error) => Ok(Regraded::Impossible(error.message.clone())),
             };
             runs.into_par_iter().map(|run| Ok((run, one(run)?))).collect()
@@ -73,19 +73,25 @@ fn regrade(
     lock: &Lock,
     run: &Run,
     prepared: &Prepared,
-    sandbox: &Sandbox,
 ) -> Result<Regraded> {
-    let files =
-        [TRANSCRIPT, PATCH, GRADE_LOG].map(|name| run_files::read(collection, lock, run, name));
-    let [Ok(transcript), Ok(patch), Ok(log)] = files else {
+    let read = |name| run_files::read(collection, lock, run, name);
+    let optional = |name| if run.files.contains_key(name) { read(name) } else { Ok(Vec::new()) };
+    let files = ([TRANSCRIPT, PATCH, GRADE_LOG].map(read), [GIT_RECORD, ACTIONS].map(optional));
+    let ([Ok(transcript), Ok(patch), Ok(log)], [Ok(git), Ok(actions)]) = files else {
         return Ok(Regraded::Impossible("its files are blanked, or on another machine".into()));
     };
     let reply = Transcript::parse_without_events(&transcript)?.summary.reply;
     let logged = Grading::parse(&log)?.result.unwrap_or_default();
-    let again =
-        || Ok::<_, crate::error::Error>(grade::grade(prepared, &patch, &reply, sandbox)?.result);
+    let work = Work { patch: &patch, reply: &reply, git: &git, actions: &actions, unlogged: None };
+    let again = || Ok::<_, crate::error::Error>(grade::grade(prepared, work)?.result);
     let first = match again()? {
         Ok(grade) if grade == logged => return Ok(Regraded::Same),
+        Ok(_) if !run.unlogged.is_empty() && !lock.version.is_first() => {
+            let parts = text::one_line(&run.unlogged.join(", "));
+            return Ok(Regraded::Impossible(format!(
+                "its grade rests on what the logs do not hold: {parts}"
+            )));
+        }
         Ok(grade) => grade,
         Err(why) => return Ok(Regraded::Impossible(why)),
     };

@@ -3,8 +3,10 @@
 mod exposure;
 mod generate;
 mod import;
+mod source;
 mod structure;
 mod unfair;
+mod unlogged;
 
 use crate::support::{Collection, FOLLOWS_THE_SKILL, SKILL};
 use serde_json::Value;

@@ -19,10 +19,9 @@ fn assert_refused(files: &[(&str, &str)], said: &str) {
 #[test]
 fn a_task_that_needs_what_we_lack_is_refused_by_name() {
     assert_refused(
-        &[("task-2/environment/Dockerfile", "FROM scratch")],
-        "`task-2` needs a container",
+        &[("task-2/environment/docker-compose.yaml", "")],
+        "`task-2` needs Docker Compose",
     );
-    assert_refused(&[("task-2/environment/docker-compose.yaml", "")], "`task-2` needs a container");
     assert_refused(&[("task-2/task.toml", "[[steps]]\nname = 'one'")], "`task-2` needs steps");
     assert_refused(
         &[("task-2/tests/test.sh", "echo 1 > /logs/verifier/reward.txt")],

@@ -48,7 +48,8 @@ struct Quorum {
 }
 
 impl HiddenText {
-    /// `given` is what the agent may have had besides the task: every arm and background skill.
+    /// `given` is what the agent may have had besides the task: every arm and background skill,
+    /// and the starting files that the task does not hold itself.
     pub fn of(task: &Task, given: &[&Tree]) -> Self {
         let texts = |tree: &Tree| -> String {
             tree.iter()

@@ -1,14 +1,18 @@
 //! task.toml: Harbor's keys, with our own under `[metadata]`.
 
+mod container;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
+use super::{ContainerSettings, Source};
 use crate::base::files;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
+use crate::format::study::Version;
 
 pub const CONFIG: &str = "task.toml";
 
@@ -20,7 +24,7 @@ const KEYS: [(&str, &[&str]); 4] = [
     ("agent", &["timeout_sec"]),
     ("verifier", &["timeout_sec", "env", "network_mode", "network"]),
     ("environment", &["workdir", "build_timeout_sec", "network_mode", "allow_internet"]),
-    ("metadata", &["assertions", "written_by", "keep_folders", "plain_environment"]),
+    ("metadata", &["assertions", "written_by", "keep_folders", "plain_environment", "written"]),
 ];
 
 /// Folders that the sandbox or the grader needs for something else.
@@ -43,6 +47,11 @@ pub(super) struct Config {
     pub kept_folders: Vec<String>,
     /// A Dockerfile in the environment is a file like any other.
     pub plain_environment: bool,
+    pub written: Option<jiff::Timestamp>,
+    pub source: Option<Source>,
+    /// Present if the task runs in a container.
+    pub container: Option<ContainerSettings>,
+    pub image: Option<String>,
     pub has_steps: bool,
     pub unmet_need: Option<&'static str>,
     pub unheeded: Vec<String>,
@@ -68,7 +77,7 @@ struct Agent {
 #[serde(default)]
 struct Verifier {
     timeout_sec: Option<Seconds>,
-    env: BTreeMap<String, Variable>,
+    env: BTreeMap<String, toml::Spanned<String>>,
     network_mode: Option<Network>,
     network: Option<bool>,
 }
@@ -140,26 +149,24 @@ impl<'de> Deserialize<'de> for Workdir {
     }
 }
 
-/// A grader's variable. Harbor's `${NAME:-default}` is always its default: the user's are not passed on.
-struct Variable(String);
-
-impl<'de> Deserialize<'de> for Variable {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let value = String::deserialize(from)?;
-        let template = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-        match template.map(|template| template.split_once(":-")) {
-            None => Ok(Self(value)),
-            Some(Some((_, default))) => Ok(Self(default.to_owned())),
-            Some(None) => Err(D::Error::custom(format!(
-                "a grader gets none of your variables, so `{value}` has no value; \
-                 write the value itself, or let a `judge` grade the task"
-            ))),
-        }
+/// A variable's value. Harbor's `${NAME:-default}` is always its default, and `${NAME}` has no value,
+/// since the user's variables are not passed on.
+fn expand(value: &str) -> Option<String> {
+    match value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) {
+        None => Some(value.to_owned()),
+        Some(template) => template.split_once(":-").map(|(_, default)| default.to_owned()),
     }
 }
 
+/// A day, or a moment with its offset, as a TOML date or as text.
+fn moment(value: &toml::Value) -> Option<jiff::Timestamp> {
+    let text =
+        value.as_str().map(str::to_owned).or(value.as_datetime().map(ToString::to_string))?;
+    text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok()
+}
+
 impl Config {
-    pub fn parse(bytes: &[u8]) -> Result<Self> {
+    pub fn parse(bytes: &[u8], version: Version, has_dockerfile: bool) -> Result<Self> {
         if bytes.len() > MAX_BYTES {
             return Err(Error::new("is larger than the limit of 1 MiB").help("shorten it"));
         }
@@ -168,18 +175,32 @@ impl Config {
             toml::from_str(&text).map_err(|cause| explain(&cause, &text))?;
         let network = verifier.network_mode.or(environment.network_mode);
         let allowed = verifier.network.or(network.map(|mode| mode == Network::Public));
+        let file: toml::Table = text.parse().unwrap_or_default();
+        let has_container = !version.is_first()
+            && (environment.docker_image.is_some()
+                || has_dockerfile && !metadata.plain_environment);
+        let source = file.get("source").and_then(Source::of);
+        let written = file.get("metadata").and_then(|metadata| metadata.get("written")).map(moment);
         let ignored = [
             (
-                environment.docker_image.is_some(),
+                environment.docker_image.is_some() && !has_container,
                 "`docker_image` is not used: the task runs on this machine's programs",
             ),
             (
-                !environment.env.is_empty(),
+                !environment.env.is_empty() && !has_container,
                 "`environment.env` is not passed on: a grader's variables go in `verifier.env`",
             ),
             (
                 network == Some(Network::Allowlist),
                 "hosts cannot be allowed one by one, so the grader has no network",
+            ),
+            (
+                source.is_some() && version.is_first(),
+                "[source] is not read: it needs `version: 2` in the claim",
+            ),
+            (
+                written == Some(None),
+                "`metadata.written` is not read: write a date such as 2024-05-01",
             ),
         ];
         let needs = [
@@ -187,20 +208,29 @@ impl Config {
             (environment.gpus.is_some_and(|gpus| gpus > 0), "a GPU"),
             (environment.skills_dir.is_some(), "skills from an image (`skills_dir`)"),
         ];
-        let ignored =
-            ignored.into_iter().filter(|(is_set, _)| *is_set).map(|(_, note)| note.to_owned());
+        let mut unheeded: Vec<String> = ignored
+            .into_iter()
+            .filter(|(is_set, _)| *is_set)
+            .map(|(_, note)| note.to_owned())
+            .collect();
+        let is_open = environment
+            .network_mode
+            .map(|mode| mode == Network::Public)
+            .or(environment.allow_internet);
+        let container = has_container
+            .then(|| container::settings(&file, is_open == Some(false), &mut unheeded));
+        let grader_variables =
+            grader_variables(verifier.env, &text, has_container.then_some(&mut unheeded))?;
+        unheeded.extend(near_misses(file));
         let stated = metadata.assertions.iter().map(|assertion| assertion.trim().to_owned());
         Ok(Self {
             agent_timeout: agent.timeout_sec.map(|limit| limit.0),
             grader_timeout: verifier.timeout_sec.map(|limit| limit.0),
             setup_timeout: environment.build_timeout_sec.map(|limit| limit.0),
             workdir: environment.workdir.map(|path| path.0),
-            grader_has_network: allowed.or(environment.allow_internet).unwrap_or(false),
-            grader_variables: verifier
-                .env
-                .into_iter()
-                .map(|(name, value)| (name, value.0))
-                .collect(),
+            // Harbor's containers have the network unless they say otherwise.
+            grader_has_network: allowed.or(environment.allow_internet).unwrap_or(has_container),
+            grader_variables,
             assertions: stated.filter(|assertion| !assertion.is_empty()).collect(),
             written_by: metadata.written_by,
             is_imported: metadata.imported_from.is_some(),
@@ -210,26 +240,58 @@ impl Config {
                 .map(|folder| folder.trim_start_matches("./").trim_end_matches('/').to_owned())
                 .collect(),
             plain_environment: metadata.plain_environment,
+            written: written.flatten(),
+            source: source.filter(|_| !version.is_first()),
+            container,
+            image: environment.docker_image,
             has_steps: !steps.is_empty(),
             unmet_need: needs.into_iter().find(|(is_set, _)| *is_set).map(|(_, need)| need),
-            unheeded: ignored.chain(near_misses(&text)).collect(),
+            unheeded,
         })
     }
 }
 
+/// The values of `verifier.env`. One that has none is an error, or else a line in `notes`.
+fn grader_variables(
+    given: BTreeMap<String, toml::Spanned<String>>,
+    text: &str,
+    mut notes: Option<&mut Vec<String>>,
+) -> Result<BTreeMap<String, String>> {
+    let mut variables = BTreeMap::new();
+    for (name, value) in given {
+        match (expand(value.get_ref()), &mut notes) {
+            (Some(value), _) => drop(variables.insert(name, value)),
+            (None, Some(notes)) => notes.push(container::unset("verifier", &name)),
+            (None, None) => {
+                let fault = format!(
+                    "a grader gets none of your variables, so `{}` has no value",
+                    value.get_ref()
+                );
+                return Err(Error::new(fault)
+                    .line(line_at(text, value.span().start))
+                    .help("write the value itself, or let a `judge` grade the task"));
+            }
+        }
+    }
+    Ok(variables)
+}
+
+fn line_at(text: &str, byte: usize) -> Option<usize> {
+    Some(text.get(..byte)?.matches('\n').count() + 1)
+}
+
 fn explain(cause: &toml::de::Error, text: &str) -> Error {
-    let before = cause.span().and_then(|span| text.get(..span.start));
     let (fault, fix) = cause.message().split_once("; ").unwrap_or((
         cause.message(),
         "write `key = value` lines under headings such as [verifier], with text in double quotes",
     ));
-    Error::new(fault.trim()).line(before.map(|before| before.matches('\n').count() + 1)).help(fix)
+    Error::new(fault.trim()).line(cause.span().and_then(|span| line_at(text, span.start))).help(fix)
 }
 
 /// Notes on keys that look misspelt. Other unknown keys pass, since Harbor has many that we ignore.
-fn near_misses(text: &str) -> Vec<String> {
+fn near_misses(file: toml::Table) -> Vec<String> {
     let mut given: Vec<(String, String)> = Vec::new();
-    for (name, value) in text.parse::<toml::Table>().unwrap_or_default() {
+    for (name, value) in file {
         match value {
             toml::Value::Table(table) => {
                 given.extend(table.into_iter().map(|(key, _)| (name.clone(), key)))

@@ -7,6 +7,9 @@ use regex::Regex;
 use super::finding::{Kind, TaskFinding, quote};
 use super::passages::Passages;
 use crate::base::files::{Entry, Tree};
+use crate::error::Result;
+use crate::execution::workspace::{Giveaway, Prepared};
+use crate::format::patch;
 use crate::format::task::{ENVIRONMENT, GRADER, INSTRUCTION, SOLVER, TESTS, Task};
 
 /// A shorter line, such as `test -f out`, says no more than the task must.
@@ -24,6 +27,31 @@ pub fn find(task: &Task, start: &Tree) -> Vec<TaskFinding> {
     let findings =
         [checks_in_instruction(task), assertions_in_instruction(task), answer_in_instruction(task)];
     findings.into_iter().flatten().chain(copies_in_environment(task, start)).collect()
+}
+
+/// The reference's `patch` in the history of a repository that the agent starts with.
+pub fn in_history(prepared: &Prepared, patch: &[u8]) -> Result<Option<TaskFinding>> {
+    static TAKES_FROM_HISTORY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\bgit (?:merge|rebase|revert|cherry-pick|checkout|switch|restore|reset|show|stash|pull)\b").expect("a valid pattern")
+    });
+    let task = prepared.task();
+    // Merging or reverting is then the task itself.
+    if texts(&task.solution)
+        .any(|(path, text)| path == SOLVER && TAKES_FROM_HISTORY.is_match(&text))
+    {
+        return Ok(None);
+    }
+    let baseline = prepared.baseline()?;
+    let mut answer = patch::apply(&baseline, patch)?;
+    answer.retain(|path, entry| baseline.get(path) != Some(entry));
+    Ok(prepared.find_in_history(&answer)?.map(|found| {
+        let (fails, message) = match found {
+            Giveaway::File(path) => (!task.version.is_first(), format!("the workspace's git history holds `{path}` as the reference solution leaves it")),
+            Giveaway::LaterCommit(path) => (false, format!("a later commit in the workspace's repository changes `{path}`, as the reference solution does")),
+        };
+        TaskFinding::new(fails, Kind::AnswerGivenAway, "", message)
+            .help("name the commit under [source] in task.toml, which brings no history, or remove `.git` in setup.sh")
+    }))
 }
 
 fn texts(files: &Tree) -> impl Iterator<Item = (&str, String)> {

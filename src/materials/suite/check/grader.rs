@@ -2,12 +2,11 @@
 
 use std::num::NonZeroUsize;
 
-use super::CheckedTask;
 use super::finding::{Kind, TaskFinding};
+use super::{CheckedTask, giveaway};
 use crate::error::Result;
-use crate::execution::grade::{grade_once, solve};
+use crate::execution::grade::{Work, grade_once, solve};
 use crate::execution::redact::Redactor;
-use crate::execution::sandbox::Sandbox;
 use crate::execution::workspace::{Prepared, last_words};
 use crate::format::log::Grading;
 use crate::format::task::{Grader, INSTRUCTION, Task};
@@ -16,29 +15,25 @@ use crate::format::trial::metric;
 const GRADER: &str = "tests/test.sh";
 const SOLVER: &str = "solution/solve.sh";
 
-pub fn run(
-    prepared: &Prepared,
-    sandbox: &Sandbox,
-    repeats: NonZeroUsize,
-    checked: &mut CheckedTask,
-) -> Result<()> {
+pub fn run(prepared: &Prepared, repeats: NonZeroUsize, checked: &mut CheckedTask) -> Result<()> {
     let task = prepared.task();
     if task.grader == Grader::Judge {
         return Ok(());
     }
-    let grade = |patch: &[u8], reply: &str| grade_once(prepared, patch, reply, sandbox);
-    let repeated = |patch: &[u8], reply: &str| -> Result<Vec<Grading>> {
-        let mut gradings = vec![grade(patch, reply)?];
+    let grade = |work: Work| grade_once(prepared, work);
+    let repeated = |work: Work| -> Result<Vec<Grading>> {
+        let mut gradings = vec![grade(work)?];
         // A grader that hangs is not waited for again.
         while gradings.len() < repeats.get() && gradings[0].result.is_ok() {
-            gradings.push(grade(patch, reply)?);
+            gradings.push(grade(work)?);
         }
         Ok(gradings)
     };
 
-    match solve(prepared, sandbox)? {
+    match solve(prepared)? {
         Ok(reference) => {
-            let gradings = repeated(&reference.patch, &reference.reply)?;
+            checked.findings.extend(giveaway::in_history(prepared, reference.work().patch)?);
+            let gradings = repeated(reference.work())?;
             checked.reference = gradings.iter().map(passed).collect();
             if let Ok(grade) = &gradings[0].result {
                 let score = (!grade.checks.is_empty()).then(|| metric::SCORE.to_owned());
@@ -49,7 +44,7 @@ pub fn run(
                 checked.findings.push(if is_flaky {
                     flaky("the reference solution")
                 } else {
-                    reference_fails(task, failed, &reference.left_out)
+                    reference_fails(task, failed, &reference.left.changes.left_out)
                 });
             }
         }
@@ -75,7 +70,7 @@ pub fn run(
         }
     }
 
-    let untouched = repeated(b"", "")?;
+    let untouched = repeated(Work::default())?;
     checked.untouched = untouched.iter().map(passed).collect();
     // With no reference to fall back on, every run would be left ungraded.
     if let Err(cause) = &untouched[0].result
@@ -98,7 +93,9 @@ pub fn run(
         checked.findings.push(finding.help(format!("make {GRADER} exit non-zero until the work is done; without `set -e` only its last command counts")));
     } else if checked.untouched.contains(&Some(true)) {
         checked.findings.push(flaky("the untouched workspace"));
-    } else if reads_reply(task) && passed(&grade(b"", &task.instruction)?) == Some(true) {
+    } else if reads_reply(task)
+        && passed(&grade(Work { reply: &task.instruction, ..Work::default() })?) == Some(true)
+    {
         let finding = TaskFinding::warning(
             Kind::EchoPasses,
             INSTRUCTION,
@@ -150,7 +147,7 @@ fn reference_fails(task: &Task, grading: &Grading, left_out: &[String]) -> TaskF
         .any(|word| output.contains(word));
     let redactor = Redactor::new(&[]);
     let mut texts = task.solution.iter().filter_map(|(_, entry)| entry.text());
-    let is_redacted = texts.any(|text| redactor.text(text) != text);
+    let is_redacted = task.version.is_first() && texts.any(|text| redactor.text(text) != text);
     let help = match left_out.first() {
         Some(folder) => format!("`{folder}` looks like a build folder and is not passed to the grader; if it is the work, set `keep_folders = [{folder:?}]` under [metadata] in task.toml"),
         None if is_offline && !task.grader_has_network => "the grader has no network: install what it needs in setup.sh, or set `network_mode = \"public\"` under [verifier] in task.toml".into(),

@@ -11,7 +11,8 @@ pub use finding::TaskFinding;
 
 use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -24,7 +25,7 @@ use crate::execution::workspace::Prepared;
 use crate::format::log::SandboxKind;
 use crate::format::skill::Skill;
 use crate::format::study::Terms;
-use crate::format::task::{CONFIG, Grader, Suite, Task};
+use crate::format::task::{CONFIG, Grader, SETUP, Suite, Task};
 use crate::format::trial::metric;
 use finding::Kind;
 use skill_leaks::SkillLeaks;
@@ -116,7 +117,9 @@ pub fn check_repeatedly(
     repeats: NonZeroUsize,
 ) -> Result<Checked> {
     let terms = study.map(|(_, terms)| terms);
-    suite.tasks.iter().try_for_each(|task| refuse_ungradable(task, terms, sandbox))?;
+    let read = |task: &Task| task.under(terms.map_or(task.version, |terms| terms.version));
+    let tasks = suite.tasks.iter().map(read).collect::<Result<Vec<Task>>>()?;
+    tasks.iter().try_for_each(|task| refuse_ungradable(task, terms, sandbox))?;
     interrupt::listen();
     let leaks = study.map(|(skill, terms)| SkillLeaks::new(skill, &terms.mechanism));
     let check_one = |task: &Task| -> Result<CheckedTask> {
@@ -128,13 +131,15 @@ pub fn check_repeatedly(
         let mut start = task.environment.clone();
         match Prepared::try_new(task, sandbox)? {
             Ok(prepared) => {
-                grader::run(&prepared, sandbox, repeats, &mut checked)?;
-                start = prepared.baseline().clone();
+                grader::run(&prepared, repeats, &mut checked)?;
+                start = Arc::unwrap_or_clone(prepared.baseline()?);
             }
-            Err(fault) => checked.findings.push(
-                TaskFinding::failure(Kind::SetupFails, crate::format::task::SETUP, fault.message)
-                    .help(fault.help.unwrap_or_default()),
-            ),
+            Err(fault) => {
+                let own = fault.path.as_ref().and_then(|path| path.strip_prefix(&task.folder).ok());
+                let path = own.filter(|path| *path != Path::new("")).unwrap_or(Path::new(SETUP));
+                let finding = TaskFinding::failure(Kind::SetupFails, path, fault.message);
+                checked.findings.push(finding.help(fault.help.unwrap_or_default()));
+            }
         }
         checked.findings.extend(giveaway::find(task, &start));
         checked.findings.extend(leaks.iter().flat_map(|leaks| leaks.find(task, &start)));
@@ -142,8 +147,7 @@ pub fn check_repeatedly(
         checked.findings.iter_mut().for_each(|finding| finding.place_in(suite, task));
         Ok(checked)
     };
-    let mut tasks: Vec<CheckedTask> =
-        suite.tasks.par_iter().map(check_one).collect::<Result<_>>()?;
+    let mut tasks: Vec<CheckedTask> = tasks.par_iter().map(check_one).collect::<Result<_>>()?;
 
     let mut findings = Vec::new();
     for mut finding in storage::find(suite)

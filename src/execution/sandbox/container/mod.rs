@@ -1,0 +1,260 @@
+//! The sandbox of a task that has an image, by Podman or Docker.
+//!
+//! A container is started again for each process. So what one process changes is there for the next,
+//! and no descendant outlives it. When other mounts are needed, as for the grader, the container is
+//! saved as a snapshot and a new one starts from that.
+
+mod engine;
+mod image;
+mod launch;
+mod owner;
+
+pub use engine::Engine;
+pub use image::{Context, Image};
+pub use owner::remove_abandoned_containers;
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::process::Mount;
+use super::view::View;
+use super::{Backend, Finished, Process, Scratch, Stage, Termination, supervise};
+use crate::error::{Error, IoContext, Result};
+use crate::format::log::SandboxKind;
+use crate::format::task::ContainerSettings;
+use launch::{CONTROL, INPUT, Launch, SCRIPT, STARTED};
+use owner::Owner;
+
+const ROOT: &str = "0";
+
+pub struct Container {
+    state: Mutex<State>,
+    image: Arc<Image>,
+    settings: ContainerSettings,
+    stage: Stage,
+}
+
+/// The instance comes first, since it must be removed before the snapshot that it runs on.
+struct State {
+    instance: Option<Instance>,
+    snapshot: Option<Arc<Snapshot>>,
+}
+
+/// A container that the engine holds.
+struct Instance {
+    id: String,
+    /// The flags that it was created with, which cannot change afterwards.
+    flags: Vec<OsString>,
+    control: Scratch,
+    engine: &'static Engine,
+}
+
+/// A container's files, saved as an image.
+struct Snapshot {
+    id: String,
+    engine: &'static Engine,
+    _parent: Option<Arc<Snapshot>>,
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        let _ = self.engine.ask(["rm", "--force", "--volumes", &self.id]);
+    }
+}
+
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        let _ = self.engine.ask(["rmi", "--no-prune", &self.id]);
+    }
+}
+
+impl Container {
+    pub fn new(image: Image, settings: &ContainerSettings) -> Self {
+        let state = Mutex::new(State { instance: None, snapshot: None });
+        Self { state, image: Arc::new(image), settings: settings.clone(), stage: Stage::Setup }
+    }
+
+    fn engine(&self) -> &'static Engine {
+        self.image.owner.engine
+    }
+
+    fn user(&self) -> &str {
+        let own = match self.stage {
+            Stage::Setup => &None,
+            Stage::Agent => &self.settings.agent_user,
+            Stage::Grader => &self.settings.grader_user,
+        };
+        own.as_deref().or(self.image.user.as_deref()).unwrap_or(ROOT)
+    }
+
+    /// The flags of every container, with these mounts.
+    fn flags<'a>(
+        &self,
+        user: &str,
+        network: bool,
+        mounts: impl Iterator<Item = &'a Mount>,
+    ) -> Result<Vec<OsString>> {
+        let mut flags = vec![
+            format!("--label={}", self.image.owner.label()),
+            format!("--user={user}"),
+            format!("--network={}", if network { "host" } else { "none" }),
+        ];
+        let fixed =
+            ["--entrypoint=/bin/sh", "--stop-timeout=0", "--log-driver=none", "--cap-drop=NET_RAW"];
+        flags.extend(fixed.map(String::from));
+        // SELinux would otherwise deny the mounts.
+        flags.push("--security-opt=label=disable".into());
+        flags.extend(self.engine().is_podman().then(|| "--http-proxy=false".into()));
+        // Docker refuses more cores than the machine has.
+        let cores = std::thread::available_parallelism().map_or(1.0, |cores| cores.get() as f64);
+        flags.extend(self.settings.cpus.map(|cpus| format!("--cpus={}", cpus.min(cores))));
+        flags.extend(self.settings.memory_mb.map(|megabytes| format!("--memory={megabytes}m")));
+        let volumes = mounts.map(volume).collect::<Result<Vec<_>>>()?;
+        Ok(flags.into_iter().map(OsString::from).chain(volumes).collect())
+    }
+
+    /// Saves the instance, if there is one, and removes it.
+    fn save(&self, state: &mut State) -> Result<()> {
+        let Some(instance) = &state.instance else { return Ok(()) };
+        let (engine, label) =
+            (self.engine(), format!("--change=LABEL {}", self.image.owner.label()));
+        let printed = engine.ask(["commit", &label, &instance.id])?;
+        let id = printed.lines().last().unwrap_or_default().to_owned();
+        state.instance = None;
+        state.snapshot = Some(Arc::new(Snapshot { id, engine, _parent: state.snapshot.take() }));
+        Ok(())
+    }
+
+    /// An instance with these flags, which goes on from the present state.
+    fn instance<'a>(&self, state: &'a mut State, flags: Vec<OsString>) -> Result<&'a Instance> {
+        if let Some(same) = state.instance.take_if(|instance| instance.flags == flags) {
+            return Ok(state.instance.insert(same));
+        }
+        self.save(state)?;
+        let (engine, control) = (self.engine(), Scratch::new()?);
+        let volume = volume(&Mount {
+            host: control.path().to_owned(),
+            at: CONTROL.into(),
+            writable: false,
+        })?;
+        let rest = [volume, self.files(state).into(), format!("{CONTROL}/{SCRIPT}").into()];
+        let id = engine.ask([&"create".into()].into_iter().chain(&flags).chain(&rest))?;
+        Ok(state.instance.insert(Instance { id, flags, control, engine }))
+    }
+
+    /// The image that holds the present state, once that is saved.
+    fn files<'a>(&'a self, state: &'a State) -> &'a str {
+        state.snapshot.as_ref().map_or(&self.image.id, |snapshot| &snapshot.id)
+    }
+
+    /// Gives the writable mounts to `user`, or else back to us, since we own the `control` folder.
+    fn change_owner(&self, mounts: &[Mount], control: &Scratch, user: Option<&str>) -> Result<()> {
+        let script =
+            format!(r#"owner=${{1:-$(stat -c %u:%g {CONTROL})}}; shift; chown -hR "$owner" "$@""#);
+        let control =
+            Mount { host: control.path().to_owned(), at: CONTROL.into(), writable: false };
+        let writable = || mounts.iter().filter(|mount| mount.writable);
+        let mut words: Vec<OsString> = vec!["run".into(), "--rm".into()];
+        words.extend(self.flags(ROOT, false, writable().chain([&control]))?);
+        words.extend(
+            [&self.image.id, "-c", &script, "sh", user.unwrap_or_default()].map(OsString::from),
+        );
+        words.extend(writable().map(|mount| mount.at.clone().into()));
+        self.engine().ask(words).map(drop)
+    }
+}
+
+impl Backend for Container {
+    fn kind(&self) -> SandboxKind {
+        self.engine().kind
+    }
+
+    fn image(&self) -> Option<&str> {
+        Some(&self.image.id)
+    }
+
+    fn fork(self: Arc<Self>, stage: Stage) -> Result<Arc<dyn Backend>> {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        self.save(&mut state)?;
+        let state = Mutex::new(State { instance: None, snapshot: state.snapshot.clone() });
+        Ok(Arc::new(Self {
+            state,
+            image: self.image.clone(),
+            settings: self.settings.clone(),
+            stage,
+        }))
+    }
+
+    fn run(
+        &self,
+        mut process: Process,
+        view: &View,
+        goes_on: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> Result<Finished> {
+        let input = std::mem::take(&mut process.stdin);
+        let variables =
+            self.settings.variables.iter().map(|(name, value)| (name.as_ref(), value.as_ref()));
+        let launch = Launch::new(&process, view, variables)?;
+        let is_cut_off =
+            self.stage == Stage::Agent && self.settings.is_offline && !launch.brings_program;
+        let (engine, user) = (self.engine(), self.user());
+        let flags = self.flags(user, process.network && !is_cut_off, launch.mounts.iter())?;
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let Instance { id, control, .. } = self.instance(&mut state, flags)?;
+        write_control(control, [(SCRIPT, &launch.script), (INPUT, &input)])?;
+
+        let is_root = matches!(user.split(':').next(), Some(ROOT | "root"));
+        if !is_root {
+            self.change_owner(&launch.mounts, control, Some(user))?;
+        }
+        let mut start = engine.command(["start", "--attach"]);
+        start.args(engine.is_podman().then_some("--sig-proxy=false")).arg(id);
+        let (mut was_stopped, kind) = (false, engine.kind);
+        let mut finished = supervise::run(start, &process, kind, &mut |line| {
+            was_stopped = !goes_on(line);
+            !was_stopped
+        })?;
+        // Ending the engine's client leaves the container running.
+        was_stopped |= !matches!(finished.exit, Termination::Code(_));
+        if was_stopped {
+            engine.ask(["stop", id])?;
+        }
+        // Podman's root is the user who runs it, but Docker's is the machine's.
+        if !is_root || !(engine.is_podman() || nix::unistd::geteuid().is_root()) {
+            self.change_owner(&launch.mounts, control, None)?;
+        }
+        match finished.stderr.windows(STARTED.len()).position(|bytes| bytes == STARTED.as_bytes()) {
+            Some(at) => drop(finished.stderr.drain(..at + STARTED.len())),
+            None if finished.exit == Termination::Interrupted => {}
+            None => return Err(engine.fault("start", &finished.stderr)),
+        }
+        Ok(finished)
+    }
+}
+
+/// Writes files that any user of the container can read.
+fn write_control(control: &Scratch, files: [(&str, &[u8]); 2]) -> Result<()> {
+    let open = || fs::Permissions::from_mode(0o755);
+    fs::set_permissions(control.path(), open()).cannot("write", control.path())?;
+    files.into_iter().try_for_each(|(name, bytes)| {
+        let path = control.path().join(name);
+        fs::write(&path, bytes)
+            .and_then(|()| fs::set_permissions(&path, open()))
+            .cannot("write", &path)
+    })
+}
+
+fn volume(mount: &Mount) -> Result<OsString> {
+    let paths = [mount.host.as_os_str(), mount.at.as_os_str()];
+    if let Some(path) = paths.iter().find(|path| path.as_encoded_bytes().contains(&b':')) {
+        return Err(Error::new("cannot be mounted in a container, since it has a `:`")
+            .at(path)
+            .help("rename it"));
+    }
+    let mut flag = OsString::from("--volume=");
+    flag.push(paths.join(":".as_ref()));
+    flag.push(if mount.writable { "" } else { ":ro" });
+    Ok(flag)
+}
