@@ -2,26 +2,37 @@
 
 use std::path::PathBuf;
 
+use serde::Serialize;
+
+use super::Format;
 use super::verdict::Output;
-use crate::analysis::results::{self, Assignment, DecimalMark, Request};
-use crate::analysis::verdict::Claims;
+use crate::analysis::results::{
+    self, Analysis, Assignment, DecimalMark, Inventory, Mapping, Request,
+};
+use crate::analysis::verdict::{Claims, Verdict};
 use crate::error::{Exit, Result};
 use crate::format::study::rule::{self, Among, Direction, Margin, MinimumEffect, Rule, Unit};
+use crate::report::{self, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  sugarpill analyze benchmark.json
+  sugarpill analyze my-skill-workspace
   sugarpill analyze runs.csv --metric lines_added --direction decrease --minimum-effect 10%
   sugarpill analyze out.json --arm on=with-skill --arm off=baseline
+  sugarpill analyze stats.jsonl --column task=eval_id --column arm=mode --column score=pass_rate
   sugarpill analyze --arm on=jobs/with-skill --arm off=jobs/baseline")]
 pub struct Args {
-    /// A table with the columns task, arm, trial and pass, or the results of skill-creator,
-    /// `claude plugin eval`, Harbor, promptfoo, Inspect or skill-receipts
+    /// A folder or file with the results of skill-creator, `claude plugin eval`, Harbor, promptfoo,
+    /// Inspect or skill-receipts, or a table with the columns task, arm, trial and pass
     #[arg(value_name = "FILE", required_unless_present = "arm")]
     files: Vec<PathBuf>,
     /// Which arm in FILE is `on`, `off` or `placebo`. With no FILE, an arm's own file or folder
     #[arg(long, value_name = "ARM=NAME|PATH")]
     arm: Vec<Assignment>,
+    /// Which column of a table is `task`, `arm`, `trial`, `pass`, `score`, `model`, `status` or a
+    /// metric. `score=NAME` also chooses among Harbor's rewards or Inspect's scorers
+    #[arg(long, value_name = "NAME=HEADING")]
+    column: Vec<Mapping>,
     /// The skill to take from results that hold several
     #[arg(long, visible_alias = "skill", value_name = "NAME")]
     study: Option<String>,
@@ -76,16 +87,37 @@ impl RuleFlags {
     }
 }
 
+/// The JSON: the verdict's keys, if the results could be tested, and what was read.
+#[derive(Serialize)]
+struct Printed<'a> {
+    #[serde(flatten)]
+    verdict: Option<&'a Verdict>,
+    read: &'a Inventory,
+}
+
 pub fn run(args: Args) -> Result<Exit> {
     let secondary = args.secondary.iter().map(|name| results::plain_name(name)).collect();
     let rule = Rule { secondary, accuracy_margin: args.accuracy_margin, ..args.rule.rule()? };
     let request = Request {
         paths: args.files,
         arms: args.arm,
+        columns: args.column,
         study: args.study,
         decimal_mark: args.decimal_mark,
     };
-    let verdict = results::analyze(&request, &rule)?;
-    args.output.print(&verdict);
-    Ok(verdict.exit())
+    let Analysis { inventory, mut verdict } = results::analyze(&request, &rule)?;
+    match args.output.format {
+        Format::Json => {
+            if let Ok(verdict) = &mut verdict {
+                verdict.remarks.extend(inventory.sentences());
+            }
+            terminal::print_json(&Printed { verdict: verdict.as_ref().ok(), read: &inventory });
+        }
+        Format::Text => {
+            terminal::print(report::results::render(&inventory, args.output.all));
+            terminal::print("");
+            verdict.iter().for_each(|verdict| args.output.print(verdict));
+        }
+    }
+    Ok(verdict?.exit())
 }

@@ -18,9 +18,9 @@ pub struct Args {
 pub struct Output {
     /// Show every table, task, failed check and remark
     #[arg(long)]
-    all: bool,
+    pub all: bool,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    pub format: Format,
 }
 
 impl Output {

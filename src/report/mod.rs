@@ -6,6 +6,7 @@ pub mod pilot;
 pub mod progress;
 pub mod publish;
 pub mod registration;
+pub mod results;
 pub mod run;
 pub mod status;
 pub mod tasks;

@@ -1,12 +1,14 @@
 //! JSON that other tools wrote: unknown fields are ignored, and a missing number is never 0.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-pub use crate::base::json::Loose;
+use crate::base::files;
+use crate::base::json::Loose;
 use crate::error::{Error, Result};
 
 /// Every document in the text: one, or one a line.
@@ -14,21 +16,28 @@ pub fn parse(text: &str) -> Result<Vec<Value>> {
     let documents =
         |text: &str| serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
     documents(text).or_else(|_| documents(&without_python_numbers(text))).map_err(|cause| {
-        Error::new(format!("is no valid JSON: {cause}"))
+        Error::new(format!("is not valid JSON: {cause}"))
             .line(cause.line())
             .help("export the results again")
     })
 }
 
-/// Python writes `NaN` and `Infinity` for statistics that do not exist.
+/// The first document in a file.
+pub fn read(path: &Path) -> Result<Value> {
+    let documents = parse(&files::read_text(path)?).map_err(|error| error.at(path))?;
+    let empty = || Error::new("is empty").at(path).help("export the results again");
+    documents.into_iter().next().ok_or_else(empty)
+}
+
+/// Replaces with null the `NaN` and `Infinity` that Python writes for statistics that do not exist.
 fn without_python_numbers(text: &str) -> String {
     static STRING_OR_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#""(?:[^"\\]|\\.)*"|NaN|-?Infinity"#).expect("a valid pattern")
     });
-    let mended = |found: &Captures| {
+    let replaced = |found: &Captures| {
         if found[0].starts_with('"') { found[0].to_owned() } else { "null".to_owned() }
     };
-    STRING_OR_NUMBER.replace_all(text, mended).into_owned()
+    STRING_OR_NUMBER.replace_all(text, replaced).into_owned()
 }
 
 pub fn trial(value: &Value) -> Option<u32> {

@@ -1,16 +1,24 @@
 //! Results from elsewhere: tables, and the files of other evaluation tools as they write them.
+//!
+//! `source` reads a file, and `folder` finds the files in a folder. Each gives records, which
+//! `arms` sorts into arms. `inventory` says what was read, and the verdict judges it.
 
 mod arms;
+mod folder;
+mod inventory;
 mod json;
 mod names;
 mod record;
 mod source;
 mod table;
+#[cfg(test)]
+mod tests;
 mod tools;
 
 pub use arms::Assignment;
+pub use inventory::Inventory;
 pub use record::UNNAMED_MODEL;
-pub use table::DecimalMark;
+pub use table::{DecimalMark, Mapping};
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -32,9 +40,29 @@ pub struct Request {
     pub paths: Vec<PathBuf>,
     /// The `--arm` flags. Each names an arm in `paths` or, without `paths`, an arm's own file or folder.
     pub arms: Vec<Assignment>,
+    /// The `--column` flags.
+    pub columns: Vec<Mapping>,
     /// The skill to take from results that hold several.
     pub study: Option<String>,
     pub decimal_mark: Option<DecimalMark>,
+}
+
+impl Request {
+    /// Whether each arm has its own file or folder, so that the results need not name their arms.
+    fn is_by_arm(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    /// The results' own name for one of our columns, if the user gave it.
+    fn column(&self, ours: &str) -> Option<&str> {
+        let mapping = self.columns.iter().find(|mapping| mapping.ours == ours)?;
+        Some(&mapping.theirs)
+    }
+
+    /// The reward or scorer that the user chose for `pass` and `score`.
+    fn chosen_score(&self) -> Option<&str> {
+        self.column(metric::SCORE).or(self.column(metric::PASS))
+    }
 }
 
 /// What the user asked for, as the readers need it.
@@ -44,11 +72,16 @@ struct Wanted<'a> {
     request: &'a Request,
 }
 
-/// The rule's verdict on results that were never registered.
-pub fn analyze(request: &Request, rule: &Rule) -> Result<Verdict> {
+pub struct Analysis {
+    pub inventory: Inventory,
+    /// An error where the results were read and cannot be tested, such as those of one arm.
+    pub verdict: Result<Verdict>,
+}
+
+/// Reads results that were never registered, and applies the rule to them.
+pub fn analyze(request: &Request, rule: &Rule) -> Result<Analysis> {
     let primaries = rule.primary.iter().map(|primary| &primary.metric);
     let metrics: Vec<&str> = primaries.chain(&rule.secondary).map(String::as_str).collect();
-    let wanted = Wanted { metrics: &metrics, request };
     let first = request
         .paths
         .first()
@@ -56,22 +89,25 @@ pub fn analyze(request: &Request, rule: &Rule) -> Result<Verdict> {
         .or(request.arms.first().map(|arm| PathBuf::from(&arm.source)));
     let first = first
         .ok_or_else(|| Error::new("there is nothing to analyze").help("name a file of results"))?;
-    let judge = || {
-        let mut batch = read(wanted)?;
+    table::check_mappings(&request.columns)?;
+    let analyze = || {
+        let (mut batch, without_runs) = read(Wanted { metrics: &metrics, request })?;
+        if let Some(error) = without_runs {
+            return Ok(Analysis { inventory: Inventory::of(&batch), verdict: Err(error) });
+        }
         keep_one_study(&mut batch, request.study.as_deref())?;
+        if !request.is_by_arm() {
+            arms::assign(&mut batch, &request.arms)?;
+        }
         names::unify(&mut batch.records);
         number_trials(&mut batch.records);
-        let arms = arms::of(&batch.records)?;
         check_runs(&batch.records)?;
-        check_metrics(&batch.records, rule, &metrics)?;
-        let name = batch.records.iter().find_map(|record| record.study.clone());
-        let (graded, gaps) = split(&batch.records);
-        let mut verdict =
-            verdict::of_results(&name.unwrap_or_else(|| stem(&first)), rule, arms, &graded, &gaps)?;
-        verdict.remarks.extend(batch.remarks);
-        Ok(verdict)
+        check_values(&batch.records, rule)?;
+        let verdict = judge(&batch.records, &stem(&first), rule, &metrics);
+        let verdict = verdict.map_err(|error| error.at(&first));
+        Ok(Analysis { inventory: Inventory::of(&batch), verdict })
     };
-    judge().map_err(|error: Error| error.at(&first))
+    analyze().map_err(|error: Error| error.at(&first))
 }
 
 /// Normalises a heading or a metric's name: `Lines added` becomes `lines_added`.
@@ -80,23 +116,37 @@ pub fn plain_name(name: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_lowercase()
 }
 
-fn read(wanted: Wanted) -> Result<Batch> {
+/// Reads every path. Also gives the error of the first one that holds only summaries.
+fn read(wanted: Wanted) -> Result<(Batch, Option<Error>)> {
     let Request { paths, arms, .. } = wanted.request;
-    let mut all = Batch::default();
-    for path in paths {
-        all.append(source::read(path, wanted)?);
-    }
-    if paths.is_empty() {
-        for arm in arms {
-            let path = Path::new(&arm.source);
-            let mut batch = source::read(path, wanted)?;
-            arms::assign_all(&mut batch.records, arm).map_err(|error| error.at(path))?;
-            all.append(batch);
+    let sources: Vec<(&Path, Option<&Assignment>)> = match wanted.request.is_by_arm() {
+        true => arms.iter().map(|arm| (Path::new(&arm.source), Some(arm))).collect(),
+        false => paths.iter().map(|path| (path.as_path(), None)).collect(),
+    };
+    let (mut all, mut without_runs) = (Batch::default(), None);
+    for (path, arm) in sources {
+        let mut batch = source::read(path, wanted)?;
+        if let Some(tool) = batch.tools.first().filter(|_| batch.records.is_empty()) {
+            without_runs.get_or_insert(tool.only_summaries().at(path));
+        } else if let Some(arm) = arm {
+            batch = arms::assign_all(batch, arm).map_err(|error| error.at(path))?;
         }
-    } else {
-        arms::assign(&mut all, arms)?;
+        all.append(batch);
     }
-    Ok(all)
+    Ok((all, without_runs))
+}
+
+fn judge(
+    records: &[Record],
+    fallback_name: &str,
+    rule: &Rule,
+    metrics: &[&str],
+) -> Result<Verdict> {
+    let arms = arms::of(records)?;
+    check_metrics(records, metrics)?;
+    let name = records.iter().find_map(|record| record.study.as_deref());
+    let (graded, gaps) = split(records);
+    verdict::of_results(name.unwrap_or(fallback_name), rule, arms, &graded, &gaps)
 }
 
 fn keep_one_study(batch: &mut Batch, wanted: Option<&str>) -> Result<()> {
@@ -143,9 +193,7 @@ fn check_runs(records: &[Record]) -> Result<()> {
     }
     let mut seen = HashMap::with_capacity(records.len());
     // A void run may be followed by its retry, so only two graded runs are a repeat.
-    for record in
-        records.iter().filter(|record| matches!(record.grade, Grade::Passed | Grade::Failed))
-    {
+    for record in records.iter().filter(|record| record.grade.counts()) {
         if let Some(first) = seen.insert((&record.block, &record.arm), record) {
             let Record { block, arm, .. } = record;
             let fault = format!(
@@ -155,22 +203,29 @@ fn check_runs(records: &[Record]) -> Result<()> {
                 first.place_beside(record)
             );
             return Err(record.blame(Error::new(fault).help(
-                "give each repeat its own number in `trial`, and each model its name in `model`",
+                "give each repeat its own number in `trial`, and each model its name in `model`; \
+                 `--column trial=HEADING` names another column",
             )));
         }
     }
     Ok(())
 }
 
-fn check_metrics(records: &[Record], rule: &Rule, wanted: &[&str]) -> Result<()> {
+fn check_metrics(records: &[Record], wanted: &[&str]) -> Result<()> {
+    let is_measured = |name: &&str| {
+        *name == metric::PASS
+            || records.iter().any(|run| run.metrics.get(*name).is_some_and(Option::is_some))
+    };
+    let Some(name) = wanted.iter().copied().find(|name| !is_measured(name)) else { return Ok(()) };
     let measured =
         records.iter().flat_map(|record| &record.metrics).filter(|(_, value)| value.is_some());
     let known: BTreeSet<&str> =
         measured.map(|(name, _)| name.as_str()).chain([metric::PASS]).collect();
-    if let Some(name) = wanted.iter().find(|name| !known.contains(*name)) {
-        return Err(Error::new(format!("no run has a value for `{name}`"))
-            .help(text::suggest(name, &Vec::from_iter(known))));
-    }
+    Err(Error::new(format!("no run has a value for `{name}`"))
+        .help(text::suggest(name, &Vec::from_iter(known))))
+}
+
+fn check_values(records: &[Record], rule: &Rule) -> Result<()> {
     for record in records {
         for primary in &rule.primary {
             if let Some(Some(value)) = record.metrics.get(&primary.metric) {

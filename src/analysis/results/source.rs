@@ -1,25 +1,32 @@
-//! Telling from a file or a folder which tool wrote it.
+//! Reads a file with the reader of the tool that wrote it.
 
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
-
-use walkdir::WalkDir;
+use std::path::Path;
 
 use super::record::Batch;
-use super::tools::{harbor, inspect, plugin_eval, promptfoo, skill_creator, skill_receipts};
-use super::{Wanted, json, table};
+use super::tools::{Tool, harbor, inspect, plugin_eval, promptfoo, skill_creator, skill_receipts};
+use super::{Wanted, folder, json, table};
 use crate::base::files;
-use crate::error::{Error, Result};
+use crate::base::json::Loose;
+use crate::error::{Error, IoContext, Result};
 use crate::format::study::lock::MAX_RUNS;
 
-const FORMATS: &str = "give a table with the columns task, arm, trial and pass, or the results of skill-creator, `claude plugin eval`, Harbor, promptfoo, Inspect or skill-receipts";
-/// As deep as skill-creator's `eval-1/with_skill/run-1/grading.json`.
-const FOLDER_DEPTH: usize = 4;
+const FORMATS: &str = "give a table with the columns task, arm, trial and pass, or the results of \
+                       skill-creator, `claude plugin eval`, Harbor, promptfoo, Inspect or skill-receipts";
 
+/// Reads a file or a folder. It has runs, or else summaries.
 pub fn read(path: &Path, wanted: Wanted) -> Result<Batch> {
-    let batch = if path.is_dir() { folder(path, wanted) } else { file(path, wanted) };
+    let batch = if path.is_dir() {
+        folder::read(path, wanted)
+    } else if let Some(folder) = folder::with_runs_beside(path) {
+        let remark = "The file is a summary, so the runs in its folder were read with it.";
+        folder::read(folder, wanted).map(|batch| batch.remark(true, remark))
+    } else {
+        file(path, wanted)
+    };
     let fault = match &batch {
-        Ok(batch) if batch.records.is_empty() => Error::new("holds no runs").help(FORMATS),
+        Ok(batch) if batch.records.is_empty() && batch.summaries.is_empty() => {
+            Error::new("holds no runs").help(FORMATS)
+        }
         Ok(batch) if batch.records.len() > MAX_RUNS => {
             Error::new("holds more than the limit of 1,000,000 runs").help("split it by model")
         }
@@ -28,104 +35,46 @@ pub fn read(path: &Path, wanted: Wanted) -> Result<Batch> {
     Err(fault.at(path))
 }
 
-fn file(path: &Path, wanted: Wanted) -> Result<Batch> {
-    let mut batch = parse(&files::read(path)?, path, wanted).map_err(|error| error.at(path))?;
-    let shared: Rc<Path> = path.into();
-    batch.records.iter_mut().for_each(|record| record.file = Some(shared.clone()));
-    Ok(batch)
+pub fn file(path: &Path, wanted: Wanted) -> Result<Batch> {
+    let batch = parse(&files::read(path)?, path, wanted).map_err(|error| error.at(path))?;
+    Ok(batch.found_in(path))
 }
 
 fn parse(bytes: &[u8], path: &Path, wanted: Wanted) -> Result<Batch> {
-    if bytes.starts_with(b"PK\x03\x04") {
-        return Err(Error::new("is a zip archive, such as a spreadsheet or an Inspect `.eval` log")
-            .help("save a spreadsheet as CSV; for a log, run `inspect log convert --to json --output-dir DIR LOG`"));
+    let request = wanted.request;
+    if bytes.starts_with(inspect::archive::SIGNATURE) {
+        return inspect::read(&inspect::archive::unpack(bytes)?, path, request);
+    }
+    if skill_creator::is_grading(path) {
+        return skill_creator::read_all(&[std::path::absolute(path).cannot("read", path)?]);
     }
     let text = files::decode(bytes)?;
     if !text.trim_start().starts_with(['{', '[']) {
-        return table::read(&text, wanted);
+        // A `.json` file that is not a table either is broken JSON, so that is the error to give.
+        let is_json = path.extension().is_some_and(|ending| ending == "json" || ending == "jsonl");
+        let as_json = || json::parse(&text).err().filter(|_| is_json);
+        return table::read(&text, wanted).map_err(|error| as_json().unwrap_or(error));
     }
     let mut documents = json::parse(&text)?;
     if let [serde_json::Value::Array(items)] = &mut documents[..] {
         documents = std::mem::take(items);
     }
-    let has = |key: &str| documents.first().is_some_and(|first| first.get(key).is_some());
-    match &documents[..] {
-        runs if has("skillId") || has("taskId") && has("accepted") => skill_receipts::read(runs),
-        [one] if has("cases") => plugin_eval::read(one),
-        [one] if has("runs") && !one["runs"][0]["configuration"].is_null() => {
-            skill_creator::benchmark(one)
-        }
-        [one] if has("results") && !has("eval") => {
-            promptfoo::read(promptfoo::rows(one), wanted.request)
-        }
-        rows if has("testIdx") => promptfoo::read(rows, wanted.request),
-        [one] if has("eval") => inspect::read(one),
-        trials if has("trial_name") => harbor::read(trials),
-        [_] if has("n_total_trials") => {
-            Err(Error::new("is the summary of a Harbor job").help("give the job's folder"))
-        }
-        [one] if path.ends_with(skill_creator::GRADING) => skill_creator::grading(one, path),
-        [one] if has("runs") => table::from_json(json::Loose::items(&one["runs"]), wanted),
-        rows => table::from_json(rows, wanted).map_err(|error| match rows {
-            [_] => Error::new("is JSON of no known format").help(FORMATS),
-            _ => error,
-        }),
+    let is_mapped = request.column("task").or(request.column("arm")).is_some();
+    let tool = documents.first().filter(|_| !is_mapped).map_or(Tool::Table, Tool::of);
+    match (tool, &documents[..]) {
+        (Tool::SkillReceipts, runs) => skill_receipts::read(runs),
+        (Tool::Harbor, trials) => harbor::read(trials, path, request),
+        (Tool::Promptfoo, documents) => promptfoo::read(documents, request),
+        (Tool::PluginEval, [one]) => plugin_eval::read(one),
+        (Tool::Inspect, [one]) => inspect::read(one, path, request),
+        (Tool::SkillCreator, [one]) => skill_creator::benchmark(one),
+        (_, [one]) => match ["runs", "results"].iter().find_map(|key| one.get(key)) {
+            Some(rows) => table::from_json(rows.items(), wanted),
+            None => table::from_json(&documents, wanted)
+                .map_err(|_| Error::new("is JSON of no known format").help(FORMATS)),
+        },
+        (_, rows) => table::from_json(rows, wanted),
     }
-}
-
-fn folder(root: &Path, wanted: Wanted) -> Result<Batch> {
-    let summaries = ["benchmark.json", "aggregate-result.json"].map(|name| root.join(name));
-    if let Some(summary) = summaries.iter().find(|path| path.is_file()) {
-        return file(summary, wanted);
-    }
-    let found = json_files(root)?;
-    let named = |name: &str, depths: &[usize]| -> Vec<&PathBuf> {
-        found
-            .iter()
-            .filter(|(path, depth)| path.ends_with(name) && depths.contains(depth))
-            .map(|(path, _)| path)
-            .collect()
-    };
-    let within = |folder: &Path| -> Vec<&PathBuf> {
-        found.iter().map(|(path, _)| path).filter(|path| path.parent() == Some(folder)).collect()
-    };
-    let kinds = [
-        named(harbor::RESULT, &[2]),
-        named(skill_creator::GRADING, &[3, 4]),
-        within(&root.join("runs")),
-        within(root),
-    ];
-    let mut all = Batch::default();
-    for path in kinds.into_iter().find(|paths| !paths.is_empty()).unwrap_or_default() {
-        all.append(file(path, wanted)?);
-    }
-    Ok(all)
-}
-
-/// In the order of their names, each with its depth.
-fn json_files(root: &Path) -> Result<Vec<(PathBuf, usize)>> {
-    let walk =
-        WalkDir::new(root).min_depth(1).max_depth(FOLDER_DEPTH).sort_by_file_name().into_iter();
-    let mut found = Vec::new();
-    for entry in walk.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
-    {
-        match entry {
-            Ok(entry)
-                if entry.path().extension().is_some_and(|end| end == "json")
-                    && entry.path().is_file() =>
-            {
-                found.push((entry.path().to_owned(), entry.depth()));
-            }
-            // What a container left deeper in a trial's folder is often not ours to read.
-            Err(cause) if cause.depth() < 2 => {
-                return Err(
-                    Error::new(format!("cannot list: {cause}")).help("check the permissions")
-                );
-            }
-            _ => {}
-        }
-    }
-    Ok(found)
 }
 
 #[cfg(test)]
@@ -162,6 +111,15 @@ mod tests {
         "vars",
         "error",
         "id",
+        "with_skill",
+        "evals",
+        "eval_id",
+        "pass_rate",
+        "passed",
+        "total",
+        "run_summary",
+        "testIdx",
+        "n_total_trials",
     ];
 
     fn json() -> impl Strategy<Value = Value> {
@@ -209,6 +167,7 @@ mod tests {
         #[test]
         fn no_bytes_panic(bytes in any::<Vec<u8>>()) {
             check(&bytes);
+            check(&[inspect::archive::SIGNATURE, &bytes].concat());
         }
     }
 }

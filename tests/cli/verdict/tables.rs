@@ -108,14 +108,13 @@ fn a_bad_table_is_refused_with_its_line_and_a_way_out() {
         (with_row("t9,on,1,0.5,1"), "runs.csv:34: `0.5` is neither a pass nor a failure"),
         (with_row("t9,on,1.5,1,1"), "runs.csv:34: `1.5` is not a trial number"),
         (with_row("t9,on,1,1,0,25"), "runs.csv:34: this row has 6 cells"),
-        (with_row("Total,,,30,21"), "runs.csv:34: this row has no arm"),
+        (with_row("t9,,1,1,1"), "runs.csv:34: this row has no arm"),
         (
             with_row("t1,off,1,1,1"),
             "runs.csv:34: trial 1 of the task `t1` in the arm `off` is repeated from line 3",
         ),
         (table().replace("cost_usd", "cost"), "did you mean `cost`?"),
         (table().replace("pass", "ok"), "runs.csv:1: has no column `pass`"),
-        (table().replace(",off,", ",baseline,"), "with `--arm off=NAME`"),
         ("task,arm,trial,pass,cost_usd\n".into(), "runs.csv: holds no runs"),
         (String::new(), "runs.csv: holds no runs"),
     ];
@@ -131,6 +130,11 @@ fn a_bad_table_is_refused_with_its_line_and_a_way_out() {
 #[test]
 fn roles_come_from_names_and_flags_alone() {
     let folder = holding(table().replace(",off,", ",baseline,").replace(",placebo,", ",filler,"));
+    folder
+        .sugarpill(words(CHEAPER))
+        .code(2)
+        .stdout(contains("filler"))
+        .stderr(contains("with `--arm off=NAME`"));
     let verdict = folder.json(words(&format!("{CHEAPER} --arm off=baseline")));
     assert_eq!(
         (&verdict["notes"], &arm(&verdict, "filler")["role"]),

@@ -1,6 +1,7 @@
 //! `analyze` on the results of other tools. In each, `on` passes all 10 blocks and `off` passes 2.
 
-use predicates::str::contains;
+use predicates::prelude::*;
+use predicates::str::{contains, starts_with};
 use serde_json::{Value, json};
 
 use super::{against, arm, words};
@@ -77,15 +78,14 @@ fn skill_creators_benchmark_is_read_from_its_runs() {
 }
 
 #[test]
-fn a_benchmark_with_a_rate_in_percent_or_without_a_result_is_refused() {
+fn a_benchmark_with_an_impossible_rate_or_count_is_refused() {
     for (result, fault) in [
         (json!({"pass_rate": 20}), "`runs[3].result.pass_rate` is 20"),
         (json!({"passed": 3, "total": 2}), "`runs[3].result.passed` is 3"),
-        (Value::Null, "`runs[3]` has no `result`"),
     ] {
         let (folder, mut document) =
             (Collection::bare_folder(), benchmark(["with_skill", "without_skill"]));
-        document["runs"][3]["result"] = result;
+        (document["runs"][3]["result"], document["runs"][3]["expectations"]) = (result, json!([]));
         folder.write("out.json", document.to_string());
         folder
             .sugarpill(["analyze", "out.json"])
@@ -227,6 +227,49 @@ fn one_skill_is_chosen_from_skill_receipts_folder() {
 }
 
 #[test]
+fn what_was_read_comes_before_the_verdict_and_is_in_the_json() {
+    let (folder, mut document) =
+        (Collection::bare_folder(), benchmark(["with_skill", "without_skill"]));
+    document["runs"][0] = json!({"eval_id": 1, "configuration": "with_skill", "run_number": 1});
+    document["run_summary"] = json!({"with_skill": {"pass_rate": {"mean": 0.9}}});
+    folder.write("out.json", document.to_string());
+    let expected = "\
+Read 20 runs from 1 file (skill-creator): 5 tasks, 2 trials
+  arm  tasks  runs  passed  void  ungraded   score  its summary
+  off      5    10       2     0         0   60.0%          n/a
+  on       5    10       9     0         1  100.0%        90.0%
+  left out: 1 ungraded run of `on`: no expectation was judged (1).
+";
+    folder
+        .sugarpill(["analyze", "out.json"])
+        .stdout(starts_with(expected).and(contains("notes: admit")));
+    let verdict = folder.json(["analyze", "out.json"]);
+    assert_eq!(
+        (&verdict["read"]["tasks"], &verdict["read"]["arms"][1]["ungraded"]),
+        (&json!(5), &json!(1))
+    );
+    assert!(
+        verdict["remarks"].to_string().contains("The summary counts the runs that were left out")
+    );
+}
+
+#[test]
+fn summaries_alone_get_their_claims_shown_and_no_verdict() {
+    let folder = Collection::bare_folder();
+    folder.write("out.json", r#"{"run_summary": {"with_skill": {"pass_rate": {"mean": 0.83}}}}"#);
+    folder
+        .sugarpill(["analyze", "out.json"])
+        .code(2)
+        .stdout(contains("with_skill").and(contains("83.0%")))
+        .stderr(contains("cannot be tested").and(contains("grading.json")));
+    let printed = folder.json(["analyze", "out.json"]);
+    assert_eq!(
+        (printed.get("verdict"), &printed["read"]["summaries"][0]["value"]),
+        (None, &json!(0.83))
+    );
+}
+
+#[test]
 fn results_without_runs_are_an_error() {
     let folder = Collection::bare_folder();
     let documents = [
@@ -247,5 +290,5 @@ fn results_without_runs_are_an_error() {
     folder
         .sugarpill(["analyze", "out.json"])
         .code(2)
-        .stderr(contains("out.json:1: is no valid JSON"));
+        .stderr(contains("out.json:1: is not valid JSON"));
 }

@@ -6,6 +6,8 @@ use crate::base::text::keywords;
 use crate::error::{Error, Result};
 
 const MISSING: [&str; 9] = ["", "na", "n/a", "#n/a", "null", "none", "-", "\u{2013}", "\u{2014}"];
+/// What a spreadsheet saves for a formula that has no value.
+const FORMULA_ERRORS: [&str; 6] = ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"];
 const YES: [&str; 8] = ["true", "yes", "y", "t", "pass", "passed", "\u{2713}", "\u{2705}"];
 const NO: [&str; 8] = ["false", "no", "n", "f", "fail", "failed", "\u{2717}", "\u{274c}"];
 
@@ -95,7 +97,7 @@ impl Numbers {
             | ([Some(value), _], _)
             | ([_, Some(value)], _) => Ok(Some(value)),
             ([None, None], _) => match cell.to_lowercase().as_str() {
-                word if MISSING.contains(&word) => Ok(None),
+                word if MISSING.contains(&word) || FORMULA_ERRORS.contains(&word) => Ok(None),
                 word if YES.contains(&word) => Ok(Some(1.0)),
                 word if NO.contains(&word) => Ok(Some(0.0)),
                 _ => Err(Error::new(format!("`{cell}` is not a number"))
@@ -107,7 +109,8 @@ impl Numbers {
 
 /// The cell's value with a decimal point, and with a decimal comma.
 fn readings(cell: &str) -> [Option<f64>; 2] {
-    let text = cell.nfkc().collect::<String>().replace('\u{2212}', "-").replace('$', "");
+    let text = if cell.is_ascii() { cell.to_owned() } else { cell.nfkc().collect() };
+    let text = text.replace('\u{2212}', "-").replace('$', "");
     let (text, divisor) = text.strip_suffix('%').map_or((text.as_str(), 1.0), |text| (text, 100.0));
     [DecimalMark::Point, DecimalMark::Comma].map(|mark| Some(mark.read(text.trim())? / divisor))
 }
@@ -117,8 +120,20 @@ pub fn passed(cell: &str, numbers: Numbers) -> Result<Option<bool>> {
     match numbers.parse(cell) {
         Ok(value @ (None | Some(0.0 | 1.0))) => Ok(value.map(|value| value == 1.0)),
         _ => Err(Error::new(format!("`{cell}` is neither a pass nor a failure")).help(
-            "write 1 or 0, true or false, in `pass`; a share of checks belongs in a column `score`",
+            "write 1 or 0, true or false, in `pass`; for a share of checks, where 1 is a pass, \
+             add `--column score=HEADING`",
         )),
+    }
+}
+
+/// Reads a cell as a score, of which 1 is a pass.
+pub fn has_full_score(cell: &str, numbers: Numbers) -> Result<Option<bool>> {
+    match numbers.parse(cell)? {
+        Some(score) if !(0.0..=1.0).contains(&score) => {
+            Err(Error::new(format!("`{cell}` is not a score between 0 and 1"))
+                .help("write 85% or 0.85, or add a column `pass` with 1 or 0"))
+        }
+        score => Ok(score.map(|score| score == 1.0)),
     }
 }
 

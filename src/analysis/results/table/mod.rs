@@ -4,17 +4,20 @@ mod cells;
 mod header;
 
 pub use cells::DecimalMark;
+pub use header::{Mapping, check_mappings};
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use self::cells::Numbers;
-use self::header::Columns;
-use super::Wanted;
-use super::json::{self, Loose};
+use self::header::{Columns, Pass};
 use super::record::{Batch, Grade, Record};
+use super::tools::Tool;
+use super::{Request, Wanted, json, plain_name};
+use crate::base::json::Loose;
 use crate::base::text::count;
 use crate::error::{Error, Result};
 
@@ -22,6 +25,8 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The most lines of titles and notes that may stand above the header.
 const LINES_ABOVE_HEADER: usize = 50;
 const MAX_COLUMNS: usize = 1000;
+/// How a spreadsheet labels a row that sums up the others.
+const TOTALS: [&str; 6] = ["total", "grand_total", "subtotal", "sum", "average", "mean"];
 
 struct Row {
     line: Option<usize>,
@@ -29,7 +34,7 @@ struct Row {
 }
 
 pub fn read(text: &str, wanted: Wanted) -> Result<Batch> {
-    let Some((lines_above, start, separator)) = find_header(text) else {
+    let Some((lines_above, start, separator)) = find_header(text, wanted.request) else {
         return Ok(Batch::default());
     };
     let mut rows = Vec::new();
@@ -50,7 +55,7 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Batch> {
     records(&rows, wanted, numbers)
 }
 
-/// A list of objects, whose keys are the columns.
+/// Reads a list of objects, whose keys are the columns. `--column` may name a nested one, as `a.b`.
 pub fn from_json(objects: &[Value], wanted: Wanted) -> Result<Batch> {
     let mut keys: Vec<&str> = Vec::new();
     for (key, _) in objects.iter().flat_map(Loose::fields) {
@@ -58,6 +63,10 @@ pub fn from_json(objects: &[Value], wanted: Wanted) -> Result<Batch> {
             keys.push(key);
         }
     }
+    let mapped = wanted.request.columns.iter().map(|mapping| mapping.theirs.as_str());
+    let is_nested = |path: &&str| objects.iter().any(|object| nested(object, path).is_some());
+    let paths: Vec<&str> = mapped.filter(|path| !keys.contains(path)).filter(is_nested).collect();
+    keys.extend(BTreeSet::from_iter(paths));
     let cell = |value: &Value| match value {
         Value::String(text) => text.trim().to_owned(),
         other => other.to_string(),
@@ -65,7 +74,12 @@ pub fn from_json(objects: &[Value], wanted: Wanted) -> Result<Batch> {
     let row = |object: &Value| {
         keys.iter()
             .map(|key| {
-                object.get(key).filter(|value| !value.is_null()).map(cell).unwrap_or_default()
+                object
+                    .get(key)
+                    .or_else(|| nested(object, key))
+                    .filter(|value| !value.is_null())
+                    .map(cell)
+                    .unwrap_or_default()
             })
             .collect()
     };
@@ -76,6 +90,10 @@ pub fn from_json(objects: &[Value], wanted: Wanted) -> Result<Batch> {
     } else {
         records(&rows, wanted, Numbers::with_points())
     }
+}
+
+fn nested<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {
+    path.split('.').try_fold(object, |value, key| value.get(key))
 }
 
 /// Empties the lines of prose that follow a Markdown table. Later rows stay, so no run is dropped.
@@ -101,12 +119,12 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
 }
 
 /// The first line that names the most of our columns: the lines and bytes above it, and its separator.
-fn find_header(text: &str) -> Option<(usize, usize, u8)> {
+fn find_header(text: &str, request: &Request) -> Option<(usize, usize, u8)> {
     let (mut start, mut best) = (0, None);
     for (number, line) in text.split_inclusive('\n').take(LINES_ABOVE_HEADER + 1).enumerate() {
         for separator in SEPARATORS {
             let Some(Ok(cells)) = reader(line, separator).into_records().next() else { continue };
-            let fit = (header::names_known(&cells), cells.len() > 1);
+            let fit = (header::names_known(&cells, request), cells.len() > 1);
             if best.is_none_or(|(best, _)| fit > best) {
                 best = Some((fit, (number, start, separator)));
             }
@@ -131,26 +149,53 @@ fn records(rows: &[Row], wanted: Wanted, numbers: Numbers) -> Result<Batch> {
             && row.cells.len() < columns.width;
         !is_rule && !is_comment && row.cells != header.cells
     };
-    let parse = |row: &Row| {
+    let parse = |row: &Row| -> Result<Record> {
         let record = record(&row.cells, &columns, numbers).map_err(|error| error.line(row.line))?;
         Ok(Record { line: row.line, ..record })
     };
-    rows.iter().filter(is_run).map(parse).collect::<Result<_>>().map(Batch::of)
+    let (mut records, mut left_out) = (Vec::with_capacity(rows.len()), Vec::new());
+    for (index, row) in rows.iter().filter(is_run).enumerate() {
+        match row.line.zip(annotation(&row.cells, &columns, index == 0)) {
+            Some((line, what)) => left_out.push(format!("Line {line}, which holds {what}.")),
+            None => records.push(parse(row)?),
+        }
+    }
+    let is_by_score = matches!(columns.pass, Pass::FullScore(_));
+    let batch = Batch { left_out, ..Batch::of(Tool::Table, records) };
+    Ok(batch.remark(is_by_score, "A pass is a run with a score of 1."))
+}
+
+/// What a row holds if it has no arm, and is a spreadsheet's totals or its units below the header.
+fn annotation(row: &csv::StringRecord, columns: &Columns, is_first: bool) -> Option<&'static str> {
+    if !row.get(columns.arm?)?.is_empty() {
+        return None;
+    }
+    let label = plain_name(row.iter().find(|cell| !cell.is_empty())?);
+    if TOTALS.contains(&label.trim_end_matches([':', 's'])) {
+        return Some("totals");
+    }
+    let has_values = row.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit()));
+    (is_first && !has_values && row.get(columns.task)?.is_empty()).then_some("units")
 }
 
 fn record(row: &csv::StringRecord, columns: &Columns, numbers: Numbers) -> Result<Record> {
     // A stray separator shifts every later cell, so that numbers land under the wrong heading.
     if row.len() < columns.width || row.iter().skip(columns.width).any(|cell| !cell.is_empty()) {
-        return Err(Error::new(format!("this row has {}, and the header has {}", count(row.len(), "cell"), columns.width))
-            .help("keep only runs below the header, with a cell for each column, and put quotes around a cell that holds the separator"));
+        let (cells, width) = (count(row.len(), "cell"), columns.width);
+        return Err(Error::new(format!("this row has {cells}, and the header has {width}")).help(
+            "keep only runs below the header, with a cell for each column, and put quotes around \
+             a cell that holds the separator",
+        ));
     }
     let cell = |column: usize| cells::unquoted(row[column].trim_end_matches('\0'));
     let name = |column: usize, what: &str| match cell(column) {
         "" => Err(Error::new(format!("this row has no {what}"))
             .help("fill it in on every row, or remove the row if it is not a run")),
+        name if name.is_ascii() => Ok(name.to_owned()),
         name => Ok(name.nfc().collect::<String>()),
     };
-    let (task, arm) = (name(columns.task, "task")?, name(columns.arm, "arm")?);
+    let task = name(columns.task, "task")?;
+    let arm = columns.arm.map(|column| name(column, "arm")).transpose()?.unwrap_or_default();
     let model = columns.model.and_then(|column| name(column, "model").ok());
     let trial = match columns.trial.map(|column| name(column, "trial")).transpose()? {
         None => 1,
@@ -164,7 +209,10 @@ fn record(row: &csv::StringRecord, columns: &Columns, numbers: Numbers) -> Resul
     let grade = match columns.status.map(|column| cell(column).to_lowercase()).as_deref() {
         Some("void") => Grade::Void,
         Some("ungraded") => Grade::Ungraded,
-        _ => Grade::of(cells::passed(cell(columns.pass), numbers)?),
+        _ => Grade::of(match columns.pass {
+            Pass::Stated(column) => cells::passed(cell(column), numbers)?,
+            Pass::FullScore(column) => cells::has_full_score(cell(column), numbers)?,
+        }),
     };
     let mut record = Record::new(model.as_deref(), &task, Some(trial), &arm, grade);
     for metric in &columns.metrics {

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use crate::analysis::results::json::{self, Loose};
+use super::Tool;
+use crate::analysis::results::json;
 use crate::analysis::results::record::{Batch, Grade, Record};
+use crate::base::json::Loose;
 use crate::error::Result;
 use crate::format::trial::metric;
 
@@ -20,7 +22,7 @@ const METRICS: [(&str, &str); 8] = [
 ];
 
 pub fn read(runs: &[Value]) -> Result<Batch> {
-    runs.iter().map(run).collect::<Result<_>>().map(Batch::of)
+    Ok(Batch::of(Tool::SkillReceipts, runs.iter().map(run).collect::<Result<_>>()?))
 }
 
 fn run(run: &Value) -> Result<Record> {
