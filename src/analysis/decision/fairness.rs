@@ -13,7 +13,7 @@ use crate::format::trial::{Role, metric};
 /// A provider's refusal shows that it had not, if the model wrote nothing. An exit code or a kill does not.
 pub fn is_void_after_work(run: &Run) -> bool {
     let Outcome::Void { cause, .. } = run.outcome else { return false };
-    matches!(cause, Outage::Infrastructure | Outage::Interrupted)
+    matches!(cause, Outage::Infrastructure | Outage::Setup | Outage::Interrupted)
         || run.tokens.is_some_and(|tokens| tokens.output > 0)
 }
 

@@ -127,7 +127,15 @@ pub fn of(lock: &Lock, pilots: &[Run]) -> Result<Plan> {
 
 /// What `register` should say of a study that is underpowered, could never admit or may run out of money.
 pub fn warnings(lock: &Lock, pilots: &[Run]) -> Vec<String> {
-    of(lock, pilots).map_or_else(|error| vec![error.to_string()], |plan| plan.warnings)
+    let (evidence, stated) = (Evidence::pilot(pilots), Assumptions::default());
+    let mut design = Design::of_lock(lock);
+    design.has_copies |= evidence.shows_copies();
+    // Not from a whole plan, whose other figures take many more draws.
+    let warnings = Forecast::all(&design, &stated, &evidence).map(|forecasts| {
+        let cost_per_run = cost_per_run(&design, &stated, &evidence, &mut Vec::new());
+        warnings::of(&design, &Planner { forecasts: &forecasts, cost_per_run }, &evidence)
+    });
+    warnings.unwrap_or_else(|error| vec![error.to_string()])
 }
 
 /// With a budget, plans the best design of these tasks that the money can finish.
@@ -153,9 +161,8 @@ pub fn plan(
     }
     let mut said = std::collections::HashSet::new();
     assumptions.retain(|sentence| said.insert(sentence.clone()));
-    let mut plan = Plan { budget_usd, assumptions, ..planner.plan(&design) };
-    plan.warnings = warnings::of(&design, &forecasts, evidence, &plan);
-    Ok(plan)
+    let warnings = warnings::of(&design, &planner, evidence);
+    Ok(Plan { budget_usd, assumptions, warnings, ..planner.plan(&design) })
 }
 
 /// The cost of a run: the mean over the models, which all make as many runs.

@@ -50,11 +50,8 @@ impl Planner<'_> {
                 expected_if_useless: rounded(cost * runs.expected_if_useless as f64),
             }),
             runs,
-            trials_for_80: self.enough(design, MOST_TRIALS as usize, |trials| {
-                design.sized(design.tasks, trials as u32)
-            }),
-            tasks_for_80: self
-                .enough(design, MOST_TASKS, |tasks| design.sized(tasks, design.trials)),
+            trials_for_80: self.fewest_trials(design),
+            tasks_for_80: self.fewest_tasks(design),
             budget_usd: None,
             assumptions: Vec::new(),
             warnings: Vec::new(),
@@ -65,8 +62,23 @@ impl Planner<'_> {
         self.forecasts.iter().map(|forecast| (forecast, effect(forecast))).collect()
     }
 
-    fn power(&self, design: &Design) -> Option<f64> {
+    pub fn power(&self, design: &Design) -> Option<f64> {
         power(design, &self.cases(|forecast| forecast.effect))
+    }
+
+    /// What the study costs if it never stops early.
+    pub fn worst_cost(&self, design: &Design) -> Option<f64> {
+        self.cost_per_run.map(|cost| rounded(cost * design.runs() as f64))
+    }
+
+    pub fn fewest_trials(&self, design: &Design) -> Option<Size> {
+        self.enough(design, MOST_TRIALS as usize, |trials| {
+            design.sized(design.tasks, trials as u32)
+        })
+    }
+
+    pub fn fewest_tasks(&self, design: &Design) -> Option<Size> {
+        self.enough(design, MOST_TASKS, |tasks| design.sized(tasks, design.trials))
     }
 
     /// The smallest of the designs `sized` from 1 to `most` that has the wanted power.
@@ -87,7 +99,7 @@ impl Planner<'_> {
             trials: design.trials,
             power: rounded(self.power(design)?),
             runs: design.runs(),
-            cost_usd: self.cost_per_run.map(|cost| rounded(cost * design.runs() as f64)),
+            cost_usd: self.worst_cost(design),
         })
     }
 
@@ -138,6 +150,11 @@ fn power(design: &Design, cases: &[Case]) -> Option<f64> {
         Version::V1 => rule1::power(design, cases),
         Version::V2 => rule2::draw(design, cases).map(|drawn| drawn.power),
     }
+}
+
+/// The chance that one primary metric is met on one model, with its assumed effect.
+pub fn assumed_power(design: &Design, forecast: &Forecast) -> Option<f64> {
+    power(design, &[(forecast, forecast.effect)])
 }
 
 fn expected_runs(design: &Design, cases: &[Case]) -> usize {

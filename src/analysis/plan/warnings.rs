@@ -1,7 +1,8 @@
 //! What is wrong with a design, with the way to fix it.
 
 use super::forecast::Forecast;
-use super::{Design, Evidence, MOST_TRIALS, Plan, WANTED_POWER};
+use super::planner::{self, Planner};
+use super::{Design, Evidence, MOST_TRIALS, WANTED_POWER};
 use crate::analysis::decision::Scale;
 use crate::analysis::stats::{FEWEST_UNITS, MeanTest};
 use crate::analysis::verdict::figures::{self, dollars, percent};
@@ -12,17 +13,15 @@ use crate::format::trial::metric;
 /// The fewest tasks that can speak for tasks like them.
 const TASKS_TO_GENERALISE: usize = 20;
 
-pub fn of(
-    design: &Design,
-    forecasts: &[Forecast],
-    evidence: &Evidence,
-    plan: &Plan,
-) -> Vec<String> {
-    let mut warnings: Vec<String> =
-        forecasts.iter().filter_map(|forecast| hopeless(design, forecast, evidence)).collect();
+pub fn of(design: &Design, planner: &Planner, evidence: &Evidence) -> Vec<String> {
+    let mut warnings: Vec<String> = planner
+        .forecasts
+        .iter()
+        .filter_map(|forecast| hopeless(design, forecast, evidence))
+        .collect();
     warnings.dedup();
     if warnings.is_empty() {
-        warnings.extend(underpowered(plan));
+        warnings.extend(underpowered(design, planner));
     }
     if design.has_copies && design.trials > 1 {
         warnings.push("this agent does the same in every trial, so repeats add nothing and each task counts once: write `trials: 1` and add tasks, or let it sample".into());
@@ -35,14 +34,14 @@ pub fn of(
     }
     if let Some((budget, cost)) = design
         .budget_usd
-        .zip(plan.cost_usd.as_ref())
+        .zip(planner.worst_cost(design))
         // The probes cost something too.
-        .filter(|(budget, cost)| cost.worst_case >= *budget)
+        .filter(|(budget, cost)| cost >= budget)
     {
         warnings.push(format!(
             "this study could run out of budget: its {} may cost {}, and `budget_usd` is {}. `sugarpill plan {} --budget {budget}` finds a design that fits",
-            count(plan.runs.worst_case, "run"),
-            dollars(Some(cost.worst_case)),
+            count(design.runs(), "run"),
+            dollars(Some(cost)),
             dollars(Some(budget)),
             design.study.as_deref().unwrap_or_default(),
         ));
@@ -104,28 +103,33 @@ fn could_be_significant(design: &Design, units: usize, is_binary: bool) -> bool 
     interval.is_some_and(|[low, _]| low > 0.0)
 }
 
-fn underpowered(plan: &Plan) -> Option<String> {
-    let Some(power) = plan.power else {
-        let unknown = plan.primaries.iter().find(|outlook| outlook.power.is_none())?;
+fn underpowered(design: &Design, planner: &Planner) -> Option<String> {
+    let power = planner.power(design);
+    if power.is_some_and(|power| power >= WANTED_POWER) {
+        return None;
+    }
+    let alone = |forecast| (planner::assumed_power(design, forecast).unwrap_or(-1.0), forecast);
+    let (_, weakest) = planner.forecasts.iter().map(alone).min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let name = &weakest.primary.metric;
+    let Some(power) = power else {
         return Some(format!(
-            "the power is unknown, because nothing tells how much `{}` varies: run `sugarpill pilot`, or give `sugarpill plan` an `--sd`",
-            unknown.metric
+            "the power is unknown, because nothing tells how much `{name}` varies: run `sugarpill pilot`, \
+             or give `sugarpill plan` an `--sd`"
         ));
     };
-    let weakest = plan
-        .primaries
-        .iter()
-        .min_by(|a, b| a.power.unwrap_or(0.0).total_cmp(&b.power.unwrap_or(0.0)))?;
-    let remedy = match (&plan.trials_for_80, &plan.tasks_for_80) {
-        (Some(size), _) => format!("{} would reach 80%", count(size.trials as usize, "trial")),
-        (None, Some(size)) => format!(
-            "No number of trials up to {MOST_TRIALS} reaches 80%, but {} would",
-            count(size.tasks, "task")
-        ),
-        (None, None) => "No study of a practical size reaches 80% for that effect".to_owned(),
+    let by_trials = planner
+        .fewest_trials(design)
+        .map(|size| format!("{} would reach 80%", count(size.trials as usize, "trial")));
+    let by_tasks = || {
+        let tasks = count(planner.fewest_tasks(design)?.tasks, "task");
+        Some(format!("No number of trials up to {MOST_TRIALS} reaches 80%, but {tasks} would"))
     };
-    (power < WANTED_POWER).then(|| {
-        let effect = figures::size(weakest.scale, weakest.assumed_effect);
-        format!("this study is underpowered: a skill that changes `{}` by {effect} would be admitted {} of the time. {remedy}", weakest.metric, percent(power))
-    })
+    let remedy = by_trials
+        .or_else(by_tasks)
+        .unwrap_or("No study of a practical size reaches 80% for that effect".into());
+    Some(format!(
+        "this study is underpowered: a skill that changes `{name}` by {} would be admitted {} of the time. {remedy}",
+        figures::size(Scale::of(&weakest.primary), weakest.effect),
+        percent(power)
+    ))
 }

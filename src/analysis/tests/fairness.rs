@@ -34,7 +34,7 @@ fn objections(verdict: &Verdict) -> Vec<Reason> {
 
 #[test]
 fn passes_that_came_at_a_second_try_count_as_failures() {
-    for cause in [Outage::Infrastructure, Outage::Interrupted] {
+    for cause in [Outage::Infrastructure, Outage::Setup, Outage::Interrupted] {
         let verdict = lucky(2).voiding(cause, odd_of_on).verdict();
         assert_eq!(verdict.codes(), ["uneven_voids"]);
         assert_eq!(verdict.arms[3].voids, Voids { attempts: 12, retried: 12, charged: 12 });

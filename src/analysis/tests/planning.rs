@@ -85,3 +85,25 @@ fn earlier_logs_give_the_spread_of_the_paired_differences() {
         planned.assumptions[1].ends_with("standard deviation of 2.07 (from the logs of study).")
     );
 }
+
+#[test]
+fn rule_2s_draws_agree_with_the_calibration_and_a_ceiling_leaves_no_power() {
+    let study = Study::of_version(2, 12, 8, FEWER_LINES);
+    let stated = Assumptions {
+        effects: vec!["25%".parse().unwrap()],
+        pass_rate: Some(1.0),
+        ..Assumptions::default()
+    };
+    let planned =
+        plan::plan(Design::of_lock(&study.lock), &stated, &Evidence::default(), None).unwrap();
+    // The scenario `lines: -25%` is admitted 90% of the time in 148 runs, and a useless skill takes 80.
+    assert!((0.87..0.95).contains(&planned.power.unwrap()), "{planned:?}");
+    assert!(
+        planned.runs.expected.abs_diff(148) < 12
+            && planned.runs.expected_if_useless.abs_diff(80) < 8
+    );
+
+    let easy = pilot(Study::of_version(2, 12, 2, MORE_PASSES).passing(|at| at.task > 0));
+    let planned = plan::of(&easy.lock, &easy.runs).unwrap();
+    assert_eq!((planned.power, planned.primaries[0].at_ceiling), (Some(0.0), true));
+}

@@ -161,7 +161,10 @@ impl<'a> DescribedTest<'a> {
                 self.mean(self.numbers.control_mean)
             ),
             Reason::PlaceboExplains => format!(
-                "a placebo explains most of the gain: the skill beat no skill by {}, but {change}, which is less than half of that.",
+                "a placebo explains most of the gain: the skill {} by {}, but {change}, which is less \
+                 than half of that.",
+                // Stored receipts of version 1 hold the first wording.
+                if self.assembly.version == Version::V1 { "beat no skill" } else { "did better than `off`, which has no skill," },
                 self.gain_over_off()
             ),
             Reason::BelowMinimum if self.reaches_minimum() => format!(

@@ -95,7 +95,10 @@ fn a_comparison_arm_that_does_as_well_decides_nothing() {
         super::registered(FOLLOWS_THE_SKILL, "compare: {hint: {instruction: End with OKAPI.}}");
     collection.sugarpill(["run", STUDY]).success();
 
-    collection.sugarpill(["verdict", STUDY]).code(0).stdout(predicates::str::contains("hint"));
+    collection
+        .sugarpill(["verdict", STUDY, "--all"])
+        .code(0)
+        .stdout(predicates::str::contains("hint"));
 }
 
 #[test]

@@ -10,6 +10,7 @@ use crate::analysis::verdict::record::{
     Bound, Comparison, Purpose, SingleTrials, TaskResult, Verdict,
 };
 use crate::base::text::count;
+use crate::format::study::Version;
 use crate::format::study::rule::Unit;
 use crate::format::trial::{Role, metric};
 
@@ -51,7 +52,9 @@ pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Remarks {
     let unsteady =
         verdict.single_trials.iter().filter(|trials| trials.another_winner + trials.tied > 0);
     remarks.note(unsteady.map(|trials| about(&trials.model, several, &other_winners(trials))));
-    remarks.note(cheapest(verdict));
+    // Stored receipts of version 1 name the cheapest model even for a rejected skill.
+    let is_worth_using = verdict.decision == Decision::Admit || assembly.version == Version::V1;
+    remarks.note(cheapest(verdict).filter(|_| is_worth_using));
     remarks
 }
 
