@@ -114,7 +114,16 @@ impl Context<'_> {
                         ..change.clone()
                     },
                 );
+                let unfair = receipt.verdict.iter().flat_map(|verdict| &verdict.objections);
+                let unfair = unfair.map(|found| {
+                    because(format!(
+                        "its arms were not treated alike (`{}`). {}",
+                        found.reason, found.explanation
+                    ))
+                    .help("register the claim again under another name, with `version: 2`")
+                });
                 let all = stale
+                    .chain(unfair)
                     .chain(check.unmet.iter().cloned())
                     .chain(untested_references(skill, lock)?);
                 return Ok(all.collect());

@@ -8,7 +8,7 @@ use predicates::str::contains;
 use serde_json::{Value, json};
 
 use super::{CLAIM, STUDY, registered, with_status};
-use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL};
+use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL, SKILL};
 
 /// The skill passes every task, `off` five of the eight, and a placebo none. No two replies are alike.
 const OFF_IS_CLOSE: &str = "if grep -qs OKAPI AGENTS.md || { [ ! -s AGENTS.md ] && [ $(cat question.txt) -le 5 ]; }; \
@@ -156,4 +156,23 @@ fn a_slurm_worker_killed_mid_batch_leaves_logs_that_decide_alike_on_one_machine(
         (verdict, collection.runs(STUDY))
     );
     alone.sugarpill(["verify"]).success();
+}
+
+#[test]
+fn placebos_that_never_load_admit_nothing_in_either_version() {
+    let agent = format!(
+        "{FOLLOWS_THE_SKILL}; if grep -qs OKAPI answer.txt; then echo '{{\"activated\": true}}'; \
+         else echo '{{\"activated\": false}}'; fi"
+    );
+    let new = registered(&agent, "version: 2\nplacebos: [matched]");
+    new.sugarpill(["run", STUDY]).success();
+    new.sugarpill(["verdict", STUDY]).code(1).stdout(contains("reject (placebo_not_loaded)"));
+
+    let old = Collection::with_study(STUDY, &agent);
+    let base = old.git(["rev-parse", "HEAD"]);
+    old.finish(STUDY);
+    old.write("skills/sign-off/SKILL.md", SKILL);
+    old.commit("Add the skill");
+    old.sugarpill(["verdict", STUDY]).code(0).stdout(contains("The gate refuses this admission"));
+    old.sugarpill(["gate", "--base", &base]).code(1).stdout(contains("placebo_not_loaded"));
 }
