@@ -56,15 +56,14 @@ jobs:
           # A waiver is a comment that names this very commit, by someone who may push.
           comments=$(gh api --paginate "$api/issues/$NUMBER/comments" \
             --jq '.[] | "\(.user.login) \(.body | split("\n")[0] // "" | rtrimstr("\r"))"')
-          waivers=() reasons=
+          waivers=()
           while read -r user prefix command commit skill reason; do
             if [ "$prefix $command $commit" = "/sugarpill waive $COMMIT" ] && [ -n "$reason" ] &&
               [[ $(gh api "$api/collaborators/$user/permission" --jq .permission) =~ ^(admin|write)$ ]]; then
-              waivers+=("--waive=$skill")
-              reasons+="${reasons:+; }$reason ($user)"
+              waivers+=("--waive=$skill" "--reason=$reason ($user)")
             fi
           done <<<"$comments"
-          sugarpill gate --base "$BASE" "${waivers[@]}" ${reasons:+"--reason=$reasons"} || {
+          sugarpill gate --base "$BASE" "${waivers[@]}" || {
             status=$?
             cat >>"$GITHUB_STEP_SUMMARY" <<END
 

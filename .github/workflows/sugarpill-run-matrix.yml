@@ -10,8 +10,8 @@ on:
         required: true
         type: string
       shards:
-        description: How many machines, up to 256
-        default: "8"
+        description: How many machines, up to 256. More than a look has blocks will sit idle
+        default: "6"
         type: string
       budget:
         description: A new cap on spending, in US dollars
@@ -20,7 +20,7 @@ on:
         description: Go on although the agent's version or the model that answers has changed
         type: boolean
       look:
-        description: Leave this at 1; the workflow counts it up to 20
+        description: Leave this at 1; the workflow counts it up to 25
         default: "1"
         type: string
 
@@ -81,7 +81,7 @@ jobs:
     needs: [run, publish]
     if: >-
       !cancelled() && needs.run.result == 'success' && needs.publish.result == 'success'
-      && needs.publish.outputs.verdict == '3' && fromJSON(inputs.look) < 20
+      && needs.publish.outputs.verdict == '3' && fromJSON(inputs.look) < 25
     runs-on: ubuntu-latest
     permissions:
       actions: write

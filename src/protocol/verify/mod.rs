@@ -7,6 +7,7 @@ mod recount;
 mod registration;
 mod regrade;
 mod run_files;
+mod signatures;
 mod staleness;
 mod study;
 mod thorough;
@@ -14,6 +15,7 @@ mod thorough;
 pub use finding::{Finding, Promise};
 pub use receipt::{Receipt, Standing, StudyStatus};
 pub use recount::{registered_skill, tested_skill};
+pub use signatures::runners_at;
 pub use staleness::{Edited, TaskDigests, changed_tasks, edit_since, task_digests};
 
 use std::collections::BTreeSet;
@@ -23,8 +25,10 @@ use serde::Serialize;
 
 use crate::base::files;
 use crate::base::git::Repo;
+use crate::base::signature::PublicKey;
 use crate::error::{Exit, Result};
 use crate::format::collection::{Collection, LOGS};
+use crate::format::policy::Policy;
 use crate::format::study::{Lock, StudyName};
 use crate::provenance::history::{self, History, Objects};
 
@@ -88,11 +92,20 @@ pub struct Verifier<'a> {
     history: &'a History,
     options: &'a Options,
     working_tree: staleness::WorkingTreeCache,
+    /// Those of the policy in the working tree.
+    runners: Vec<PublicKey>,
 }
 
 impl<'a> Verifier<'a> {
     pub fn new(collection: &'a Collection, history: &'a History, options: &'a Options) -> Self {
-        Self { collection, history, options, working_tree: staleness::WorkingTreeCache::default() }
+        let runners = Policy::read(collection).map(|policy| policy.runners).unwrap_or_default();
+        Self {
+            collection,
+            history,
+            options,
+            working_tree: staleness::WorkingTreeCache::default(),
+            runners,
+        }
     }
 
     /// The studies with a lock, logs or a withdrawal, and those whose runs were deleted.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::study::Check;
-use super::{Finding, Promise};
+use super::{Finding, Promise, runners_at};
 use crate::base::files::Digest;
 use crate::base::text::count;
 use crate::error::{Error, Result};
@@ -26,11 +26,13 @@ impl Check<'_> {
         self.receipt.commits.registered = registrations.first().copied();
 
         let mut disorders: BTreeMap<Disorder, (Commit, usize)> = BTreeMap::new();
+        let squashed = self.signed_squashes(&registrations)?;
         for versions in self.committed.runs.values() {
             let firsts = self.firsts(versions.iter().map(|version| (version.commit, ())).collect());
             // One line of history is proof enough, so merging the original branch repairs a squash.
             if !firsts.iter().any(|(run, ())| {
-                registrations.iter().any(|lock| history.graph.is_before(*lock, *run))
+                squashed.contains(run)
+                    || registrations.iter().any(|lock| history.graph.is_before(*lock, *run))
             }) {
                 let commit = firsts[0].0;
                 disorders.entry(self.disorder(commit, &registrations)).or_insert((commit, 0)).1 +=
@@ -67,6 +69,19 @@ impl Check<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The registrations that may also bring runs, because listed runners signed them all. A runner
+    /// signs only once the lock is committed. The policy of that commit counts as well as today's, so
+    /// that replacing a key voids no receipt.
+    fn signed_squashes(&mut self, registrations: &[Commit]) -> Result<Vec<Commit>> {
+        let mut proved = Vec::new();
+        for commit in registrations.iter().filter(|_| !self.receipt.signatures.signers.is_empty()) {
+            let mut runners = runners_at(self.history, &mut self.objects, *commit)?;
+            runners.extend_from_slice(&self.verifier.runners);
+            proved.extend(self.receipt.signatures.are_all_by(&runners).then_some(*commit));
+        }
+        Ok(proved)
     }
 
     /// The versions that no other one precedes. There are several only where branches met.
@@ -106,7 +121,7 @@ impl Check<'_> {
                     "the lock and {runs} came in the same commit, {commit}, which hides their order, as a squash merge does"
                 ),
                 format!(
-                    "if the original branch is still there, bring its history back with `git merge -s ours BRANCH`; or {start_over}. Where pull requests are squashed, merge each registration before its runs"
+                    "if the original branch is still there, bring its history back with `git merge -s ours BRANCH`; or {start_over}. Where pull requests are squashed, merge each registration before its runs, or have a listed runner sign them"
                 ),
             ),
             Disorder::RunsFirst => (

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::signatures::Signatures;
 use super::{Edited, Finding};
 use crate::analysis::decision::Decision;
 use crate::analysis::verdict::Verdict;
@@ -66,6 +67,7 @@ pub struct Receipt {
     pub is_in_collection: bool,
     pub withdrawal: Option<Withdrawal>,
     pub runs: Conduct,
+    pub signatures: Signatures,
     /// Broken promises. They make a study invalid once it has runs, unless it is withdrawn.
     pub faults: Vec<Finding>,
     /// What has changed since the registration.
@@ -133,6 +135,7 @@ impl Receipt {
             is_in_collection: false,
             withdrawal: None,
             runs: Conduct::default(),
+            signatures: Signatures::default(),
             faults: Vec::new(),
             stale: Vec::new(),
             warnings: Vec::new(),

@@ -1,6 +1,7 @@
 //! The checks of one study, in order.
 
 use super::receipt::Conduct;
+use super::signatures::Signatures;
 use super::{Finding, Promise, Receipt, Verifier};
 use crate::analysis::decision::Decision;
 use crate::analysis::verdict;
@@ -40,6 +41,7 @@ pub fn check(verifier: &Verifier, repo: &Repo, study: &StudyName) -> Result<Rece
             let (logs, faults) = Logs::read_with_faults(collection, &lock)
                 .unwrap_or_else(|error| (Logs::default(), vec![error]));
             receipt.runs = Conduct::of(&logs.runs);
+            receipt.signatures = Signatures::of(&logs, &verifier.runners);
             let (lock_ref, logs, committed, receipt_ref) = (&lock, &logs, &committed, &mut receipt);
             Check {
                 verifier,

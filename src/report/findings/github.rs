@@ -29,7 +29,19 @@ pub fn summary(gate: &Gate) -> String {
         lines.extend(block.iter().map(|line| code(line)));
     }
     lines.extend(gate.studies.iter().flat_map(study));
-    lines.join("\n").replace("\n\n\n", "\n\n") + "\n"
+    within_limit(lines.join("\n").replace("\n\n\n", "\n\n") + "\n")
+}
+
+/// Cuts a summary at the end of a line, since GitHub drops one that passes 1 MiB.
+fn within_limit(mut summary: String) -> String {
+    // This leaves room for what the workflow adds.
+    const MAX_BYTES: usize = 1_000_000;
+    if summary.len() > MAX_BYTES {
+        let last_line = summary.as_bytes()[..MAX_BYTES].iter().rposition(|byte| *byte == b'\n');
+        summary.truncate(last_line.unwrap_or(0));
+        summary += "\n\nThe rest is too long for a summary, and is in the job's log.\n";
+    }
+    summary
 }
 
 fn study(check: &StudyCheck) -> Vec<String> {
@@ -38,7 +50,7 @@ fn study(check: &StudyCheck) -> Vec<String> {
         "\n### Study {}: {}, {}\n",
         plain(receipt.study.as_str()),
         receipt.standing,
-        verify::outcome(receipt)
+        plain(&verify::outcome(receipt))
     )];
     if let Some(lock) = &receipt.lock {
         lines.push(format!("- **Claim:** {}", plain(&lock.terms.claim)));
@@ -191,5 +203,15 @@ mod tests {
                 prop_assert!(matches!(event, Event::Text(_) | Event::Code(_) | Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph)), "{event:?}");
             }
         }
+    }
+
+    #[test]
+    fn a_summary_stays_below_one_mebibyte_and_keeps_its_start() {
+        let cut = within_limit("## The gate fails\n".to_owned() + &"- é\n".repeat(300_000));
+        assert!(cut.len() < 1 << 20 && cut.starts_with("## The gate fails\n"));
+        assert!(
+            cut.ends_with("- é\n\nThe rest is too long for a summary, and is in the job's log.\n")
+        );
+        assert_eq!(within_limit("short\n".into()), "short\n");
     }
 }

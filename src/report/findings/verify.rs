@@ -96,6 +96,7 @@ pub fn outcome(receipt: &Receipt) -> String {
             .filter(|(number, _)| *number > 0)
             .map(|(number, what)| format!("{number} {what}")),
     );
+    parts.extend(Some(receipt.signatures.summary.clone()).filter(|who| !who.is_empty()));
     parts.join(", ")
 }
 

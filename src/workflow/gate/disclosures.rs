@@ -33,7 +33,8 @@ pub fn list(
         }
         Some(_) => {}
     }
-    if runs.logged > 0 && merged.all_runs.is_none() {
+    let by_runners = receipt.signatures.are_all_by(&context.policy.runners);
+    if runs.logged > 0 && merged.all_runs.is_none() && !by_runners {
         list.push(match merged.lock {
             Some(_) => "own runs: they come with this change, on a registration that was merged first".to_owned(),
             None => "own runs: they come with their registration, so the study could have been tried in private first".to_owned(),

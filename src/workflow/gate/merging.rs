@@ -148,7 +148,7 @@ impl Context<'_> {
             );
             let help = "open a pull request with the registration alone, and run the study once that is merged";
             check.blocking.push(Promise::Policy.finding(fault).at(study.lock_file()).help(help));
-        } else if runs > 0 {
+        } else if runs > 0 && !check.receipt.signatures.are_all_by(&self.policy.runners) {
             let warning = Promise::Order
                 .finding(format!("{together}, so a squash merge would hide their order"));
             check.receipt.warnings.push(warning.help("merge it with a merge commit or a rebase"));

@@ -12,6 +12,7 @@ mod published;
 mod receipts;
 mod recount;
 mod ruling;
+mod runners;
 mod studies;
 
 pub use changes::ChangeKind;

@@ -1,7 +1,7 @@
 //! Does a study meet the base's policy?
 
 use super::merging::Merged;
-use super::{Context, base};
+use super::{Context, base, runners};
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::collection::PREREGISTRATIONS;
@@ -165,8 +165,8 @@ impl Context<'_> {
     }
 }
 
-fn refused_origin(policy: &Policy, _receipt: &Receipt, lock: &Lock) -> Vec<Refusal> {
-    policy.refused_version(lock).into_iter().collect()
+fn refused_origin(policy: &Policy, receipt: &Receipt, lock: &Lock) -> Vec<Refusal> {
+    policy.refused_version(lock).into_iter().chain(runners::refusal(policy, receipt)).collect()
 }
 
 pub(super) fn finding(refusal: &Refusal, lock: &Lock) -> Finding {

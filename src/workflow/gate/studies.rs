@@ -137,10 +137,12 @@ impl Context<'_> {
 
     fn study(
         &self,
-        receipt: Receipt,
+        mut receipt: Receipt,
         is_touched: bool,
         objects: &mut Objects,
     ) -> Result<StudyCheck> {
+        // `verify` named them by the change's own policy.
+        receipt.signatures.name_signers(&self.policy.runners);
         let mut check = StudyCheck {
             attempt: receipt.lock.as_ref().map_or(1, |lock| lock.attempt),
             earlier_attempts: receipt

@@ -10,6 +10,7 @@ mod honest;
 mod modes;
 mod policy;
 mod regrade;
+mod signing;
 mod storage;
 mod tampering;
 mod withdraw;
