@@ -2,6 +2,7 @@
 
 pub mod collection;
 pub mod log;
+pub mod part;
 pub mod patch;
 pub mod policy;
 pub mod pricing;

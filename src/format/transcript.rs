@@ -2,34 +2,60 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::json::Loose;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
-use crate::format::pricing::Tokens;
+use crate::format::pricing::{Tokens, is_zero};
+
+/// The tools by which agents load a skill.
+pub const SKILL_TOOLS: [&str; 3] = ["Skill", "activate_skill", "skill"];
 
 /// One step of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
     /// Text from the model.
-    Message {
-        text: String,
-    },
-    ToolCall {
-        tool: String,
-        input: serde_json::Value,
-    },
+    Message { text: String },
+    /// What we told the agent when it stopped to ask.
+    Reply { text: String },
+    /// It is directly followed by its result, unless the run was cut off.
+    ToolCall { tool: String, input: serde_json::Value },
     ToolResult {
         text: String,
         failed: bool,
+        /// For a shell command, where the program tells it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        exit_code: Option<i32>,
     },
     /// A line of the program's own stream that is none of the above, such as its usage or a retry.
-    Raw {
-        line: serde_json::Value,
-    },
+    Raw { line: serde_json::Value },
     /// The program's standard error, or output that was not part of its stream.
-    Log {
-        text: String,
-    },
+    Log { text: String },
+}
+
+/// What a tool call acts on.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Subject<'a> {
+    Command(&'a str),
+    Paths(Vec<&'a str>),
+    None,
+}
+
+/// Finds a call's command or paths in its input, under the keys that each program uses.
+pub fn subject(input: &serde_json::Value) -> Subject<'_> {
+    if let Some(command) = input["command"].as_str() {
+        return Subject::Command(command);
+    }
+    let keys = ["file_path", "filePath", "path", "dir_path"];
+    let named = keys.into_iter().filter_map(|key| input[key].as_str());
+    let changed = input["changes"].items().iter().filter_map(|change| change["path"].as_str());
+    let changed_by_path = input["changes"].fields().map(|(path, _)| path);
+    let patched = input
+        .text("/patchText")
+        .lines()
+        .filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1.trim()));
+    let paths: Vec<&str> = named.chain(changed).chain(changed_by_path).chain(patched).collect();
+    if paths.is_empty() { Subject::None } else { Subject::Paths(paths) }
 }
 
 keywords! {
@@ -40,6 +66,8 @@ keywords! {
         UnknownModel = "unknown_model",
         /// The agent's program could not start, or was not given the arm as registered.
         Setup = "setup",
+        /// The disk that holds the workspaces filled up.
+        DiskFull = "disk_full",
         RateLimit = "rate_limit",
         Overload = "overload",
         Network = "network",
@@ -97,6 +125,9 @@ pub struct Summary {
     /// The agent's last message.
     pub reply: String,
     pub tokens: Option<Tokens>,
+    /// The tokens of each request, where the program tells them. A long one may cost more.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<Tokens>,
     /// For an agent that reports only one of its two token counts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lone_count: Option<LoneCount>,
@@ -109,7 +140,29 @@ pub struct Summary {
     /// The model that really answered.
     pub served_model: Option<String>,
     pub permission_denials: u64,
+    /// How often it was answered when it stopped to ask.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub replies: u64,
     pub duration_s: f64,
+}
+
+impl Summary {
+    /// Adds what an earlier part of the run took. A total that either part lacks is unknown.
+    pub fn add_effort(&mut self, earlier: Self) {
+        use LoneCount::{InputTokens, OutputTokens};
+        self.tokens = self.tokens.zip(earlier.tokens).and_then(|(a, b)| Tokens::total([a, b]));
+        self.requests.splice(0..0, earlier.requests);
+        self.lone_count = match self.lone_count.zip(earlier.lone_count) {
+            Some((InputTokens(a), InputTokens(b))) => Some(InputTokens(a.saturating_add(b))),
+            Some((OutputTokens(a), OutputTokens(b))) => Some(OutputTokens(a.saturating_add(b))),
+            _ => None,
+        };
+        self.reported_cost_usd =
+            self.reported_cost_usd.zip(earlier.reported_cost_usd).map(|(a, b)| a + b);
+        self.turns = self.turns.zip(earlier.turns).map(|(a, b)| a.saturating_add(b));
+        self.replies += earlier.replies;
+        self.duration_s += earlier.duration_s;
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,12 +189,26 @@ enum Frame {
     End(Summary),
 }
 
+impl Event {
+    /// Its free text, if it has any.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Message { text }
+            | Self::Reply { text }
+            | Self::ToolResult { text, .. }
+            | Self::Log { text } => Some(text),
+            Self::ToolCall { .. } | Self::Raw { .. } => None,
+        }
+    }
+}
+
 impl Transcript {
     /// Passes every piece of free text through `text`, and every piece of JSON through `json`.
     pub fn rewrite(&mut self, text: impl Fn(&mut String), json: impl Fn(&mut serde_json::Value)) {
         for event in &mut self.events {
             match event {
                 Event::Message { text: said }
+                | Event::Reply { text: said }
                 | Event::ToolResult { text: said, .. }
                 | Event::Log { text: said } => text(said),
                 Event::ToolCall { tool, input } => {

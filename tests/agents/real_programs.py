@@ -8,15 +8,18 @@ import os
 import re
 import socket
 import subprocess
+import threading
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import mock_model_api
 import pytest
 from mock_model_api import Call, Fail, MockModelApi, Say
 
 KEY = "made-up-key-0123456789"
 TASK = "Put your reply in answer.txt."
+SUBTASK = "Look around for me."
 STRAY = "STRAY-GUIDANCE"
 ARMS = ("off", "matched", "shuffled", "on")
 HELD = {"off": [], "matched": ["matched"], "shuffled": ["shuffled"], "on": ["on"]}
@@ -29,6 +32,22 @@ description: Use when writing an answer file.
 Every answer ends with the house signature OKAPI, written in capitals on its own line.
 Readers rely on that signature to tell finished answers from drafts, so never leave it out.
 """
+SERVER = """import json, os, sys
+tool = {"name": "lookup", "description": os.environ["DOCS_NOTE"], "inputSchema": {"type": "object", "properties": {}}}
+for message in map(json.loads, sys.stdin):
+    version = message.get("params", {}).get("protocolVersion")
+    hello = {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": {"name": "d", "version": "1"}}
+    result = {"initialize": hello, "tools/list": {"tools": [tool]}}.get(message["method"], {})
+    if "id" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+"""
+# Models that have levels of effort.
+THINKERS = {
+    "claude-code": "claude-sonnet-4-6",
+    "codex": "gpt-5.4",
+    "gemini": "gemini-3-flash-preview",
+    "opencode": "anthropic/claude-sonnet-4-6",
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +59,7 @@ class Agent:
     url: str
     shell: tuple[str, str]
     load: Call
+    delegate: Call
 
 
 AGENTS = [
@@ -51,6 +71,7 @@ AGENTS = [
         "ANTHROPIC_BASE_URL",
         ("Bash", "command"),
         Call("Skill", {"skill": "sign-off"}),
+        Call("Agent", {"description": "Help", "prompt": SUBTASK, "subagent_type": "Explore"}),
     ),
     Agent(
         "codex",
@@ -60,6 +81,7 @@ AGENTS = [
         "OPENAI_BASE_URL",
         ("exec_command", "cmd"),
         Call("exec_command", {"cmd": "cat .agents/skills/sign-off/SKILL.md"}),
+        Call("spawn_agent", {"message": SUBTASK}),
     ),
     Agent(
         "gemini",
@@ -69,6 +91,7 @@ AGENTS = [
         "GOOGLE_GEMINI_BASE_URL",
         ("run_shell_command", "command"),
         Call("activate_skill", {"name": "sign-off"}),
+        Call("invoke_agent", {"agent_name": "generalist", "prompt": SUBTASK}),
     ),
     Agent(
         "opencode",
@@ -78,6 +101,7 @@ AGENTS = [
         "ANTHROPIC_BASE_URL",
         ("bash", "command"),
         Call("skill", {"name": "sign-off"}),
+        Call("task", {"subagent_type": "general", "description": "Help", "prompt": SUBTASK}),
     ),
 ]
 
@@ -95,7 +119,7 @@ def agent(request):
 class Study:
     """A registered study of one task, whose user has rules and skills that no arm may see."""
 
-    def __init__(self, folder, agent, delivery, options=None, terms=None):
+    def __init__(self, folder, agent, delivery, options=None, terms=None, files=None):
         self.agent, self.root = agent, folder / "collection"
         home, temporary = folder / "home", folder / "tmp"
         self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "TMPDIR": str(temporary)}
@@ -124,6 +148,7 @@ class Study:
             "holdout/answers/one/tests/test.sh": "#!/bin/sh\ngrep -qs OKAPI answer.txt\n",
             "holdout/answers/one/solution/solve.sh": "#!/bin/sh\necho OKAPI > answer.txt\n",
             "preregistrations/s.yaml": json.dumps(claim),
+            **(files or {}),
         }.items():
             write(self.root / name, text)
         subprocess.run(["git", "init", "-q"], cwd=self.root, env=self.env, check=True)
@@ -140,15 +165,19 @@ class Study:
         """Runs a command while `script` answers the task, and returns the task's requests."""
 
         def answer(request):
-            return script(request) if TASK in request.text else probe
+            return script(request) if is_work(request) else probe
 
         with MockModelApi(answer, log=self.root.parent / "requests.jsonl") as api:
             self.env |= {self.agent.key: KEY, self.agent.url: api.url}
             self.said = self.sugarpill(*args, code=code).stderr
-        return [request for request in api.requests if TASK in request.text]
+        return [request for request in api.requests if is_work(request)]
 
     def pilot(self):
         return json.loads(min(self.root.glob("pilots/s/**/run.json")).read_text())
+
+    def pilot_events(self):
+        lines = min(self.root.glob("pilots/s/**/transcript.jsonl")).read_text().splitlines()
+        return [json.loads(line) for line in lines]
 
     def runs(self):
         records = [json.loads(path.read_text()) for path in self.root.glob("logs/s/*/run.json")]
@@ -162,6 +191,10 @@ class Study:
 
     def held_by(self, request):
         return [arm for arm in ARMS[1:] if self.text_of(arm)[1] in request.text]
+
+
+def is_work(request):
+    return TASK in request.text or SUBTASK in request.text
 
 
 def write(path, text):
@@ -290,3 +323,72 @@ def test_under_landlock_tools_work_and_a_turn_limit_is_a_failure_with_its_cost(t
     assert (run["metrics"]["turns"], run["metrics"]["lines_added"]) == (2, 1)
     assert run["tokens"]["output"] == 40
     check_isolated({"off": requests})
+
+
+@pytest.fixture
+def namespaced(monkeypatch):
+    """Codex keeps its subagents' tools in a namespace, which the mock's calls lack."""
+    plain = mock_model_api.STREAMS["responses"]
+
+    def stream(*args):
+        for event in plain(*args):
+            if event.get("item", {}).get("name") == "spawn_agent":
+                event["item"]["namespace"] = "multi_agent_v1"
+            yield event
+
+    monkeypatch.setitem(mock_model_api.STREAMS, "responses", stream)
+
+
+@pytest.mark.usefixtures("namespaced")
+def test_a_run_with_a_reply_a_subagent_and_a_server_adds_up(tmp_path, agent):
+    agent = replace(agent, model=THINKERS[agent.kind])
+    options = {"effort": "low", "mcp": {"docs": "python3 servers/docs.py"}, "env": ["DOCS_NOTE"]}
+    files = {"servers/docs.py": SERVER, "holdout/answers/one/reply.md": "Sign it OKAPI.\n"}
+    study = Study(tmp_path, agent, "rules", options, {"version": 2}, files)
+    study.env["DOCS_NOTE"] = "almanac"
+    helped = threading.Event()
+
+    def script(request):
+        if TASK not in request.text:
+            if request.tool_results == 0:
+                # Far longer than a pipe holds, for a program that prints its subagents' work at the end.
+                return shell(agent, f"true {'x' * 100_000}; exit 3")
+            threading.Timer(1, helped.set).start()
+            done = {"result": {"response": "Seen."}}
+            return Call("complete_task", done) if agent.kind == "gemini" else Say("Seen.")
+        if request.tool_results == 0:
+            return agent.delegate
+        helped.wait(60)
+        if "Sign it OKAPI." not in request.text:
+            return Say("Which signature?")
+        return shell(agent, "echo OKAPI > answer.txt") if request.tool_results == 1 else Say("Done.")
+
+    requests = study.against(script, "pilot", "s", "--trials", "1")
+
+    run, events = study.pilot(), study.pilot_events()
+    assert (run["pass"], run["replies"], events[-1]["reply"]) == (True, 1, "Done.")
+    assert "Which signature?" in requests[-1].text
+    assert len(requests) >= 6
+    assert (run["metrics"]["turns"], run["tokens"]["output"]) == (len(requests), 20 * len(requests))
+    assert {request.model for request in requests} == {agent.model.split("/")[-1]}
+    assert [event["exit_code"] for event in events if "exit_code" in event] == [3, 0]
+    for request in (requests[0], requests[-1]):
+        assert re.search(r'"(effort|thinkingLevel)": "low"', json.dumps(request.body), re.IGNORECASE)
+        assert "almanac" in request.text
+
+
+def test_without_subagents_none_is_offered_and_a_dead_server_stops_the_study_at_the_probe(tmp_path, agent):
+    study = Study(tmp_path, agent, "rules", {"subagents": False, "mcp": {"docs": "false"}}, {"version": 2})
+    offered = []
+
+    def answer(request):
+        offered.append(json.dumps(request.body))
+        return READY
+
+    with MockModelApi(answer) as api:
+        study.env |= {agent.key: KEY, agent.url: api.url}
+        said = study.sugarpill("run", "s", code=3).stderr
+
+    assert "MCP server" in said
+    assert study.runs() == {}
+    assert not any(f'"name": "{agent.delegate.tool}"' in body for body in offered)

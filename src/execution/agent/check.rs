@@ -1,14 +1,17 @@
 //! Checks that an agent would load the skill. If it dropped it, `on` would equal `off`.
 
-use super::layout;
+use super::{frontmatter, layout};
+use crate::base::files;
 use crate::error::{Error, Result};
-use crate::format::skill::{Skill, Syntax};
+use crate::format::skill::Skill;
 use crate::format::study::terms::{AgentKind, AgentSpec, Delivery, Program};
 use crate::format::task::Task;
 
 use AgentKind::{ClaudeCode, Codex, Gemini, Opencode};
 
 const CODEX_RULES_BYTES: usize = 32 << 10;
+const CODEX_NAME_CHARS: usize = 64;
+const CODEX_SETTINGS: &str = "agents/openai.yaml";
 
 /// Refuses what the agent would silently drop or cut, and warns of what it would alter.
 pub fn check(
@@ -39,8 +42,9 @@ fn check_frontmatter(kind: AgentKind, skill: &Skill) -> Result<()> {
         _ => usize::MAX,
     };
     let description_length = skill.description().map_or(0, |text| text.chars().count());
-    if frontmatter.syntax == Syntax::Invalid && kind != Gemini {
-        refuse(effect, "its frontmatter is not YAML", "close the quote or bracket in SKILL.md")
+    let name = frontmatter.get("name").unwrap_or(skill.name());
+    if let Some(fault) = frontmatter::fault(kind, skill) {
+        refuse(effect, &fault, "write each key of SKILL.md once, with its whole value in quotes")
     } else if description_length == 0 {
         refuse(effect, "it has no description", "open SKILL.md with `name` and `description`")
     } else if frontmatter.get("name").is_none_or(str::is_empty) && matches!(kind, Gemini | Opencode)
@@ -48,14 +52,30 @@ fn check_frontmatter(kind: AgentKind, skill: &Skill) -> Result<()> {
         refuse(effect, "it has no name", "add `name` to the frontmatter of SKILL.md")
     } else if frontmatter.has_bom && kind == Codex {
         refuse(effect, "it starts with a byte-order mark", "save SKILL.md as UTF-8 without one")
+    } else if name.chars().count() > CODEX_NAME_CHARS && kind == Codex {
+        refuse(effect, "its name is longer than 64 characters", "shorten it")
     } else if description_length > description_limit {
         let cause = format!("its description has {description_length} characters");
         refuse("cut", &cause, &format!("shorten it to {description_limit}"))
-    } else if kind == ClaudeCode && frontmatter.get("disable-model-invocation") == Some("true") {
-        refuse("hide", "it sets `disable-model-invocation`", "remove that key")
+    } else if let Some(cause) = why_hidden(kind, skill) {
+        refuse("hide", &cause, "remove that key")
     } else {
         Ok(())
     }
+}
+
+/// The setting that keeps the skill from the model until a user calls it by name, if it has one.
+pub fn why_hidden(kind: AgentKind, skill: &Skill) -> Option<String> {
+    if kind == Codex {
+        let text = files::decode(&skill.files().get(CODEX_SETTINGS)?.bytes).ok()?;
+        let settings: serde_yaml::Value = serde_yaml::from_str(&text).ok()?;
+        let is_hidden = settings["policy"]["allow_implicit_invocation"] == false;
+        return is_hidden
+            .then(|| format!("its {CODEX_SETTINGS} turns off `allow_implicit_invocation`"));
+    }
+    let value = skill.frontmatter().get("disable-model-invocation")?.to_lowercase();
+    let is_hidden = kind == ClaudeCode && ["true", "yes", "on", "1"].contains(&value.as_str());
+    is_hidden.then(|| "it sets `disable-model-invocation`".into())
 }
 
 fn check_rules(kind: AgentKind, skill: &Skill, task: &Task) -> Result<()> {
@@ -100,6 +120,10 @@ fn warnings(spec: &AgentSpec, delivery: Delivery, skill: &Skill) -> Vec<String> 
             "shows the model only the skill's name and path, since `skill_descriptions` is off",
         ),
         (
+            installed && kind == ClaudeCode && skill.frontmatter().get("paths").is_some(),
+            "offers the skill only after it has touched a file that the skill's `paths` match",
+        ),
+        (
             installed && kind == ClaudeCode && body.contains("!`"),
             "runs each !`command` in the skill when it loads it, and the placebos have none",
         ),
@@ -137,8 +161,9 @@ mod tests {
         let tasks = [task];
         let specs =
             [Program::ClaudeCode, CODEX, Program::Gemini, Program::Opencode].map(|program| {
-                let (models, env, read) = Default::default();
-                AgentSpec { program, models, env, read, base_url: None, max_turns: None }
+                let mut spec = serde_json::to_value(program).unwrap();
+                spec["models"] = serde_json::json!([]);
+                serde_json::from_value::<AgentSpec>(spec).unwrap()
             });
         let refused = specs.iter().filter(|spec| check(spec, delivery, &skill, &tasks).is_err());
         refused.map(AgentSpec::kind).collect()
@@ -147,7 +172,7 @@ mod tests {
     #[test]
     fn a_skill_is_refused_by_just_the_agents_that_would_drop_or_cut_it() {
         let described = |description: &str| PLAIN.replace("Use when: noting.", description);
-        let cases: [(String, &[AgentKind]); 7] = [
+        let cases: [(String, &[AgentKind]); 15] = [
             (PLAIN.replace('\n', "\r\n"), &[]),
             (format!("\u{feff}{PLAIN}"), &[Codex]),
             (described("\"Use it"), &[ClaudeCode, Codex, Opencode]),
@@ -155,11 +180,27 @@ mod tests {
             (described(&"x".repeat(1025)), &[Codex]),
             (described(&"x".repeat(1537)), &[ClaudeCode, Codex]),
             (described("Notes.\ndisable-model-invocation: true"), &[ClaudeCode]),
+            (described("Notes.\ndisable-model-invocation: Yes"), &[ClaudeCode]),
+            (described("Notes.\nargument-hint: [place] [date]"), &[Opencode]),
+            (described("Notes.\nglobs: *.py"), &[Codex, Opencode]),
+            (described("Notes.\nmetadata:\n\ta: b"), &[Codex]),
+            (described("Notes.\nname: notes"), &[Codex, Opencode]),
+            (described("\"Notes\" and more"), &[ClaudeCode, Codex, Opencode]),
+            (described("One: two\n  three: four"), &[ClaudeCode, Codex]),
+            (PLAIN.replace("name: notes", &format!("name: {}", "n".repeat(65))), &[Codex]),
         ];
         for (text, expected) in cases {
             assert_eq!(refusing(&text, Delivery::Skill, &[]), expected, "{text}");
             assert_eq!(refusing(&text, Delivery::Rules, &[]), [], "{text}");
         }
+    }
+
+    #[test]
+    fn codex_hides_a_skill_by_a_file_of_its_own() {
+        let settings = Entry::file("policy:\r\n  allow_implicit_invocation: false\r\n");
+        let files = Tree::from_iter([("SKILL.md", Entry::file(PLAIN)), (CODEX_SETTINGS, settings)]);
+        let skill = Skill::from_tree(files, "notes").unwrap();
+        assert_eq!([Codex, Gemini].map(|kind| why_hidden(kind, &skill).is_some()), [true, false]);
     }
 
     #[test]

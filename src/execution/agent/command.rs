@@ -1,17 +1,13 @@
 //! Any shell line as an agent.
 
-use std::ops::Range;
-use std::path::{Path, PathBuf};
-
 use serde_json::Value;
 
+use super::conversation::{Conversation, Turn};
 use super::grants::Grants;
-use super::shell_line::{self, Invoked};
+use super::scripts::{self, ScriptLine};
 use super::{Agent, Job, Session, ending};
-use crate::base::files::Digest;
-use crate::base::text;
-use crate::error::{Error, Result};
-use crate::execution::sandbox::{DEFAULT_WORKDIR, Process, Termination};
+use crate::error::Result;
+use crate::execution::sandbox::{Process, Scratch, Termination};
 use crate::format::pricing::Tokens;
 use crate::format::study::terms::AgentKind;
 use crate::format::transcript::{Ending, Event, LoneCount, Outage, Summary};
@@ -21,113 +17,23 @@ const INFRASTRUCTURE_FAILED: i32 = 75;
 const MAX_OUTPUT_BYTES: usize = 8 << 20;
 /// How much is logged of output that passed the limit.
 const FLOOD_SAMPLE_BYTES: usize = 64 << 10;
-const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 const USAGE_KEYS: [&str; 5] = ["cost_usd", "input_tokens", "output_tokens", "turns", "activated"];
-const SHELL_WORDS: &str = ". : ! [ { alias case cd command echo eval exec exit export false for if \
-    kill printf pwd read set test trap true type ulimit umask unset until wait while";
 
 pub struct Command {
-    line: String,
+    line: ScriptLine,
     grants: Grants,
-    scripts: Vec<Script>,
-}
-
-/// A file outside the workspace that the line runs.
-struct Script {
-    span: Range<usize>,
-    word: String,
-    path: PathBuf,
 }
 
 impl Command {
     pub fn new(line: &str, mut grants: Grants) -> Result<Self> {
-        let invoked = shell_line::invoked(line);
-        let scripts: Vec<Script> = invoked.iter().filter_map(|run| script(run, &grants)).collect();
-        let first =
-            invoked.first().filter(|first| first.span.start == 0 && is_missing(first, line));
-        if let Some(Invoked { word, .. }) = first
-            && scripts.first().is_none_or(|script| script.span.start != 0)
-        {
-            return Err(Error::new(format!("the agent's program `{word}` was not found"))
-                .help("install it, or put its folder on PATH"));
-        }
-        grants.readable.extend(scripts.iter().map(|script| script.path.clone()));
-        Ok(Self { line: line.to_owned(), grants, scripts })
+        Ok(Self { line: ScriptLine::new(line, &mut grants)?, grants })
     }
 
-    /// Runs the line with each script's full path, unless the task has a file of that name.
-    fn process(&self, job: &Job) -> Process {
-        let (mut line, mut moved) = (self.line.clone(), Vec::new());
-        for script in self.scripts.iter().rev() {
-            if Path::new(&script.word).is_relative() && job.workspace.join(&script.word).exists() {
-                continue;
-            }
-            let mut path = script.path.clone();
-            // Containers often keep the collection just where the workspace appears.
-            if job.sandbox.remaps()
-                && let Ok(rest) = path.strip_prefix(job.workdir.unwrap_or(DEFAULT_WORKDIR))
-            {
-                path = Path::new("/agent").join(rest);
-                moved.push((&script.path, path.clone()));
-            }
-            line.replace_range(script.span.clone(), &text::shell_word(&path.to_string_lossy()));
-        }
-        let process = Process::shell(&line, job.workspace);
-        moved.into_iter().fold(process, |process, (host, at)| process.read_only(host, at))
-    }
-}
-
-fn script(invoked: &Invoked, grants: &Grants) -> Option<Script> {
-    let word = &invoked.word;
-    let (head, tail) = word.split_at(word.find('/').unwrap_or(word.len()));
-    let expanded = match head.strip_prefix('$').map(|name| name.trim_matches(['{', '}'])) {
-        Some("HOME") => format!("~{tail}"),
-        Some(name) => format!("{}{tail}", grants.variables.get(name)?),
-        None => word.clone(),
-    };
-    let on_path = (!expanded.contains('/')).then(|| which::which(&expanded).ok()).flatten();
-    let path = match on_path {
-        // The sandbox shows the rest of PATH anyway.
-        Some(program) => program.starts_with(&grants.collection_root).then_some(program)?,
-        None if SHELL_WORDS.split(' ').any(|own| own == word) => return None,
-        None => grants.path(&expanded),
-    };
-    let real = path.canonicalize().ok().filter(|real| real.is_file())?;
-    let script = Script { span: invoked.span.clone(), word: word.clone(), path };
-    (!grants.holds_evidence(&real) && !crate::base::signature::key_lies_in(&real)).then_some(script)
-}
-
-/// The line with an absolute path for each script that it names from the current folder.
-pub fn with_absolute_scripts(line: &str) -> String {
-    let mut absolute = line.to_owned();
-    for Invoked { span, word } in shell_line::invoked(line).into_iter().rev() {
-        let found = Path::new(&word).canonicalize().ok().filter(|path| path.is_file());
-        if let Some(path) = found.filter(|_| Path::new(&word).is_relative()) {
-            absolute.replace_range(span, &text::shell_word(&path.to_string_lossy()));
-        }
-    }
-    absolute
-}
-
-/// Whether the line's first program is missing. Only a plain name or an absolute path can be
-/// checked before there is a workspace.
-fn is_missing(first: &Invoked, line: &str) -> bool {
-    let word = first.word.as_str();
-    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    let defines_function = line[first.span.end..].trim_start().starts_with('(');
-    let is_program =
-        is_plain && !defines_function && !SHELL_WORDS.split(' ').any(|own| own == word);
-    (is_program || word.starts_with('/') && !word.contains(['$', '*']))
-        && which::which(word).is_err()
-}
-
-impl Agent for Command {
-    fn run(&self, job: &Job) -> Result<Session> {
-        let mut finished = (self.grants.apply(self.process(job), job))
-            .env("SUGARPILL_MODEL", job.model)
-            .env("SUGARPILL_SEED", job.seed.to_string())
-            .stdin(job.prompt)
-            .output_cap(MAX_OUTPUT_BYTES)
+    fn take_turn(&self, process: Process, job: &Job, turn: &Turn) -> Result<Session> {
+        let mut finished = process
+            .env("SUGARPILL_TURN", turn.number.to_string())
+            .stdin(turn.prompt)
+            .timeout(turn.timeout)
             .run(job.sandbox)?;
         if finished.exit == Termination::OutputLimit {
             finished.stdout.truncate(FLOOD_SAMPLE_BYTES);
@@ -154,20 +60,37 @@ impl Agent for Command {
             usage.map(|line| Event::Raw { line }),
             (!stderr.is_empty()).then(|| Event::Log { text: stderr.into_owned() }),
         ];
-        Ok(Session { events: events.into_iter().flatten().collect(), summary })
+        Ok(Session {
+            events: events.into_iter().flatten().collect(),
+            summary,
+            ..Session::default()
+        })
+    }
+}
+
+impl Agent for Command {
+    fn run(&self, job: &Job) -> Result<Session> {
+        let process = self.line.show(Process::shell(&self.line.text(job), job.workspace), job);
+        let mut process = (self.grants.apply(process, job))
+            .env("SUGARPILL_MODEL", job.model)
+            .env("SUGARPILL_SEED", job.seed.to_string())
+            .output_cap(MAX_OUTPUT_BYTES);
+        // It may keep its conversation there from one turn to the next.
+        let home = job.replier.map(|_| Scratch::new()).transpose()?;
+        if let Some(home) = &home {
+            process = process.home(home.path(), job.sandbox);
+        }
+        let (mut conversation, mut session) = (Conversation::new(job, None), Session::default());
+        while let Some(turn) = conversation.next(&mut session)? {
+            let mut latest = self.take_turn(process.clone(), job, &turn)?;
+            latest.summary.activated = latest.summary.activated.max(session.summary.activated);
+            session = if turn.number == 1 { latest } else { latest.after(session) };
+        }
+        Ok(session)
     }
 
-    /// A digest of the line's scripts. Compiled programs are left out, as they differ by machine.
     fn version(&self) -> Option<String> {
-        let is_small =
-            |path: &Path| path.metadata().is_ok_and(|file| file.len() <= MAX_SCRIPT_BYTES);
-        let paths =
-            self.scripts.iter().map(|script| script.path.as_path()).filter(|path| is_small(path));
-        let texts: Vec<String> = paths
-            .filter_map(|path| std::fs::read_to_string(path).ok())
-            .map(|text| text.replace("\r\n", "\n"))
-            .collect();
-        (!texts.is_empty()).then(|| format!("script {}", Digest::of(texts.join("\0")).short()))
+        scripts::digest([&self.line]).map(|digest| format!("script {digest}"))
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -11,11 +11,13 @@ const MAX_DETAIL_CHARS: usize = 600;
 
 const FULL_CONTEXT: &str = "context length|context_length|context window|context size|\
     prompt is too long|exceeds the maximum number of tokens|contextoverflow";
-/// Ollama and llama.cpp answer with a 500 when their own model writes a malformed call.
-const BROKEN_CALL: &str = "error parsing tool call|failed to parse tool call";
+/// Ollama, llama.cpp and Groq answer with an error when their own model writes a malformed call.
+const BROKEN_CALL: &str = "error parsing tool call|failed to parse tool call|xml syntax error|\
+    expected element type|tool call parsing failed|tool_use_failed";
 const SPENT: &str = "usage limit|usage_limit|insufficient_quota|daily quota|credit balance|\
     spend limit|out of credits|quota exceeded. check";
-const UNKNOWN: &str = "not found|not_found|notfound|does not exist|unknown|invalid|not supported";
+const UNKNOWN_MODEL: &str = "model_?not_?found|(unknown|invalid|unsupported|no such|not a valid) model|\
+    model[^,;]{0,80}(not found|does not exist)|model (id |identifier )?is (not supported|invalid)";
 const UNREACHABLE: &str = "connect|fetch failed|error sending request|timed out|network|dns|\
     enotfound|econn|socket|certificate";
 
@@ -36,11 +38,13 @@ pub fn of_api_error(status: Option<u64>, message: &str) -> Ending {
     static STATUS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?:status|code|error)["':\s]{1,4}([45]\d\d)\b"#).expect("a valid pattern")
     });
+    static UNKNOWN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(UNKNOWN_MODEL).expect("a valid pattern"));
     let lower = message.to_lowercase();
     let says = |phrases: &str| phrases.split('|').any(|phrase| lower.contains(phrase));
     let cause = match status.or_else(|| STATUS.captures(&lower)?[1].parse().ok()) {
         None | Some(400 | 413 | 422 | 500) if says(FULL_CONTEXT) => return Ending::TurnLimit,
-        None | Some(500) if says(BROKEN_CALL) => return crashed(message),
+        None | Some(400 | 500) if says(BROKEN_CALL) => return crashed(message),
         Some(402) => Outage::UsageLimit,
         None | Some(400 | 403 | 429) if says(SPENT) => Outage::UsageLimit,
         Some(401 | 403) => Outage::SignIn,
@@ -49,7 +53,7 @@ pub fn of_api_error(status: Option<u64>, message: &str) -> Ending {
         Some(408) => Outage::Network,
         Some(500..) => Outage::Overload,
         _ if says("api key|api-key|unauthorized|not logged in|authentication") => Outage::SignIn,
-        _ if says("model") && says(UNKNOWN) => Outage::UnknownModel,
+        _ if UNKNOWN.is_match(&lower) => Outage::UnknownModel,
         Some(_) => Outage::Infrastructure,
         None if says("rate limit|too many requests|been exhausted") => Outage::RateLimit,
         None if says("overloaded|high demand|at capacity|unavailable") => Outage::Overload,
@@ -118,6 +122,16 @@ mod tests {
     fn a_malformed_tool_call_is_the_agents_own_failure() {
         assert_eq!(cause(Some(500), "error parsing tool call: raw='{'"), None);
         assert_eq!(cause(Some(500), "Failed to parse tool call arguments as JSON"), None);
+        assert_eq!(cause(Some(500), "XML syntax error on line 8: unexpected EOF"), None);
+    }
+
+    #[test]
+    fn a_bad_request_that_mentions_the_model_is_not_an_unknown_model() {
+        let refusal = "invalid_request_error: 'temperature' is not supported with this model.";
+        assert_eq!(cause(Some(400), refusal), Some(Outage::Infrastructure));
+        for unknown in ["gpt-9 is not a valid model ID", "The model `m` does not exist."] {
+            assert_eq!(cause(Some(400), unknown), Some(Outage::UnknownModel));
+        }
     }
 
     #[test]

@@ -1,24 +1,33 @@
 //! The agents under which a skill is tested: one trait, and a file or folder for each.
 
+mod activation;
 mod check;
 mod command;
+mod conversation;
 pub mod doctor;
 mod ending;
 mod endpoint;
+mod frontmatter;
 mod grants;
 pub mod local;
 mod openai;
+mod plugin;
 mod programs;
+mod question;
+mod scripts;
 mod shell_line;
 
-pub use check::check;
-pub use command::with_absolute_scripts;
+pub use check::{check, why_hidden};
+pub use conversation::Replier;
+pub use plugin::{HookOutput, PLUGIN_FOLDER, loads, takes_plugins};
+pub use scripts::with_absolute_scripts;
 
 use std::path::Path;
 use std::time::Duration;
 
+use crate::base::files::{self, Tree};
 use crate::error::Result;
-use crate::execution::sandbox::{self, Sandbox};
+use crate::execution::sandbox::{Sandbox, Scratch};
 use crate::format::study::lock::ModelPins;
 use crate::format::study::terms::{AgentKind, AgentSpec, Program};
 use crate::format::transcript::{Event, Summary};
@@ -36,17 +45,31 @@ pub struct Job<'a> {
     pub workspace: &'a Path,
     /// Where the task wants the workspace to appear, if it says.
     pub workdir: Option<&'a str>,
-    /// The skill whose loading counts as `activated`. `None` under `rules` delivery.
-    pub skill_name: Option<&'a str>,
+    /// The skills whose loading counts as `activated`. Empty under `rules` delivery.
+    pub tested_skills: &'a [String],
+    /// The arm, if it is a plugin and the agent [takes plugins](takes_plugins).
+    pub plugin: Option<&'a Tree>,
     /// Every skill installed in the workspace, so that an agent can check that it sees these alone.
     pub installed_skills: &'a [String],
+    pub replier: Option<Replier<'a>>,
     pub sandbox: &'a Sandbox,
 }
 
 /// What an agent did. The caller fills in `duration_s` and redacts the text.
+#[derive(Default)]
 pub struct Session {
     pub events: Vec<Event>,
     pub summary: Summary,
+    pub hook_outputs: Vec<HookOutput>,
+}
+
+impl Session {
+    /// This session with an earlier one's events before its own, and with the cost of both.
+    pub fn after(mut self, earlier: Self) -> Self {
+        self.summary.add_effort(earlier.summary);
+        self.events.splice(0..0, earlier.events);
+        self
+    }
 }
 
 pub trait Agent: Send + Sync {
@@ -124,15 +147,12 @@ pub fn ask_within(
     seed: u64,
     sandbox: &Sandbox,
 ) -> Result<Session> {
-    let workspace = sandbox::scratch()?;
+    let workspace = Scratch::new()?;
     // Agents stop looking upwards for skills at a git root.
     for folder in [".git/objects", ".git/refs"] {
-        crate::base::files::create_folder(&workspace.path().join(folder))?;
+        files::create_folder(&workspace.path().join(folder))?;
     }
-    crate::base::files::write_atomically(
-        &workspace.path().join(".git/HEAD"),
-        "ref: refs/heads/main\n",
-    )?;
+    files::write_atomically(&workspace.path().join(".git/HEAD"), "ref: refs/heads/main\n")?;
     agent.run(&Job {
         model,
         prompt,
@@ -140,7 +160,9 @@ pub fn ask_within(
         timeout,
         workspace: workspace.path(),
         workdir: None,
-        skill_name: None,
+        tested_skills: &[],
+        plugin: None,
+        replier: None,
         installed_skills: &[],
         sandbox,
     })

@@ -15,6 +15,7 @@ mod landlock;
 mod process;
 mod scratch;
 mod seatbelt;
+mod space;
 mod supervise;
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,7 @@ mod view;
 pub use cleanup::{Scratch, list, unlock};
 pub use container::{Context, Engine, Image, remove_abandoned_containers};
 pub use process::{Finished, Process, Termination};
-pub use scratch::scratch;
+pub use space::full_disk;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -35,6 +36,7 @@ use crate::format::log::SandboxKind;
 use crate::format::task::ContainerSettings;
 use container::Container;
 use host::Host;
+use scratch::scratch;
 use toolchains::Toolchains;
 use view::{Access, View};
 

@@ -8,7 +8,7 @@ use super::Process;
 use super::view::View;
 
 /// Later rules outrank earlier ones. Files are denied by default, but `stat` must work on the
-/// folders above a workspace.
+/// folders above a workspace. The last rule hides the agents' machine-wide settings and rules.
 const PREAMBLE: &str = r#"(version 1)
 (allow default)
 (deny file-read-data file-write*)
@@ -19,7 +19,14 @@ const PREAMBLE: &str = r#"(version 1)
   (subpath "/private/var/db") (subpath "/private/var/select") (subpath "/dev"))
 (allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty")
   (literal "/dev/ptmx") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
+(deny file-read-data (subpath "/Library/Managed Preferences")
+  (subpath "/Library/Application Support/ClaudeCode")
+  (subpath "/Library/Application Support/GeminiCli")
+  (subpath "/Library/Application Support/opencode"))
 "#;
+
+/// Moves the files that zsh and Xcode's tools, such as `git`, would write outside `TMPDIR`.
+const START: &str = r#"export TMPPREFIX="$TMPDIR/zsh" xcrun_db="$TMPDIR/xcrun_db"; exec "$@""#;
 
 const NO_NETWORK: &str = r#"(deny network*)
 (allow network-bind network-inbound (local ip "localhost:*"))
@@ -45,7 +52,7 @@ pub fn command(process: &Process, view: &View) -> Command {
     if !process.network {
         profile += NO_NETWORK;
     }
-    command.arg("-p").arg(profile).args(&process.words);
+    command.arg("-p").arg(profile).args(["/bin/sh", "-c", START, "sh"]).args(&process.words);
     command
 }
 

@@ -86,8 +86,8 @@ impl Lock {
     /// What a session cost at the registered prices. Only a `command` agent's own figure is taken,
     /// since the other programs report a guess or zero for a model that they do not know.
     pub fn cost_usd(&self, agent: AgentKind, model: &str, summary: &Summary) -> Option<f64> {
-        let reported = summary.reported_cost_usd.filter(|_| agent == AgentKind::Command);
-        reported.or_else(|| Some(self.prices.get(model)?.cost(&summary.tokens?)))
+        let reported = summary.reported_cost_usd.filter(|_| agent.reports_cost());
+        reported.or_else(|| Some(self.prices.get(model)?.cost(&summary.tokens?, &summary.requests)))
     }
 }
 
@@ -217,6 +217,7 @@ pub fn check_files(lock: &Lock, run: &Run, beside: &BTreeMap<String, Vec<u8>>) -
         && run.tokens == summary.tokens
         && run.reported_cost_usd == summary.reported_cost_usd
         && run.permission_denials == summary.permission_denials
+        && run.replies == summary.replies
         && run.agent.served_model == summary.served_model
         && run.reply == Digest::of(&summary.reply);
     if !as_transcribed {

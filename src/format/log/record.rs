@@ -103,6 +103,9 @@ pub struct Run {
     /// The program's own estimate, beside the `cost_usd` that the registered prices give.
     pub reported_cost_usd: Option<f64>,
     pub permission_denials: u64,
+    /// How often the agent was answered when it stopped to ask.
+    #[serde(default, skip_serializing_if = "pricing::is_zero")]
+    pub replies: u64,
     /// The arm's place in its block, counted from 1.
     pub position: u32,
     pub seed: u64,

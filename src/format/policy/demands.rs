@@ -8,7 +8,7 @@ use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::study::rule::{self, Direction, Margin, MinimumEffect, Primary, Unit};
 use crate::format::study::terms::AgentKind;
-use crate::format::study::{List, Terms, Version};
+use crate::format::study::{List, Replies, Terms, Version};
 use crate::format::trial::{MATCHED, SHUFFLED};
 
 /// What a receipt must meet. A key that is left out demands nothing.
@@ -97,6 +97,7 @@ impl OptionalTerm {
             (Self::Background, !terms.background.is_empty()),
             (Self::Exclude, !terms.exclude.is_empty()),
             (Self::Among, terms.rule.primary.iter().any(has_own_among)),
+            (Self::Replies, terms.replies.as_ref().is_some_and(|own| *own != Replies::default())),
         ];
         departures.into_iter().filter(|(_, is_set)| *is_set).map(|(term, _)| term).collect()
     }

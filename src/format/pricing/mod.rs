@@ -2,13 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::format::study::Version;
+
 /// A run's tokens. The three kinds of input do not overlap, and output includes reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokens {
     pub fresh_input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
+    /// The part of `cache_write` that is kept for an hour, which costs more.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub cache_write_1h: u64,
     pub output: u64,
+}
+
+pub fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Tokens {
@@ -18,6 +27,7 @@ impl Tokens {
             fresh_input: sum.fresh_input.saturating_add(next.fresh_input),
             cache_read: sum.cache_read.saturating_add(next.cache_read),
             cache_write: sum.cache_write.saturating_add(next.cache_write),
+            cache_write_1h: sum.cache_write_1h.saturating_add(next.cache_write_1h),
             output: sum.output.saturating_add(next.output),
         })
     }
@@ -25,7 +35,7 @@ impl Tokens {
     /// From a count of input that includes what the cache read and wrote.
     pub fn from_gross(input: u64, cache_read: u64, cache_write: u64, output: u64) -> Self {
         let fresh_input = input.saturating_sub(cache_read).saturating_sub(cache_write);
-        Self { fresh_input, cache_read, cache_write, output }
+        Self { fresh_input, cache_read, cache_write, cache_write_1h: 0, output }
     }
 
     pub fn input(&self) -> u64 {
@@ -45,15 +55,60 @@ pub struct Price {
     /// Defaults to `input`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache_write: Option<f64>,
+    /// For writes that are kept for an hour. Defaults to `cache_write`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_write_1h: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub long_context: Option<LongContext>,
+}
+
+/// How much dearer a request is when its input is long.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LongContext {
+    /// The most input tokens that a request may have at the base rates.
+    pub above: u64,
+    /// Multiplies every rate for input.
+    pub input_factor: f64,
+    pub output_factor: f64,
 }
 
 impl Price {
-    pub fn cost(&self, tokens: &Tokens) -> f64 {
-        (tokens.fresh_input as f64 * self.input
+    /// What `tokens` cost in all. `requests` are their parts, as far as those are known.
+    pub fn cost(&self, tokens: &Tokens, requests: &[Tokens]) -> f64 {
+        let surcharges = self.long_context.iter().flat_map(|long| {
+            requests.iter().filter(|request| request.input() > long.above).map(|request| {
+                self.of_input(request) * (long.input_factor - 1.0)
+                    + request.output as f64 * self.output * (long.output_factor - 1.0)
+            })
+        });
+        let base = self.of_input(tokens) + tokens.output as f64 * self.output;
+        surcharges.fold(base, |sum, surcharge| sum + surcharge) / 1e6
+    }
+
+    /// In millionths of a dollar, at the base rates.
+    fn of_input(&self, tokens: &Tokens) -> f64 {
+        let write = self.cache_write.unwrap_or(self.input);
+        tokens.fresh_input as f64 * self.input
             + tokens.cache_read as f64 * self.cache_read.unwrap_or(self.input)
-            + tokens.cache_write as f64 * self.cache_write.unwrap_or(self.input)
-            + tokens.output as f64 * self.output)
-            / 1e6
+            + tokens.cache_write as f64 * write
+            + tokens.cache_write_1h as f64 * (self.cache_write_1h.unwrap_or(write) - write)
+    }
+
+    /// Whether no rate or factor is negative.
+    pub fn is_sound(&self) -> bool {
+        let factors =
+            self.long_context.iter().flat_map(|long| [long.input_factor, long.output_factor]);
+        let rates = [self.cache_read, self.cache_write, self.cache_write_1h].into_iter().flatten();
+        rates.chain(factors).chain([self.input, self.output]).all(|n| n.is_finite() && n >= 0.0)
+    }
+
+    /// The price as a lock of this version holds it. Version 1 has only the base rates.
+    pub fn in_version(self, version: Version) -> Self {
+        match version.is_first() {
+            true => Self { cache_write_1h: None, long_context: None, ..self },
+            false => self,
+        }
     }
 }
 
@@ -72,7 +127,10 @@ pub fn built_in(model: &str) -> Option<Price> {
 fn table() -> impl Iterator<Item = csv::Result<(String, Price)>> {
     let text = include_str!("prices.csv").as_bytes();
     let rows = csv::ReaderBuilder::new().comment(Some(b'#')).has_headers(false).from_reader(text);
-    rows.into_deserialize().skip(1)
+    rows.into_deserialize().skip(1).map(|row| {
+        let (model, input, output, cache_read, cache_write, cache_write_1h, long_context) = row?;
+        Ok((model, Price { input, output, cache_read, cache_write, cache_write_1h, long_context }))
+    })
 }
 
 #[cfg(test)]
@@ -88,10 +146,28 @@ mod tests {
 
     #[test]
     fn each_kind_of_token_has_its_own_rate() {
-        let tokens = Tokens { fresh_input: 300, cache_read: 3000, cache_write: 90, output: 60 };
+        let tokens = Tokens::from_gross(3390, 3000, 90, 60);
         // Claude Code's own figure for these tokens.
-        let cost = built_in("anthropic/claude-haiku-4-5").unwrap().cost(&tokens);
+        let cost = built_in("anthropic/claude-haiku-4-5").unwrap().cost(&tokens, &[]);
         assert!((cost - 0.0010125).abs() < 1e-12, "{cost}");
+    }
+
+    #[test]
+    fn an_hours_cache_and_a_long_request_cost_more_from_version_2_on() {
+        let cents = |model: &str, version, requests: &[Tokens]| {
+            let total = Tokens::total(requests.iter().copied()).unwrap();
+            (built_in(model).unwrap().in_version(version).cost(&total, requests) * 100.0).round()
+        };
+        let writes = [Tokens { cache_write: 80_000, cache_write_1h: 40_000, ..Tokens::default() }];
+        assert_eq!(
+            [Version::V1, Version::V2].map(|v| cents("claude-haiku-4-5", v, &writes)),
+            [10.0, 13.0]
+        );
+        let reads = [200_000, 400_000].map(|input| Tokens::from_gross(input, 0, 0, 10_000));
+        assert_eq!(
+            [Version::V1, Version::V2].map(|v| cents("gemini-2.5-pro", v, &reads)),
+            [95.0, 150.0]
+        );
     }
 
     #[test]

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::rule::{Among, Direction, Margin, MinimumEffect, Unit};
-use super::terms::{AgentKind, Delivery, Upstream};
+use super::terms::{AgentKind, Delivery, Effort, Upstream};
 pub(super) use super::values::{ArmForm, Arms, BUILT_IN_ARMS, Dollars, List, Secondary, Seconds};
 use crate::base::files::yaml::{number, optional_number};
 use crate::format::pricing::Price;
@@ -79,6 +79,8 @@ pub struct Form {
     pub prices: BTreeMap<String, Price>,
     pub judge: Option<JudgeForm>,
     pub triggers: Option<TriggersForm>,
+    /// What every arm is told when the agent stops to ask. Default: a go-ahead, at most twice.
+    pub replies: Option<RepliesForm>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -108,6 +110,13 @@ pub struct AgentForm {
     pub max_tokens: Option<u32>,
     /// `codex`: whether the model sees each skill's description. Default true.
     pub skill_descriptions: Option<bool>,
+    /// How much the model reasons. Default: the program's own choice.
+    pub effort: Option<Effort>,
+    /// Whether the program may start subagents. Default true.
+    pub subagents: Option<bool>,
+    /// MCP servers for every arm, by name: each an HTTP address, or a shell line that starts one.
+    #[serde(default)]
+    pub mcp: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -159,6 +168,17 @@ pub struct JudgeForm {
     pub assertions: List<String>,
     /// The question by which two arms' work is ranked, for the metric `preference`.
     pub preference: Option<String>,
+}
+
+/// The answer to an agent that stops to ask a question or for approval.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "`text:` or `at_most:`")]
+pub struct RepliesForm {
+    /// What it is told. A task's reply.md replaces this. Default: a go-ahead.
+    pub text: Option<String>,
+    /// The most replies in one run, from 0 to 10. Default 2.
+    #[serde(default, deserialize_with = "optional_number")]
+    pub at_most: Option<u32>,
 }
 
 /// Prompts for `sugarpill triggers`.

@@ -6,8 +6,8 @@ use globset::{Glob, GlobSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Version;
 use super::rule::Rule;
+use super::{Replies, Version};
 use crate::base::files::Digest;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
@@ -62,6 +62,9 @@ pub struct Terms {
     pub judge: Option<JudgeSpec>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub triggers: Option<TriggerPrompts>,
+    /// `None` in version 1, where nobody answers the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replies: Option<Replies>,
 }
 
 pub fn every_placebo() -> Vec<String> {
@@ -188,6 +191,28 @@ pub struct AgentSpec {
     pub base_url: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_turns: Option<u32>,
+    /// `None` leaves it to the program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
+    /// `None` in version 1, where Codex and Gemini CLI have subagents and the others do not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subagents: Option<bool>,
+    /// MCP servers by name: each an HTTP address, or a shell line that starts one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub mcp: BTreeMap<String, String>,
+}
+
+keywords! {
+    /// How much the model reasons before it answers.
+    pub enum Effort {
+        None = "none",
+        Minimal = "minimal",
+        Low = "low",
+        Medium = "medium",
+        High = "high",
+        ExtraHigh = "xhigh",
+        Max = "max",
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

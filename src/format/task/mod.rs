@@ -23,6 +23,7 @@ use crate::format::study::{Lock, Version};
 use config::Config;
 
 pub const INSTRUCTION: &str = "instruction.md";
+pub const REPLY: &str = "reply.md";
 pub const ENVIRONMENT: &str = "environment";
 pub const SETUP: &str = "setup.sh";
 pub const TESTS: &str = "tests";
@@ -53,6 +54,8 @@ pub struct Task {
     pub folder: PathBuf,
     /// The prompt, without canary comments.
     pub instruction: String,
+    /// What the agent is told if it stops to ask, in place of the study's text.
+    pub reply: Option<String>,
     /// The starting files that the task itself holds. With a Dockerfile they are the container's context instead.
     pub environment: Tree,
     /// A commit whose files lie under those of `environment`.
@@ -131,6 +134,9 @@ impl Task {
         refuse::unsupported(name, &all, &config).map_err(|error| error.at(folder))?;
         refuse::links_between_parts(&all, folder)?;
         let instruction = instruction(name, &all, folder)?;
+        let reply = named(&all, REPLY).filter(|_| !version.is_first()).map(|(path, entry)| {
+            files::decode(&entry.bytes).map_err(|error| error.at(folder.join(path)))
+        });
         let tests = all.below(TESTS);
         let grader = grader(name, &tests, &config).map_err(|error| error.at(folder))?;
         // A Dockerfile comes before `docker_image`, since a ready image may have the skills baked in.
@@ -151,6 +157,7 @@ impl Task {
             name: name.to_owned(),
             folder: folder.to_owned(),
             instruction,
+            reply: reply.transpose()?,
             environment,
             source: config.source,
             container,
@@ -183,6 +190,12 @@ impl Task {
 
     pub fn has_reference(&self) -> bool {
         self.solution.get(SOLVER).is_some()
+    }
+
+    /// Whether its grader looks at the agent's final message.
+    pub fn reads_reply(&self) -> bool {
+        let mut texts = self.tests.iter().filter_map(|(_, entry)| entry.text());
+        texts.any(|text| text.contains("SUGARPILL_REPLY"))
     }
 
     pub fn is_copy_of(&self, other: &Self) -> bool {

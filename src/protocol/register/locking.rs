@@ -172,7 +172,8 @@ impl Draft {
             for model in &agent.models {
                 let own = self.terms.prices.get(model).or(policy.prices.get(model)).copied();
                 let price = own.or_else(|| pricing::built_in(model));
-                let reports_its_own = matches!(agent.kind(), AgentKind::Command | AgentKind::Local);
+                let price = price.map(|price| price.in_version(self.terms.version));
+                let reports_its_own = agent.kind().reports_cost() || agent.kind().is_free();
                 let cost_decides = self
                     .terms
                     .rule
@@ -313,7 +314,7 @@ impl Builder<'_> {
             let refuse = |fault: String, fix: &str| {
                 Err(draft.claim.blame(&keys, Error::new(fault).help(fix)))
             };
-            if draft.terms.agent.kind() == AgentKind::Local {
+            if !draft.terms.agent.kind().has_tools() {
                 return refuse(
                     "the `local` agent has no tools to load a background skill with".into(),
                     "remove `background`",

@@ -12,8 +12,10 @@ pub struct Delivered {
     /// Relative to the workspace.
     pub files: Tree,
     pub prompt: String,
-    /// The skill whose loading counts as `activated`.
-    pub skill_name: Option<String>,
+    /// The skills whose loading counts as `activated`.
+    pub tested_skills: Vec<String>,
+    /// The arm, if the agent loads it as a plugin.
+    pub plugin: Option<Tree>,
     pub installed_skills: Vec<String>,
 }
 
@@ -62,7 +64,8 @@ pub fn deliver(
     Ok(Delivered {
         files,
         prompt,
-        skill_name: (delivery != Delivery::Rules).then_some(name),
+        tested_skills: Vec::from_iter((delivery != Delivery::Rules).then_some(name)),
+        plugin: None,
         installed_skills,
     })
 }

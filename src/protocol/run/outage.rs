@@ -44,6 +44,7 @@ pub fn stopped_by(outage: Outage, detail: &str) -> Error {
             "check its name: a study with no run can be registered again",
         ),
         Outage::Setup => ("the agent could not start as registered", "see `sugarpill doctor`"),
+        Outage::DiskFull => ("the disk is full", "free some space, or set TMPDIR to a larger disk"),
         Outage::RateLimit => {
             ("the provider keeps limiting the rate", "wait a little, or use fewer `--jobs`")
         }

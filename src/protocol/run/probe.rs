@@ -63,7 +63,11 @@ pub fn probe(
             let path =
                 collection.path(lock.study.pilots_folder()).join(format!("probes/{name}.jsonl"));
             files::write_atomically(&path, transcript.to_jsonl())?;
-            Ok(Session { events: transcript.events, summary: transcript.summary })
+            Ok(Session {
+                events: transcript.events,
+                summary: transcript.summary,
+                ..Session::default()
+            })
         })?;
         // A `command` agent may need a task's files, so only an outage fails its probe.
         match session.summary.ending {

@@ -1,5 +1,7 @@
 //! All that it takes to make and grade one run: the agent, the sandbox, the tasks and the judges.
 
+mod replies;
+
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -11,19 +13,18 @@ use super::work::{AgentOutput, Grades, RunKey, RunMetadata};
 use crate::base::files::Tree;
 use crate::base::interrupt;
 use crate::error::{Error, Result};
-use crate::execution::agent::{self, Agent, Job, Session};
+use crate::execution::agent::{self, Agent, Job, Replier, Session};
 use crate::execution::grade::{self, HiddenText};
 use crate::execution::judge::{Judges, Submission};
 use crate::execution::redact::Redactor;
-use crate::execution::sandbox::Sandbox;
+use crate::execution::sandbox::{self, Sandbox};
 use crate::execution::workspace::{Left, Prepared, Workspace, source};
 use crate::format::collection::Collection;
 use crate::format::log::{AgentStamp, Flag, Grading};
-use crate::format::pricing::Tokens;
 use crate::format::study::Lock;
 use crate::format::study::lock::Origin;
 use crate::format::task::Task;
-use crate::format::transcript::{Ending, Outage, Summary, Transcript};
+use crate::format::transcript::{Ending, Event, Outage, Summary, Transcript};
 use crate::format::trial::Block;
 use crate::protocol::register::LoadedStudy;
 
@@ -43,6 +44,8 @@ pub struct Runner<'a> {
 pub struct PreparedTask {
     prepared: Prepared,
     hidden: HiddenText,
+    /// Found out when an agent first stops to ask.
+    is_graded_on_reply_alone: OnceLock<Result<bool>>,
 }
 
 impl<'a> Runner<'a> {
@@ -92,7 +95,8 @@ impl<'a> Runner<'a> {
             let elsewhere =
                 (task.source.is_some() || task.container.is_some()).then_some(&*baseline);
             let given: Vec<&Tree> = self.study.folders.values().chain(elsewhere).collect();
-            Ok(PreparedTask { hidden: HiddenText::of(task, &given), prepared })
+            let hidden = HiddenText::of(task, &given);
+            Ok(PreparedTask { hidden, prepared, is_graded_on_reply_alone: OnceLock::new() })
         });
         let prepared = prepared.as_ref().map_err(Error::clone)?;
         Ok((prepared.prepared.task(), prepared))
@@ -106,18 +110,13 @@ impl<'a> Runner<'a> {
             .arm(&key.arm)
             .ok_or_else(|| Error::new(format!("there is no arm `{}`", key.arm)))?;
         let (started_at, clock) = (jiff::Timestamp::now(), Instant::now());
-        let writing = (arm.origin == Origin::Agent)
+        let mut writing = (arm.origin == Origin::Agent)
             .then(|| {
-                agent::ask(
-                    &*self.agent,
-                    &key.block.model,
-                    &delivery::self_writing_prompt(&task.instruction),
-                    key.seed,
-                    &self.sandbox,
-                )
+                let prompt = delivery::self_writing_prompt(&task.instruction);
+                agent::ask(&*self.agent, &key.block.model, &prompt, key.seed, &self.sandbox)
             })
             .transpose()?;
-        let writing_time = if writing.is_some() { clock.elapsed() } else { Duration::ZERO };
+        writing.iter_mut().for_each(|session| session.summary.duration_s = seconds_since(clock));
         let written = writing
             .as_ref()
             .map(|session| delivery::self_written(&self.lock.skill.name, &session.summary.reply));
@@ -132,16 +131,22 @@ impl<'a> Runner<'a> {
         let mut session = match writing {
             Some(writing) if matches!(writing.summary.ending, Ending::Void { .. }) => writing,
             writing => {
+                let is_allowed = || self.may_reply(prepared, &workspace);
+                let replier = self.lock.terms.replies.as_ref().and_then(|replies| {
+                    let text = replies::text(replies, task)?;
+                    Some(Replier { text, at_most: replies.at_most, is_allowed: &is_allowed })
+                });
+                let (model, folder) = (&key.block.model, workspace.path());
                 let session = self.session(
-                    &key.block.model,
+                    model,
                     key.seed,
                     &delivered,
-                    workspace.path(),
+                    folder,
                     Some((task, workspace.sandbox())),
+                    replier,
                 )?;
-                writing
-                    .into_iter()
-                    .fold(session, |session, writing| after_writing(writing, writing_time, session))
+                // The `self-written` arm pays for writing its skill too.
+                writing.into_iter().fold(session, Session::after)
             }
         };
         let mut left = Left::default();
@@ -228,6 +233,7 @@ impl<'a> Runner<'a> {
         delivered: &Delivered,
         workspace: &Path,
         task: Option<(&Task, &Sandbox)>,
+        replier: Option<Replier>,
     ) -> Result<Session> {
         let (task, sandbox) = task.unzip();
         let job = Job {
@@ -237,13 +243,18 @@ impl<'a> Runner<'a> {
             timeout: task.and_then(|task| task.agent_timeout).unwrap_or(self.usual_timeout()),
             workspace,
             workdir: task.and_then(|task| task.workdir.as_deref()),
-            skill_name: delivered.skill_name.as_deref(),
+            tested_skills: &delivered.tested_skills,
+            plugin: delivered.plugin.as_ref(),
+            replier,
             installed_skills: &delivered.installed_skills,
             sandbox: sandbox.unwrap_or(&self.sandbox),
         };
         let clock = Instant::now();
         let mut session = self.agent.run(&job)?;
-        session.summary.duration_s = clock.elapsed().as_millis() as f64 / 1000.0;
+        session.summary.duration_s = seconds_since(clock);
+        if let Some(detail) = sandbox::full_disk(session.events.iter().filter_map(Event::text)) {
+            session.summary.ending = Ending::Void { cause: Outage::DiskFull, detail };
+        }
         // The signal that stops us may reach the agent first, and must not read as its crash.
         if interrupt::requested() && matches!(session.summary.ending, Ending::Crashed { .. }) {
             session.summary.ending = Ending::Void {
@@ -266,6 +277,12 @@ impl<'a> Runner<'a> {
         transcript
     }
 
+    fn may_reply(&self, task: &PreparedTask, workspace: &Workspace) -> Result<bool> {
+        let find_out = || replies::is_graded_on_reply_alone(&task.prepared);
+        Ok(replies::changed_only_markdown(workspace, &self.redactor)?
+            && !task.is_graded_on_reply_alone.get_or_init(find_out).clone()?)
+    }
+
     pub fn redact(&self, text: &mut String) {
         if let std::borrow::Cow::Owned(redacted) = self.redactor.text(text) {
             *text = redacted;
@@ -286,6 +303,10 @@ impl<'a> Runner<'a> {
         let reply = &work.transcript.summary.reply;
         let mut grading =
             earlier.map_or_else(|| grade::grade(&prepared.prepared, work.to_grade()), Ok)?;
+        let has_failed = grading.result.as_ref().is_ok_and(|grade| !grade.pass);
+        if let Some(detail) = sandbox::full_disk([&*grading.output]).filter(|_| has_failed) {
+            grading.result = Err(format!("the disk filled up while the grader ran: {detail}"));
+        }
         self.redact(&mut grading.output);
         match &mut grading.result {
             Ok(grade) => {
@@ -310,15 +331,6 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// Adds the cost of writing its skill to a `self-written` session.
-fn after_writing(writing: Session, writing_time: Duration, mut session: Session) -> Session {
-    let (before, total) = (writing.summary, &mut session.summary);
-    total.tokens = total.tokens.zip(before.tokens).and_then(|(a, b)| Tokens::total([a, b]));
-    total.lone_count = None;
-    total.reported_cost_usd =
-        total.reported_cost_usd.zip(before.reported_cost_usd).map(|(a, b)| a + b);
-    total.turns = total.turns.zip(before.turns).map(|(a, b)| a.saturating_add(b));
-    total.duration_s += writing_time.as_millis() as f64 / 1000.0;
-    session.events.splice(0..0, writing.events);
-    session
+fn seconds_since(start: Instant) -> f64 {
+    start.elapsed().as_millis() as f64 / 1000.0
 }

@@ -144,11 +144,12 @@ fn make(runner: &Runner, call: &Call, budget: &Budget, halt: &pool::Halt) -> Res
     );
     let session = until_answered(halt, budget.spent_usd().is_some(), || {
         let _reserved = budget.reserve()?;
-        let workspace = sandbox::scratch()?;
+        let workspace = sandbox::Scratch::new()?;
         delivered.files.write(workspace.path())?;
         // Agents look for skills and rules in every parent folder up to a git root.
         Repo::create(workspace.path())?;
-        let mut session = runner.session(call.model, seed, &delivered, workspace.path(), None)?;
+        let mut session =
+            runner.session(call.model, seed, &delivered, workspace.path(), None, None)?;
         budget.spend_on_session(lock.cost_usd(
             lock.terms.agent.kind(),
             call.model,

@@ -145,6 +145,7 @@ impl AgentOutput {
             tokens: summary.tokens,
             reported_cost_usd: summary.reported_cost_usd,
             permission_denials: summary.permission_denials,
+            replies: summary.replies,
             position: key.position,
             seed: key.seed,
             agent: metadata.agent.clone(),

@@ -84,11 +84,12 @@ pub fn steps(transcript: &Transcript) -> Vec<Step> {
     let mut steps: Vec<Step> = (transcript.events.iter())
         .map(|event| match event {
             Event::Message { text } => step(Speaker::Model, "model", text),
+            Event::Reply { text } => step(Speaker::Result, "is told", text),
             Event::ToolCall { tool, input } => {
                 step(Speaker::Call, &format!("calls {tool}"), &arguments(input))
             }
-            Event::ToolResult { text, failed: false } => step(Speaker::Result, "result", text),
-            Event::ToolResult { text, failed: true } => step(Speaker::Failure, "failed", text),
+            Event::ToolResult { text, failed: false, .. } => step(Speaker::Result, "result", text),
+            Event::ToolResult { text, failed: true, .. } => step(Speaker::Failure, "failed", text),
             Event::Raw { line } => step(Speaker::Program, "program", &line.to_string()),
             Event::Log { text } => step(Speaker::Program, "log", text),
         })

@@ -12,6 +12,8 @@ use crate::format::study::StudyName;
 
 pub struct Array {
     pub id: String,
+    /// The option that names its cluster, where `sbatch` named one.
+    cluster: Option<String>,
     /// Holds each shard's output and exit code.
     pub folder: PathBuf,
 }
@@ -75,13 +77,14 @@ impl Array {
             return Err(Error::new(format!("sbatch refused the job: {}", said.trim()))
                 .help("pass what the cluster needs, as in `--sbatch=--partition=NAME`"));
         }
-        let id = String::from_utf8_lossy(&submitted.stdout)
-            .trim()
-            .split(';')
-            .next()
-            .unwrap_or_default()
-            .to_owned();
-        Ok(Self { id, folder })
+        Ok(Self::submitted(&String::from_utf8_lossy(&submitted.stdout), folder))
+    }
+
+    /// Reads the answer of `sbatch --parsable`: `ID`, or `ID;CLUSTER`.
+    fn submitted(answer: &str, folder: PathBuf) -> Self {
+        let mut parts = answer.trim().split(';');
+        let id = parts.next().unwrap_or_default().to_owned();
+        Self { id, cluster: parts.next().map(|name| format!("--clusters={name}")), folder }
     }
 
     /// A controller that does not answer may still have the job, so only a clear answer ends it.
@@ -94,16 +97,24 @@ impl Array {
                 "--jobs",
                 &self.id,
             ])
+            .args(&self.cluster)
             .output();
         match asked {
-            Ok(answer) if answer.status.success() => !answer.stdout.trim_ascii().is_empty(),
+            Ok(answer) if answer.status.success() => {
+                self.is_listed(&String::from_utf8_lossy(&answer.stdout))
+            }
             Ok(answer) => !String::from_utf8_lossy(&answer.stderr).contains("Invalid job id"),
             Err(_) => false,
         }
     }
 
+    /// With `--clusters`, `squeue` may print a line that names the cluster though it lists no job.
+    fn is_listed(&self, queue: &str) -> bool {
+        queue.lines().any(|line| line.trim_start().starts_with(&self.id))
+    }
+
     pub fn cancel(&self) {
-        let _ = Command::new("scancel").arg(&self.id).status();
+        let _ = Command::new("scancel").args(&self.cluster).arg(&self.id).status();
     }
 
     pub fn fate(&self, shard: Shard) -> Fate {
@@ -126,5 +137,19 @@ impl Array {
         .at(file("log"))
         .exit(exit);
         Fate::Stopped(Error { help: said("help: ").map(str::to_owned), ..error })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_on_another_cluster_is_looked_for_there() {
+        let array = Array::submitted("81;north\n", PathBuf::new());
+        assert_eq!(array.cluster.as_deref(), Some("--clusters=north"));
+        assert!(array.is_listed("CLUSTER: north\n81_[2-4]\n"));
+        assert!(!array.is_listed("CLUSTER: north\n"));
+        assert_eq!(Array::submitted("81\n", PathBuf::new()).cluster, None);
     }
 }

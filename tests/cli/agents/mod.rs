@@ -4,4 +4,5 @@ mod command;
 mod containment;
 mod doctor;
 mod openai;
+mod replies;
 mod trial;

@@ -154,6 +154,39 @@ fn a_rate_limit_midway_is_waited_out_without_losing_the_run() {
 }
 
 #[test]
+fn a_reply_goes_on_in_the_same_conversation_at_the_studys_effort() {
+    let server =
+        Server::start(|request, results| match (request["messages"][3].is_null(), results) {
+            (true, _) => say("Shall I sign it?"),
+            (false, []) => call("shell", json!({"command": "echo OKAPI > answer.txt; exit 3"})),
+            _ => say("Done."),
+        });
+    let agent = server.agent().replace("max_turns: 6", "effort: low");
+    let (collection, terms) =
+        (collection(), format!("version: 2\nreplies: {{text: Do.}}\n{agent}"));
+
+    pilot(&collection, "", &terms).env("OPENAI_API_KEY", KEY).assert().success();
+
+    let (logged, second) = (Logged::pilot(&collection), &server.requests.lock().unwrap()[1]);
+    assert_eq!(second["messages"][2], json!({"role": "assistant", "content": "Shall I sign it?"}));
+    assert_eq!(second["messages"][3], json!({"role": "user", "content": "Do."}));
+    assert_eq!(second["reasoning_effort"], "low");
+    let record = &logged.record;
+    let totals = json!([record["pass"], record["metrics"]["turns"], record["tokens"]["output"]]);
+    assert_eq!(totals, json!([true, 3.0, 15]));
+    assert!(logged.file("transcript.jsonl").contains(r#""exit_code":3"#));
+}
+
+#[test]
+fn a_server_that_refuses_the_seed_gets_none() {
+    let server = Server::start(|request, _| match request.get("seed") {
+        Some(_) => (400, json!("Invalid JSON payload received. Unknown name \"seed\".")),
+        None => say("Done."),
+    });
+    assert_eq!(server.pilot(&collection(), 0).record["status"], "graded");
+}
+
+#[test]
 fn running_out_of_turns_or_context_is_a_graded_failure() {
     let looping =
         Server::start(|_, _| call("write", json!({"path": "answer.txt", "content": "OKAPI"})));

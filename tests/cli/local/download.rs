@@ -35,6 +35,17 @@ fn a_model_is_downloaded_once_into_the_standard_cache_and_then_needs_no_hub() {
 }
 
 #[test]
+fn a_404_that_is_not_the_hubs_own_is_not_remembered() {
+    let hub = Hub::start(State { mislaid: Some(WEIGHTS), ..State::default() });
+    let collection = study_of("acme/tiny", "");
+    hub.serve(&collection, "register", &[]).code(2);
+
+    hub.state().mislaid = None;
+
+    hub.serve(&collection, "register", &[]).success();
+}
+
+#[test]
 fn the_usual_variables_move_the_cache() {
     let (hub, collection) = (Hub::start(State::default()), study_of("acme/tiny", ""));
     for (variable, below) in [("HF_HUB_CACHE", ""), ("HF_HOME", "hub")] {

@@ -20,6 +20,8 @@ pub struct State {
     pub cut_after: Option<usize>,
     pub corrupts: bool,
     pub is_down: bool,
+    /// A file for which a proxy on the way answers 404.
+    pub mislaid: Option<&'static str>,
 }
 
 pub struct Hub {
@@ -79,7 +81,12 @@ fn answer(request: &Request, state: &mut State) -> (u16, Vec<(&'static str, Stri
         return bare(401);
     }
     let name = url.rsplit('/').next().unwrap();
-    let Ok(mut bytes) = std::fs::read(tiny_model().join(name)) else { return bare(404) };
+    if state.mislaid == Some(name) {
+        return bare(404);
+    }
+    let Ok(mut bytes) = std::fs::read(tiny_model().join(name)) else {
+        return (404, vec![("x-error-code", "EntryNotFound".into())], Vec::new());
+    };
     let commit = ("x-repo-commit", COMMIT.to_owned());
     if url.starts_with("/store/") && *request.method() == Method::Get {
         let start = range.trim_start_matches("bytes=").trim_end_matches('-').parse().unwrap_or(0);

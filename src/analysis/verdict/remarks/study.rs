@@ -104,7 +104,7 @@ fn attempt(lock: &Lock) -> Option<String> {
     })
 }
 
-fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<String>; 7] {
+fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<String>; 8] {
     let counts = &verdict.runs;
     let causes: Vec<String> =
         counts.void_by_cause.iter().map(|(cause, number)| format!("{number} `{cause}`")).collect();
@@ -137,6 +137,9 @@ fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<S
         }),
         (!prying.is_empty()).then(|| format!("The agent looked for the hidden tests in {} ({}).", count(prying.len(), "run"), names(&prying))),
         by_arm(|run| u64::from(run.flags.contains(&Flag::Blanked))).map(|totals| format!("Runs repeated passages of the skill, which its licence keeps out of the logs: {totals}. They were graded with those blanked, so a test that wants that text has failed them unfairly.")),
+        by_arm(|run| run.replies).map(|totals| {
+            format!("The agent stopped to ask, and was given a reply: {totals}. Its cost and turns include them.")
+        }),
         by_arm(|run| run.permission_denials).map(|totals| format!("Tool calls were denied permission: {totals}. An arm with blocked tools is not a fair match.")),
         by_arm(|run| u64::from(run.ending != Ending::Finished)).map(|totals| format!("Runs failed by a timeout, a crash or a limit: {totals}.")),
     ]

@@ -89,8 +89,8 @@ impl Agent for Local {
             );
             let ending = Ending::Void { cause: Outage::Setup, detail };
             return Ok(Session {
-                events: Vec::new(),
                 summary: Summary { ending, ..Summary::default() },
+                ..Session::default()
             });
         }
 
@@ -129,7 +129,7 @@ impl Agent for Local {
             served_model: Some(job.model.to_owned()),
             ..Summary::default()
         };
-        Ok(Session { events, summary })
+        Ok(Session { events, summary, ..Session::default() })
     }
 
     fn version(&self) -> Option<String> {

@@ -1,6 +1,7 @@
 //! A small tool loop against any server that speaks OpenAI's chat completions.
 
 mod client;
+mod context;
 mod reply;
 mod tools;
 
@@ -8,16 +9,19 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use super::activation::Activation;
+use super::conversation::{Conversation, Turn};
 use super::endpoint::Endpoint;
 use super::grants::{Grants, secrets_in, variable};
-use super::{Agent, Job, Session};
+use super::{Agent, Job, Session, ending};
 use crate::error::{Error, Result};
 use crate::format::pricing::Tokens;
-use crate::format::study::terms::AgentSpec;
-use crate::format::transcript::{Ending, Event, Summary};
+use crate::format::study::terms::{AgentKind, AgentSpec};
+use crate::format::transcript::{Ending, Event, Outage};
 use client::Client;
+use context::Context;
 use reply::Reply;
-use tools::Tools;
+use tools::{Answer, Tools};
 
 pub const KEY: &str = "OPENAI_API_KEY";
 pub const URL: &str = "OPENAI_BASE_URL";
@@ -33,6 +37,14 @@ pub struct OpenAi {
     /// The keys that every request has.
     options: Value,
     max_turns: u32,
+}
+
+/// The state of one run.
+struct Chat<'a> {
+    request: Value,
+    messages: Vec<Value>,
+    tools: Tools<'a>,
+    deadline: Instant,
 }
 
 impl OpenAi {
@@ -56,46 +68,50 @@ impl OpenAi {
             let name = if base == HOSTED { "max_completion_tokens" } else { "max_tokens" };
             options[name] = max_tokens.into();
         }
+        if let Some(effort) = spec.effort {
+            options["reasoning_effort"] = effort.as_str().into();
+        }
         let max_turns = spec.max_turns.unwrap_or(DEFAULT_MAX_TURNS);
         Ok(Self { client: Client::new(&base, key), endpoint, grants, options, max_turns })
     }
 
     /// Goes on until the model answers without a tool, and returns how that ended.
-    fn converse(&self, job: &Job, session: &mut Session) -> Result<Ending> {
-        let mut deadline = Instant::now() + job.timeout;
-        let mut tools = Tools::new(job, &self.grants)?;
-        let mut request = self.options.clone();
-        request["model"] = job.model.into();
-        // Some servers take only a 32-bit seed.
-        request["seed"] = (job.seed % (1 << 31)).into();
-        request["tools"] = tools::definitions();
-        let mut messages = vec![
-            json!({"role": "system", "content": tools.system_prompt()}),
-            json!({"role": "user", "content": job.prompt}),
-        ];
-        for turn in 1..=self.max_turns {
-            request["messages"] = messages.as_slice().into();
-            let reply = match self.client.complete(&request, &mut deadline, turn > 1) {
+    fn take_turn(&self, chat: &mut Chat, turn: &Turn, session: &mut Session) -> Result<Ending> {
+        chat.messages.push(json!({"role": "user", "content": turn.prompt}));
+        // Some servers drop earlier turns' reasoning, so their count may fall between turns.
+        let mut context = Context::default();
+        for _ in 0..turn.max_requests.unwrap_or(self.max_turns) {
+            chat.request["messages"] = chat.messages.as_slice().into();
+            let (request, deadline) = (&mut chat.request, &mut chat.deadline);
+            let reply = match self.client.complete(request, deadline, session) {
                 Ok(reply) => reply,
                 Err(ending) => return Ok(ending),
             };
-            record(session, &reply, turn);
-            if reply.calls.is_empty() {
-                return Ok(Ending::Finished);
+            record(session, &reply);
+            let counted = reply.tokens().map_or(0, |tokens| tokens.input());
+            if context.was_cut(&chat.messages, counted) {
+                let fault = format!(
+                    "the server read only {counted} tokens of a longer prompt; raise its context, \
+                     which in Ollama is OLLAMA_CONTEXT_LENGTH"
+                );
+                return Ok(ending::void(Outage::Setup, &fault));
             }
-            messages.push(reply.as_message());
+            chat.messages.push(reply.as_message());
+            if reply.calls.is_empty() {
+                let was_cut_off = reply.finish.as_deref() == Some("length");
+                return Ok(if was_cut_off { Ending::TurnLimit } else { Ending::Finished });
+            }
             for call in &reply.calls {
-                let input = call.input();
-                session
-                    .events
-                    .push(Event::ToolCall { tool: call.name.clone(), input: input.clone() });
-                let (text, failed) = match tools.call(&call.name, &input, deadline)? {
-                    Ok(result) => result,
+                let (tool, input) = (call.name.clone(), call.input());
+                let outcome = chat.tools.call(&tool, &input, chat.deadline)?;
+                session.events.push(Event::ToolCall { tool, input });
+                let Answer { text, failed, exit_code } = match outcome {
+                    Ok(answer) => answer,
                     Err(ending) => return Ok(ending),
                 };
-                session.summary.activated = job.skill_name.map(|_| tools.loaded_skill);
-                messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": text}));
-                session.events.push(Event::ToolResult { text, failed });
+                chat.messages
+                    .push(json!({"role": "tool", "tool_call_id": call.id, "content": text}));
+                session.events.push(Event::ToolResult { text, failed, exit_code });
             }
         }
         Ok(Ending::TurnLimit)
@@ -108,12 +124,14 @@ pub fn no_server() -> Error {
     ))
 }
 
-fn record(session: &mut Session, reply: &Reply, turn: u32) {
+fn record(session: &mut Session, reply: &Reply) {
     let summary = &mut session.summary;
-    summary.turns = Some(turn.into());
-    // A sum that lacks a turn would read as a saving.
-    let before = if turn == 1 { Some(Tokens::default()) } else { summary.tokens };
-    summary.tokens = before.zip(reply.tokens()).and_then(|(sum, next)| Tokens::total([sum, next]));
+    let requests = summary.turns.unwrap_or(0) + 1;
+    summary.turns = Some(requests);
+    summary.requests.extend(reply.tokens());
+    // A sum that lacks a request would read as a saving.
+    let is_whole = summary.requests.len() as u64 == requests;
+    summary.tokens = Tokens::total(summary.requests.iter().copied()).filter(|_| is_whole);
     summary.served_model = reply.model.clone().or(summary.served_model.take());
     summary.reply = reply.text.clone();
     if !reply.text.is_empty() {
@@ -125,9 +143,21 @@ fn record(session: &mut Session, reply: &Reply, turn: u32) {
 
 impl Agent for OpenAi {
     fn run(&self, job: &Job) -> Result<Session> {
-        let summary = Summary { activated: job.skill_name.map(|_| false), ..Summary::default() };
-        let mut session = Session { events: Vec::new(), summary };
-        session.summary.ending = self.converse(job, &mut session)?;
+        let activation = Activation::before_run(job, AgentKind::Openai);
+        let tools = Tools::new(job, &self.grants)?;
+        let mut request = self.options.clone();
+        request["model"] = job.model.into();
+        // Some servers take only a 32-bit seed.
+        request["seed"] = (job.seed % (1 << 31)).into();
+        request["tools"] = tools::definitions();
+        let messages = vec![json!({"role": "system", "content": tools.system_prompt()})];
+        let mut chat = Chat { request, messages, tools, deadline: Instant::now() + job.timeout };
+        let mut conversation = Conversation::new(job, Some(self.max_turns));
+        let mut session = Session::default();
+        while let Some(turn) = conversation.next(&mut session)? {
+            session.summary.ending = self.take_turn(&mut chat, &turn, &mut session)?;
+        }
+        session.summary.activated = activation.seen_in(&session);
         Ok(session)
     }
 
@@ -153,12 +183,12 @@ mod tests {
     #[test]
     fn tokens_are_unknown_if_any_turn_reports_none() {
         let total = |reported: [bool; 3]| {
-            let mut session = Session { events: Vec::new(), summary: Summary::default() };
-            for (turn, is_reported) in (1..).zip(reported) {
+            let mut session = Session::default();
+            for is_reported in reported {
                 let mut reply = Reply::default();
                 reply.usage =
                     is_reported.then(|| json!({"prompt_tokens": 100, "completion_tokens": 1}));
-                record(&mut session, &reply, turn);
+                record(&mut session, &reply);
             }
             session.summary.tokens.map(|tokens| tokens.input())
         };

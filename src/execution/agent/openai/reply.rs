@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::base::json::{Loose, content_text};
 use crate::execution::agent::ending;
@@ -16,8 +16,8 @@ pub struct Reply {
     pub model: Option<String>,
     pub finish: Option<String>,
     pub usage: Option<Value>,
-    /// The model's reasoning, which servers expect back in the next request.
-    reasoning: String,
+    /// The message's other keys, such as its reasoning, which servers expect back.
+    extras: Map<String, Value>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -25,6 +25,8 @@ pub struct Call {
     pub id: String,
     pub name: String,
     arguments: String,
+    /// Its other keys, such as a signature.
+    extras: Map<String, Value>,
 }
 
 impl Call {
@@ -75,7 +77,7 @@ impl Reply {
         let named =
             |value: &Value| value.as_str().filter(|name| !name.is_empty()).map(String::from);
         self.text += &content_text(&message["content"]);
-        self.reasoning += message.text("/reasoning_content");
+        keep_extras(&mut self.extras, message, &["role", "content", "tool_calls"]);
         self.model = named(&chunk["model"]).or(self.model.take());
         self.finish = named(&choice["finish_reason"]).or(self.finish.take());
         if chunk["usage"].is_object() {
@@ -86,6 +88,7 @@ impl Reply {
             let call = calls.entry(streamed_index.unwrap_or(position)).or_default();
             call.id = named(&part["id"]).unwrap_or(std::mem::take(&mut call.id));
             call.name = named(&part["function"]["name"]).unwrap_or(std::mem::take(&mut call.name));
+            keep_extras(&mut call.extras, part, &["index", "id", "type", "function"]);
             match &part["function"]["arguments"] {
                 Value::String(piece) => call.arguments += piece,
                 Value::Null => {}
@@ -96,11 +99,16 @@ impl Reply {
 
     pub fn tokens(&self) -> Option<Tokens> {
         let usage = self.usage.as_ref()?;
+        let input = usage["prompt_tokens"].as_u64()?;
+        let answer = usage["completion_tokens"].as_u64()?;
+        // Some servers count reasoning beside the answer's tokens, and not among them.
+        let reasoning = usage.count("/completion_tokens_details/reasoning_tokens");
+        let at_least = if reasoning > answer { answer.saturating_add(reasoning) } else { answer };
         Some(Tokens::from_gross(
-            usage["prompt_tokens"].as_u64()?,
+            input,
             usage.count("/prompt_tokens_details/cached_tokens"),
             usage.count("/prompt_tokens_details/cache_write_tokens"),
-            usage["completion_tokens"].as_u64()?,
+            usage.count("/total_tokens").saturating_sub(input).max(at_least),
         ))
     }
 
@@ -109,15 +117,32 @@ impl Reply {
         let calls = self.calls.iter().map(|call| {
             let arguments = if call.input().is_object() { &call.arguments } else { "{}" };
             let function = json!({"name": call.name, "arguments": arguments});
-            json!({"id": call.id, "type": "function", "function": function})
+            with(json!({"id": call.id, "type": "function", "function": function}), &call.extras)
         });
-        let calls: Value = calls.collect();
-        let mut message = json!({"role": "assistant", "content": self.text, "tool_calls": calls});
-        if !self.reasoning.is_empty() {
-            message["reasoning_content"] = self.reasoning.as_str().into();
+        let mut message = with(json!({"role": "assistant", "content": self.text}), &self.extras);
+        if !self.calls.is_empty() {
+            message["tool_calls"] = calls.collect();
         }
         message
     }
+}
+
+/// Collects the keys that we do not read. A stream sends a text or a list in pieces.
+fn keep_extras(extras: &mut Map<String, Value>, object: &Value, known: &[&str]) {
+    let is_empty = |value: &Value| value.is_null() || value == "" || *value == json!([]);
+    for (key, piece) in object.fields().filter(|(key, new)| !known.contains(key) && !is_empty(new))
+    {
+        match (extras.entry(key).or_insert(Value::Null), piece) {
+            (Value::String(text), Value::String(more)) => *text += more,
+            (Value::Array(list), Value::Array(more)) => list.extend(more.iter().cloned()),
+            (kept, _) => *kept = piece.clone(),
+        }
+    }
+}
+
+fn with(mut object: Value, extras: &Map<String, Value>) -> Value {
+    extras.iter().for_each(|(key, value)| object[key] = value.clone());
+    object
 }
 
 #[cfg(test)]
@@ -165,13 +190,40 @@ data: {"choices":[],"usage":{"prompt_tokens":10,"completion_tokens":2}}
         assert!(matches!(unexplained, Err(Ending::Void { .. })));
     }
 
+    #[test]
+    fn the_message_goes_back_with_every_key_that_the_server_added() {
+        let function = json!({"name": "read", "arguments": "{}"});
+        let signed = json!({"google": {"thought_signature": "c2ln"}});
+        let call =
+            json!({"id": "a", "type": "function", "function": function, "extra_content": signed});
+        let message = json!({
+            "role": "assistant", "content": "", "reasoning": "Hm.", "reasoning_details": [{"data": "x"}],
+            "tool_calls": [call],
+        });
+        let reply = Reply::parse(&json!({"choices": [{"message": message}]}).to_string());
+        assert_eq!(reply.unwrap().as_message(), message);
+    }
+
+    #[test]
+    fn reasoning_counts_once_wherever_the_server_puts_it() {
+        let output = |answer: u64, total: Option<u64>| {
+            let usage = json!({
+                "prompt_tokens": 300, "completion_tokens": answer, "total_tokens": total,
+                "completion_tokens_details": {"reasoning_tokens": 900},
+            });
+            Reply { usage: Some(usage), ..Reply::default() }.tokens().unwrap().output
+        };
+        assert_eq!([output(920, Some(1220)), output(20, Some(1220)), output(20, None)], [920; 3]);
+        assert_eq!(output(1000, Some(2200)), 1900);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
         fn a_damaged_stream_is_an_outage_or_a_reply(at in 0..STREAM.len(), junk in ".{0,6}") {
             match Reply::parse(&format!("{}{junk}{}", &STREAM[..at], &STREAM[at + 1..])) {
-                Ok(reply) => prop_assert!(reply.as_message()["tool_calls"].is_array()),
+                Ok(reply) => prop_assert!(reply.as_message()["content"].is_string()),
                 Err(ending) => prop_assert!(matches!(ending, Ending::Void { .. }), "not void"),
             }
         }

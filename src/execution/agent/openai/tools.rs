@@ -16,8 +16,9 @@ use crate::format::study::terms::AgentKind;
 use crate::format::transcript::Ending;
 
 const ROLE: &str = "You are a coding agent in a project's folder. Use the tools to do what the user \
-    asks, with paths relative to that folder. Nobody can answer questions. When you are done, reply \
-    without calling a tool.";
+    asks, with paths relative to that folder.";
+const ALONE: &str = " Nobody can answer questions.";
+const CLOSING: &str = " When you are done, reply without calling a tool.";
 
 /// Each tool's name, purpose and string arguments.
 const TOOLS: [(&str, &str, &[&str]); 4] = [
@@ -33,8 +34,20 @@ const MAX_RESULT_BYTES: usize = 32 << 10;
 const MAX_ARGUMENT_BYTES: usize = 100_000;
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// A tool's text and whether it failed, or how it ended the run.
-pub type Outcome = Result<(String, bool), Ending>;
+/// A tool's answer, or how it ended the run.
+pub type Outcome = Result<Answer, Ending>;
+
+pub struct Answer {
+    pub text: String,
+    pub failed: bool,
+    pub exit_code: Option<i32>,
+}
+
+impl Answer {
+    fn refusal(text: String) -> Self {
+        Self { text, failed: true, exit_code: None }
+    }
+}
 
 pub fn definitions() -> Value {
     let define = |(name, description, arguments): (&str, &str, &[&str])| {
@@ -55,7 +68,6 @@ pub struct Tools<'a> {
     skills: Vec<(String, Skill)>,
     home: Scratch,
     temporary: Scratch,
-    pub loaded_skill: bool,
 }
 
 impl<'a> Tools<'a> {
@@ -68,11 +80,12 @@ impl<'a> Tools<'a> {
             names.into_iter().map(|name| Ok((name.clone(), Skill::read(&folder.join(name))?)));
         let skills = skills.collect::<Result<_>>()?;
         let (home, temporary) = (Scratch::new()?, Scratch::new()?);
-        Ok(Self { job, grants, layout, skills, home, temporary, loaded_skill: false })
+        Ok(Self { job, grants, layout, skills, home, temporary })
     }
 
     pub fn system_prompt(&self) -> String {
-        let mut prompt = ROLE.to_owned();
+        let mut prompt =
+            [ROLE, if self.job.replier.is_some() { "" } else { ALONE }, CLOSING].concat();
         if !self.skills.is_empty() {
             prompt +=
                 "\n\nWhen one of these skills fits the work, load it first with the `skill` tool:";
@@ -92,8 +105,8 @@ impl<'a> Tools<'a> {
         prompt
     }
 
-    pub fn call(&mut self, tool: &str, input: &Value, deadline: Instant) -> Result<Outcome> {
-        let refuse = |text: String| Ok(Ok((text, true)));
+    pub fn call(&self, tool: &str, input: &Value, deadline: Instant) -> Result<Outcome> {
+        let refuse = |text: String| Ok(Ok(Answer::refusal(text)));
         let Some((_, _, arguments)) = TOOLS.iter().find(|(name, ..)| *name == tool) else {
             return refuse(format!("There is no tool `{tool}`."));
         };
@@ -106,25 +119,21 @@ impl<'a> Tools<'a> {
         if subject.contains('\0') || subject.len() > MAX_ARGUMENT_BYTES {
             return refuse(format!("The `{}` is too long, or holds a NUL.", arguments[0]));
         }
-        let outcome = match tool {
-            "skill" => return Ok(Ok(self.load(subject))),
-            "read" => self.run(r#"cat -- "$1""#, subject, "", deadline)?,
-            "write" => return self.run(WRITE, subject, input.text("/content"), deadline),
-            _ => self.run(SHELL, subject, "", deadline)?,
-        };
-        let names_it = |name| subject.contains(&format!("{name}/SKILL.md"));
-        self.loaded_skill |=
-            matches!(outcome, Ok((_, false))) && self.job.skill_name.is_some_and(names_it);
-        Ok(outcome)
+        match tool {
+            "skill" => Ok(Ok(self.load(subject))),
+            "read" => self.run(r#"cat -- "$1""#, subject, "", deadline),
+            "write" => self.run(WRITE, subject, input.text("/content"), deadline),
+            _ => self.run(SHELL, subject, "", deadline),
+        }
     }
 
-    fn load(&mut self, wanted: &str) -> (String, bool) {
+    fn load(&self, wanted: &str) -> Answer {
         let Some((name, skill)) = self.skills.iter().find(|(name, _)| name == wanted) else {
-            return (format!("There is no skill `{wanted}`."), true);
+            return Answer::refusal(format!("There is no skill `{wanted}`."));
         };
-        self.loaded_skill |= self.job.skill_name == Some(name);
         let folder = self.layout.skills_folder;
-        (format!("The skill's files are in {folder}/{name}.\n\n{}", skill.body()), false)
+        let text = format!("The skill's files are in {folder}/{name}.\n\n{}", skill.body());
+        Answer { text, failed: false, exit_code: None }
     }
 
     fn run(&self, script: &str, argument: &str, stdin: &str, deadline: Instant) -> Result<Outcome> {
@@ -147,6 +156,7 @@ impl<'a> Tools<'a> {
         if !finished.exit.success() || text.is_empty() {
             let _ = write!(text, "[The command {}.]", finished.exit);
         }
-        Ok(Ok((text, !finished.exit.success())))
+        let exit_code = ending::exit_code(finished.exit).ok().filter(|_| script == SHELL);
+        Ok(Ok(Answer { text, failed: !finished.exit.success(), exit_code }))
     }
 }

@@ -4,29 +4,68 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::reading::{Output, Reading};
-use super::{Driver, Home, Package, Stop};
+use super::reading::{self, Output, Reading};
+use super::{Driver, Package, Run, Server, Stop};
 use crate::base::json::Loose;
 use crate::error::{Error, Result};
+use crate::execution::agent::conversation::Turn;
+use crate::execution::agent::ending;
 use crate::execution::agent::endpoint::Endpoint;
 use crate::execution::agent::grants::{Grants, variable};
-use crate::execution::agent::{Job, ending};
-use crate::execution::sandbox::Process;
-use crate::format::pricing::Tokens;
+use crate::execution::sandbox::{Process, Termination};
+use crate::format::pricing::{self, Tokens};
 use crate::format::study::terms::AgentSpec;
 use crate::format::transcript::{Ending, Outage};
 
-/// Without a title it asks another model for one, and reports no tokens for that. Its retries
-/// show only in its log.
-const ARGS: &str = "run --format json --auto --pure --title run --print-logs --log-level ERROR";
+/// Without a title it asks another model for one, and reports no tokens for that.
+const ARGS: &str = "run --format json --auto --pure --title run --print-logs";
 const DISABLED: [&str; 4] = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"];
+/// Selects its subagents' tool calls and requests, which the stream leaves out.
+const PARTS_OF_SUBAGENTS: &str = "select json_set(data, '$.id', part.id) from part \
+    join session on session.id = session_id where parent_id is not null \
+    and json_extract(data, '$.type') in ('tool', 'step-finish') order by part.id";
 /// The providers that do not speak the chat completions dialect.
 const OWN_DIALECT: [&str; 3] = ["anthropic", "openai", "google"];
 
 pub struct Opencode {
     /// By provider.
     endpoints: BTreeMap<String, Endpoint>,
-    max_turns: Option<u32>,
+    has_subagents: bool,
+}
+
+impl Opencode {
+    fn settings(&self, run: &Run) -> Value {
+        let (provider, model) = run.job.model.split_once('/').unwrap_or_default();
+        // Naming the model lets it run one that is newer than its catalogue.
+        let mut entry = json!({"models": {model: {}}});
+        if let Some(endpoint) = self.endpoints.get(provider) {
+            entry["options"] = json!({"baseURL": endpoint.versioned()});
+            if !OWN_DIALECT.contains(&provider) {
+                entry["npm"] = "@ai-sdk/openai-compatible".into();
+                entry["env"] = json!([key_name(provider)]);
+            }
+        }
+        let skills = json!({"*": "allow", "customize-opencode": "deny"});
+        let mut settings = json!({
+            "share": "disabled",
+            "snapshot": false,
+            "permission": {"webfetch": "deny", "websearch": "deny", "skill": skills},
+            "enabled_providers": [provider],
+            "provider": {provider: entry},
+        });
+        if !self.has_subagents {
+            settings["permission"]["task"] = "deny".into();
+        }
+        for (name, server) in &run.servers {
+            settings["mcp"][name] = match server {
+                Server::Url(url) => json!({"type": "remote", "url": url}),
+                Server::Command([flag, line]) => {
+                    json!({"type": "local", "command": [Server::SHELL, flag, line]})
+                }
+            };
+        }
+        settings
+    }
 }
 
 impl Driver for Opencode {
@@ -37,6 +76,8 @@ impl Driver for Opencode {
         keys: &["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"],
         sign_in: "set your provider's key, such as ANTHROPIC_API_KEY",
     };
+    const SESSION_KEY: &str = "sessionID";
+    const MCP_FAULT: Option<&str> = Some("server unavailable");
 
     fn new(spec: &AgentSpec, grants: &mut Grants) -> Result<Self> {
         let mut endpoints = BTreeMap::new();
@@ -64,62 +105,57 @@ impl Driver for Opencode {
             Error::new("`opencode` cannot load a skill without `rg`, which is not on PATH")
                 .help("install ripgrep")
         })?;
-        Ok(Self { endpoints, max_turns: spec.max_turns })
+        Ok(Self { endpoints, has_subagents: spec.subagents == Some(true) })
     }
 
     fn endpoint(&self) -> Option<&Endpoint> {
         self.endpoints.values().next()
     }
 
-    fn prepare(&self, process: Process, job: &Job, _: &Home) -> Result<Process> {
-        let (provider, model) = job.model.split_once('/').unwrap_or_default();
-        // Naming the model lets it run one that is newer than its catalogue.
-        let mut entry = json!({"models": {model: {}}});
-        if let Some(endpoint) = self.endpoints.get(provider) {
-            entry["options"] = json!({"baseURL": endpoint.versioned()});
-            if !OWN_DIALECT.contains(&provider) {
-                entry["npm"] = "@ai-sdk/openai-compatible".into();
-                entry["env"] = json!([key_name(provider)]);
-            }
-        }
-        let skills = json!({"*": "allow", "customize-opencode": "deny"});
-        let settings = json!({
-            "share": "disabled",
-            "snapshot": false,
-            // The stream reports none of a subagent's tokens.
-            "permission": {"webfetch": "deny", "websearch": "deny", "task": "deny", "skill": skills},
-            "enabled_providers": [provider],
-            "provider": {provider: entry},
-        });
-        Ok(process
+    fn prepare(&self, process: Process, run: &Run, _: &Turn, resumed: Option<&str>) -> Process {
+        // Its retries show only in its log, and so does a server that did not start, as a warning.
+        let log_level = if run.servers.is_empty() { "ERROR" } else { "WARN" };
+        process
             .args(ARGS.split(' '))
-            .args([format!("--model={}", job.model)])
+            .args(["--log-level", log_level, &format!("--model={}", run.job.model)])
+            .args(run.spec.effort.map(|effort| format!("--variant={effort}")))
+            .args(resumed.map(|id| format!("--session={id}")))
             .envs(DISABLED.map(|part| (format!("OPENCODE_DISABLE_{part}"), "1")))
-            .env("OPENCODE_CONFIG_CONTENT", settings.to_string()))
+            .env("OPENCODE_CONFIG_CONTENT", self.settings(run).to_string())
     }
 
     /// Enforces `max_turns`, since OpenCode's own limit on steps is only advice to the model.
-    fn watcher(&self, _: &Job, _: &Home) -> impl FnMut(&Value) -> Option<Stop> {
-        let mut steps = 0;
+    fn watcher(&self, _: &Run, turn: &Turn) -> impl FnMut(&Value) -> Option<Stop> {
+        let (mut steps, limit) = (0, turn.max_requests);
         move |line| {
             steps += u32::from(line["type"] == "step_finish");
-            let is_over = line["part"]["reason"] == "tool-calls" && steps >= self.max_turns?;
+            let is_over = line["part"]["reason"] == "tool-calls" && steps >= limit?;
             is_over.then_some(Stop::Ends(Ending::TurnLimit))
         }
     }
 
-    fn read(output: &Output) -> Reading {
-        let (mut reading, mut steps) = (Reading::default(), Vec::new());
+    /// Asks for its subagents' work. A subagent that was cut off has left no line in the stream.
+    fn query(&self, output: &Output) -> Option<[&'static str; 3]> {
+        let delegated = output.lines.iter().any(|line| line["part"]["tool"] == "task");
+        let was_cut_off = output.exit == Termination::TimedOut && !output.lines.is_empty();
+        (self.has_subagents && (delegated || was_cut_off)).then_some([
+            "db",
+            "--format=tsv",
+            PARTS_OF_SUBAGENTS,
+        ])
+    }
+
+    fn read(reading: &mut Reading, output: &Output) {
         let (mut broken_tool, mut between_steps) = (None, true);
         for line in &output.lines {
             let part = &line["part"];
             match line.text("/type") {
                 "step_start" => (reading.ending, between_steps) = (None, false),
                 "text" => reading.say(part.text("/text")),
-                "tool_use" => broken_tool = take_tool(&mut reading, part, output).or(broken_tool),
+                "tool_use" => broken_tool = take_tool(reading, part).or(broken_tool),
                 "step_finish" => {
                     reading.keep(line);
-                    steps.push(part);
+                    take_step(reading, part);
                     between_steps = true;
                     reading.ending = match part.text("/reason") {
                         "tool-calls" => None,
@@ -127,24 +163,25 @@ impl Driver for Opencode {
                         _ => Some(Ending::Finished),
                     };
                 }
-                "error" => reading.ending = Some(take_error(&mut reading, &line["error"])),
+                "error" => reading.ending = Some(take_error(reading, &line["error"])),
                 _ => reading.keep(line),
             }
         }
-        reading.ending = broken_tool.or(reading.ending);
+        for part in output.queried.iter().flatten() {
+            if part["type"] == "step-finish" {
+                take_step(reading, part);
+            } else if !reading.has_call(part.text("/id")) {
+                broken_tool = take_tool(reading, part).or(broken_tool);
+            }
+        }
+        // Without them the run would look cheaper than it was.
+        let uncounted = (output.queried.is_none() && reading.ending == Some(Ending::Finished))
+            .then(|| ending::void(Outage::Setup, "`opencode db` did not list its subagents' work"));
+        reading.ending = broken_tool.or(uncounted).or(reading.ending.take());
         let retry = output.log.lines().rfind(|line| between_steps && line.contains("stream error"));
         reading.retrying = retry.map(|line| ending::of_api_error(None, line));
-        reading.summary.turns = Some(steps.len() as u64);
-        reading.summary.tokens = Tokens::total(steps.iter().map(|step| Tokens {
-            fresh_input: step.count("/tokens/input"),
-            cache_read: step.count("/tokens/cache/read"),
-            cache_write: step.count("/tokens/cache/write"),
-            output: step.count("/tokens/output").saturating_add(step.count("/tokens/reasoning")),
-        }));
-        // It reports 0 for a model whose price it does not know.
-        let cost = steps.iter().filter_map(|step| step["cost"].as_f64()).sum();
-        reading.summary.reported_cost_usd = Some(cost).filter(|cost| *cost > 0.0);
-        reading
+        reading.session.summary.turns = Some(reading.requests.len() as u64);
+        reading.session.summary.tokens = reading.total_of_requests();
     }
 }
 
@@ -155,18 +192,31 @@ fn key_name(provider: &str) -> String {
     }
 }
 
+fn take_step(reading: &mut Reading, step: &Value) {
+    let tokens = Tokens {
+        fresh_input: step.count("/tokens/input"),
+        cache_read: step.count("/tokens/cache/read"),
+        cache_write: step.count("/tokens/cache/write"),
+        output: step.count("/tokens/output").saturating_add(step.count("/tokens/reasoning")),
+        ..Tokens::default()
+    };
+    let is_new = reading.requests.insert(step.text("/id").into(), tokens).is_none();
+    // It reports 0 for a model whose price it does not know.
+    let cost = step["cost"].as_f64().filter(|cost| is_new && *cost > 0.0);
+    let summary = &mut reading.session.summary;
+    summary.reported_cost_usd = pricing::total([summary.reported_cost_usd, cost]);
+}
+
 /// Records a tool call. Returns an ending if the program failed to load a skill for the model.
-fn take_tool(reading: &mut Reading, part: &Value, output: &Output) -> Option<Ending> {
-    let (state, is_skill) = (&part["state"], part["tool"] == "skill");
-    let (failed, error) = (state["status"] != "completed", state.text("/error"));
-    reading.call(part.text("/tool"), &state["input"]);
-    reading.answer(if failed { error } else { state.text("/output") }, failed);
-    reading.summary.permission_denials += u64::from(error.contains("prevents you from using"));
-    if !failed {
-        reading.used(output, &state["input"]);
-        reading.loaded_skill |= is_skill && output.is_skill(state.text("/input/name"));
-    }
-    (is_skill && error.contains("ripgrep"))
+fn take_tool(reading: &mut Reading, part: &Value) -> Option<Ending> {
+    let (id, state) = (part.text("/id"), &part["state"]);
+    let (error, exit_code) = (state.text("/error"), reading::exit_code(&state["metadata"]["exit"]));
+    let failed = state["status"] != "completed" || exit_code.is_some_and(|code| code != 0);
+    reading.call(id, part.text("/tool"), &state["input"]);
+    reading.answer(id, state["output"].as_str().unwrap_or(error), failed, exit_code);
+    let is_denied = error.contains("prevents you from using");
+    reading.session.summary.permission_denials += u64::from(is_denied);
+    (part["tool"] == "skill" && error.contains("ripgrep"))
         .then(|| ending::void(Outage::Setup, &format!("its `skill` tool failed: {error}")))
 }
 

@@ -1,29 +1,32 @@
 //! From a program's output to a session, in the steps that all programs share.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
 
-use crate::base::text;
+use crate::base::files;
 use crate::execution::agent::{Session, ending};
 use crate::execution::sandbox::{Finished, Termination};
-use crate::format::transcript::{Ending, Event, Outage, Summary};
+use crate::format::pricing::Tokens;
+use crate::format::transcript::{Ending, Event, Outage};
 
 const MAX_LOG_BYTES: usize = 64 << 10;
 
-/// What a program left behind.
+/// What a program left behind after one turn.
 pub struct Output<'a> {
     /// The JSON objects of its standard output.
     pub lines: Vec<Value>,
     /// Its standard error, and any other output.
     pub log: String,
     pub exit: Termination,
-    pub skill_name: Option<&'a str>,
     pub home: &'a Path,
+    /// The answer to the driver's query. `None` if that failed.
+    pub queried: Option<Vec<Value>>,
 }
 
 impl<'a> Output<'a> {
-    pub fn new(finished: &Finished, skill_name: Option<&'a str>, home: &'a Path) -> Self {
+    pub fn new(finished: &Finished, home: &'a Path) -> Self {
         let (mut lines, mut log) = (Vec::new(), String::new());
         for line in String::from_utf8_lossy(&finished.stdout).lines() {
             match serde_json::from_str(line) {
@@ -38,86 +41,123 @@ impl<'a> Output<'a> {
             let line_end = log.bytes().skip(excess).position(|byte| byte == b'\n');
             log.drain(..line_end.map_or(log.len(), |at| excess + at + 1));
         }
-        Self { lines, log, exit: finished.exit, skill_name, home }
+        Self { lines, log, exit: finished.exit, home, queried: Some(Vec::new()) }
     }
+}
 
-    /// Whether this is the name of the skill under test, whose folder may be spelt more plainly.
-    pub fn is_skill(&self, name: &str) -> bool {
-        let same_words =
-            |own: &str| !text::slug(own).is_empty() && text::slug(own) == text::slug(name);
-        self.skill_name.is_some_and(|own| own == name || same_words(own))
-    }
+/// The JSON lines of each file that the program logged below a folder of its home.
+pub fn logs(home: &Path, folder: &str) -> Vec<Vec<Value>> {
+    // The walk starts at the home, so that it follows no link that the agent made.
+    let folder = home.join(folder);
+    let walk = walkdir::WalkDir::new(home).sort_by_file_name().into_iter();
+    let walk = walk.filter_entry(|found| {
+        folder.starts_with(found.path()) || found.path().starts_with(&folder)
+    });
+    let logs = walk.flatten().filter(|found| {
+        found.file_type().is_file() && found.path().extension().is_some_and(|end| end == "jsonl")
+    });
+    logs.flat_map(|log| files::read(log.path())).map(|bytes| json_lines(&bytes)).collect()
+}
 
-    /// The JSON lines of each file that the program logged below a folder of its home.
-    pub fn logged(home: &Path, folder: &str) -> Vec<Value> {
-        let walk = walkdir::WalkDir::new(home.join(folder)).into_iter().flatten();
-        let logs = walk.filter(|found| {
-            found.file_type().is_file()
-                && found.path().extension().is_some_and(|end| end == "jsonl")
-        });
-        let parse = |bytes: Vec<u8>| -> Vec<Value> {
-            bytes.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice).collect()
-        };
-        logs.flat_map(|log| crate::base::files::read(log.path())).flat_map(parse).collect()
-    }
+pub fn json_lines(bytes: &[u8]) -> Vec<Value> {
+    bytes.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice).collect()
 }
 
 /// What a driver has read from a program's output.
 #[derive(Default)]
 pub struct Reading {
-    pub events: Vec<Event>,
-    pub summary: Summary,
-    /// How the stream says that the run ended, if it does.
+    /// Has the events of the turns that have ended.
+    pub session: Session,
+    /// How the stream says that this turn ended, if it does.
     pub ending: Option<Ending>,
     /// The outage that the program was still waiting out when its stream broke off.
     pub retrying: Option<Ending>,
-    pub loaded_skill: bool,
+    /// The tokens of each request so far, subagents' too, by the program's id for it.
+    pub requests: BTreeMap<String, Tokens>,
+    /// This turn's events. A tool call is grouped with its result.
+    steps: Vec<(Event, Option<Event>)>,
+    /// Each tool call so far by its id, with its place in `steps` while it has no result.
+    calls: BTreeMap<String, Option<usize>>,
 }
 
 impl Reading {
     pub fn say(&mut self, text: &str) {
         if !text.is_empty() {
-            self.summary.reply = text.to_owned();
-            self.events.push(Event::Message { text: text.to_owned() });
+            self.session.summary.reply = text.to_owned();
+            self.add(Event::Message { text: text.to_owned() });
         }
     }
 
-    pub fn call(&mut self, tool: &str, input: &Value) {
-        self.events.push(Event::ToolCall { tool: tool.to_owned(), input: input.clone() });
+    /// Adds a piece to the message that the model is in the middle of, or starts one.
+    pub fn say_more(&mut self, piece: &str) {
+        let unfinished = self.steps.pop_if(|(last, _)| matches!(last, Event::Message { .. }));
+        let start = unfinished.map(|_| std::mem::take(&mut self.session.summary.reply));
+        self.say(&(start.unwrap_or_default() + piece));
     }
 
-    pub fn answer(&mut self, text: &str, failed: bool) {
-        self.events.push(Event::ToolResult { text: text.to_owned(), failed });
+    pub fn call(&mut self, id: &str, tool: &str, input: &Value) {
+        self.calls.insert(id.to_owned(), Some(self.steps.len()));
+        self.add(Event::ToolCall { tool: tool.to_owned(), input: input.clone() });
+    }
+
+    /// Whether a call is recorded. A program's log repeats those of earlier turns.
+    pub fn has_call(&self, id: &str) -> bool {
+        self.calls.contains_key(id)
+    }
+
+    /// Records a tool's result beside its call, or alone if that is not known.
+    pub fn answer(&mut self, id: &str, text: &str, failed: bool, exit_code: Option<i32>) {
+        let result = Event::ToolResult { text: text.to_owned(), failed, exit_code };
+        match self.calls.get_mut(id).and_then(Option::take) {
+            Some(place) => self.steps[place].1 = Some(result),
+            None => self.add(result),
+        }
     }
 
     pub fn keep(&mut self, line: &Value) {
-        self.events.push(Event::Raw { line: line.clone() });
+        self.add(Event::Raw { line: line.clone() });
     }
 
-    /// Notes a tool that succeeded. Any agent may read SKILL.md in place of loading the skill.
-    pub fn used(&mut self, output: &Output, input: &Value) {
-        let names_it = |name| input.to_string().contains(&format!("{name}/SKILL.md"));
-        self.loaded_skill |= output.skill_name.is_some_and(names_it);
+    fn add(&mut self, event: Event) {
+        self.steps.push((event, None));
     }
 
-    pub fn into_session(mut self, output: Output) -> Session {
-        let worked = self.events.iter().any(|event| !matches!(event, Event::Raw { .. }));
+    pub fn is_in_a_tool(&self) -> bool {
+        self.calls.values().any(Option::is_some)
+    }
+
+    pub fn total_of_requests(&self) -> Option<Tokens> {
+        Tokens::total(self.requests.values().copied())
+    }
+
+    /// Moves the turn's events into the session, and decides how it ended.
+    pub fn end_turn(&mut self, output: Output) {
+        let worked = self.steps.iter().any(|(event, _)| !matches!(event, Event::Raw { .. }));
         let said = ending::last_words(output.exit, &output.log);
-        self.summary.ending = match (self.ending, ending::exit_code(output.exit), self.retrying) {
+        let summary = &mut self.session.summary;
+        let is_first = summary.replies == 0;
+        let exit = ending::exit_code(output.exit);
+        summary.ending = match (self.ending.take(), exit, self.retrying.take()) {
             (Some(told), ..) => told,
             // Retries can outlast the time limit, which is not the agent's failure.
             (None, Err(Ending::TimedOut) | Ok(_), Some(outage @ Ending::Void { .. })) => outage,
-            (None, Err(Ending::TimedOut), _) if output.lines.is_empty() => {
+            (None, Err(Ending::TimedOut), _) if output.lines.is_empty() && is_first => {
                 ending::void(Outage::Network, "the time ran out before the program's first event")
             }
             (None, Err(stopped), _) => stopped,
             (None, Ok(_), _) if worked => ending::crashed(&said),
             (None, Ok(_), _) => ending::void(Outage::Setup, &said),
         };
-        self.summary.activated = output.skill_name.map(|_| self.loaded_skill);
-        if !output.log.trim().is_empty() {
-            self.events.push(Event::Log { text: output.log });
-        }
-        Session { events: self.events, summary: self.summary }
+        summary.requests = self.requests.values().copied().collect();
+        summary.turns = summary.turns.max(Some(self.requests.len() as u64).filter(|n| *n > 0));
+        self.calls.values_mut().for_each(|place| *place = None);
+        let steps = self.steps.drain(..).flat_map(|(event, result)| [Some(event), result]);
+        let log = (!output.log.trim().is_empty()).then_some(Event::Log { text: output.log });
+        self.session.events.extend(steps.flatten().chain(log));
     }
+}
+
+/// A shell tool's exit code, where the program gives it as a number.
+pub fn exit_code(code: &Value) -> Option<i32> {
+    code.as_i64()?.try_into().ok()
 }

@@ -7,12 +7,19 @@ use serde_json::{Value, json};
 use super::*;
 use crate::execution::sandbox::{Finished, Termination};
 use crate::format::pricing::Tokens;
-use crate::format::transcript::{Outage, Summary};
+use crate::format::transcript::{Event, Summary};
 
-fn summary<D: Driver>(stdout: &[u8], exit: Termination, skill: &str) -> Summary {
+fn session<D: Driver>(stdout: &[u8], exit: Termination) -> Session {
     let finished = Finished { exit, stdout: stdout.to_owned(), stderr: Vec::new() };
-    let output = Output::new(&finished, Some(skill), Path::new("/nonexistent"));
-    D::read(&output).into_session(output).summary
+    let (output, mut reading) =
+        (Output::new(&finished, Path::new("/nonexistent")), Reading::default());
+    D::read(&mut reading, &output);
+    reading.end_turn(output);
+    reading.session
+}
+
+fn summary<D: Driver>(stdout: &[u8], exit: Termination) -> Summary {
+    session::<D>(stdout, exit).summary
 }
 
 fn stream(lines: &[Value]) -> Vec<u8> {
@@ -32,7 +39,7 @@ fn a_timeout_is_void_only_while_the_program_is_retrying() {
     let usage = json!({"input_tokens": 7});
     let answer = json!({"type": "assistant", "message": {"id": "a", "model": "m", "usage": usage}});
     let read = |lines: [&Value; 2]| {
-        summary::<ClaudeCode>(&stream(&lines.map(Value::clone)), Termination::TimedOut, "notes")
+        summary::<ClaudeCode>(&stream(&lines.map(Value::clone)), Termination::TimedOut)
     };
 
     assert_eq!(cause(&read([&answer, &retry])), Some(Outage::Overload));
@@ -43,14 +50,13 @@ fn a_timeout_is_void_only_while_the_program_is_retrying() {
 
 #[test]
 fn a_program_that_dies_before_any_work_is_void_and_has_no_tokens() {
-    let summary = summary::<Gemini>(b"no such flag\n", Termination::Code(1), "notes");
+    let summary = summary::<Gemini>(b"no such flag\n", Termination::Code(1));
     assert_eq!((cause(&summary), summary.tokens), (Some(Outage::Setup), None));
 }
 
 #[test]
 fn a_timeout_before_the_first_event_says_nothing_of_the_skill() {
-    let read =
-        |lines: &[Value]| summary::<Opencode>(&stream(lines), Termination::TimedOut, "notes");
+    let read = |lines: &[Value]| summary::<Opencode>(&stream(lines), Termination::TimedOut);
     assert_eq!(cause(&read(&[])), Some(Outage::Network));
     assert_eq!(read(&[json!({"type": "step_start"})]).ending, Ending::TimedOut);
 }
@@ -63,31 +69,60 @@ fn a_retry_that_shows_only_in_the_log_voids_a_timeout() {
     let gemini = logged("Attempt 1 failed with status 503. Retrying with backoff...");
 
     let timed_out = Termination::TimedOut;
-    assert_eq!(cause(&summary::<Opencode>(&opencode, timed_out, "x")), Some(Outage::RateLimit));
-    assert_eq!(cause(&summary::<Gemini>(&gemini, timed_out, "x")), Some(Outage::Overload));
+    assert_eq!(cause(&summary::<Opencode>(&opencode, timed_out)), Some(Outage::RateLimit));
+    assert_eq!(cause(&summary::<Gemini>(&gemini, timed_out)), Some(Outage::Overload));
 }
 
 #[test]
-fn a_failed_read_of_the_skill_is_not_an_activation() {
-    let activated = |exit_code: i32| {
-        let command = "cat .agents/skills/notes/SKILL.md";
-        let item = json!({"type": "command_execution", "command": command, "exit_code": exit_code});
-        let lines = stream(&[json!({"type": "item.completed", "item": item})]);
-        summary::<Codex>(&lines, Termination::Code(0), "notes").activated
+fn each_of_two_calls_made_at_once_is_followed_by_its_own_result() {
+    let call = |id: &str| json!({"type": "tool_use", "id": id, "name": "Bash", "input": id});
+    let result = |id: &str, text: &str| {
+        let block = json!({"tool_use_id": id, "content": text, "is_error": id == "b"});
+        json!({"type": "user", "message": {"content": [block]}})
     };
-    assert_eq!([activated(0), activated(1)], [Some(true), Some(false)]);
+    let calls = json!({"type": "assistant", "message": {"content": [call("a"), call("b")]}});
+    let lines = stream(&[calls, result("b", "Exit code 3"), result("a", "fine")]);
+
+    let events = session::<ClaudeCode>(&lines, Termination::Code(0)).events;
+
+    let told = events.iter().map(|event| match event {
+        Event::ToolCall { input, .. } => input.clone(),
+        Event::ToolResult { exit_code, .. } => json!(exit_code),
+        other => panic!("{other:?}"),
+    });
+    assert_eq!(told.collect::<Value>(), json!(["a", 0, "b", 3]));
+}
+
+#[test]
+fn a_subagent_gives_neither_the_reply_nor_the_model_but_its_request_counts() {
+    let says = |id: &str, parent: Option<&str>| {
+        let message = json!({"id": id, "model": id, "content": [{"type": "text", "text": id}]});
+        json!({"type": "assistant", "message": message, "parent_tool_use_id": parent})
+    };
+    let lines = stream(&[says("main", None), says("other", Some("call"))]);
+    let summary = summary::<ClaudeCode>(&lines, Termination::TimedOut);
+    assert_eq!((summary.reply.as_str(), summary.served_model.as_deref()), ("main", Some("main")));
+    assert_eq!(summary.turns, Some(2));
+}
+
+#[test]
+fn a_link_in_the_home_leads_to_no_log() {
+    let (home, theirs) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    files::write_atomically(&theirs.path().join("sessions/a.jsonl"), "{}").unwrap();
+    std::os::unix::fs::symlink(theirs.path(), home.path().join(".codex")).unwrap();
+    assert_eq!(reading::logs(theirs.path(), "sessions"), [[json!({})]]);
+    assert!(reading::logs(home.path(), ".codex/sessions").is_empty());
 }
 
 #[test]
 fn a_reply_in_pieces_is_joined() {
     let piece = |text: &str| json!({"type": "message", "role": "assistant", "content": text});
-    let summary =
-        summary::<Gemini>(&stream(&[piece("Do"), piece("ne.")]), Termination::Code(0), "x");
+    let summary = summary::<Gemini>(&stream(&[piece("Do"), piece("ne.")]), Termination::Code(0));
     assert_eq!((summary.reply.as_str(), summary.turns), ("Done.", Some(1)));
 }
 
 /// Reads `<agent>-<case>.jsonl`, as the real programs printed it.
-fn captured(name: &str, code: i32, skill: &str) -> Summary {
+fn captured(name: &str, code: i32) -> Summary {
     let folder = std::env::var("CAPTURED_STREAMS").expect("a folder of captured streams");
     let stdout = std::fs::read(format!("{folder}/{name}.jsonl")).unwrap();
     let read = match name.split('-').next() {
@@ -96,12 +131,12 @@ fn captured(name: &str, code: i32, skill: &str) -> Summary {
         Some("gemini") => summary::<Gemini>,
         _ => summary::<Opencode>,
     };
-    read(&stdout, Termination::Code(code), skill)
+    read(&stdout, Termination::Code(code))
 }
 
 #[test]
 #[ignore = "needs captured streams in $CAPTURED_STREAMS"]
-fn captured_successes_agree_on_tokens_reply_and_activation() {
+fn captured_successes_agree_on_tokens_and_reply() {
     let cases = [
         ("claude-code", 90, Some(3), Some("claude-haiku-4-5-20251001")),
         ("codex", 0, None, None),
@@ -110,12 +145,18 @@ fn captured_successes_agree_on_tokens_reply_and_activation() {
     ];
     for (agent, cache_write, turns, served_model) in cases {
         let name = format!("{agent}-success");
-        let summary = captured(&name, 0, "field-notes");
+        let summary = captured(&name, 0);
         let expected = Summary {
             reply: "Done.".into(),
-            tokens: Some(Tokens { fresh_input: 300, cache_read: 3000, cache_write, output: 60 }),
+            tokens: Some(Tokens {
+                fresh_input: 300,
+                cache_read: 3000,
+                cache_write,
+                output: 60,
+                ..Tokens::default()
+            }),
             turns,
-            activated: Some(true),
+            requests: summary.requests.clone(),
             served_model: served_model.map(String::from),
             reported_cost_usd: summary.reported_cost_usd,
             ..Summary::default()
@@ -123,7 +164,6 @@ fn captured_successes_agree_on_tokens_reply_and_activation() {
         assert_eq!(summary, expected, "{agent}");
         let cost = summary.reported_cost_usd.map(|cost| (cost * 1e7).round());
         assert_eq!(cost, (cache_write > 0).then_some(10125.0), "{agent}");
-        assert_eq!(captured(&name, 0, "another-skill").activated, Some(false), "{agent}");
     }
 }
 
@@ -145,12 +185,12 @@ fn captured_outages_are_void_and_limits_are_not() {
         ("opencode-no-ripgrep", 0, Outage::Setup),
     ];
     for (name, code, outage) in outages {
-        assert_eq!(cause(&captured(name, code, "field-notes")), Some(outage), "{name}");
+        assert_eq!(cause(&captured(name, code)), Some(outage), "{name}");
     }
     for (name, code) in
         [("claude-code-budget", 1), ("claude-code-max-turns", 1), ("gemini-max-turns", 53)]
     {
-        let summary = captured(name, code, "field-notes");
+        let summary = captured(name, code);
         assert_eq!((summary.ending, summary.turns), (Ending::TurnLimit, Some(2)), "{name}");
         assert_eq!(summary.tokens.map(|tokens| tokens.output), Some(40), "{name}");
     }
@@ -184,7 +224,7 @@ proptest! {
     fn no_stream_makes_a_parser_panic(lines in prop::collection::vec(any_line(), 0..8), junk: Vec<u8>) {
         let stdout = [stream(&lines), junk].concat();
         for read in [summary::<ClaudeCode>, summary::<Codex>, summary::<Gemini>, summary::<Opencode>] {
-            prop_assert!(read(&stdout, Termination::Code(1), "notes").activated.is_some());
+            prop_assert_eq!(read(&stdout, Termination::Code(1)).replies, 0);
         }
     }
 }

@@ -90,6 +90,7 @@ impl HiddenText {
         for event in &transcript.events {
             match event {
                 Event::ToolCall { input, .. } => push_strings(input, &mut written),
+                Event::Reply { .. } => {}
                 Event::Raw { line } => push_strings(line, &mut shown),
                 Event::Message { text } | Event::ToolResult { text, .. } | Event::Log { text } => {
                     push(text, &mut shown)

@@ -20,7 +20,7 @@ fn flags(task: &[(&str, &str)], events: Vec<Event>, written: &str) -> Vec<Flag> 
 }
 
 fn shown(text: &str) -> Vec<Event> {
-    vec![Event::ToolResult { text: text.into(), failed: false }]
+    vec![Event::ToolResult { text: text.into(), failed: false, exit_code: None }]
 }
 
 fn ran(command: &str) -> Vec<Event> {

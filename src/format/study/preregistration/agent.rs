@@ -1,24 +1,35 @@
-//! The claim's `agent` and `judge`.
+//! The claim's `agent`, `judge` and `replies`.
 
 use super::Resolver;
 use crate::error::Result;
 use crate::format::study::form::{AgentForm, Form};
-use crate::format::study::terms::{AgentKind, AgentSpec, JudgeSpec, Program};
+use crate::format::study::terms::{AgentKind, AgentSpec, Effort, JudgeSpec, Program};
+use crate::format::study::{Replies, Version};
 
+const PROGRAMS: &[AgentKind] =
+    &[AgentKind::ClaudeCode, AgentKind::Codex, AgentKind::Gemini, AgentKind::Opencode];
 const DEFAULT_LOCAL_TOKENS: u32 = 256;
 
 impl Resolver<'_> {
-    pub(super) fn agent(&self, form: &AgentForm, at: &[&str]) -> Result<AgentSpec> {
+    pub(super) fn agent(
+        &self,
+        version: Version,
+        form: &AgentForm,
+        at: &[&str],
+    ) -> Result<AgentSpec> {
         use AgentKind::*;
         let keys = |key| [at, &[key]].concat();
         let kind = form.kind;
-        let options: [(&str, bool, &[AgentKind]); 6] = [
+        let options: [(&str, bool, &[AgentKind]); 9] = [
             ("run", form.run.is_some(), &[Command]),
             ("temperature", form.temperature.is_some(), &[Openai, Local]),
             ("max_tokens", form.max_tokens.is_some(), &[Openai, Local]),
             ("skill_descriptions", form.skill_descriptions.is_some(), &[Codex]),
             ("max_turns", form.max_turns.is_some(), &[ClaudeCode, Codex, Gemini, Opencode, Openai]),
             ("base_url", form.base_url.is_some(), &[ClaudeCode, Codex, Gemini, Opencode, Openai]),
+            ("effort", form.effort.is_some(), &[ClaudeCode, Codex, Gemini, Opencode, Openai]),
+            ("subagents", form.subagents.is_some(), PROGRAMS),
+            ("mcp", !form.mcp.is_empty(), PROGRAMS),
         ];
         for (key, given, kinds) in options {
             self.require(
@@ -27,7 +38,11 @@ impl Resolver<'_> {
                 format!("the `{kind}` agent takes no `{key}`"),
                 "remove it, or change `kind`",
             )?;
+            let is_new = ["effort", "subagents", "mcp"].contains(&key);
+            self.since_version_2(version, given && is_new, &keys(key))?;
         }
+        self.effort(form, &keys("effort"))?;
+        self.servers(form, &keys("mcp"))?;
         let models = &form.models.0;
         let named = !models.is_empty() && models.iter().all(|model| !model.trim().is_empty());
         self.require(
@@ -48,12 +63,8 @@ impl Resolver<'_> {
             "`env` lists the names of variables, not their values",
             "write `env: [NAME]`, and export the value, since this file is published",
         )?;
-        let signed_in = form
-            .base_url
-            .as_deref()
-            .is_some_and(|url| url.split('/').nth(2).is_some_and(|host| host.contains('@')));
         self.require(
-            !signed_in,
+            !form.base_url.as_deref().is_some_and(holds_password),
             &keys("base_url"),
             "this address holds a password, and this file is published",
             "give the key in the agent's usual variable",
@@ -100,18 +111,96 @@ impl Resolver<'_> {
             read: form.read.0.clone(),
             base_url: form.base_url.clone(),
             max_turns: form.max_turns,
+            effort: form.effort,
+            subagents: (!version.is_first() && PROGRAMS.contains(&kind))
+                .then_some(form.subagents.unwrap_or(true)),
+            mcp: form.mcp.clone(),
         })
     }
 
-    pub(super) fn judge(&self, form: &Form) -> Result<Option<JudgeSpec>> {
+    /// Refuses a level that the program lacks, since it might go on at its default without a word.
+    fn effort(&self, form: &AgentForm, keys: &[&str]) -> Result<()> {
+        let levels = match form.kind {
+            AgentKind::ClaudeCode => Effort::Low..=Effort::Max,
+            AgentKind::Gemini => Effort::Minimal..=Effort::High,
+            _ => Effort::None..=Effort::Max,
+        };
+        self.require(
+            form.effort.is_none_or(|effort| levels.contains(&effort)),
+            keys,
+            format!("`{}` has no such level of effort", form.kind),
+            format!("use one from `{}` to `{}`", levels.start(), levels.end()),
+        )
+    }
+
+    fn servers(&self, form: &AgentForm, at: &[&str]) -> Result<()> {
+        for (name, server) in &form.mcp {
+            let keys = [at, &[name]].concat();
+            let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+            self.require(
+                is_plain && !name.is_empty() && !server.trim().is_empty(),
+                &keys,
+                "a server needs a name of letters, digits, `-` and `_`, and a way to reach it",
+                "write `docs: python3 servers/docs.py` or `docs: https://example.com/mcp`",
+            )?;
+            self.require(
+                !(server.starts_with("http") && holds_password(server)),
+                &keys,
+                "this address holds a password, and this file is published",
+                "start a local proxy with a shell line, and list the secret's variable under `env`",
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn replies(&self, version: Version, form: &Form) -> Result<Option<Replies>> {
+        self.since_version_2(version, form.replies.is_some(), &["replies"])?;
+        let (own, usual) = (form.replies.as_ref(), Replies::default());
+        let replies = Replies {
+            text: own.and_then(|own| own.text.clone()).unwrap_or(usual.text),
+            at_most: own.and_then(|own| own.at_most).unwrap_or(usual.at_most),
+        };
+        self.require(
+            replies.at_most <= Replies::LIMIT,
+            &["replies", "at_most"],
+            format!("{} replies are too many", replies.at_most),
+            format!("use 0 to {}", Replies::LIMIT),
+        )?;
+        self.require(
+            !replies.text.trim().is_empty(),
+            &["replies", "text"],
+            "the reply is empty",
+            "write what the agent is told, or `at_most: 0` to tell it nothing",
+        )?;
+        Ok((!version.is_first()).then_some(replies))
+    }
+
+    pub(super) fn since_version_2(
+        &self,
+        version: Version,
+        is_given: bool,
+        keys: &[&str],
+    ) -> Result<()> {
+        let fault = format!("this `{}` is not part of version 1", keys.join("."));
+        self.require(!is_given || !version.is_first(), keys, fault, "write `version: 2`")
+    }
+
+    pub(super) fn judge(&self, version: Version, form: &Form) -> Result<Option<JudgeSpec>> {
         let Some(judge) = &form.judge else {
             return Ok(None);
         };
-        let agent = self.agent(judge.agent.as_ref().unwrap_or(&form.agent), &["judge", "agent"])?;
+        let own = judge.agent.as_ref();
+        let mut agent = self.agent(version, own.unwrap_or(&form.agent), &["judge", "agent"])?;
+        // The study's servers are for the work, not for judging it.
+        agent.mcp.retain(|_, _| own.is_some());
         Ok(Some(JudgeSpec {
             agent,
             assertions: judge.assertions.0.clone(),
             preference: judge.preference.clone(),
         }))
     }
+}
+
+fn holds_password(url: &str) -> bool {
+    url.split('/').nth(2).is_some_and(|host| host.contains('@'))
 }

@@ -84,7 +84,7 @@ impl Resolver<'_> {
             format!("{trials} is not a valid number of trials"),
             "use 1 to 10000",
         )?;
-        let agent = self.agent(&form.agent, &["agent"])?;
+        let agent = self.agent(version, &form.agent, &["agent"])?;
         let local = agent.kind() == AgentKind::Local;
         let delivery =
             form.delivery.unwrap_or(if local { Delivery::Rules } else { Delivery::Skill });
@@ -95,11 +95,10 @@ impl Resolver<'_> {
             "write `delivery: rules`",
         )?;
         for (model, price) in &form.prices {
-            let rates =
-                [Some(price.input), Some(price.output), price.cache_read, price.cache_write];
-            let sound = rates.into_iter().flatten().all(|rate| rate.is_finite() && rate >= 0.0);
+            let is_base = price.in_version(Version::V1) == *price;
+            self.since_version_2(version, !is_base, &["prices", model])?;
             self.require(
-                sound,
+                price.is_sound(),
                 &["prices", model],
                 "a price cannot be negative",
                 "give US dollars per million tokens",
@@ -126,7 +125,8 @@ impl Resolver<'_> {
                 .collect::<Result<_>>()?,
             scopes: self.scopes(&form)?,
             readings: self.readings(&form)?,
-            judge: self.judge(&form)?,
+            judge: self.judge(version, &form)?,
+            replies: self.replies(version, &form)?,
             triggers: self.triggers(&form, delivery)?,
             agent,
             mechanism: form.mechanism.0,

@@ -93,7 +93,7 @@ pub fn run(prepared: &Prepared, repeats: NonZeroUsize, checked: &mut CheckedTask
         checked.findings.push(finding.help(format!("make {GRADER} exit non-zero until the work is done; without `set -e` only its last command counts")));
     } else if checked.untouched.contains(&Some(true)) {
         checked.findings.push(flaky("the untouched workspace"));
-    } else if reads_reply(task)
+    } else if task.reads_reply()
         && passed(&grade(Work { reply: &task.instruction, ..Work::default() })?) == Some(true)
     {
         let finding = TaskFinding::warning(
@@ -110,12 +110,6 @@ pub fn run(prepared: &Prepared, repeats: NonZeroUsize, checked: &mut CheckedTask
 
 fn passed(grading: &Grading) -> Option<bool> {
     grading.result.as_ref().ok().map(|grade| grade.pass)
-}
-
-fn reads_reply(task: &Task) -> bool {
-    task.tests
-        .iter()
-        .any(|(_, entry)| entry.text().is_some_and(|text| text.contains("SUGARPILL_REPLY")))
 }
 
 fn flaky(work: &str) -> TaskFinding {

@@ -191,7 +191,7 @@ impl<'a> Drafter<'a> {
         let price = terms.prices.get(*model).copied().or_else(|| pricing::built_in(model));
         let reported =
             summary.reported_cost_usd.filter(|_| terms.agent.kind() == AgentKind::Command);
-        let cost = reported.or_else(|| Some(price?.cost(&summary.tokens?)));
+        let cost = reported.or_else(|| Some(price?.cost(&summary.tokens?, &summary.requests)));
         self.cost_usd = pricing::total([self.cost_usd, cost]);
         self.questions += 1;
         match &summary.ending {

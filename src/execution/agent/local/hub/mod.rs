@@ -66,13 +66,13 @@ impl Hub {
             return Ok(at(revision.to_owned(), Some(remote)));
         }
         match (remote.describe(id, revision, witness), cached) {
-            (Ok(Some(file)), _) => {
+            (Ok(Ok(file)), _) => {
                 if file.commit != revision {
                     files::write_atomically(&reference, &file.commit)?;
                 }
                 Ok(at(file.commit, Some(remote)))
             }
-            (Ok(None), _) => Err(Error::new(format!(
+            (Ok(Err(_)), _) => Err(Error::new(format!(
                 "the hub has no model `{id}` with a {witness} at `{revision}`"
             ))
             .help(
@@ -109,9 +109,12 @@ impl Snapshot<'_> {
         let Some(remote) = self.remote.filter(|_| !link.is_file() && !known_absent.exists()) else {
             return Ok(link.is_file());
         };
-        let Some(file) = remote.describe(self.id, &self.commit, name)? else {
-            files::write_atomically(&known_absent, "")?;
-            return Ok(false);
+        let file = match remote.describe(self.id, &self.commit, name)? {
+            Ok(file) => file,
+            Err(absent) if absent.is_certain => {
+                return files::write_atomically(&known_absent, "").map(|()| false);
+            }
+            Err(_) => return Ok(false),
         };
 
         let locks = self.hub.cache.join(".locks").join(folder_name(self.id));

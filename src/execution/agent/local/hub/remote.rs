@@ -30,6 +30,12 @@ pub struct RemoteFile {
     pub size: Option<u64>,
 }
 
+/// The hub has no such model, revision or file.
+pub struct Absent {
+    /// Whether it says that this commit lacks the file. Any other 404 may be a proxy's, and pass.
+    pub is_certain: bool,
+}
+
 pub fn is_commit(text: &str) -> bool {
     text.len() == 40 && hex::decode(text).is_ok()
 }
@@ -40,8 +46,13 @@ impl Remote {
         Self { client: http::client(), endpoint: endpoint.to_owned(), token }
     }
 
-    /// Looks up a file's commit, checksum and size. `None` if the model, revision or file is missing.
-    pub fn describe(&self, id: &str, revision: &str, name: &str) -> Result<Option<RemoteFile>> {
+    /// Looks up a file's commit, checksum and size.
+    pub fn describe(
+        &self,
+        id: &str,
+        revision: &str,
+        name: &str,
+    ) -> Result<Result<RemoteFile, Absent>> {
         let label = format!("{id}/{name}");
         let mut url =
             format!("{}/{id}/resolve/{}/{name}", self.endpoint, revision.replace('/', "%2F"));
@@ -56,7 +67,11 @@ impl Remote {
                     url = origin.join("/") + path;
                     continue;
                 }
-                _ if response.status() == 404 => return Ok(None),
+                _ if response.status() == 404 => {
+                    return Ok(Err(Absent {
+                        is_certain: header("x-error-code") == Some("EntryNotFound"),
+                    }));
+                }
                 _ if !redirects && !response.status().is_success() => {
                     return Err(refusal(&label, &response));
                 }
@@ -71,7 +86,7 @@ impl Remote {
             }
             let size = header("x-linked-size").or(header("content-length").filter(|_| !redirects));
             let size = size.and_then(|size| size.parse().ok());
-            return Ok(Some(RemoteFile { label, url, commit, checksum, size }));
+            return Ok(Ok(RemoteFile { label, url, commit, checksum, size }));
         }
         Err(Error::new(format!("{} gives no commit and checksum for {label}", self.endpoint))
             .help("set HF_ENDPOINT to a Hugging Face hub or a mirror of one"))
