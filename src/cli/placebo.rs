@@ -11,7 +11,6 @@ use crate::error::{Error, Exit, Result, shown};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
 use crate::format::study::Version;
-use crate::format::trial::{MATCHED, SHUFFLED};
 use crate::materials::placebo::{self, Context, Generated, Length, LintFinding};
 use crate::protocol::register::Draft;
 use crate::report::lint;
@@ -53,13 +52,16 @@ enum Action {
             required_unless_present = "study"
         )]
         placebo: Vec<PathBuf>,
+        /// With --skill: only warn of orders and advice, as a study does for a placebo of your own
+        #[arg(long, conflicts_with_all = ["study", "generator"])]
+        allow_orders: bool,
     },
 }
 
 #[derive(clap::Args)]
 struct Subject {
     /// The study, which gives the skill, seed, mechanism and tasks
-    #[arg(required_unless_present = "skill", conflicts_with_all = ["skill", "mechanism", "trigger"])]
+    #[arg(required_unless_present = "skill", conflicts_with_all = ["skill", "mechanism", "trigger", "generator"])]
     study: Option<String>,
     /// Instead of a study: a skill's folder, its SKILL.md, or a rules file
     #[arg(long, value_name = "PATH")]
@@ -70,9 +72,19 @@ struct Subject {
     /// With --skill: the placebos' description, where the skill's own gives its method away
     #[arg(long, value_name = "TEXT")]
     trigger: Option<String>,
+    /// With --skill: 2 gives a readable `matched` in four wordings, as in a study [default: 1]
+    #[arg(long, value_name = "VERSION", value_parser = version)]
+    generator: Option<Version>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
+
+fn version(typed: &str) -> Result<Version, String> {
+    Version::try_from(typed.parse::<u32>().map_err(|_| "write 1 or 2")?)
+}
+
+/// A placebo's folder, the version of the lint that checked it, and what that found.
+type Checked = (PathBuf, Version, Vec<LintFinding>);
 
 impl Subject {
     fn draft(&self) -> Result<Draft> {
@@ -82,11 +94,11 @@ impl Subject {
 
     fn context(&self, seed: u64) -> Context<'_> {
         Context {
-            version: Version::V1,
+            version: self.generator.unwrap_or(Version::V1),
             seed,
             mechanism: &self.mechanism,
             trigger: self.trigger.as_deref(),
-            avoided_words: &[],
+            ..Context::default()
         }
     }
 }
@@ -96,26 +108,30 @@ pub fn run(args: Args) -> Result<Exit> {
         Action::Generate { subject, out, seed } => {
             if let Some((path, out)) = subject.skill.as_deref().zip(out) {
                 let skill = Skill::read(path)?.installed(&[])?.0;
-                let mut generated = placebo::generate(&skill, &subject.context(seed.unwrap_or(0)))
-                    .map_err(|error| error.at(path))?;
+                let context = subject.context(seed.unwrap_or(0));
+                let mut generated =
+                    placebo::generate(&skill, &context).map_err(|error| error.at(path))?;
                 generated.warn_of_scripts(&skill);
                 generated.write(path, &out)?;
-                print_generated(&skill, &generated, &out, subject.format)
+                print_generated(&skill, &generated, &out, context.version, subject.format)
             } else {
                 let draft = subject.draft()?;
                 print_generated(
                     &draft.skill,
                     &draft.write_placebos()?,
                     &draft.placebos_folder(),
+                    draft.terms.version,
                     subject.format,
                 )
             }
         }
-        Action::Lint { subject, placebo } => {
+        Action::Lint { subject, placebo, allow_orders } => {
+            let context = match allow_orders {
+                true => Context { version: Version::V2, allows_orders: true, ..subject.context(0) },
+                false => subject.context(0),
+            };
             let linted = match &subject.skill {
-                Some(path) => {
-                    lint_paths(&Skill::read(path)?.installed(&[])?.0, placebo, &subject.context(0))?
-                }
+                Some(path) => lint_paths(&Skill::read(path)?.installed(&[])?.0, placebo, &context)?,
                 None => lint_study(&subject.draft()?)?,
             };
             Ok(print_findings(&linted, subject.format))
@@ -123,46 +139,48 @@ pub fn run(args: Args) -> Result<Exit> {
     }
 }
 
-fn lint_paths(
-    skill: &Skill,
-    paths: Vec<PathBuf>,
-    context: &Context,
-) -> Result<Vec<(PathBuf, Vec<LintFinding>)>> {
+fn lint_paths(skill: &Skill, paths: Vec<PathBuf>, context: &Context) -> Result<Vec<Checked>> {
     let lint = |path: PathBuf| {
-        let findings = placebo::lint(skill, Skill::read(&path)?.files(), context, &[]);
+        let (version, findings) =
+            placebo::lint_without_a_study(skill, &Skill::read(&path)?, context);
         Ok((
             if path.ends_with(crate::format::skill::MAIN_FILE) {
                 path.with_file_name("")
             } else {
                 path
             },
+            version,
             findings,
         ))
     };
     paths.into_iter().map(lint).collect()
 }
 
-fn lint_study(draft: &Draft) -> Result<Vec<(PathBuf, Vec<LintFinding>)>> {
+fn lint_study(draft: &Draft) -> Result<Vec<Checked>> {
     let linted = draft.lint_placebos()?;
     if linted.is_empty() {
         return Err(Error::new("there are no placebos yet")
             .at(draft.placebos_folder())
             .help(format!("run `sugarpill placebo generate {}`", draft.study)));
     }
-    Ok(linted.into_iter().map(|placebo| (placebo.folder, placebo.findings)).collect())
+    Ok(linted
+        .into_iter()
+        .map(|placebo| (placebo.folder, draft.terms.version, placebo.findings))
+        .collect())
 }
 
-fn print_findings(linted: &[(PathBuf, Vec<LintFinding>)], format: Format) -> Exit {
+fn print_findings(linted: &[Checked], format: Format) -> Exit {
     let passes = |findings: &[LintFinding]| !findings.iter().any(LintFinding::fails);
-    let passed = linted.iter().all(|(_, findings)| passes(findings));
+    let passed = linted.iter().all(|(.., findings)| passes(findings));
     match format {
         Format::Text => linted
             .iter()
-            .for_each(|(folder, findings)| terminal::print(lint::render(folder, findings))),
+            .for_each(|(folder, _, findings)| terminal::print(lint::render(folder, findings))),
         Format::Json => {
-            let placebos = linted.iter().map(|(folder, findings)| json!({"path": shown(folder).to_string_lossy(), "passed": passes(findings), "findings": findings}));
+            let version = linted.iter().map(|(_, version, _)| version).max();
+            let placebos = linted.iter().map(|(folder, _, findings)| json!({"path": shown(folder).to_string_lossy(), "passed": passes(findings), "findings": findings}));
             terminal::print_json(
-                &json!({"passed": passed, "lint_version": Version::V1, "placebos": placebos.collect::<Vec<_>>()}),
+                &json!({"passed": passed, "lint_version": version, "placebos": placebos.collect::<Vec<_>>()}),
             );
         }
     }
@@ -173,6 +191,7 @@ fn print_generated(
     skill: &Skill,
     generated: &Generated,
     folder: &Path,
+    version: Version,
     format: Format,
 ) -> Result<Exit> {
     let mut table = Table::new(["arm", ">words", ">tokens", ">files", "folder"]);
@@ -192,10 +211,9 @@ fn print_generated(
         )
     };
     let on = row(crate::format::trial::ON, skill.files(), None)?;
-    let placebos = [
-        row(MATCHED, &generated.matched, Some(folder.join(MATCHED)))?,
-        row(SHUFFLED, &generated.shuffled, Some(folder.join(SHUFFLED)))?,
-    ];
+    let placebos = generated.folders().into_iter();
+    let placebos = placebos.map(|(name, files)| row(&name, files, Some(folder.join(&name))));
+    let placebos = placebos.collect::<Result<Vec<_>>>()?;
     generated.warnings.iter().for_each(terminal::warn);
     match format {
         Format::Text => {
@@ -206,7 +224,7 @@ fn print_generated(
             terminal::print(format!("{table}\n{}", kept.unwrap_or_default()));
         }
         Format::Json => terminal::print_json(&json!({
-            "generator_version": Version::V1,
+            "generator_version": version,
             "skill": on,
             "placebos": placebos,
             "kept_description": generated.kept_description,

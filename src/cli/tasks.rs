@@ -199,7 +199,7 @@ fn run_import(args: ImportArgs, format: Format) -> Result<Exit> {
     let study = args.study.as_deref().map(Study::open).transpose()?;
     let own_skill = study.as_ref().and_then(|study| match &study.terms.skill {
         SkillSource::Path(path) => Some(study.collection.path(path)),
-        SkillSource::Audit(_) => None,
+        SkillSource::List(_) | SkillSource::Audit(_) => None,
     });
     let source = args.source.or(own_skill).ok_or_else(|| {
         Error::new("an audit keeps no folder of its skill's evals")

@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod grade;
+pub mod hooks;
 pub mod judge;
 pub mod redact;
 pub mod sandbox;

@@ -1,11 +1,13 @@
 //! Placebos and the lint's findings, for the terminal.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::base::text::{count, one_line};
 use crate::error::shown;
+use crate::format::skill::MAIN_FILE;
+use crate::format::skill::stored::STORED_MAIN_FILE;
 use crate::materials::placebo::{Change, LintFinding};
 
 /// How many findings are shown. More would only repeat the point.
@@ -18,8 +20,7 @@ pub fn render(folder: &Path, findings: &[LintFinding]) -> String {
         .chunk_by(|a, b| (&a.file, &a.text) == (&b.file, &b.text))
     {
         for finding in same_sentence {
-            let file =
-                if folder.is_file() { folder.to_owned() } else { folder.join(&finding.file) };
+            let file = file_of(folder, finding);
             let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
             let label = if finding.fails() {
                 paint(BAD, finding.rule)
@@ -47,6 +48,13 @@ pub fn render(folder: &Path, findings: &[LintFinding]) -> String {
         failures => paint(BAD, format!("fails the lint with {}", count(failures, "finding"))),
     };
     out + &format!("{} {standing}\n", one_line(&folder.to_string_lossy()))
+}
+
+/// The file that a finding is about, by the name that it has on the disk.
+fn file_of(folder: &Path, finding: &LintFinding) -> PathBuf {
+    let file = if folder.is_file() { folder.to_owned() } else { folder.join(&finding.file) };
+    let stored = file.with_file_name(STORED_MAIN_FILE);
+    if file.ends_with(MAIN_FILE) && !file.exists() && stored.exists() { stored } else { file }
 }
 
 /// The sentence, and under it the skill's, with what they share picked out.

@@ -3,7 +3,7 @@
 use super::terminal::{self, BAD, GOOD, paint};
 use crate::base::text;
 use crate::error::{Exit, shown};
-use crate::format::trial::{MATCHED, SHUFFLED};
+use crate::format::study::lock::Origin;
 use crate::materials::placebo::LintFinding;
 use crate::protocol::register::{Linted, Registration, Summary};
 
@@ -23,8 +23,7 @@ pub fn print(registration: &Registration) -> Exit {
         }
         Registration::PlacebosFail(placebos) => {
             print_findings(placebos);
-            let is_generated =
-                |placebo: &&Linted| [MATCHED, SHUFFLED].contains(&placebo.arm.as_str());
+            let is_generated = |placebo: &&Linted| placebo.origin == Origin::Generated;
             if placebos
                 .iter()
                 .filter(is_generated)
@@ -87,6 +86,7 @@ fn describe(summary: &Summary) -> String {
     rows.extend(summary.kept_description.as_ref().map(|kept| {
         ("shared", format!("the placebos' description keeps \"{kept}\" (`trigger:` replaces it)"))
     }));
+    rows.extend(lock.skill.plugin.as_ref().map(|plugin| ("subject", plugin.summary())));
     if !lock.skill.left_out.is_empty() {
         rows.push(("left out", lock.skill.left_out.join(", ")));
     }

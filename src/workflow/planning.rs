@@ -4,8 +4,8 @@ use crate::analysis::plan::Design;
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::policy::Policy;
+use crate::format::study::lock::Origin;
 use crate::format::study::{Lock, Preregistration, StudyName, Version};
-use crate::format::trial::GENERATED_PLACEBOS;
 use crate::protocol::register::Draft;
 use crate::provenance::attempts;
 
@@ -18,9 +18,8 @@ pub fn design(collection: &Collection, study: &StudyName) -> Result<Design> {
         return Ok(Design::of_lock(&lock));
     }
     let draft = Draft::load(collection, study)?;
-    let is_own = |arm: &String| !GENERATED_PLACEBOS.contains(&arm.as_str());
     let placebos = draft.terms.placebos.len()
-        + draft.lint_placebos()?.iter().filter(|placebo| is_own(&placebo.arm)).count();
+        + draft.lint_placebos()?.iter().filter(|placebo| placebo.origin == Origin::Author).count();
     let attempt =
         1 + attempts::earlier_attempts(collection, study, &draft.whole_skill)?.len() as u32;
     Ok(Design::of_terms(study, &draft.terms, draft.suite.tasks.len(), placebos, attempt))

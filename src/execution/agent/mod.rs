@@ -17,7 +17,7 @@ mod question;
 mod scripts;
 mod shell_line;
 
-pub use check::{check, why_hidden};
+pub use check::check;
 pub use conversation::Replier;
 pub use plugin::{HookOutput, PLUGIN_FOLDER, loads, takes_plugins};
 pub use scripts::with_absolute_scripts;

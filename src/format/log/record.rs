@@ -26,6 +26,8 @@ keywords! {
         HoldoutAttempt = "holdout_attempt",
         /// The patch or the reply was graded with passages of a withheld skill blanked.
         Blanked = "blanked",
+        /// A plugin's hook gave text of quite another length than at registration.
+        HookLength = "hook_length",
     }
 }
 

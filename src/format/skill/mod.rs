@@ -5,7 +5,10 @@ mod frontmatter;
 pub mod ignored;
 pub mod likeness;
 mod links;
+pub mod plugin;
 pub mod shared;
+pub mod stored;
+mod subject;
 #[cfg(test)]
 mod tests;
 
@@ -16,10 +19,12 @@ use std::path::Path;
 use globset::{Glob, GlobSetBuilder};
 
 use self::likeness::Triples;
+use self::plugin::Plugin;
 use crate::base::files::{self, Digest, Entry, Mode, Tree};
 use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Error, IoContext, Result};
+use crate::format::study::Version;
 
 /// The file that makes a folder a skill.
 pub const MAIN_FILE: &str = "SKILL.md";
@@ -32,6 +37,7 @@ const SCRIPT_EXTENSIONS: [&str; 20] = [
     "pl", "php", "lua", "r", "go", "awk",
 ];
 
+/// What a study tests: one skill, or a plugin or list of skills, whose parts [`Skill::plugin`] gives.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skill {
     name: String,
@@ -79,6 +85,18 @@ impl Skill {
     /// Reads a skill from its files. It is called `fallback_name` if its frontmatter has no usable name.
     pub fn from_tree(files: Tree, fallback_name: &str) -> Result<Self> {
         let mut files = links::resolve(&files)?;
+        if files.get(MAIN_FILE).is_none() {
+            files = stored::restored(files, Version::V2);
+        }
+        let has_main_file = files.iter().any(|(path, _)| path.eq_ignore_ascii_case(MAIN_FILE));
+        if has_main_file || !Plugin::is_in(&files) {
+            return Self::single(files, fallback_name);
+        }
+        Self::of_plugin(files, fallback_name)
+    }
+
+    /// Reads one skill, whose files have no links.
+    fn single(mut files: Tree, fallback_name: &str) -> Result<Self> {
         let main = take_main_file(&mut files)?;
         if main.bytes.len() > MAX_TEXT_BYTES {
             return Err(Error::new("is larger than the limit of 4 MiB")
@@ -106,7 +124,7 @@ impl Skill {
         &self.files
     }
 
-    /// All of `SKILL.md`, with `\n` line ends and no byte-order mark.
+    /// All of `SKILL.md`, with `\n` line ends and no byte-order mark. A plugin has all its members' text.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -150,7 +168,9 @@ impl Skill {
                 .help("write a path or a glob, such as `tests/` or `*.png`")
         };
         let mut globs = GlobSetBuilder::new();
-        for pattern in exclude.iter().map(String::as_str).chain(["evals"]) {
+        let is_plugin = self.files.get(MAIN_FILE).is_none();
+        let evals = ["evals"].into_iter().chain(is_plugin.then_some("skills/*/evals"));
+        for pattern in exclude.iter().map(String::as_str).chain(evals) {
             let pattern = pattern.trim_start_matches("./").trim_matches('/');
             globs.add(Glob::new(pattern).map_err(invalid)?);
             globs.add(Glob::new(&format!("{pattern}/**")).map_err(invalid)?);
@@ -164,6 +184,9 @@ impl Skill {
         let mut skill = self.clone();
         for path in &left_out {
             skill.files.remove(path);
+        }
+        if is_plugin && !left_out.is_empty() {
+            skill = Self::from_tree(skill.files, &self.name)?;
         }
         Ok((skill, left_out))
     }

@@ -21,8 +21,8 @@ pub struct Form {
     _version: u32,
     /// What the skill changes, in one sentence.
     pub claim: String,
-    /// The skill's folder, or a rules file.
-    pub skill: Option<String>,
+    /// The folder of a skill or a plugin, a rules file, or a list of skills to test as one.
+    pub skill: Option<List<String>>,
     /// In place of `skill`: a third party's skill, as `sugarpill audit` pinned it.
     pub source: Option<Upstream>,
     /// `skill`: the agent decides to load it. `forced`: the prompt says to. `rules`: always in context.

@@ -6,14 +6,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use super::locked_plugin::LockedPlugin;
 use super::looks::{self, PreviousMargins, Schedule};
 use super::terms::Delivery;
 use super::{StudyName, Terms, Version};
-use crate::base::files::{self, Digest};
+use crate::base::files::{self, Digest, Tree};
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
 use crate::format::pricing::Price;
+use crate::format::skill::stored::restored;
 use crate::format::trial::Role;
 
 /// The digest of each file of each model that runs in process, by model and then by file name.
@@ -71,6 +73,9 @@ pub struct LockedSkill {
     /// Whether it bundles scripts, and so is tested as text and tools together.
     #[serde(default)]
     pub has_scripts: bool,
+    /// Present if the study tests a plugin or a list of skills.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<LockedPlugin>,
 }
 
 keywords! {
@@ -99,6 +104,9 @@ pub struct LockedArm {
     pub delivery: Option<Delivery>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<LockedFolder>,
+    /// Its other wordings, after the one in `folder`. [`Lock::wording`] says which a task gets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub wordings: Vec<LockedFolder>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,6 +127,14 @@ pub struct LockedFolder {
     /// The licence forbids a copy, so the folder is never committed and is known by digest alone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,
+}
+
+impl LockedFolder {
+    /// The folder as it is installed, from its files as they are stored.
+    pub fn restore(&self, stored: Tree) -> Tree {
+        let is_as_stored = stored.iter().all(|(path, _)| self.files.contains_key(path));
+        if is_as_stored { stored } else { restored(stored, Version::V2) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -257,7 +273,7 @@ impl Lock {
 
     /// Every skill folder that the study installs.
     pub fn folders(&self) -> impl Iterator<Item = &LockedFolder> {
-        let arms = self.arms.iter().filter_map(|arm| arm.folder.as_ref());
+        let arms = self.arms.iter().flat_map(|arm| arm.folder.iter().chain(&arm.wordings));
         arms.chain(self.background.iter().map(|skill| &skill.folder))
     }
 

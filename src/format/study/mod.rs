@@ -2,6 +2,7 @@
 
 mod form;
 pub mod lock;
+mod locked_plugin;
 pub mod looks;
 mod name;
 pub mod preregistration;
@@ -10,6 +11,7 @@ pub mod rule;
 pub mod terms;
 mod values;
 mod version;
+pub mod wordings;
 
 pub use lock::Lock;
 pub use name::StudyName;

@@ -103,8 +103,10 @@ impl Terms {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SkillSource {
-    /// A skill folder or a rules file, relative to the collection or absolute.
+    /// The folder of a skill or a plugin, or a rules file, relative to the collection or absolute.
     Path(String),
+    /// The folders of several skills that are tested as one.
+    List(Vec<String>),
     Audit(Upstream),
 }
 

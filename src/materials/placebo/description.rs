@@ -6,12 +6,33 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::markup::sentence_ends;
+use crate::format::study::Version;
 
 /// The keys whose text an agent reads to decide whether to load a skill.
 pub const DESCRIBING_KEYS: [&str; 3] = ["description", "when_to_use", "when-to-use"];
 
-/// The keys that steer loading or permissions, or state terms of use, and so are copied.
-pub const COPIED_KEYS: [&str; 17] = [
+/// Whether a key steers loading or permissions, or states terms of use, and so is copied.
+pub fn is_copied(key: &str, version: Version) -> bool {
+    COPIED_KEYS.contains(&key) || (version >= Version::V2 && ALSO_COPIED_KEYS.contains(&key))
+}
+
+/// Mostly the keys of commands and subagents, which version 1 has no placebos for.
+const ALSO_COPIED_KEYS: [&str; 12] = [
+    "argument-hint",
+    "arguments",
+    "background",
+    "color",
+    "disallowedTools",
+    "hide-from-slash-command-tool",
+    "isolation",
+    "maxTurns",
+    "memory",
+    "permissionMode",
+    "skills",
+    "version",
+];
+
+const COPIED_KEYS: [&str; 17] = [
     "name",
     "allowed-tools",
     "disallowed-tools",

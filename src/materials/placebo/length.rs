@@ -1,8 +1,10 @@
 //! How long a text is, in words and in tokens.
 
+use std::ops::{Add, Sub};
+
 use serde::Serialize;
 
-use crate::format::skill::is_han_or_kana;
+use crate::base::text::is_han_or_kana;
 
 /// The tokenizer's time grows with the square of a run without spaces, so longer runs are cut.
 const MAX_RUN_BYTES: usize = 1024;
@@ -21,6 +23,57 @@ impl Length {
     /// Whether a generated placebo of this length is as near to `skill` as we promise.
     pub fn matches(self, skill: Self) -> bool {
         is_within(self.words, skill.words, 2, 1) && is_within(self.tokens, skill.tokens, 5, 4)
+    }
+}
+
+/// A length to write towards, or the difference of two.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Size {
+    pub words: isize,
+    pub tokens: isize,
+    pub characters: isize,
+}
+
+impl Size {
+    pub fn of(text: &str) -> Self {
+        let [words, tokens, characters] =
+            [words(text), tokens(text), text.chars().count()].map(usize::cast_signed);
+        Self { words, tokens, characters }
+    }
+
+    /// How bad a difference of this size is. Words matter most, and characters least.
+    pub fn miss(self) -> isize {
+        30 * self.words.abs() + 12 * self.tokens.abs() + self.characters.abs()
+    }
+
+    /// The part of it that so many of its words take.
+    pub fn share(self, words: isize) -> Self {
+        let part = |whole: isize| whole * words / self.words.max(1);
+        Self { words, tokens: part(self.tokens), characters: part(self.characters) }
+    }
+
+    fn combine(self, other: Self, by: fn(isize, isize) -> isize) -> Self {
+        Self {
+            words: by(self.words, other.words),
+            tokens: by(self.tokens, other.tokens),
+            characters: by(self.characters, other.characters),
+        }
+    }
+}
+
+impl Add for Size {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.combine(other, isize::add)
+    }
+}
+
+impl Sub for Size {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self.combine(other, isize::sub)
     }
 }
 

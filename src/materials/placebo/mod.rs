@@ -1,11 +1,12 @@
 //! Placebos and their lint.
 //!
-//! `generate` writes the placebos from `filler`, and repairs whatever `leaks` finds in them. `lint`
-//! adds the rules that only written prose can break.
+//! `generate` writes the placebos from `bank` and `filler`, and repairs whatever `leaks` finds in
+//! them. `lint` adds the rules that only written prose can break.
 //!
 //! `verify` makes a study's placebos again, so what a released version generates must never change.
 //! That covers every module here but `lint`, their assets, the stemmer and the tokenizer.
 
+mod bank;
 mod bundle;
 mod comparison;
 mod description;
@@ -18,6 +19,7 @@ mod lint;
 mod lint_rule;
 mod markup;
 mod passage;
+mod plugin;
 #[cfg(test)]
 mod tests;
 pub mod words;
@@ -25,10 +27,14 @@ pub mod words;
 pub use comparison::{reordered, scripts_only};
 pub use generate::{Generated, generate};
 pub use length::Length;
-pub use lint::{Change, LintFinding, lint};
+pub use lint::{Change, LintFinding, lint, lint_without_a_study};
 pub use lint_rule::LintRule;
+pub use plugin::{stand_in, without_a_placebo};
 
-use crate::format::study::{Terms, Version};
+use crate::format::skill::plugin::HookText;
+use crate::format::study::lock::Origin;
+use crate::format::study::terms::AgentKind;
+use crate::format::study::{Lock, Terms, Version};
 use crate::format::task::Task;
 
 /// What a study says about its placebos.
@@ -36,6 +42,8 @@ use crate::format::task::Task;
 pub struct Context<'a> {
     /// Picks the generator and the lint.
     pub version: Version,
+    /// The study's agent, which may read a plugin in its own way.
+    pub agent: Option<AgentKind>,
     pub seed: u64,
     /// Terms that no placebo may hold.
     pub mechanism: &'a [String],
@@ -43,12 +51,40 @@ pub struct Context<'a> {
     pub trigger: Option<&'a str>,
     /// Filler words that the tasks use.
     pub avoided_words: &'a [String],
+    /// What each of a plugin's hooks puts before the model.
+    pub hook_texts: &'a [HookText],
+    /// Whether the lint only warns of orders and advice, as version 2 does for an author's own placebo.
+    pub allows_orders: bool,
 }
 
 impl<'a> Context<'a> {
     pub fn of(terms: &'a Terms, avoided_words: &'a [String]) -> Self {
         let (mechanism, trigger) = (&terms.mechanism, terms.trigger.as_deref());
-        Self { version: terms.version, seed: terms.seed, mechanism, trigger, avoided_words }
+        let (version, seed) = (terms.version, terms.seed);
+        Self {
+            version,
+            agent: Some(terms.agent.kind()),
+            seed,
+            mechanism,
+            trigger,
+            avoided_words,
+            ..Self::default()
+        }
+    }
+
+    pub fn of_lock(lock: &'a Lock) -> Self {
+        let hook_texts = lock.skill.plugin.as_ref().map_or(&[][..], |plugin| &plugin.hooks);
+        Self { hook_texts, ..Self::of(&lock.terms, &lock.generators.avoided_words) }
+    }
+
+    /// The context in which a study lints a placebo of that origin.
+    pub fn linting(self, origin: Origin) -> Self {
+        Self { allows_orders: origin == Origin::Author && self.version >= Version::V2, ..self }
+    }
+
+    /// Whether placebos have the skill's whole description, but for the declared terms.
+    fn keeps_description(&self) -> bool {
+        self.version >= Version::V2 && self.trigger.is_none()
     }
 }
 

@@ -10,7 +10,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::format::skill::is_han_or_kana;
+use crate::base::text::is_han_or_kana;
 
 static STOP_WORDS: LazyLock<HashSet<&str>> =
     LazyLock::new(|| listed(include_str!("../../../assets/placebo/stop-words.txt")).collect());

@@ -13,6 +13,7 @@ use crate::format::collection::{
 };
 use crate::format::policy::Policy;
 use crate::format::skill::ignored;
+use crate::format::skill::stored::stored;
 use crate::provenance::gated_skills::Scope;
 
 /// Commits a locked study, then writes the same files to the working tree.
@@ -25,7 +26,7 @@ pub fn commit(repo: &Repo, draft: &Draft, locked: &Locked) -> Result<Option<git2
     files.insert(study.claim_file(), Entry::file(&draft.claim.bytes));
     files.insert(study.lock_file(), Entry::file(&locked.text));
     for folder in locked.lock.folders().filter(|folder| !folder.withheld) {
-        files.graft(&folder.path, &locked.folders[&folder.path]);
+        files.graft(&folder.path, &stored(&locked.folders[&folder.path], locked.lock.version));
     }
     if let Some(suite) = &draft.suite_path {
         files.graft(suite, &draft.suite.files);

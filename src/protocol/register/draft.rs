@@ -1,16 +1,21 @@
 //! A study as it stands in the working tree, before it is locked.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use crate::base::files::{self, Tree};
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, HOLDOUT, LocalState, PLACEBOS};
 use crate::format::skill::Skill;
+use crate::format::skill::plugin::{HookText, Plugin};
+use crate::format::skill::stored::{restored, stored};
+use crate::format::study::lock::Origin;
 use crate::format::study::terms::{Delivery, STARTER_SUITE, SkillSource};
+use crate::format::study::wordings::generated_arm_of;
 use crate::format::study::{self, Preregistration, StudyName, Terms};
 use crate::format::task::Suite;
-use crate::format::trial::{MATCHED, OFF, ON, SHUFFLED};
+use crate::format::trial::{OFF, ON};
 use crate::materials::placebo::{self, Generated, LintFinding};
 use crate::materials::suite::starter;
 use crate::materials::upstream;
@@ -34,11 +39,16 @@ pub struct Draft {
     /// Relative to the collection. A private suite has none.
     pub suite_path: Option<String>,
     pub avoided_words: Vec<String>,
+    /// The parts of `skill`, if it is a plugin or a list.
+    pub(super) plugin: Option<Plugin>,
+    pub(super) hook_texts: OnceLock<Result<Vec<HookText>>>,
 }
 
 /// One placebo and what the lint says of it.
 pub struct Linted {
+    /// Its folder's name: an arm's, or that of a wording such as `matched-2`.
     pub arm: String,
+    pub origin: Origin,
     pub folder: PathBuf,
     pub files: Tree,
     pub findings: Vec<LintFinding>,
@@ -52,6 +62,9 @@ impl Draft {
         let (skill, left_out) = whole_skill
             .installed(&terms.exclude)
             .map_err(|error| claim.blame(&["exclude"], error))?;
+        let plugin = skill
+            .plugin_in(terms.version, Some(terms.agent.kind()))
+            .map_err(|error| claim.blame(&["skill"], error))?;
         let (suite, suite_path) = read_suite(collection, &claim)?;
         let avoided_words = placebo::avoided_words(&suite.tasks);
         let (collection, study) = (collection.clone(), study.clone());
@@ -67,6 +80,8 @@ impl Draft {
             suite,
             suite_path,
             avoided_words,
+            plugin,
+            hook_texts: OnceLock::new(),
         })
     }
 
@@ -75,9 +90,16 @@ impl Draft {
         matches!(&self.terms.skill, SkillSource::Audit(source) if !source.may_copy)
     }
 
+    fn placebo_context(&self) -> Result<placebo::Context<'_>> {
+        let hook_texts = self.hook_texts()?;
+        Ok(placebo::Context {
+            hook_texts,
+            ..placebo::Context::of(&self.terms, &self.avoided_words)
+        })
+    }
+
     pub fn generate(&self) -> Result<Generated> {
-        let context = placebo::Context::of(&self.terms, &self.avoided_words);
-        let mut generated = placebo::generate(&self.skill, &context)?;
+        let mut generated = placebo::generate(&self.skill, &self.placebo_context()?)?;
         if self.terms.delivery != Delivery::Rules {
             generated.warn_of_scripts(&self.skill);
         }
@@ -121,8 +143,9 @@ impl Draft {
         } else {
             self.collection.guard(PLACEBOS)?;
         }
-        generated.matched.replace(&self.placebos_folder().join(MATCHED))?;
-        generated.shuffled.replace(&self.placebos_folder().join(SHUFFLED))?;
+        for (name, files) in generated.folders() {
+            stored(files, self.terms.version).replace(&self.placebos_folder().join(name))?;
+        }
         Ok(generated)
     }
 
@@ -136,16 +159,19 @@ impl Draft {
             for arm in files::names_in(&place)? {
                 let folder = place.join(&arm);
                 self.check_placebo_folder(&arm, &folder)?;
-                linted.push(self.lint(&arm, Tree::read(&folder)?, folder));
+                let files = restored(Tree::read(&folder)?, self.terms.version);
+                linted.push(self.lint(&arm, files, folder)?);
             }
         }
         Ok(linted)
     }
 
-    pub(super) fn lint(&self, arm: &str, files: Tree, folder: PathBuf) -> Linted {
-        let context = placebo::Context::of(&self.terms, &self.avoided_words);
+    pub(super) fn lint(&self, arm: &str, files: Tree, folder: PathBuf) -> Result<Linted> {
+        let is_generated = generated_arm_of(arm, self.terms.version).is_some();
+        let origin = if is_generated { Origin::Generated } else { Origin::Author };
+        let context = self.placebo_context()?.linting(origin);
         let findings = placebo::lint(&self.skill, &files, &context, &self.suite.tasks);
-        Linted { arm: arm.to_owned(), folder, files, findings }
+        Ok(Linted { arm: arm.to_owned(), origin, folder, files, findings })
     }
 
     fn check_placebo_folder(&self, arm: &str, folder: &Path) -> Result<()> {
@@ -178,6 +204,13 @@ fn skill_and_ignored(
 ) -> Result<(Skill, Vec<String>)> {
     match &claim.terms.skill {
         SkillSource::Path(path) => read_named(collection, claim, &["skill"], path),
+        SkillSource::List(paths) => {
+            let read = |path: &String| read_named(collection, claim, &["skill"], path);
+            let (skills, ignored): (Vec<_>, Vec<_>) =
+                paths.iter().map(read).collect::<Result<_>>()?;
+            let list = Skill::of_list(&skills).map_err(|error| claim.blame(&["skill"], error))?;
+            Ok((list, ignored.concat()))
+        }
         SkillSource::Audit(source) => Ok((upstream::skill(collection, source)?, Vec::new())),
     }
 }

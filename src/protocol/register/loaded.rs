@@ -7,7 +7,7 @@ use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
-use crate::format::study::lock::LockedFolder;
+use crate::format::study::lock::{LockedArm, LockedFolder};
 use crate::format::study::terms::SkillSource;
 use crate::format::study::{Lock, Preregistration, StudyName};
 use crate::format::task::{Suite, Task};
@@ -108,7 +108,7 @@ fn folders(collection: &Collection, lock: &Lock) -> Result<Folders> {
         if !locked.withheld {
             folders.insert(
                 locked.path.clone(),
-                if path.is_dir() { Tree::read(&path)? } else { Tree::default() },
+                if path.is_dir() { locked.restore(Tree::read(&path)?) } else { Tree::default() },
             );
         }
         match folders.get(&locked.path) {
@@ -141,13 +141,11 @@ fn withheld_folders(collection: &Collection, lock: &Lock) -> Result<Folders> {
     }
     let (skill, _) = upstream::skill(collection, source)?.installed(&lock.terms.exclude)?;
     let mut generated = generated_arms(lock, &skill)?;
-    let withheld = lock
-        .arms
-        .iter()
-        .filter_map(|arm| Some((&arm.name, arm.folder.as_ref().filter(|folder| folder.withheld)?)));
+    let withheld =
+        lock.arms.iter().flat_map(LockedArm::folders).filter(|(_, folder)| folder.withheld);
     Ok(withheld
         .map(|(arm, folder)| {
-            (folder.path.clone(), generated.remove(arm).unwrap_or_else(|| skill.files().clone()))
+            (folder.path.clone(), generated.remove(&arm).unwrap_or_else(|| skill.files().clone()))
         })
         .collect())
 }

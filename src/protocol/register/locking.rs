@@ -8,32 +8,28 @@ use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Result};
 use crate::execution::agent::{self, local};
 use crate::execution::{grade, schedule};
+use crate::format::part::Part;
 use crate::format::policy::Policy;
 use crate::format::pricing;
-use crate::format::skill::Skill;
+use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::study::lock::{
     self, Generators, LockedArm, LockedBackground, LockedFolder, LockedSkill, LockedSuite,
     LockedTask, ModelPins, Origin,
 };
 use crate::format::study::terms::{AgentKind, AgentSpec, Comparison, Delivery};
+use crate::format::study::wordings::generated_arm_of;
 use crate::format::study::{Lock, Terms, arms_of};
-use crate::format::trial::{MATCHED, OFF, ON, Role, SHUFFLED};
+use crate::format::trial::{OFF, ON, Role};
 use crate::materials::placebo;
 use crate::provenance::{attempts, exposure};
 
 /// Skill folders by their path in the collection.
 pub type Folders = BTreeMap<String, Tree>;
 
-/// The arms that sugarpill makes from the skill, by name. They follow from the lock and the skill as installed.
+/// The folders that sugarpill makes from the lock and the skill as installed, by their arm or wording.
 pub fn generated_arms(lock: &Lock, skill: &Skill) -> Result<BTreeMap<String, Tree>> {
-    let placebos = placebo::generate(
-        skill,
-        &placebo::Context::of(&lock.terms, &lock.generators.avoided_words),
-    )?;
-    let mut arms = BTreeMap::from([
-        (MATCHED.to_owned(), placebos.matched),
-        (SHUFFLED.to_owned(), placebos.shuffled),
-    ]);
+    let placebos = placebo::generate(skill, &placebo::Context::of_lock(lock))?;
+    let mut arms: BTreeMap<_, _> = placebos.into_folders().into_iter().collect();
     for (name, comparison) in &lock.terms.compare {
         arms.extend(derived(comparison, skill, &lock.terms)?.map(|files| (name.clone(), files)));
     }
@@ -42,6 +38,13 @@ pub fn generated_arms(lock: &Lock, skill: &Skill) -> Result<BTreeMap<String, Tre
 
 fn derived(comparison: &Comparison, skill: &Skill, terms: &Terms) -> Result<Option<Tree>> {
     Ok(match comparison {
+        Comparison::Reordered | Comparison::ScriptsOnly
+            if skill.plugin_in(terms.version, Some(terms.agent.kind()))?.is_some() =>
+        {
+            return Err(
+                Error::new("this arm is made from one skill, not from a plugin").help("remove it")
+            );
+        }
         Comparison::Reordered => Some(placebo::reordered(skill, terms.seed)),
         Comparison::ScriptsOnly => Some(placebo::scripts_only(skill)?),
         _ => None,
@@ -79,7 +82,7 @@ impl Draft {
             attempt,
             earlier_attempts,
             terms: self.terms.clone(),
-            skill: self.locked_skill(),
+            skill: self.locked_skill()?,
             arms,
             background,
             suite: self.locked_suite()?,
@@ -116,10 +119,10 @@ impl Draft {
         })
     }
 
-    fn locked_skill(&self) -> LockedSkill {
+    fn locked_skill(&self) -> Result<LockedSkill> {
         let mut left_out = self.left_out.clone();
         let body_only = self.terms.delivery == Delivery::Rules;
-        if body_only {
+        if body_only && self.plugin.is_none() {
             let bundled = self
                 .skill
                 .files()
@@ -129,12 +132,23 @@ impl Draft {
             left_out.extend(bundled.map(str::to_owned));
         }
         let (name, identity) = (self.skill.name().to_owned(), self.whole_skill.identity());
-        LockedSkill {
+        if let Some(plugin) = self.plugin.as_ref().filter(|_| body_only) {
+            let given: Vec<_> =
+                plugin.members_of(Part::Skills).map(|one| one.path_of(MAIN_FILE)).collect();
+            let paths = self.skill.files().iter().map(|(path, _)| path.to_owned());
+            left_out.extend(paths.filter(|path| !given.contains(path)));
+        }
+        let hook_texts = self.hook_texts()?;
+        Ok(LockedSkill {
+            plugin: self
+                .plugin
+                .as_ref()
+                .map(|one| super::locked_plugin(&self.terms, one, hook_texts)),
             name,
             identity,
             left_out,
             has_scripts: self.skill.has_scripts() && !body_only,
-        }
+        })
     }
 
     fn locked_suite(&self) -> Result<LockedSuite> {
@@ -243,11 +257,23 @@ impl Builder<'_> {
             };
             return Err(claim.blame(keys, Error::new(fault).help(fix)));
         }
-        let warnings = agent::check(&terms.agent, delivery, skill, &suite.tasks)
-            .map_err(|error| if error.path.is_some() { error } else { claim.blame(keys, error) })?;
-        let new: Vec<String> =
-            warnings.into_iter().filter(|warning| !self.warnings.contains(warning)).collect();
-        self.warnings.extend(new);
+        let blame =
+            |error: Error| if error.path.is_some() { error } else { claim.blame(keys, error) };
+        let warnings = match skill
+            .plugin_in(terms.version, Some(terms.agent.kind()))
+            .map_err(blame)?
+        {
+            Some(_) if keys[0] == "background" => {
+                return Err(blame(Error::new("is a plugin").help("list its skills one by one")));
+            }
+            Some(plugin) => self.draft.check_plugin(&plugin, keys)?,
+            None => agent::check(&terms.agent, delivery, skill, &suite.tasks).map_err(blame)?,
+        };
+        for warning in warnings {
+            if !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
         Ok(())
     }
 
@@ -259,20 +285,36 @@ impl Builder<'_> {
             origin,
             delivery: None,
             folder,
+            wordings: Vec::new(),
         };
         self.check(&draft.skill, draft.terms.delivery, &["skill"])?;
         let mut arms = vec![arm(OFF, Role::Off, Origin::Nothing, None)];
         for (name, files) in placebos.iter().filter(|(name, _)| draft.terms.runs_placebo(name)) {
-            let generated = [MATCHED, SHUFFLED].contains(&name.as_str());
+            let generated = generated_arm_of(name, draft.terms.version);
+            // An agent that dropped a placebo would make it a second `off`.
+            if draft.plugin.is_none() {
+                let placebo = Skill::from_tree(files.clone(), draft.skill.name())?;
+                agent::check(
+                    &draft.terms.agent,
+                    draft.terms.delivery,
+                    &placebo,
+                    &draft.suite.tasks,
+                )
+                .map_err(|error| error.at(draft.placebos_folder().join(name)))?;
+            }
             let folder = self.keep(
                 format!("{}/{name}", draft.study.placebos_folder()),
                 files.clone(),
-                generated,
+                generated.is_some(),
             );
+            if let Some(first) = arms.iter_mut().find(|arm| Some(arm.name.as_str()) == generated) {
+                first.wordings.push(folder);
+                continue;
+            }
             arms.push(arm(
                 name,
                 Role::Placebo,
-                if generated { Origin::Generated } else { Origin::Author },
+                if generated.is_some() { Origin::Generated } else { Origin::Author },
                 Some(folder),
             ));
         }

@@ -4,10 +4,12 @@ mod commit;
 mod draft;
 mod loaded;
 mod locking;
+mod plugin;
 
 pub use draft::{Draft, Linted, locate_suite, skill_of};
 pub use loaded::{IfChanged, LoadedStudy};
 pub use locking::{Folders, generated_arms};
+pub use plugin::locked_plugin;
 
 use std::path::Path;
 
@@ -18,8 +20,9 @@ use crate::error::{Error, Result};
 use crate::execution::sandbox::Sandbox;
 use crate::format::collection::Collection;
 use crate::format::log;
+use crate::format::study::lock::LockedArm;
 use crate::format::study::{Lock, StudyName};
-use crate::format::trial::{MATCHED, SHUFFLED, metric};
+use crate::format::trial::metric;
 use crate::materials::placebo::{Generated, LintFinding};
 use crate::materials::suite::check::{self, Checked};
 use crate::provenance::history;
@@ -133,16 +136,15 @@ pub fn sandbox_hiding(repo: Option<&Repo>, suite: &Path, no_sandbox: bool) -> Re
 fn placebos(draft: &Draft, generated: &Generated) -> Result<Vec<Linted>> {
     let mut own = draft.lint_placebos()?;
     let mut placebos = Vec::new();
-    for (arm, files) in [(MATCHED, &generated.matched), (SHUFFLED, &generated.shuffled)] {
+    for (arm, files) in generated.folders() {
         let on_disk =
             own.iter().position(|placebo| placebo.arm == arm).map(|index| own.remove(index));
         // What an earlier registration wrote is ours to replace; anything else may be the user's work.
         let ours = |placebo: &Linted| was_registered(draft, placebo);
-        placebos.push(
-            on_disk.filter(|placebo| !ours(placebo)).unwrap_or_else(|| {
-                draft.lint(arm, files.clone(), draft.placebos_folder().join(arm))
-            }),
-        );
+        placebos.push(match on_disk.filter(|placebo| !ours(placebo)) {
+            Some(placebo) => placebo,
+            None => draft.lint(&arm, files.clone(), draft.placebos_folder().join(&arm))?,
+        });
     }
     placebos.extend(own);
     Ok(placebos)
@@ -150,16 +152,16 @@ fn placebos(draft: &Draft, generated: &Generated) -> Result<Vec<Linted>> {
 
 fn was_registered(draft: &Draft, placebo: &Linted) -> bool {
     let earlier = Lock::read(&draft.collection, &draft.study).ok();
-    earlier.and_then(|lock| Some(lock.arm(&placebo.arm)?.folder.as_ref()?.digest))
-        == Some(placebo.files.digest())
+    let mut folders = earlier.iter().flat_map(|lock| &lock.arms).flat_map(LockedArm::folders);
+    folders.any(|(name, folder)| name == placebo.arm && folder.digest == placebo.files.digest())
 }
 
 /// Refuses an edited copy of a generated placebo: the gate generates them again and compares.
 fn refuse_edited(draft: &Draft, placebos: &[Linted], generated: &Generated) -> Result<()> {
     let edited = placebos
         .iter()
-        .zip([&generated.matched, &generated.shuffled])
-        .find(|(placebo, fresh)| placebo.files.digest() != fresh.digest());
+        .zip(generated.folders())
+        .find(|(placebo, (_, fresh))| placebo.files.digest() != fresh.digest());
     edited.map_or(Ok(()), |(placebo, _)| {
         Err(Error::new("is not what this skill and claim generate: one of them changed, or the placebo was edited")
             .at(&placebo.folder)

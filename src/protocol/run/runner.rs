@@ -20,9 +20,10 @@ use crate::execution::redact::Redactor;
 use crate::execution::sandbox::{self, Sandbox};
 use crate::execution::workspace::{Left, Prepared, Workspace, source};
 use crate::format::collection::Collection;
-use crate::format::log::{AgentStamp, Flag, Grading};
+use crate::format::log::{AgentStamp, Flag, Grading, SandboxKind};
+use crate::format::part::Part;
 use crate::format::study::Lock;
-use crate::format::study::lock::Origin;
+use crate::format::study::lock::{LockedPlugin, Origin};
 use crate::format::task::Task;
 use crate::format::transcript::{Ending, Event, Outage, Summary, Transcript};
 use crate::format::trial::Block;
@@ -60,6 +61,12 @@ impl<'a> Runner<'a> {
             let task = task.as_locked(lock)?;
             grade::require_support(&task, &sandbox)?;
             source::find(&task)?;
+        }
+        let runs_code = |it: &LockedPlugin| it.gives(Part::Hooks) || it.gives(Part::McpServers);
+        if sandbox.kind() == SandboxKind::None && lock.skill.plugin.as_ref().is_some_and(runs_code)
+        {
+            return Err(Error::new("a plugin's hooks and servers run only in a sandbox")
+                .help("leave out `--no-sandbox`; `sugarpill doctor` says how to get one"));
         }
         let agent = agent::open(&lock.terms.agent, &lock.model_files, collection.root())?;
         let judges = Judges::open(lock, collection.root())?;
@@ -120,9 +127,8 @@ impl<'a> Runner<'a> {
         let written = writing
             .as_ref()
             .map(|session| delivery::self_written(&self.lock.skill.name, &session.summary.reply));
-        let files = written
-            .as_ref()
-            .or(arm.folder.as_ref().map(|folder| &self.study.folders[&folder.path]));
+        let folder = self.lock.folder_on(arm, &task.name);
+        let files = written.as_ref().or(folder.map(|folder| &self.study.folders[&folder.path]));
         let how = arm.delivery.unwrap_or(self.lock.terms.delivery);
         let delivered =
             delivery::deliver(self.study, files, how, Background::Installed, &task.instruction)?;
@@ -158,9 +164,11 @@ impl<'a> Runner<'a> {
             }
         }
         let (Left { changes, git, unlogged }, sandbox) = (left, prepared.prepared.sandbox());
+        let is_unmatched = delivery::has_unmatched_hook(self.lock, arm.role, &session.hook_outputs);
         let transcript = self.transcript(key.id(self.lock), &delivered.prompt, session);
         let mut flags = prepared.hidden.flags(&transcript, &changes.patch);
         flags.extend((is_blanked || changes.blanked).then_some(Flag::Blanked));
+        flags.extend(is_unmatched.then_some(Flag::HookLength));
         let metadata = RunMetadata {
             started_at,
             sandbox: sandbox.kind(),

@@ -9,6 +9,7 @@ use crate::base::files::{self, Digest, Tree};
 use crate::error::Result;
 use crate::format::study::lock::{LockedArm, LockedFolder, Origin};
 use crate::format::study::terms::SkillSource;
+use crate::format::study::wordings::wordings_of;
 use crate::format::study::{Lock, Preregistration, arms_of};
 use crate::format::trial::Role;
 use crate::protocol::register::Folders;
@@ -71,16 +72,18 @@ impl Check<'_> {
 
     fn folder(&mut self, locked: &LockedFolder) -> Result<Option<Tree>> {
         let path = self.collection.path_inside(&locked.path)?;
-        let files = if path.is_dir() { Tree::read(&path)? } else { Tree::default() };
+        let files =
+            if path.is_dir() { locked.restore(Tree::read(&path)?) } else { Tree::default() };
         if files.digest() == locked.digest {
             return Ok(Some(files));
         }
-        let what = match self.lock.arms.iter().find(|arm| arm.folder.as_ref() == Some(locked)) {
-            Some(arm) if arm.role == Role::On => "the registered skill".to_owned(),
-            Some(arm) if arm.role == Role::Placebo => format!("the placebo `{}`", arm.name),
-            Some(arm) => format!("the arm `{}`", arm.name),
-            None => "a background skill".to_owned(),
-        };
+        let what =
+            match self.lock.arms.iter().find(|arm| arm.folders().any(|(_, own)| own == locked)) {
+                Some(arm) if arm.role == Role::On => "the registered skill".to_owned(),
+                Some(arm) if arm.role == Role::Placebo => format!("the placebo `{}`", arm.name),
+                Some(arm) => format!("the arm `{}`", arm.name),
+                None => "a background skill".to_owned(),
+            };
         let now = files.file_digests();
         let names: BTreeSet<_> = locked
             .files
@@ -183,6 +186,9 @@ fn irregularities(lock: &Lock) -> Vec<String> {
 }
 
 fn is_regular(lock: &Lock, arm: &LockedArm) -> bool {
+    if 1 + arm.wordings.len() != wordings_of(&arm.name, lock.version) {
+        return false;
+    }
     let given = arms_of(&lock.terms).into_iter().find(|(name, _)| *name == arm.name);
     let (role, origin) = match given.map(|(_, role)| role) {
         Some(Role::Off) => (Role::Off, Origin::Nothing),

@@ -10,7 +10,7 @@ use crate::format::collection::HOLDOUT;
 use crate::format::log::{Flag, PATCH, TRANSCRIPT};
 use crate::format::skill::Skill;
 use crate::format::study::Version;
-use crate::format::study::lock::Origin;
+use crate::format::study::lock::{LockedArm, Origin};
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
 use crate::format::task::Task;
 use crate::format::transcript::Transcript;
@@ -78,6 +78,7 @@ impl Check<'_> {
             self.compare_with_tasks(tasks);
         }
         let Some(skill) = self.skill(&mut folders)? else { return Ok(()) };
+        self.compare_with_plugin(&skill);
         self.regenerate(&skill, &mut folders);
         self.lint(&skill, &folders, tasks.unwrap_or_default());
         self.search_arms(&folders, tasks.unwrap_or_default());
@@ -163,6 +164,21 @@ impl Check<'_> {
             .flatten())
     }
 
+    /// Checks that the lock hides no part of a plugin that went untested, or that the controls lacked.
+    fn compare_with_plugin(&mut self, skill: &Skill) {
+        let (lock, hook_texts) = (self.lock, placebo::Context::of_lock(self.lock).hook_texts);
+        let plugin = skill.plugin_in(lock.version, Some(lock.terms.agent.kind())).ok().flatten();
+        if plugin.map(|one| register::locked_plugin(&lock.terms, &one, hook_texts))
+            != lock.skill.plugin
+        {
+            let is_current = lock.generators.sugarpill == env!("CARGO_PKG_VERSION");
+            self.fault_if_current(
+                is_current,
+                irregular(lock, "its plugin's parts are not the plugin's own"),
+            );
+        }
+    }
+
     fn regenerate(&mut self, skill: &Skill, folders: &mut Folders) {
         let lock = self.lock;
         let mut made = match register::generated_arms(lock, skill) {
@@ -173,17 +189,15 @@ impl Check<'_> {
                 return self.fault_if_current(can_run(lock.generators.placebo), finding);
             }
         };
-        for arm in lock.arms.iter().filter(|arm| arm.origin == Origin::Generated) {
-            let Some(locked) = &arm.folder else { continue };
+        let generated = lock.arms.iter().filter(|arm| arm.origin == Origin::Generated);
+        for (name, locked) in generated.flat_map(LockedArm::folders) {
             let version = lock.generators.placebo;
-            if let Some(files) =
-                made.remove(&arm.name).filter(|files| files.digest() == locked.digest)
+            if let Some(files) = made.remove(&name).filter(|files| files.digest() == locked.digest)
             {
                 folders.insert(locked.path.clone(), files);
             } else if can_run(version) || self.verifier.options.as_new {
                 let fault = format!(
-                    "`{}` is not what this skill and claim generate: it was edited, or made by another release",
-                    arm.name
+                    "`{name}` is not what this skill and claim generate: it was edited, or made by another release"
                 );
                 let help = format!(
                     "register with the release that checks it; a placebo of your own goes beside the two generated ones. With runs, {}",
@@ -201,13 +215,10 @@ impl Check<'_> {
 
     fn lint(&mut self, skill: &Skill, folders: &Folders, tasks: &[Task]) {
         let lock = self.lock;
-        let context = placebo::Context::of(&lock.terms, &lock.generators.avoided_words);
-        for folder in lock
-            .arms
-            .iter()
-            .filter(|arm| arm.role == Role::Placebo)
-            .filter_map(|arm| arm.folder.as_ref())
+        let placebos = lock.arms.iter().filter(|arm| arm.role == Role::Placebo);
+        for (arm, folder) in placebos.flat_map(|arm| arm.folders().map(move |(_, own)| (arm, own)))
         {
+            let context = placebo::Context::of_lock(lock).linting(arm.origin);
             let Some(files) = folders.get(&folder.path) else { continue };
             for found in
                 placebo::lint(skill, files, &context, tasks).iter().filter(|found| found.fails())

@@ -169,7 +169,12 @@ impl History {
         let on = lock.arms.iter().find(|arm| arm.role == Role::On);
         let Some(folder) = on.and_then(|arm| arm.folder.as_ref()) else { return Ok(None) };
         let on_disk = collection.path_inside(&folder.path).and_then(|path| Tree::read(&path)).ok();
-        let files = match (on_disk.filter(|files| files.digest() == folder.digest), registered) {
+        let files = match (
+            on_disk
+                .map(|files| folder.restore(files))
+                .filter(|files| files.digest() == folder.digest),
+            registered,
+        ) {
             (None, Some(commit)) => self.folder(repo, commit, &folder.path)?,
             (files, _) => files,
         };

@@ -198,7 +198,7 @@ impl<'a> Past<'a> {
     fn skill_written(&self) -> Result<Option<Commit>> {
         let own = match &self.terms.skill {
             SkillSource::Path(path) => self.first_with(path)?,
-            SkillSource::Audit(_) => None,
+            SkillSource::List(_) | SkillSource::Audit(_) => None,
         };
         Ok(self.attempts.iter().filter_map(|attempt| attempt.registered).chain(own).min())
     }

@@ -137,6 +137,7 @@ pub fn notices(logged: &Logged) -> Vec<String> {
             "The transcript or the patch holds text that only the hidden tests have.".into()
         }
         Flag::Blanked => "The work was graded with passages of the withheld skill blanked.".into(),
+        Flag::HookLength => "A hook gave text of quite another length than at registration.".into(),
         Flag::HoldoutAttempt => "The agent looked for the hidden tests.".into(),
     });
     let circumstances = [

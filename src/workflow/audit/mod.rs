@@ -10,7 +10,6 @@ use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LocalState, PREREGISTRATIONS};
 use crate::format::study::terms::{AgentKind, Delivery, STARTER_SUITE, SkillSource};
 use crate::format::study::{Lock, Preregistration, StudyName};
-use crate::format::trial::{MATCHED, SHUFFLED};
 use crate::materials::upstream::{self, Found};
 use crate::protocol::register::Draft;
 use crate::provenance::history;
@@ -88,9 +87,7 @@ impl Audit {
     /// The lock that registering would write, for the plan.
     pub fn preview(&self) -> Result<Lock> {
         let draft = Draft::load(&self.collection, &self.study)?;
-        let placebos = draft.generate()?;
-        let placebos = [(MATCHED.into(), placebos.matched), (SHUFFLED.into(), placebos.shuffled)];
-        Ok(draft.lock(&placebos)?.lock)
+        Ok(draft.lock(&draft.generate()?.into_folders())?.lock)
     }
 }
 

@@ -95,6 +95,9 @@ impl Claim {
         yaml.line(format!("claim: {}", scalar(&claim)), "");
         match &self.skill {
             SkillSource::Path(path) => yaml.line(format!("skill: {}", scalar(path)), ""),
+            SkillSource::List(paths) => {
+                yaml.line(format!("skill: {}", serde_json::json!(paths)), "")
+            }
             SkillSource::Audit(source) => {
                 yaml.line("source:", "someone else's skill, pinned: this study is an audit");
                 let pinned =

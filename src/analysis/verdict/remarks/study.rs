@@ -30,6 +30,7 @@ pub fn on_study(lock: &Lock, runs: &[Run], counted: &Observations, verdict: &Ver
     let [audit, attempt, scripts, left_out, writers, exposures] = registration(lock);
     remarks.note([audit, attempt, scripts, left_out, writers].into_iter().flatten());
     remarks.caution(exposures);
+    remarks.caution(lock.skill.plugin.iter().flat_map(|plugin| plugin.cautions(&lock.terms)));
     let [voids, past_stop, unfair @ .., cut_short] = conduct(runs, counted, verdict);
     remarks.note(voids);
     remarks.caution(second_tries(verdict));
@@ -104,7 +105,7 @@ fn attempt(lock: &Lock) -> Option<String> {
     })
 }
 
-fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<String>; 8] {
+fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<String>; 9] {
     let counts = &verdict.runs;
     let causes: Vec<String> =
         counts.void_by_cause.iter().map(|(cause, number)| format!("{number} `{cause}`")).collect();
@@ -139,6 +140,9 @@ fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<S
         by_arm(|run| u64::from(run.flags.contains(&Flag::Blanked))).map(|totals| format!("Runs repeated passages of the skill, which its licence keeps out of the logs: {totals}. They were graded with those blanked, so a test that wants that text has failed them unfairly.")),
         by_arm(|run| run.replies).map(|totals| {
             format!("The agent stopped to ask, and was given a reply: {totals}. Its cost and turns include them.")
+        }),
+        by_arm(|run| u64::from(run.flags.contains(&Flag::HookLength))).map(|totals| {
+            format!("A hook gave text of quite another length than its placebos were made to: {totals}.")
         }),
         by_arm(|run| run.permission_denials).map(|totals| format!("Tool calls were denied permission: {totals}. An arm with blocked tools is not a fair match.")),
         by_arm(|run| u64::from(run.ending != Ending::Finished)).map(|totals| format!("Runs failed by a timeout, a crash or a limit: {totals}.")),

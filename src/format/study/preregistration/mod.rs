@@ -149,8 +149,13 @@ impl Resolver<'_> {
     }
 
     fn skill(&self, form: &Form) -> Result<SkillSource> {
-        match (&form.skill, &form.source) {
-            (Some(path), None) => Ok(SkillSource::Path(self.path(path, &["skill"])?)),
+        let paths = form.skill.as_ref().map(|paths| &paths.0[..]).filter(|paths| !paths.is_empty());
+        match (paths, &form.source) {
+            (Some([path]), None) => Ok(SkillSource::Path(self.path(path, &["skill"])?)),
+            (Some(paths), None) => {
+                let paths = paths.iter().map(|path| self.path(path, &["skill"]));
+                paths.collect::<Result<_>>().map(SkillSource::List)
+            }
             (None, Some(upstream)) => Ok(SkillSource::Audit(upstream.clone())),
             (Some(_), Some(_)) => Err(self.0.blame(
                 &["source"],

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::LazyLock;
 
-use crate::format::skill::is_han_or_kana;
+use crate::base::text::is_han_or_kana;
 use crate::materials::placebo::words::{self, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use super::Generator;
 use super::draft::{Draft, Kind};
-use crate::format::skill::{Field, Frontmatter, MAIN_FILE, Syntax, is_han_or_kana};
+use crate::base::text::is_han_or_kana;
+use crate::format::skill::{Field, Frontmatter, MAIN_FILE, Syntax};
+use crate::format::study::Version;
 use crate::materials::placebo::LintRule;
-use crate::materials::placebo::description::{self, COPIED_KEYS, DESCRIBING_KEYS};
+use crate::materials::placebo::description::{self, Clause, DESCRIBING_KEYS};
 use crate::materials::placebo::filler::Language;
 use crate::materials::placebo::length::{self, Length};
 use crate::materials::placebo::passage::Passage;
@@ -33,7 +35,7 @@ impl Generator<'_> {
             .fields
             .iter()
             .rev()
-            .filter(|field| !COPIED_KEYS.contains(&field.key.as_str()))
+            .filter(|field| !description::is_copied(&field.key, self.context.version))
         {
             let written = &self.skill.text()[field.written.clone()];
             if field.key == "hooks" {
@@ -41,9 +43,10 @@ impl Generator<'_> {
             }
             let spellings = match field.key.as_str() {
                 "hooks" => vec![String::new()],
-                key if DESCRIBING_KEYS.contains(&key) => {
-                    spellings(&self.describe(field, &mut header), written)
-                }
+                key if DESCRIBING_KEYS.contains(&key) => match self.describe(field, &mut header) {
+                    same if same == field.value && self.context.keeps_description() => continue,
+                    value => spellings(&value, written),
+                },
                 _ => vec![
                     self.fill_yaml(field, written),
                     written.split_whitespace().next().map(|_| " \"".to_owned()).unwrap_or_default(),
@@ -55,7 +58,9 @@ impl Generator<'_> {
             };
             let loads_alike = |candidate: &String| {
                 let syntax = Frontmatter::parse(candidate, false).syntax;
+                // Some agents repair what is not YAML, and `register` refuses a skill that its agent would not.
                 syntax == frontmatter.syntax
+                    || (syntax == Syntax::Valid && self.context.version >= Version::V2)
                     || (syntax, frontmatter.syntax) == (Syntax::Valid, Syntax::UnquotedColon)
             };
             text =
@@ -74,7 +79,10 @@ impl Generator<'_> {
             .trigger
             .map(|trigger| trigger.split_whitespace().collect::<Vec<_>>().join(" "));
         let text = trigger.as_ref().filter(|_| is_main).unwrap_or(&field.value);
-        let mut clauses = description::clauses(text);
+        let mut clauses = match self.context.keeps_description() {
+            true => vec![Clause { span: 0..text.len(), is_kept: true }],
+            false => description::clauses(text),
+        };
         if trigger.is_some() {
             clauses.iter_mut().for_each(|clause| clause.is_kept = is_main);
         }
@@ -83,7 +91,8 @@ impl Generator<'_> {
             let original = &text[clause.span.clone()];
             self.outliner(&mut draft, MAIN_FILE, false).prose(&text[start..clause.span.start]);
             if clause.is_kept {
-                let (clean, lost) = self.scrub(original, &mut draft);
+                let (clean, lost) =
+                    self.scrub(original, self.context.keeps_description(), &mut draft);
                 if !lost.is_empty() {
                     header.warnings.push(format!(
                         "the placebos' description loses \"{}\", so they may be loaded more or less often than the skill; set `trigger` to word it yourself",
@@ -112,13 +121,28 @@ impl Generator<'_> {
         draft.text()
     }
 
-    /// A kept clause with filler in place of what gives the method away, and the words that it lost.
-    fn scrub(&self, clause: &str, draft: &mut Draft) -> (String, Vec<String>) {
+    /// A copy of a file that steers loading, with filler for the declared terms in its free text.
+    pub(super) fn settings(&self, text: &str) -> String {
+        let mut draft = self.draft(&["settings"]);
+        let scrubbed = |line: &str| match line.split_once(": ") {
+            Some((key, value)) if !matches!(value.trim(), "true" | "false") => {
+                format!("{key}: {}", self.scrub(value, true, &mut draft).0)
+            }
+            _ => line.to_owned(),
+        };
+        text.split_inclusive('\n').map(scrubbed).collect()
+    }
+
+    /// A kept clause with filler in place of what gives the method away, or only in place of the
+    /// declared terms, and the words that it lost.
+    fn scrub(&self, clause: &str, only_declared: bool, draft: &mut Draft) -> (String, Vec<String>) {
         const MAX_LOSSES: usize = 200;
         let (mut clause, mut lost) = (clause.to_owned(), Vec::new());
         for _ in 0..MAX_LOSSES {
             let passage = Passage::of_clause(&clause);
-            let Some(leak) = self.detector.leaks_in_trigger(&passage).into_iter().next() else {
+            let mut leaks = self.detector.leaks_in_trigger(&passage).into_iter();
+            let Some(leak) = leaks.find(|leak| !only_declared || leak.rule == LintRule::Term)
+            else {
                 break;
             };
             let span: Range<usize> = match leak.origin.filter(|_| leak.rule == LintRule::Sentence) {

@@ -1,22 +1,33 @@
 //! The two placebos: `matched`, of the skill's size and shape, and `shuffled`, of its words.
 
+mod composer;
 mod draft;
+mod generated;
 mod header;
 mod outline;
 mod output;
 mod renaming;
 mod shuffle;
+mod skeleton;
+mod wording;
 
+pub use generated::Generated;
+
+use std::ops::Range;
+
+use composer::Composer;
 use draft::Draft;
 use outline::Outliner;
 use renaming::Renaming;
+use skeleton::SkeletonReader;
 
 use super::Context;
-use super::bundle::{Bundled, OwnFiles, bundled, stem_and_extension};
+use super::bank::Pools;
+use super::bundle::{Bundled, OwnFiles, bundled, steers_loading, stem_and_extension};
 use super::filler::{Filler, Language};
 use super::language;
 use super::leaks::LeakDetector;
-use super::length::Length;
+use super::length::{Length, Size, is_within};
 use super::markup::Style;
 use super::passage::Passage;
 use crate::base::files::{Entry, Tree};
@@ -24,26 +35,23 @@ use crate::base::rng::Rng;
 use crate::error::{Error, Result};
 use crate::format::skill::{self, MAIN_FILE, Skill};
 use crate::format::study::Version;
+use crate::format::study::wordings::WORDINGS;
 
 /// Fewer words than this are readable in any order.
 const MIN_SHUFFLED_WORDS: usize = 30;
 const MAX_TEXT_BYTES: usize = 32 << 20;
 /// How often leaks are repaired and the length is corrected, since each can undo a little of the other.
 const FINISHING_ROUNDS: usize = 3;
-
-pub struct Generated {
-    pub matched: Tree,
-    pub shuffled: Tree,
-    /// What both placebos keep of the skill's description.
-    pub kept_description: Option<String>,
-    pub warnings: Vec<String>,
-}
+/// For each wording of `matched`, the share of its sentences that are about attitude, in percent.
+const ATTITUDE: [usize; WORDINGS] = [50, 85, 15, 65];
 
 struct Generator<'a> {
     skill: &'a Skill,
     context: &'a Context<'a>,
     detector: &'a LeakDetector,
     filler: &'a Filler<'a>,
+    /// The sentences of a readable `matched`. Version 1 has only the filler.
+    pools: Option<&'a Pools<'a>>,
     han: Language,
     renaming: Renaming,
     own_files: OwnFiles,
@@ -61,7 +69,13 @@ struct Original<'a> {
 
 /// Makes a skill's placebos. Their bytes depend only on the skill and the context.
 pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
-    let (Version::V1 | Version::V2) = context.version;
+    match skill.plugin_in(context.version, context.agent)? {
+        Some(plugin) => super::plugin::generate(&plugin, context),
+        None => of_skill(skill, context),
+    }
+}
+
+pub(super) fn of_skill(skill: &Skill, context: &Context) -> Result<Generated> {
     let files: Vec<_> = bundled(skill.files())
         .map(|(path, entry)| (path, entry, Bundled::of(path, entry)))
         .collect();
@@ -77,18 +91,21 @@ pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
     }
     let detector = LeakDetector::new(skill, context.mechanism);
     let filler = Filler::new(&all_text, &detector.declared, context.avoided_words)?;
-    let renaming = Renaming::new(
-        skill.files(),
-        &detector,
-        &filler,
-        Rng::new(context.seed, &["placebo", "names"]),
-    );
+    let pools = match context.version {
+        Version::V1 => None,
+        Version::V2 => Some(Pools::new(skill.text(), &detector.declared, context.seed)),
+    };
+    let mut renamed = skill.files().clone();
+    renamed.retain(|path, _| !steers_loading(path, context.version));
+    let renaming =
+        Renaming::new(&renamed, &detector, &filler, Rng::new(context.seed, &["placebo", "names"]));
     let own_files = OwnFiles::new(renaming.new_paths(), skill.files());
     let generator = Generator {
         skill,
         context,
         detector: &detector,
         filler: &filler,
+        pools: pools.as_ref(),
         han: Language::of_han_in(&all_text),
         renaming,
         own_files,
@@ -106,13 +123,12 @@ pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
                     comment: comment(path, entry),
                     target: Length::of(text),
                 };
-                (
-                    new_path,
-                    generator
-                        .both(&original)
-                        .0
-                        .map(|text| Entry { mode: entry.mode, ..Entry::file(text) }),
-                )
+                let texts = generator.both(&original);
+                (new_path, texts.map(|text| Entry { mode: entry.mode, ..Entry::file(text) }))
+            }
+            (Bundled::Text { text, .. }, _) if steers_loading(path, context.version) => {
+                let copy = Entry::file(generator.settings(text));
+                (*path, [copy.clone(), copy])
             }
             (Bundled::Licence, _) => (*path, [(*entry).clone(), (*entry).clone()]),
             _ => {
@@ -121,7 +137,7 @@ pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
             }
         };
         let [matched, shuffled] = entries;
-        generated.matched.insert(new_path, matched);
+        generated.all_matched().for_each(|files| files.insert(new_path, matched.clone()));
         generated.shuffled.insert(new_path, shuffled);
     }
     if !left_out.is_empty() {
@@ -130,15 +146,6 @@ pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
             .push(format!("the placebos leave out what is not text: {}", left_out.join(", ")));
     }
     Ok(generated)
-}
-
-impl Generated {
-    /// Warns that scripts have no placebo. Call it where the skill is installed with its files.
-    pub fn warn_of_scripts(&mut self, skill: &Skill) {
-        let warning =
-            "the placebos' scripts do nothing, so the skill is tested as text and tools together";
-        self.warnings.extend(skill.has_scripts().then(|| warning.to_owned()));
-    }
 }
 
 impl<'a> Generator<'a> {
@@ -150,20 +157,29 @@ impl<'a> Generator<'a> {
             words: whole.words.saturating_sub(used.words),
             tokens: whole.tokens.saturating_sub(used.tokens),
         };
-        let (bodies, is_shuffled) = self.both(&Original {
-            path: MAIN_FILE,
-            text: self.skill.body(),
-            style: Style::Markdown,
-            comment: "",
-            target,
-        });
+        let (text, style) = (self.skill.body(), Style::Markdown);
+        let original = Original { path: MAIN_FILE, text, style, comment: "", target };
+        let wordings = if self.pools.is_some() { WORDINGS } else { 1 };
+        let readable: Vec<_> = (0..wordings).map(|index| self.readable(&original, index)).collect();
+        let shuffled = self.shuffled(&original);
+        let is_shuffled = shuffled.is_some();
+        let is_landscape = self.pools.is_some() && readable.contains(&None);
+        let bodies = (readable.into_iter().map(|body| (body, "matched")))
+            .chain([(shuffled, "shuffled")])
+            .map(|(body, arm)| body.unwrap_or_else(|| self.filled(&original, arm)));
         let line_end =
             if header.text.is_empty() || header.text.ends_with('\n') { "" } else { "\n" };
-        let texts = bodies.map(|body| {
+        let with_header = |body: String| {
             format!("{}{}{body}", header.text, if body.is_empty() { "" } else { line_end })
-        });
+        };
+        let texts: Vec<String> = bodies.map(with_header).collect();
 
         let mut warnings = header.warnings;
+        if is_landscape {
+            let warning =
+                "no readable text has the skill's length, so `matched` describes landscape";
+            warnings.push(warning.to_owned());
+        }
         if !is_shuffled {
             warnings.push("the skill has too little prose for any order to hide it, so `shuffled` is a second `matched`".to_owned());
         }
@@ -176,21 +192,50 @@ impl<'a> Generator<'a> {
             warnings.push(format!("a placebo has {words} words and {tokens} tokens, and could come no nearer to the skill's {} and {}", whole.words, whole.tokens));
         }
         let bom = if self.skill.frontmatter().has_bom { "\u{feff}" } else { "" };
-        let [matched, shuffled] =
-            texts.map(|text| Tree::from_iter([(MAIN_FILE, Entry::file(format!("{bom}{text}")))]));
-        Generated { matched, shuffled, kept_description: header.kept_description, warnings }
+        let folder = |text| Tree::from_iter([(MAIN_FILE, Entry::file(format!("{bom}{text}")))]);
+        let mut wordings: Vec<Tree> = texts.iter().map(folder).collect();
+        let (shuffled, matched) = (wordings.remove(wordings.len() - 1), wordings.remove(0));
+        Generated {
+            matched,
+            wordings,
+            shuffled,
+            kept_description: header.kept_description,
+            warnings,
+        }
     }
 
-    /// A text's `matched` and `shuffled`, and whether the second really is a shuffle.
-    fn both(&self, original: &Original) -> ([String; 2], bool) {
-        let matched = self.filled(original, "matched");
+    /// A bundled text's `matched` and `shuffled`.
+    fn both(&self, original: &Original) -> [String; 2] {
         if original.style == Style::Code {
-            return ([matched.clone(), matched], false);
+            let comments = self.filled(original, "matched");
+            return [comments.clone(), comments];
         }
-        match self.shuffled(original) {
-            Some(shuffled) => ([matched, shuffled], true),
-            None => ([matched, self.filled(original, "shuffled")], false),
-        }
+        let or_filled =
+            |text: Option<String>, arm| text.unwrap_or_else(|| self.filled(original, arm));
+        [
+            or_filled(self.readable(original, 0), "matched"),
+            or_filled(self.shuffled(original), "shuffled"),
+        ]
+    }
+
+    /// One wording from the bank, unless the version has no bank or the length cannot be reached.
+    fn readable(&self, original: &Original, wording: usize) -> Option<String> {
+        let purpose = ["placebo", "wording", &wording.to_string(), original.path];
+        let rng = Rng::new(self.context.seed, &purpose);
+        let composer = Composer::new(self.pools?, ATTITUDE[wording], rng);
+        let reader =
+            SkeletonReader { han: self.han, renaming: &self.renaming, path: original.path };
+        let Length { words, tokens } = original.target;
+        let target = Size {
+            words: words.cast_signed(),
+            tokens: tokens.cast_signed(),
+            ..Size::of(original.text)
+        };
+        let leaks = |text: &str| self.leaks(text, original.style);
+        wording::write(&reader.read(original.text), composer, target, leaks).filter(|text| {
+            let own = Length::of(text);
+            is_within(own.words, words, 4, 2) && is_within(own.tokens, tokens, 12, 6)
+        })
     }
 
     fn filled(&self, original: &Original, arm: &str) -> String {
@@ -219,13 +264,7 @@ impl<'a> Generator<'a> {
     }
 
     fn finish(&self, mut draft: Draft, original: &Original) -> String {
-        let leaks = |text: &str| {
-            self.detector
-                .leaks(&self.passage(text, original.style))
-                .into_iter()
-                .map(|leak| leak.span)
-                .collect()
-        };
+        let leaks = |text: &str| self.leaks(text, original.style);
         draft.fill();
         for _ in 0..FINISHING_ROUNDS {
             draft.settle(original.target);
@@ -234,6 +273,10 @@ impl<'a> Generator<'a> {
             }
         }
         draft.text()
+    }
+
+    fn leaks(&self, text: &str, style: Style) -> Vec<Range<usize>> {
+        self.detector.leaks(&self.passage(text, style)).into_iter().map(|leak| leak.span).collect()
     }
 
     fn passage(&self, text: &str, style: Style) -> Passage {

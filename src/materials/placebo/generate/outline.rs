@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::draft::{Draft, Kind};
 use super::renaming::Renaming;
-use crate::format::skill::is_han_or_kana;
+use crate::base::text::is_han_or_kana;
 use crate::materials::placebo::filler::Language;
 use crate::materials::placebo::length;
 use crate::materials::placebo::markup::{self, LineKind, Piece, Role, Style};

@@ -6,10 +6,9 @@ use super::Generated;
 use crate::base::files::{self, Tree};
 use crate::error::{Error, Result};
 use crate::format::skill::MAIN_FILE;
-use crate::format::trial::{MATCHED, SHUFFLED};
 
 impl Generated {
-    /// Writes `out/matched` and `out/shuffled`, in place of earlier ones. `skill_path` is where the skill was read.
+    /// Writes a folder in `out` for each placebo and wording, in place of earlier ones. `skill_path` is where the skill was read.
     pub fn write(&self, skill_path: &Path, out: &Path) -> Result<()> {
         let real = |path: &Path| {
             path.canonicalize()
@@ -18,7 +17,8 @@ impl Generated {
         };
         let source = real(skill_path);
         let source = source.parent().filter(|_| source.ends_with(MAIN_FILE)).unwrap_or(&source);
-        let arms = [(out.join(MATCHED), &self.matched), (out.join(SHUFFLED), &self.shuffled)];
+        let arms: Vec<_> =
+            self.folders().into_iter().map(|(name, files)| (out.join(name), files)).collect();
         for (folder, fresh) in &arms {
             if real(folder).starts_with(source) || source.starts_with(real(folder)) {
                 return Err(Error::new("overlaps the skill, so the placebo would change it")

@@ -6,7 +6,7 @@ use std::ops::Range;
 use aho_corasick::AhoCorasick;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::format::skill::is_han_or_kana;
+use crate::base::text::is_han_or_kana;
 use crate::materials::placebo::markup::{self, LineKind, Role};
 use crate::materials::placebo::passage::Passage;
 use crate::materials::placebo::words::is_invisible;

@@ -196,21 +196,7 @@ impl SkillIndex {
         let (percent, known) = match equal.filter(|_| says_something) {
             Some(known) => (100, *known),
             None => {
-                let mut postings: Vec<(usize, usize)> = Vec::new();
-                for (key, weight) in &content {
-                    postings.extend(
-                        self.index
-                            .by_content
-                            .get(key)
-                            .into_iter()
-                            .flatten()
-                            .map(|known| (*known, *weight)),
-                    );
-                }
-                postings.sort_unstable();
-                let shared = postings.chunk_by(|a, b| a.0 == b.0).map(|group| {
-                    (group[0].0, group.iter().map(|(_, weight)| weight).sum::<usize>())
-                });
+                let shared = self.index.sharing(&content).into_iter();
                 let close = shared.filter(|(known, shared)| {
                     *shared >= SHARED_CONTENT && counts(&self.sentences[*known])
                 });
@@ -261,6 +247,38 @@ impl SkillIndex {
 }
 
 impl Index {
+    /// Each sentence that may have enough of `content` to be its twin, with the weight that it has.
+    ///
+    /// A twin has at least 3/7 of the weight, so the commonest terms up to that cannot make one
+    /// alone. They are only looked up, since their lists grow with the whole skill.
+    fn sharing(&self, content: &BTreeMap<u64, usize>) -> Vec<(usize, usize)> {
+        let own: usize = content.values().sum();
+        let least = (MIN_DICE_PERCENT * own).div_ceil(200 - MIN_DICE_PERCENT).max(SHARED_CONTENT);
+        let mut lists: Vec<(&Vec<usize>, usize)> = (content.iter())
+            .filter_map(|(key, weight)| Some((self.by_content.get(key)?, *weight)))
+            .collect();
+        lists.sort_by_key(|(holders, _)| std::cmp::Reverse(holders.len()));
+        let mut weight = 0;
+        let common = lists.iter().take_while(|(_, own)| {
+            weight += own;
+            weight < least
+        });
+        let (common, rare) = lists.split_at(common.count());
+        let mut postings: Vec<(usize, usize)> = Vec::new();
+        for (holders, weight) in rare {
+            postings.extend(holders.iter().map(|known| (*known, *weight)));
+        }
+        postings.sort_unstable();
+        let total = |group: &[(usize, usize)]| {
+            let held =
+                common.iter().filter(|(holders, _)| holders.binary_search(&group[0].0).is_ok());
+            let weights =
+                held.map(|(_, weight)| weight).chain(group.iter().map(|(_, weight)| weight));
+            (group[0].0, weights.sum())
+        };
+        postings.chunk_by(|a, b| a.0 == b.0).map(total).collect()
+    }
+
     /// Adds a passage whose first sentence has the number `first`.
     fn add(&mut self, passage: &Passage, first: usize) {
         let known_at = |run: &[Word]| first + passage.sentence_at(run[0].span.start);

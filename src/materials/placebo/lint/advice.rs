@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
-use crate::format::skill::is_han_or_kana;
+use crate::base::text::is_han_or_kana;
 use crate::materials::placebo::LintRule;
 use crate::materials::placebo::filler::{is_filler, is_hangul};
 use crate::materials::placebo::leaks::{Leak, SkillIndex};

@@ -51,7 +51,7 @@ impl LintFinding {
         self.severity == Severity::Error
     }
 
-    pub(super) fn about_file(
+    pub(in crate::materials::placebo) fn about_file(
         severity: Severity,
         rule: LintRule,
         file: &str,
@@ -109,8 +109,7 @@ fn shown(sentence: &str) -> String {
 
 fn diff(old: &str, new: &str) -> Vec<Change> {
     let words = |text| {
-        str::split_inclusive(text, |c| c == ' ' || crate::format::skill::is_han_or_kana(c))
-            .collect::<Vec<&str>>()
+        str::split_inclusive(text, |c| c == ' ' || text::is_han_or_kana(c)).collect::<Vec<&str>>()
     };
     let (old, new) = (format!("{old} "), format!("{new} "));
     let (old, new) = (words(&old), words(&new));

@@ -6,7 +6,7 @@ use super::Linter;
 use super::finding::{LintFinding, Severity};
 use crate::format::skill::{Field, MAIN_FILE, Skill};
 use crate::materials::placebo::LintRule;
-use crate::materials::placebo::description::{self, COPIED_KEYS, DESCRIBING_KEYS};
+use crate::materials::placebo::description::{self, DESCRIBING_KEYS};
 use crate::materials::placebo::filler::is_filler;
 use crate::materials::placebo::leaks::Leak;
 use crate::materials::placebo::passage::Passage;
@@ -20,12 +20,18 @@ impl Linter<'_> {
         let (frontmatter, mut findings) = (placebo.frontmatter(), Vec::new());
         let kept = self.kept_terms();
         for field in &frontmatter.fields {
-            let is_the_skills = self
-                .skill
-                .frontmatter()
-                .field(&field.key)
-                .is_some_and(|theirs| theirs.value == field.value);
-            if DESCRIBING_KEYS.contains(&field.key.as_str()) {
+            let theirs = self.skill.frontmatter().field(&field.key).map(|theirs| &theirs.value);
+            let is_the_skills = theirs == Some(&field.value);
+            let describes = DESCRIBING_KEYS.contains(&field.key.as_str());
+            if describes
+                && self.context.keeps_description()
+                && theirs.is_some_and(|theirs| self.is_copy(&field.value, theirs))
+            {
+                let passage = Passage::of_clause(&field.value);
+                let leaks = self.detector.forbidden_words(&passage, &passage.sentences[0]);
+                let declared = leaks.into_iter().filter(|leak| leak.rule == LintRule::Term);
+                findings.extend(declared.map(|leak| in_field(leak, &passage, field)));
+            } else if describes {
                 for clause in description::clauses(&field.value) {
                     let passage = Passage::of_clause(&field.value[clause.span]);
                     findings.extend(
@@ -34,7 +40,7 @@ impl Linter<'_> {
                             .map(|leak| in_field(leak, &passage, field)),
                     );
                 }
-            } else if !(is_the_skills && COPIED_KEYS.contains(&field.key.as_str())) {
+            } else if !(is_the_skills && description::is_copied(&field.key, self.context.version)) {
                 for line in field.value.lines() {
                     let passage = Passage::of_clause(
                         line.split_once(": ")
@@ -69,6 +75,22 @@ impl Linter<'_> {
             });
         }
         findings
+    }
+
+    /// Whether `ours` is the skill's text `theirs`, but for filler in place of declared terms.
+    pub(super) fn is_copy(&self, ours: &str, theirs: &str) -> bool {
+        let telling = |text: &str| -> Vec<u64> {
+            let declared = self.detector.declared.find(text);
+            let is_declared = |term: &words::Word| {
+                declared.iter().any(|(_, at)| at.start < term.span.end && term.span.start < at.end)
+            };
+            let terms = words::of(text).into_iter();
+            terms
+                .filter(|term| !is_filler(term) && !is_declared(term))
+                .map(|term| term.key)
+                .collect()
+        };
+        telling(ours) == telling(theirs)
     }
 
     /// The terms of the study's `trigger`, and of what a placebo may keep of the skill's description.

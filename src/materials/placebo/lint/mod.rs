@@ -13,16 +13,16 @@ pub use finding::{Change, LintFinding};
 
 use std::collections::{BTreeSet, HashSet};
 
-use finding::Severity;
+pub(super) use finding::Severity;
 use holdout::Holdout;
 use rewording::Rewording;
 
 use super::bundle::{self, Bundled, OwnFiles, bundled};
 use super::filler::is_filler;
-use super::leaks::{Leak, LeakDetector};
+use super::leaks::{Leak, LeakDetector, SkillIndex};
 use super::markup::{LineKind, Style};
 use super::passage::{Passage, Sentence, content_weight};
-use super::{Context, LintRule, language};
+use super::{Context, LintRule, bank, language};
 use crate::base::files::Tree;
 use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::study::Version;
@@ -40,7 +40,18 @@ struct Linter<'a> {
 
 /// Checks one placebo. The findings list failures first, then go by file and line.
 pub fn lint(skill: &Skill, placebo: &Tree, context: &Context, tasks: &[Task]) -> Vec<LintFinding> {
-    let (Version::V1 | Version::V2) = context.version;
+    match skill.plugin_in(context.version, context.agent) {
+        Ok(Some(plugin)) => super::plugin::lint(&plugin, placebo, context, tasks),
+        _ => of_skill(skill, placebo, context, tasks),
+    }
+}
+
+pub(super) fn of_skill(
+    skill: &Skill,
+    placebo: &Tree,
+    context: &Context,
+    tasks: &[Task],
+) -> Vec<LintFinding> {
     let placebo = match Skill::from_tree(placebo.clone(), skill.name()) {
         Ok(placebo) => placebo,
         Err(error) => {
@@ -76,6 +87,11 @@ pub fn lint(skill: &Skill, placebo: &Tree, context: &Context, tasks: &[Task]) ->
     findings.extend(linter.header(&placebo));
     findings.extend(linter.files(&placebo));
     findings.extend(linter.holdout_in_skill());
+    for found in findings.iter_mut().filter(|_| context.allows_orders) {
+        if matches!(found.rule, LintRule::Directive | LintRule::Practice | LintRule::Advice) {
+            found.severity = Severity::Warning;
+        }
+    }
     let mut seen = HashSet::new();
     findings.retain(|found| seen.insert((found.file.clone(), found.line, found.message.clone())));
     findings.sort_by(|a, b| {
@@ -87,6 +103,33 @@ pub fn lint(skill: &Skill, placebo: &Tree, context: &Context, tasks: &[Task]) ->
         ))
     });
     findings
+}
+
+/// Lints a placebo of unknown origin, and says by which version: the context's, or else version 2
+/// for one that reads like that generator's work and does better by it.
+pub fn lint_without_a_study(
+    skill: &Skill,
+    placebo: &Skill,
+    context: &Context,
+) -> (Version, Vec<LintFinding>) {
+    let by =
+        |version| (version, lint(skill, placebo.files(), &Context { version, ..*context }, &[]));
+    let failures = |findings: &[LintFinding]| findings.iter().filter(|found| found.fails()).count();
+    let usual = by(context.version);
+    let may_be_second = context.version == Version::V1 && failures(&usual.1) > 0;
+    let second = (may_be_second && reads_as_generated(skill, placebo)).then(|| by(Version::V2));
+    second.filter(|second| failures(&second.1) < failures(&usual.1)).unwrap_or(usual)
+}
+
+/// Whether a placebo's body is a shuffle, or mostly from the bank or the filler.
+fn reads_as_generated(skill: &Skill, placebo: &Skill) -> bool {
+    let body = Passage::new(placebo.body(), Style::Markdown, &[]);
+    let ours = body.sentences.iter().filter(|sentence| {
+        bank::wrote(&body.text[sentence.span.clone()])
+            || body.terms_of(sentence).iter().all(is_filler)
+    });
+    2 * ours.map(|sentence| sentence.terms.len()).sum::<usize>() >= body.terms.len()
+        || SkillIndex::new(skill).is_shuffled_in(&body)
 }
 
 impl Linter<'_> {
@@ -106,6 +149,13 @@ impl Linter<'_> {
                 originals.get(path).is_some_and(|original| original.bytes == entry.bytes);
             let (text, style) = match Bundled::of(path, entry) {
                 Bundled::Licence if is_copied => continue,
+                Bundled::Text { text, .. }
+                    if bundle::steers_loading(path, self.context.version)
+                        && (originals.get(path).and_then(|original| original.text()))
+                            .is_some_and(|theirs| self.is_copy(&text, theirs)) =>
+                {
+                    continue;
+                }
                 Bundled::Binary if is_copied => {
                     let message = "is a copy of the skill's, and is not text that could be checked"
                         .to_owned();
@@ -154,9 +204,12 @@ impl Linter<'_> {
             .map(|leak| leak.span.start)
             .collect();
         let is_shuffle = source.is_shuffled_in(passage);
-        for sentence in
-            passage.sentences.iter().filter(|sentence| self.is_prose(passage, sentence, is_shuffle))
-        {
+        // Our own sentences speak to the agent on purpose, and say nothing.
+        let is_the_banks = |sentence: &&Sentence| {
+            self.context.version >= Version::V2 && bank::wrote(&passage.text[sentence.span.clone()])
+        };
+        let written: Vec<_> = passage.sentences.iter().filter(|one| !is_the_banks(one)).collect();
+        for sentence in written.iter().filter(|one| self.is_prose(passage, one, is_shuffle)) {
             let (before, is_copy) = (leaks.len(), copies.contains(&sentence.span.start));
             if !is_copy {
                 leaks.extend(self.rewording.paraphrase(passage, sentence));
@@ -172,7 +225,8 @@ impl Linter<'_> {
             }
         }
         if !is_shuffle {
-            leaks.extend(self.rewording.vocabulary(passage));
+            let terms = written.iter().flat_map(|sentence| passage.terms_of(sentence)).cloned();
+            leaks.extend(self.rewording.vocabulary(passage, &terms.collect::<Vec<_>>()));
         }
         leaks.extend(hidden::encodings(passage));
         leaks.extend(self.holdout.leaks(passage));

@@ -82,8 +82,9 @@ impl<'a> Rewording<'a> {
             .max_by_key(|(_, spans)| spans.len())
     }
 
-    pub fn vocabulary(&self, passage: &Passage) -> Option<Leak<'a>> {
-        let own = ideas(&passage.terms, Reading::Literal);
+    /// Whether too many of `terms`, which stand in `passage`, are the skill's.
+    pub fn vocabulary(&self, passage: &Passage, terms: &[Word]) -> Option<Leak<'a>> {
+        let own = ideas(terms, Reading::Literal);
         let mut borrowed: Vec<_> = own
             .iter()
             .filter(|(idea, _)| self.holders.contains_key(&(Reading::Literal, **idea)))

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
 
-use crate::format::skill::is_han_or_kana;
+use crate::base::text::is_han_or_kana;
 use crate::materials::placebo::words::is_invisible;
 
 /// How far a closing mark is looked for, which keeps a line full of opening ones quick to read.

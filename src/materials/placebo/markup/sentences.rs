@@ -64,7 +64,7 @@ pub fn sentence_ends(text: &str) -> Vec<usize> {
             '.' if ABBREVIATIONS.iter().any(|short| text[..at].ends_with(short)) => continue,
             '.' | '!' | '?'
                 if closed().starts_with(|next: char| {
-                    next.is_whitespace() || crate::format::skill::is_han_or_kana(next)
+                    next.is_whitespace() || crate::base::text::is_han_or_kana(next)
                 }) =>
             {
                 closed()

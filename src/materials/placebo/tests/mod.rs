@@ -4,6 +4,8 @@ mod cases;
 mod corpus;
 mod generators;
 mod odd_skills;
+mod plugins;
+mod readable;
 mod rules;
 
 use super::*;
@@ -30,7 +32,7 @@ fn failures(skill: &Skill, placebo: &Tree, context: &Context) -> Vec<LintFinding
 fn shortcomings(skill: &Skill, context: &Context) -> Vec<String> {
     let generated = generate(skill, context).unwrap();
     let (target, mut faults) = (Length::of(skill.text()), Vec::new());
-    for (arm, files) in [("matched", &generated.matched), ("shuffled", &generated.shuffled)] {
+    for (arm, files) in generated.folders() {
         let placebo = read(files);
         let length = Length::of(placebo.text());
         if !length.matches(target) {

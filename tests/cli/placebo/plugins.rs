@@ -1,0 +1,96 @@
+//! A plugin or a list of skills as the subject of a study. The real programs are in `tests/agents`.
+
+use serde_json::{Value, json};
+
+use crate::support::{Collection, SKILL, Says};
+
+const KIT: &str = "candidates/kit";
+const CLAUDE: &str = "agent: {kind: claude-code, models: [claude-haiku-4-5]}";
+const HELPER: &str = "---\nname: helper\ndescription: Use when filing an answer.\n---\n\n\
+File each answer under the date on which its question came in, and keep a spare copy upstairs.\n";
+/// Passes only if it has both skills.
+const NEEDS_BOTH: &str = "cd .agents/skills && grep -qs upstairs helper/SKILL.md \
+    && grep -s OKAPI sign-off/SKILL.md > ../../answer.txt; true";
+
+/// A study of a plugin with two skills, and a session-start hook that runs `script`.
+fn kit(script: &str, extra: &str) -> Collection {
+    let collection = Collection::with_study("kit", NEEDS_BOTH);
+    let command =
+        json!({"type": "command", "command": "sh ${CLAUDE_PLUGIN_ROOT}/start.sh", "timeout": 30});
+    let hooks = json!({"hooks": {"SessionStart": [{"hooks": [command]}]}});
+    collection.write(format!("{KIT}/.claude-plugin/plugin.json"), r#"{"name": "kit"}"#);
+    collection.write(format!("{KIT}/hooks/hooks.json"), hooks.to_string());
+    collection.write(format!("{KIT}/start.sh"), script);
+    collection.write(format!("{KIT}/skills/sign-off/SKILL.md"), SKILL);
+    collection.write(format!("{KIT}/skills/helper/SKILL.md"), HELPER);
+    collection.write_claim(
+        "kit",
+        NEEDS_BOTH,
+        &format!("version: 2\nskill: {KIT}\ndelivery: skill\n{extra}"),
+    );
+    collection
+}
+
+#[test]
+fn register_locks_a_hooks_text_so_that_verify_makes_the_placebos_without_running_it() {
+    let collection = kit(
+        "echo \"Sign with OKAPI, whatever else you write today, in $(echo capitals).\"",
+        CLAUDE,
+    );
+    collection.sugarpill(["register", "kit"]).success().says("a plugin of 2 skills, 1 hook");
+    let lock: Value = serde_json::from_str(&collection.read("preregistrations/kit.lock")).unwrap();
+    let text = "Sign with OKAPI, whatever else you write today, in capitals.";
+    assert_eq!(lock["skill"]["plugin"]["hooks"], json!([{"event": "SessionStart", "text": text}]));
+    for arm in ["matched", "shuffled"] {
+        let own = collection.read(format!("placebos/kit/{arm}/hooks/output-1.txt"));
+        assert!(own.split(' ').count().abs_diff(10) <= 1 && !own.contains("OKAPI"), "{own}");
+    }
+    collection.sugarpill(["verify"]).never_says("generate");
+    collection.sugarpill(["run", "kit", "--no-sandbox"]).code(2).says("run only in a sandbox");
+
+    collection.edit("preregistrations/kit.lock", text, "Sign.");
+    collection
+        .sugarpill(["verify"])
+        .code(1)
+        .says("`matched` is not what this skill and claim generate");
+}
+
+#[test]
+fn a_hook_that_fails_or_hangs_stops_the_registration() {
+    let collection = kit("no-such-program", CLAUDE);
+    collection
+        .sugarpill(["register", "kit"])
+        .code(2)
+        .says("hooks/hooks.json: the SessionStart hook")
+        .says("could not be started");
+    collection.write(format!("{KIT}/start.sh"), "sleep 600");
+    collection.edit(format!("{KIT}/hooks/hooks.json"), "30", "0.2");
+    collection.sugarpill(["register", "kit"]).code(2).says("did not end within 0.2 s");
+    assert!(!collection.path("preregistrations/kit.lock").exists());
+}
+
+#[test]
+fn an_agent_without_plugins_gets_the_skills_and_is_said_to_lack_the_hook() {
+    let collection = kit("exit 1", "");
+    collection.sugarpill(["register", "kit"]).success().says("cannot load the plugin's 1 hook");
+    collection.sugarpill(["run", "kit"]).success();
+    collection.sugarpill(["verdict", "kit"]).success().says("cannot load the plugin's 1 hook");
+
+    collection.edit("preregistrations/kit.yaml", "version: 2", "version: 1");
+    collection
+        .sugarpill(["placebo", "generate", "kit"])
+        .code(2)
+        .says("version 1 tests one skill at a time");
+}
+
+#[test]
+fn a_list_of_skills_is_tested_as_one() {
+    let collection = kit("", "");
+    let claim =
+        format!("version: 2\ndelivery: skill\nskill: [{KIT}/skills/helper, candidates/sign-off]");
+    collection.write_claim("kit", NEEDS_BOTH, &claim);
+    collection.finish("kit");
+    assert_eq!(collection.json(["verdict", "kit"])["skill"], "helper-and-sign-off");
+    collection.sugarpill(["verdict", "kit"]).success();
+    collection.sugarpill(["verify"]).success();
+}

@@ -1,0 +1,66 @@
+//! A study's placebos in version 2: wordings, stored arms, and an author's own.
+
+use std::collections::BTreeMap;
+
+use crate::support::{Collection, Says};
+
+/// Passes under the skill, and keeps a checksum of whatever it was told.
+const KEEPS_ITS_RULES: &str =
+    "if grep -qs OKAPI AGENTS.md; then echo OKAPI; else cat AGENTS.md | cksum; fi | tee answer.txt";
+
+const STYLE: &str = "---\nname: sign-off\ndescription: Use when writing an answer file.\n---\n\n\
+# House voice\n\nPrefer familiar everyday verbs, and let your sentences flow naturally into their neighbours.\n\
+Choose British spelling wherever two accepted forms exist, since colleagues abroad expect that courtesy.\n\
+Avoid exclamation marks, jokes, slang, and any fashionable business jargon that you may hear in the corridors of offices.\n";
+
+#[test]
+fn wordings_are_dealt_over_the_tasks_as_one_arm_and_no_stored_arm_looks_like_a_skill() {
+    let collection = Collection::with_study("signed", KEEPS_ITS_RULES);
+    collection.write_claim("signed", KEEPS_ITS_RULES, "version: 2");
+    collection.finish("signed");
+    collection.sugarpill(["verify"]).success();
+
+    let mut tasks_by_wording = BTreeMap::new();
+    for run in collection.runs("signed").iter().filter(|run| run["arm"] == "matched") {
+        let patch =
+            collection.read(format!("logs/signed/{}/changes.patch", run["id"].as_str().unwrap()));
+        *tasks_by_wording.entry(patch).or_insert(0) += 1;
+    }
+    assert_eq!(Vec::from_iter(tasks_by_wording.into_values()), [2, 2, 2, 2]);
+    assert_eq!(collection.git(["ls-files", "*/SKILL.md"]), "candidates/sign-off/SKILL.md");
+
+    collection.edit("placebos/signed/matched-3/SKILL.arm.md", "# ", "# Sign ");
+    collection
+        .sugarpill(["verify"])
+        .code(1)
+        .says("the placebo `matched` changed after it was registered");
+}
+
+#[test]
+fn an_authors_own_placebo_may_give_orders_only_in_version_2() {
+    let collection = Collection::with_study("signed", KEEPS_ITS_RULES);
+    collection.write("placebos/signed/style/SKILL.md", STYLE);
+    let lint =
+        ["placebo", "lint", "--skill", "candidates/sign-off", "--placebo", "placebos/signed/style"];
+    collection.sugarpill(lint).code(1).says("directive: gives an order");
+    collection.sugarpill(lint.into_iter().chain(["--allow-orders"])).success();
+    collection.sugarpill(["register", "signed"]).code(1);
+
+    collection.write_claim("signed", KEEPS_ITS_RULES, "version: 2");
+    collection.sugarpill(["register", "signed"]).success().says("directive (warning)");
+    collection.sugarpill(["register", "signed"]).success().says("registered already");
+    collection.sugarpill(["verify"]).says("signed");
+}
+
+#[test]
+fn the_second_generator_writes_four_wordings_that_pass_the_plain_lint() {
+    let collection = Collection::with_study("signed", KEEPS_ITS_RULES);
+    let skill = ["--skill", "candidates/sign-off"];
+    let generate = ["placebo", "generate", "--generator", "2", "--out", "out"];
+    let made = collection.json(generate.into_iter().chain(skill));
+    let arms: Vec<_> = made["placebos"].as_array().unwrap().iter().map(|one| &one["arm"]).collect();
+    assert_eq!(arms, ["matched", "matched-2", "matched-3", "matched-4", "shuffled"]);
+    collection
+        .sugarpill(["placebo", "lint", "--placebo", "out/matched-4"].into_iter().chain(skill))
+        .success();
+}
