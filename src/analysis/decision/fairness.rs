@@ -1,6 +1,6 @@
 //! Two ways in which the skill could get an edge over its controls: second tries, and unloaded placebos.
 
-use super::comparisons::{Demand, ModelLook};
+use super::comparisons::{Demand, ModelLook, SLACK};
 use super::contrast::sign;
 use super::sample::Series;
 use crate::format::log::{Outcome, Run};
@@ -43,8 +43,8 @@ pub fn charge_voids(model: &ModelLook) -> Option<Charged> {
             usual += 1.0 / running(slot.place) as f64;
         }
     }
-    // The tiny term keeps a sum of thirds from rounding up on one machine and down on another.
-    let excess = (retried.len() as f64 - usual + 1e-9).round() as usize;
+    // Only whole runs are charged.
+    let excess = (retried.len() as f64 - usual + SLACK).floor() as usize;
     if excess == 0 {
         return None;
     }
