@@ -101,7 +101,7 @@ impl Design {
         if self.rule.looks > self.version.most_looks() {
             let (version, most) = (self.version, self.version.most_looks());
             return Err(Error::new(format!("rule {version} takes at most {most} looks"))
-                .help("use fewer, or plan a version 2 study"));
+                .help("use fewer, or plan for rule 2 with `--rule 2` or a `version: 2` claim"));
         }
         if (1..=MAX_RUNS).contains(&self.runs()) {
             return Ok(());

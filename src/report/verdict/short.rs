@@ -76,14 +76,14 @@ pub fn next_step(verdict: &Verdict) -> Option<String> {
             "register the claim again under another name, with `version: 2`".into()
         }
         (Decision::Admit, _) => {
-            format!("commit {LOGS}/{study}, then `sugarpill report` publishes the receipt")
+            format!("`sugarpill report` publishes the receipt, once {LOGS}/{study} is committed")
         }
         (Decision::Incomplete, _) | (_, Some(Reason::HoldoutText)) => {
             format!("`sugarpill verify {study}` lists what is wrong")
         }
         (_, Some(Reason::Underpowered | Reason::Futile)) => {
             format!(
-                "`sugarpill plan {study} --from {study}` shows how large a study this effect needs"
+                "`sugarpill plan {study} --from {study}` shows the power of another attempt"
             )
         }
         (_, Some(Reason::Ceiling)) => {

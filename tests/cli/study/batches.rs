@@ -52,7 +52,7 @@ fn a_closed_control_gets_no_more_runs_whether_one_machine_runs_them_or_shards_do
         shared.json(["verdict", STUDY])["comparisons"]
     );
     let short =
-        whole.sugarpill(["verdict", STUDY]).success().stderr(contains("Next: commit logs/signing"));
+        whole.sugarpill(["verdict", STUDY]).success().stderr(contains("Next: `sugarpill report`"));
     short.stdout(contains("met at block 12").and(contains("Tasks:").not()));
     whole.sugarpill(["verdict", STUDY, "--all"]).stdout(contains("Tasks:"));
 }
