@@ -7,6 +7,7 @@ use crate::analysis::decision::{self, Decision, State, update};
 use crate::analysis::verdict::{Purpose, Verdict};
 use crate::base::rng::Rng;
 use crate::format::study::Lock;
+use crate::format::study::lock::LockedFolder;
 use crate::report;
 
 fn study(tasks: usize, trials: u32, keys: &str) -> Study {
@@ -253,4 +254,25 @@ proptest! {
         prop_assert_eq!(stepwise.runs.past_stop.len(), 0);
         prop_assert_eq!((stepwise.decision, stepwise.comparisons), (replayed.decision, replayed.comparisons));
     }
+}
+
+#[test]
+fn each_wording_of_matched_is_measured_on_the_tasks_that_it_was_dealt() {
+    let mut study = study(12, 2, &format!("{MORE_PASSES}\nlooks: 1"));
+    let folder = LockedFolder {
+        path: "p".into(),
+        digest: study.lock.digest,
+        files: [].into(),
+        withheld: false,
+    };
+    study.lock.arms[1].wordings = vec![folder; 3];
+    let lock = study.lock.clone();
+    let is_third = |at: At| lock.wording(at.arm, &format!("{:03}", at.task)) == Some(3);
+    let verdict = study.passing(|at| only_on(at) || is_third(at)).verdict();
+    let found = verdict
+        .wordings
+        .iter()
+        .map(|found| (found.wording, found.comparison.effect.estimate.unwrap()));
+    assert_eq!(Vec::from_iter(found), [(1, 0.0), (2, 0.0), (3, 1.0), (4, 0.0)]);
+    assert!(report::verdict::render_all(&verdict).contains("matched 3"));
 }

@@ -1,9 +1,11 @@
 //! How much of the skill's gain any text of its length would have brought.
 
+use std::collections::BTreeSet;
+
 use super::assemble::Assembly;
 use super::explain::about;
 use super::figures;
-use super::record::{AnyText, Comparison, Verdict};
+use super::record::{AnyText, Comparison, Verdict, Wording};
 use crate::analysis::decision::Decision;
 use crate::analysis::decision::comparisons::{ModelLook, SLACK, as_gain};
 use crate::analysis::decision::observation::Slot;
@@ -11,11 +13,19 @@ use crate::analysis::stats;
 use crate::format::study::Lock;
 use crate::format::trial::{MATCHED, Role};
 
-/// Adds the figures of `matched` against `off` to a verdict, with a sentence for each gain.
+/// Adds the figures of `matched` and of each of its wordings against `off`, with a sentence for each gain.
 pub fn add(assembly: &Assembly, lock: &Lock, verdict: &mut Verdict) {
     let Some(matched) = lock.arms.iter().position(|arm| arm.name == MATCHED) else { return };
+    let dealt: Vec<_> =
+        assembly.observations.tasks.iter().map(|task| lock.wording(MATCHED, task)).collect();
+    let (wordings, arms) =
+        (BTreeSet::from_iter(dealt.iter().flatten()), [matched, assembly.sample.arm(Role::Off)]);
     for model in assembly.models() {
         for column in 0..assembly.rule.primary.len() {
+            verdict.wordings.extend(wordings.iter().filter_map(|&&wording| {
+                let has_it = |slot: Slot| dealt[slot.task] == Some(wording);
+                Some(Wording { wording, comparison: assembly.aside(&model, arms, column, has_it)? })
+            }));
             if let Some((found, sentence)) = share(assembly, &model, matched, column)
                 && verdict.decision != Decision::Incomplete
             {

@@ -82,9 +82,7 @@ pub fn next_step(verdict: &Verdict) -> Option<String> {
             format!("`sugarpill verify {study}` lists what is wrong")
         }
         (_, Some(Reason::Underpowered | Reason::Futile)) => {
-            format!(
-                "`sugarpill plan {study} --from {study}` shows the power of another attempt"
-            )
+            format!("`sugarpill plan {study} --from {study}` shows the power of another attempt")
         }
         (_, Some(Reason::Ceiling)) => {
             "`sugarpill pilot` on a new study shows whether other tasks leave room".into()
