@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures sugarpill beside a peer, on this machine. Linux only.
 
-python3 bench/run.py [start harness workspace model scale verdict]
+python3 bench/run.py [start harness workspace model scale skills verdict]
 """
 
 import argparse
@@ -147,6 +147,20 @@ def scale(binary: Path, folder: Path) -> None:
     show_ratio("verify, ten times the size", verifying[1], verifying[0])
 
 
+def skills(binary: Path, folder: Path) -> None:
+    """The gate on 2,000 skills, for a change that edits one and moves another. The median of 7."""
+    repository = folder / "repository"
+    measure([sys.executable, BENCH / "many_skills.py", repository, "--sugarpill", binary], folder)
+    commands: list[list[str | Path]] = [
+        [binary, "gate", "--base", "main"],
+        ["sh", "-c", "git ls-files -z | xargs -0 sha256sum"],
+    ]
+    ours, peer = (median([measure(command, repository) for _ in range(7)]) for command in commands)
+    show("sha256sum, of the repository's files", peer)
+    show("sugarpill gate", ours)
+    show_ratio("ratio", ours, peer)
+
+
 def verdict(binary: Path, folder: Path) -> None:
     """A verdict on a table of 100,000 runs."""
     rng = random.Random(1)
@@ -166,7 +180,7 @@ def verdict(binary: Path, folder: Path) -> None:
 
 
 PARTS: dict[str, Callable[[Path, Path], None]] = {
-    part.__name__: part for part in (start, harness, workspace, model, scale, verdict)
+    part.__name__: part for part in (start, harness, workspace, model, scale, skills, verdict)
 }
 
 

@@ -5,7 +5,7 @@ use std::fmt;
 use super::demands::OptionalTerm;
 use super::{Allowed, Demands, Policy};
 use crate::base::text::count;
-use crate::format::pricing;
+use crate::format::pricing::{self, Price};
 use crate::format::study::rule::{DEFAULT_ALPHA, Direction, MinimumEffect, Primary, Unit};
 use crate::format::study::terms::{AgentKind, AgentSpec, Program};
 use crate::format::study::{Lock, Terms, Version};
@@ -118,9 +118,12 @@ impl Policy {
             let (claimed, used) = (terms.prices.get(*model), lock.prices.get(*model));
             match self.prices.get(*model) {
                 Some(price) => (cost_decides || claimed.is_some()) && used != Some(price),
+                // A lock can be written by hand, so its own price is compared, and not the claim's.
                 None => {
+                    let rates = |it: &Price| (it.input, it.output, it.cache_read, it.cache_write);
                     let listed = pricing::built_in(model);
-                    cost_decides && claimed.zip(listed.as_ref()).is_some_and(|(a, b)| a != b)
+                    cost_decides
+                        && listed.is_some_and(|listed| used.map(rates) != Some(rates(&listed)))
                 }
             }
         };

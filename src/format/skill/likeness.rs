@@ -73,9 +73,11 @@ impl Wording {
         Self { body: in_order(skill.body()), triples: Triples(all.iter().copied().collect()), all }
     }
 
-    /// The share of its words that `other` has too, from 0 to 1.
-    pub fn share_in(&self, other: &Self) -> f64 {
-        other.holds(&self.all)
+    /// The share of its words that come from `old`, if most do: in all its text, and in its
+    /// `SKILL.md` too, since unrelated skills may share their other files.
+    pub fn share_from(&self, old: &Self) -> Option<f64> {
+        let (all, body) = (old.holds(&self.all), old.holds(&self.body));
+        (all >= 0.5 && (body >= 0.5 || self.body == old.body)).then_some(all)
     }
 
     /// Whether over half of this version is gone from `new`, and other text has taken its place:
@@ -135,6 +137,27 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    fn wording(body: &str, guide: &str) -> Wording {
+        let files = [(MAIN_FILE, body), ("guide.md", guide)]
+            .map(|(name, text)| (name, crate::base::files::Entry::file(text)));
+        Wording::of(&Skill::from_tree(files.into_iter().collect(), "a").unwrap())
+    }
+
+    #[test]
+    fn only_other_text_in_the_place_of_most_replaces_a_skill() {
+        let text = |word: &str, words: usize| {
+            (0..words).map(|it| format!("{word}{it} ")).collect::<String>()
+        };
+        let (body, guide) = (text("a", 20), text("b", 100));
+        let old = wording(&body, &guide);
+        assert!(!old.is_replaced_by(&wording(&text("a", 5), "")));
+        assert!(!old.is_replaced_by(&wording(&(text("c", 500) + &body), &guide)));
+        assert!(!old.is_replaced_by(&wording("Read the guide first.", &(guide.clone() + &body))));
+        let other = wording(&text("c", 20), &guide);
+        assert!(old.is_replaced_by(&other));
+        assert_eq!(other.share_from(&old), None);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]

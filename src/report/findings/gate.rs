@@ -181,6 +181,7 @@ pub fn facts(check: &StudyCheck) -> Vec<(&'static str, String)> {
             "loaded",
             by_arm(&|arm| arm.activation.as_ref().map(|it| format!("{}/{}", it.loaded, it.of))),
         ));
+        facts.push(("void", by_arm(&|arm| Some(arm.voids.attempts.to_string()))));
     }
     facts.push(("terms", check.terms.join("; ")));
     facts.push(("attempt", attempts(check)));

@@ -6,6 +6,7 @@ use super::Context;
 use crate::base::files::Tree;
 use crate::base::text::keywords;
 use crate::error::Result;
+use crate::format::skill::Skill;
 use crate::format::skill::likeness::Wording;
 use crate::format::study::Version;
 use crate::protocol::verify::{Finding, Promise};
@@ -142,7 +143,7 @@ impl Context<'_> {
                         true => old_wording
                             .as_ref()
                             .zip(new.as_ref())
-                            .and_then(|(old, new)| kept_share(old, new)),
+                            .and_then(|(old, new)| new.share_from(old)),
                         false => None,
                     };
                 let scored = sources
@@ -183,14 +184,9 @@ fn wording(gated: &GatedSkill) -> Option<Wording> {
     gated.skill.as_ref().ok().map(Wording::of)
 }
 
-/// How much of its text a moved skill has from `old`, if that is most of it.
-fn kept_share(old: &Wording, new: &Wording) -> Option<f64> {
-    Some(new.share_in(old)).filter(|share| *share >= 0.5 && !old.is_replaced_by(new))
-}
-
 /// Whether two skills differ in nothing but their place and a name that follows it.
 fn is_same(old: &GatedSkill, new: &GatedSkill) -> bool {
-    let is_renamed = |(old, whole): (_, &crate::format::skill::Skill)| {
+    let is_renamed = |(old, whole): (_, &Skill)| {
         whole.before_rename(new.folder_name(), old).identity() == old.identity()
     };
     old.digest == new.digest || old.whole().zip(new.whole()).is_some_and(is_renamed)

@@ -22,8 +22,9 @@ impl Context<'_> {
             finding.clone().at(self.repo.path_from_collection(path))
         };
         let is_changed = |path: &&String| !merged.has_same_ids(tip, path);
-        let loose =
-            Promise::Receipt.finding("this file belongs to no skill, so no receipt covers it");
+        let loose = Promise::Receipt.finding(
+            "this file belongs to no skill, so a receipt covers it only if a skill links to it",
+        );
         warnings.extend(merged.loose().iter().filter(is_changed).map(|path| at(&loose, path)));
         let ungated = Promise::Policy
             .finding("this skill was added or changed, but the policy does not gate it")

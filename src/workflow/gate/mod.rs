@@ -193,12 +193,15 @@ pub fn untested(collection: &Collection) -> Result<BTreeMap<String, Digest>> {
     let (repo, policy) = (Repo::open(collection.root())?, Policy::read(collection)?);
     let receipts = verify::verify(collection, &Options::default())?.studies;
     let admitted: Vec<Digest> = receipts.iter().filter_map(Receipt::admitted_identity).collect();
+    let admitting = receipts.iter().filter(|receipt| receipt.status() == StudyStatus::Admitted);
+    let edited: Vec<&String> = admitting.filter_map(|it| Some(&it.edited.as_ref()?.path)).collect();
     let Some(head) = repo.head()? else { return Ok(BTreeMap::new()) };
     let mut skills =
         GatedSkills::in_commit(&repo, &Scope::new(&policy, &[&repo.prefix]), head.tree_id())?
             .read_all()?;
-    skills.retain(|GatedSkill { name, digest, .. }| {
+    skills.retain(|GatedSkill { name, path, digest, .. }| {
         !admitted.contains(digest)
+            && !edited.contains(&path)
             && !matches!(policy.exemption(name, *digest), Some(Exemption::Waived(_)))
     });
     Ok(skills.into_iter().map(|skill| (skill.name, skill.digest)).collect())

@@ -181,6 +181,7 @@ impl SurveyedStudy {
                 }))
             }
             StudyStatus::Invalid => Some("fails `sugarpill verify`".into()),
+            StudyStatus::Admitted if self.receipt.edited.is_some() => Some("edited since".into()),
             _ => reasons,
         }
     }

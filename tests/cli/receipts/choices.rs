@@ -35,7 +35,7 @@ fn a_claim_may_not_choose_its_prices_its_alpha_or_a_harm() {
 #[test]
 fn the_gate_shows_the_effect_that_a_reviewer_must_judge() {
     let shown = admitted().gate().success().says("`pass` must increase by 15 points");
-    shown.says("+100.0 points against matched, 95% interval");
+    shown.says("+100.0 points against matched, 95% interval").says("void: off 0, matched 0");
 }
 
 #[test]
