@@ -165,8 +165,8 @@ jobs:
           base=$(git rev-parse HEAD)
           top restore --source "$COMMIT" --worktree -- "$SKILL"
           mapfile -t claim < <(jq --raw-output '.[]' <<<"$CLAIM")
-          sugarpill new "$study" --skill "$GITHUB_WORKSPACE/$SKILL" "${claim[@]}" >/dev/null 2>>"$log"
-          sugarpill register "$study" >>"$log" 2>&1
+          sugarpill new "$study" --skill "$GITHUB_WORKSPACE/$SKILL" "${claim[@]}" >"$log" 2>&1
+          sugarpill register "$study" >"$log" 2>&1
           registered=$(git rev-parse HEAD)
 
           # Nothing is spent on a study that could never let its skill in, so the gate is asked now.
