@@ -89,7 +89,7 @@ impl TaskFinding {
         self.severity == Severity::Failure
     }
 
-    /// A person can weigh a warning that the task gives something away. A model's draft is just dropped.
+    /// Whether a drafted task is dropped for this: any failure, or a warning that it gives something away.
     pub fn spoils_a_draft(&self) -> bool {
         use Kind::*;
         self.fails()
@@ -99,7 +99,7 @@ impl TaskFinding {
             )
     }
 
-    /// Turns a path in the task into the one that the user would open, which may be the suite's.
+    /// Turns a path inside the task into the file to open, which may be one that the suite shares.
     pub(super) fn place_in(&mut self, suite: &Suite, task: &Task) {
         let path = self.path.to_string_lossy();
         let own = suite.files.get(&format!("{}/{path}", task.name));

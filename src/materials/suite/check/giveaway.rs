@@ -1,4 +1,4 @@
-//! The hidden checks, or the answer, in what the agent is given.
+//! Finds the hidden checks, or the answer, in what the agent is given.
 
 use std::sync::LazyLock;
 
@@ -12,7 +12,7 @@ use crate::execution::workspace::{Giveaway, Prepared};
 use crate::format::patch;
 use crate::format::task::{ENVIRONMENT, GRADER, INSTRUCTION, SOLVER, TESTS, Task};
 
-/// A shorter line, such as `test -f out`, says no more than the task must.
+/// Shorter checks, such as `test -f out`, are ignored: any instruction has to say that much.
 const MIN_CHECK_CHARS: usize = 16;
 const MIN_ANSWER_CHARS: usize = 24;
 const MAX_SCANNED_BYTES: usize = 1 << 20;
@@ -22,7 +22,7 @@ static CHECK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?:if |! |self\.|t\.)*(?:assert|expect\(|require\.|e?grep |diff |cmp |test |\[\[? )|\| *e?grep ").expect("a valid pattern")
 });
 
-/// `start` is what the agent starts with, after setup.sh.
+/// Finds what a task gives away. `start` is the agent's workspace, after setup.sh.
 pub fn find(task: &Task, start: &Tree) -> Vec<TaskFinding> {
     let findings =
         [checks_in_instruction(task), assertions_in_instruction(task), answer_in_instruction(task)];
@@ -73,7 +73,7 @@ fn checks(script: &str) -> impl Iterator<Item = &str> {
     conditions.filter(|condition| condition.len() >= MIN_CHECK_CHARS)
 }
 
-/// One quoted check may be a worked example. Half of them are the test itself.
+/// Finds hidden checks that the instruction quotes. A few may be examples, so it fails only from half.
 fn checks_in_instruction(task: &Task) -> Option<TaskFinding> {
     let scripts: Vec<_> = texts(&task.tests).collect();
     let all: Vec<&str> = scripts.iter().flat_map(|(_, script)| checks(script)).collect();
@@ -140,7 +140,8 @@ fn answer_in_instruction(task: &Task) -> Option<TaskFinding> {
     )
 }
 
-/// A grader may bring its own copy of visible tests, so that the agent cannot weaken them.
+/// Finds copies of hidden tests in the workspace. Only a copy of test.sh fails: a grader may
+/// keep its own copy of visible tests, so that the agent cannot weaken them.
 fn copies_in_environment(task: &Task, start: &Tree) -> Vec<TaskFinding> {
     let has_checks =
         |entry: &Entry| entry.decoded().is_some_and(|script| checks(&script).next().is_some());

@@ -9,7 +9,7 @@ const RUN: usize = 5;
 /// Every run of a few words in one text.
 pub struct Passages(Shingles);
 
-/// What another text shares with it.
+/// What a second text shares with the first.
 #[derive(Debug, Default, PartialEq)]
 pub struct Overlap {
     /// The longest shared passage, in the other text's bytes.

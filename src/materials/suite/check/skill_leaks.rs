@@ -1,4 +1,4 @@
-//! The skill reaching the controls by way of the task, and the tests reaching the agent by way of the skill.
+//! Finds the skill's text in a task, where the controls would see it, and hidden tests in the skill.
 
 use super::finding::{Kind, TaskFinding, quote};
 use super::passages::Passages;
@@ -8,12 +8,12 @@ use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::task::{ENVIRONMENT, INSTRUCTION, TESTS, Task};
 use crate::materials::placebo::words::Mechanism;
 
-/// Shorter passages are stock phrases as often as not.
+/// The shortest shared passage that counts as a leak. Shorter ones are often common phrases.
 const LEAKED_WORDS: usize = 10;
 const SHARED_WORDS: usize = 6;
 const COPIED_SHARE: f64 = 0.5;
 const MAX_SCANNED_BYTES: usize = 4 << 20;
-/// Looking for inflected terms is slow, and large files are data.
+/// Larger files are taken for data, and not searched for the mechanism's terms, which is slow.
 const MAX_PROSE_BYTES: usize = 64 << 10;
 const MIN_BUNDLED_BYTES: usize = 100;
 
@@ -38,7 +38,7 @@ impl<'a> SkillLeaks<'a> {
         }
     }
 
-    /// `start` is what the agent starts with, after setup.sh.
+    /// Finds the leaks between the skill and one task. `start` is the workspace, after setup.sh.
     pub fn find(&self, task: &Task, start: &Tree) -> Vec<TaskFinding> {
         let declared = Mechanism::new(self.mechanism);
         let named = |path: &str, text: &str, kind: Kind, fails: bool| {
@@ -72,7 +72,7 @@ impl<'a> SkillLeaks<'a> {
         let (kind, text) = (Kind::MechanismInInstruction, &task.instruction);
         let told = named(INSTRUCTION, text, kind, true)
             .or_else(|| quoted(INSTRUCTION, text, kind, (LEAKED_WORDS, true)));
-        let told = told.map(|finding| finding.help("ask for the result, not the method: every arm reads this, so it lifts the controls"));
+        let told = told.map(|finding| finding.help("ask for the result, not the method: every arm reads this, so it helps the controls too"));
 
         let given = start.iter().filter_map(|(name, entry)| {
             let (path, text, kind) =
