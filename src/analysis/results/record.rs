@@ -43,6 +43,7 @@ pub enum Caveat {
     PassedThoughCutShort,
     ScoredAfterError,
     SummaryOverruled,
+    BenchmarkOverruled,
     ListIncomplete,
     SkillNotLoaded,
 }

@@ -2,6 +2,7 @@
 
 mod search;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use self::search::Found;
@@ -180,10 +181,12 @@ impl Experiment {
     /// Names the runs in its folder that left no result, or none that can be read.
     fn gaps(&self, found: &Found) -> Vec<String> {
         let is_inside = |path: &&PathBuf| path.starts_with(&self.folder);
+        let gradings = || self.files.iter().filter(|file| skill_creator::is_grading(file));
+        let above: HashSet<&Path> = gradings().flat_map(|file| file.ancestors()).collect();
+        // A grading may also lie beside the folder of its run.
+        let beside: HashSet<Option<&Path>> = gradings().map(|file| file.parent()).collect();
         let is_empty = |folder: &&PathBuf| {
-            let is_for_it =
-                |file: &&PathBuf| file.starts_with(folder) || file.parent() == folder.parent();
-            !self.files.iter().filter(is_for_it).any(|file| skill_creator::is_grading(file))
+            !above.contains(folder.as_path()) && !beside.contains(&folder.parent())
         };
         let mut ungraded: Vec<&PathBuf> =
             found.run_folders.iter().filter(is_inside).filter(is_empty).collect();

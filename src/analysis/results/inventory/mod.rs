@@ -4,6 +4,7 @@ mod remarks;
 mod unequal;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
 use serde::Serialize;
 
@@ -59,7 +60,7 @@ impl Inventory {
         let arms = by_arm(records);
         let trials = || arms.iter().flat_map(|arm| arm.tasks.values()).map(Vec::len);
         let mut files: Vec<_> = records.iter().filter_map(|record| record.file.as_ref()).collect();
-        files.dedup_by(|a, b| std::rc::Rc::ptr_eq(a, b));
+        files.dedup_by(|a, b| Rc::ptr_eq(a, b));
         Self {
             tools: batch.tools.clone(),
             files: BTreeSet::from_iter(files).len(),

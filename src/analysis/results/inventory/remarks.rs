@@ -57,6 +57,9 @@ pub fn on_grades(records: &[Record]) -> Vec<String> {
             Caveat::SummaryOverruled => {
                 "the grader's summary contradicts its own list or counts. Those were read instead"
             }
+            Caveat::BenchmarkOverruled => {
+                "benchmark.json gives another score than the run's own grading. The grading was read"
+            }
             Caveat::ListIncomplete => {
                 "the grader's summary counts more expectations than it lists. The summary was read"
             }
@@ -98,6 +101,8 @@ pub fn on_summaries(batch: &Batch) -> Vec<String> {
             "The summary counts the runs that were left out"
         } else if agrees(Some(met / asked)) {
             "The summary pools all expectations, where each run counts once here"
+        } else if graded().any(|run| run.caveat == Some(Caveat::BenchmarkOverruled)) {
+            "The benchmark contradicts the gradings"
         } else if graded().any(|run| run.caveat == Some(Caveat::SummaryOverruled)) {
             "Some gradings contradict their own summaries"
         } else {

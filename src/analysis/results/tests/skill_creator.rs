@@ -56,6 +56,7 @@ fn a_benchmark_never_hides_the_gradings_beside_it() {
         folder.put("benchmark.json", benchmark);
         assert_eq!(folder.read(".").counts(), "off 0/2, on 2/2");
         assert_eq!(folder.read("benchmark.json").counts(), "off 0/2, on 2/2");
+        assert_says(&folder.read(".").inventory.left_out.concat(), "benchmark.json");
     }
 }
 
@@ -67,7 +68,11 @@ fn a_benchmark_adds_its_names_and_the_runs_that_have_no_grading() {
     folder.put("benchmark.json", json!({"metadata": metadata, "runs": Vec::from_iter(runs)}));
     let analysis = folder.read(".");
     assert_eq!(analysis.counts(), "off 1/3, on 2/3");
-    assert_says(&analysis.said(), "2 are known only from");
+    assert_says(&analysis.said(), "adds 2 runs without a grading.json");
+    assert_says(
+        &analysis.said(),
+        "In 4 runs (2 of `off` and 2 of `on`), benchmark.json gives another score",
+    );
     let verdict = analysis.verdict.unwrap();
     assert_eq!((&*verdict.study, verdict.models()), ("notes", vec!["m"]));
 }

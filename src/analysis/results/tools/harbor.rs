@@ -1,6 +1,6 @@
 //! Harbor's `<job>/<trial>/result.json`. A trial does not say which arm it is in.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use jiff::civil::DateTime;
@@ -83,9 +83,11 @@ pub fn read_all(root: &Path, files: &[PathBuf], request: &Request) -> Result<Bat
         }
         return Ok(all);
     }
+    let mut by_job: HashMap<Option<&Path>, usize> = HashMap::new();
+    found.iter().for_each(|(path, _)| *by_job.entry(path.ancestors().nth(2)).or_default() += 1);
     for (path, job) in &jobs {
         let folder = path.parent().unwrap_or(root);
-        let finished = found.iter().filter(|(trial, _)| trial.starts_with(folder)).count();
+        let finished = by_job.get(&Some(folder)).copied().unwrap_or_default();
         let planned = job.count("/n_total_trials") as usize;
         all.left_out.extend((finished < planned).then(|| {
             let (job, planned) = (shown(folder).display(), count(planned, "trial"));

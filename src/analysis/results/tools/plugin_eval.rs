@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{Tool, tells_of_outage};
 use crate::analysis::results::json::{self, TaskNames};
 use crate::analysis::results::record::{Batch, Caveat, Grade, Record, Summary};
+use crate::analysis::stats;
 use crate::base::json::Loose;
 use crate::error::Result;
 use crate::format::trial::metric;
@@ -39,7 +40,7 @@ pub fn read(result: &Value) -> Result<Batch> {
         let scores: Option<Vec<f64>> =
             cases.iter().map(|case| case["aggregates"][key].number()).collect();
         let summary = |value| Summary { arm: arm.into(), metric: metric::SCORE.into(), value };
-        batch.summaries.extend(scores.and_then(crate::analysis::stats::mean).map(summary));
+        batch.summaries.extend(scores.and_then(stats::mean).map(summary));
     }
     let suite = &result["suite"];
     if let Some(model) = suite["modelOverride"].label() {

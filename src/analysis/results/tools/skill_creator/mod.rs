@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use self::benchmark::Benchmark;
 use super::Tool;
-use crate::analysis::results::record::{Batch, Record};
+use crate::analysis::results::record::{Batch, Caveat, Record};
 use crate::analysis::results::{arms, json};
 use crate::base::text::count;
 use crate::error::{Error, Result, shown};
@@ -57,7 +57,9 @@ pub fn read_all(files: &[PathBuf]) -> Result<Batch> {
         .extend(unread.map(|path| format!("{}, a second summary.", shown(path).display())));
     let gradings = gradings::read(&graded, &mut batch.left_out);
     let read = |path: &PathBuf| Benchmark::read(&json::read(path)?).map_err(|error| error.at(path));
-    let benchmark = match summary.map(read).transpose() {
+    let benchmark = summary.map(read).transpose();
+    let is_sound = benchmark.is_ok();
+    let benchmark = match benchmark {
         Ok(benchmark) => benchmark.unwrap_or_default(),
         Err(error) if gradings.is_empty() => return Err(error),
         Err(error) => {
@@ -69,6 +71,13 @@ pub fn read_all(files: &[PathBuf]) -> Result<Batch> {
         return Err(Error::new("is not in a folder that names its task and arm")
             .at(path)
             .help("give the iteration's folder"));
+    }
+    if let Some(path) =
+        summary.filter(|_| is_sound && benchmark.runs.is_empty() && benchmark.summaries.is_empty())
+    {
+        batch
+            .left_out
+            .push(format!("{}, which has no figures in a known form.", shown(path).display()));
     }
     let runs = gradings.iter().map(|grading| Ok((grading.task_keys(), grading.record()?)));
     let summary = summary.map_or(Path::new(BENCHMARK), PathBuf::as_path);
@@ -95,10 +104,7 @@ fn merge(mut graded: Vec<(Vec<String>, Record)>, mut benchmark: Benchmark, path:
                 // A benchmark may add to an arm's name, as in `with_skill (v2)`.
                 let is_renamed = !arms.contains(&record.arm)
                     && other.arm.starts_with(&record.arm)
-                    && other
-                        .score()
-                        .zip(record.score())
-                        .is_some_and(|(a, b)| (a - b).abs() < ROUNDING);
+                    && !scores_differ(other, record);
                 (other.arm == record.arm || is_renamed)
                     && (other.block.trial == record.block.trial || !other.is_numbered)
                     && keys.iter().any(|key| other_keys.contains(key))
@@ -116,12 +122,8 @@ fn merge(mut graded: Vec<(Vec<String>, Record)>, mut benchmark: Benchmark, path:
         }));
         return batch;
     };
-    let added = (!graded.is_empty() && !unmatched.is_empty()).then(|| {
-        format!(
-            "Of the runs, {} are known only from {name}, with no grading.json.",
-            unmatched.len()
-        )
-    });
+    let added = (!graded.is_empty() && !unmatched.is_empty())
+        .then(|| format!("{name} adds {} without a grading.json.", count(unmatched.len(), "run")));
     benchmark.runs.iter_mut().for_each(|(_, record)| record.file = Some(path.into()));
     for (index, (_, mut record)) in matches.into_iter().zip(graded) {
         let (_, listed) = &mut benchmark.runs[index];
@@ -129,10 +131,17 @@ fn merge(mut graded: Vec<(Vec<String>, Record)>, mut benchmark: Benchmark, path:
             let known = record.metrics.entry(name.clone()).or_default();
             *known = known.or(*value);
         }
+        if scores_differ(listed, &record) {
+            record.caveat.get_or_insert(Caveat::BenchmarkOverruled);
+        }
         let (block, arm) = (listed.block.clone(), listed.arm.clone());
         *listed = Record { block, arm, is_numbered: listed.is_numbered, ..record };
     }
     let mut batch = benchmark.into_batch();
     batch.remarks.extend(added);
     batch
+}
+
+fn scores_differ(one: &Record, other: &Record) -> bool {
+    one.score().zip(other.score()).is_some_and(|(one, other)| (one - other).abs() >= ROUNDING)
 }
