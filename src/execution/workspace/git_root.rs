@@ -6,7 +6,7 @@ use std::fmt::Write as _;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use git2::{Index, IndexEntryFlag, Odb, Oid, Repository, Signature, Time};
+use git2::{Config, Index, IndexEntryFlag, Odb, Oid, Repository, Signature, Time};
 
 use super::arm::Installed;
 use super::disk;
@@ -138,6 +138,10 @@ fn write_commit(baseline: &Tree, git: &Path) -> Result<Oid> {
     index.write()?;
     let author = Signature::new(AUTHOR.0, AUTHOR.1, &Time::new(COMMITTED_AT, 0))?;
     let commit = repository.commit(None, &author, &author, "Initial commit\n", &tree, &[])?;
+    // The search for deltas would take most of the time, and one commit has few to find.
+    let settings = git.with_file_name("packing");
+    fs::write(&settings, "[pack]\nwindowMemory = 1\n").cannot("write", &settings)?;
+    repository.set_config(&Config::open(&settings)?)?;
     let mut pack = repository.packbuilder()?;
     pack.insert_commit(commit)?;
     pack.write(&git.join(PACKS), 0o644)?;

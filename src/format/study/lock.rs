@@ -150,6 +150,12 @@ pub struct LockedTask {
     pub name: String,
     /// `Task::digest`, which covers what the task takes from its suite's shared files.
     pub digest: Digest,
+    /// The digest of the files that its `[source]` names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Digest>,
+    /// The digest of its container's build context.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<Digest>,
     /// The model that drafted it, if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written_by: Option<String>,

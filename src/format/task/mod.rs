@@ -115,7 +115,12 @@ impl Task {
 
     /// The task as this lock reads and pins it.
     pub fn as_locked(&self, lock: &Lock) -> Result<Self> {
-        self.under(lock.version)
+        let mut task = self.under(lock.version)?;
+        let locked = lock.suite.tasks.iter().find(|locked| locked.name == self.name);
+        if let Some(source) = &mut task.source {
+            source.pinned = locked.and_then(|locked| locked.source);
+        }
+        Ok(task)
     }
 
     fn read(

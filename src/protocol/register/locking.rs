@@ -7,6 +7,7 @@ use crate::analysis::decision;
 use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Result};
 use crate::execution::agent::{self, local};
+use crate::execution::workspace::source;
 use crate::execution::{grade, schedule};
 use crate::format::part::Part;
 use crate::format::policy::Policy;
@@ -158,10 +159,13 @@ impl Draft {
             &self.whole_skill,
             &self.suite.tasks,
         )?;
-        let tasks =
-            self.suite.tasks.iter().zip(exposures).map(|(task, (exposure, written))| LockedTask {
+        let tasks = self.suite.tasks.iter().zip(exposures).map(|(task, (exposure, written))| {
+            let task = task.under(self.terms.version)?;
+            Ok(LockedTask {
                 name: task.name.clone(),
                 digest: task.digest(),
+                source: source::digest(&task)?,
+                context: task.container.as_ref().map(|container| container.context.digest()),
                 written_by: task.written_by.clone(),
                 assertions: if self.suite_path.is_some() {
                     task.assertions.clone()
@@ -170,8 +174,9 @@ impl Draft {
                 },
                 exposure: Some(exposure),
                 written: Some(written),
-            });
-        Ok(LockedSuite { path: self.suite_path.clone(), tasks: tasks.collect() })
+            })
+        });
+        Ok(LockedSuite { path: self.suite_path.clone(), tasks: tasks.collect::<Result<_>>()? })
     }
 
     /// The study's agent, then its judges'.

@@ -180,7 +180,7 @@ impl<'a> Runner<'a> {
         };
         Ok(AgentOutput {
             transcript_bytes: transcript.to_jsonl().into_bytes(),
-            actions: Vec::new(),
+            actions: grade::actions::of(self.lock, &transcript.events).into_bytes(),
             transcript,
             patch: changes.patch,
             git,

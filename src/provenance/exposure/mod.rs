@@ -34,9 +34,16 @@ pub fn of_tasks(
     for (task, exposure) in tasks.iter().zip(past.exposures(tasks)?) {
         let task_written =
             past.path_of(task).map(|path| past.first_with(path)).transpose()?.flatten();
+        let own_date = task.written.filter(|_| !terms.version.is_first());
         let written = match (task_written, skill_written) {
             _ if terms.tasks == STARTER_SUITE => Written::Before,
             _ if terms.is_audit() => Written::After,
+            (_, skill) if let Some(date) = own_date => {
+                let skill =
+                    skill.map(|skill| repo.git.find_commit(history.graph[skill].id)).transpose()?;
+                let is_later = skill.is_some_and(|skill| skill.time().seconds() < date.as_second());
+                if is_later { Written::After } else { Written::Before }
+            }
             (Some(task), Some(skill)) if history.graph.is_before(task, skill) => Written::Before,
             (Some(task), Some(skill)) if history.graph.is_before(skill, task) => Written::After,
             (Some(_), None) => Written::Before,

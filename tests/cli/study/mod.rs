@@ -10,6 +10,7 @@ mod judge;
 mod model_server;
 mod outages;
 mod register;
+mod release_rules;
 mod running;
 mod scaffold;
 mod shards;

@@ -105,3 +105,18 @@ fn the_order_of_commits_says_when_a_task_was_written() {
     collection.write_suite(SUITE, 3);
     assert_eq!(registered(&collection, "s", "", "written"), ["before", "with", "after"]);
 }
+
+#[test]
+fn a_tasks_own_date_takes_the_place_of_its_commit() {
+    let collection = Collection::new();
+    collection.write(SKILL_FILE, SKILL);
+    collection.commit("Write the skill");
+    collection.write_suite(SUITE, 2);
+    collection.write(format!("{SUITE}/task-1/task.toml"), "[metadata]\nwritten = 2020-05-01");
+    collection.write(
+        format!("{SUITE}/task-2/task.toml"),
+        "[metadata]\nwritten = '2999-05-01T12:00:00+02:00'",
+    );
+    assert_eq!(registered(&collection, "s", "version: 2", "written"), ["before", "after"]);
+    assert_eq!(registered(&collection, "t", "", "written"), ["after", "after"]);
+}

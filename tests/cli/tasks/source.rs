@@ -28,6 +28,7 @@ fn a_workspace_holds_the_commit_without_its_future_its_skills_or_the_evidence() 
     let agent = "cat app.txt question.txt | tr -d '0-9\\n'; git log --all --format=%s; ls -d holdout .claude/* 2>/dev/null; true";
     collection.write_claim("s", agent, "version: 2\ntrials: 4");
     collection.sugarpill(["register", "s"]).success();
+    assert!(collection.read("preregistrations/s.lock").contains(r#""source": ""#));
 
     collection.sugarpill(["run", "s"]).success();
 

@@ -28,6 +28,8 @@ use launch::{CONTROL, INPUT, Launch, SCRIPT, STARTED};
 use owner::Owner;
 
 const ROOT: &str = "0";
+/// The exit code of an engine that failed, which a program may have too.
+const ENGINE_FAILED: i32 = 125;
 
 pub struct Container {
     state: Mutex<State>,
@@ -220,6 +222,12 @@ impl Backend for Container {
         was_stopped |= !matches!(finished.exit, Termination::Code(_));
         if was_stopped {
             engine.ask(["stop", id])?;
+        }
+        if finished.exit == Termination::Code(ENGINE_FAILED)
+            && engine.ask(["inspect", "--format={{.State.ExitCode}}", id])?
+                != ENGINE_FAILED.to_string()
+        {
+            return Err(engine.fault("start", &finished.stderr));
         }
         // Podman's root is the user who runs it, but Docker's is the machine's.
         if !is_root || !(engine.is_podman() || nix::unistd::geteuid().is_root()) {

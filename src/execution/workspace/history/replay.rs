@@ -47,12 +47,15 @@ impl<'a> Replay<'a> {
         }
         let mut walk = self.repository.revwalk()?;
         Refs::of(&self.repository)?.tips().try_for_each(|tip| walk.push(tip))?;
-        let is_it = |id: &Oid| {
-            self.repository.find_commit(*id).is_ok_and(|commit| describe(&commit) == *described)
+        let all: Vec<git2::Commit> =
+            walk.flatten().flat_map(|id| self.repository.find_commit(id)).collect();
+        // A reference solution's one commit has another tree, if its image has skills in the workspace.
+        let is_it = |commit: &&git2::Commit| {
+            let own = describe(commit);
+            own.message == described.message && (own.tree == described.tree || all.len() == 1)
         };
-        walk.flatten()
-            .find(is_it)
-            .ok_or_else(|| Error::new(format!("setup.sh no longer makes the commit {id}")))
+        let found = all.iter().find(is_it).map(git2::Commit::id);
+        found.ok_or_else(|| Error::new(format!("setup.sh no longer makes the commit {id}")))
     }
 
     fn objects(&mut self, record: &'a GitRecord) -> Result<()> {
