@@ -5,8 +5,10 @@ mod audit;
 mod calibrate;
 mod completions;
 mod demo;
+mod dialogue;
 mod doctor;
 mod gate;
+mod help;
 mod init;
 mod man;
 mod new;
@@ -20,6 +22,7 @@ mod schema;
 mod show;
 mod status;
 mod tasks;
+mod test;
 mod triggers;
 mod verdict;
 mod verify;
@@ -27,7 +30,7 @@ mod withdraw;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::error::{Exit, Result};
 use crate::report::terminal;
@@ -48,13 +51,15 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Take one of your skills from a claim to a committed verdict, or retest it
+    Test(test::Args),
     /// Run two whole studies on a small local model, in a new collection
     Demo(demo::Args),
     /// Make this git repository a collection
     Init(init::Args),
     /// Scaffold a study
     New(new::Args),
-    /// Start a study of a third-party skill, pinned by commit and digest
+    /// Test someone else's skill, pinned by commit and digest
     Audit(audit::Args),
     /// Write the placebo arms, or check that they hold no mechanism
     Placebo(placebo::Args),
@@ -106,8 +111,13 @@ enum Format {
     Json,
 }
 
+fn parse() -> Cli {
+    let matches = help::grouped(Cli::command()).get_matches();
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = parse().command;
     crate::execution::sandbox::remove_abandoned_containers();
     let exit = dispatch(command).unwrap_or_else(|error| {
         terminal::error(&error);
@@ -118,6 +128,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<Exit> {
     match command {
+        Command::Test(args) => test::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Init(args) => init::run(args),
         Command::New(args) => new::run(args),

@@ -6,10 +6,10 @@ use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::format::collection::Collection;
 use crate::format::study::rule::{Direction, MinimumEffect, Primary};
-use crate::format::study::terms::{AgentKind, Delivery, SkillSource};
+use crate::format::study::terms::{AgentKind, Delivery};
 use crate::format::study::{Dollars, StudyName};
 use crate::report::terminal;
-use crate::workflow::scaffold::{self, Claim};
+use crate::workflow::scaffold::{self, Choices};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,14 +18,17 @@ pub struct Args {
     /// The skill's folder, or a rules file. One outside the collection is copied to candidates/
     #[arg(long, value_name = "PATH")]
     skill: PathBuf,
-    /// A suite's folder, or `starter` [default: a new suite with one example task]
+    /// A suite's folder, or `starter` [default: the policy's, or a new suite with one example task]
     #[arg(long, value_name = "SUITE")]
     tasks: Option<PathBuf>,
     #[command(flatten)]
     claim: ClaimFlags,
+    /// A cap on spending, in US dollars
+    #[arg(long, value_name = "USD")]
+    budget: Option<Dollars>,
 }
 
-/// The parts of a claim that `new` and `audit` take as flags.
+/// The parts of a claim that `new`, `test` and `audit` take as flags.
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "The claim")]
 pub struct ClaimFlags {
@@ -41,7 +44,7 @@ pub struct ClaimFlags {
     /// `15 points` of a rate, `10%` of the control, or a number in the metric's unit
     #[arg(long, requires = "metric", value_name = "EFFECT")]
     pub minimum_effect: Option<MinimumEffect>,
-    /// claude-code, codex, gemini, opencode, openai, local or command [default: claude-code]
+    /// claude-code, codex, gemini, opencode, openai, local or command [default: the policy's, or claude-code]
     #[arg(long)]
     pub agent: Option<AgentKind>,
     /// The model; repeat it for several
@@ -56,41 +59,21 @@ pub struct ClaimFlags {
     /// The skill's key terms, which no placebo may hold
     #[arg(long, value_name = "TERMS", value_delimiter = ',')]
     pub mechanism: Vec<String>,
-    /// Runs of each arm on each task
+    /// The most runs of each arm on each task
     #[arg(long)]
     pub trials: Option<u32>,
-    /// A cap on spending, in US dollars
-    #[arg(long, value_name = "USD")]
-    pub budget: Option<Dollars>,
 }
 
 impl ClaimFlags {
-    pub fn into_claim(self, skill: SkillSource, tasks: String) -> Result<Claim> {
+    pub fn into_choices(self, budget_usd: Option<f64>) -> Result<Choices> {
         let primary = match (&self.metric, self.direction, self.minimum_effect) {
             (Some(metric), Some(direction), Some(minimum)) => {
                 Some(Primary::new(metric, direction, minimum, None)?)
             }
             _ => None,
         };
-        let agent = self.agent.unwrap_or(if self.run.is_some() {
-            AgentKind::Command
-        } else {
-            AgentKind::ClaudeCode
-        });
-        let Self { claim, models, run, delivery, mechanism, trials, budget, .. } = self;
-        Ok(Claim {
-            claim,
-            skill,
-            delivery,
-            mechanism,
-            tasks,
-            agent,
-            run,
-            models,
-            primary,
-            trials,
-            budget_usd: budget.map(|budget| budget.0),
-        })
+        let Self { claim, agent, models, run, delivery, mechanism, trials, .. } = self;
+        Ok(Choices { claim, primary, agent, run, models, delivery, mechanism, tasks: None, trials, budget_usd })
     }
 }
 
@@ -101,7 +84,7 @@ pub fn run(args: Args) -> Result<Exit> {
         study,
         &args.skill,
         args.tasks.as_deref(),
-        |skill, tasks| args.claim.into_claim(skill, tasks),
+        args.claim.into_choices(args.budget.map(|budget| budget.0))?,
     )?;
     for path in [collection.path(study.claim_file())].iter().chain(&folders) {
         terminal::print(format!("Wrote {}", text::one_line(&shown(path).to_string_lossy())));

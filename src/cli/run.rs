@@ -101,7 +101,7 @@ pub fn run(args: Args) -> Result<Exit> {
             &args.sbatch,
             &Progress::default(),
         )?,
-        None => run::run(&collection, &study, &options, &Progress::default())?,
+        None => run::run(&collection, &study, &options, &Progress::of_study(&collection, &study))?,
     };
     match ended {
         Ended::ShareDone => {

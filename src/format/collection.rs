@@ -36,8 +36,10 @@ keywords! {
         Slurm = "slurm",
         /// Audited skills, by digest.
         Upstream = "upstream",
-        /// The digest of each claim as `audit` wrote it, which tells its own text from the user's.
+        /// The digest of each claim as `test` or `audit` wrote it, which tells their text from the user's.
         Scaffolded = "scaffolded",
+        /// The results of the tasks that passed `register`'s checks.
+        Checked = "checked",
     }
 }
 

@@ -2,5 +2,6 @@
 
 pub mod register;
 pub mod run;
+pub mod update;
 pub mod verify;
 pub mod withdraw;

@@ -1,58 +1,107 @@
-//! What `register` tells the user.
+//! What `register` tells the user, and what `test` and `audit` show of a study before that.
 
-use super::terminal::{self, BAD, GOOD, paint};
-use crate::base::text;
+use std::collections::BTreeMap;
+
+use super::terminal::{self, BAD, GOOD, STRONG, labelled, paint};
+use crate::analysis::verdict::figures::{self, dollars};
+use crate::base::text::count;
 use crate::error::{Exit, shown};
 use crate::format::study::lock::Origin;
+use crate::format::study::terms::AgentKind;
+use crate::format::study::{Lock, Version};
 use crate::materials::placebo::LintFinding;
 use crate::protocol::register::{Linted, Registration, Summary};
 
+/// More paths than this are summed up by folder.
+const PATHS_LISTED: usize = 6;
+
 /// Prints a registration or the reason for its refusal, and gives the exit code.
 pub fn print(registration: &Registration) -> Exit {
-    let refused = |what: &str| {
-        terminal::print(format!("{} {what} Nothing was written.", paint(BAD, "Not registered:")));
-        Exit::Failed
-    };
-    match registration {
+    warnings(registration).iter().for_each(terminal::warn);
+    terminal::print(render(registration));
+    let Registration::Done(summary) = registration else { return Exit::Failed };
+    if summary.commit.is_some() {
+        terminal::print(labelled(&details(summary)));
+    }
+    Exit::Fine
+}
+
+pub fn warnings(registration: &Registration) -> Vec<String> {
+    let Registration::Done(summary) = registration else { return Vec::new() };
+    summary.tasks.iter().flat_map(|tasks| tasks.warnings()).chain(summary.warnings.clone()).collect()
+}
+
+/// What the checks found, and then one line on how the registration ended.
+pub fn render(registration: &Registration) -> String {
+    let refused = |what: &str| format!("{} {what} Nothing was written.", paint(BAD, "Not registered:"));
+    let (mut parts, outcome) = match registration {
         Registration::Done(summary) => {
-            print_findings(&summary.placebos);
-            summary.tasks.iter().flat_map(|tasks| tasks.warnings()).for_each(terminal::warn);
-            summary.warnings.iter().for_each(terminal::warn);
-            terminal::print(describe(summary));
-            Exit::Fine
+            let study = &summary.lock.study;
+            let outcome = match summary.commit.map(|commit| commit.to_string()) {
+                Some(commit) => format!("{} {study} in commit {commit:.7}", paint(GOOD, "Registered")),
+                None => format!("{study} is registered already, and has not changed."),
+            };
+            (findings(&summary.placebos), outcome)
         }
         Registration::PlacebosFail(placebos) => {
-            print_findings(placebos);
-            let is_generated = |placebo: &&Linted| placebo.origin == Origin::Generated;
-            if placebos
-                .iter()
-                .filter(is_generated)
-                .any(|placebo| placebo.findings.iter().any(LintFinding::fails))
-            {
-                terminal::note(
-                    "If the skill has changed since, `sugarpill placebo generate` writes the generated placebos again.",
-                );
-            }
-            refused("a placebo fails the lint.")
+            let is_outdated = |placebo: &Linted| {
+                placebo.origin == Origin::Generated
+                    && placebo.findings.iter().any(LintFinding::fails)
+            };
+            let hint = "If the skill has changed since, `sugarpill placebo generate` writes the \
+                generated placebos again.";
+            let mut parts = findings(placebos);
+            parts.extend(placebos.iter().any(is_outdated).then(|| hint.into()));
+            (parts, refused("a placebo fails the lint."))
         }
         Registration::TasksFail(tasks) => {
-            terminal::print(super::tasks::render(tasks));
-            refused("the tasks fail their checks.")
+            (vec![super::tasks::render(tasks)], refused("the tasks fail their checks."))
         }
-    }
-}
-
-fn print_findings(placebos: &[Linted]) {
-    for placebo in placebos.iter().filter(|placebo| !placebo.findings.is_empty()) {
-        terminal::print(super::lint::render(shown(&placebo.folder), &placebo.findings));
-    }
-}
-
-fn describe(summary: &Summary) -> String {
-    let lock = &summary.lock;
-    let Some(commit) = summary.commit else {
-        return format!("{} is registered already, and has not changed.", lock.study);
     };
+    parts.push(outcome);
+    parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n")
+}
+
+fn findings(placebos: &[Linted]) -> Vec<String> {
+    let linted = placebos.iter().filter(|placebo| !placebo.findings.is_empty());
+    linted.map(|placebo| super::lint::render(shown(&placebo.folder), &placebo.findings)).collect()
+}
+
+fn details(summary: &Summary) -> Vec<(&'static str, String)> {
+    let mut rows = vec![("claim", summary.lock.terms.claim.clone())];
+    rows.extend(design(&summary.lock));
+    rows.extend(summary.kept_description.as_ref().map(|kept| {
+        ("shared", format!("the placebos' description keeps \"{kept}\" (`trigger:` replaces it)"))
+    }));
+    rows
+}
+
+/// The study that would be registered. It gives no power, which before the pilot would be a guess.
+pub fn proposal(lock: &Lock, pilot_runs: usize, budget_usd: Option<f64>) -> String {
+    let terms = &lock.terms;
+    let spends = match (budget_usd, terms.agent.kind()) {
+        (None, AgentKind::Local) => "nothing: the model runs here".into(),
+        (None, _) => "no cap: `--budget USD` sets one".into(),
+        _ if pilot_runs == 0 => format!("{} at most", dollars(budget_usd)),
+        _ if lock.version == Version::V1 => format!("{} at most, besides the pilot", dollars(budget_usd)),
+        _ => format!("{} at most, with the pilot", dollars(budget_usd)),
+    };
+    let mut rows = vec![
+        ("claim", terms.claim.clone()),
+        ("agent", format!("{} with {}", terms.agent.kind(), terms.agent.models.join(", "))),
+        ("delivery", terms.delivery.to_string()),
+        ("tasks", terms.tasks.clone()),
+    ];
+    rows.extend(design(lock));
+    rows.extend((pilot_runs > 0).then(|| {
+        ("pilot", format!("{} without the skill come first, to measure power and cost", count(pilot_runs, "run")))
+    }));
+    rows.push(("spends", spends));
+    format!("{} {}\n{}", paint(STRONG, "To register"), lock.study, labelled(&rows))
+}
+
+/// A study's arms and size, and whatever is unusual about it.
+fn design(lock: &Lock) -> Vec<(&'static str, String)> {
     let arms: Vec<&str> = lock.arms.iter().map(|arm| arm.name.as_str()).collect();
     let sizes = [
         (lock.suite.tasks.len(), "task"),
@@ -60,45 +109,51 @@ fn describe(summary: &Summary) -> String {
         (lock.terms.agent.models.len(), "model"),
         (arms.len(), "arm"),
     ];
-    let mut rows = vec![
-        ("claim", lock.terms.claim.clone()),
-        ("arms", arms.join(", ")),
-        (
-            "runs",
-            format!(
-                "at most {} ({})",
-                lock.planned_runs(),
-                sizes.map(|(size, noun)| text::count(size, noun)).join(" x ")
-            ),
-        ),
-    ];
+    let sizes = sizes.map(|(size, noun)| count(size, noun)).join(" x ");
+    let mut rows =
+        vec![("arms", arms.join(", ")), ("runs", format!("at most {} ({sizes})", lock.planned_runs()))];
     if lock.attempt > 1 {
         let earlier: Vec<&str> = lock.earlier_attempts.iter().map(|study| study.as_str()).collect();
-        rows.push((
-            "attempt",
-            format!(
-                "{} at this skill, after {}: each halves alpha",
-                lock.attempt,
-                earlier.join(", ")
-            ),
-        ));
+        let earlier = earlier.join(", ");
+        rows.push(("attempt", format!("{} at this skill, after {earlier}: each halves alpha", lock.attempt)));
     }
-    rows.extend(summary.kept_description.as_ref().map(|kept| {
-        ("shared", format!("the placebos' description keeps \"{kept}\" (`trigger:` replaces it)"))
-    }));
+    rows.extend(lock.update.as_ref().map(|update| ("update", format!("it rests on the full study {}", update.full))));
     rows.extend(lock.skill.plugin.as_ref().map(|plugin| ("subject", plugin.summary())));
     if !lock.skill.left_out.is_empty() {
-        rows.push(("left out", lock.skill.left_out.join(", ")));
+        rows.push(("left out", summed_up(&lock.skill.left_out)));
     }
-    let rows: Vec<String> = rows
-        .iter()
-        .map(|(name, value)| terminal::wrap(&format!("  {name:9}"), &text::one_line(value)))
-        .collect();
-    format!(
-        "{} {} in commit {:.7}\n{}",
-        paint(GOOD, "Registered"),
-        lock.study,
-        commit.to_string(),
-        rows.join("\n")
-    )
+    rows
+}
+
+/// A few paths in full, or many as their top folders with a count.
+fn summed_up(paths: &[String]) -> String {
+    if paths.len() <= PATHS_LISTED {
+        return paths.join(", ");
+    }
+    let mut places: BTreeMap<&str, usize> = BTreeMap::new();
+    for path in paths {
+        *places.entry(path.split_inclusive('/').next().unwrap_or(path)).or_default() += 1;
+    }
+    let mut places = Vec::from_iter(places);
+    places.sort_by_key(|(_, files)| std::cmp::Reverse(*files));
+    let rest: usize = places.iter().skip(PATHS_LISTED).map(|(_, files)| files).sum();
+    let named = places.iter().take(PATHS_LISTED).map(|(place, files)| match place.ends_with('/') {
+        true => format!("{} in {place}", count(*files, "file")),
+        false => (*place).to_owned(),
+    });
+    figures::list(&named.chain((rest > 0).then(|| count(rest, "other file"))).collect::<Vec<_>>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_paths_are_summed_up_by_folder() {
+        let mut paths: Vec<String> = (0..114).map(|number| format!("evals/{number}/case.md")).collect();
+        paths.extend(["logo.png".into(), "tests/a.py".into()]);
+
+        assert_eq!(summed_up(&paths), "114 files in evals/, logo.png and 1 file in tests/");
+        assert_eq!(summed_up(&paths[114..]), "logo.png, tests/a.py");
+    }
 }

@@ -59,6 +59,12 @@ pub fn wrap(first: &str, paragraph: &str) -> String {
     textwrap::fill(paragraph, options.initial_indent(first).subsequent_indent(&rest))
 }
 
+/// Rows of a label and a user's text, which is wrapped beside it.
+pub fn labelled(rows: &[(&str, String)]) -> String {
+    let rows = rows.iter().map(|(label, value)| wrap(&format!("  {label:9}"), &text::one_line(value)));
+    rows.collect::<Vec<_>>().join("\n")
+}
+
 fn width(styled: &str) -> usize {
     anstream::adapter::strip_str(styled).map(UnicodeWidthStr::width).sum()
 }

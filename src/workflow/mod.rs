@@ -8,3 +8,4 @@ pub mod scaffold;
 pub mod sequence;
 pub mod status;
 pub mod survey;
+pub mod test;

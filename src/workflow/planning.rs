@@ -7,7 +7,6 @@ use crate::format::policy::Policy;
 use crate::format::study::lock::Origin;
 use crate::format::study::{Lock, Preregistration, StudyName, Version};
 use crate::protocol::register::Draft;
-use crate::provenance::attempts;
 
 /// The registered design, or the claim's if it is not registered or has been edited since.
 pub fn design(collection: &Collection, study: &StudyName) -> Result<Design> {
@@ -21,7 +20,7 @@ pub fn design(collection: &Collection, study: &StudyName) -> Result<Design> {
     let placebos = draft.terms.placebos.len()
         + draft.lint_placebos()?.iter().filter(|placebo| placebo.origin == Origin::Author).count();
     let attempt =
-        1 + attempts::earlier_attempts(collection, study, &draft.whole_skill)?.len() as u32;
+        1 + draft.earlier_attempts()?.len() as u32;
     Ok(Design::of_terms(study, &draft.terms, draft.suite.tasks.len(), placebos, attempt))
 }
 

@@ -13,4 +13,5 @@ mod receipts;
 mod study;
 mod support;
 mod tasks;
+mod testing;
 mod verdict;

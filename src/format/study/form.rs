@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::StudyName;
 use super::rule::{Among, Direction, Margin, MinimumEffect, Unit};
 use super::terms::{AgentKind, Delivery, Effort, Upstream};
 pub(super) use super::values::{ArmForm, Arms, BUILT_IN_ARMS, Dollars, List, Secondary, Seconds};
@@ -60,6 +61,9 @@ pub struct Form {
     pub timeout: Option<Seconds>,
     /// A cap on the study's spending, across resumes and workers.
     pub budget_usd: Option<Dollars>,
+    /// The study that admitted the skill, if this one is an update of it. `sugarpill test` writes it.
+    #[schemars(with = "Option<String>")]
+    pub updates: Option<StudyName>,
     /// Extra arms that never decide, by name: a path, `{instruction: ...}` or a built-in arm.
     #[serde(default)]
     pub compare: Arms,

@@ -16,6 +16,11 @@ impl StudyName {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Whether the two names would be one file where letter case is ignored.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+    }
 }
 
 /// Whether a study or an arm may have this name.

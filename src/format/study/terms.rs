@@ -38,6 +38,9 @@ pub struct Terms {
     /// The agent's time for a task whose task.toml sets none.
     pub timeout_s: f64,
     pub budget_usd: Option<f64>,
+    /// The admission that this study follows with fewer arms. A full study has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub updates: Option<StudyName>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub compare: BTreeMap<String, Comparison>,
     /// Paths of skills that every arm has.

@@ -20,7 +20,7 @@ use crate::materials::placebo::{self, Generated, LintFinding};
 use crate::materials::suite::starter;
 use crate::materials::upstream;
 use crate::provenance::answers::Answers;
-use crate::provenance::history;
+use crate::provenance::history::{self, History};
 
 /// A claim with the skill and the tasks that it names.
 pub struct Draft {
@@ -41,6 +41,7 @@ pub struct Draft {
     pub avoided_words: Vec<String>,
     /// The parts of `skill`, if it is a plugin or a list.
     pub(super) plugin: Option<Plugin>,
+    pub(super) history: OnceLock<Result<History>>,
     pub(super) hook_texts: OnceLock<Result<Vec<HookText>>>,
 }
 
@@ -56,7 +57,11 @@ pub struct Linted {
 
 impl Draft {
     pub fn load(collection: &Collection, study: &StudyName) -> Result<Self> {
-        let claim = Preregistration::read(collection, study)?;
+        Self::of(collection, study, Preregistration::read(collection, study)?)
+    }
+
+    /// The draft of a claim that need not be saved.
+    pub fn of(collection: &Collection, study: &StudyName, claim: Preregistration) -> Result<Self> {
         let terms = claim.terms.clone();
         let (whole_skill, ignored) = skill_and_ignored(collection, &claim)?;
         let (skill, left_out) = whole_skill
@@ -81,6 +86,7 @@ impl Draft {
             suite_path,
             avoided_words,
             plugin,
+            history: OnceLock::new(),
             hook_texts: OnceLock::new(),
         })
     }

@@ -4,6 +4,8 @@ mod commit;
 mod draft;
 mod loaded;
 mod locking;
+mod past;
+pub mod pilots;
 mod plugin;
 
 pub use draft::{Draft, Linted, locate_suite, skill_of};
@@ -14,18 +16,18 @@ pub use plugin::locked_plugin;
 use std::path::Path;
 
 use crate::analysis::plan;
-use crate::base::files::Tree;
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::execution::sandbox::Sandbox;
-use crate::format::collection::Collection;
-use crate::format::log;
+use crate::format::collection::{Collection, LocalState};
+use crate::format::policy::Policy;
 use crate::format::study::lock::LockedArm;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::metric;
 use crate::materials::placebo::{Generated, LintFinding};
-use crate::materials::suite::check::{self, Checked};
-use crate::provenance::history;
+use crate::materials::suite::check::{self, Caller, Checked};
+use crate::protocol::update;
+use locking::Locked;
 
 /// The first word of a claim that `new` has scaffolded and nobody has written yet.
 pub const UNWRITTEN: &str = "TODO";
@@ -59,7 +61,7 @@ pub fn register(
 ) -> Result<Registration> {
     let repo = Repo::open(collection.root())?;
     let draft = Draft::load(collection, study)?;
-    if history::has_runs(collection, study)? {
+    if draft.history()?.has_runs(collection, study)? {
         let registered = LoadedStudy::load(collection, study, IfChanged::Refuse)
             .map_err(|_| frozen(collection, study))?;
         let (lock, placebos, warnings) = (registered.lock, Vec::new(), Vec::new());
@@ -72,38 +74,24 @@ pub fn register(
             warnings,
         })));
     }
-    if draft.terms.claim.starts_with(UNWRITTEN) {
-        let fault = Error::new("the claim is not written yet")
-            .help("say in one sentence what the skill changes, and check `primary`");
-        return Err(draft.claim.blame(&["claim"], fault));
-    }
     repo.check_can_commit()?;
-
-    let generated = draft.generate()?;
-    let mut placebos = placebos(&draft, &generated)?;
-    if placebos.iter().any(|placebo| placebo.findings.iter().any(LintFinding::fails)) {
-        return Ok(Registration::PlacebosFail(placebos));
-    }
-    refuse_edited(&draft, &placebos, &generated)?;
-    placebos.retain(|placebo| draft.terms.runs_placebo(&placebo.arm));
-    let named: Vec<(String, Tree)> =
-        placebos.iter().map(|placebo| (placebo.arm.clone(), placebo.files.clone())).collect();
-    let locked = draft.lock(&named)?;
-
-    let sandbox = start_sandbox(collection, &draft.terms.tasks, no_sandbox)?;
-    let tasks = check::check(&draft.suite, Some((&draft.skill, &draft.terms)), &sandbox)?;
-    if !tasks.passed() {
-        return Ok(Registration::TasksFail(tasks));
-    }
-
+    let Checks { generated, placebos, mut locked, tasks } = match run_checks(&draft, no_sandbox)? {
+        Ok(checks) => checks,
+        Err(refusal) => return Ok(refusal),
+    };
     let mut warnings = [generated.warnings, locked.warnings.clone()].concat();
-    warnings.extend(plan::warnings(&locked.lock, &log::pilots(collection, study)?));
+    warnings.extend(plan::warnings(&locked.lock, &pilots::current(collection, &locked.lock)?));
     if draft.terms.rule.primary.iter().any(|primary| primary.metric == metric::COST_USD) {
         warnings.push(
             "`cost_usd` is primary, and prompt caching makes cost depend on which arm ran first. \
             Arm order is balanced, but tokens are the steadier measure"
                 .into(),
         );
+    }
+    if !draft.terms.is_audit() {
+        locked.keep_warnings(&draft, &tasks, &warnings)?;
+        let refusals = Policy::read(collection)?.refusals(&locked.lock);
+        warnings.extend(refusals.iter().map(|why| format!("the gate would refuse this study: {why}")));
     }
     let commit = commit::commit(&repo, &draft, &locked)?;
     let (lock, kept_description) = (locked.lock, generated.kept_description);
@@ -115,6 +103,67 @@ pub fn register(
         tasks: Some(tasks),
         warnings,
     })))
+}
+
+/// Makes every check that [`register`] would, and writes nothing. Returns the refusal, if any.
+pub fn check(collection: &Collection, study: &StudyName, no_sandbox: bool) -> Result<Option<Registration>> {
+    Repo::open(collection.root())?.check_can_commit()?;
+    Ok(run_checks(&Draft::load(collection, study)?, no_sandbox)?.err())
+}
+
+/// The lock that [`register`] would write, if the study passes its checks.
+pub fn preview(collection: &Collection, study: &StudyName) -> Result<Lock> {
+    let draft = Draft::load(collection, study)?;
+    let placebos = placebos(&draft, &draft.generate()?)?;
+    Ok(lock_with(&draft, &placebos)?.lock)
+}
+
+/// What the checks of a study that passes them have made.
+struct Checks {
+    generated: Generated,
+    placebos: Vec<Linted>,
+    locked: Locked,
+    tasks: Checked,
+}
+
+fn run_checks(draft: &Draft, no_sandbox: bool) -> Result<Result<Checks, Registration>> {
+    if draft.terms.claim.starts_with(UNWRITTEN) {
+        let fault = Error::new("the claim is not written yet")
+            .help("say in one sentence what the skill changes, and check `primary`");
+        return Err(draft.claim.blame(&["claim"], fault));
+    }
+    let generated = draft.generate()?;
+    let mut placebos = placebos(draft, &generated)?;
+    let fails = |placebo: &Linted| {
+        draft.terms.runs_placebo(&placebo.arm) && placebo.findings.iter().any(LintFinding::fails)
+    };
+    if placebos.iter().any(fails) {
+        return Ok(Err(Registration::PlacebosFail(placebos)));
+    }
+    refuse_edited(draft, &placebos, &generated)?;
+    placebos.retain(|placebo| draft.terms.runs_placebo(&placebo.arm));
+    let locked = lock_with(draft, &placebos)?;
+
+    let sandbox = start_sandbox(&draft.collection, &draft.terms.tasks, no_sandbox)?;
+    let caller = Caller::Register { cache: &draft.collection.local_state(LocalState::Checked)? };
+    let tasks = check::check_for(caller, &draft.suite, Some((&draft.skill, &draft.terms)), &sandbox)?;
+    Ok(match tasks.passed() {
+        true => Ok(Checks { generated, placebos, locked, tasks }),
+        false => Err(Registration::TasksFail(tasks)),
+    })
+}
+
+/// Locks a draft, and checks an update against the studies that it rests on.
+fn lock_with(draft: &Draft, placebos: &[Linted]) -> Result<Locked> {
+    let named = placebos.iter().map(|placebo| (placebo.arm.clone(), placebo.files.clone()));
+    let mut locked = draft.lock(&named.collect::<Vec<_>>())?;
+    if draft.terms.updates.is_some() {
+        let blame = |error| draft.claim.blame(&["updates"], error);
+        let derived = update::derive(&draft.collection, &locked.lock, &draft.skill).map_err(blame)?;
+        update::check_is_latest(&locked.lock, draft.last_admission()?.as_ref()).map_err(blame)?;
+        locked.amend(|lock| (lock.update, lock.previous_margins) = derived)?;
+    }
+    Ok(locked)
 }
 
 /// Starts the sandbox of a study whose claim names `tasks`.

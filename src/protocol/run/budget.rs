@@ -8,7 +8,7 @@ use crate::format::collection::Collection;
 use crate::format::log::journal::Entry;
 use crate::format::log::{self, Logs, Run};
 use crate::format::pricing;
-use crate::format::study::Lock;
+use crate::format::study::{Lock, Version};
 use crate::format::transcript::{Ending, Outage};
 
 /// Lets a run start only while the cap can cover it.
@@ -31,6 +31,25 @@ struct Ledger {
 }
 
 impl Ledger {
+    /// What a study has spent. Since version 2 that includes its pilot.
+    fn of(collection: &Collection, lock: &Lock, logs: &Logs) -> Result<Self> {
+        let mut ledger = Self::default();
+        logs.runs.iter().for_each(|run| ledger.add(run));
+        for entry in logs.journal.entries() {
+            if let Entry::Spent { usd, .. } = entry {
+                ledger.spend(Some(*usd));
+            }
+        }
+        let has_no_run = ledger.dearest_usd.is_none();
+        for run in log::pilots(collection, &lock.study)? {
+            ledger.spend(run.spent_usd().filter(|_| lock.version > Version::V1));
+            if has_no_run && lock.terms.agent.models.contains(&run.block.model) {
+                ledger.learn(&run);
+            }
+        }
+        Ok(ledger)
+    }
+
     fn spend(&mut self, usd: Option<f64>) {
         self.known_usd = pricing::total([self.known_usd, usd]);
     }
@@ -63,6 +82,20 @@ impl Ledger {
     }
 }
 
+/// What a study has cost so far, as its budget counts it.
+#[derive(Clone, Copy, Default)]
+pub struct Spending {
+    pub total_usd: f64,
+    pub dearest_usd: f64,
+}
+
+impl Spending {
+    pub fn of(collection: &Collection, lock: &Lock) -> Result<Self> {
+        let ledger = Ledger::of(collection, lock, &Logs::read(collection, lock)?)?;
+        Ok(Self { total_usd: ledger.after(0), dearest_usd: ledger.dearest_usd.unwrap_or(0.0) })
+    }
+}
+
 /// Room for one run, given back when it is dropped.
 pub struct Reservation<'a>(&'a Budget);
 
@@ -76,24 +109,16 @@ impl Budget {
         raised_usd: Option<f64>,
         share: f64,
     ) -> Result<Self> {
-        let mut ledger = Ledger::default();
-        logs.runs.iter().for_each(|run| ledger.add(run));
-        for entry in logs.journal.entries() {
-            if let Entry::Spent { usd, .. } = entry {
-                ledger.spend(Some(*usd));
-            }
-        }
-        if ledger.dearest_usd.is_none() {
-            let pilots = log::pilots(collection, &lock.study)?;
-            pilots
-                .iter()
-                .filter(|run| lock.terms.agent.models.contains(&run.block.model))
-                .for_each(|run| ledger.learn(run));
-        }
+        let ledger = Ledger::of(collection, lock, logs)?;
         let cap_usd = raised_usd.or(logs.journal.budget_usd()).or(lock.terms.budget_usd);
         let limit_usd = cap_usd
             .map_or(f64::INFINITY, |cap| cap - (cap - ledger.after(0)).max(0.0) * (1.0 - share));
         Ok(Self { cap_usd, limit_usd, ledger: Mutex::new(ledger), settled: Condvar::new() })
+    }
+
+    /// The study's budget, less what its earlier pilots have spent. In version 1 each pilot has all of it.
+    pub fn of_pilot(collection: &Collection, lock: &Lock, raised_usd: Option<f64>) -> Result<Self> {
+        Self::new(collection, lock, &Logs::default(), raised_usd, 1.0)
     }
 
     /// A cap for work outside the study's own runs.

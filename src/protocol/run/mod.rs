@@ -17,6 +17,7 @@ pub mod triggers;
 mod work;
 mod worker;
 
+pub use budget::Spending;
 pub use completion::Completion;
 
 use std::num::NonZeroUsize;

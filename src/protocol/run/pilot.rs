@@ -1,29 +1,64 @@
 //! A few `off` runs before registration, to learn a study's variance and cost. They never count.
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::budget::Budget;
 use super::outage::backoff;
 use super::runner::Runner;
-use super::work::RunKey;
+use super::work::{AgentOutput, RunKey};
 use super::{Observer, Options, pool};
 use crate::base::files::{self, Entry};
 use crate::base::interrupt;
 use crate::base::rng::Rng;
 use crate::error::{Error, Result};
 use crate::execution::schedule;
-use crate::format::collection::{Collection, PILOTS};
+use crate::format::collection::{Collection, LocalState, PILOTS};
 use crate::format::log::{self, Outcome, Run};
-use crate::format::study::StudyName;
+use crate::format::study::{Lock, StudyName};
 use crate::format::trial::{Block, OFF};
-use crate::protocol::register::{self, Draft, LoadedStudy};
+use crate::protocol::register::{self, Draft, LoadedStudy, pilots};
 
+/// Marks a pilot run's staged work as complete.
+const PENDING: &str = "pending.json";
+
+#[derive(Clone, Copy)]
 pub struct Size {
     /// Runs of each task.
     pub trials: u32,
     /// The most tasks to try, drawn by the study's seed.
     pub tasks: NonZeroUsize,
+}
+
+impl Size {
+    /// Sixteen runs a model: two of each task, unless the study itself repeats none.
+    pub fn usual(lock: &Lock) -> Self {
+        let (trials, tasks) = if lock.terms.trials > 1 { (2, 8) } else { (1, 16) };
+        Self { trials, tasks: NonZeroUsize::new(tasks).expect("not zero") }
+    }
+
+    fn blocks(self, lock: &Lock) -> Vec<Block> {
+        let mut tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
+        Rng::new(lock.terms.seed, &["pilot tasks"]).shuffle(&mut tasks);
+        tasks.truncate(self.tasks.get());
+        let mut blocks = Vec::new();
+        for (trial, task) in (1..=self.trials).flat_map(|trial| tasks.iter().map(move |task| (trial, task))) {
+            blocks.extend(lock.terms.agent.models.iter().map(|model| Block {
+                model: model.clone(),
+                task: (*task).to_owned(),
+                trial,
+            }));
+        }
+        blocks
+    }
+}
+
+/// The blocks of a pilot that have no graded run yet.
+pub fn missing(collection: &Collection, lock: &Lock, size: Size) -> Result<Vec<Block>> {
+    let (earlier, mut blocks) = (pilots::current(collection, lock)?, size.blocks(lock));
+    blocks.retain(|block| !earlier.iter().any(|run| run.block == *block && run.passed().is_some()));
+    Ok(blocks)
 }
 
 /// The graded pilot runs of one model on one task.
@@ -53,22 +88,7 @@ pub fn pilot(
     let runner = Runner::new(collection, &unregistered, sandbox, observer)?;
     interrupt::listen();
 
-    let mut tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
-    Rng::new(lock.terms.seed, &["pilot tasks"]).shuffle(&mut tasks);
-    tasks.truncate(size.tasks.get());
-    let earlier = log::pilots(collection, study)?;
-    let mut blocks = Vec::new();
-    for (trial, task) in
-        (1..=size.trials).flat_map(|trial| tasks.iter().map(move |task| (trial, task)))
-    {
-        blocks.extend(lock.terms.agent.models.iter().map(|model| Block {
-            model: model.clone(),
-            task: (*task).to_owned(),
-            trial,
-        }));
-    }
-    let total = blocks.len();
-    blocks.retain(|block| !earlier.iter().any(|run| run.block == *block && run.passed().is_some()));
+    let (total, blocks) = (size.blocks(lock).len(), missing(collection, lock, size)?);
     observer.begin(
         &format!("{study} (pilot)"),
         total - blocks.len(),
@@ -78,8 +98,9 @@ pub fn pilot(
 
     collection.guard(PILOTS)?;
     let (budget, anything_worked) =
-        (Budget::apart(options.budget_usd.or(lock.terms.budget_usd)), AtomicBool::new(false));
+        (Budget::of_pilot(collection, lock, options.budget_usd)?, AtomicBool::new(false));
     let folder = |key: &RunKey| collection.path(study.pilots_folder()).join(key.id(lock));
+    let staging = collection.local_state(LocalState::Staging)?.join(format!(".{study}.pilot"));
     pool::for_each(&blocks, runner.jobs(options.jobs), |block, halt| {
         // Not the study's own seeds, or its `off` runs would be known before it is registered.
         let seed = schedule::block_seed(!lock.terms.seed, block);
@@ -89,16 +110,18 @@ pub fn pilot(
             while folder(&key).exists() {
                 key.try_number += 1;
             }
-            let reserved = budget.reserve()?;
-            let work = runner.run_agent(&key, runner.agent.version())?;
+            let (reserved, setup) = (budget.reserve()?, pilots::setup(lock, &block.task));
+            let staged = staging.join(format!("{}.{}", key.id(lock), setup.short()));
+            let work = work_of(&runner, &key, &staged)?;
             let (mut run, mut files) =
                 work.record(lock, &key, &runner.grade(&key, &work, None)?)?;
-            run.skill = Some(lock.skill.identity);
+            (run.lock, run.skill) = (setup, Some(lock.skill.identity));
             budget.record(&run);
             drop(reserved);
             files.retain(|_, _| !lock.is_private());
             files.insert(log::RECORD, Entry::file(files::json::pretty(&run)));
             files.replace(&folder(&key))?;
+            files::remove_folder(&staged)?;
             match &run.outcome {
                 Outcome::Graded { .. } => break,
                 Outcome::Ungraded { detail, .. } => {
@@ -115,7 +138,19 @@ pub fn pilot(
         observer.advance(budget.spent_usd());
         Ok(())
     })?;
-    Ok(tallies(log::pilots(collection, study)?))
+    Ok(tallies(pilots::current(collection, lock)?))
+}
+
+/// Runs the agent, unless an earlier pilot did and was stopped before it had graded the work.
+fn work_of(runner: &Runner, key: &RunKey, staged: &Path) -> Result<AgentOutput> {
+    let pending = files::read(&staged.join(PENDING)).ok();
+    if let Some(metadata) = pending.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+        return AgentOutput::read(|name| files::read(&staged.join(name)), metadata);
+    }
+    let work = runner.run_agent(key, runner.agent.version())?;
+    let mut files = work.files();
+    files.insert(PENDING, Entry::file(files::json::pretty(&work.metadata)));
+    files.replace(staged).map(|()| work)
 }
 
 fn tallies(mut runs: Vec<Run>) -> Vec<Tally> {

@@ -11,6 +11,7 @@ mod signatures;
 mod staleness;
 mod study;
 mod thorough;
+mod update;
 
 pub use finding::{Finding, Promise};
 pub use receipt::{Receipt, Standing, StudyStatus};

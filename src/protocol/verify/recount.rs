@@ -5,6 +5,7 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
+use super::update::rests_on_nothing;
 use super::{Options, Promise, Receipt, Verifier};
 use crate::base::files::Tree;
 use crate::base::git::Repo;
@@ -46,6 +47,10 @@ impl Verifier<'_> {
                 Entry::Vacant(unknown) => unknown.insert(Count::of(attempts, graph, &mut admits)?),
             };
             receipt.fails_as_attempt = count.revoked.get(&receipt.study).copied();
+            if let Some(update) = lock.update.as_ref().filter(|it| count.revoked.contains_key(&it.full)) {
+                receipt.stale.push(rests_on_nothing(lock, &update.full));
+                receipt.conclude(receipt.runs.logged > 0);
+            }
             warn_of_low_count(receipt, &count.attempts, graph);
         }
         Ok(())

@@ -159,10 +159,6 @@ fn irregularities(lock: &Lock) -> Vec<String> {
             decision::is_as_derived(lock),
             "its looks and their levels are not those that its terms give",
         ),
-        (
-            lock.previous_margins.is_empty(),
-            "it sets margins for `previous` that no full study gave",
-        ),
         (lock.folders().all(own), "an arm's folder is not the study's own"),
         (
             may_withhold || lock.folders().all(|folder| !folder.withheld),

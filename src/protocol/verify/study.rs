@@ -117,6 +117,7 @@ impl Check<'_> {
         self.completeness(record_faults)?;
         self.run_files();
         self.staleness()?;
+        self.update()?;
         let options = self.verifier.options;
         if options.thorough && self.receipt.faults.is_empty() && self.receipt.retirement().is_none()
         {

@@ -13,23 +13,18 @@ use crate::format::collection::Collection;
 use crate::format::log::Logs;
 use crate::format::skill::Skill;
 use crate::format::skill::likeness::{TripleIndex, Triples};
-use crate::format::study::{Lock, Preregistration, StudyName, Version};
+use crate::format::study::{Lock, StudyName, Version};
 use crate::format::trial::Role;
 use crate::format::withdrawal::Withdrawal;
 use crate::provenance::history::{Commit, History, Objects, has_runs_now};
 
-/// The studies that count against a new registration of `skill` as `study`.
+/// Those of a skill's `attempts` that count against a new registration.
 pub fn earlier_attempts(
     collection: &Collection,
-    study: &StudyName,
-    skill: &Skill,
+    history: &History,
+    attempts: Vec<Attempt>,
 ) -> Result<Vec<StudyName>> {
     let repo = Repo::open(collection.root())?;
-    let history = History::read(&repo)?;
-    let version =
-        Preregistration::read(collection, study).map_or(Version::NEWEST, |it| it.terms.version);
-    let mut attempts = AttemptIndex::read(collection, &repo, &history)?.at(skill, version);
-    attempts.retain(|attempt| attempt.study != *study);
     // A shallow clone hides which came first, and the gate counts again anyway.
     let is_shallow = repo.git.is_shallow();
     let count = Count::of(attempts, &history.graph, |lock, number| {

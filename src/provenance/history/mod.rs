@@ -94,6 +94,13 @@ impl History {
         self.studies.get(study).unwrap_or(&NO_HISTORY)
     }
 
+    /// Whether a study has begun: now, or ever in HEAD's history.
+    pub fn has_runs(&self, collection: &Collection, study: &StudyName) -> Result<bool> {
+        let repo = Repo::open(collection.root())?;
+        let committed = self.runs(&mut Objects::new(&repo)?, study, |_| true)?;
+        Ok(committed.first().is_some() || has_runs_now(collection, study)?)
+    }
+
     pub fn is_in_head(&self, commit: Commit) -> bool {
         Some(commit) <= self.head
     }
@@ -230,14 +237,10 @@ fn record(
     Ok(())
 }
 
-/// Whether a study has begun: now, or ever in HEAD's history.
+/// [`History::has_runs`], for a caller that has not read the history.
 pub fn has_runs(collection: &Collection, study: &StudyName) -> Result<bool> {
-    if has_runs_now(collection, study)? {
-        return Ok(true);
-    }
-    let repo = Repo::open(collection.root())?;
-    let history = History::read(&repo)?;
-    Ok(history.runs(&mut Objects::new(&repo)?, study, |_| true)?.first().is_some())
+    let committed = || History::read(&Repo::open(collection.root())?)?.has_runs(collection, study);
+    Ok(has_runs_now(collection, study)? || committed()?)
 }
 
 /// Whether the working tree shows that a study has begun.

@@ -1,5 +1,7 @@
 //! Each skill's standing.
 
+pub mod batch;
+
 use std::collections::BTreeMap;
 
 use anstyle::Style;
@@ -15,7 +17,7 @@ const SKILLS_SHOWN: usize = 10;
 /// Lists the skills in groups. `statuses` must be sorted by state.
 pub fn render(statuses: &[SkillStatus], all: bool) -> String {
     if statuses.is_empty() {
-        return "There is no skill in the collection yet. `sugarpill new STUDY --skill PATH` starts a study of one.".into();
+        return "There is no skill in the collection yet. `sugarpill test PATH` tests one.".into();
     }
     let groups: Vec<&[SkillStatus]> = statuses.chunk_by(|a, b| a.state == b.state).collect();
     let mut parts: Vec<String> = groups.iter().map(|skills| group(skills, all)).collect();
@@ -68,6 +70,8 @@ fn words(state: SkillState) -> (Style, &'static str, &'static str) {
         SkillState::OtherModels => {
             (CAUTION, "Not tested on the policy's models", "on other models")
         }
+        SkillState::RetireOnModel => (CAUTION, "Can be retired on some models", "to retire on some models"),
+        SkillState::NotShown => (CAUTION, "Not shown to work on every model", "not shown on every model"),
         SkillState::Unfinished => (CAUTION, "Being studied", "being studied"),
         SkillState::Waived => (CAUTION, "Waived", "waived"),
         SkillState::Untested => (CAUTION, "Untested", "untested"),

@@ -49,7 +49,7 @@ impl Home {
     /// Finds the suite that the user named. From inside a collection, a suite outside it stays private.
     /// From outside, it is copied in, so that others can check the audit.
     pub fn suite(&self, typed: &Path) -> Result<NamedSuite> {
-        let in_place = |path| Ok(NamedSuite { path, copy: None });
+        let in_place = |path| Ok(NamedSuite::in_place(path));
         if typed == Path::new(STARTER_SUITE) {
             return in_place(STARTER_SUITE.into());
         }
@@ -103,6 +103,10 @@ impl Home {
 }
 
 impl NamedSuite {
+    pub fn in_place(path: String) -> Self {
+        Self { path, copy: None }
+    }
+
     pub fn copy_into(&self, collection: &Collection) -> Result<()> {
         self.copy.as_ref().map_or(Ok(()), |files| files.replace(&collection.path(&self.path)))
     }

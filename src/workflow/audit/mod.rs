@@ -4,17 +4,17 @@ mod home;
 
 use std::path::PathBuf;
 
-use crate::base::files::{self, Digest};
+use crate::base::files;
 use crate::base::text;
 use crate::error::{Error, Result};
-use crate::format::collection::{Collection, LocalState, PREREGISTRATIONS};
+use crate::format::collection::{Collection, PREREGISTRATIONS};
+use crate::format::policy::Policy;
 use crate::format::study::terms::{AgentKind, Delivery, STARTER_SUITE, SkillSource};
-use crate::format::study::{Lock, Preregistration, StudyName};
+use crate::format::study::{Lock, StudyName};
 use crate::materials::upstream::{self, Found};
-use crate::protocol::register::Draft;
 use crate::provenance::history;
-use crate::workflow::scaffold::Claim;
-use home::Home;
+use crate::workflow::scaffold::{self, Choices};
+use home::{Home, NamedSuite};
 
 const LONGEST_NAME: usize = 64;
 
@@ -29,43 +29,39 @@ pub struct Audit {
 
 impl Audit {
     /// Writes the study's claim. Every check comes before the first write, and a repeat changes nothing.
-    ///
-    /// `claim` is given the pinned skill and the suite's path in the collection.
     pub fn scaffold(
         found: &Found,
         study: Option<StudyName>,
         tasks: Option<PathBuf>,
-        claim: impl FnOnce(SkillSource, String) -> Result<Claim>,
+        mut choices: Choices,
     ) -> Result<Self> {
         let study = study.map_or_else(|| usual_name(found), Ok)?;
         let home = Home::find()?;
-        let suite = home.suite(&tasks.unwrap_or(STARTER_SUITE.into()))?;
-        let mut claim = claim(SkillSource::Audit(found.source.clone()), suite.path.clone())?;
-        claim.delivery = claim.delivery.or(found.is_rules_file.then_some(Delivery::Rules));
-        if claim.agent == AgentKind::Local {
-            if claim.tasks == STARTER_SUITE {
-                return Err(Error::new(
-                    "the starter tasks need tools, and the `local` agent has none",
-                )
-                .help(
-                    "add `--tasks` with tasks that one reply can answer, or choose another agent",
-                ));
-            }
-            claim.models = claim.models.iter().map(|model| home.model(model)).collect();
+        let policy = home.collection.as_ref().map_or(Ok(scaffold::policy_to_come()), Policy::read)?;
+        let suite = match (tasks, &policy.study.tasks) {
+            (None, Some(usual)) => NamedSuite::in_place(usual.clone()),
+            (tasks, _) => home.suite(&tasks.unwrap_or(STARTER_SUITE.into()))?,
+        };
+        choices.delivery = choices.delivery.or(found.is_rules_file.then_some(Delivery::Rules));
+        choices.run = choices.run.map(|line| home.shell_line(&line));
+        if choices.agent == Some(AgentKind::Local) {
+            choices.models = choices.models.iter().map(|model| home.model(model)).collect();
         }
-        claim.run = claim.run.map(|line| home.shell_line(&line));
+        let source = SkillSource::Audit(found.source.clone());
+        let mut claim = choices.into_claim(&policy, source, suite.path.clone());
+        claim.refuse_starter_without_tools()?;
         // A study with runs keeps its claim, and a new budget goes to its journal.
         let mut new_budget_usd = None;
         if let Some(collection) = &home.collection
             && let Ok(lock) = Lock::read(collection, &study)
             && history::has_runs(collection, &study)?
         {
+            claim.version = lock.version;
             new_budget_usd = std::mem::replace(&mut claim.budget_usd, lock.terms.budget_usd)
                 .filter(|usd| Some(*usd) != lock.terms.budget_usd);
         }
         let text = claim.to_yaml()?;
-        Preregistration::parse(study.claim_file().as_ref(), text.as_bytes())
-            .map_err(|error| Error { path: None, line: None, ..error })?;
+        scaffold::parse_unsaved(&text)?;
         if let Some(collection) = &home.collection {
             refuse_to_replace(collection, &study, &text)?;
         }
@@ -78,16 +74,8 @@ impl Audit {
         if found.source.may_copy {
             files::write_atomically(&collection.path(study.notice_file()), notice(found))?;
         }
-        let mark = collection.local_state(LocalState::Scaffolded)?.join(study.as_str());
-        files::write_atomically(&mark, Digest::of(&text).to_string())?;
-        files::write_atomically(&collection.path(study.claim_file()), text)?;
+        scaffold::write_own_claim(&collection, &study, &text)?;
         Ok(Self { collection, study, is_new_collection, new_budget_usd })
-    }
-
-    /// The lock that registering would write, for the plan.
-    pub fn preview(&self) -> Result<Lock> {
-        let draft = Draft::load(&self.collection, &self.study)?;
-        Ok(draft.lock(&draft.generate()?.into_folders())?.lock)
     }
 }
 
@@ -103,14 +91,12 @@ fn usual_name(found: &Found) -> Result<StudyName> {
 fn refuse_to_replace(collection: &Collection, study: &StudyName, text: &str) -> Result<()> {
     let studies = collection.studies()?;
     let Some(taken) =
-        studies.iter().find(|other| other.as_str().eq_ignore_ascii_case(study.as_str()))
+        studies.iter().find(|other| other.is_like(study))
     else {
         return Ok(());
     };
     let held = files::read(&collection.path(taken.claim_file())).unwrap_or_default();
-    let mark =
-        files::read_text(&collection.local_path(LocalState::Scaffolded).join(taken.as_str()));
-    let is_ours = mark.is_ok_and(|mark| mark == Digest::of(&held).to_string());
+    let is_ours = scaffold::is_own_claim(collection, taken);
     let is_registered = collection.path(taken.lock_file()).exists();
     if taken == study
         && (held == text.as_bytes() || (is_ours && !history::has_runs(collection, study)?))

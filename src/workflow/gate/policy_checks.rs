@@ -50,12 +50,8 @@ impl Context<'_> {
             let fault = "the registration was not merged before its runs";
             unmet.push(Refusal::new("require.registration_first", fault));
         }
-        if demands.clean_tasks
-            && let exposed @ 1.. = self.exposed_tasks(receipt, lock)?
-        {
-            let fault =
-                format!("results on {} could have shaped the skill", count(exposed, "task"));
-            unmet.push(Refusal::new("require.clean_tasks", fault));
+        if demands.clean_tasks {
+            unmet.extend(policy.refused_exposure(self.exposed_tasks(receipt, lock)?));
         }
         unmet.extend(self.unmet_origin(receipt, lock, merged)?);
         Ok(unmet.iter().map(|refusal| finding(refusal, lock)).collect())

@@ -90,7 +90,10 @@ impl Context<'_> {
         receipts.sort_by(|a, b| a.study.cmp(&b.study));
         let check = |receipt: Receipt| {
             let is_touched = touched.contains(&receipt.study);
-            self.study(receipt, is_touched, &mut objects)
+            let mut check = self.study_alone(receipt, is_touched, &mut objects)?;
+            let basis = self.unmet_basis(&check, &mut objects)?;
+            check.unmet.extend(basis);
+            Ok(check)
         };
         receipts.into_iter().map(check).collect()
     }
@@ -135,7 +138,8 @@ impl Context<'_> {
         Ok(false)
     }
 
-    fn study(
+    /// Checks a study, but not the studies that it may rest on.
+    pub(super) fn study_alone(
         &self,
         mut receipt: Receipt,
         is_touched: bool,
@@ -181,6 +185,8 @@ impl Context<'_> {
             ]
             .concat();
             self.check_answers(&mut check, &lock)?;
+            let warning = |text| Promise::Registration.finding(format!("`register` warned: {text}"));
+            check.receipt.warnings.extend(lock.warnings.iter().map(warning));
             self.check_scripts(&mut check, &lock, &merged, objects)?;
             if lock.version == Version::V1 && !check.is_merged {
                 check.receipt.warnings.push(

@@ -1,11 +1,13 @@
 //! Starting things: a collection, a study, and the demo.
 
+mod choices;
 mod claim;
 mod collection;
 pub mod demo;
 mod study;
 pub mod workflows;
 
-pub use claim::Claim;
+pub use choices::{Choices, parse_unsaved, policy_to_come, to_yaml};
+pub use claim::{Claim, is_own_claim, write_own_claim};
 pub use collection::{InitOptions, init};
-pub use study::{new_study, tasks_path};
+pub use study::{free_study_name, new_study, skill_path, tasks_path};

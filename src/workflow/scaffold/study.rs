@@ -2,14 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Claim;
+use super::Choices;
 use crate::base::files::{self, Entry, Mode, Tree};
 use crate::base::git::Repo;
+use crate::base::text;
 use crate::error::{Error, IoContext, Result};
 use crate::format::collection::{Collection, HOLDOUT};
+use crate::format::policy::Policy;
 use crate::format::skill::Skill;
 use crate::format::study::StudyName;
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
+use crate::materials::suite::free_name;
 
 const EXAMPLE_TASK: [(&str, &str); 4] = [
     (
@@ -30,26 +33,22 @@ const EXAMPLE_TASK: [(&str, &str); 4] = [
 ];
 
 /// Scaffolds a study, and returns the folders that it made besides the claim. `skill` and `tasks`
-/// are as the user typed them, and `claim` is given their paths in the collection.
+/// are as the user typed them.
 pub fn new_study(
     collection: &Collection,
     study: &StudyName,
     skill: &Path,
     tasks: Option<&Path>,
-    claim: impl FnOnce(SkillSource, String) -> Result<Claim>,
+    choices: Choices,
 ) -> Result<Vec<PathBuf>> {
-    let skill = if skill.exists() || !collection.path(skill).exists() {
-        skill.to_owned()
-    } else {
-        collection.path(skill)
-    };
+    let (skill, policy) = (find_skill(collection, skill), Policy::read(collection)?);
     let repo = Repo::open(collection.root()).ok();
     let read = repo
         .as_ref()
         .map_or_else(|| Skill::read(&skill), |repo| Ok(Skill::read_in(repo, &skill)?.0))?;
     let mut folders: Vec<(PathBuf, Tree)> = Vec::new();
-    let skill = match inside(collection, &skill)?.or_else(|| elsewhere_in(repo.as_ref()?, &skill)) {
-        Some(path) => SkillSource::Path(path).folder().unwrap_or_default().to_owned(),
+    let skill = match skill_path(collection, &skill)? {
+        Some(path) => path,
         None => {
             let copy = format!("candidates/{}", read.name());
             match Skill::read(&collection.path(&copy)) {
@@ -64,9 +63,9 @@ pub fn new_study(
             copy
         }
     };
-    let suite = tasks
-        .map_or_else(|| Ok(format!("{HOLDOUT}/{study}")), |tasks| tasks_path(collection, tasks))?;
-    if tasks.is_none() && !collection.path(&suite).exists() {
+    let named = tasks.map(|tasks| tasks_path(collection, tasks)).transpose()?.or(policy.study.tasks.clone());
+    let suite = named.clone().unwrap_or(format!("{HOLDOUT}/{study}"));
+    if named.is_none() && !collection.path(&suite).exists() {
         let entry = |(name, text): (&'static str, &str)| {
             (
                 name,
@@ -78,8 +77,29 @@ pub fn new_study(
         };
         folders.push((collection.path(&suite), EXAMPLE_TASK.into_iter().map(entry).collect()));
     }
-    claim(SkillSource::Path(skill), suite)?.write(collection, study)?;
+    choices.into_claim(&policy, SkillSource::Path(skill), suite).write(collection, study)?;
     folders.into_iter().map(|(folder, files)| files.replace(&folder).map(|()| folder)).collect()
+}
+
+/// A name for a study of `skill` that is not among those `taken`.
+pub fn free_study_name(skill: &str, taken: &[StudyName]) -> StudyName {
+    let slug = text::slug(skill);
+    let stem = if slug.is_empty() { "skill" } else { &slug[..slug.len().min(70)] };
+    let name = free_name(stem, |name| taken.iter().any(|it| it.as_str().eq_ignore_ascii_case(name)));
+    name.parse().expect("a slug is a valid name")
+}
+
+/// A skill that the user named from the current folder, or from the collection's top.
+fn find_skill(collection: &Collection, typed: &Path) -> PathBuf {
+    if typed.exists() || !collection.path(typed).exists() { typed.to_owned() } else { collection.path(typed) }
+}
+
+/// What a claim says for a skill that the user named. `None` if it lies outside the repository.
+pub fn skill_path(collection: &Collection, typed: &Path) -> Result<Option<String>> {
+    let skill = find_skill(collection, typed);
+    let elsewhere = || elsewhere_in(&Repo::open(collection.root()).ok()?, &skill);
+    let path = inside(collection, &skill)?.or_else(elsewhere).map(SkillSource::Path);
+    Ok(path.as_ref().and_then(SkillSource::folder).map(str::to_owned))
 }
 
 /// What a claim says for a suite that the user named from the current folder or the collection's top.

@@ -67,7 +67,7 @@ impl Collection {
 
     /// Uses Landlock where it starts, which saves a third of the time of a scripted study.
     /// The tests in `agents` hold each sandbox to the same promises.
-    fn with_quickest_sandbox(self) -> Self {
+    pub fn with_quickest_sandbox(self) -> Self {
         Self { sandbox: SANDBOXES.last().map(String::as_str), ..self }
     }
 

@@ -12,7 +12,7 @@ use crate::analysis::verdict::record::Verdict;
 use crate::base::text::count;
 use crate::format::log::{AgentStamp, Flag, Run, SandboxKind};
 use crate::format::study::Lock;
-use crate::format::study::lock::Exposure;
+use crate::format::study::lock::{Exposure, LockedUpdate};
 use crate::format::study::terms::SkillSource;
 use crate::format::transcript::Ending;
 use crate::format::trial::metric;
@@ -29,6 +29,8 @@ pub fn on_study(lock: &Lock, runs: &[Run], counted: &Observations, verdict: &Ver
     remarks.caution(activation::remarks(lock, verdict));
     let [audit, attempt, scripts, left_out, writers, exposures] = registration(lock);
     remarks.note([audit, attempt, scripts, left_out, writers].into_iter().flatten());
+    remarks.note(pilot(lock));
+    remarks.caution(update(lock));
     remarks.caution(exposures);
     remarks.caution(lock.skill.plugin.iter().flat_map(|plugin| plugin.cautions(&lock.terms)));
     let [voids, past_stop, unfair @ .., cut_short] = conduct(runs, counted, verdict);
@@ -82,6 +84,20 @@ fn registration(lock: &Lock) -> [Option<String>; 6] {
         (!exposures.is_empty())
             .then(|| format!("The skill may be shaped to its tasks: {}.", list(&exposures))),
     ]
+}
+
+fn pilot(lock: &Lock) -> Option<String> {
+    let runs = count(lock.pilot_runs?, "run");
+    Some(format!("A pilot of {runs} without the skill came before the registration, and does not count."))
+}
+
+fn update(lock: &Lock) -> Option<String> {
+    let LockedUpdate { full, not_run, .. } = lock.update.as_ref()?;
+    let left_out = match not_run.is_empty() {
+        true => String::new(),
+        false => format!(" That study beat {}, which this one did not run.", names(not_run)),
+    };
+    Some(format!("This is an update, which rests on the full study `{full}`.{left_out}"))
 }
 
 fn audit(lock: &Lock) -> Option<String> {

@@ -31,7 +31,7 @@ impl Resolver<'_> {
             )?;
         }
         self.require(
-            listed.iter().any(|name| name == MATCHED),
+            listed.iter().any(|name| name == MATCHED) || form.updates.is_some(),
             &keys,
             "a study needs the placebo `matched`",
             "write `placebos: [matched]`, or remove the key",

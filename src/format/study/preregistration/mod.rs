@@ -45,6 +45,12 @@ impl Preregistration {
         Ok(Self { terms, bytes: bytes.to_vec(), path: path.to_owned(), text })
     }
 
+    /// The terms that the same keys give in another version of the format.
+    pub fn terms_in(&self, version: Version) -> Result<Terms> {
+        let document = Document { path: &self.path, text: &self.text };
+        Resolver(&document).terms(version, document.parse()?)
+    }
+
     pub fn digest(&self) -> Digest {
         Digest::of(&self.bytes)
     }
@@ -115,6 +121,7 @@ impl Resolver<'_> {
             trials,
             seed: form.seed.unwrap_or(DEFAULT_SEED),
             timeout_s: form.timeout.map_or(DEFAULT_TIMEOUT_S, |timeout| timeout.0),
+            updates: self.updates(version, &form)?,
             budget_usd: form.budget_usd.map(|budget| budget.0),
             compare: self.comparisons(&form, delivery)?,
             background: form
@@ -167,6 +174,15 @@ impl Resolver<'_> {
                 .line(1)
                 .help("add `skill:` with the skill's folder")),
         }
+    }
+
+    fn updates(&self, version: Version, form: &Form) -> Result<Option<StudyName>> {
+        if form.updates.is_some() {
+            let keys = ["updates"];
+            self.require(version != Version::V1, &keys, "`updates` is not a key of version 1", "write `version: 2`")?;
+            self.require(form.source.is_none(), &keys, "an audit cannot be an update", "remove `updates`")?;
+        }
+        Ok(form.updates.clone())
     }
 
     fn readings(&self, form: &Form) -> Result<BTreeMap<String, String>> {

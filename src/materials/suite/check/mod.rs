@@ -1,5 +1,6 @@
 //! Whether a suite's tasks are fair: solvable, not solved already, and giving nothing away.
 
+mod cache;
 mod finding;
 mod giveaway;
 mod grader;
@@ -15,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::base::{interrupt, text};
 use crate::error::{Result, shown};
@@ -45,7 +46,7 @@ pub struct Checked {
     pub findings: Vec<TaskFinding>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct CheckedTask {
     pub name: String,
     pub passed: bool,
@@ -116,22 +117,48 @@ pub fn check_repeatedly(
     sandbox: &Sandbox,
     repeats: NonZeroUsize,
 ) -> Result<Checked> {
+    check_for(Caller::Anyone { repeats }, suite, study, sandbox)
+}
+
+/// Who asks for a check.
+#[derive(Clone, Copy)]
+pub enum Caller<'a> {
+    Anyone { repeats: NonZeroUsize },
+    /// It keeps results in this folder, and has itself looked for hidden tests in every arm.
+    Register { cache: &'a Path },
+}
+
+pub fn check_for(
+    caller: Caller,
+    suite: &Suite,
+    study: Option<(&Skill, &Terms)>,
+    sandbox: &Sandbox,
+) -> Result<Checked> {
+    let (repeats, cache) = match caller {
+        Caller::Anyone { repeats } => (repeats, None),
+        Caller::Register { cache } => (REPEATS, Some(cache)),
+    };
     let terms = study.map(|(_, terms)| terms);
     let read = |task: &Task| task.under(terms.map_or(task.version, |terms| terms.version));
     let tasks = suite.tasks.iter().map(read).collect::<Result<Vec<Task>>>()?;
     tasks.iter().try_for_each(|task| refuse_ungradable(task, terms, sandbox))?;
     interrupt::listen();
     let leaks = study.map(|(skill, terms)| SkillLeaks::new(skill, &terms.mechanism));
-    let check_one = |task: &Task| -> Result<CheckedTask> {
-        let mut checked = CheckedTask {
+    let inputs = |task: &Task| (task.name.clone(), task.digest(), task.version, sandbox.kind());
+    let try_out = |task: &Task| -> Result<CheckedTask> {
+        let blank = || CheckedTask {
             name: task.name.clone(),
             judged: task.grader == Grader::Judge,
             ..CheckedTask::default()
         };
-        let mut start = task.environment.clone();
+        let (mut checked, mut start) = (blank(), task.environment.clone());
         match Prepared::try_new(task, sandbox)? {
             Ok(prepared) => {
-                grader::run(&prepared, repeats, &mut checked)?;
+                // The grades do not depend on the skill, so they outlast an edit of it.
+                checked = cache::remembered(cache, &inputs(task), || {
+                    let mut graded = blank();
+                    grader::run(&prepared, repeats, &mut graded).map(|()| graded)
+                })?;
                 start = Arc::unwrap_or_clone(prepared.baseline()?);
             }
             Err(fault) => {
@@ -143,6 +170,14 @@ pub fn check_repeatedly(
         }
         checked.findings.extend(giveaway::find(task, &start));
         checked.findings.extend(leaks.iter().flat_map(|leaks| leaks.find(task, &start)));
+        Ok(checked)
+    };
+    let against = study.map(|(skill, terms)| (skill.files().digest(), skill.name(), &terms.mechanism));
+    let check_one = |task: &Task| -> Result<CheckedTask> {
+        let mut checked = cache::remembered(cache, &(inputs(task), &against), || try_out(task))?;
+        if let (Caller::Anyone { .. }, Some(leaks)) = (caller, &leaks) {
+            checked.findings.extend(leaks.hidden_tests(task));
+        }
         checked.findings.extend(unheeded(task, terms));
         checked.findings.iter_mut().for_each(|finding| finding.place_in(suite, task));
         Ok(checked)

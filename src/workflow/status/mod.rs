@@ -1,12 +1,14 @@
 //! What the evidence says of each skill today, and what to do next.
 
+mod models;
+
+pub use models::{ModelStanding, ModelState};
+
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::analysis::decision::{Decision, Reason};
-use crate::analysis::verdict::{Comparison, Purpose, figures};
 use crate::base::files::Digest;
 use crate::base::git::Repo;
 use crate::base::text::{self, keywords, shell_word};
@@ -14,9 +16,9 @@ use crate::error::Result;
 use crate::format::collection::{Collection, SKILLS};
 use crate::format::policy::Policy;
 use crate::format::skill::Skill;
-use crate::format::study::{Lock, StudyName};
-use crate::format::trial::{OFF, ON};
-use crate::materials::suite::free_name;
+use crate::format::study::{Lock, StudyName, Version};
+use crate::format::trial::ON;
+use crate::workflow::scaffold::free_study_name;
 use crate::workflow::survey::{SkillStanding, StudyStatus, Survey, SurveyedSkill, SurveyedStudy};
 
 keywords! {
@@ -24,13 +26,17 @@ keywords! {
     pub enum SkillState {
         /// The skill cannot be read, or its study fails `verify`.
         Invalid = "invalid",
-        /// It was admitted, and in a later study no longer beat `off`.
+        /// It was admitted, and is now of no use on any model that matters.
         Retire = "retire",
         Rejected = "rejected",
         NoReceipt = "no_receipt",
         Stale = "stale",
         /// Its receipts leave out a model that the policy names.
         OtherModels = "other_models",
+        /// It is of no use on some model, and may still be needed on another.
+        RetireOnModel = "retire_on_model",
+        /// It is admitted, and a study on another model did not show that it works there.
+        NotShown = "not_shown",
         Unfinished = "unfinished",
         Waived = "waived",
         Untested = "untested",
@@ -55,6 +61,8 @@ pub struct SkillStatus {
     pub study: Option<StudyName>,
     pub detail: String,
     pub next: Option<String>,
+    /// Where it stands on each model, once these bytes have been admitted.
+    pub models: Vec<ModelStanding>,
 }
 
 /// A study with its lock.
@@ -64,17 +72,12 @@ type Registered<'a> = (&'a SurveyedStudy, &'a Lock);
 pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<SkillStatus>> {
     let policy = Policy::read(collection)?;
     let repo = Repo::open(collection.root())?;
-    let mut studies: Vec<Registered> = (survey.studies.iter())
-        .filter(|study| !study.is_audit() && study.label != StudyStatus::Withdrawn)
-        .filter_map(|study| Some((study, study.lock()?)))
-        .collect();
-    // Oldest first. In a shallow clone all share one commit, so the attempt number decides.
-    studies.sort_by_key(|(study, lock)| (study.receipt.commits.registered, lock.attempt));
+    let studies = survey.oldest_first();
     let mut evidence = Evidence {
         collection,
         repo: &repo,
         policy: &policy,
-        taken: collection.studies()?.into_iter().map(|study| study.to_string()).collect(),
+        taken: collection.studies()?,
         by_bytes: HashMap::new(),
         last_admission: HashMap::new(),
     };
@@ -102,7 +105,7 @@ struct Evidence<'a> {
     repo: &'a Repo,
     policy: &'a Policy,
     /// The names that studies have.
-    taken: HashSet<String>,
+    taken: Vec<StudyName>,
     by_bytes: HashMap<Digest, Vec<Registered<'a>>>,
     /// By the skill's name.
     last_admission: HashMap<&'a str, Registered<'a>>,
@@ -111,6 +114,8 @@ struct Evidence<'a> {
 impl Evidence<'_> {
     fn of(&self, surveyed: &SurveyedSkill) -> SkillStatus {
         let (gated_skill, name) = (&surveyed.gated, surveyed.gated.name.as_str());
+        let studies = self.by_bytes.get(&surveyed.tested_as).map_or(&[][..], Vec::as_slice);
+        let standings = ModelStanding::latest(studies);
         let status = |state, study: Option<&SurveyedStudy>, detail: String, next| SkillStatus {
             skill: name.to_owned(),
             path: gated_skill.path.clone(),
@@ -119,32 +124,31 @@ impl Evidence<'_> {
             study: study.map(|study| study.name().clone()),
             detail,
             next,
+            models: standings.clone(),
         };
         let path = shell_word(&self.repo.path_from_collection(&gated_skill.path));
-        let (new, remove) = (
-            format!(
-                "sugarpill new {} --skill {path}",
-                self.free_name(if name == gated_skill.path {
-                    gated_skill.folder_name()
-                } else {
-                    name
-                })
-            ),
-            format!("git rm -r {path}"),
-        );
-        let studies = self.by_bytes.get(&surveyed.tested_as).map_or(&[][..], Vec::as_slice);
+        let new = match self.policy.version {
+            Version::V1 => {
+                let stem = if name == gated_skill.path { gated_skill.folder_name() } else { name };
+                format!("sugarpill new {} --skill {path}", free_study_name(stem, &self.taken))
+            }
+            Version::V2 => format!("sugarpill test {path}"),
+        };
+        let remove = format!("git rm -r {path}");
         let latest = |label| {
             studies.iter().rfind(|(study, _)| study.label == label).map(|(study, _)| *study)
         };
+        // The models that speak against the skill come first.
+        let by_model = |state, first: &ModelStanding, next| {
+            let study = studies.iter().find(|(study, _)| study.name().as_str() == first.study);
+            let others = standings.iter().filter(|other| other.model != first.model);
+            let all: Vec<String> = [first].into_iter().chain(others).map(ToString::to_string).collect();
+            status(state, study.map(|(study, _)| *study), all.join(". "), next)
+        };
 
-        if let Some((study, loss)) = lapse(studies) {
-            let detail = format!(
-                "`{}` no longer beats no skill on {}: {}",
-                loss.metric,
-                loss.model,
-                figures::effect(loss)
-            );
-            return status(SkillState::Retire, Some(study), detail, Some(remove));
+        let lapsed = standings.iter().find(|standing| standing.can_be_retired());
+        if let Some(first) = lapsed.filter(|_| self.can_be_retired(&standings)) {
+            return by_model(SkillState::Retire, first, Some(remove));
         }
         let is_receipt = |study: &SurveyedStudy| match &surveyed.standing {
             SkillStanding::Admitted { study: name } | SkillStanding::Edited { study: name, .. } => {
@@ -156,9 +160,16 @@ impl Evidence<'_> {
         let closest = valid.rev().map(|(study, lock)| (*study, &lock.terms.agent.models));
         let closest =
             closest.min_by_key(|(_, models)| self.policy.require.missing_models(models).len());
-        if let Some((study, models)) =
+        if let Some((study, _)) =
             closest.filter(|(_, models)| self.policy.require.missing_models(models).is_empty())
         {
+            if let Some(first) = lapsed {
+                return by_model(SkillState::RetireOnModel, first, None);
+            }
+            if let Some(first) = standings.iter().find(|it| it.state == ModelState::NotShown) {
+                let next = format!("sugarpill verdict {}", first.study);
+                return by_model(SkillState::NotShown, first, Some(next));
+            }
             let since = studies.iter().rev().take_while(|(later, _)| !later.receipt.was_admitted());
             let doubts = since.filter(|(later, _)| later.label == StudyStatus::Rejected).map(
                 |(later, _)| {
@@ -169,6 +180,7 @@ impl Evidence<'_> {
                     )
                 },
             );
+            let models: Vec<&str> = standings.iter().map(|it| it.model.as_str()).collect();
             let detail = format!("on {}{}", models.join(", "), doubts.collect::<String>());
             if let SkillStanding::Edited { edit, .. } = &surveyed.standing {
                 let detail = format!("{detail}; {} changed since", text::count(edit.words, "word"));
@@ -216,7 +228,13 @@ impl Evidence<'_> {
             );
         }
         if let Some((study, _)) = studies.last() {
-            let next = if losses(study).next().is_some() { remove } else { new };
+            let shown = study.results().map(ModelStanding::all).unwrap_or_default();
+            let next = match self.policy.version {
+                _ if shown.iter().any(ModelStanding::can_be_retired) => remove,
+                Version::V1 => new,
+                // `test` would only repeat this verdict.
+                Version::V2 => format!("sugarpill verdict {}", study.name()),
+            };
             return status(
                 SkillState::Rejected,
                 Some(study),
@@ -248,9 +266,8 @@ impl Evidence<'_> {
 
     /// An admitted skill that could be added, unless it has lapsed since.
     fn ready(&self, (study, lock): Registered) -> Option<SkillStatus> {
-        if study.label != StudyStatus::Admitted
-            || lapse(&self.by_bytes[&lock.skill.identity]).is_some()
-        {
+        let models = ModelStanding::latest(&self.by_bytes[&lock.skill.identity]);
+        if study.label != StudyStatus::Admitted || self.can_be_retired(&models) {
             return None;
         }
         let mut detail = format!("on {}", lock.terms.agent.models.join(", "));
@@ -272,6 +289,7 @@ impl Evidence<'_> {
             study: Some(study.name().clone()),
             detail,
             next,
+            models,
         })
     }
 
@@ -290,33 +308,12 @@ impl Evidence<'_> {
         [copy, source].into_iter().find(is_whole)
     }
 
-    fn free_name(&self, skill: &str) -> String {
-        let slug = text::slug(skill);
-        let stem = if slug.is_empty() { "skill" } else { &slug[..slug.len().min(70)] };
-        free_name(stem, |name| self.taken.contains(name))
+    /// Whether the skill is of no more use on any model that matters: those that the policy names, or
+    /// else all that it was tested on.
+    fn can_be_retired(&self, standings: &[ModelStanding]) -> bool {
+        let named = &self.policy.require.models;
+        let is_lapsed = |model: &String| standings.iter().any(|it| it.model == *model && it.can_be_retired());
+        let all_tested = !standings.is_empty() && standings.iter().all(ModelStanding::can_be_retired);
+        if named.is_empty() { all_tested } else { named.iter().all(is_lapsed) }
     }
-}
-
-/// The study, after the last admission of these bytes, in which the admitted claim failed on every model.
-fn lapse<'a>(studies: &[Registered<'a>]) -> Option<(&'a SurveyedStudy, &'a Comparison)> {
-    let admission = studies.iter().rposition(|(study, _)| study.receipt.was_admitted())?;
-    let claimed = &studies[admission].1.terms.rule.primary;
-    studies[admission + 1..].iter().rev().find_map(|(study, lock)| {
-        let lost = || {
-            losses(study).filter(|loss| claimed.iter().any(|primary| primary.metric == loss.metric))
-        };
-        let everywhere =
-            lock.terms.agent.models.iter().all(|model| lost().any(|loss| loss.model == *model));
-        lost().next().filter(|_| everywhere).map(|loss| (*study, loss))
-    })
-}
-
-/// The primaries on which the skill did not beat `off`. An underpowered test does not count.
-fn losses(study: &SurveyedStudy) -> impl Iterator<Item = &Comparison> {
-    let rejection = study.results().filter(|verdict| verdict.decision == Decision::Reject);
-    let primaries =
-        rejection.into_iter().flat_map(|verdict| verdict.comparisons_for(Purpose::Primary));
-    primaries.filter(|found| {
-        found.control == OFF && found.reason.is_some_and(|reason| reason != Reason::Underpowered)
-    })
 }

@@ -1,0 +1,125 @@
+//! `sugarpill test`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::Format;
+use super::dialogue::Dialogue;
+use super::new::ClaimFlags;
+use super::run::SessionFlags;
+use crate::analysis::decision::Decision;
+use crate::base::text::{count, one_line};
+use crate::error::{Exit, Result, shown};
+use crate::format::collection::{Collection, POLICY};
+use crate::format::study::StudyName;
+use crate::protocol::run::Options;
+use crate::report::status::batch;
+use crate::report::{self, publish, terminal};
+use crate::workflow::scaffold::{self, Choices};
+use crate::workflow::sequence::{Ending, Sequence};
+use crate::workflow::test::batch::Batch;
+use crate::workflow::test::{self, Home, Subject};
+use crate::workflow::survey::Survey;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  sugarpill test skills/release-notes --metric pass --direction increase --minimum-effect \"15 points\"
+  sugarpill test skills/release-notes           # after an edit: an update study, on the last claim
+  sugarpill test --all --model NEW --budget 50  # every admitted skill, on a new model
+
+It asks before it spends, and repeating the command goes on from wherever it stopped.")]
+pub struct Args {
+    /// The skill's folder, or a rules file
+    #[arg(required_unless_present = "all")]
+    skill: Option<PathBuf>,
+    /// Retest every admitted skill on `--model`, with `--budget` for all of them together
+    #[arg(long, requires = "models", conflicts_with_all = ["skill", "study", "tasks", "metric", "claim", "mechanism"])]
+    all: bool,
+    /// A name for the study [default: the skill's]
+    #[arg(long, value_name = "NAME")]
+    study: Option<StudyName>,
+    /// A suite's folder, or `starter` [default: the last claim's, the policy's, or holdout/SKILL]
+    #[arg(long, value_name = "SUITE")]
+    tasks: Option<PathBuf>,
+    /// Pilot, register and run without asking
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    session: SessionFlags,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    claim: ClaimFlags,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let home = Home::find()?;
+    let collection = &home.collection;
+    let tasks = args.tasks.map(|typed| scaffold::tasks_path(collection, &typed)).transpose()?;
+    let options = args.session.options();
+    let choices = Choices { tasks, ..args.claim.into_choices(options.budget_usd)? };
+    let dialogue = Dialogue::new(args.format, args.yes);
+    let Some(skill) = &args.skill else { return all(&home, &choices, &options, &dialogue) };
+
+    let subject = Subject::open(&home, skill)?;
+    let test = subject.test(args.study.as_ref(), &collection.studies()?, &choices, &dialogue)?;
+    if home.create()? {
+        dialogue.say(format!("Made this repository a collection, with the policy {}.", path(collection, POLICY)));
+    }
+    test.write_claim(collection)?;
+    if let Some(why) = &test.full_because {
+        dialogue.say(format!("This takes a full study and not an update, since {}.", one_line(why)));
+    }
+    let study = &test.study;
+    let ending = Sequence { collection, study, options: &options }.complete(test.purpose(), &dialogue)?;
+    let exit = dialogue.conclude(study, &ending, json!({"study": study, "collection": collection.root()}));
+    if let Ending::Decided(verdict) = &ending {
+        publish_and_commit(collection, &format!("Publish the receipt of {study}"))?;
+        terminal::note(format!("\nThe evidence is committed, with the receipt {}.", path(collection, &study.receipt_page())));
+        let next = match verdict.decision {
+            Decision::Admit => Some("commit the skill if you have not, and open a pull request".into()),
+            _ => report::verdict::next_step(verdict),
+        };
+        next.iter().for_each(|next| terminal::note(format!("Next: {next}.")));
+    }
+    Ok(exit)
+}
+
+fn all(home: &Home, choices: &Choices, options: &Options, dialogue: &Dialogue) -> Result<Exit> {
+    let batch = Batch::of(home, choices, dialogue)?;
+    dialogue.say(batch::proposal(&batch, &choices.models, batch.spending()?.total_usd));
+    let studies = batch.undecided().count();
+    if studies > 0 && !dialogue.confirms(&format!("Register and run {}?", count(studies, "retest"))) {
+        if dialogue.format == Format::Json {
+            terminal::print_json(&json!({"stopped": "declined"}));
+        }
+        terminal::note("\nNothing was registered or spent. To go on without being asked, repeat with `--yes`.");
+        return Ok(Exit::Incomplete);
+    }
+    let outcomes = batch.complete(options, dialogue);
+    let models = one_line(&choices.models.join(", "));
+    publish_and_commit(&home.collection, &format!("Publish the retests on {models}"))?;
+    match dialogue.format {
+        Format::Json => terminal::print_json(&batch::to_json(&batch, &outcomes, batch.spending()?.total_usd)),
+        Format::Text => terminal::print(format!("\n{}", batch::results(&batch, &outcomes))),
+    }
+    let mut errors = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
+    if let Some(stop) = errors.find(|error| error.exit == Exit::Incomplete) {
+        return Err(stop.clone());
+    }
+    terminal::note("\nThe evidence is committed. Next: `sugarpill status` shows what can be retired.");
+    Ok(Exit::fine_if(outcomes.iter().all(|outcome| outcome.as_ref().is_ok_and(|it| it.decision == Decision::Admit))))
+}
+
+/// Brings the receipt pages and the README up to date. The commit goes first, so that a repeat finds the rest.
+fn publish_and_commit(collection: &Collection, message: &str) -> Result<()> {
+    let changes = publish::drift(collection, &Survey::of(collection)?)?;
+    let pages = changes.iter().filter_map(|it| Some((it.path.as_path(), it.old.as_deref(), it.new.as_deref()?)));
+    test::commit_pages(collection, pages, message)?;
+    changes.iter().try_for_each(publish::Change::apply)
+}
+
+fn path(collection: &Collection, relative: &str) -> String {
+    one_line(&shown(&collection.path(relative)).to_string_lossy())
+}
