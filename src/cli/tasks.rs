@@ -14,9 +14,9 @@ use crate::format::study::terms::{STARTER_SUITE, SkillSource};
 use crate::format::study::{Preregistration, Terms};
 use crate::format::task::Suite;
 use crate::materials::suite::import::Evals;
-use crate::materials::suite::{check, generate, starter};
+use crate::materials::suite::{check, generate, mine, starter};
 use crate::protocol::register;
-use crate::report::{tasks, terminal};
+use crate::report::{mined, tasks, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,6 +34,8 @@ enum Command {
     Generate(GenerateArgs),
     /// Make tasks of skill-creator's evals.json, of an eval.yaml, or of `claude plugin eval` cases
     Import(ImportArgs),
+    /// Make tasks of a repository's own fixes, with no model and no key
+    Mine(MineArgs),
 }
 
 #[derive(clap::Args)]
@@ -91,11 +93,33 @@ struct ImportArgs {
     force: bool,
 }
 
+#[derive(clap::Args)]
+struct MineArgs {
+    /// A folder or a git URL [default: this repository]
+    repository: Option<String>,
+    /// The shell line that runs its tests from its top folder, with no network
+    #[arg(long, value_name = "CMD")]
+    test: String,
+    /// The suite to write
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// A shell line that installs what the tests need, with the network
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
+    /// Ask for tests of the fixed code, which must fail when the real bug is put back
+    #[arg(long)]
+    write_tests: bool,
+    /// Stop at this many tasks, newest first
+    #[arg(long, value_name = "N", default_value = "100")]
+    count: NonZeroUsize,
+}
+
 pub fn run(Args { command, format }: Args) -> Result<Exit> {
     match command {
         Command::Check(args) => run_check(args, format),
         Command::Generate(args) => run_generate(args, format),
         Command::Import(args) => run_import(args, format),
+        Command::Mine(args) => run_mine(args, format),
     }
 }
 
@@ -218,6 +242,20 @@ fn run_import(args: ImportArgs, format: Format) -> Result<Exit> {
     let imported = evals.write(&suite, args.force)?;
     print(format, &imported, tasks::render_imported);
     Ok(Exit::fine_if(imported.kept().next().is_some()))
+}
+
+fn run_mine(args: MineArgs, format: Format) -> Result<Exit> {
+    let request = mine::Request {
+        repository: args.repository.as_deref().unwrap_or("."),
+        test: &args.test,
+        setup: args.setup.as_deref(),
+        suite: &args.out,
+        goal: if args.write_tests { mine::Goal::Tests } else { mine::Goal::Fix },
+        count: args.count.get(),
+    };
+    let found = mine::mine(&request, &|commit| terminal::note(mined::progress(commit)))?;
+    print(format, &found, mined::render);
+    Ok(Exit::fine_if(found.kept() > 0))
 }
 
 fn print<T: serde::Serialize>(format: Format, result: &T, render: fn(&T) -> String) {

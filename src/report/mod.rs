@@ -2,6 +2,7 @@
 
 pub mod findings;
 pub mod lint;
+pub mod mined;
 pub mod pilot;
 pub mod progress;
 pub mod publish;

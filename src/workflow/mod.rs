@@ -1,6 +1,7 @@
 //! A user's whole job, made of the acts of the protocol.
 
 pub mod audit;
+pub mod catalogue;
 pub mod cluster;
 pub mod gate;
 pub mod planning;

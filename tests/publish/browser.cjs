@@ -7,7 +7,8 @@ const { fileURLToPath, pathToFileURL } = require("node:url");
 const { chromium } = require("playwright-core");
 
 const [root, markup] = process.argv.slice(2);
-const PHONE = 360;
+const PHONE = 320;
+const TABLET = 1000;
 const DESKTOP = 1400;
 const LEAST_CONTRAST = 4.5;
 
@@ -33,12 +34,18 @@ function inspect() {
     const [own, plot] = [text, text.closest("svg")].map((part) => part.getBoundingClientRect());
     return own.left < plot.left || own.right > plot.right;
   };
+  const touchesTheNext = (text) => {
+    if (!text.nextElementSibling?.matches("text")) return false;
+    const [own, next] = [text, text.nextElementSibling].map((part) => part.getBoundingClientRect());
+    return Math.abs(own.top - next.top) < 2 && own.right > next.left;
+  };
   return {
     contrast: Math.min(...all("body *:not(svg *, svg), svg text").map(contrast)),
     isDark: luminance(behind(document.body ?? document.querySelector("svg"))) < 0.1,
     overflow: document.documentElement.scrollWidth - innerWidth,
     clipped: all("svg text").filter(leavesItsPlot).map((text) => text.textContent),
-    foreign: all("img, script, i, parsererror").length,
+    overprinted: all("svg text").filter(touchesTheNext).map((text) => text.textContent),
+    foreign: all("img, script:not(main > script), i, parsererror").length,
     links: all("a").map((link) => link.href),
     text: document.documentElement.textContent,
   };
@@ -48,12 +55,13 @@ async function check(page, colorScheme) {
   const seen = await page.evaluate(inspect);
   const where = `${page.url()} at ${page.viewportSize().width}px, ${colorScheme}`;
   assert.ok(seen.contrast >= LEAST_CONTRAST, `${where}: contrast ${seen.contrast}`);
-  assert.deepEqual([seen.foreign, seen.clipped], [0, []], where);
+  assert.deepEqual([seen.foreign, seen.clipped, seen.overprinted], [0, [], []], where);
   assert.ok(!seen.text.includes("\x1b"), where);
   if (!page.url().endsWith("badge.svg")) assert.equal(seen.isDark, colorScheme === "dark", where);
   if (page.url().endsWith(".svg")) return;
   assert.ok(seen.overflow <= 0, `${where}: scrolls sideways by ${seen.overflow}px`);
-  assert.ok(seen.text.includes(`${markup}\\u{1b}[2J`), `${where}: the markup is not shown as text`);
+  const hasMarkup = !page.url().endsWith("site/index.html") && !page.url().includes("by-skill");
+  assert.ok(!hasMarkup || seen.text.includes(`${markup}\\u{1b}[2J`), `${where}: the markup is not shown as text`);
   for (const link of seen.links) assert.ok(existsSync(fileURLToPath(link)), `${where}: ${link}`);
 }
 
@@ -61,6 +69,7 @@ async function visit(browser, width, colorScheme) {
   const page = await browser.newPage({ viewport: { width, height: 740 }, colorScheme, offline: true });
   const troubles = [];
   page.on("request", (request) => /^(file|data):/.test(request.url()) || troubles.push(request.url()));
+  page.on("pageerror", (error) => troubles.push(error.message));
   page.on("requestfailed", (request) => troubles.push(request.url()));
   const open = (path) => page.goto(pathToFileURL(`${root}/${path}`).href);
   const follow = async (selector) => {
@@ -71,13 +80,22 @@ async function visit(browser, width, colorScheme) {
 
   await open("site/index.html");
   await check(page, colorScheme);
-  await follow(".card h2 a");
+  const listed = () => page.locator(".skills tr:visible a").allInnerTexts();
+  assert.deepEqual(await listed(), ["sign-off", "notes-2", "notes-10"]);
+  await page.selectOption(".finder select", "name");
+  assert.deepEqual(await listed(), ["notes-2", "notes-10", "sign-off"]);
+  await page.fill(".finder input", "ADMITTED onerror");
+  assert.deepEqual(await listed(), ["sign-off"]);
+  await follow(".skills tr:visible a");
+  await follow(".numbers a");
+  assert.deepEqual(await page.locator(".given h3").allInnerTexts(), ["on", "matched", "shuffled", "off"]);
   assert.equal(await page.locator(".grid a.run").count(), 32);
   assert.equal(await page.locator(".grid tbody th").first().innerText(), "<img src=x>|*a*");
   await follow(".grid a.run.passed");
-  assert.equal(await page.locator(".arm:target h2").innerText(), "on");
+  assert.equal(await page.locator(".arm:target h2").innerText(), "on the skill");
   const tops = await page.locator(".arm").evaluateAll((arms) => arms.map((arm) => arm.offsetTop));
-  assert.equal(new Set(tops).size, width === PHONE ? 4 : 1, "arms stack only on a phone");
+  assert.equal(new Set(tops).size, { [PHONE]: 4, [TABLET]: 2, [DESKTOP]: 1 }[width], "rows of arms");
+  assert.equal(await page.locator(".arm").first().getAttribute("id"), "on");
   await follow("a[rel=next]");
   for (const image of ["forest", "badge"]) {
     await open(`receipts/signing.${image}.svg`);
@@ -93,7 +111,7 @@ async function visit(browser, width, colorScheme) {
     args: ["--disable-gpu", "--disable-quic"],
   });
   try {
-    for (const width of [PHONE, DESKTOP]) {
+    for (const width of [PHONE, TABLET, DESKTOP]) {
       for (const colorScheme of ["light", "dark"]) await visit(browser, width, colorScheme);
     }
   } finally {

@@ -59,6 +59,16 @@ pub fn slug(text: &str) -> String {
     words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
 }
 
+/// A key by which `task-2` sorts before `task-10`, whatever the letter case.
+pub fn natural(name: &str) -> (String, String) {
+    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let runs = runs.map(|run| match String::from_utf8_lossy(run) {
+        digits if run[0].is_ascii_digit() => format!("{digits:0>20}"),
+        letters => letters.to_lowercase(),
+    });
+    (runs.collect(), name.to_owned())
+}
+
 /// Quotes one word of a shell command that the user may paste.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).map_or_else(|_| one_line(text), Cow::into_owned)

@@ -96,8 +96,7 @@ fn fetch(source: &Source, commit: Oid) -> Result<Repository> {
         }
     };
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-    let cache = files::cache_folder().unwrap_or_else(std::env::temp_dir);
-    let remote = Remote::new(url, &cache.join("sugarpill/sources").join(Digest::of(url).short()))?;
+    let remote = cached_remote(url)?;
     let cached = || remote.open().ok().filter(|repository| repository.find_commit(commit).is_ok());
     if let Some(repository) = cached() {
         return Ok(repository);
@@ -109,6 +108,21 @@ fn fetch(source: &Source, commit: Oid) -> Result<Repository> {
     }
     cached()
         .ok_or_else(|| missing(url).help("check the id; a force-push may have removed the commit"))
+}
+
+/// Fetches a repository's default branch into that same cache. Gives the repository and the branch's tip.
+pub fn fetch_history(url: &str) -> Result<(Repository, Oid)> {
+    const TIP: &str = "refs/default";
+    let remote = cached_remote(url)?;
+    remote.fetch(&[], &[&format!("+HEAD:{TIP}")])??;
+    let repository = remote.open()?;
+    let tip = repository.refname_to_id(TIP)?;
+    Ok((repository, tip))
+}
+
+fn cached_remote(url: &str) -> Result<Remote> {
+    let cache = files::cache_folder().unwrap_or_else(std::env::temp_dir);
+    Remote::new(url, &cache.join("sugarpill/sources").join(Digest::of(url).short()))
 }
 
 /// A collection inside the repository holds hidden tests, arms and earlier runs.

@@ -1,8 +1,9 @@
-//! Checking, drafting and importing tasks.
+//! Checking, drafting, importing and mining tasks.
 
 pub mod check;
 pub mod generate;
 pub mod import;
+pub mod mine;
 pub mod starter;
 
 use std::collections::BTreeSet;
@@ -16,7 +17,16 @@ use crate::base::files::{Entry, Tree};
 struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     agent: Option<AgentSettings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<Source>,
     metadata: Metadata,
+}
+
+#[derive(Serialize)]
+struct Source {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repository: Option<String>,
+    commit: String,
 }
 
 #[derive(Serialize)]
@@ -30,6 +40,11 @@ struct Metadata {
     written_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     imported_from: Option<&'static str>,
+    /// The commit that a mined task was made from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mined_from: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    written: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     assertions: Vec<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]

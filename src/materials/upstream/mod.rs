@@ -1,6 +1,6 @@
 //! A third party's skill: found, pinned, and fetched again by its pin.
 
-mod address;
+pub mod address;
 mod clone;
 mod licence;
 mod listing;

@@ -105,7 +105,7 @@ fn escape(text: &str, has_formula: bool) -> String {
     escaped
 }
 
-fn url_path(path: &str) -> String {
+pub fn url_path(path: &str) -> String {
     let byte = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte) {
         true => char::from(byte).to_string(),
         false => format!("%{byte:02X}"),

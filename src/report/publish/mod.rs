@@ -6,26 +6,33 @@
 mod change;
 mod document;
 mod markdown;
-mod overview;
 mod readme;
 mod receipt;
 mod results;
 pub mod site;
+mod skills;
 mod standing;
 mod svg;
 
 pub use change::Change;
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 
 use self::change::read_if_there;
-use self::document::{Part, plain, small, strong};
-use self::overview::Overview;
+use self::document::{Part, Table, plain, small};
 use self::results::Results;
+use self::skills::Label;
+use crate::base::files;
 use crate::error::Result;
 use crate::format::collection::{Collection, RECEIPTS};
 use crate::format::study::StudyName;
+use crate::workflow::catalogue::{self, Entry};
 use crate::workflow::survey::{self, Survey, SurveyedStudy};
+
+/// The folder in `receipts/` with a badge for each skill that has a study.
+const BADGES: &str = "skills";
 
 /// Brings the README's block and the receipt pages up to date, and returns what that changed.
 pub fn write(collection: &Collection) -> Result<Vec<Change>> {
@@ -47,19 +54,36 @@ pub fn drift(collection: &Collection, survey: &Survey) -> Result<Vec<Change>> {
     for study in &survey.studies {
         abandoned.remove(study.name());
     }
-    let wanted = survey.studies.par_iter().flat_map_iter(|study| {
-        let contents =
-            [Some(page(study)), Some(svg::badge(study)), study.results().map(svg::forest)];
-        file_names(study.name()).into_iter().zip(contents)
+    let entries = catalogue::of(collection, survey)?;
+    let studies = catalogue::by_study(&entries);
+    let wanted = studies.par_iter().flat_map_iter(|(study, entry)| {
+        let badge = svg::badge(&Label::of_study(study, entry));
+        file_names(study.name()).into_iter().zip([
+            Some(page(study, entry)),
+            Some(badge),
+            svg::forest(study),
+        ])
     });
     let unwanted =
         abandoned.par_iter().flat_map_iter(|(study, _)| file_names(study).map(|name| (name, None)));
+    let old_badges = files::names_in(&collection.path_inside(&format!("{RECEIPTS}/{BADGES}"))?)?;
+    let old_badges = old_badges.into_iter().filter(|name| name.ends_with(".badge.svg"));
+    let mut badges: BTreeMap<String, Option<String>> =
+        old_badges.map(|name| (name, None)).collect();
+    for entry in entries.iter().filter(|entry| !entry.studies.is_empty()) {
+        badges.insert(
+            format!("{}.badge.svg", entry.slug()),
+            Some(svg::badge(&Label::of_skill(entry))),
+        );
+    }
+    let wanted = wanted
+        .chain(badges.into_par_iter().map(|(name, badge)| (format!("{BADGES}/{name}"), badge)));
     let mut changes: Vec<Change> =
         wanted.chain(unwanted).map(compare).filter_map(Result::transpose).collect::<Result<_>>()?;
 
     let path = readme::path(collection)?;
     let old = read_if_there(&path)?;
-    let new = readme::with_block(old.as_deref().unwrap_or_default(), &block(survey));
+    let new = readme::with_block(old.as_deref().unwrap_or_default(), &block(&entries, survey));
     let new = new.map_err(|error| error.at(&path))?;
     changes.extend(Change::between(path, old, Some(new)));
     Ok(changes)
@@ -70,41 +94,33 @@ fn file_names(study: &StudyName) -> [String; 3] {
     ["md", "badge.svg", "forest.svg"].map(|end| format!("{study}.{end}"))
 }
 
-fn block(survey: &Survey) -> String {
-    let mut parts = vec![survey.tally()];
-    parts.extend(survey.studies.iter().map(entry));
-    if survey.studies.iter().any(|study| study.results().is_some()) {
+fn block(entries: &[Entry], survey: &Survey) -> String {
+    let mut parts = vec![markdown::sentence(&skills::tally(entries, survey))];
+    let studied =
+        skills::by_standing(entries).into_iter().filter(|entry| !entry.studies.is_empty());
+    let rows: Vec<_> = studied
+        .map(|entry| skills::row(entry, plain(&entry.name), skills::study_links(entry)))
+        .collect();
+    if !rows.is_empty() {
         let legend =
-            format!("{} `sugarpill report` writes this from the raw logs.", overview::LEGEND);
+            format!("{} `sugarpill report` writes this from the raw logs.", skills::LEGEND);
+        parts.push(markdown::table(
+            &Table { headings: skills::HEADINGS.map(String::from).into(), rows },
+            "",
+        ));
         parts.push(markdown::line(&small(legend), ""));
     }
     parts.extend(Some(markdown::parts(&survey.exempt.parts(), "", "")).filter(|it| !it.is_empty()));
     parts.join("\n\n")
 }
 
-fn entry(study: &SurveyedStudy) -> String {
-    let line = |line| markdown::line(&line, "");
-    let Overview { notes, tables } = Overview::of(study);
-    let name = strong(study.name()).linked(study.name().receipt_page()).toned(study.label.tone());
-    let qualifier = study.qualifier().map(|words| format!(" ({})", line(plain(words))));
-    let mut lines = vec![format!(
-        "{} · {}{}",
-        line(name),
-        line(strong(study.headline())),
-        qualifier.unwrap_or_default()
-    )];
-    lines.extend(study.lock().map(|lock| markdown::sentence(&lock.terms.claim)));
-    let notes: Vec<String> = notes.into_iter().map(line).collect();
-    lines.extend((!notes.is_empty()).then(|| format!("<sub>{}</sub>", notes.join(" · "))));
-    let tables = tables.iter().map(|table| markdown::table(table, ""));
-    [lines.join("<br>\n")].into_iter().chain(tables).collect::<Vec<_>>().join("\n\n")
-}
-
-fn page(study: &SurveyedStudy) -> String {
+fn page(study: &SurveyedStudy, entry: &Entry) -> String {
     let [_, badge, plot] = file_names(study.name());
-    let claim = study.lock().map(|lock| Part::Paragraph(format!("Claim: {}", lock.terms.claim)));
+    let claim = study
+        .lock()
+        .map(|lock| Part::Paragraph(format!("The claim that was tested: {}", lock.terms.claim)));
     let results = Results::of(study);
-    let parts: Vec<Part> = (claim.into_iter().chain(receipt::opening(study)))
+    let parts: Vec<Part> = (claim.into_iter().chain(receipt::opening(study, entry)))
         .chain(results.iter().flat_map(|model| [model.numbers(), model.task_table()].concat()))
         .chain(receipt::closing(study))
         .collect();
@@ -113,7 +129,7 @@ fn page(study: &SurveyedStudy) -> String {
         "{}\n\n# {}\n\n![sugarpill: {}]({badge})\n\n{}\n",
         study.page_header(),
         markdown::sentence(study.name().as_str()),
-        study.headline(),
+        Label::of_study(study, entry).headline,
         markdown::parts(&parts, "../", &plot),
     )
 }

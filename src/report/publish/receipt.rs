@@ -1,16 +1,26 @@
 //! What a study's receipt page says before and after its numbers.
 
 use super::document::{Line, Part, plain};
+use super::skills::Label;
 use crate::analysis::verdict::{Verdict, figures};
 use crate::base::text::count;
 use crate::format::study::Lock;
 use crate::format::study::terms::SkillSource;
 use crate::format::trial::ON;
+use crate::workflow::catalogue::Entry;
 use crate::workflow::survey::SurveyedStudy;
 
 /// The verdict in sentences, with its plot.
-pub fn opening(study: &SurveyedStudy) -> Vec<Part> {
+pub fn opening(study: &SurveyedStudy, entry: &Entry) -> Vec<Part> {
     let mut parts: Vec<Part> = study.caveats().into_iter().map(Part::Warning).collect();
+    let label = Label::of_study(study, entry);
+    if label.headline != study.headline() {
+        let why = label.qualifier.map(|why| format!(" ({why})")).unwrap_or_default();
+        parts.push(Part::Warning(format!(
+            "This study admitted the skill. Its standing today is: {}{why}.",
+            label.headline
+        )));
+    }
     if let Some(verdict) = study.results() {
         parts.extend(verdict.explanations.iter().cloned().map(Part::Paragraph));
         parts.push(Part::Plot);
@@ -81,6 +91,8 @@ fn facts(lock: &Lock, study: &SurveyedStudy) -> Vec<(&'static str, Line)> {
             )),
         ),
     ]);
+    facts.extend(study.kind().map(|kind| ("Kind", plain(kind))));
+    facts.extend(study.runners().map(|runners| ("Run by", plain(runners))));
     facts.retain(|(fact, _)| *fact != "Placebos" || copy.is_some());
     if let Some(Verdict { runs, look, registration, .. }) = study.results() {
         let mut counts = format!("{} of {} graded, {} void", runs.graded, runs.planned, runs.void);

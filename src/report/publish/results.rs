@@ -3,7 +3,7 @@
 use super::document::{Cell, Line, Part, Table, Tone, plain};
 use crate::analysis::decision::Decision;
 use crate::analysis::verdict::{
-    ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, figures,
+    ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, Wording, figures,
 };
 use crate::base::text::count;
 use crate::format::study::rule::{Among, Direction};
@@ -49,6 +49,7 @@ impl<'a> Results<'a> {
         let sections = [
             ("What decided", self.comparison_table(&deciding)),
             ("Arms", self.arm_table()),
+            ("Each wording of the placebo", self.wordings()),
             ("Measured, but never deciding", self.comparison_table(&aside)),
             ("Checks that failed", self.checks()),
         ];
@@ -96,6 +97,7 @@ impl<'a> Results<'a> {
         comparison.met.map(|met| match comparison.reason {
             _ if self.verdict.decision == Decision::Incomplete => plain("not yet decided"),
             _ if met => plain("met").toned(Tone::Good),
+            None if comparison.state.is_some() => plain("undecided"),
             reason => plain(reason.map_or("not met", in_words)).toned(Tone::Bad),
         })
     }
@@ -118,6 +120,9 @@ impl<'a> Results<'a> {
             .maybe("Loaded", |arm| {
                 arm.activation.map(|seen| format!("{}/{}", seen.loaded, seen.of))
             })
+            .maybe("Void tries", |arm| {
+                (self.verdict.runs.void > 0).then(|| arm.voids.attempts.to_string())
+            })
             .text("Cost", |arm| figures::dollars(arm.cost_usd))
             .maybe("Per pass", |arm| {
                 arm.cost_per_pass_usd
@@ -128,6 +133,17 @@ impl<'a> Results<'a> {
             .done()
     }
 
+    fn wordings(&self) -> Table {
+        let own: Vec<&Wording> =
+            self.verdict.wordings.iter().filter(|it| it.comparison.model == self.model).collect();
+        Table::of(&own)
+            .text("Wording", |it| format!("`{}` {}", it.comparison.arm, it.wording))
+            .text("Metric", |it| format!("`{}`", it.comparison.metric))
+            .text("Against `off`", |it| figures::effect(&it.comparison))
+            .text("From", |it| count(it.comparison.effect.n, it.comparison.unit.as_str()))
+            .done()
+    }
+
     fn checks(&self) -> Table {
         let checks: Vec<&CheckResult> =
             self.verdict.checks.iter().filter(|check| check.model == self.model).collect();
@@ -135,7 +151,7 @@ impl<'a> Results<'a> {
         for ArmResult { arm, .. } in &self.arms {
             columns = columns.maybe(format!("`{arm}`"), |check| {
                 let found = check.arms.iter().find(|found| found.arm == *arm)?;
-                Some(format!("{}/{}", found.failed, found.runs))
+                Some(format!("{} of {} failed", found.failed, found.runs))
             });
         }
         columns.done()
@@ -168,7 +184,7 @@ impl<'a> Results<'a> {
     }
 }
 
-fn role_in_words(role: Role) -> &'static str {
+pub fn role_in_words(role: Role) -> &'static str {
     match role {
         Role::Off => "no skill",
         Role::On => "the skill",
@@ -183,7 +199,12 @@ pub fn is_accuracy_guard(comparison: &Comparison) -> bool {
         && comparison.control == OFF
 }
 
-pub fn pass_interval(arm: &ArmResult) -> Option<String> {
+/// 1 where more is better, and -1 where less is.
+pub fn sign(comparison: &Comparison) -> f64 {
+    if comparison.direction == Some(Direction::Decrease) { -1.0 } else { 1.0 }
+}
+
+fn pass_interval(arm: &ArmResult) -> Option<String> {
     arm.pass_interval.map(|ends| ends.map(figures::percent).join(" to "))
 }
 

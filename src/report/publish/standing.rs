@@ -18,6 +18,16 @@ impl StudyStatus {
 }
 
 impl SurveyedStudy {
+    /// Which attempt it was.
+    pub fn kind(&self) -> Option<String> {
+        Some(format!("attempt {}", self.lock()?.attempt))
+    }
+
+    /// Who signed its runs.
+    pub fn runners(&self) -> Option<String> {
+        Some(self.receipt.signatures.summary.clone()).filter(|summary| !summary.is_empty())
+    }
+
     /// Why this study's verdict, if it has one, cannot be taken as it reads.
     pub fn caveats(&self) -> Vec<String> {
         let mut caveats = Vec::new();

@@ -3,11 +3,11 @@
 //! Each paints its own background, so it is legible even where the page's theme is not the system's.
 
 use super::document::Tone;
-use super::results::{demand, is_accuracy_guard};
+use super::results::{demand, is_accuracy_guard, sign};
+use super::skills::Label;
 use crate::analysis::decision::{Decision, Scale};
 use crate::analysis::verdict::{Comparison, Purpose, Verdict, figures};
 use crate::base::text::one_line;
-use crate::format::study::rule::Direction;
 use crate::workflow::survey::{StudyStatus, SurveyedStudy, in_words};
 
 const STYLE: &str = include_str!("../../../assets/site/forest.css");
@@ -20,7 +20,11 @@ const TRACK_HEIGHT: u32 = 18;
 const TITLE_COLUMNS: usize = 34;
 
 /// A panel for each demand: the skill's effect against each control, with the line that it had to reach.
-pub fn forest(verdict: &Verdict) -> String {
+pub fn forest(study: &SurveyedStudy) -> Option<String> {
+    let verdict = study.results()?;
+    let stands =
+        matches!(study.label, StudyStatus::Admitted | StudyStatus::Upheld | StudyStatus::Rejected)
+            && !study.fails_recount;
     // Where `pass` is primary, a guard that held would only repeat its first row.
     let is_repeat = |guard: &Comparison| {
         guard.met == Some(true)
@@ -30,14 +34,14 @@ pub fn forest(verdict: &Verdict) -> String {
         found.role == Purpose::Primary || (is_accuracy_guard(found) && !is_repeat(found))
     };
     let comparisons: Vec<&Comparison> = verdict.comparisons.iter().filter(shown).collect();
-    let mut plot = Plot { verdict, body: String::new(), y: 4 };
+    let mut plot = Plot { verdict, stands, body: String::new(), y: 4 };
     for panel in
         comparisons.chunk_by(|a, b| (&a.model, &a.metric, a.role) == (&b.model, &b.metric, b.role))
     {
         plot.panel(panel);
     }
     let (body, height) = (plot.body, plot.y + 8);
-    format!(
+    Some(format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" class="forest" width="{WIDTH}" height="{height}" role="img">
 <title>Forest plot of {}. {}</title>
 <style>
@@ -47,11 +51,13 @@ pub fn forest(verdict: &Verdict) -> String {
 "#,
         verdict.study,
         escape(&verdict.explanations.join(" ")),
-    )
+    ))
 }
 
 struct Plot<'a> {
     verdict: &'a Verdict,
+    /// Whether the verdict still holds. If not, nothing in the plot is coloured as a success.
+    stands: bool,
     body: String,
     y: u32,
 }
@@ -59,7 +65,7 @@ struct Plot<'a> {
 impl Plot<'_> {
     fn panel(&mut self, rows: &[&Comparison]) {
         let first = rows[0];
-        let sign = if first.direction == Some(Direction::Decrease) { -1.0 } else { 1.0 };
+        let sign = sign(first);
         let margin = self.verdict.accuracy_margin;
         let (title, threshold, name) = match first.minimum_effect {
             Some(minimum) => {
@@ -79,8 +85,11 @@ impl Plot<'_> {
             self.text(LEFT, "title", &line);
         }
         self.y += 17;
-        let confidence = figures::confidence(first.level);
-        self.text(LEFT, "faint", &format!("{confidence} intervals. Dashed: the {name}."));
+        // Under rule 2 each control has the level of the look that closed it.
+        let levels: Vec<String> = rows.iter().map(|row| figures::confidence(row.level)).collect();
+        let level =
+            if levels.iter().all(|level| *level == levels[0]) { &levels[0] } else { "Adjusted" };
+        self.text(LEFT, "faint", &format!("{level} intervals. Dashed: the {name}."));
         for row in rows {
             self.row(row, &axis, threshold, sign);
         }
@@ -109,25 +118,28 @@ impl Plot<'_> {
             _ if self.verdict.decision == Decision::Incomplete => (Tone::Neutral, "so far"),
             Some(reason) => (Tone::Bad, in_words(reason)),
             None if row.met == Some(false) => (Tone::Neutral, "undecided"),
+            None if !self.stands => (Tone::Neutral, "met, but the study no longer stands"),
             None => (Tone::Good, "met"),
         };
         let (estimate, interval) =
             (figures::estimate(row.scale, &row.effect), figures::interval(row.scale, &row.effect));
         self.y += 23;
-        self.text(LEFT, "label", &format!("vs {}", row.control));
-        self.text(
-            RIGHT,
-            "end",
-            &if row.effect.estimate.is_some() {
-                format!("{estimate} ({interval})")
-            } else {
-                estimate
-            },
-        );
+        let name = format!("vs {}", row.control);
+        let effect = if row.effect.estimate.is_some() {
+            format!("{estimate} ({interval})")
+        } else {
+            estimate
+        };
+        self.text(LEFT, "label", &name);
+        if name.len() + effect.len() >= TITLE_COLUMNS {
+            self.y += 16;
+        }
+        self.text(RIGHT, "end", &effect);
         let (top, line, zero) = (self.y + 6, axis.place(threshold), axis.place(0.0));
         let (middle, bottom) = (top + TRACK_HEIGHT / 2, top + TRACK_HEIGHT);
         let enough = if sign > 0.0 { (line, RIGHT) } else { (LEFT, line) };
-        for (class, (from, to)) in [("track", (LEFT, RIGHT)), ("enough", enough)] {
+        let shades = [("track", (LEFT, RIGHT)), ("enough", enough)];
+        for (class, (from, to)) in shades.into_iter().take(if self.stands { 2 } else { 1 }) {
             self.body += &format!(
                 "<rect class=\"{class}\" x=\"{from:.2}%\" y=\"{top}\" width=\"{:.2}%\" height=\"{TRACK_HEIGHT}\"/>\n",
                 to - from
@@ -185,7 +197,7 @@ impl Axis {
 
     /// Round numbers, found without a logarithm, whose last digit differs between machines.
     fn ticks(&self) -> impl Iterator<Item = f64> + use<> {
-        let least = (self.high - self.low) / 7.0;
+        let least = (self.high - self.low) / 6.0;
         let mut power = 1.0;
         while power > least {
             power /= 10.0;
@@ -201,15 +213,14 @@ impl Axis {
     }
 }
 
-pub fn badge(study: &SurveyedStudy) -> String {
-    let colour = match study.label.tone() {
-        _ if study.label == StudyStatus::Invalid => "#82071e",
+pub fn badge(label: &Label) -> String {
+    let colour = match label.tone {
         Tone::Good => "#1a7f37",
         Tone::Bad => "#cf222e",
         Tone::Caution => "#9a6700",
         Tone::Neutral => "#656d76",
     };
-    let word = study.headline();
+    let word = &label.headline;
     // `textLength` makes any font fit.
     let length = word.len() * 6;
     let (right, width) = (length + 14, length + 76);

@@ -47,7 +47,7 @@ fn a_shallow_clone_does_not_admit_what_the_history_showed_to_be_invalid() {
     check_in_clone(&collection, "squashed", &["--depth", "1"]).success();
 
     collection.git(["rm", "-rq", "logs/signing", "preregistrations/signing*", "placebos/signing"]);
-    assert_holds(&report(&collection), &["[signing]", "**invalid**"]);
+    assert_holds(&report(&collection), &["[signing: invalid]", "**invalid**"]);
     check_in_clone(&collection, "deleted", &["--depth", "1"]).success();
 }
 
@@ -55,7 +55,7 @@ fn a_shallow_clone_does_not_admit_what_the_history_showed_to_be_invalid() {
 fn a_shallow_clone_keeps_a_changed_skills_receipt_stale() {
     let collection = admitted();
     collection.write("skills/sign-off/SKILL.md", format!("{SKILL}\nAnd smile.\n"));
-    assert_holds(&report(&collection), &["**stale** (its claim held; the skill changed since)"]);
+    assert_holds(&report(&collection), &["**stale**", "[signing: stale]"]);
 
     check_in_clone(&collection, "shallow", &["--depth", "1"]).success();
 }

@@ -11,15 +11,16 @@ const BEGIN: &str = "<!-- sugarpill:begin -->";
 const END: &str = "<!-- sugarpill:end -->";
 
 #[test]
-fn the_block_has_each_arms_numbers_and_links_to_a_page_whose_links_hold() {
+fn the_block_has_a_row_for_each_skill_and_links_to_a_page_whose_links_hold() {
     let collection = admitted();
 
-    let row = "| Passed | 8/8<br><sub>68% to 100%</sub> | 0/8<br><sub>0% to 32%</sub> |";
-    let link = "[signing](receipts/signing.md)";
+    let row = "| sign-off | ✅&nbsp;**admitted**";
+    let link = "[signing: admitted](receipts/signing.md)";
     assert_holds(
         &report(&collection),
-        &["1 study: 1 admitted.", link, row, "| scripted |", "**+100.0 points**", "cost unknown"],
+        &["1 skill: 1 admitted.", link, row, "8/8 with it<br>0/8 without", "**+100.0 points**"],
     );
+    assert_holds(&collection.read("receipts/skills/sign-off.badge.svg"), &["sugarpill: admitted"]);
     let page = collection.read("receipts/signing.md");
     let targets: Vec<&str> =
         page.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()).collect();
@@ -52,8 +53,8 @@ fn check_shows_any_drift_and_writes_nothing() {
     assert_holds(
         &drift,
         &[
-            "-| Passed | 9/8",
-            "+| Passed | 8/8",
+            "9/8 with it",
+            "8/8 with it",
             "--- receipts/signing.md",
             "badge.svg differs",
             "3 files",
@@ -127,7 +128,7 @@ fn pages_of_a_study_that_is_gone_are_removed_and_other_files_stay() {
     collection.sugarpill(["register", STUDY]).success();
     collection.write("receipts/notes.md", "Mine.\n");
     report(&collection);
-    assert_eq!(contents(&collection.path("receipts")).len(), 3);
+    assert_eq!(contents(&collection.path("receipts")).len(), 4);
 
     collection.remove("preregistrations/signing.lock");
     collection.sugarpill(["report", "--check"]).code(1).stdout(contains("left over"));
@@ -152,7 +153,9 @@ fn users_text_stays_text_in_markdown_svg_and_the_terminal() {
                 _ => {}
             }
         }
-        assert_holds(&seen, &[&format!("# {MARKUP}\\u{{1b}}[2J next"), "<img src=m>|"]);
+        assert_holds(&seen, &["<img src=m>|"]);
+        let is_receipt = page.starts_with("<!-- Written");
+        assert_eq!(seen.contains(&format!("# {MARKUP}\\u{{1b}}[2J next")), is_receipt);
     }
     collection.sugarpill(["report", "--check"]).success();
     assert!(

@@ -5,7 +5,7 @@ use assert_cmd::assert::OutputAssertExt;
 use predicates::str::contains;
 
 use super::{MARKUP, STUDY, admitted, assert_holds, contents, with_awkward_text};
-use crate::support::{Collection, FOLLOWS_THE_SKILL};
+use crate::support::{Collection, FOLLOWS_THE_SKILL, SKILL};
 
 #[test]
 fn the_site_has_a_page_for_each_block_and_leaves_the_readme_alone() {
@@ -13,13 +13,15 @@ fn the_site_has_a_page_for_each_block_and_leaves_the_readme_alone() {
     let site = collection.outside("site");
     let write = || collection.sugarpill(["report", "--html", site.to_str().unwrap()]).success();
 
-    write().stdout(contains("Wrote 10 pages"));
+    write().stdout(contains("Wrote 13 pages"));
 
     let pages = contents(&site);
-    assert_holds(&pages["index.html"], &["studies/signing/index.html", "8&#x2f;8"]);
+    assert_holds(&pages["index.html"], &["sign-off.html", "8&#x2f;8 with it"]);
+    assert_holds(&pages["by-skill/sign-off.html"], &["On each model", "attempt 1", "run by its author"]);
+    assert_holds(&pages["studies/signing/claim.html"], &["minimum_effect: 15 points"]);
     assert_holds(
         &pages["studies/signing/index.html"],
-        &["<svg", "href=\"task-3.t1.html#shuffled\""],
+        &["<svg", "Readers rely on that signature", "No control did better", "href=\"task-3.t1.html#shuffled\""],
     );
     assert_holds(
         &pages["studies/signing/task-3.t1.html"],
@@ -28,6 +30,39 @@ fn the_site_has_a_page_for_each_block_and_leaves_the_readme_alone() {
     assert_eq!(collection.git(["status", "--porcelain"]), "");
     write();
     assert_eq!(contents(&site), pages);
+}
+
+#[test]
+fn a_study_page_marks_the_blocks_that_the_skill_lost() {
+    let agent = "if grep -qs OKAPI AGENTS.md && grep -qx 3 question.txt; then echo draft; else echo OKAPI; fi > answer.txt";
+    let collection = Collection::with_finished_study(STUDY, agent);
+    collection.git(["remote", "add", "origin", "https://me:a-token@github.com/example/skills.git"]);
+
+    collection.sugarpill(["report", "--html", "site"]).success();
+
+    let page = collection.read("site/studies/signing/index.html").replace("&#x2f;", "/");
+    assert_holds(&page, &["In 1 of 8 blocks", ">task-3, trial 1</a>: it failed", "example/skills/tree/HEAD/logs/signing"]);
+    assert_eq!(page.matches(", lost to a control\" aria-label").count(), 1);
+    assert!(!page.contains("a-token"));
+}
+
+#[test]
+fn a_skill_that_can_be_retired_is_shown_as_admitted_nowhere() {
+    let collection = admitted();
+    collection.write("skills/sign-off/SKILL.md", SKILL);
+    collection.write_claim("retest", "echo OKAPI > answer.txt", "");
+    collection.finish("retest");
+
+    collection.sugarpill(["report"]).success();
+    collection.sugarpill(["report", "--html", "site"]).success();
+
+    assert_eq!(collection.json(["status"])["skills"][0]["state"], "retire");
+    let badges = ["receipts/skills/sign-off.badge.svg", "receipts/signing.badge.svg"];
+    let pages = ["README.md", "site/index.html", "site/by-skill/sign-off.html", "site/studies/signing/index.html"];
+    for file in badges.iter().chain(&pages) {
+        let text = collection.read(file);
+        assert!(text.contains("can be retired") && !text.contains("pill good") && !text.contains('✅'), "{file}");
+    }
 }
 
 #[test]
@@ -61,6 +96,9 @@ fn files_that_the_site_did_not_write_are_neither_removed_nor_replaced() {
 #[ignore = "needs Node, playwright-core and Chromium: see .ci/steps/publish.sh"]
 fn the_site_reads_well_in_a_browser() {
     let collection = with_awkward_text();
+    for name in ["notes-10", "notes-2"] {
+        collection.write(format!("skills/{name}/SKILL.md"), format!("---\nname: {name}\n---\nBe brief.\n"));
+    }
     collection.sugarpill(["report"]).success();
     collection.sugarpill(["report", "--html", "site"]).success();
 

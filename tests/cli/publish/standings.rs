@@ -6,12 +6,14 @@ use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL, LIKES_ANY
 #[test]
 fn a_rejection_is_published_with_its_reason_and_stays_in_view_once_withdrawn() {
     let collection = Collection::with_finished_study(STUDY, LIKES_ANY_TEXT);
-    assert_holds(&report(&collection), &["**rejected** (a placebo explains it)", "8/8"]);
+    assert_holds(&report(&collection), &["**rejected**<br><sub>a placebo explains it</sub>", "8/8"]);
 
     collection.sugarpill(["withdraw", STUDY, "--reason", "The tasks were too easy."]).success();
 
-    let withdrawn = "**withdrawn** (was rejected: a placebo explains it)";
-    assert_holds(&report(&collection), &[withdrawn, "The tasks were too easy.", "8/8"]);
+    let withdrawn = "**withdrawn**<br><sub>was rejected: a placebo explains it</sub>";
+    assert_holds(&report(&collection), &[withdrawn, "8/8"]);
+    assert_holds(&collection.read("receipts/signing.md"), &["The tasks were too easy."]);
+    assert!(!collection.read("receipts/signing.forest.svg").contains("estimate good"));
 }
 
 #[test]
@@ -26,14 +28,14 @@ fn an_invalid_receipt_publishes_no_admission_and_no_number() {
 
     let (receipts, site) =
         (contents(&collection.path("receipts")), contents(&collection.path("site/studies")));
-    assert_eq!(Vec::from_iter(receipts.keys()), ["signing.badge.svg", "signing.md"]);
-    assert_eq!(Vec::from_iter(site.keys()), ["signing/index.html"]);
+    assert_eq!(Vec::from_iter(receipts.keys()), ["signing.badge.svg", "signing.md", "skills/sign-off.badge.svg"]);
+    assert_eq!(Vec::from_iter(site.keys()), ["signing/claim.html", "signing/index.html", "signing/lock.html"]);
     let front_pages = [collection.read("README.md"), collection.read("site/index.html")];
     for page in receipts.values().chain(site.values()).chain(&front_pages) {
         let results = page.split("sugarpill:begin").last().unwrap();
         assert!(
             results.contains("invalid")
-                && !results.contains("admitted")
+                && !results.replace("A skill is admitted only if", "").contains("admitted")
                 && !results.contains("8/8"),
             "{page}"
         );
@@ -57,11 +59,11 @@ fn a_study_is_listed_from_its_registration_on() {
     let collection = Collection::with_study(STUDY, FOLLOWS_THE_SKILL);
     assert_holds(&report(&collection), &["No study is registered yet."]);
     collection.sugarpill(["register", STUDY]).success();
-    assert_holds(&report(&collection), &["**unfinished** (no results yet)"]);
+    assert_holds(&report(&collection), &["**unfinished**<br><sub>no results yet</sub>"]);
 
     collection.sugarpill(["run", STUDY, "--shard", "1/2"]);
 
-    assert_holds(&report(&collection), &["**unfinished** (16 of 32 runs so far)", "4/4"]);
+    assert_holds(&report(&collection), &["**unfinished**<br><sub>16 of 32 runs so far</sub>", "4/4"]);
 }
 
 #[test]
@@ -82,10 +84,10 @@ fn a_drop_in_accuracy_is_published_even_where_the_margin_allows_it() {
         &[
             "**admitted**",
             "accuracy drop: -12.5 points",
-            "| Mean `lines_added` | 1 | 10 |",
             "**-90.0%**",
         ],
     );
+    assert_holds(&collection.read("receipts/signing.md"), &["Mean `lines_added`"]);
     assert_holds(
         &collection.read("receipts/signing.forest.svg"),
         &["Guard: pass -20 points", "-12.5 points"],
@@ -140,7 +142,7 @@ fn waived_and_untested_skills_are_published_while_the_policy_covers_them() {
     let shown = ["1 skill waived", "Fixes a &lt;b&gt; typo.", "1 skill untested"];
     assert_holds(&report(&collection), &[&shown[..], &["`old`", "`typo`"]].concat());
     collection.sugarpill(["report", "--html", "site"]).success();
-    assert_holds(&collection.read("site/index.html"), &shown);
+    assert_holds(&collection.read("site/index.html"), &["1 waived", shown[1], "1 untested"]);
 
     collection.remove("skills/typo");
     assert!(!report(&collection).contains("waived"));

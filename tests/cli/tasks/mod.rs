@@ -3,6 +3,7 @@
 mod exposure;
 mod generate;
 mod import;
+mod mine;
 mod source;
 mod structure;
 mod unfair;

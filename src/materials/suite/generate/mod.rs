@@ -255,7 +255,7 @@ impl<'a> Drafter<'a> {
         let read = answers::task_files(answer).and_then(|mut files| {
             let metadata =
                 Metadata { written_by: Some((*model).to_owned()), ..Metadata::default() };
-            Settings { agent: None, metadata }.add_to(&mut files);
+            Settings { metadata, ..Settings::default() }.add_to(&mut files);
             let mut alone = self.shared.clone();
             alone.graft(&name, &files);
             let alone =

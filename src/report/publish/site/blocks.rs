@@ -5,19 +5,19 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::analysis::verdict::{ArmResult, TaskResult, Verdict};
+use super::{arms, shortened};
+use crate::analysis::verdict::{Verdict, figures};
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::log::{self, Logs, Run};
 use crate::format::log::{Logged, Source, rankings_of};
 use crate::format::study::Lock;
-use crate::format::trial::Block;
-use crate::report::publish::results::Results;
+use crate::format::study::lock::LockedArm;
+use crate::format::study::rule::{Among, Direction, Primary};
+use crate::format::trial::{Block, ON, Role, metric};
+use crate::report::publish::results::{Results, role_in_words};
 use crate::report::run::account::{self, DiffLine, Mark};
 use crate::workflow::survey::SurveyedStudy;
-
-/// A longer message, diff or log is cut short, so that a page stays quick to open.
-const LONGEST_TEXT: usize = 100_000;
 
 pub struct Blocks<'a> {
     collection: &'a Collection,
@@ -44,27 +44,97 @@ impl<'a> Blocks<'a> {
         Ok(Some(Self { collection, study, lock, verdict, logs, attempts }))
     }
 
-    pub fn grid(&self, results: &Results) -> Value {
-        let row = |task: &TaskResult| {
-            let block = |trial| Block { model: task.model.clone(), task: task.task.clone(), trial };
-            let blocks: Vec<&Block> =
-                self.attempts.range(block(0)..=block(u32::MAX)).map(|(block, _)| block).collect();
-            let cell = |ArmResult { arm, .. }: &&ArmResult| {
+    /// One model's grid of tasks by arms, and the blocks in which the skill lost.
+    pub fn of_model(&self, results: &Results) -> Value {
+        let arms = arms::in_order(self.lock);
+        let of_task = |task: &str| -> Vec<&Block> {
+            let block =
+                |trial| Block { model: results.model.to_owned(), task: task.to_owned(), trial };
+            self.attempts.range(block(0)..=block(u32::MAX)).map(|(block, _)| block).collect()
+        };
+        let measured = results.tasks();
+        let row = |task: &str| {
+            let blocks = of_task(task);
+            let cell = |arm: &&LockedArm| {
                 let run = |block: &&Block| {
-                    let run = self.attempts_at(block, arm).pop()?;
-                    let counts = !self.verdict.runs.past_stop.contains(&run.id);
-                    Some(
-                        json!({"page": self.page(block), "trial": block.trial, "mark": Mark::of(run), "counts": counts}),
-                    )
+                    let run = self.attempts_at(block, &arm.name).pop()?;
+                    let lost = arm.role == Role::On && self.loss(block).is_some();
+                    Some(json!({
+                        "page": self.page(block),
+                        "trial": block.trial,
+                        "mark": Mark::of(run),
+                        "counts": self.counts(run),
+                        "lost": lost,
+                    }))
                 };
                 let runs: Vec<Value> = blocks.iter().filter_map(run).collect();
-                json!({"arm": arm, "runs": runs, "means": results.means(task, arm)})
+                let means = measured
+                    .iter()
+                    .find(|it| it.task == task)
+                    .map(|it| results.means(it, &arm.name));
+                json!({"arm": arm.name, "runs": runs, "means": means.unwrap_or_default()})
             };
             let page = blocks.first().map(|block| self.page(block));
-            json!({"task": task.task, "page": page, "cells": results.arms.iter().map(cell).collect::<Vec<_>>()})
+            json!({"task": task, "page": page, "cells": arms.iter().map(cell).collect::<Vec<_>>()})
         };
-        let arms: Vec<&str> = results.arms.iter().map(|arm| arm.arm.as_str()).collect();
-        json!({"arms": arms, "rows": results.tasks().into_iter().map(row).collect::<Vec<_>>()})
+        let mut tasks: Vec<&str> =
+            self.lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
+        tasks.sort_by_cached_key(|task| crate::base::text::natural(task));
+        let blocks: Vec<&Block> = tasks.iter().flat_map(|task| of_task(task)).collect();
+        let loss = |block: &&Block| {
+            Some(
+                json!({"task": block.task, "trial": block.trial, "page": self.page(block), "how": self.loss(block)?}),
+            )
+        };
+        json!({
+            "grid": {
+                "arms": arms.iter().map(|arm| &arm.name).collect::<Vec<_>>(),
+                "rows": tasks.iter().map(|task| row(task)).collect::<Vec<_>>(),
+            },
+            "blocks": blocks.len(),
+            "losses": blocks.iter().filter_map(loss).collect::<Vec<_>>(),
+        })
+    }
+
+    fn counts(&self, run: &Run) -> bool {
+        !self.verdict.runs.past_stop.contains(&run.id)
+    }
+
+    /// How a control did better than the skill in this block, if one did.
+    fn loss(&self, block: &Block) -> Option<String> {
+        let graded = |arm: &str| {
+            self.attempts_at(block, arm)
+                .pop()
+                .filter(|run| run.passed().is_some() && self.counts(run))
+        };
+        let on = graded(ON)?;
+        let controls = self
+            .lock
+            .arms
+            .iter()
+            .filter(|arm| matches!(arm.role, Role::Off | Role::Placebo | Role::Previous));
+        let controls: Vec<&Run> = controls.filter_map(|arm| graded(&arm.name)).collect();
+        let winners = |wins: &dyn Fn(&Run) -> bool| {
+            let names: Vec<&String> =
+                controls.iter().filter(|run| wins(run)).map(|run| &run.arm).collect();
+            (!names.is_empty()).then(|| figures::names(&names))
+        };
+        let passed = winners(&|run| run.passed() > on.passed())
+            .map(|names| format!("it failed, and {names} passed"));
+        let beaten = |primary: &Primary| {
+            let own = on.metric(&primary.metric).filter(|_| primary.metric != metric::PASS)?;
+            let is_compared = |run: &Run| {
+                primary.among == Among::All || [run, on].iter().all(|it| it.passed() == Some(true))
+            };
+            let is_better = |value: f64| {
+                if primary.direction == Direction::Increase { value > own } else { value < own }
+            };
+            let names = winners(&|run| {
+                is_compared(run) && run.metric(&primary.metric).is_some_and(is_better)
+            })?;
+            Some(format!("{names} did better on `{}`", primary.metric))
+        };
+        passed.or_else(|| self.lock.terms.rule.primary.iter().find_map(beaten))
     }
 
     /// Each block's file name and content, made only as it is wanted.
@@ -90,23 +160,19 @@ impl<'a> Blocks<'a> {
     }
 
     fn block(&self, block: &Block) -> Value {
-        let mut arms: Vec<Value> = self
-            .lock
-            .arms
-            .iter()
-            .filter_map(|arm| self.arm(self.attempts_at(block, &arm.name)))
-            .collect();
+        let arm = |arm: &LockedArm| self.arm(arm.role, self.attempts_at(block, &arm.name));
+        let mut arms: Vec<Value> = arms::in_order(self.lock).into_iter().filter_map(arm).collect();
         let is_shared = arms.iter().all(|arm| arm["prompt"] == arms[0]["prompt"]);
         let prompt = arms
             .iter_mut()
             .filter(|_| is_shared)
             .map(|arm| arm["prompt"].take())
             .reduce(|first, _| first);
-        json!({"task": block.task, "trial": block.trial, "model": block.model, "prompt": prompt, "arms": arms})
+        json!({"task": block.task, "trial": block.trial, "model": block.model, "prompt": prompt, "arms": arms, "loss": self.loss(block)})
     }
 
     /// Only the published folder is read, so a private suite's files never reach the site.
-    fn arm(&self, mut attempts: Vec<&Run>) -> Option<Value> {
+    fn arm(&self, role: Role, mut attempts: Vec<&Run>) -> Option<Value> {
         let run = attempts.pop()?;
         let source = Source {
             folder: self.collection.path(self.lock.study.logs_folder()).join(&run.id),
@@ -116,7 +182,7 @@ impl<'a> Blocks<'a> {
         let logged =
             Logged { rankings: rankings_of(&self.logs, run), ..Logged::read(run.clone(), &source) };
         let mut notices = account::notices(&logged);
-        if self.verdict.runs.past_stop.contains(&run.id) {
+        if !self.counts(run) {
             notices.push("The study had already stopped, so this run does not count.".into());
         }
         notices.extend(attempts.iter().map(|earlier| {
@@ -130,7 +196,8 @@ impl<'a> Blocks<'a> {
         let patch = logged.patch.as_deref().map(shortened);
         Some(json!({
             "name": run.arm,
-            "id": run.id,
+            "role": role_in_words(role),
+        "id": run.id,
             "mark": Mark::of(run),
             "notices": notices,
             "metrics": account::metrics(run),
@@ -157,15 +224,4 @@ fn diff(patch: &str) -> Vec<(DiffLine, &str)> {
 fn file_name(heading: &str) -> Option<&str> {
     let both = heading.strip_prefix("diff --git a/")?;
     both.get(..both.len().checked_sub(" b/".len())? / 2)
-}
-
-fn shortened(text: &str) -> String {
-    match text.char_indices().nth(LONGEST_TEXT) {
-        None => text.trim_end().to_owned(),
-        Some((end, _)) => format!(
-            "{}\n[{} more bytes, which `sugarpill show` prints]",
-            &text[..end],
-            text.len() - end
-        ),
-    }
 }

@@ -11,10 +11,12 @@ use walkdir::WalkDir;
 
 use crate::base::files;
 use crate::error::{Error, IoContext, Result};
-use crate::format::collection::{Collection, EVIDENCE, SKILLS};
+use crate::format::collection::{self, Collection, EVIDENCE};
 use crate::report::publish::change::{Change, read_if_there};
 
 pub const STUDIES: &str = "studies";
+/// Not `skills`, which would be the collection's own where the site is written at its top.
+pub const SKILLS: &str = "by-skill";
 
 pub struct Folder {
     root: PathBuf,
@@ -31,7 +33,10 @@ impl Folder {
         if root.exists() && !root.is_dir() {
             return refusal("is a file");
         }
-        if EVIDENCE.iter().chain(&[SKILLS]).any(|folder| root.starts_with(collection.path(folder)))
+        if EVIDENCE
+            .iter()
+            .chain(&[collection::SKILLS])
+            .any(|folder| root.starts_with(collection.path(folder)))
         {
             return refusal("lies among the skills or the evidence, which a site would spoil");
         }
@@ -50,8 +55,8 @@ impl Folder {
     /// Removes what an earlier `report` wrote and this one did not. Returns the number of files written.
     pub fn prune(self) -> Result<usize> {
         let written = self.written.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let pages =
-            WalkDir::new(self.root.join(STUDIES)).min_depth(2).max_depth(2).into_iter().flatten();
+        let walk = |folder| WalkDir::new(self.root.join(folder)).max_depth(2);
+        let pages = [STUDIES, SKILLS].into_iter().flat_map(walk).flatten();
         let pages = pages.filter(|page| page.file_type().is_file()).map(|page| page.into_path());
         for path in pages.filter(|path| !written.contains(path)).collect::<Vec<_>>() {
             let name = path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy();

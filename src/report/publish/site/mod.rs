@@ -1,44 +1,58 @@
-//! The static site, which needs no server and no script.
+//! The static site, which needs no server, and no script but to search and sort its front page.
 
+mod arms;
 mod blocks;
 mod folder;
+mod repository;
 
 use std::path::Path;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use include_dir::{Dir, include_dir};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use rayon::prelude::*;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use self::blocks::Blocks;
-use self::folder::Folder;
-use super::document::pieces;
-use super::overview::{self, Overview};
+use self::folder::{Folder, SKILLS, STUDIES};
+use self::repository::Repository;
+use super::document::{Part, pieces, plain, strong};
 use super::results::Results;
-use super::{Survey, SurveyedStudy, receipt, svg};
-use crate::base::text;
+use super::skills::{self, Label};
+use super::{receipt, svg};
+use crate::base::{files, text};
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
+use crate::report::run::account::diff_lines;
+use crate::workflow::catalogue::{self, Entry};
+use crate::workflow::survey::{Survey, SurveyedStudy};
 
 pub const INDEX: &str = "index.html";
-const STYLE: (&str, &str) =
-    ("sugarpill.css", include_str!("../../../../assets/site/sugarpill.css"));
-const TEMPLATES: [(&str, &str); 5] = [
-    ("base.html", include_str!("../../../../assets/site/base.html")),
-    ("parts.html", include_str!("../../../../assets/site/parts.html")),
-    (INDEX, include_str!("../../../../assets/site/index.html")),
-    ("study.html", include_str!("../../../../assets/site/study.html")),
-    ("block.html", include_str!("../../../../assets/site/block.html")),
-];
+const STYLE: &str = "sugarpill.css";
+/// A longer message, diff or log is cut short, so that a page stays quick to open.
+const LONGEST_TEXT: usize = 100_000;
+
+static ASSETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/site");
 
 /// Writes the site, removes the pages that it no longer has, and returns the number of its pages.
 pub fn write(collection: &Collection, survey: &Survey, folder: &Path) -> Result<usize> {
-    let folder = Folder::open(collection, folder, &[INDEX, STYLE.0])?;
-    let site = Site { collection, folder, templates: templates().map_err(template_fault)? };
-    site.folder.write(STYLE.0, STYLE.1)?;
-    survey.studies.par_iter().try_for_each(|study| site.study(study))?;
-    site.index(survey)?;
+    let entries = catalogue::of(collection, survey)?;
+    let site = Site {
+        collection,
+        folder: Folder::open(collection, folder, &[INDEX, STYLE])?,
+        templates: templates().map_err(template_fault)?,
+        repository: Repository::of(collection),
+    };
+    site.folder.write(STYLE, asset(STYLE).unwrap_or_default())?;
+    catalogue::by_study(&entries)
+        .par_iter()
+        .try_for_each(|(study, entry)| site.study(study, entry))?;
+    entries.par_iter().try_for_each(|entry| site.skill(entry))?;
+    site.index(&entries, survey)?;
     Ok(site.folder.prune()? - 1)
 }
 
@@ -46,52 +60,105 @@ struct Site<'a> {
     collection: &'a Collection,
     folder: Folder,
     templates: Environment<'static>,
+    repository: Option<Repository>,
 }
 
 impl Site<'_> {
-    fn index(&self, survey: &Survey) -> Result<()> {
-        let card = |study| json!({"study": heading(study), "overview": Overview::of(study)});
-        let cards: Vec<Value> = survey.studies.iter().map(card).collect();
-        let legend = survey
-            .studies
-            .iter()
-            .any(|study| study.results().is_some())
-            .then_some(overview::LEGEND);
-        let (tally, exempt) = (survey.tally(), survey.exempt.parts());
-        let context = json!({"tally": tally, "cards": cards, "legend": legend, "exempt": exempt});
+    fn index(&self, entries: &[Entry], survey: &Survey) -> Result<()> {
+        let row = |entry: &Entry| {
+            let name = strong(&entry.name).linked(skill_page(entry));
+            let verdict = entry.deciding().and_then(SurveyedStudy::results);
+            let locks = entry.studies.iter().filter_map(|study| study.lock());
+            let words = locks.map(|lock| {
+                format!("{} {} {}", lock.study, lock.terms.claim, lock.terms.agent.models.join(" "))
+            });
+            json!({
+                "name": entry.name,
+                "cells": skills::row(entry, name, vec![plain(entry.studies.len())]),
+                "effect": verdict.and_then(|it| skills::closest(it, None)).map(|it| skills::gain(it).to_string()).unwrap_or_default(),
+                "studies": entry.studies.len(),
+                "words": words.collect::<Vec<_>>().join(" "),
+            })
+        };
+        let script = asset("finder.js").unwrap_or_default();
+        let context = json!({
+            "tally": skills::tally(entries, survey),
+            "legend": skills::LEGEND,
+            "headings": skills::HEADINGS,
+            "rows": skills::by_standing(entries).into_iter().map(row).collect::<Vec<_>>(),
+            "script": script,
+            // The page allows this script alone, by its digest.
+            "script_digest": BASE64_STANDARD.encode(Sha256::digest(script)),
+        });
         self.page(INDEX, INDEX, context)
     }
 
-    fn study(&self, study: &SurveyedStudy) -> Result<()> {
-        let path = |page: &str| format!("{}/{}/{page}", folder::STUDIES, study.name());
+    fn skill(&self, entry: &Entry) -> Result<()> {
+        let skill = entry.gated.and_then(|skill| skill.gated.skill.as_ref().ok());
+        let context = json!({
+            "skill": heading(&entry.name, Label::of_skill(entry)),
+            "description": skill.and_then(|skill| skill.description()),
+            "summary": skills::history(entry, |study| format!("../{STUDIES}/{}/{INDEX}", study.name())),
+            "edit": entry.edit().map(|diff| diff_lines(diff).collect::<Vec<_>>()),
+            "text": skill.map(|skill| shortened(skill.text())),
+        });
+        self.page("skill.html", &skill_page(entry), context)
+    }
+
+    fn study(&self, study: &SurveyedStudy, entry: &Entry) -> Result<()> {
+        let name = study.name();
+        let mut about = heading(name.as_str(), Label::of_study(study, entry));
+        about["claim"] = study.lock().map(|lock| lock.terms.claim.as_str()).into();
+        let skill = json!({"name": entry.name, "page": skill_page(entry)});
+        let page = |template: &str, page: &str, mut context: Value| {
+            (context["study"], context["skill"]) = (about.clone(), skill.clone());
+            self.page(template, &format!("{STUDIES}/{name}/{page}"), context)
+        };
         let mut models = Vec::new();
         if let Some(blocks) = Blocks::read(self.collection, study)? {
             for results in Results::of(study) {
-                let (heading, grid) = (results.heading("Tasks"), blocks.grid(&results));
-                models.push(
-                    json!({"parts": ([results.numbers(), vec![heading]].concat()), "grid": grid}),
-                );
+                let mut model = blocks.of_model(&results);
+                model["parts"] =
+                    json!([results.numbers(), vec![results.heading("Tasks")]].concat());
+                models.push(model);
             }
-            blocks.pages().try_for_each(|(page, block)| {
-                self.page(
-                    "block.html",
-                    &path(&page),
-                    json!({"study": heading(study), "block": block}),
-                )
-            })?;
+            blocks
+                .pages()
+                .try_for_each(|(file, block)| page("block.html", &file, json!({"block": block})))?;
+        }
+        let own_pages = [
+            ("The claim", name.claim_file(), "claim.html"),
+            ("The lock", name.lock_file(), "lock.html"),
+        ];
+        for (title, path, file) in own_pages.iter().filter(|_| study.lock().is_some()) {
+            let text = self.collection.path_inside(path).and_then(|path| files::read_text(&path));
+            let text = text.unwrap_or_else(|error| format!("This file {}", error.message));
+            page("file.html", file, json!({"title": title, "path": path, "text": text}))?;
+        }
+        let mut closing = receipt::closing(study);
+        let facts = closing
+            .iter_mut()
+            .filter_map(|part| if let Part::Facts(facts) = part { Some(facts) } else { None });
+        for (_, fact) in facts.flatten() {
+            fact.link = fact.link.take().and_then(|path| {
+                let own = own_pages.iter().find(|(_, own, _)| *own == path);
+                own.map(|(.., file)| (*file).to_owned())
+                    .or_else(|| self.repository.as_ref()?.link(&path))
+            });
         }
         let context = json!({
-            "study": heading(study),
-            "opening": receipt::opening(study),
-            "plot": study.results().map(svg::forest),
+            "opening": receipt::opening(study, entry),
+            "plot": svg::forest(study),
+            "arms": study.lock().map(|lock| arms::texts(self.collection, lock)),
             "models": models,
-            "closing": receipt::closing(study),
+            "closing": closing,
         });
-        self.page("study.html", &path(INDEX), context)
+        page("study.html", INDEX, context)
     }
 
     fn page(&self, template: &str, path: &str, mut context: Value) -> Result<()> {
         context["root"] = "../".repeat(path.matches('/').count()).into();
+        context["repository"] = self.repository.as_ref().map(|it| it.url.as_str()).into();
         let page = self
             .templates
             .get_template(template)
@@ -101,14 +168,29 @@ impl Site<'_> {
     }
 }
 
-fn heading(study: &SurveyedStudy) -> Value {
-    json!({
-        "name": study.name(),
-        "claim": study.lock().map(|lock| &lock.terms.claim),
-        "headline": study.headline(),
-        "tone": study.label.tone(),
-        "qualifier": study.qualifier(),
-    })
+fn skill_page(entry: &Entry) -> String {
+    format!("{SKILLS}/{}.html", entry.slug())
+}
+
+fn heading(name: &str, label: Label) -> Value {
+    let mut heading = json!(label);
+    heading["name"] = name.into();
+    heading
+}
+
+fn shortened(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_TEXT) {
+        None => text.trim_end().to_owned(),
+        Some((end, _)) => format!(
+            "{}\n[{} more bytes, which `sugarpill show` prints]",
+            &text[..end],
+            text.len() - end
+        ),
+    }
+}
+
+fn asset(name: &str) -> Option<&'static str> {
+    ASSETS.get_file(name)?.contents_utf8()
 }
 
 fn templates() -> Result<Environment<'static>, minijinja::Error> {
@@ -117,7 +199,7 @@ fn templates() -> Result<Environment<'static>, minijinja::Error> {
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     templates
         .add_filter("pieces", |sentence: &str| minijinja::Value::from(Serde(pieces(sentence))));
-    TEMPLATES.into_iter().try_for_each(|(name, source)| templates.add_template(name, source))?;
+    templates.set_loader(|name| Ok(asset(name).map(String::from)));
     Ok(templates)
 }
 
