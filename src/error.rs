@@ -61,6 +61,33 @@ impl Error {
     }
 }
 
+/// The values of all the results, or one error that lists every fault. `things` names what they are.
+pub fn all_or_every_fault<T>(
+    results: impl Iterator<Item = Result<T>>,
+    things: &str,
+) -> Result<Vec<T>> {
+    let (mut values, mut faults) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(fault) => faults.push(fault),
+        }
+    }
+    let line = |fault: &Error| {
+        let help = fault.help.as_ref().map(|help| format!("\n    help: {help}"));
+        format!("\n  {fault}{}", help.unwrap_or_default())
+    };
+    match &faults[..] {
+        [] => Ok(values),
+        [only] => Err(only.clone()),
+        [first, ..] => {
+            let lines: String = faults.iter().map(line).collect();
+            Err(Error::new(format!("{} {things} are refused:{lines}", faults.len()))
+                .exit(first.exit))
+        }
+    }
+}
+
 /// `path:line: message`, without the help.
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::execution::agent::local;
-use crate::protocol::{register, run};
+use crate::protocol::register::{self, Registration};
+use crate::protocol::run;
 use crate::report::progress::Progress;
 use crate::report::terminal::{self, STRONG, paint};
 use crate::report::{self, registration};
@@ -30,39 +31,40 @@ pub fn run(args: Args) -> Result<Exit> {
     step("2. Register each claim, before any run");
     let (collection, studies) = demo::collection(&args.dir)?;
     for study in &studies {
-        if registration::print(&register::register(&collection, study, args.no_sandbox)?)
-            != Exit::Fine
-        {
+        let outcome = register::register(&collection, study, args.no_sandbox)?;
+        registration::warnings(&outcome).iter().for_each(terminal::warn);
+        terminal::note(registration::render(&outcome));
+        if !matches!(outcome, Registration::Done(_)) {
             return Ok(Exit::Failed);
         }
     }
 
     step("3. Run every task with no skill, with two placebos and with the skill");
     let options = run::Options { no_sandbox: args.no_sandbox, ..run::Options::default() };
-    let mut headlines = Vec::new();
+    let mut verdicts = Vec::new();
     for study in &studies {
         let sequence = Sequence { collection: &collection, study, options: &options };
-        let verdict = sequence.run_to_verdict(&Progress::default())?;
-        let shown = report::verdict::render(&verdict);
-        terminal::print(format!("\n{shown}"));
-        headlines.extend(shown.lines().next().map(|headline| format!("  {headline}\n")));
+        verdicts.push(sequence.run_to_verdict(&Progress::default())?);
     }
     report::publish::write(&collection)?;
     demo::commit(&collection, "Log the runs of both studies")?;
 
-    step("4. Both verdicts are published");
-    terminal::print(headlines.concat());
+    step("4. The verdicts");
+    for verdict in &verdicts {
+        terminal::print(format!(
+            "{}
 
-    step("5. Look around");
+",
+            report::verdict::render_brief(verdict)
+        ));
+    }
+
     let folder = text::shell_word(&shown(collection.root()).to_string_lossy());
     let program = own_command();
     let next = [
         (format!("cd {folder}"), ""),
-        ("git log --oneline".into(), "the claims come before the runs"),
-        ("cat README.md".into(), "the published numbers"),
-        ("cat placebos/*/*/SKILL.md".into(), "what the controls were given"),
-        (format!("{program} verify --regrade"), "check both receipts"),
-        (format!("{program} report --html site"), "every run, side by side, in a browser"),
+        ("cat placebos/*/*/SKILL*.md".into(), "what the controls were given"),
+        (format!("{program} report --html site"), "every run, side by side"),
     ];
     let width = next.iter().map(|(command, _)| command.len()).max().unwrap_or(0);
     for (command, why) in next {

@@ -57,7 +57,9 @@ impl Dialogue {
         let (stopped, message, exit) = match ending {
             Ending::Decided(verdict) => {
                 match self.format {
-                    Format::Text => terminal::print(format!("\n{}", report::verdict::render(verdict))),
+                    Format::Text => {
+                        terminal::print(format!("\n{}", report::verdict::render(verdict)))
+                    }
                     Format::Json => terminal::print_json(verdict),
                 }
                 return verdict.exit();
@@ -69,7 +71,11 @@ impl Dialogue {
                     Question::Study => "Nothing was registered, and any pilot is kept",
                     Question::Resume => "No run was made",
                 };
-                ("declined", format!("{state}. To go on without being asked, repeat with `--yes`."), Exit::Incomplete)
+                (
+                    "declined",
+                    format!("{state}. To go on without being asked, repeat with `--yes`."),
+                    Exit::Incomplete,
+                )
             }
             Ending::Refused(reasons) => {
                 about["reasons"] = json!(reasons);
@@ -152,7 +158,11 @@ impl User for Dialogue {
     }
 
     fn progress(&self, study: Option<(&Collection, &StudyName)>) -> Box<dyn Observer> {
-        Box::new(study.map(|(collection, study)| Progress::of_study(collection, study)).unwrap_or_default())
+        Box::new(
+            study
+                .map(|(collection, study)| Progress::of_study(collection, study))
+                .unwrap_or_default(),
+        )
     }
 }
 
@@ -161,10 +171,15 @@ impl Missing for Dialogue {
         let lacking = Error::new("this skill has no claim yet").help(
             "say what it should change, as in `--metric pass --direction increase --minimum-effect \"15 points\"`",
         );
-        let metric: String = ask("Which metric should the skill change (pass, lines_added, cost_usd...)?", &lacking)?;
-        let direction = ask(&format!("Should `{}` increase or decrease?", one_line(&metric)), &lacking)?;
+        let metric: String = ask(
+            "Which metric should the skill change (pass, lines_added, cost_usd...)?",
+            &lacking,
+        )?;
+        let direction =
+            ask(&format!("Should `{}` increase or decrease?", one_line(&metric)), &lacking)?;
         loop {
-            let minimum = ask("By at least how much (`15 points` of a rate, `10%`, or a number)?", &lacking)?;
+            let minimum =
+                ask("By at least how much (`15 points` of a rate, `10%`, or a number)?", &lacking)?;
             match Primary::new(&metric, direction, minimum, None) {
                 Ok(primary) => return Ok(primary),
                 Err(error) => terminal::error(&error),
@@ -177,7 +192,10 @@ impl Missing for Dialogue {
             "give `--tasks FOLDER`, or `--tasks {STARTER_SUITE}` for general coding tasks; \
              `sugarpill tasks --help` shows ways to make your own"
         ));
-        ask(&format!("Which tasks (a folder, or `{STARTER_SUITE}` for general coding tasks)?"), &lacking)
+        ask(
+            &format!("Which tasks (a folder, or `{STARTER_SUITE}` for general coding tasks)?"),
+            &lacking,
+        )
     }
 }
 

@@ -15,7 +15,8 @@ const GROUPS: [(&str, &[&str]); 6] = [
 ];
 
 pub fn grouped(command: Command) -> Command {
-    let (heading, literal) = (command.get_styles().get_header(), command.get_styles().get_literal());
+    let (heading, literal) =
+        (command.get_styles().get_header(), command.get_styles().get_literal());
     let width = command.get_subcommands().map(|sub| sub.get_name().len()).max().unwrap_or(0);
     let mut template = "{about-with-newline}\n{usage-heading} {usage}\n".to_owned();
     for (title, names) in GROUPS {

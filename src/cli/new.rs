@@ -73,7 +73,18 @@ impl ClaimFlags {
             _ => None,
         };
         let Self { claim, agent, models, run, delivery, mechanism, trials, .. } = self;
-        Ok(Choices { claim, primary, agent, run, models, delivery, mechanism, tasks: None, trials, budget_usd })
+        Ok(Choices {
+            claim,
+            primary,
+            agent,
+            run,
+            models,
+            delivery,
+            mechanism,
+            tasks: None,
+            trials,
+            budget_usd,
+        })
     }
 }
 

@@ -161,8 +161,7 @@ fn run_check(args: CheckArgs, format: Format) -> Result<Exit> {
     let study = args.study.as_deref().map(Study::open).transpose()?;
     let typed =
         args.suite.or_else(|| study.as_ref().map(|study| study.suite.clone())).unwrap_or_default();
-    let mut suite = find_suite(&typed)?;
-    suite.keep_only(&args.only)?;
+    let suite = find_suite(&typed, &args.only)?;
     let against = study.as_ref().map(|study| (&study.skill, &study.terms));
     let checked = check::check_repeatedly(
         &suite,
@@ -175,7 +174,7 @@ fn run_check(args: CheckArgs, format: Format) -> Result<Exit> {
 }
 
 /// A path from here, a path from the top of the collection, or a name in holdout/.
-fn find_suite(typed: &Path) -> Result<Suite> {
+fn find_suite(typed: &Path, only: &[String]) -> Result<Suite> {
     let in_collection = Collection::find()
         .into_iter()
         .flat_map(|collection| [collection.path(typed), collection.path(HOLDOUT).join(typed)]);
@@ -183,9 +182,9 @@ fn find_suite(typed: &Path) -> Result<Suite> {
         None if typed == Path::new(STARTER_SUITE)
             || typed.ends_with(Path::new(HOLDOUT).join(STARTER_SUITE)) =>
         {
-            Suite::from_tree(starter::files(), Path::new(STARTER_SUITE))
+            Suite::only_from_tree(starter::files(), Path::new(STARTER_SUITE), only)
         }
-        found => Suite::read(found.as_deref().unwrap_or(typed)),
+        found => Suite::read_only(found.as_deref().unwrap_or(typed), only),
     }
 }
 

@@ -18,9 +18,9 @@ use crate::report::status::batch;
 use crate::report::{self, publish, terminal};
 use crate::workflow::scaffold::{self, Choices};
 use crate::workflow::sequence::{Ending, Sequence};
+use crate::workflow::survey::Survey;
 use crate::workflow::test::batch::Batch;
 use crate::workflow::test::{self, Home, Subject};
-use crate::workflow::survey::Survey;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -65,20 +65,31 @@ pub fn run(args: Args) -> Result<Exit> {
     let subject = Subject::open(&home, skill)?;
     let test = subject.test(args.study.as_ref(), &collection.studies()?, &choices, &dialogue)?;
     if home.create()? {
-        dialogue.say(format!("Made this repository a collection, with the policy {}.", path(collection, POLICY)));
+        dialogue.say(format!(
+            "Made this repository a collection, with the policy {}.",
+            path(collection, POLICY)
+        ));
     }
     test.write_claim(collection)?;
     if let Some(why) = &test.full_because {
-        dialogue.say(format!("This takes a full study and not an update, since {}.", one_line(why)));
+        dialogue
+            .say(format!("This takes a full study and not an update, since {}.", one_line(why)));
     }
     let study = &test.study;
-    let ending = Sequence { collection, study, options: &options }.complete(test.purpose(), &dialogue)?;
-    let exit = dialogue.conclude(study, &ending, json!({"study": study, "collection": collection.root()}));
+    let ending =
+        Sequence { collection, study, options: &options }.complete(test.purpose(), &dialogue)?;
+    let exit =
+        dialogue.conclude(study, &ending, json!({"study": study, "collection": collection.root()}));
     if let Ending::Decided(verdict) = &ending {
         publish_and_commit(collection, &format!("Publish the receipt of {study}"))?;
-        terminal::note(format!("\nThe evidence is committed, with the receipt {}.", path(collection, &study.receipt_page())));
+        terminal::note(format!(
+            "\nThe evidence is committed, with the receipt {}.",
+            path(collection, &study.receipt_page())
+        ));
         let next = match verdict.decision {
-            Decision::Admit => Some("commit the skill if you have not, and open a pull request".into()),
+            Decision::Admit => {
+                Some("commit the skill if you have not, and open a pull request".into())
+            }
             _ => report::verdict::next_step(verdict),
         };
         next.iter().for_each(|next| terminal::note(format!("Next: {next}.")));
@@ -90,32 +101,45 @@ fn all(home: &Home, choices: &Choices, options: &Options, dialogue: &Dialogue) -
     let batch = Batch::of(home, choices, dialogue)?;
     dialogue.say(batch::proposal(&batch, &choices.models, batch.spending()?.total_usd));
     let studies = batch.undecided().count();
-    if studies > 0 && !dialogue.confirms(&format!("Register and run {}?", count(studies, "retest"))) {
+    if studies > 0 && !dialogue.confirms(&format!("Register and run {}?", count(studies, "retest")))
+    {
         if dialogue.format == Format::Json {
             terminal::print_json(&json!({"stopped": "declined"}));
         }
-        terminal::note("\nNothing was registered or spent. To go on without being asked, repeat with `--yes`.");
+        terminal::note(
+            "\nNothing was registered or spent. To go on without being asked, repeat with `--yes`.",
+        );
         return Ok(Exit::Incomplete);
     }
     let outcomes = batch.complete(options, dialogue);
     let models = one_line(&choices.models.join(", "));
     publish_and_commit(&home.collection, &format!("Publish the retests on {models}"))?;
     match dialogue.format {
-        Format::Json => terminal::print_json(&batch::to_json(&batch, &outcomes, batch.spending()?.total_usd)),
+        Format::Json => {
+            terminal::print_json(&batch::to_json(&batch, &outcomes, batch.spending()?.total_usd))
+        }
         Format::Text => terminal::print(format!("\n{}", batch::results(&batch, &outcomes))),
     }
     let mut errors = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
     if let Some(stop) = errors.find(|error| error.exit == Exit::Incomplete) {
         return Err(stop.clone());
     }
-    terminal::note("\nThe evidence is committed. Next: `sugarpill status` shows what can be retired.");
-    Ok(Exit::fine_if(outcomes.iter().all(|outcome| outcome.as_ref().is_ok_and(|it| it.decision == Decision::Admit))))
+    terminal::note(
+        "\nThe evidence is committed. Next: `sugarpill status` shows what can be retired.",
+    );
+    Ok(Exit::fine_if(
+        outcomes
+            .iter()
+            .all(|outcome| outcome.as_ref().is_ok_and(|it| it.decision == Decision::Admit)),
+    ))
 }
 
 /// Brings the receipt pages and the README up to date. The commit goes first, so that a repeat finds the rest.
 fn publish_and_commit(collection: &Collection, message: &str) -> Result<()> {
     let changes = publish::drift(collection, &Survey::of(collection)?)?;
-    let pages = changes.iter().filter_map(|it| Some((it.path.as_path(), it.old.as_deref(), it.new.as_deref()?)));
+    let pages = changes
+        .iter()
+        .filter_map(|it| Some((it.path.as_path(), it.old.as_deref(), it.new.as_deref()?)));
     test::commit_pages(collection, pages, message)?;
     changes.iter().try_for_each(publish::Change::apply)
 }

@@ -39,7 +39,9 @@ impl Basis {
             None => admitted.clone(),
         };
         if full.terms.updates.is_some() {
-            return Err(Error::new(format!("`{}` is not a full study", full.study)).help(AS_FULL_STUDY));
+            return Err(
+                Error::new(format!("`{}` is not a full study", full.study)).help(AS_FULL_STUDY)
+            );
         }
         let full_runs = Logs::read(collection, &full)?.runs;
         Ok(Self { admitted, full, full_runs })
@@ -54,14 +56,17 @@ impl Basis {
     ) -> Result<Option<String>> {
         let full = &self.full;
         let claimed = Preregistration::read(collection, &full.study)?.terms_in(lock.version)?;
-        let tasks = |lock: &Lock| lock.suite.tasks.iter().map(|task| task.digest).collect::<Vec<_>>();
+        let tasks =
+            |lock: &Lock| lock.suite.tasks.iter().map(|task| task.digest).collect::<Vec<_>>();
         let why = if let Some(key) = first_other_term(&claimed, &lock.terms) {
             format!("its `{key}` is not that of `{}`", full.study)
         } else if tasks(lock) != tasks(full) {
             format!("its tasks are not those of `{}`", full.study)
         } else if background(lock) != background(full) {
             format!("its background skills are not those of `{}`", full.study)
-        } else if !verify::tested_skill(full, collection).is_some_and(|tested| is_mostly_from(skill, &tested)) {
+        } else if !verify::tested_skill(full, collection)
+            .is_some_and(|tested| is_mostly_from(skill, &tested))
+        {
             format!("under half of the skill's text was in `{}`", full.study)
         } else {
             return Ok(None);
@@ -121,15 +126,17 @@ pub fn derive(
     let Some(admitted) = &lock.terms.updates else { return Ok(Default::default()) };
     let basis = Basis::read(collection, admitted)?;
     if let Some(why) = basis.needs_full_study(collection, lock, skill)? {
-        return Err(Error::new(format!("this cannot be an update: {why}"))
-            .help(AS_FULL_STUDY));
+        return Err(Error::new(format!("this cannot be an update: {why}")).help(AS_FULL_STUDY));
     }
     basis.check_arms(lock)?;
     let Basis { full, full_runs, .. } = &basis;
     let placebos = full.arms.iter().filter(|arm| arm.role == Role::Placebo);
     let not_run = placebos.map(|arm| arm.name.clone()).filter(|name| lock.arm(name).is_none());
-    let update =
-        LockedUpdate { full: full.study.clone(), locks: [basis.admitted.digest, full.digest], not_run: not_run.collect() };
+    let update = LockedUpdate {
+        full: full.study.clone(),
+        locks: [basis.admitted.digest, full.digest],
+        not_run: not_run.collect(),
+    };
     let mut margins = margins(full, full_runs)?;
     margins.retain(|model, _| basis.is_edited_in(lock) && lock.terms.agent.models.contains(model));
     Ok((Some(update), margins))
@@ -154,8 +161,11 @@ pub fn last_admission<'a>(
     let mut attempts = Vec::from_iter(attempts);
     attempts.sort_by_key(|it| (it.registered.is_none(), it.registered));
     let admits = |it: &&Attempt| {
-        let is_alike = || verify::tested_skill(&it.lock, collection).is_some_and(|old| old.resembles(skill));
-        matches!(it.withdrawn, Withdrawn::No) && is_alike() && attempts::admits_as(collection, &it.lock, it.lock.attempt)
+        let is_alike =
+            || verify::tested_skill(&it.lock, collection).is_some_and(|old| old.resembles(skill));
+        matches!(it.withdrawn, Withdrawn::No)
+            && is_alike()
+            && attempts::admits_as(collection, &it.lock, it.lock.attempt)
     };
     attempts.into_iter().rfind(admits).map(|it| &*it.lock)
 }
@@ -165,7 +175,8 @@ pub fn check_is_latest(lock: &Lock, last: Option<&Lock>) -> Result<()> {
     let previous = installed(lock, PREVIOUS).filter(|_| lock.terms.updates.is_some());
     match last.filter(|last| previous.is_some() && installed(last, ON) != previous) {
         Some(last) if last.skill.identity != lock.skill.identity => {
-            let fault = format!("its `{PREVIOUS}` is not the version that `{}` admitted since", last.study);
+            let fault =
+                format!("its `{PREVIOUS}` is not the version that `{}` admitted since", last.study);
             Err(Error::new(fault).help("`sugarpill test` writes an update of the latest admission"))
         }
         _ => Ok(()),
@@ -191,7 +202,7 @@ fn installed(lock: &Lock, arm: &str) -> Option<Digest> {
 }
 
 fn is_mostly_from(skill: &Skill, tested: &Skill) -> bool {
-    skill.files() == tested.files() || Wording::of(skill).share_in(&Wording::of(tested)) >= 0.5
+    skill.files() == tested.files() || Wording::of(skill).share_from(&Wording::of(tested)).is_some()
 }
 
 fn background(lock: &Lock) -> Vec<Digest> {
@@ -202,8 +213,23 @@ fn background(lock: &Lock) -> Vec<Digest> {
 /// A key that is added to the format must be equal until it is listed here.
 fn first_other_term(full: &Terms, update: &Terms) -> Option<String> {
     const FREE: [&str; 17] = [
-        "claim", "skill", "tasks", "background", "trials", "seed", "budget_usd", "prices", "compare",
-        "placebos", "updates", "readings", "triggers", "secondary", "looks", "models", "read",
+        "claim",
+        "skill",
+        "tasks",
+        "background",
+        "trials",
+        "seed",
+        "budget_usd",
+        "prices",
+        "compare",
+        "placebos",
+        "updates",
+        "readings",
+        "triggers",
+        "secondary",
+        "looks",
+        "models",
+        "read",
     ];
     let fixed_keys = |terms: &Terms| {
         let parts = [json!(terms.rule), json!(terms.agent), json!(terms)];

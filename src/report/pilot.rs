@@ -26,34 +26,50 @@ pub fn render(study: &StudyName, tallies: &[Tally]) -> String {
 /// A plan in a few lines. `sugarpill plan` gives all of it.
 pub fn forecast(plan: &Plan, pilot: &[Baseline]) -> String {
     let primaries: Vec<&Baseline> = pilot.iter().filter(|baseline| baseline.is_primary).collect();
-    let mut rows = Vec::from_iter((!primaries.is_empty()).then(|| {
-        ("pilot", format!("without the skill, {}", means(primaries, plan.models > 1)))
-    }));
+    let mut rows =
+        Vec::from_iter((!primaries.is_empty()).then(|| {
+            ("pilot", format!("without the skill, {}", means(primaries, plan.models > 1)))
+        }));
     let mut effects: Vec<String> = (plan.primaries.iter())
         .map(|it| format!("`{}` by {}", it.metric, figures::size(it.scale, it.assumed_effect)))
         .collect();
     effects.sort();
     effects.dedup();
-    rows.push(("power", match (plan.power, plan.power_at_minimum) {
-        (Some(power), Some(least)) => format!(
-            "{} if the skill changes {}, and {} at the minimum effect",
-            figures::percent(power),
-            figures::list(&effects),
-            figures::percent(least)
-        ),
-        _ => "unknown".into(),
-    }));
+    rows.push((
+        "power",
+        match (plan.power, plan.power_at_minimum) {
+            (Some(power), Some(least)) => format!(
+                "{} if the skill changes {}, and {} at the minimum effect",
+                figures::percent(power),
+                figures::list(&effects),
+                figures::percent(least)
+            ),
+            _ => "unknown".into(),
+        },
+    ));
     let cases = |works: String, useless: String, most: String| {
         format!("about {works} if it works, {useless} if it does not, and at most {most}")
     };
     let runs = &plan.runs;
-    rows.push(("runs", cases(runs.expected.to_string(), runs.expected_if_useless.to_string(), runs.worst_case.to_string())));
+    rows.push((
+        "runs",
+        cases(
+            runs.expected.to_string(),
+            runs.expected_if_useless.to_string(),
+            runs.worst_case.to_string(),
+        ),
+    ));
     let usd = |usd: f64| dollars(Some(usd));
-    rows.push(("cost", match &plan.cost_usd {
-        None => "unknown: the agent reports none".into(),
-        Some(cost) if cost.worst_case == 0.0 => "nothing".into(),
-        Some(cost) => cases(usd(cost.expected), usd(cost.expected_if_useless), usd(cost.worst_case)),
-    }));
+    rows.push((
+        "cost",
+        match &plan.cost_usd {
+            None => "unknown: the agent reports none".into(),
+            Some(cost) if cost.worst_case == 0.0 => "nothing".into(),
+            Some(cost) => {
+                cases(usd(cost.expected), usd(cost.expected_if_useless), usd(cost.worst_case))
+            }
+        },
+    ));
     format!("{}\n{}", paint(STRONG, "Plan"), labelled(&rows))
 }
 

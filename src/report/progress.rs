@@ -66,7 +66,15 @@ impl Progress {
 impl Stage {
     fn new(bar: ProgressBar, jobs: usize) -> Self {
         let (now, done_at_start, jobs) = (Instant::now(), bar.position(), jobs as u64);
-        Self { bar, began: now, done_at_start, jobs, last_line: now, spent_usd: None, closed: Vec::new() }
+        Self {
+            bar,
+            began: now,
+            done_at_start,
+            jobs,
+            last_line: now,
+            spent_usd: None,
+            closed: Vec::new(),
+        }
     }
 
     /// The money spent, the likely end and the closed controls.
@@ -78,13 +86,18 @@ impl Stage {
         let end = match likely.filter(|likely| *likely < total) {
             _ if done == self.done_at_start => "timing the first run".into(),
             Some(likely) if likely > done => {
-                format!("likely to end near run {likely}, in {} (at most {})", until(likely), until(total))
+                format!(
+                    "likely to end near run {likely}, in {} (at most {})",
+                    until(likely),
+                    until(total)
+                )
             }
             Some(_) => format!("at most {} left", until(total)),
             None => format!("about {} left", until(total)),
         };
         let spent = self.spent_usd.map(|usd| format!("${usd:.2} spent"));
-        let closed = (!self.closed.is_empty()).then(|| format!("closed: {}", figures::list(&self.closed)));
+        let closed =
+            (!self.closed.is_empty()).then(|| format!("closed: {}", figures::list(&self.closed)));
         spent.into_iter().chain([end]).chain(closed).collect::<Vec<_>>().join("; ")
     }
 }
@@ -93,7 +106,9 @@ impl Observer for Progress {
     fn begin(&self, label: &str, done: usize, total: usize, jobs: usize) {
         let is_live = std::io::stderr().is_terminal();
         let bar = if is_live { ProgressBar::new(total as u64) } else { ProgressBar::hidden() };
-        let style = ProgressStyle::with_template("{prefix:.bold} {bar:20} {pos}/{len} runs, {elapsed}\n  {wide_msg}");
+        let style = ProgressStyle::with_template(
+            "{prefix:.bold} {bar:20} {pos}/{len} runs, {elapsed}\n  {wide_msg}",
+        );
         let bar = bar
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
             .with_prefix(label.to_owned())

@@ -28,17 +28,25 @@ pub fn print(registration: &Registration) -> Exit {
 
 pub fn warnings(registration: &Registration) -> Vec<String> {
     let Registration::Done(summary) = registration else { return Vec::new() };
-    summary.tasks.iter().flat_map(|tasks| tasks.warnings()).chain(summary.warnings.clone()).collect()
+    summary
+        .tasks
+        .iter()
+        .flat_map(|tasks| tasks.warnings())
+        .chain(summary.warnings.clone())
+        .collect()
 }
 
 /// What the checks found, and then one line on how the registration ended.
 pub fn render(registration: &Registration) -> String {
-    let refused = |what: &str| format!("{} {what} Nothing was written.", paint(BAD, "Not registered:"));
+    let refused =
+        |what: &str| format!("{} {what} Nothing was written.", paint(BAD, "Not registered:"));
     let (mut parts, outcome) = match registration {
         Registration::Done(summary) => {
             let study = &summary.lock.study;
             let outcome = match summary.commit.map(|commit| commit.to_string()) {
-                Some(commit) => format!("{} {study} in commit {commit:.7}", paint(GOOD, "Registered")),
+                Some(commit) => {
+                    format!("{} {study} in commit {commit:.7}", paint(GOOD, "Registered"))
+                }
                 None => format!("{study} is registered already, and has not changed."),
             };
             (findings(&summary.placebos), outcome)
@@ -83,7 +91,9 @@ pub fn proposal(lock: &Lock, pilot_runs: usize, budget_usd: Option<f64>) -> Stri
         (None, AgentKind::Local) => "nothing: the model runs here".into(),
         (None, _) => "no cap: `--budget USD` sets one".into(),
         _ if pilot_runs == 0 => format!("{} at most", dollars(budget_usd)),
-        _ if lock.version == Version::V1 => format!("{} at most, besides the pilot", dollars(budget_usd)),
+        _ if lock.version == Version::V1 => {
+            format!("{} at most, besides the pilot", dollars(budget_usd))
+        }
         _ => format!("{} at most, with the pilot", dollars(budget_usd)),
     };
     let mut rows = vec![
@@ -94,7 +104,13 @@ pub fn proposal(lock: &Lock, pilot_runs: usize, budget_usd: Option<f64>) -> Stri
     ];
     rows.extend(design(lock));
     rows.extend((pilot_runs > 0).then(|| {
-        ("pilot", format!("{} without the skill come first, to measure power and cost", count(pilot_runs, "run")))
+        (
+            "pilot",
+            format!(
+                "{} without the skill come first, to measure power and cost",
+                count(pilot_runs, "run")
+            ),
+        )
     }));
     rows.push(("spends", spends));
     format!("{} {}\n{}", paint(STRONG, "To register"), lock.study, labelled(&rows))
@@ -110,14 +126,23 @@ fn design(lock: &Lock) -> Vec<(&'static str, String)> {
         (arms.len(), "arm"),
     ];
     let sizes = sizes.map(|(size, noun)| count(size, noun)).join(" x ");
-    let mut rows =
-        vec![("arms", arms.join(", ")), ("runs", format!("at most {} ({sizes})", lock.planned_runs()))];
+    let mut rows = vec![
+        ("arms", arms.join(", ")),
+        ("runs", format!("at most {} ({sizes})", lock.planned_runs())),
+    ];
     if lock.attempt > 1 {
         let earlier: Vec<&str> = lock.earlier_attempts.iter().map(|study| study.as_str()).collect();
         let earlier = earlier.join(", ");
-        rows.push(("attempt", format!("{} at this skill, after {earlier}: each halves alpha", lock.attempt)));
+        rows.push((
+            "attempt",
+            format!("{} at this skill, after {earlier}: each halves alpha", lock.attempt),
+        ));
     }
-    rows.extend(lock.update.as_ref().map(|update| ("update", format!("it rests on the full study {}", update.full))));
+    rows.extend(
+        lock.update
+            .as_ref()
+            .map(|update| ("update", format!("it rests on the full study {}", update.full))),
+    );
     rows.extend(lock.skill.plugin.as_ref().map(|plugin| ("subject", plugin.summary())));
     if !lock.skill.left_out.is_empty() {
         rows.push(("left out", summed_up(&lock.skill.left_out)));
@@ -150,7 +175,8 @@ mod tests {
 
     #[test]
     fn many_paths_are_summed_up_by_folder() {
-        let mut paths: Vec<String> = (0..114).map(|number| format!("evals/{number}/case.md")).collect();
+        let mut paths: Vec<String> =
+            (0..114).map(|number| format!("evals/{number}/case.md")).collect();
         paths.extend(["logo.png".into(), "tests/a.py".into()]);
 
         assert_eq!(summed_up(&paths), "114 files in evals/, logo.png and 1 file in tests/");

@@ -61,7 +61,8 @@ pub fn wrap(first: &str, paragraph: &str) -> String {
 
 /// Rows of a label and a user's text, which is wrapped beside it.
 pub fn labelled(rows: &[(&str, String)]) -> String {
-    let rows = rows.iter().map(|(label, value)| wrap(&format!("  {label:9}"), &text::one_line(value)));
+    let rows =
+        rows.iter().map(|(label, value)| wrap(&format!("  {label:9}"), &text::one_line(value)));
     rows.collect::<Vec<_>>().join("\n")
 }
 

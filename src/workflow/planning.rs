@@ -19,8 +19,7 @@ pub fn design(collection: &Collection, study: &StudyName) -> Result<Design> {
     let draft = Draft::load(collection, study)?;
     let placebos = draft.terms.placebos.len()
         + draft.lint_placebos()?.iter().filter(|placebo| placebo.origin == Origin::Author).count();
-    let attempt =
-        1 + draft.earlier_attempts()?.len() as u32;
+    let attempt = 1 + draft.earlier_attempts()?.len() as u32;
     Ok(Design::of_terms(study, &draft.terms, draft.suite.tasks.len(), placebos, attempt))
 }
 

@@ -1,6 +1,5 @@
-version: 1
-claim: With the skill, commit messages follow the house form and name the change more often.
-# A first version of this skill held an example, which the model copied. This one has none, and new tasks.
+version: 2
+claim: With the skill, commit messages follow the house form more often.
 skill: candidates/commit-subjects
 delivery: rules
 mechanism: [fix, feat, docs, "single short line"]
@@ -13,9 +12,6 @@ agent:
 primary:
   - metric: pass
     direction: increase
-    minimum_effect: 15 points
+    minimum_effect: 30 points
 # Decoding is greedy, so a second trial would be a copy of the first.
 trials: 1
-readings:
-  admit: The model follows a house form that it is told of. This says nothing of whether it picks the right type.
-  reject: Stating the house form is not enough to make this model follow it.

@@ -6,6 +6,7 @@ use super::demands::OptionalTerm;
 use super::{Allowed, Demands, Policy};
 use crate::base::text::count;
 use crate::format::pricing::{self, Price};
+use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{DEFAULT_ALPHA, Direction, MinimumEffect, Primary, Unit};
 use crate::format::study::terms::{AgentKind, AgentSpec, Program};
 use crate::format::study::{Lock, Terms, Version};
@@ -42,6 +43,8 @@ impl Policy {
         refusals.extend(self.refused_version(lock));
         refusals.extend(self.refused_attempt(lock.attempt));
         refusals.extend(self.refused_hosts(lock.terms.base_urls()));
+        let exposed = lock.suite.tasks.iter().filter(|task| task.exposure != Some(Exposure::Clean));
+        refusals.extend(self.refused_exposure(exposed.count()));
         refusals
     }
 
@@ -73,7 +76,9 @@ impl Policy {
         }
         let both = [MATCHED, SHUFFLED].map(str::to_owned);
         let placebos = demands.placebos.as_deref().unwrap_or(&both);
-        for placebo in placebos.iter().filter(|placebo| lock.arm(placebo).is_none()) {
+        let beaten_before = lock.update.as_ref().map_or(&[][..], |update| &update.not_run);
+        let is_missing = |name: &&String| lock.arm(name).is_none() && !beaten_before.contains(name);
+        for placebo in placebos.iter().filter(is_missing) {
             let fault = format!("it has no `{placebo}` placebo, which the policy demands");
             refusals.push(Refusal::new("require.placebos", fault));
         }
@@ -96,6 +101,13 @@ impl Policy {
         let most = self.require.attempts.filter(|most| attempt > *most)?;
         let fault = format!("this is attempt {attempt} at the skill, and the policy allows {most}");
         Some(Refusal::new("require.attempts", fault))
+    }
+
+    /// `exposed` is the number of tasks whose results could have shaped the skill.
+    pub fn refused_exposure(&self, exposed: usize) -> Option<Refusal> {
+        let fault = format!("results on {} could have shaped the skill", count(exposed, "task"));
+        (self.require.clean_tasks && exposed > 0)
+            .then(|| Refusal::new("require.clean_tasks", fault))
     }
 
     /// The hosts, of these addresses, that may not serve the model.

@@ -44,6 +44,9 @@ pub struct Lock {
     /// The looks of rule 2. A version 1 lock has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,
+    /// Present if the study is an update.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub update: Option<LockedUpdate>,
     /// From the full study that an update rests on. Where there is none, the margin is the minimum effect.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub previous_margins: PreviousMargins,
@@ -52,6 +55,12 @@ pub struct Lock {
     pub prices: BTreeMap<String, Price>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub model_files: ModelPins,
+    /// How many pilot runs came before the registration, if any did. Version 1 does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pilot_runs: Option<usize>,
+    /// What `register` warned of, for the gate to repeat. Version 1 keeps none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// The digest of the file that this was read from, by which runs name their lock.
     #[serde(skip, default = "unsaved")]
     pub digest: Digest,
@@ -59,6 +68,17 @@ pub struct Lock {
 
 fn unsaved() -> Digest {
     Digest::of([])
+}
+
+/// The studies that an update rests on. Its terms name the admission that it follows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LockedUpdate {
+    /// The full study, which may be that admission.
+    pub full: StudyName,
+    /// The digests of the admission's lock and of the full study's.
+    pub locks: [Digest; 2],
+    /// The placebos that the full study beat, and this one does not run.
+    pub not_run: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

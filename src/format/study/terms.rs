@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::rule::Rule;
-use super::{Replies, Version};
+use super::wordings::generated_arm_of;
+use super::{Replies, StudyName, Version};
 use crate::base::files::Digest;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
@@ -89,7 +90,8 @@ pub fn arms_of(terms: &Terms) -> Vec<(&str, Role)> {
 impl Terms {
     /// Whether a placebo is run: every one of the author's own, and the generated ones that the claim lists.
     pub fn runs_placebo(&self, name: &str) -> bool {
-        !GENERATED_PLACEBOS.contains(&name) || self.placebos.iter().any(|listed| listed == name)
+        let is_listed = |arm: &str| self.placebos.iter().any(|listed| listed == arm);
+        generated_arm_of(name, self.version).is_none_or(is_listed)
     }
 
     /// The most looks that it may take. Rule 1 looks only after a round of trials.

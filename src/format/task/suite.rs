@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::{INSTRUCTION, TESTS, Task};
 use crate::base::files::{Mode, Tree};
-use crate::error::{Error, Result};
+use crate::base::text;
+use crate::error::{Error, Result, all_or_every_fault};
 
 #[derive(Clone, Debug)]
 pub struct Suite {
@@ -20,12 +21,34 @@ pub struct Suite {
 
 impl Suite {
     pub fn read(folder: &Path) -> Result<Self> {
+        Self::read_only(folder, &[])
+    }
+
+    /// Reads the named tasks, or all if none is named. A fault in any other task goes unnoticed.
+    pub fn read_only(folder: &Path, names: &[String]) -> Result<Self> {
         if !folder.is_dir() {
             return Err(Error::new("is not a folder of tasks").at(folder).help(
                 "check the path; a suite holds a folder for each task, with instruction.md and tests/test.sh",
             ));
         }
-        Ok(Self { on_disk: true, ..Self::from_tree(Tree::read(folder)?, folder)? })
+        Ok(Self { on_disk: true, ..Self::only_from_tree(Tree::read(folder)?, folder, names)? })
+    }
+
+    /// Like [`Self::read_only`], for files in memory.
+    pub fn only_from_tree(mut files: Tree, shown_as: &Path, names: &[String]) -> Result<Self> {
+        if !names.is_empty() && files.get(INSTRUCTION).is_none() {
+            let all = Vec::from_iter(task_names(&files, shown_as)?);
+            if let Some(unknown) = names.iter().find(|name| !all.contains(&name.as_str())) {
+                let error = Error::new(format!("has no task `{unknown}`")).at(shown_as);
+                return Err(error.help(text::suggest(unknown, &all)));
+            }
+            let others: Vec<String> =
+                all.into_iter().map(String::from).filter(|name| !names.contains(name)).collect();
+            files.retain(|path, _| {
+                !others.iter().any(|other| path.split('/').next() == Some(other))
+            });
+        }
+        Self::from_tree(files, shown_as)
     }
 
     pub fn from_tree(files: Tree, shown_as: &Path) -> Result<Self> {
@@ -48,23 +71,7 @@ impl Suite {
         }
         let read =
             |name: &str| Task::from_files(name, &files.below(name), files, &shown_as.join(name));
-        task_names(files, shown_as)?.into_iter().map(read).collect()
-    }
-
-    /// Leaves only the named tasks, if any are named.
-    pub fn keep_only(&mut self, names: &[String]) -> Result<()> {
-        let all: Vec<&str> = self.tasks.iter().map(|task| task.name.as_str()).collect();
-        if let Some(unknown) = names.iter().find(|name| !all.contains(&name.as_str())) {
-            return Err(Error::new(format!("has no task `{unknown}`"))
-                .at(&self.folder)
-                .help(crate::base::text::suggest(unknown, &all)));
-        }
-        for task in
-            self.tasks.extract_if(.., |task| !names.is_empty() && !names.contains(&task.name))
-        {
-            self.files.retain(|path, _| path.split('/').next() != Some(&task.name));
-        }
-        Ok(())
+        all_or_every_fault(task_names(files, shown_as)?.into_iter().map(read), "tasks")
     }
 }
 
@@ -145,6 +152,23 @@ mod tests {
         };
         assert_eq!(digest("true", "B"), digest("true", "C"));
         assert_ne!(digest("true", "B"), digest("false", "B"));
+    }
+
+    #[test]
+    fn every_refused_task_is_named_and_none_stops_the_check_of_another() {
+        let files = [
+            ("tests/test.sh", "true"),
+            ("fine/instruction.md", "A"),
+            ("mute/notes.md", "B"),
+            ("odd/instruction.md", "C"),
+            ("odd/task.toml", "= 1"),
+        ];
+        let message = suite(&files).unwrap_err().message;
+        assert!(message.contains("suite/mute") && message.contains("suite/odd"), "{message}");
+
+        let files = files.iter().map(|(path, text)| (*path, Entry::file(text))).collect();
+        let only = Suite::only_from_tree(files, Path::new("suite"), &["fine".into()]).unwrap();
+        assert_eq!(only.tasks.len(), 1);
     }
 
     #[test]

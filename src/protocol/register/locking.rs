@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::execution::agent::{self, local};
 use crate::execution::workspace::source;
 use crate::execution::{grade, schedule};
+use crate::format::log;
 use crate::format::part::Part;
 use crate::format::policy::Policy;
 use crate::format::pricing;
@@ -19,10 +20,10 @@ use crate::format::study::lock::{
 };
 use crate::format::study::terms::{AgentKind, AgentSpec, Comparison, Delivery};
 use crate::format::study::wordings::generated_arm_of;
-use crate::format::study::{Lock, Terms, arms_of};
+use crate::format::study::{Lock, Terms, Version, arms_of};
 use crate::format::trial::{OFF, ON, Role};
 use crate::materials::placebo;
-use crate::provenance::{attempts, exposure};
+use crate::provenance::exposure;
 
 /// Skill folders by their path in the collection.
 pub type Folders = BTreeMap<String, Tree>;
@@ -67,14 +68,23 @@ pub struct Locked {
     pub warnings: Vec<String>,
 }
 
+impl Locked {
+    /// Changes the lock, and its file and digest with it.
+    pub(super) fn amend(&mut self, change: impl FnOnce(&mut Lock)) -> Result<()> {
+        change(&mut self.lock);
+        self.text = files::json::pretty(&self.lock);
+        self.lock = Lock::parse(self.text.as_bytes())?;
+        Ok(())
+    }
+}
+
 impl Draft {
     /// The lock of this draft with these placebos, by name. Nothing is written.
     pub fn lock(&self, placebos: &[(String, Tree)]) -> Result<Locked> {
         let mut builder = Builder { draft: self, folders: Folders::new(), warnings: Vec::new() };
         let arms = builder.arms(placebos)?;
         let background = builder.background()?;
-        let earlier_attempts =
-            attempts::earlier_attempts(&self.collection, &self.study, &self.whole_skill)?;
+        let earlier_attempts = self.earlier_attempts()?;
         let attempt = earlier_attempts.len() as u32 + 1;
         let lock = Lock {
             version: self.terms.version,
@@ -96,9 +106,12 @@ impl Draft {
                 avoided_words: self.avoided_words.clone(),
             },
             schedule: decision::lock_schedule(&self.terms, self.suite.tasks.len(), attempt),
+            update: None,
             previous_margins: BTreeMap::new(),
             prices: self.prices()?,
             model_files: self.model_files()?,
+            pilot_runs: self.pilot_runs()?,
+            warnings: Vec::new(),
             digest: files::Digest::of([]),
         };
         if lock.planned_runs() > lock::MAX_RUNS {
@@ -118,6 +131,14 @@ impl Draft {
             folders: builder.folders,
             warnings: builder.warnings,
         })
+    }
+
+    fn pilot_runs(&self) -> Result<Option<usize>> {
+        if self.terms.version == Version::V1 {
+            return Ok(None);
+        }
+        let runs = log::pilots(&self.collection, &self.study)?;
+        Ok(Some(runs.iter().filter(|run| run.passed().is_some()).count()).filter(|runs| *runs > 0))
     }
 
     fn locked_skill(&self) -> Result<LockedSkill> {
@@ -330,8 +351,14 @@ impl Builder<'_> {
             let keys = ["compare", name];
             let (origin, delivery, folder) = match comparison {
                 Comparison::Path(path) => {
-                    let (other, _) =
-                        read_skill(&draft.collection, &draft.claim, &keys, path)?.installed(&[])?;
+                    let other = match role {
+                        Role::Previous => draft.previous(path)?,
+                        _ => {
+                            read_skill(&draft.collection, &draft.claim, &keys, path)?
+                                .installed(&[])?
+                                .0
+                        }
+                    };
                     self.check(&other, draft.terms.delivery, &keys)?;
                     (Origin::Author, None, Some(self.copy(name, other.files().clone(), false)))
                 }

@@ -22,7 +22,7 @@ use crate::execution::sandbox::Sandbox;
 use crate::format::collection::{Collection, LocalState};
 use crate::format::policy::Policy;
 use crate::format::study::lock::LockedArm;
-use crate::format::study::{Lock, StudyName};
+use crate::format::study::{Lock, StudyName, Version};
 use crate::format::trial::metric;
 use crate::materials::placebo::{Generated, LintFinding};
 use crate::materials::suite::check::{self, Caller, Checked};
@@ -89,9 +89,15 @@ pub fn register(
         );
     }
     if !draft.terms.is_audit() {
-        locked.keep_warnings(&draft, &tasks, &warnings)?;
+        if draft.terms.version > Version::V1 {
+            // A finding may quote its task, which a private suite must not publish.
+            let of_tasks =
+                if locked.lock.is_private() { Vec::new() } else { tasks.warnings_by_task() };
+            locked.amend(|lock| lock.warnings = [of_tasks, warnings.clone()].concat())?;
+        }
         let refusals = Policy::read(collection)?.refusals(&locked.lock);
-        warnings.extend(refusals.iter().map(|why| format!("the gate would refuse this study: {why}")));
+        warnings
+            .extend(refusals.iter().map(|why| format!("the gate would refuse this study: {why}")));
     }
     let commit = commit::commit(&repo, &draft, &locked)?;
     let (lock, kept_description) = (locked.lock, generated.kept_description);
@@ -106,7 +112,11 @@ pub fn register(
 }
 
 /// Makes every check that [`register`] would, and writes nothing. Returns the refusal, if any.
-pub fn check(collection: &Collection, study: &StudyName, no_sandbox: bool) -> Result<Option<Registration>> {
+pub fn check(
+    collection: &Collection,
+    study: &StudyName,
+    no_sandbox: bool,
+) -> Result<Option<Registration>> {
     Repo::open(collection.root())?.check_can_commit()?;
     Ok(run_checks(&Draft::load(collection, study)?, no_sandbox)?.err())
 }
@@ -146,7 +156,8 @@ fn run_checks(draft: &Draft, no_sandbox: bool) -> Result<Result<Checks, Registra
 
     let sandbox = start_sandbox(&draft.collection, &draft.terms.tasks, no_sandbox)?;
     let caller = Caller::Register { cache: &draft.collection.local_state(LocalState::Checked)? };
-    let tasks = check::check_for(caller, &draft.suite, Some((&draft.skill, &draft.terms)), &sandbox)?;
+    let tasks =
+        check::check_for(caller, &draft.suite, Some((&draft.skill, &draft.terms)), &sandbox)?;
     Ok(match tasks.passed() {
         true => Ok(Checks { generated, placebos, locked, tasks }),
         false => Err(Registration::TasksFail(tasks)),
@@ -159,7 +170,8 @@ fn lock_with(draft: &Draft, placebos: &[Linted]) -> Result<Locked> {
     let mut locked = draft.lock(&named.collect::<Vec<_>>())?;
     if draft.terms.updates.is_some() {
         let blame = |error| draft.claim.blame(&["updates"], error);
-        let derived = update::derive(&draft.collection, &locked.lock, &draft.skill).map_err(blame)?;
+        let derived =
+            update::derive(&draft.collection, &locked.lock, &draft.skill).map_err(blame)?;
         update::check_is_latest(&locked.lock, draft.last_admission()?.as_ref()).map_err(blame)?;
         locked.amend(|lock| (lock.update, lock.previous_margins) = derived)?;
     }

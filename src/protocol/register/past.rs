@@ -41,8 +41,12 @@ impl Draft {
     pub(super) fn previous(&self, path: &str) -> Result<Skill> {
         let (collection, keys) = (&self.collection, ["compare", PREVIOUS]);
         let copy_of = |lock: Option<Lock>| verify::tested_skill(&lock?, collection);
-        let study = path.strip_prefix(&format!("{PREREGISTRATIONS}/")).and_then(|it| it.strip_suffix(&format!("/{ON}")));
-        if let Some(copy) = copy_of(study.and_then(|name| Lock::read(collection, &name.parse().ok()?).ok())) {
+        let study = path
+            .strip_prefix(&format!("{PREREGISTRATIONS}/"))
+            .and_then(|it| it.strip_suffix(&format!("/{ON}")));
+        if let Some(copy) =
+            copy_of(study.and_then(|name| Lock::read(collection, &name.parse().ok()?).ok()))
+        {
             return Ok(copy);
         }
         let named = read_skill(collection, &self.claim, &keys, path)?;
@@ -50,8 +54,11 @@ impl Draft {
             return Ok(named.installed(&[])?.0);
         }
         copy_of(self.last_admission()?).ok_or_else(|| {
-            let fault = Error::new(format!("`{PREVIOUS}` is the skill under test, and no version of it was admitted"));
-            self.claim.blame(&keys, fault.help("name a copy of the old version, or remove this arm"))
+            let fault = Error::new(format!(
+                "`{PREVIOUS}` is the skill under test, and no version of it was admitted"
+            ));
+            self.claim
+                .blame(&keys, fault.help("name a copy of the old version, or remove this arm"))
         })
     }
 }

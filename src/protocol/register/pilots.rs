@@ -14,7 +14,8 @@ pub fn setup(lock: &Lock, task: &str) -> Digest {
     }
     let terms = &lock.terms;
     let task = lock.suite.tasks.iter().find(|locked| locked.name == task).map(|task| task.digest);
-    let agent = (&terms.agent.program, &terms.agent.base_url, terms.agent.max_turns, terms.timeout_s);
+    let agent =
+        (&terms.agent.program, &terms.agent.base_url, terms.agent.max_turns, terms.timeout_s);
     Digest::of(files::json::pretty(&(task, agent, &terms.judge, &terms.scopes, &lock.background)))
 }
 

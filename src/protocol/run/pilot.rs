@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::budget::Budget;
 use super::outage::backoff;
 use super::runner::Runner;
-use super::work::{AgentOutput, RunKey};
+use super::work::{AgentOutput, RunKey, RunMetadata};
 use super::{Observer, Options, pool};
 use crate::base::files::{self, Entry};
 use crate::base::interrupt;
@@ -43,7 +43,9 @@ impl Size {
         Rng::new(lock.terms.seed, &["pilot tasks"]).shuffle(&mut tasks);
         tasks.truncate(self.tasks.get());
         let mut blocks = Vec::new();
-        for (trial, task) in (1..=self.trials).flat_map(|trial| tasks.iter().map(move |task| (trial, task))) {
+        for (trial, task) in
+            (1..=self.trials).flat_map(|trial| tasks.iter().map(move |task| (trial, task)))
+        {
             blocks.extend(lock.terms.agent.models.iter().map(|model| Block {
                 model: model.clone(),
                 task: (*task).to_owned(),
@@ -144,8 +146,11 @@ pub fn pilot(
 /// Runs the agent, unless an earlier pilot did and was stopped before it had graded the work.
 fn work_of(runner: &Runner, key: &RunKey, staged: &Path) -> Result<AgentOutput> {
     let pending = files::read(&staged.join(PENDING)).ok();
-    if let Some(metadata) = pending.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-        return AgentOutput::read(|name| files::read(&staged.join(name)), metadata);
+    let metadata = pending.and_then(|bytes| serde_json::from_slice::<RunMetadata>(&bytes).ok());
+    // What was never logged died with that pilot, and the work cannot be graded without it.
+    if let Some(metadata) = metadata.filter(|metadata| metadata.unlogged.is_empty()) {
+        let has = |name: &str| staged.join(name).exists();
+        return AgentOutput::read(has, |name| files::read(&staged.join(name)), metadata);
     }
     let work = runner.run_agent(key, runner.agent.version())?;
     let mut files = work.files();

@@ -47,7 +47,9 @@ impl Verifier<'_> {
                 Entry::Vacant(unknown) => unknown.insert(Count::of(attempts, graph, &mut admits)?),
             };
             receipt.fails_as_attempt = count.revoked.get(&receipt.study).copied();
-            if let Some(update) = lock.update.as_ref().filter(|it| count.revoked.contains_key(&it.full)) {
+            if let Some(update) =
+                lock.update.as_ref().filter(|it| count.revoked.contains_key(&it.full))
+            {
                 receipt.stale.push(rests_on_nothing(lock, &update.full));
                 receipt.conclude(receipt.runs.logged > 0);
             }

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::Receipt;
 use crate::base::signature::PublicKey;
 use crate::base::text::{count, one_line};
 use crate::error::Result;
 use crate::format::collection::POLICY;
 use crate::format::log::Logs;
 use crate::format::log::journal::Entry;
-use crate::format::policy::Policy;
+use crate::format::policy::{Policy, Refusal};
 use crate::provenance::history::{Commit, History, Objects};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -101,6 +102,20 @@ impl Signatures {
             && self.unsigned_journals.is_empty()
             && !self.signers.is_empty()
             && self.signers.iter().all(|signer| runners.contains(&signer.key))
+    }
+}
+
+impl Receipt {
+    /// Why a policy refuses the signatures of the study's runs, if it does.
+    pub fn refused_by_runners(&self, policy: &Policy) -> Option<Refusal> {
+        let is_demanded = !policy.runners.is_empty() && self.runs.logged > 0;
+        (is_demanded && !self.signatures.are_all_by(&policy.runners)).then(|| {
+            let fault = format!(
+                "the policy demands that a listed runner sign every run, and this study was {}",
+                self.signatures.summary
+            );
+            Refusal::new("runners", fault)
+        })
     }
 }
 

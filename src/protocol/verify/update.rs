@@ -18,20 +18,26 @@ impl Check<'_> {
         };
         let fault = match derived {
             Err(error) => error.to_string(),
-            Ok((update, _)) if update != lock.update => "it misstates the studies that it rests on".into(),
+            Ok((update, _)) if update != lock.update => {
+                "it misstates the studies that it rests on".into()
+            }
             Ok((_, margins)) if margins != lock.previous_margins => {
                 "its margins for `previous` are not those that a full study gave".into()
             }
             Ok(_) => return self.check_full_study(),
         };
-        self.add_fault(irregular(lock, &fault).help(self.start_over()));
+        self.fault(irregular(lock, &fault).help(self.start_over()));
         Ok(())
     }
 
     fn check_full_study(&mut self) -> Result<()> {
         let Some(update) = &self.lock.update else { return Ok(()) };
         let quick = Options::default();
-        let full = study::check(&Verifier::new(self.collection, self.history, &quick), self.repo, &update.full)?;
+        let full = study::check(
+            &Verifier::new(self.collection, self.history, &quick),
+            self.repo,
+            &update.full,
+        )?;
         if !full.was_admitted() || full.retirement().is_some() {
             self.receipt.stale.push(rests_on_nothing(self.lock, &update.full));
         }

@@ -3,5 +3,5 @@
 mod count;
 mod find;
 
-pub use count::{Attempt, Count, since_last_admission};
+pub use count::{Attempt, Count, Withdrawn, since_last_admission};
 pub use find::{AttemptIndex, admits_as, earlier_attempts};

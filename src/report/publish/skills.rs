@@ -6,7 +6,7 @@ use crate::analysis::verdict::{Comparison, Purpose, Verdict, figures};
 use crate::base::text::{self, count};
 use crate::format::trial::{OFF, ON};
 use crate::workflow::catalogue::Entry;
-use crate::workflow::status::SkillState;
+use crate::workflow::status::{ModelStanding, ModelState, SkillState};
 use crate::workflow::survey::{StudyStatus, Survey, SurveyedStudy, in_words};
 
 pub const LEGEND: &str = "A skill is admitted only if the agent does better with it than without it, and \
@@ -44,6 +44,8 @@ impl Label {
             SkillState::Admitted | SkillState::Ready => ("admitted", Tone::Good),
             SkillState::Edited => ("admitted, edited since", Tone::Caution),
             SkillState::OtherModels => ("admitted on other models", Tone::Caution),
+            SkillState::RetireOnModel => ("admitted, of no use on a model", Tone::Caution),
+            SkillState::NotShown => ("admitted, not shown on a model", Tone::Caution),
             SkillState::Retire => ("can be retired", Tone::Bad),
             SkillState::Rejected => ("rejected", Tone::Bad),
             SkillState::Invalid => ("invalid", Tone::Bad),
@@ -64,6 +66,16 @@ impl Label {
             _ => (is_told && !status.detail.is_empty()).then(|| status.detail.clone()),
         };
         Self { headline: headline.into(), tone, qualifier }
+    }
+
+    fn of_model(standing: &ModelStanding) -> Self {
+        let (headline, tone) = match standing.state {
+            ModelState::Works => ("admitted", Tone::Good),
+            ModelState::NotShown => ("not shown to work", Tone::Caution),
+            ModelState::RuledOut => ("effect ruled out", Tone::Bad),
+            ModelState::NeedsNoHelp => ("needs no help", Tone::Bad),
+        };
+        Self { headline: headline.into(), tone, qualifier: Some(standing.detail.clone()) }
     }
 
     pub fn cell(&self) -> Cell {
@@ -203,6 +215,12 @@ pub fn history(entry: &Entry, page: impl Fn(&SurveyedStudy) -> String) -> Vec<Pa
             if study.label == StudyStatus::Rejected && !study.fails_recount {
                 label.qualifier =
                     Some(found.reason.map_or("it failed on another model", in_words).into());
+            }
+            let mut standings = entry.status.iter().flat_map(|status| &status.models);
+            if let Some(standing) =
+                standings.find(|it| it.model == found.model && it.state != ModelState::Works)
+            {
+                label = Label::of_model(standing);
             }
             label.cell()
         })

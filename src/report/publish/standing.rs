@@ -18,9 +18,12 @@ impl StudyStatus {
 }
 
 impl SurveyedStudy {
-    /// Which attempt it was.
+    /// Which attempt it was, and what it updates.
     pub fn kind(&self) -> Option<String> {
-        Some(format!("attempt {}", self.lock()?.attempt))
+        let lock = self.lock()?;
+        let update =
+            lock.terms.updates.as_ref().map(|admitted| format!("update of `{admitted}`, "));
+        Some(format!("{}attempt {}", update.unwrap_or_default(), lock.attempt))
     }
 
     /// Who signed its runs.

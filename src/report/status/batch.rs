@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::report::terminal::{self, BAD, CAUTION, GOOD, STRONG, Table, paint};
 use crate::analysis::decision::Decision;
 use crate::analysis::verdict::Verdict;
 use crate::analysis::verdict::figures::dollars;
-use crate::base::text::{count, one_line};
+use crate::base::text::one_line;
 use crate::error::{Exit, Result};
+use crate::report::terminal::{self, BAD, CAUTION, GOOD, STRONG, Table, paint};
 use crate::workflow::status::{ModelStanding, ModelState};
 use crate::workflow::test::batch::Batch;
 
@@ -17,7 +17,8 @@ pub fn proposal(batch: &Batch, models: &[String], spent_usd: f64) -> String {
         let (study, note) = match &entry.test {
             Ok(test) if test.is_decided => (test.study.to_string(), "done".to_owned()),
             Ok(test) => {
-                let full = test.full_because.as_ref().map(|why| format!("a full study, since {why}"));
+                let full =
+                    test.full_because.as_ref().map(|why| format!("a full study, since {why}"));
                 (test.study.to_string(), full.unwrap_or_default())
             }
             Err(error) => (String::new(), format!("cannot be retested: {error}")),
@@ -26,7 +27,11 @@ pub fn proposal(batch: &Batch, models: &[String], spent_usd: f64) -> String {
     }
     let spends = match batch.budget_usd {
         Some(usd) if spent_usd > 0.0 => {
-            format!("{} at most in all, of which {} is spent", dollars(Some(usd)), dollars(Some(spent_usd)))
+            format!(
+                "{} at most in all, of which {} is spent",
+                dollars(Some(usd)),
+                dollars(Some(spent_usd))
+            )
         }
         Some(usd) => format!("{} at most in all", dollars(Some(usd))),
         None => "up to each claim's own budget, if it has one: `--budget USD` caps them all".into(),
@@ -49,7 +54,9 @@ pub fn results(batch: &Batch, outcomes: &[Result<Verdict>]) -> String {
                 };
                 format!("{label}{}", paint(style, one_line(&standing.to_string())))
             })),
-            Err(error) if error.exit == Exit::Incomplete => lines.push(format!("{label}not finished")),
+            Err(error) if error.exit == Exit::Incomplete => {
+                lines.push(format!("{label}not finished"))
+            }
             Err(error) => lines.push(terminal::wrap(&label, &one_line(&error.to_string()))),
         }
     }

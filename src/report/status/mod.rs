@@ -70,8 +70,12 @@ fn words(state: SkillState) -> (Style, &'static str, &'static str) {
         SkillState::OtherModels => {
             (CAUTION, "Not tested on the policy's models", "on other models")
         }
-        SkillState::RetireOnModel => (CAUTION, "Can be retired on some models", "to retire on some models"),
-        SkillState::NotShown => (CAUTION, "Not shown to work on every model", "not shown on every model"),
+        SkillState::RetireOnModel => {
+            (CAUTION, "Can be retired on some models", "to retire on some models")
+        }
+        SkillState::NotShown => {
+            (CAUTION, "Not shown to work on every model", "not shown on every model")
+        }
         SkillState::Unfinished => (CAUTION, "Being studied", "being studied"),
         SkillState::Waived => (CAUTION, "Waived", "waived"),
         SkillState::Untested => (CAUTION, "Untested", "untested"),

@@ -6,7 +6,7 @@ mod short;
 mod tables;
 
 pub use crate::analysis::verdict::figures;
-pub use short::next_step;
+pub use short::{next_step, render_brief};
 
 use super::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::analysis::decision::Decision;

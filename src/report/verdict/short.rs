@@ -1,7 +1,7 @@
 //! A study's verdict on one screen.
 
 use super::tables::{name, outcome};
-use super::{figures, footing, opening, paragraphs};
+use super::{figures, footing, heading, opening, paragraphs};
 use crate::analysis::decision::{Decision, Reason};
 use crate::analysis::verdict::{Purpose, Verdict};
 use crate::base::text::{count, one_line};
@@ -33,6 +33,14 @@ pub fn render(verdict: &Verdict) -> String {
         [footing(verdict), rest].map(|line| terminal::wrap("", &line)).join("\n"),
     ));
     parts.join("\n\n") + "\n"
+}
+
+/// Only the decision, its first reason and the effects, so that two verdicts fit on one screen.
+pub fn render_brief(verdict: &Verdict) -> String {
+    let reason =
+        verdict.explanations.first().map(|sentence| terminal::wrap("", &one_line(sentence)));
+    let parts = [heading(verdict), effects(verdict).to_string().trim_end().to_owned()];
+    parts.into_iter().chain(reason).collect::<Vec<_>>().join("\n")
 }
 
 /// Every comparison that decides.

@@ -37,7 +37,8 @@ impl Audit {
     ) -> Result<Self> {
         let study = study.map_or_else(|| usual_name(found), Ok)?;
         let home = Home::find()?;
-        let policy = home.collection.as_ref().map_or(Ok(scaffold::policy_to_come()), Policy::read)?;
+        let policy =
+            home.collection.as_ref().map_or(Ok(scaffold::policy_to_come()), Policy::read)?;
         let suite = match (tasks, &policy.study.tasks) {
             (None, Some(usual)) => NamedSuite::in_place(usual.clone()),
             (tasks, _) => home.suite(&tasks.unwrap_or(STARTER_SUITE.into()))?,
@@ -90,9 +91,7 @@ fn usual_name(found: &Found) -> Result<StudyName> {
 /// Refuses to replace a claim, unless `audit` wrote it, nobody has edited it, and it has no runs.
 fn refuse_to_replace(collection: &Collection, study: &StudyName, text: &str) -> Result<()> {
     let studies = collection.studies()?;
-    let Some(taken) =
-        studies.iter().find(|other| other.is_like(study))
-    else {
+    let Some(taken) = studies.iter().find(|other| other.is_like(study)) else {
         return Ok(());
     };
     let held = files::read(&collection.path(taken.claim_file())).unwrap_or_default();

@@ -12,8 +12,8 @@ mod published;
 mod receipts;
 mod recount;
 mod ruling;
-mod runners;
 mod studies;
+mod updates;
 
 pub use changes::ChangeKind;
 pub use ruling::{Ruling, SkillCheck};

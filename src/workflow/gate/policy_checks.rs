@@ -1,7 +1,7 @@
 //! Does a study meet the base's policy?
 
 use super::merging::Merged;
-use super::{Context, base, runners};
+use super::{Context, base};
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::collection::PREREGISTRATIONS;
@@ -162,7 +162,7 @@ impl Context<'_> {
 }
 
 fn refused_origin(policy: &Policy, receipt: &Receipt, lock: &Lock) -> Vec<Refusal> {
-    policy.refused_version(lock).into_iter().chain(runners::refusal(policy, receipt)).collect()
+    policy.refused_version(lock).into_iter().chain(receipt.refused_by_runners(policy)).collect()
 }
 
 pub(super) fn finding(refusal: &Refusal, lock: &Lock) -> Finding {

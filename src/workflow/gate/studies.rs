@@ -185,7 +185,8 @@ impl Context<'_> {
             ]
             .concat();
             self.check_answers(&mut check, &lock)?;
-            let warning = |text| Promise::Registration.finding(format!("`register` warned: {text}"));
+            let warning =
+                |text| Promise::Registration.finding(format!("`register` warned: {text}"));
             check.receipt.warnings.extend(lock.warnings.iter().map(warning));
             self.check_scripts(&mut check, &lock, &merged, objects)?;
             if lock.version == Version::V1 && !check.is_merged {

@@ -10,8 +10,13 @@ use crate::provenance::history::Objects;
 
 impl Context<'_> {
     /// Why an update can let no skill in, whatever its own runs show.
-    pub(super) fn unmet_basis(&self, check: &StudyCheck, objects: &mut Objects) -> Result<Vec<Finding>> {
-        let Some(lock) = check.receipt.lock.as_ref().filter(|_| check.receipt.faults.is_empty()) else {
+    pub(super) fn unmet_basis(
+        &self,
+        check: &StudyCheck,
+        objects: &mut Objects,
+    ) -> Result<Vec<Finding>> {
+        let Some(lock) = check.receipt.lock.as_ref().filter(|_| check.receipt.faults.is_empty())
+        else {
             return Ok(Vec::new());
         };
         let Some((update, admitted)) = lock.update.as_ref().zip(lock.terms.updates.as_ref()) else {
@@ -24,11 +29,14 @@ impl Context<'_> {
         for receipt in Verifier::new(self.collection, self.history, &thorough).receipts(&basis)? {
             let earlier = self.study_alone(receipt, false, objects)?;
             let study = &earlier.receipt.study;
-            faults.extend(self.unfit(&earlier).into_iter().map(|why| format!("it rests on `{study}`, {why}")));
+            faults.extend(
+                self.unfit(&earlier).into_iter().map(|why| format!("it rests on `{study}`, {why}")),
+            );
         }
         faults.extend(self.outdated_previous(check, lock)?);
         let finding = |fault| {
-            let help = "run `sugarpill test` on the skill again, which starts the study that it needs";
+            let help =
+                "run `sugarpill test` on the skill again, which starts the study that it needs";
             Promise::Policy.finding(fault).at(lock.study.claim_file()).help(help)
         };
         Ok(faults.into_iter().map(finding).collect())
@@ -36,14 +44,20 @@ impl Context<'_> {
 
     /// Why no update may rest on a study.
     fn unfit(&self, StudyCheck { receipt, unmet, .. }: &StudyCheck) -> Vec<String> {
-        let Some(lock) = receipt.lock.as_ref().filter(|_| receipt.was_admitted() && receipt.retirement().is_none()) else {
+        let Some(lock) = receipt
+            .lock
+            .as_ref()
+            .filter(|_| receipt.was_admitted() && receipt.retirement().is_none())
+        else {
             return vec!["which admits nothing".into()];
         };
         let excused = self.policy.refusals(lock).into_iter().filter(update::is_excused_in_basis);
-        let excused: Vec<String> = excused.map(|it| policy_checks::finding(&it, lock).message).collect();
+        let excused: Vec<String> =
+            excused.map(|it| policy_checks::finding(&it, lock).message).collect();
         let today = update::refusals_as_basis(self.policy, receipt, lock);
         let today = today.iter().map(|refusal| policy_checks::finding(refusal, lock));
-        let mut faults: Vec<String> = unmet.iter().cloned().chain(today).map(|it| it.message).collect();
+        let mut faults: Vec<String> =
+            unmet.iter().cloned().chain(today).map(|it| it.message).collect();
         faults.retain(|fault| !excused.contains(fault));
         faults.sort();
         faults.dedup();
@@ -59,7 +73,8 @@ impl Context<'_> {
             (registered, _) => registered.is_none(),
         };
         let attempts = self.attempts()?.at(&skill, lock.version);
-        let last = update::last_admission(self.collection, attempts.iter().filter(came_before), &skill);
+        let last =
+            update::last_admission(self.collection, attempts.iter().filter(came_before), &skill);
         Ok(update::check_is_latest(lock, last).err().map(|error| error.message))
     }
 }

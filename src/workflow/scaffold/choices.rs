@@ -52,7 +52,8 @@ impl Choices {
         let (text, terms) = (files::decode(&earlier.bytes)?, &earlier.terms);
         let mut keys: Mapping = Document { path: Path::new(""), text: &text }.parse()?;
         let agent = keys.get("agent").and_then(Value::as_mapping).cloned().unwrap_or_default();
-        let mut set = |key: &str, value: Option<Value>| keys.extend(value.map(|it| (key.into(), it)));
+        let mut set =
+            |key: &str, value: Option<Value>| keys.extend(value.map(|it| (key.into(), it)));
         if let Some(primary) = self.primary.as_ref().filter(|primary| !is_claimed(primary, terms)) {
             let entry = [
                 ("metric", primary.metric.clone()),
@@ -75,7 +76,8 @@ impl Choices {
 
     /// Whether a claim already says all that was chosen. The budget may change at any time.
     pub fn agree_with(&self, claim: &Preregistration) -> bool {
-        let revised = Self { budget_usd: None, ..self.clone() }.over(claim).and_then(|keys| to_yaml(&keys));
+        let revised =
+            Self { budget_usd: None, ..self.clone() }.over(claim).and_then(|keys| to_yaml(&keys));
         let revised = revised.and_then(|text| parse_unsaved(&text));
         revised.is_ok_and(|revised| revised.terms == claim.terms)
     }
@@ -105,7 +107,11 @@ pub(super) fn kind_of(agent: &Mapping) -> Option<AgentKind> {
 
 /// Parses a claim that has no file yet, so that its errors name no line.
 pub fn parse_unsaved(text: &str) -> Result<Preregistration> {
-    Preregistration::parse(Path::new(""), text.as_bytes()).map_err(|error| Error { path: None, line: None, ..error })
+    Preregistration::parse(Path::new(""), text.as_bytes()).map_err(|error| Error {
+        path: None,
+        line: None,
+        ..error
+    })
 }
 
 pub fn to_yaml(keys: &Mapping) -> Result<String> {
@@ -113,5 +119,9 @@ pub fn to_yaml(keys: &Mapping) -> Result<String> {
 }
 
 fn is_claimed(chosen: &Primary, terms: &Terms) -> bool {
-    terms.rule.primary.iter().any(|primary| Primary { among: chosen.among, ..primary.clone() } == *chosen)
+    terms
+        .rule
+        .primary
+        .iter()
+        .any(|primary| Primary { among: chosen.among, ..primary.clone() } == *chosen)
 }

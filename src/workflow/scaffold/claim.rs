@@ -95,7 +95,8 @@ impl Claim {
     pub fn to_yaml(&self) -> Result<String> {
         let local = self.agent_kind() == AgentKind::Local;
         // The local model decodes greedily unless it is told otherwise, so its trials would be copies.
-        let is_greedy = local && self.agent.get("temperature").is_none_or(|heat| heat.as_f64() == Some(0.0));
+        let is_greedy =
+            local && self.agent.get("temperature").is_none_or(|heat| heat.as_f64() == Some(0.0));
         let trials = self.trials.unwrap_or(match self.version {
             _ if is_greedy => 1,
             Version::V1 => VERSION_1_TRIALS,
@@ -177,7 +178,9 @@ fn usual_model(agent: AgentKind) -> Result<&'static str> {
         AgentKind::ClaudeCode => Ok("claude-haiku-4-5"),
         AgentKind::Local => Ok(local::DEFAULT_MODEL),
         AgentKind::Command => Ok("default"),
-        other => Err(Error::new(format!("the `{other}` agent needs a model")).help("add `--model NAME`")),
+        other => {
+            Err(Error::new(format!("the `{other}` agent needs a model")).help("add `--model NAME`"))
+        }
     }
 }
 
@@ -191,7 +194,8 @@ pub fn write_own_claim(collection: &Collection, study: &StudyName, text: &str) -
 
 /// Whether a claim is still as [`write_own_claim`] wrote it, and so may be replaced.
 pub fn is_own_claim(collection: &Collection, study: &StudyName) -> bool {
-    let mark = files::read_text(&collection.local_path(LocalState::Scaffolded).join(study.as_str()));
+    let mark =
+        files::read_text(&collection.local_path(LocalState::Scaffolded).join(study.as_str()));
     let held = files::read(&collection.path(study.claim_file()));
     mark.is_ok_and(|mark| held.is_ok_and(|held| mark == Digest::of(held).to_string()))
 }
@@ -214,8 +218,7 @@ impl Yaml {
 fn scalar(text: &str) -> String {
     let plain = text.starts_with(char::is_alphabetic)
         && text.chars().all(|c| c.is_alphanumeric() || " ./_-,%'".contains(c))
-        && serde_yaml::from_str::<serde_yaml::Value>(text)
-            .is_ok_and(|value| value.as_str() == Some(text));
+        && serde_yaml::from_str::<Value>(text).is_ok_and(|value| value.as_str() == Some(text));
     if plain { text.to_owned() } else { quoted(text) }
 }
 
@@ -252,7 +255,7 @@ mod tests {
         #[test]
         fn any_text_comes_back_from_the_file_as_it_was_typed(text in prop_oneof![any::<String>(), "[a-z ,:#'\"\\\\\n\\[\\]%-]{0,12}", "null|true|no"]) {
             let yaml = format!("one: {}\nmany: {}\n", scalar(&text), list(std::slice::from_ref(&text)));
-            let read: serde_yaml::Value = serde_yaml::from_str(&yaml).unwrap();
+            let read: Value = serde_yaml::from_str(&yaml).unwrap();
             prop_assert_eq!(read["one"].as_str(), Some(text.as_str()));
             prop_assert_eq!(read["many"][0].as_str(), Some(text.as_str()));
         }

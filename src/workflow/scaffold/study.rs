@@ -63,7 +63,10 @@ pub fn new_study(
             copy
         }
     };
-    let named = tasks.map(|tasks| tasks_path(collection, tasks)).transpose()?.or(policy.study.tasks.clone());
+    let named = tasks
+        .map(|tasks| tasks_path(collection, tasks))
+        .transpose()?
+        .or(policy.study.tasks.clone());
     let suite = named.clone().unwrap_or(format!("{HOLDOUT}/{study}"));
     if named.is_none() && !collection.path(&suite).exists() {
         let entry = |(name, text): (&'static str, &str)| {
@@ -85,13 +88,18 @@ pub fn new_study(
 pub fn free_study_name(skill: &str, taken: &[StudyName]) -> StudyName {
     let slug = text::slug(skill);
     let stem = if slug.is_empty() { "skill" } else { &slug[..slug.len().min(70)] };
-    let name = free_name(stem, |name| taken.iter().any(|it| it.as_str().eq_ignore_ascii_case(name)));
+    let name =
+        free_name(stem, |name| taken.iter().any(|it| it.as_str().eq_ignore_ascii_case(name)));
     name.parse().expect("a slug is a valid name")
 }
 
 /// A skill that the user named from the current folder, or from the collection's top.
 fn find_skill(collection: &Collection, typed: &Path) -> PathBuf {
-    if typed.exists() || !collection.path(typed).exists() { typed.to_owned() } else { collection.path(typed) }
+    if typed.exists() || !collection.path(typed).exists() {
+        typed.to_owned()
+    } else {
+        collection.path(typed)
+    }
 }
 
 /// What a claim says for a skill that the user named. `None` if it lies outside the repository.

@@ -65,7 +65,8 @@ impl Ceiling {
     pub fn find(plan: &Plan, baselines: &[Baseline]) -> Option<Self> {
         let is_at_ceiling = |baseline: &&Baseline| {
             plan.primaries.iter().any(|outlook| {
-                outlook.at_ceiling && (&outlook.model, &outlook.metric) == (&baseline.model, &baseline.metric)
+                outlook.at_ceiling
+                    && (&outlook.model, &outlook.metric) == (&baseline.model, &baseline.metric)
             })
         };
         let no_room: Vec<Baseline> = baselines.iter().filter(is_at_ceiling).cloned().collect();

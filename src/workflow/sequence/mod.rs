@@ -30,14 +30,24 @@ pub trait User {
 
 pub enum News<'a> {
     /// The study as it would be registered, and the pilot runs that are still to be made.
-    Proposed { lock: &'a Lock, pilot_runs: usize, budget_usd: Option<f64> },
+    Proposed {
+        lock: &'a Lock,
+        pilot_runs: usize,
+        budget_usd: Option<f64>,
+    },
     /// Its power and cost, from its pilot or from the study that it updates.
-    Planned { plan: &'a Plan, pilot: &'a [Baseline] },
+    Planned {
+        plan: &'a Plan,
+        pilot: &'a [Baseline],
+    },
     /// The pilot leaves no room for the effect, and the study goes on all the same.
     NoRoom(&'a Ceiling),
     Registered(&'a Registration),
     /// The study is registered already, and has this many graded runs.
-    Resumed { lock: &'a Lock, graded: usize },
+    Resumed {
+        lock: &'a Lock,
+        graded: usize,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -156,7 +166,8 @@ impl Sequence<'_> {
         {
             return Ok(Some(stop));
         }
-        let registration = register::register(self.collection, self.study, self.options.no_sandbox)?;
+        let registration =
+            register::register(self.collection, self.study, self.options.no_sandbox)?;
         user.show(News::Registered(&registration));
         match registration {
             Registration::Done(summary) => self.unmerged(&summary.lock, purpose),
@@ -184,7 +195,9 @@ impl Sequence<'_> {
         }
         if pilot_runs > 0 {
             // The pilot costs money, so whatever would stop the registration is found first.
-            if let Some(refusal) = register::check(self.collection, self.study, self.options.no_sandbox)? {
+            if let Some(refusal) =
+                register::check(self.collection, self.study, self.options.no_sandbox)?
+            {
                 user.show(News::Registered(&refusal));
                 return Ok(Some(Ending::NotRegistered));
             }

@@ -9,8 +9,15 @@ use crate::format::study::Lock;
 use crate::protocol::run::signing;
 
 /// Where a merged registration would be. The first that exists is taken for the base.
-const BASES: [&str; 7] =
-    ["upstream/HEAD", "upstream/main", "origin/HEAD", "origin/main", "origin/master", "main", "master"];
+const BASES: [&str; 7] = [
+    "upstream/HEAD",
+    "upstream/main",
+    "origin/HEAD",
+    "origin/main",
+    "origin/master",
+    "main",
+    "master",
+];
 
 impl Sequence<'_> {
     pub(super) fn against_policy(&self, lock: &Lock, purpose: Purpose) -> Result<Option<Ending>> {
@@ -34,11 +41,14 @@ impl Sequence<'_> {
 
     /// Stops a registered study if the policy wants it merged first, and the base does not have it yet.
     pub(super) fn unmerged(&self, lock: &Lock, purpose: Purpose) -> Result<Option<Ending>> {
-        if purpose != Purpose::Admission || !Policy::read(self.collection)?.require.registration_first {
+        if purpose != Purpose::Admission
+            || !Policy::read(self.collection)?.require.registration_first
+        {
             return Ok(None);
         }
         let repo = Repo::open(self.collection.root())?;
-        let tip = |name| repo.git.revparse_single(name).and_then(|found| found.peel_to_commit()).ok();
+        let tip =
+            |name| repo.git.revparse_single(name).and_then(|found| found.peel_to_commit()).ok();
         let Some(base) = BASES.into_iter().find_map(tip) else { return Ok(None) };
         let merged = repo.file(&base, &self.study.lock_file())?.map(Digest::of);
         Ok((merged != Some(lock.digest)).then_some(Ending::AwaitsMerge))

@@ -142,7 +142,8 @@ impl Evidence<'_> {
         let by_model = |state, first: &ModelStanding, next| {
             let study = studies.iter().find(|(study, _)| study.name().as_str() == first.study);
             let others = standings.iter().filter(|other| other.model != first.model);
-            let all: Vec<String> = [first].into_iter().chain(others).map(ToString::to_string).collect();
+            let all: Vec<String> =
+                [first].into_iter().chain(others).map(ToString::to_string).collect();
             status(state, study.map(|(study, _)| *study), all.join(". "), next)
         };
 
@@ -312,8 +313,10 @@ impl Evidence<'_> {
     /// else all that it was tested on.
     fn can_be_retired(&self, standings: &[ModelStanding]) -> bool {
         let named = &self.policy.require.models;
-        let is_lapsed = |model: &String| standings.iter().any(|it| it.model == *model && it.can_be_retired());
-        let all_tested = !standings.is_empty() && standings.iter().all(ModelStanding::can_be_retired);
+        let is_lapsed =
+            |model: &String| standings.iter().any(|it| it.model == *model && it.can_be_retired());
+        let all_tested =
+            !standings.is_empty() && standings.iter().all(ModelStanding::can_be_retired);
         if named.is_empty() { all_tested } else { named.iter().all(is_lapsed) }
     }
 }

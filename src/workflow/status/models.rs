@@ -37,7 +37,11 @@ pub struct ModelStanding {
 impl ModelStanding {
     /// What one finished study shows on each of its models.
     pub fn all(verdict: &Verdict) -> Vec<Self> {
-        verdict.models().into_iter().filter_map(|model| Self::of(verdict, model, |_| true)).collect()
+        verdict
+            .models()
+            .into_iter()
+            .filter_map(|model| Self::of(verdict, model, |_| true))
+            .collect()
     }
 
     /// The latest standing on each model. `studies` are those of one version of a skill, oldest first.
@@ -52,11 +56,21 @@ impl ModelStanding {
                 continue;
             }
             let is_claimed = |found: &Comparison| {
-                let is_same = |it: &&Primary| it.metric == found.metric && Some(it.direction) == found.direction;
+                let is_same = |it: &&Primary| {
+                    it.metric == found.metric && Some(it.direction) == found.direction
+                };
                 // To rule out a larger effect than was admitted says nothing against the admission.
-                claimed.iter().any(|it| is_same(it) && found.minimum_effect.is_some_and(|least| least.size() <= it.minimum_effect.size()))
+                claimed.iter().any(|it| {
+                    is_same(it)
+                        && found
+                            .minimum_effect
+                            .is_some_and(|least| least.size() <= it.minimum_effect.size())
+                })
             };
-            let standings = verdict.models().into_iter().filter_map(|model| Self::of(verdict, model, is_claimed));
+            let standings = verdict
+                .models()
+                .into_iter()
+                .filter_map(|model| Self::of(verdict, model, is_claimed));
             for standing in standings {
                 // Too little evidence does not undo what an earlier study showed on that model.
                 if standing.state != ModelState::NotShown || !latest.contains_key(&standing.model) {
@@ -71,23 +85,33 @@ impl ModelStanding {
         let against_off: Vec<&Comparison> = (verdict.comparisons_for(Purpose::Primary))
             .filter(|found| found.model == model && found.control == OFF && counts(found))
             .collect();
-        let effect = |found: &Comparison| format!("`{}` changed by {}", found.metric, figures::effect(found));
+        let effect = |found: &Comparison| {
+            format!("`{}` changed by {}", found.metric, figures::effect(found))
+        };
         let first = against_off.first()?;
         let at_ceiling = against_off.iter().find(|found| found.reason == Some(Reason::Ceiling));
-        let (state, detail) = match (verdict.decision, at_ceiling, against_off.iter().find(|found| rules_out(found))) {
-            (Decision::Incomplete, ..) => return None,
-            (Decision::Admit, ..) => (ModelState::Works, effect(first)),
-            _ if verdict.reasons.contains(&Reason::HoldoutText) => (ModelState::NotShown, in_words(Reason::HoldoutText).into()),
-            (_, Some(found), _) => {
-                let mean = figures::value(&found.metric, found.scale, found.control_mean?);
-                (ModelState::NeedsNoHelp, format!("`{}` is {mean} without the skill", found.metric))
-            }
-            (_, _, Some(found)) => (ModelState::RuledOut, effect(found)),
-            _ => {
-                let reasons: Vec<&str> = verdict.reasons.iter().copied().map(in_words).collect();
-                (ModelState::NotShown, format!("{}; {}", reasons.join("; "), effect(first)))
-            }
-        };
+        let (state, detail) =
+            match (verdict.decision, at_ceiling, against_off.iter().find(|found| rules_out(found)))
+            {
+                (Decision::Incomplete, ..) => return None,
+                (Decision::Admit, ..) => (ModelState::Works, effect(first)),
+                _ if verdict.reasons.contains(&Reason::HoldoutText) => {
+                    (ModelState::NotShown, in_words(Reason::HoldoutText).into())
+                }
+                (_, Some(found), _) => {
+                    let mean = figures::value(&found.metric, found.scale, found.control_mean?);
+                    (
+                        ModelState::NeedsNoHelp,
+                        format!("`{}` is {mean} without the skill", found.metric),
+                    )
+                }
+                (_, _, Some(found)) => (ModelState::RuledOut, effect(found)),
+                _ => {
+                    let reasons: Vec<&str> =
+                        verdict.reasons.iter().copied().map(in_words).collect();
+                    (ModelState::NotShown, format!("{}; {}", reasons.join("; "), effect(first)))
+                }
+            };
         Some(Self { model: model.to_owned(), state, study: verdict.study.clone(), detail })
     }
 
@@ -98,7 +122,9 @@ impl ModelStanding {
 
 /// Whether even the better end of the interval falls short of the minimum effect.
 fn rules_out(found: &Comparison) -> bool {
-    let Some(([low, high], minimum)) = found.effect.interval.zip(found.minimum_effect) else { return false };
+    let Some(([low, high], minimum)) = found.effect.interval.zip(found.minimum_effect) else {
+        return false;
+    };
     (if found.direction == Some(Direction::Decrease) { -low } else { high }) < minimum.size()
 }
 

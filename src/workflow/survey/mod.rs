@@ -65,6 +65,17 @@ impl Survey {
         Ok(Self { studies, exempt: Exempt::of(&skills), skills, is_shallow })
     }
 
+    /// The studies that speak of the collection's own skills: no audit, and none that is withdrawn.
+    pub fn oldest_first(&self) -> Vec<(&SurveyedStudy, &Lock)> {
+        let mut studies: Vec<_> = (self.studies.iter())
+            .filter(|study| !study.is_audit() && study.label != StudyStatus::Withdrawn)
+            .filter_map(|study| Some((study, study.lock()?)))
+            .collect();
+        // In a shallow clone all share one commit, so the attempt number decides.
+        studies.sort_by_key(|(study, lock)| (study.receipt.commits.registered, lock.attempt));
+        studies
+    }
+
     /// `3 studies: 1 admitted, 2 rejected.`
     pub fn tally(&self) -> String {
         let groups = self.studies.chunk_by(|a, b| a.label == b.label);

@@ -88,7 +88,8 @@ impl<'a> Batch<'a> {
             options.budget_usd = Some(budget - (all.total_usd - own.total_usd));
         }
         test.write_claim(collection)?;
-        let ending = Sequence { collection, study, options: &options }.complete(Purpose::Batch, user);
+        let ending =
+            Sequence { collection, study, options: &options }.complete(Purpose::Batch, user);
         // The study's own error would name its part of the budget, which the user never chose.
         match (ending, self.budget_usd, self.spending()?) {
             (Err(error), Some(budget), all)
@@ -114,7 +115,8 @@ impl<'a> Batch<'a> {
 
     fn spending_of(&self, study: &StudyName) -> Result<Spending> {
         let collection = &self.home.collection;
-        Lock::read(collection, study).map_or(Ok(Spending::default()), |lock| Spending::of(collection, &lock))
+        Lock::read(collection, study)
+            .map_or(Ok(Spending::default()), |lock| Spending::of(collection, &lock))
     }
 }
 

@@ -34,7 +34,11 @@ impl Home {
     /// Makes the collection if there is none, and says whether it did. No workflow is installed.
     pub fn create(&self) -> Result<bool> {
         if self.survey.is_none() {
-            let options = InitOptions { mode: Some(Mode::New), without_workflows: true, ..InitOptions::default() };
+            let options = InitOptions {
+                mode: Some(Mode::New),
+                without_workflows: true,
+                ..InitOptions::default()
+            };
             scaffold::init(self.collection.root(), options)?;
         }
         Ok(self.survey.is_none())
@@ -50,7 +54,9 @@ pub fn commit_pages<'a>(
 ) -> Result<()> {
     let (repo, mut files) = (Repo::open(collection.root())?, Tree::default());
     for (path, old, new) in pages {
-        let Some(name) = path.strip_prefix(collection.root()).ok().and_then(Path::to_str) else { continue };
+        let Some(name) = path.strip_prefix(collection.root()).ok().and_then(Path::to_str) else {
+            continue;
+        };
         let committed = repo.head()?.map(|head| repo.file(&head, name)).transpose()?.flatten();
         if Path::new(name).starts_with(RECEIPTS) || old == committed.as_deref() {
             files.insert(name, Entry::file(new));

@@ -54,7 +54,9 @@ impl Test {
     }
 
     pub fn write_claim(&self, collection: &Collection) -> Result<()> {
-        self.claim.as_ref().map_or(Ok(()), |text| scaffold::write_own_claim(collection, &self.study, text))
+        self.claim
+            .as_ref()
+            .map_or(Ok(()), |text| scaffold::write_own_claim(collection, &self.study, text))
     }
 }
 
@@ -78,11 +80,16 @@ impl<'a> Subject<'a> {
                 .at(typed)
                 .help("copy it here; or study it where it is with `sugarpill audit`")
         })?;
-        let (skill, _) = Skill::read_in(&Repo::open(collection.root())?, &collection.path_in_repository(&path)?)?;
+        let (skill, _) = Skill::read_in(
+            &Repo::open(collection.root())?,
+            &collection.path_in_repository(&path)?,
+        )?;
         let identity = skill.identity();
         // Two plugins may each have a skill of one name, so the name alone is not enough.
         let is_own = |lock: &Lock| {
-            let is_alike = || verify::tested_skill(lock, collection).is_some_and(|copy| copy.resembles(&skill));
+            let is_alike = || {
+                verify::tested_skill(lock, collection).is_some_and(|copy| copy.resembles(&skill))
+            };
             lock.terms.skill.folder().is_some_and(|folder| {
                 folder == path
                     || lock.skill.identity == identity
@@ -91,7 +98,8 @@ impl<'a> Subject<'a> {
         };
         let studies = survey.iter().flat_map(|survey| survey.oldest_first());
         let studies = studies.map(|(study, lock)| (&study.receipt, lock));
-        let studies = studies.filter(|(receipt, lock)| receipt.runs.logged > 0 && is_own(lock)).collect();
+        let studies =
+            studies.filter(|(receipt, lock)| receipt.runs.logged > 0 && is_own(lock)).collect();
         Ok(Self { collection, policy, path, skill, studies })
     }
 
@@ -107,7 +115,9 @@ impl<'a> Subject<'a> {
         let test = |study: &StudyName| Test {
             study: study.clone(),
             is_decided: false,
-            is_retest: self.admissions().any(|lock| lock.study != *study && self.has_bytes_of(lock)),
+            is_retest: self
+                .admissions()
+                .any(|lock| lock.study != *study && self.has_bytes_of(lock)),
             follows_admission: (self.studies.iter())
                 .take_while(|(_, lock)| lock.study != *study)
                 .any(|(receipt, _)| receipt.was_admitted()),
@@ -118,10 +128,13 @@ impl<'a> Subject<'a> {
         if let Some((receipt, lock)) = latest_first.find(|study| self.is_current(study, choices)) {
             return match receipt.status() {
                 StudyStatus::Invalid => Err(invalid(&lock.study)),
-                status => Ok(Test { is_decided: status != StudyStatus::Unfinished, ..test(&lock.study) }),
+                status => {
+                    Ok(Test { is_decided: status != StudyStatus::Unfinished, ..test(&lock.study) })
+                }
             };
         }
-        let draft = taken.iter().filter(|study| is_wanted(study)).find_map(|study| self.draft(study));
+        let draft =
+            taken.iter().filter(|study| is_wanted(study)).find_map(|study| self.draft(study));
         let (study, earlier) = match (draft, named) {
             (Some((study, claim)), _) if scaffold::is_own_claim(self.collection, study) => {
                 (study.clone(), Some(claim))
@@ -141,7 +154,8 @@ impl<'a> Subject<'a> {
         };
         // A draft that says the same is left as it is, since it may be registered already.
         let terms = scaffold::parse_unsaved(&text)?.terms;
-        let is_new = !Preregistration::read(self.collection, &study).is_ok_and(|draft| draft.terms == terms);
+        let is_new =
+            !Preregistration::read(self.collection, &study).is_ok_and(|draft| draft.terms == terms);
         Ok(Test { claim: is_new.then_some(text), full_because, ..test(&study) })
     }
 
@@ -166,7 +180,11 @@ impl<'a> Subject<'a> {
 
     /// The studies that admitted some version of the skill, latest first.
     fn admissions(&self) -> impl Iterator<Item = &'a Lock> {
-        self.studies.iter().rev().filter(|(receipt, _)| receipt.was_admitted()).map(|(_, lock)| *lock)
+        self.studies
+            .iter()
+            .rev()
+            .filter(|(receipt, _)| receipt.was_admitted())
+            .map(|(_, lock)| *lock)
     }
 
     fn admission_of_these_bytes(&self) -> Option<&'a Lock> {
@@ -179,7 +197,8 @@ impl<'a> Subject<'a> {
 
     /// The claim that was last admitted, on the policy's models if there is one; or else the last that was tried.
     fn last_claim(&self) -> Result<Option<Preregistration>> {
-        let covers = |lock: &&Lock| self.policy.require.missing_models(&lock.terms.agent.models).is_empty();
+        let covers =
+            |lock: &&Lock| self.policy.require.missing_models(&lock.terms.agent.models).is_empty();
         let admitted = self.admissions().find(covers).or(self.admissions().next());
         let last = admitted.or(self.studies.last().map(|(_, lock)| *lock));
         last.map(|lock| Preregistration::read(self.collection, &lock.study)).transpose()
@@ -188,7 +207,8 @@ impl<'a> Subject<'a> {
     fn first_claim(&self, mut choices: Choices, missing: &dyn Missing) -> Result<String> {
         choices.primary = Some(choices.primary.map_or_else(|| missing.primary(), Ok)?);
         let known = choices.tasks.clone().or(self.policy.study.tasks.clone());
-        let tasks = match known.or_else(|| home::evident_suite(self.collection, self.skill.name())) {
+        let tasks = match known.or_else(|| home::evident_suite(self.collection, self.skill.name()))
+        {
             Some(tasks) => tasks,
             None => scaffold::tasks_path(self.collection, &missing.tasks()?)?,
         };
@@ -200,7 +220,9 @@ impl<'a> Subject<'a> {
     /// Why the gate would not let an update rest on this study, if it would not.
     fn unfit_basis(&self, basis: &Lock) -> Option<String> {
         let study = &basis.study;
-        let Some((receipt, _)) = self.studies.iter().find(|(it, _)| it.study == *study && it.was_admitted()) else {
+        let Some((receipt, _)) =
+            self.studies.iter().find(|(it, _)| it.study == *study && it.was_admitted())
+        else {
             return Some(format!("`{study}` no longer admits the skill"));
         };
         let refusal = update::refusals_as_basis(self.policy, receipt, basis).into_iter().next()?;

@@ -20,7 +20,9 @@ pub fn of(
     let version = subject.policy.version;
     let mut keys = choices.over(earlier)?;
     keys.insert("skill".into(), subject.path.clone().into());
-    if choices.models.is_empty() && !subject.policy.require.missing_models(&earlier.terms.agent.models).is_empty() {
+    if choices.models.is_empty()
+        && !subject.policy.require.missing_models(&earlier.terms.agent.models).is_empty()
+    {
         let demanded = Choices { models: subject.policy.require.models.clone(), ..choices.clone() };
         return of(subject, study, earlier, &demanded);
     }
@@ -46,7 +48,9 @@ pub fn of(
     let draft = Draft::of(subject.collection, study, parse_unsaved(&text)?)?;
     let (lock, basis) = (draft.lock(&[])?.lock, Basis::read(subject.collection, &admitted.study)?);
     let unfit = || [&basis.full, admitted].into_iter().find_map(|lock| subject.unfit_basis(lock));
-    if let Some(why) = basis.needs_full_study(subject.collection, &lock, &draft.skill)?.or_else(unfit) {
+    if let Some(why) =
+        basis.needs_full_study(subject.collection, &lock, &draft.skill)?.or_else(unfit)
+    {
         return Ok((text, Some(why)));
     }
     let mut placebos = basis.placebos_for(&lock)?;

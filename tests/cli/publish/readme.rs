@@ -52,13 +52,7 @@ fn check_shows_any_drift_and_writes_nothing() {
 
     assert_holds(
         &drift,
-        &[
-            "9/8 with it",
-            "8/8 with it",
-            "--- receipts/signing.md",
-            "badge.svg differs",
-            "3 files",
-        ],
+        &["9/8 with it", "8/8 with it", "--- receipts/signing.md", "badge.svg differs", "3 files"],
     );
     assert_eq!(collection.json(["report", "--check"])["drift"][0]["path"], "README.md");
     assert!(collection.read("README.md").contains("9/8"));

@@ -17,11 +17,19 @@ fn the_site_has_a_page_for_each_block_and_leaves_the_readme_alone() {
 
     let pages = contents(&site);
     assert_holds(&pages["index.html"], &["sign-off.html", "8&#x2f;8 with it"]);
-    assert_holds(&pages["by-skill/sign-off.html"], &["On each model", "attempt 1", "run by its author"]);
+    assert_holds(
+        &pages["by-skill/sign-off.html"],
+        &["On each model", "attempt 1", "run by its author"],
+    );
     assert_holds(&pages["studies/signing/claim.html"], &["minimum_effect: 15 points"]);
     assert_holds(
         &pages["studies/signing/index.html"],
-        &["<svg", "Readers rely on that signature", "No control did better", "href=\"task-3.t1.html#shuffled\""],
+        &[
+            "<svg",
+            "Readers rely on that signature",
+            "No control did better",
+            "href=\"task-3.t1.html#shuffled\"",
+        ],
     );
     assert_holds(
         &pages["studies/signing/task-3.t1.html"],
@@ -41,7 +49,14 @@ fn a_study_page_marks_the_blocks_that_the_skill_lost() {
     collection.sugarpill(["report", "--html", "site"]).success();
 
     let page = collection.read("site/studies/signing/index.html").replace("&#x2f;", "/");
-    assert_holds(&page, &["In 1 of 8 blocks", ">task-3, trial 1</a>: it failed", "example/skills/tree/HEAD/logs/signing"]);
+    assert_holds(
+        &page,
+        &[
+            "In 1 of 8 blocks",
+            ">task-3, trial 1</a>: it failed",
+            "example/skills/tree/HEAD/logs/signing",
+        ],
+    );
     assert_eq!(page.matches(", lost to a control\" aria-label").count(), 1);
     assert!(!page.contains("a-token"));
 }
@@ -58,10 +73,18 @@ fn a_skill_that_can_be_retired_is_shown_as_admitted_nowhere() {
 
     assert_eq!(collection.json(["status"])["skills"][0]["state"], "retire");
     let badges = ["receipts/skills/sign-off.badge.svg", "receipts/signing.badge.svg"];
-    let pages = ["README.md", "site/index.html", "site/by-skill/sign-off.html", "site/studies/signing/index.html"];
+    let pages = [
+        "README.md",
+        "site/index.html",
+        "site/by-skill/sign-off.html",
+        "site/studies/signing/index.html",
+    ];
     for file in badges.iter().chain(&pages) {
         let text = collection.read(file);
-        assert!(text.contains("can be retired") && !text.contains("pill good") && !text.contains('✅'), "{file}");
+        assert!(
+            text.contains("can be retired") && !text.contains("pill good") && !text.contains('✅'),
+            "{file}"
+        );
     }
 }
 
@@ -97,7 +120,10 @@ fn files_that_the_site_did_not_write_are_neither_removed_nor_replaced() {
 fn the_site_reads_well_in_a_browser() {
     let collection = with_awkward_text();
     for name in ["notes-10", "notes-2"] {
-        collection.write(format!("skills/{name}/SKILL.md"), format!("---\nname: {name}\n---\nBe brief.\n"));
+        collection.write(
+            format!("skills/{name}/SKILL.md"),
+            format!("---\nname: {name}\n---\nBe brief.\n"),
+        );
     }
     collection.sugarpill(["report"]).success();
     collection.sugarpill(["report", "--html", "site"]).success();

@@ -6,7 +6,10 @@ use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL, LIKES_ANY
 #[test]
 fn a_rejection_is_published_with_its_reason_and_stays_in_view_once_withdrawn() {
     let collection = Collection::with_finished_study(STUDY, LIKES_ANY_TEXT);
-    assert_holds(&report(&collection), &["**rejected**<br><sub>a placebo explains it</sub>", "8/8"]);
+    assert_holds(
+        &report(&collection),
+        &["**rejected**<br><sub>a placebo explains it</sub>", "8/8"],
+    );
 
     collection.sugarpill(["withdraw", STUDY, "--reason", "The tasks were too easy."]).success();
 
@@ -28,8 +31,14 @@ fn an_invalid_receipt_publishes_no_admission_and_no_number() {
 
     let (receipts, site) =
         (contents(&collection.path("receipts")), contents(&collection.path("site/studies")));
-    assert_eq!(Vec::from_iter(receipts.keys()), ["signing.badge.svg", "signing.md", "skills/sign-off.badge.svg"]);
-    assert_eq!(Vec::from_iter(site.keys()), ["signing/claim.html", "signing/index.html", "signing/lock.html"]);
+    assert_eq!(
+        Vec::from_iter(receipts.keys()),
+        ["signing.badge.svg", "signing.md", "skills/sign-off.badge.svg"]
+    );
+    assert_eq!(
+        Vec::from_iter(site.keys()),
+        ["signing/claim.html", "signing/index.html", "signing/lock.html"]
+    );
     let front_pages = [collection.read("README.md"), collection.read("site/index.html")];
     for page in receipts.values().chain(site.values()).chain(&front_pages) {
         let results = page.split("sugarpill:begin").last().unwrap();
@@ -63,7 +72,10 @@ fn a_study_is_listed_from_its_registration_on() {
 
     collection.sugarpill(["run", STUDY, "--shard", "1/2"]);
 
-    assert_holds(&report(&collection), &["**unfinished**<br><sub>16 of 32 runs so far</sub>", "4/4"]);
+    assert_holds(
+        &report(&collection),
+        &["**unfinished**<br><sub>16 of 32 runs so far</sub>", "4/4"],
+    );
 }
 
 #[test]
@@ -79,14 +91,7 @@ fn a_drop_in_accuracy_is_published_even_where_the_margin_allows_it() {
 
     let readme = report(&collection);
 
-    assert_holds(
-        &readme,
-        &[
-            "**admitted**",
-            "accuracy drop: -12.5 points",
-            "**-90.0%**",
-        ],
-    );
+    assert_holds(&readme, &["**admitted**", "accuracy drop: -12.5 points", "**-90.0%**"]);
     assert_holds(&collection.read("receipts/signing.md"), &["Mean `lines_added`"]);
     assert_holds(
         &collection.read("receipts/signing.forest.svg"),

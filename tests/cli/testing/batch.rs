@@ -17,7 +17,15 @@ fn one_budget_covers_every_skill_and_a_higher_one_goes_on() {
         `OKAPI` in the file that you were asked for. Our review tool searches for this marker before it \
         forwards anything to customers, and it silently discards whatever has none.\n";
     collection.write("skills/closing/SKILL.md", other);
-    let mut second = collection.command(["test", "skills/closing", "--run", &agent(), "--model", "old", "--yes"]);
+    let mut second = collection.command([
+        "test",
+        "skills/closing",
+        "--run",
+        &agent(),
+        "--model",
+        "old",
+        "--yes",
+    ]);
     second.args(CLAIM).args(["--delivery", "rules", "--trials", "1"]).assert().success();
     collection.commit("Add a second skill");
     let runs = || ["closing-2", "sign-off-2"].map(|study| collection.runs(study).len());
@@ -32,7 +40,10 @@ fn one_budget_covers_every_skill_and_a_higher_one_goes_on() {
     assert_eq!(runs(), [24, 24]);
     assert_eq!(arms(&collection, "closing-2"), ["off", "matched", "on"]);
     assert_eq!(collection.git(["status", "--porcelain"]), "");
-    assert_eq!([&status(&collection)["state"], &status(&collection)["detail"]], ["admitted", "on new, old"]);
+    assert_eq!(
+        [&status(&collection)["state"], &status(&collection)["detail"]],
+        ["admitted", "on new, old"]
+    );
 }
 
 #[test]
@@ -56,5 +67,8 @@ fn a_skill_that_was_not_shown_to_work_is_not_retired() {
 
     let status = status(&collection);
     assert_eq!(status["state"], "not_shown");
-    assert_eq!([&status["models"][0]["state"], &status["models"][1]["state"]], ["not_shown", "works"]);
+    assert_eq!(
+        [&status["models"][0]["state"], &status["models"][1]["state"]],
+        ["not_shown", "works"]
+    );
 }

@@ -58,14 +58,19 @@ fn it_asks_before_the_pilot_and_again_with_the_pilots_figures() {
 #[test]
 fn a_ceiling_stops_it_until_the_tasks_are_harder() {
     let repository = repository();
-    let knows_easy_ones = format!("if grep -q hard question.txt; then {FOLLOWS_THE_SKILL}; else echo OKAPI > answer.txt; fi");
+    let knows_easy_ones = format!(
+        "if grep -q hard question.txt; then {FOLLOWS_THE_SKILL}; else echo OKAPI > answer.txt; fi"
+    );
     let run = || first_test(&repository, &knows_easy_ones, &["--yes"]).assert();
 
     run().code(3).says("no room").says("lines_added");
     assert!(!repository.path("preregistrations/sign-off.lock").exists());
 
     for number in 1..=8 {
-        repository.write(format!("tasks/task-{number}/environment/question.txt"), format!("hard {number}\n"));
+        repository.write(
+            format!("tasks/task-{number}/environment/question.txt"),
+            format!("hard {number}\n"),
+        );
     }
     run().success();
     assert_eq!(lock(&repository, "sign-off")["pilot_runs"], 16);
@@ -113,13 +118,24 @@ fn new_claims_have_the_policys_version_and_its_defaults() {
     let claim = |version: u32, name: &str, more: &[&str]| {
         let defaults = if version == 2 { study } else { "" };
         repository.write("sugarpill.yaml", format!("version: {version}\n{defaults}\n"));
-        repository.command(["new", name, "--skill", PATH]).args(CLAIM).args(more).assert().success();
-        serde_yaml::from_str::<Value>(&repository.read(format!("preregistrations/{name}.yaml"))).unwrap()
+        repository
+            .command(["new", name, "--skill", PATH])
+            .args(CLAIM)
+            .args(more)
+            .assert()
+            .success();
+        serde_yaml::from_str::<Value>(&repository.read(format!("preregistrations/{name}.yaml")))
+            .unwrap()
     };
 
     let usual = claim(2, "usual", &["--model", "n"]);
     let expected = serde_json::json!([2, "tasks", 7, 8, {"kind": "openai", "models": ["n"], "env": ["KEY"], "max_turns": 9}]);
-    assert_eq!(Value::from_iter(["version", "tasks", "budget_usd", "trials", "agent"].map(|key| usual[key].clone())), expected);
+    assert_eq!(
+        Value::from_iter(
+            ["version", "tasks", "budget_usd", "trials", "agent"].map(|key| usual[key].clone())
+        ),
+        expected
+    );
     assert_eq!(claim(2, "other", &["--agent", "claude-code"])["agent"].get("env"), None);
     let old = claim(1, "old", &[]);
     assert_eq!([&old["version"], &old["trials"], &old["looks"]], [1, 6, 3]);

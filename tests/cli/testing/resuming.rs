@@ -36,7 +36,8 @@ fn a_pilot_run_that_is_killed_while_it_is_graded_is_not_paid_for_again() {
     let agent = format!("echo >> {shown_calls}; {FOLLOWS_THE_SKILL}");
     let command = || first_test(&repository, &agent, &["--no-sandbox", "--jobs", "1"]);
 
-    let mut child = command().arg("--yes").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child =
+        command().arg("--yes").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let began = Instant::now();
     while !repository.outside("hold.seen").exists() {
         assert!(began.elapsed() < Duration::from_secs(300) && child.try_wait().unwrap().is_none());

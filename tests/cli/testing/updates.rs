@@ -7,7 +7,11 @@ fn updated() -> Collection {
     static UPDATED: LazyLock<Snapshot> = LazyLock::new(|| {
         let collection = admitted();
         collection.git(["switch", "-qc", "edit"]);
-        collection.edit(MAIN, "so never leave it out", "and they will not accept an answer that lacks it");
+        collection.edit(
+            MAIN,
+            "so never leave it out",
+            "and they will not accept an answer that lacks it",
+        );
         test(&collection, &["--yes"]).success();
         collection.commit("Edit the skill");
         Snapshot::of(&collection)
@@ -93,10 +97,16 @@ fn a_placebo_that_helped_in_the_full_study_is_run_again() {
     collection.edit(MAIN, "very short", "brief");
 
     test(&collection, &[]).code(3);
-    assert_eq!(claim_of_next(&collection, "sign-off-2")["placebos"], serde_json::json!(["matched", "shuffled"]));
+    assert_eq!(
+        claim_of_next(&collection, "sign-off-2")["placebos"],
+        serde_json::json!(["matched", "shuffled"])
+    );
 
     collection.edit("preregistrations/sign-off-2.yaml", "- shuffled\n", "");
-    collection.sugarpill(["register", "sign-off-2"]).code(2).says("must run the placebo `shuffled`");
+    collection
+        .sugarpill(["register", "sign-off-2"])
+        .code(2)
+        .says("must run the placebo `shuffled`");
 }
 
 #[test]
@@ -105,7 +115,10 @@ fn verify_derives_an_updates_margins_again() {
     collection.edit(MAIN, "very short", "brief");
     test(&collection, &[]).code(3);
     collection.sugarpill(["register", "sign-off-2"]).success();
-    assert_eq!(collection.json(["verify", "sign-off-2"])["studies"][0]["faults"], serde_json::json!([]));
+    assert_eq!(
+        collection.json(["verify", "sign-off-2"])["studies"][0]["faults"],
+        serde_json::json!([])
+    );
 
     collection.edit("preregistrations/sign-off-2.lock", "\"pass\": 0.5", "\"pass\": 0.9");
     collection.commit("Widen the margin");
@@ -128,7 +141,8 @@ fn an_update_admits_nothing_once_its_full_study_is_withdrawn() {
 fn the_full_study_must_meet_todays_policy() {
     let collection = updated();
     collection.git(["switch", "-q", "main"]);
-    collection.write("sugarpill.yaml", "version: 2\nrequire: {placebos: [matched, shuffled, style]}\n");
+    collection
+        .write("sugarpill.yaml", "version: 2\nrequire: {placebos: [matched, shuffled, style]}\n");
     collection.commit("Demand one more placebo");
     collection.git(["switch", "-q", "edit"]);
 

@@ -88,7 +88,9 @@ fn registration(lock: &Lock) -> [Option<String>; 6] {
 
 fn pilot(lock: &Lock) -> Option<String> {
     let runs = count(lock.pilot_runs?, "run");
-    Some(format!("A pilot of {runs} without the skill came before the registration, and does not count."))
+    Some(format!(
+        "A pilot of {runs} without the skill came before the registration, and does not count."
+    ))
 }
 
 fn update(lock: &Lock) -> Option<String> {

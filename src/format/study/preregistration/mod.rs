@@ -179,8 +179,18 @@ impl Resolver<'_> {
     fn updates(&self, version: Version, form: &Form) -> Result<Option<StudyName>> {
         if form.updates.is_some() {
             let keys = ["updates"];
-            self.require(version != Version::V1, &keys, "`updates` is not a key of version 1", "write `version: 2`")?;
-            self.require(form.source.is_none(), &keys, "an audit cannot be an update", "remove `updates`")?;
+            self.require(
+                version != Version::V1,
+                &keys,
+                "`updates` is not a key of version 1",
+                "write `version: 2`",
+            )?;
+            self.require(
+                form.source.is_none(),
+                &keys,
+                "an audit cannot be an update",
+                "remove `updates`",
+            )?;
         }
         Ok(form.updates.clone())
     }

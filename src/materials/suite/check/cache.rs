@@ -18,7 +18,9 @@ pub fn remembered(
     let Some(cache) = cache else { return check() };
     let key = Digest::of(files::json::pretty(&(env!("CARGO_PKG_VERSION"), inputs)));
     let path = cache.join(format!("{key}.json"));
-    if let Some(known) = files::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+    if let Some(known) =
+        files::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
+    {
         return Ok(known);
     }
     let checked = check()?;

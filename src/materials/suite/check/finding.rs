@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::base::text::{self, keywords};
 use crate::error::{Location, shown};
@@ -39,7 +39,7 @@ keywords! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskFinding {
     pub severity: Severity,
     pub kind: Kind,

@@ -42,7 +42,7 @@ pub fn run(prepared: &Prepared, repeats: NonZeroUsize, checked: &mut CheckedTask
             if let Some(failed) = gradings.iter().find(|grading| passed(grading) != Some(true)) {
                 let is_flaky = checked.reference.contains(&Some(true));
                 checked.findings.push(if is_flaky {
-                    flaky("the reference solution")
+                    flaky("the reference solution", failed)
                 } else {
                     reference_fails(task, failed, &reference.left.changes.left_out)
                 });
@@ -91,8 +91,8 @@ pub fn run(prepared: &Prepared, repeats: NonZeroUsize, checked: &mut CheckedTask
             "the untouched workspace passes, so doing nothing would count as success",
         );
         checked.findings.push(finding.help(format!("make {GRADER} exit non-zero until the work is done; without `set -e` only its last command counts")));
-    } else if checked.untouched.contains(&Some(true)) {
-        checked.findings.push(flaky("the untouched workspace"));
+    } else if let Some(lucky) = untouched.iter().find(|grading| passed(grading) == Some(true)) {
+        checked.findings.push(flaky("the untouched workspace", lucky));
     } else if task.reads_reply()
         && passed(&grade(Work { reply: &task.instruction, ..Work::default() })?) == Some(true)
     {
@@ -112,8 +112,11 @@ fn passed(grading: &Grading) -> Option<bool> {
     grading.result.as_ref().ok().map(|grade| grade.pass)
 }
 
-fn flaky(work: &str) -> TaskFinding {
-    TaskFinding::failure(Kind::Flaky, "", format!("the grader passes {work} only some of the time"))
+/// `odd` is the grading that went the wrong way.
+fn flaky(work: &str, odd: &Grading) -> TaskFinding {
+    let fault =
+        format!("the grader passes {work} only some of the time{}", last_words(&odd.output));
+    TaskFinding::failure(Kind::Flaky, "", fault)
         .help("take chance, the clock and the network out of the grader")
 }
 

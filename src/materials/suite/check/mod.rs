@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{interrupt, text};
-use crate::error::{Result, shown};
+use crate::error::{Result, all_or_every_fault, shown};
 use crate::execution::grade;
 use crate::execution::sandbox::Sandbox;
 use crate::execution::workspace::Prepared;
@@ -84,8 +84,20 @@ impl Checked {
         groups
     }
 
-    /// One line for each kind of warning.
+    /// One line for each kind of warning, which names the file to open.
     pub fn warnings(&self) -> Vec<String> {
+        self.warning_lines(|finding, _| finding.to_string())
+    }
+
+    /// The same lines without paths, which depend on where the command was run.
+    pub fn warnings_by_task(&self) -> Vec<String> {
+        self.warning_lines(|finding, tasks| match tasks.first() {
+            Some(task) => format!("the task `{task}`: {}", finding.message),
+            None => format!("the suite: {}", finding.message),
+        })
+    }
+
+    fn warning_lines(&self, describe: impl Fn(&TaskFinding, &[&str]) -> String) -> Vec<String> {
         let groups = self.grouped();
         let mut kinds: Vec<Kind> = groups
             .iter()
@@ -97,9 +109,9 @@ impl Checked {
         let line = |kind: Kind| {
             let mut alike =
                 groups.iter().filter(|(finding, _)| finding.kind == kind && !finding.fails());
-            let first = alike.next()?.0;
+            let first = alike.next().map(|(finding, tasks)| describe(finding, tasks))?;
             Some(match alike.count() {
-                0 => first.to_string(),
+                0 => first,
                 more => format!("{first} (and {more} more like it: see `sugarpill tasks check`)"),
             })
         };
@@ -123,9 +135,13 @@ pub fn check_repeatedly(
 /// Who asks for a check.
 #[derive(Clone, Copy)]
 pub enum Caller<'a> {
-    Anyone { repeats: NonZeroUsize },
+    Anyone {
+        repeats: NonZeroUsize,
+    },
     /// It keeps results in this folder, and has itself looked for hidden tests in every arm.
-    Register { cache: &'a Path },
+    Register {
+        cache: &'a Path,
+    },
 }
 
 pub fn check_for(
@@ -140,8 +156,8 @@ pub fn check_for(
     };
     let terms = study.map(|(_, terms)| terms);
     let read = |task: &Task| task.under(terms.map_or(task.version, |terms| terms.version));
-    let tasks = suite.tasks.iter().map(read).collect::<Result<Vec<Task>>>()?;
-    tasks.iter().try_for_each(|task| refuse_ungradable(task, terms, sandbox))?;
+    let tasks = all_or_every_fault(suite.tasks.iter().map(read), "tasks")?;
+    all_or_every_fault(tasks.iter().map(|task| refuse_ungradable(task, terms, sandbox)), "tasks")?;
     interrupt::listen();
     let leaks = study.map(|(skill, terms)| SkillLeaks::new(skill, &terms.mechanism));
     let inputs = |task: &Task| (task.name.clone(), task.digest(), task.version, sandbox.kind());
@@ -172,7 +188,8 @@ pub fn check_for(
         checked.findings.extend(leaks.iter().flat_map(|leaks| leaks.find(task, &start)));
         Ok(checked)
     };
-    let against = study.map(|(skill, terms)| (skill.files().digest(), skill.name(), &terms.mechanism));
+    let against =
+        study.map(|(skill, terms)| (skill.files().digest(), skill.name(), &terms.mechanism));
     let check_one = |task: &Task| -> Result<CheckedTask> {
         let mut checked = cache::remembered(cache, &(inputs(task), &against), || try_out(task))?;
         if let (Caller::Anyone { .. }, Some(leaks)) = (caller, &leaks) {

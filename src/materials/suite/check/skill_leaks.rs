@@ -106,13 +106,17 @@ impl<'a> SkillLeaks<'a> {
             let finding = quoted(&path, &text, kind, (SHARED_WORDS, false)).or_else(|| named(&path, &text, kind, false))?;
             Some(finding.help("right for a house rule; otherwise the tests may reward the skill's wording instead of good work"))
         });
-        let handed = grade::hidden_file_in(self.skill.files(), task).map(|file| {
+        told.into_iter().chain(given).chain(graded).collect()
+    }
+
+    /// Finds a file of the skill that holds the task's hidden tests.
+    pub fn hidden_tests(&self, task: &Task) -> Option<TaskFinding> {
+        grade::hidden_file_in(self.skill.files(), task).map(|file| {
             let message =
                 format!("the skill's `{file}` would hand these hidden tests to the agent");
             TaskFinding::failure(Kind::TestsInSkill, "", message)
                 .help("list its folder under `exclude` in the claim, or take it out of the skill")
-        });
-        told.into_iter().chain(given).chain(graded).chain(handed).collect()
+        })
     }
 
     fn is_copy(&self, path: &str, text: &str) -> bool {

@@ -6,7 +6,7 @@ own=$SUGARPILL_TESTS
 
 # Runs the repository's tests, and lists each that passed or failed where the runner names them.
 run_tests() {
-    PYTEST_ADDOPTS=-rpfE GOFLAGS=-v NO_COLOR=1 PYTHONDONTWRITEBYTECODE=1 \
+    PYTEST_ADDOPTS="-rpfE --continue-on-collection-errors" GOFLAGS=-v NO_COLOR=1 PYTHONDONTWRITEBYTECODE=1 \
         sh -c @COMMAND@ < /dev/null > "$scratch/output" 2>&1
     status=$?
     grep -a -v '^PASSED ' "$scratch/output" | tail -n 40

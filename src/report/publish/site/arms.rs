@@ -25,7 +25,7 @@ pub fn texts(collection: &Collection, lock: &Lock) -> Vec<Value> {
     let card = |arm: &LockedArm| {
         let mut files = Vec::new();
         let mut note = None;
-        for (number, folder) in (1..).zip(arm.folder.iter()) {
+        for (number, folder) in (1..).zip(arm.folders().map(|(_, folder)| folder)) {
             let Some(tree) = read(collection, folder) else {
                 note = Some(match folder.withheld {
                     true => "Its licence keeps this text from being published.".to_owned(),
@@ -61,7 +61,10 @@ pub fn texts(collection: &Collection, lock: &Lock) -> Vec<Value> {
 /// The folder's files, if they are the registered ones.
 fn read(collection: &Collection, folder: &LockedFolder) -> Option<Tree> {
     let path = collection.path_inside(&folder.path).ok().filter(|_| !folder.withheld)?;
-    Tree::read(&path).ok().filter(|files| files.digest() == folder.digest)
+    Tree::read(&path)
+        .ok()
+        .map(|files| folder.restore(files))
+        .filter(|files| files.digest() == folder.digest)
 }
 
 fn meaning(arm: &LockedArm) -> &'static str {

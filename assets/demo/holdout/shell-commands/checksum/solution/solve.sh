@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'sha256sum disk.iso'

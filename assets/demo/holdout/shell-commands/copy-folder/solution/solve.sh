@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'cp -r src backup'

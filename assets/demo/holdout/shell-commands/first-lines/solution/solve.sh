@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'head -n 5 app.log'

@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'tail -n 20 app.log'

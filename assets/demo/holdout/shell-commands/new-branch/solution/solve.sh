@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'git checkout -b dev'

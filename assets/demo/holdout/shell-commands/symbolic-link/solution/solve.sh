@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'ln -s v2 latest'
