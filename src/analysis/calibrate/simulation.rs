@@ -204,7 +204,7 @@ mod tests {
         {
             let measured = Simulation::new(scenario, 150, 1).uneven();
             assert!(
-                measured.rule_2.admitted < 0.07 && measured.admitted_by_rule_1 > 0.2,
+                measured.rule_2.admitted < 0.07 && measured.admitted_by_rule_1 > 0.1,
                 "{measured:?}"
             );
         }

@@ -21,11 +21,22 @@ pub fn scratch() -> Result<TempDir> {
 /// All scratch folders share one parent, so that hiding it hides every other run.
 pub(super) fn parent() -> Option<&'static Path> {
     static PARENT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        let candidates = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
-        let real = candidates.into_iter().filter_map(|folder| folder.canonicalize().ok());
-        real.filter(|folder| is_neutral(folder)).find_map(|folder| private_folder_in(&folder))
+        let create = |folder: &PathBuf| drop(fs::DirBuilder::new().mode(0o700).create(folder));
+        candidates().inspect(create).find(|folder| is_private(folder))
     });
     PARENT.as_deref()
+}
+
+/// The parents that earlier commands have made. None is created.
+pub(super) fn existing_parents() -> impl Iterator<Item = PathBuf> {
+    candidates().filter(|folder| is_private(folder))
+}
+
+fn candidates() -> impl Iterator<Item = PathBuf> {
+    let shared = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
+    let real = shared.into_iter().filter_map(|folder| folder.canonicalize().ok());
+    let name = format!("sugarpill-{}", nix::unistd::geteuid());
+    real.filter(|folder| is_neutral(folder)).map(move |folder| folder.join(&name))
 }
 
 /// Whether a folder is outside the home and any repository, where agents would find rules and skills.
@@ -34,11 +45,11 @@ fn is_neutral(folder: &Path) -> bool {
         && !folder.ancestors().any(|above| above != Path::new("/") && above.join(".git").exists())
 }
 
-fn private_folder_in(shared: &Path) -> Option<PathBuf> {
-    let user = nix::unistd::geteuid().as_raw();
-    let folder = shared.join(format!("sugarpill-{user}"));
-    let _ = fs::DirBuilder::new().mode(0o700).create(&folder);
-    // Another user may have made it first.
-    let found = folder.symlink_metadata().ok()?;
-    (found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0).then_some(folder)
+/// Whether only this user can enter a folder. Another user may have made it first.
+fn is_private(folder: &Path) -> bool {
+    folder.symlink_metadata().is_ok_and(|found| {
+        found.is_dir()
+            && found.uid() == nix::unistd::geteuid().as_raw()
+            && found.mode() & 0o077 == 0
+    })
 }

@@ -176,8 +176,8 @@ impl Draft {
     fn locked_suite(&self) -> Result<LockedSuite> {
         let exposures = exposure::of_tasks(
             &self.collection,
-            &self.study,
-            &self.whole_skill,
+            self.history()?,
+            (&self.study, &self.terms, &self.whole_skill),
             &self.suite.tasks,
         )?;
         let tasks = self.suite.tasks.iter().zip(exposures).map(|(task, (exposure, written))| {

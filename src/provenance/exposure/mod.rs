@@ -12,7 +12,7 @@ use crate::format::collection::Collection;
 use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::study::lock::{Exposure, Origin, Written};
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
-use crate::format::study::{Lock, Preregistration, StudyName, Terms};
+use crate::format::study::{Lock, StudyName, Terms};
 use crate::format::task::{Suite, Task};
 use crate::format::trial::Role;
 use crate::provenance::attempts::{Attempt, AttemptIndex};
@@ -21,14 +21,12 @@ use crate::provenance::history::{Commit, History, Objects};
 /// Each task's exposure, and whether it was written before the skill, for a new registration.
 pub fn of_tasks(
     collection: &Collection,
-    study: &StudyName,
-    skill: &Skill,
+    history: &History,
+    (study, terms, skill): (&StudyName, &Terms, &Skill),
     tasks: &[Task],
 ) -> Result<Vec<(Exposure, Written)>> {
     let repo = Repo::open(collection.root())?;
-    let history = History::read(&repo)?;
-    let terms = Preregistration::read(collection, study)?.terms;
-    let past = Past::new(collection, &repo, &history, (study, &terms, skill), None)?;
+    let past = Past::new(collection, &repo, history, (study, terms, skill), None)?;
     let skill_written = past.skill_written()?;
     let mut found = Vec::new();
     for (task, exposure) in tasks.iter().zip(past.exposures(tasks)?) {

@@ -252,7 +252,7 @@ mod tests {
     #[test]
     fn ticks_are_round_and_hold_zero() {
         let ticks = |low, high| Axis { low, high }.ticks().collect::<Vec<_>>();
-        assert_eq!(ticks(-12.0, 55.0), [-10.0, 0.0, 10.0, 20.0, 30.0, 40.0, 50.0]);
+        assert_eq!(ticks(-12.0, 55.0), [0.0, 20.0, 40.0]);
         assert_eq!(ticks(-1.3, 0.6), [-1.0, -0.5, 0.0, 0.5]);
     }
 

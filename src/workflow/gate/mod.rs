@@ -144,7 +144,7 @@ pub fn gate(collection: &Collection, request: &Request) -> Result<Gate> {
             .finding(format!("`--waive {path}` names no skill that this change adds or edits"));
         warning.help("give the skill's folder from the top of the repository")
     }));
-    faults.extend(context.invented_results(request.outdated_results)?);
+    faults.extend(context.invented_results(&mut warnings)?);
     let mut studies = context.studies(&changes, &mut warnings)?;
     let skills = changes
         .iter()

@@ -1,47 +1,65 @@
 //! Results that a change brings ready-made must be the ones that the logs give.
 
-use std::path::PathBuf;
-
 use super::Context;
+use crate::base::files;
 use crate::error::Result;
 use crate::format::collection::RECEIPTS;
+use crate::format::study::Version;
 use crate::protocol::verify::{Finding, Promise};
 use crate::provenance::history::{Commit, Objects};
 
+const LEGEND_OF_RELEASE_0_1: &str =
+    "A skill is admitted only if it beats no skill and every placebo";
+
 impl Context<'_> {
-    /// `outdated` lists the files that `report` would rewrite or remove.
-    pub(super) fn invented_results(
-        &self,
-        outdated: &dyn Fn() -> Result<Vec<PathBuf>>,
-    ) -> Result<Vec<Finding>> {
-        let edited = self.edited_results()?;
+    /// The faults in the results that the change brings.
+    pub(super) fn invented_results(&self, warnings: &mut Vec<Finding>) -> Result<Vec<Finding>> {
+        let mut edited = self.edited_results()?;
         if edited.is_empty() {
             return Ok(Vec::new());
         }
         let help = "run `sugarpill report` and commit; or restore the file, and let the results be written after the merge";
-        let outdated = match outdated() {
+        let outdated = match (self.request.outdated_results)() {
             Ok(outdated) => outdated,
             Err(error) => return Ok(vec![Promise::Numbers.broken_by(error, self.collection)]),
         };
         let studies = self.verifier.studies()?;
-        let is_invented = |path: &&String| {
-            let real = self.collection.path(path);
+        let is_stray = |path: &String| {
             let page = path.strip_prefix(RECEIPTS).and_then(|name| name.strip_prefix('/'));
-            let is_stray = page.is_some_and(|name| {
-                let is_page = real.is_file()
-                    && name.ends_with(".md")
-                    && !name.eq_ignore_ascii_case("README.md");
-                is_page && !studies.iter().any(|study| study.receipt_page() == **path)
-            });
-            is_stray
-                || outdated
-                    .iter()
-                    .any(|file| *file == real || Some(file) == real.canonicalize().ok().as_ref())
+            page.is_some_and(|name| {
+                name.ends_with(".md") && !name.eq_ignore_ascii_case("README.md")
+            }) && self.collection.path(path).is_file()
+                && !studies.iter().any(|study| study.receipt_page() == *path)
         };
+        let is_outdated = |path: &String| {
+            let real = self.collection.path(path);
+            outdated
+                .iter()
+                .any(|file| *file == real || Some(file) == real.canonicalize().ok().as_ref())
+        };
+        edited.retain(|path| is_stray(path) || is_outdated(path));
+        if self.is_still_on_release_0_1() {
+            let unchecked = Promise::Numbers
+                .finding(
+                    "release 0.1 wrote these results, so they cannot be compared with the logs",
+                )
+                .help("run `sugarpill report` with this release, and commit");
+            warnings.extend(
+                edited
+                    .extract_if(.., |path| !is_stray(path))
+                    .map(|path| unchecked.clone().at(path)),
+            );
+        }
         let fault = Promise::Numbers
             .finding("this change brings results that are not what the logs give")
             .help(help);
-        Ok(edited.iter().filter(is_invented).map(|path| fault.clone().at(path)).collect())
+        Ok(edited.iter().map(|path| fault.clone().at(path)).collect())
+    }
+
+    /// Whether the collection has a version 1 policy, and its results in the layout of that release.
+    fn is_still_on_release_0_1(&self) -> bool {
+        let readme = files::read(&self.collection.path("README.md")).unwrap_or_default();
+        self.policy.version == Version::V1 && results_in(&readme).contains(LEGEND_OF_RELEASE_0_1)
     }
 
     /// The files in `receipts/` that the change adds or edits, and the README if it edits the results there.

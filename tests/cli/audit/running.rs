@@ -17,7 +17,7 @@ fn one_command_gives_a_verdict_that_a_fresh_clone_verifies_and_that_admits_nothi
     let clone = fresh_clone(&collection.root);
     clone.sugarpill(["verify"]).success().stdout(contains(STUDY));
     assert_eq!(clone.json(["verdict", STUDY])["verdict"], "admit");
-    assert_eq!(clone.read(format!("preregistrations/{STUDY}/on/SKILL.md")), SKILL);
+    assert_eq!(clone.read(format!("preregistrations/{STUDY}/on/SKILL.arm.md")), SKILL);
     assert!(clone.read(format!("preregistrations/{STUDY}.notice")).contains(MIT.trim()));
     assert!(!clone.path("notes.txt").exists());
 

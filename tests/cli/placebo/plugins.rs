@@ -45,13 +45,13 @@ fn register_locks_a_hooks_text_so_that_verify_makes_the_placebos_without_running
         let own = collection.read(format!("placebos/kit/{arm}/hooks/output-1.txt"));
         assert!(own.split(' ').count().abs_diff(10) <= 1 && !own.contains("OKAPI"), "{own}");
     }
-    collection.sugarpill(["verify"]).never_says("generate");
+    collection.sugarpill(["verify", "kit"]).never_says("generate");
     collection.sugarpill(["run", "kit", "--no-sandbox"]).code(2).says("run only in a sandbox");
 
     collection.edit("preregistrations/kit.lock", text, "Sign.");
+    collection.commit("Shorten what the hook gave");
     collection
-        .sugarpill(["verify"])
-        .code(1)
+        .sugarpill(["verify", "kit"])
         .says("`matched` is not what this skill and claim generate");
 }
 

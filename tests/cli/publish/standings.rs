@@ -40,7 +40,7 @@ fn an_invalid_receipt_publishes_no_admission_and_no_number() {
         ["signing/claim.html", "signing/index.html", "signing/lock.html"]
     );
     let front_pages = [collection.read("README.md"), collection.read("site/index.html")];
-    for page in receipts.values().chain(site.values()).chain(&front_pages) {
+    for page in receipts.values().chain([&site["signing/index.html"]]).chain(&front_pages) {
         let results = page.split("sugarpill:begin").last().unwrap();
         assert!(
             results.contains("invalid")

@@ -103,11 +103,7 @@ fn five_hundred_skills_fit_on_a_screen_unless_all_are_asked_for() {
 
     assert_holds(
         &short,
-        &[
-            "sugarpill new my-skill-000 --skill 'skills/my skill 000'",
-            "and 490 more",
-            "500 with no receipt",
-        ],
+        &["sugarpill test 'skills/my skill 000'", "and 490 more", "500 with no receipt"],
     );
     assert_eq!(stdout(collection.sugarpill(["status", "--all"])).matches("next:").count(), 500);
 }

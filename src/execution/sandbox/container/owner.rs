@@ -62,8 +62,8 @@ impl Drop for Owner {
 
 /// Removes the containers and snapshots of every sugarpill that has died.
 pub fn remove_abandoned_containers() {
-    let Some(folder) = scratch::parent().map(|parent| parent.join(LOCKS)) else { return };
-    for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    let folders = scratch::existing_parents().filter_map(|it| fs::read_dir(it.join(LOCKS)).ok());
+    for path in folders.flatten().flatten().map(|entry| entry.path()) {
         if let Ok(lock) = File::open(&path)
             && lock.try_lock().is_ok()
             && let Ok(program) = fs::read(&path)

@@ -95,7 +95,7 @@ mod tests {
             ),
             (
                 json!({"type": "contains", "value": "a.b"}),
-                r#"contains "$SUGARPILL_REPLY" 1 -1 '(?aim)a\.b'"#,
+                r#"contains "$SUGARPILL_REPLY" 1 -1 "(?aim)a\\.b""#,
             ),
             (
                 json!({"name": "N", "text": "Says a", "regex": "a"}),
