@@ -11,8 +11,7 @@ use super::run::SessionFlags;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::format::study::StudyName;
-use crate::format::study::terms::Upstream;
-use crate::materials::upstream;
+use crate::materials::upstream::{self, Found};
 use crate::protocol::run::Options;
 use crate::report::terminal::{self, labelled};
 use crate::workflow::audit::Audit;
@@ -29,7 +28,7 @@ pub struct Args {
     /// A branch, tag or commit [default: the default branch]
     #[arg(long = "ref", value_name = "REF")]
     reference: Option<String>,
-    /// The skill's folder, its name, or a rules file, where the source holds several
+    /// The folder or the name of a skill or a plugin, or a rules file, where the source holds several
     #[arg(long)]
     path: Option<String>,
     /// A name for the study [default: audit-SKILL]
@@ -54,7 +53,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     terminal::note(format!("Looking for a skill in {}", text::one_line(without_user(&args.url))));
-    let mut found = upstream::find(&args.url, args.reference.as_deref(), args.path.as_deref())?;
+    let mut found = upstream::find(
+        &args.url,
+        args.reference.as_deref(),
+        args.path.as_deref(),
+        Audit::version()?,
+    )?;
     found.source.may_copy &= !args.withhold;
     let options = args.session.options();
     let choices = args.claim.into_choices(options.budget_usd)?;
@@ -62,7 +66,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let audit = Audit::scaffold(&found, args.study, args.tasks, choices)?;
     let (collection, study) = (&audit.collection, &audit.study);
     let dialogue = Dialogue::new(args.format, args.yes);
-    dialogue.say(describe(&audit, found.skill.name(), &found.source));
+    dialogue.say(describe(&audit, &found));
     let about = json!({"study": study, "collection": collection.root(), "source": found.source});
     let next = |commands: &str| terminal::note(format!("\n{commands}{}.", elsewhere(&audit)));
     if !has_claim {
@@ -90,7 +94,7 @@ fn without_user(url: &str) -> &str {
     url.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')).map_or(url, |(_, host)| host)
 }
 
-fn describe(audit: &Audit, name: &str, source: &Upstream) -> String {
+fn describe(audit: &Audit, Found { skill, source, .. }: &Found) -> String {
     let licence = source.licence.as_deref().unwrap_or("none recognised");
     let copies = if source.may_copy {
         "a copy is committed, with its notice"
@@ -99,7 +103,7 @@ fn describe(audit: &Audit, name: &str, source: &Upstream) -> String {
     };
     let claim = audit.collection.path(audit.study.claim_file());
     let made = if audit.is_new_collection { " (in a new collection)" } else { "" };
-    let rows = [
+    let mut rows = vec![
         ("source", source.url.clone()),
         ("path", source.path.clone()),
         ("commit", source.commit.clone().unwrap_or("none: no commit holds these files".into())),
@@ -107,7 +111,19 @@ fn describe(audit: &Audit, name: &str, source: &Upstream) -> String {
         ("licence", format!("{licence}: {copies}")),
         ("study", format!("{}{made}", shown(&claim).display())),
     ];
-    format!("{} {name}\n{}", terminal::paint(terminal::GOOD, "Pinned"), labelled(&rows))
+    if let Ok(Some(plugin)) = skill.plugin(None) {
+        let parts: Vec<String> =
+            plugin.parts().into_iter().map(|(part, number)| part.counted(number)).collect();
+        rows.push((
+            "subject",
+            format!(
+                "the whole plugin, as its users install it: {}. `--path` takes one skill of it",
+                parts.join(", ")
+            ),
+        ));
+    }
+    rows.extend(source.left_out.clone().map(|rest| ("left out", rest)));
+    format!("{} {}\n{}", terminal::paint(terminal::GOOD, "Pinned"), skill.name(), labelled(&rows))
 }
 
 /// Says where the next commands are run, if not here.

@@ -30,7 +30,7 @@ use crate::workflow::test::{self, Home, Subject};
 
 It asks before it spends, and repeating the command goes on from wherever it stopped.")]
 pub struct Args {
-    /// The skill's folder, or a rules file
+    /// The folder of a skill or a plugin, or a rules file
     #[arg(required_unless_present = "all")]
     skill: Option<PathBuf>,
     /// Retest every admitted skill on `--model`, with `--budget` for all of them together

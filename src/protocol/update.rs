@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::format::collection::Collection;
 use crate::format::log::{Logs, Run};
 use crate::format::policy::{Policy, Refusal};
-use crate::format::skill::Skill;
 use crate::format::skill::likeness::Wording;
+use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::study::lock::LockedUpdate;
 use crate::format::study::looks::PreviousMargins;
 use crate::format::study::{Lock, Preregistration, StudyName, Terms};
@@ -161,8 +161,11 @@ pub fn last_admission<'a>(
     let mut attempts = Vec::from_iter(attempts);
     attempts.sort_by_key(|it| (it.registered.is_none(), it.registered));
     let admits = |it: &&Attempt| {
-        let is_alike =
-            || verify::tested_skill(&it.lock, collection).is_some_and(|old| old.resembles(skill));
+        let is_alike = || {
+            verify::tested_skill(&it.lock, collection).is_some_and(|old| {
+                old.resembles(skill) && is_one_skill(&old) == is_one_skill(skill)
+            })
+        };
         matches!(it.withdrawn, Withdrawn::No)
             && is_alike()
             && attempts::admits_as(collection, &it.lock, it.lock.attempt)
@@ -195,6 +198,11 @@ pub fn refusals_as_basis(policy: &Policy, receipt: &Receipt, basis: &Lock) -> Ve
 /// A basis may have run on any models, since an update is how a skill reaches new ones.
 pub fn is_excused_in_basis(refusal: &Refusal) -> bool {
     refusal.key == Some("require.models")
+}
+
+/// A plugin is no earlier version of a skill in it, nor the other way round.
+fn is_one_skill(skill: &Skill) -> bool {
+    skill.files().get(MAIN_FILE).is_some()
 }
 
 fn installed(lock: &Lock, arm: &str) -> Option<Digest> {

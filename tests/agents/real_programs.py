@@ -3,6 +3,7 @@
 `.ci/steps/agents.sh` runs this with a cleared environment, in a network namespace with no way out.
 """
 
+import itertools
 import json
 import os
 import re
@@ -392,3 +393,30 @@ def test_without_subagents_none_is_offered_and_a_dead_server_stops_the_study_at_
     assert "MCP server" in said
     assert study.runs() == {}
     assert not any(f'"name": "{agent.delegate.tool}"' in body for body in offered)
+
+
+def test_a_plugin_whose_whole_effect_is_a_hook_is_admitted_against_hooks_as_long(tmp_path):
+    claude = AGENTS[0]
+    rule = "Every answer ends with the house signature OKAPI, in capitals, so that readers can tell it from a draft."
+    hook = {"type": "command", "command": "cat ${CLAUDE_PLUGIN_ROOT}/hooks/rule.txt"}
+    files = {
+        "candidates/kit/.claude-plugin/plugin.json": '{"name": "kit"}',
+        "candidates/kit/hooks/hooks.json": json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}),
+        "candidates/kit/hooks/rule.txt": rule,
+    }
+    study = Study(tmp_path, claude, "skill", terms={"version": 2, "skill": "candidates/kit", "trials": 6}, files=files)
+    numbers = itertools.count()
+
+    def script(request):
+        answer = "OKAPI" if "OKAPI" in request.text else "draft"
+        # Runs that differ show that they are not copies of one.
+        return [shell(claude, f"echo {answer} {next(numbers)} > answer.txt"), Say("Done.")][request.tool_results]
+
+    first = [request for request in study.against(script, "run", "s") if request.tool_results == 0]
+
+    study.sugarpill("verdict", "s")
+    assert sum(rule in request.text for request in first) == 6
+    for arm in ("matched", "shuffled"):
+        texts = [path.read_text().strip() for path in study.root.glob(f"placebos/s/{arm}*/hooks/output-1.txt")]
+        assert all(abs(len(text.split()) - len(rule.split())) <= 1 for text in texts)
+        assert sum(any(text in request.text for text in texts) for request in first) == 6

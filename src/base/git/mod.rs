@@ -114,7 +114,7 @@ impl Repo {
 pub fn read_tree(git: &Repository, id: git2::Oid) -> Result<Tree> {
     let read =
         |(path, mode, id)| Ok((path, Entry { bytes: git.find_blob(id)?.content().into(), mode }));
-    trees::blobs(&git, id)?.into_iter().map(read).collect()
+    trees::blobs(git, id)?.into_iter().map(read).collect()
 }
 
 /// See [`Repo::folders`].

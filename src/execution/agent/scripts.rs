@@ -81,7 +81,7 @@ pub fn digest<'a>(lines: impl IntoIterator<Item = &'a ScriptLine>) -> Option<Str
         .filter_map(|path| std::fs::read_to_string(path).ok())
         .map(|text| text.replace("\r\n", "\n"))
         .collect();
-    (!texts.is_empty()).then(|| Digest::of(texts.join("\0")).short().to_string())
+    (!texts.is_empty()).then(|| Digest::of(texts.join("\0")).short())
 }
 
 fn script(invoked: &Invoked, grants: &Grants) -> Option<Script> {

@@ -131,7 +131,7 @@ pub struct Upstream {
     pub url: String,
     /// The full commit id. A plain folder has none.
     pub commit: Option<String>,
-    /// The skill's folder or the rules file in that repository.
+    /// The folder of the skill or the plugin, or the rules file, in that repository.
     pub path: String,
     /// The digest of the skill's files.
     pub digest: Digest,
@@ -139,6 +139,9 @@ pub struct Upstream {
     pub licence: Option<String>,
     /// Whether the licence lets the collection hold a copy.
     pub may_copy: bool,
+    /// What its users install with it, and this study does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<String>,
 }
 
 keywords! {

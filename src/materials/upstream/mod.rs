@@ -4,6 +4,7 @@ pub mod address;
 mod clone;
 mod licence;
 mod listing;
+mod plugins;
 mod search;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LocalState};
 use crate::format::skill::Skill;
+use crate::format::study::Version;
 use crate::format::study::terms::Upstream;
 use address::Address;
 use listing::Listing;
@@ -27,8 +29,14 @@ pub struct Found {
     pub notice: String,
 }
 
-/// Finds the one skill at the address that the user typed. Nothing stays on the disk.
-pub fn find(typed: &str, reference: Option<&str>, path: Option<&str>) -> Result<Found> {
+/// Finds the one skill or plugin at the address that the user typed, for a study of that version.
+/// Nothing stays on the disk.
+pub fn find(
+    typed: &str,
+    reference: Option<&str>,
+    path: Option<&str>,
+    version: Version,
+) -> Result<Found> {
     let (url, listing, place) = match Address::parse(typed, reference.is_some())? {
         Address::Folder(folder) => {
             (address::shown(&folder), Listing::of_folder(&folder, None)?, None)
@@ -48,7 +56,15 @@ pub fn find(typed: &str, reference: Option<&str>, path: Option<&str>) -> Result<
     };
     let place: Vec<&str> = place.as_deref().into_iter().chain(path).collect();
     let place = (!place.is_empty()).then(|| place.join("/"));
-    let path = search::one_skill(&listing, place.as_deref(), &url)?;
+    let knows_plugins = version > Version::V1;
+    let plugin =
+        if knows_plugins { plugins::one_plugin(&listing, place.as_deref(), &url)? } else { None };
+    let left_out = |path: &str| plugins::rest_of_plugin(&listing, path).filter(|_| knows_plugins);
+    let (left_out, path) = match plugin {
+        Some(folder) => (None, folder),
+        None => search::one_skill(&listing, place.as_deref(), &url)
+            .map(|path| (left_out(&path), path))?,
+    };
 
     let content = listing.content(&path).map_err(|error| within(error, &url, &path))?;
     let skill = Skill::from_tree(content.files, &fallback_name(&url, &path))
@@ -61,6 +77,7 @@ pub fn find(typed: &str, reference: Option<&str>, path: Option<&str>) -> Result<
         digest: skill.files().digest(),
         licence: licensing.id,
         may_copy: licensing.may_copy,
+        left_out,
     };
     Ok(Found { source, skill, is_rules_file: content.is_lone_file, notice: licensing.notice })
 }

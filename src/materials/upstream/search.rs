@@ -7,7 +7,7 @@ use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::skill::MAIN_FILE;
 
-const TOP: &str = ".";
+pub(super) const TOP: &str = ".";
 const RULES_FILES: [&str; 7] = [
     "agents.md",
     "claude.md",
@@ -64,17 +64,28 @@ pub fn one_skill(listing: &Listing, place: Option<&str>, url: &str) -> Result<St
     if found.len() == 1 || (own.is_some() && found.iter().all(|path| digest(path) == own)) {
         return Ok(plainest.clone());
     }
-    let mut lines: Vec<String> =
-        found.iter().take(MOST_LISTED).map(|path| text::one_line(path)).collect();
-    if found.len() > MOST_LISTED {
-        lines.push(format!("and {} more", found.len() - MOST_LISTED));
-    }
-    Err(Error::new(format!("{here} holds {} skills:\n    {}", found.len(), lines.join("\n    ")))
+    let paths: Vec<&str> = found.iter().map(String::as_str).collect();
+    Err(Error::new(format!("{here} holds {} skills:{}", found.len(), listed(&paths)))
         .help(format!("choose one, as in `--path {}`", text::shell_word(plainest))))
 }
 
+/// The first of these paths, each on a new line.
+pub(super) fn listed(paths: &[&str]) -> String {
+    let more =
+        (paths.len() > MOST_LISTED).then(|| format!("and {} more", paths.len() - MOST_LISTED));
+    let lines = paths.iter().take(MOST_LISTED).map(|path| text::one_line(path)).chain(more);
+    lines
+        .map(|line| {
+            format!(
+                "
+    {line}"
+            )
+        })
+        .collect()
+}
+
 /// The skills below `folder`, or else its rules files. Beside skills, a rules file is for their developers.
-fn candidates(listing: &Listing, folder: &str) -> BTreeSet<String> {
+pub(super) fn candidates(listing: &Listing, folder: &str) -> BTreeSet<String> {
     let main_files = listing.below(folder).filter(|path| is_main_file(path));
     let is_alias =
         |path: &str| listing.resolve(path).is_ok_and(|real| real != path && is_main_file(&real));
@@ -94,6 +105,6 @@ fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or(TOP, |(folder, _)| folder)
 }
 
-fn last(path: &str) -> &str {
+pub(super) fn last(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }

@@ -98,7 +98,9 @@ fn refuse_lfs(repo: &Repo, draft: &Draft) -> Result<()> {
 fn is_gated(repo: &Repo, draft: &Draft, path: &str) -> Result<bool> {
     let scope = Scope::new(&Policy::read(&draft.collection)?, &[&repo.prefix]);
     let (is_file, path) = (draft.collection.path(path).is_file(), repo.path_from_top(path));
-    Ok(if is_file { scope.takes_rules_file(&path) } else { scope.covers(&path) })
+    let mut members = draft.plugin.iter().flat_map(|plugin| &plugin.members);
+    let has_gated_skill = members.any(|member| scope.covers(&format!("{path}/{}", member.path)));
+    Ok(if is_file { scope.takes_rules_file(&path) } else { scope.covers(&path) || has_gated_skill })
 }
 
 /// The policy and the git settings that protect the evidence, as far as HEAD lacks them.

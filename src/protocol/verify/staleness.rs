@@ -16,7 +16,7 @@ use crate::format::skill::Skill;
 use crate::format::skill::edit::{self, Edit, NotMinor};
 use crate::format::study::{Lock, Version};
 use crate::format::task::{INSTRUCTION, Task};
-use crate::provenance::gated_skills::{self, GatedSkill, Scope};
+use crate::provenance::gated_skills::{self, GatedPlugin, GatedSkill, GatedSkills, Scope};
 
 /// Each task's digest, by name.
 pub type TaskDigests = BTreeMap<String, Digest>;
@@ -94,10 +94,57 @@ impl Check<'_> {
                 "the suite is private, so whether its tasks have changed since was not checked",
             )),
         }
-        if let Err(error) = self.changed_skill() {
+        let compared = self
+            .changed_plugin()
+            .and_then(|found| if found { Ok(()) } else { self.changed_skill() });
+        if let Err(error) = compared {
             self.receipt.unchecked.push(Promise::Receipt.broken_by(error, self.collection));
         }
         Ok(())
+    }
+
+    /// Compares a tested plugin or list with its copies in the working tree. Says whether there are any.
+    fn changed_plugin(&mut self) -> Result<bool> {
+        let (lock, repo) = (self.lock, self.repo);
+        if lock.skill.plugin.is_none() {
+            return Ok(false);
+        }
+        let policy = Policy::read(self.collection)?;
+        let scope = Scope::new(&policy, &[&repo.prefix]);
+        let copies = GatedSkills::on_disk(repo, &scope)?.plugins_of(lock)?;
+        let Some(tested) = tested_skill(lock, self.collection).filter(|_| !copies.is_empty())
+        else {
+            return Ok(false);
+        };
+        let edits = copies.iter().filter_map(|GatedPlugin { whole, .. }| {
+            Some((whole, edit_since(lock, &tested, whole, policy.minor_edits).ok()?))
+        });
+        if let Some((now, edit)) = edits.min_by_key(|(_, edit)| edit.diff.len()) {
+            self.note_in_collection(now, edit);
+            return Ok(true);
+        }
+        // While an update is studied, the collection rightly holds the version before it.
+        let registered =
+            self.receipt.commits.registered.map(|commit| self.history.graph[commit].top);
+        let then =
+            registered.map(|top| GatedSkills::in_commit(repo, &scope, top)?.plugins_of(lock));
+        let then = then.transpose()?.unwrap_or_default();
+        let is_new =
+            |now: &&GatedPlugin| then.iter().all(|then| then.whole.digest != now.whole.digest);
+        self.note_changed(copies.iter().find(is_new).map(|now| &now.whole.path));
+        Ok(true)
+    }
+
+    fn note_in_collection(&mut self, now: &GatedSkill, edit: Edit) {
+        self.receipt.edited =
+            (!edit.diff.is_empty()).then(|| Edited { path: now.path.clone(), edit });
+        self.receipt.is_in_collection = true;
+    }
+
+    fn note_changed(&mut self, path: Option<&String>) {
+        let change =
+            Promise::Receipt.finding("the skill has changed since the study was registered");
+        self.receipt.stale.extend(path.map(|path| change.at(self.repo.path_from_collection(path))));
     }
 
     /// Compares the tested skill with the gated ones that have its path or its name.
@@ -154,16 +201,12 @@ impl Check<'_> {
             if let Some(Ok(edit)) =
                 tested.as_ref().map(|tested| edit_since(lock, tested, now, policy.minor_edits))
             {
-                self.receipt.edited =
-                    (!edit.diff.is_empty()).then(|| Edited { path: now.path.clone(), edit });
-                self.receipt.is_in_collection = true;
+                self.note_in_collection(now, edit);
                 return Ok(());
             }
             changed = changed.or(is_named.then_some(&now.path));
         }
-        let change =
-            Promise::Receipt.finding("the skill has changed since the study was registered");
-        self.receipt.stale.extend(changed.map(|path| change.at(repo.path_from_collection(path))));
+        self.note_changed(changed);
         Ok(())
     }
 }

@@ -11,6 +11,7 @@ use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::log::Logs;
+use crate::format::part::Part;
 use crate::format::skill::Skill;
 use crate::format::skill::likeness::{TripleIndex, Triples};
 use crate::format::study::{Lock, StudyName, Version};
@@ -83,7 +84,9 @@ impl AttemptIndex {
 
     fn insert(&mut self, attempt: Attempt, copy: Option<&Skill>) {
         let (key, skill) = (self.attempts.len(), &attempt.lock.skill);
-        self.by_name.entry(skill.name.to_lowercase()).or_default().push(key);
+        for name in names_in(&attempt.lock) {
+            self.by_name.entry(name.to_lowercase()).or_default().push(key);
+        }
         self.by_identity.entry(skill.identity).or_default().push(key);
         if let Some(copy) = copy {
             self.by_body.insert(key, &Triples::of_body(copy));
@@ -95,17 +98,20 @@ impl AttemptIndex {
     /// The attempts at a skill: studies of its name, of its bytes, or of mostly its text.
     /// Version 1 compares only the bodies of `SKILL.md`, and later versions all their text too.
     pub fn at(&self, skill: &Skill, version: Version) -> Vec<Attempt> {
-        self.matching(skill.name(), skill.identity(), Some(skill), version)
+        let plugin = skill.plugin_in(version, None).ok().flatten();
+        let members = plugin.iter().flat_map(|plugin| plugin.members_of(Part::Skills));
+        let names = members.map(|member| member.skill.name()).chain([skill.name()]);
+        self.matching(names, skill.identity(), Some(skill), version)
     }
 
     /// The attempts at a study's skill, of which an audit may have no `copy`.
     pub fn at_skill_of(&self, lock: &Lock, copy: Option<&Skill>, version: Version) -> Vec<Attempt> {
-        self.matching(&lock.skill.name, lock.skill.identity, copy, version)
+        self.matching(names_in(lock), lock.skill.identity, copy, version)
     }
 
-    fn matching(
+    fn matching<'a>(
         &self,
-        name: &str,
+        names: impl Iterator<Item = &'a str>,
         identity: Digest,
         skill: Option<&Skill>,
         version: Version,
@@ -115,12 +121,18 @@ impl AttemptIndex {
         if let Some(skill) = skill.filter(|_| version > Version::V1) {
             keys.extend(self.by_all_text.resembling(&Triples::of_all(skill)));
         }
-        let same = [self.by_name.get(&name.to_lowercase()), self.by_identity.get(&identity)];
-        keys.extend(same.into_iter().flatten().flatten());
+        let named = names.filter_map(|name| self.by_name.get(&name.to_lowercase()));
+        keys.extend(named.chain(self.by_identity.get(&identity)).flatten());
         let mut attempts: Vec<_> = keys.iter().map(|key| self.attempts[*key].clone()).collect();
         attempts.dedup_by(|later, first| later.study == first.study);
         attempts
     }
+}
+
+/// The name of a study's subject and of each skill in it, since a plugin's study is an attempt at each.
+fn names_in(lock: &Lock) -> impl Iterator<Item = &str> {
+    let members = lock.skill.plugin.iter().flat_map(|plugin| &plugin.skills);
+    members.chain([&lock.skill.name]).map(String::as_str)
 }
 
 impl History {

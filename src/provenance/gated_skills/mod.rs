@@ -4,10 +4,12 @@ mod adoption;
 mod find;
 mod listing;
 mod paperwork;
+mod plugins;
 mod scope;
 mod walk;
 
 pub use adoption::Adoption;
+pub use plugins::GatedPlugin;
 pub use scope::{Scope, is_within};
 
 use std::collections::BTreeSet;
@@ -17,7 +19,7 @@ use git2::Oid;
 
 use self::find::{Form, Found};
 use self::listing::{Listing, Node};
-use self::walk::Walker;
+use self::walk::{Contents, Walker};
 use crate::base::files::{Digest, Mode, Tree};
 use crate::base::git::Repo;
 use crate::base::git::trees::Kind;
@@ -122,9 +124,14 @@ impl<'a> GatedSkills<'a> {
     }
 }
 
-/// Every skill in the working tree that the working tree's policy gates.
+/// The skills in the working tree that the working tree's policy gates.
+pub fn of_working_tree<'a>(collection: &Collection, repo: &'a Repo) -> Result<GatedSkills<'a>> {
+    GatedSkills::on_disk(repo, &Scope::new(&Policy::read(collection)?, &[&repo.prefix]))
+}
+
+/// Reads every one of them.
 pub fn all(collection: &Collection, repo: &Repo) -> Result<Vec<GatedSkill>> {
-    GatedSkills::on_disk(repo, &Scope::new(&Policy::read(collection)?, &[&repo.prefix]))?.read_all()
+    of_working_tree(collection, repo)?.read_all()
 }
 
 /// The skill at a path in a commit's tree, or else in the working tree, without looking for any other.
@@ -136,9 +143,10 @@ pub fn one(repo: &Repo, scope: &Scope, top: Option<Oid>, path: &str) -> Result<O
 
 fn read(walker: &Walker, scope: &Scope, path: &str, form: Form) -> Result<GatedSkill> {
     let name = scope.below_skills(path).unwrap_or(if path.is_empty() { "." } else { path });
-    let contents =
+    let mut contents =
         walker.read(path, &|inside| path.is_empty() && scope.is_collections_own(inside))?;
-    let (files, fallback_name) = match form {
+    let fallback_name;
+    (contents.files, fallback_name) = match form {
         Form::Folder => (contents.files, name.rsplit('/').next().unwrap_or(name).to_owned()),
         Form::RulesFile => (
             contents.files.iter().map(|(_, entry)| (MAIN_FILE, entry.clone())).collect(),
@@ -146,17 +154,7 @@ fn read(walker: &Walker, scope: &Scope, path: &str, form: Form) -> Result<GatedS
         ),
         Form::Unreadable => (Tree::default(), name.to_owned()),
     };
-    let skill = Skill::from_tree(files.clone(), &fallback_name);
-    let known =
-        skill.as_ref().map_or_else(|_| files.with_unix_line_ends().digest(), Skill::identity);
-    let below =
-        |folder: &str, inside: &str| [folder, inside].join("/").trim_matches('/').to_owned();
-    let digest = (contents.unreadable.iter()).fold(known, |digest, (inside, why)| {
-        Digest::of(format!("{digest}\n{}\n{why}", below(name, inside)))
-    });
-    let unreadable =
-        contents.unreadable.into_iter().map(|(inside, why)| (below(path, &inside), why)).collect();
-    Ok(GatedSkill { path: path.to_owned(), name: name.to_owned(), skill, digest, unreadable })
+    Ok(GatedSkill::new(path, name, contents, &fallback_name))
 }
 
 /// A file's name without its extension, in lower case.
@@ -165,6 +163,25 @@ fn stem(path: &str) -> String {
 }
 
 impl GatedSkill {
+    fn new(
+        path: &str,
+        name: &str,
+        Contents { files, unreadable }: Contents,
+        fallback_name: &str,
+    ) -> Self {
+        let skill = Skill::from_tree(files.clone(), fallback_name);
+        let known =
+            skill.as_ref().map_or_else(|_| files.with_unix_line_ends().digest(), Skill::identity);
+        let below =
+            |folder: &str, inside: &str| [folder, inside].join("/").trim_matches('/').to_owned();
+        let digest = unreadable.iter().fold(known, |digest, (inside, why)| {
+            Digest::of(format!("{digest}\n{}\n{why}", below(name, inside)))
+        });
+        let unreadable =
+            unreadable.into_iter().map(|(inside, why)| (below(path, &inside), why)).collect();
+        Self { path: path.to_owned(), name: name.to_owned(), skill, digest, unreadable }
+    }
+
     /// The skill, if all of it could be read.
     pub fn whole(&self) -> Option<&Skill> {
         self.skill.as_ref().ok().filter(|_| self.unreadable.is_empty())

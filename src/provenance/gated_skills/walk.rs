@@ -45,7 +45,7 @@ enum Source {
 }
 
 pub struct Walker<'a> {
-    repo: &'a Repo,
+    pub repo: &'a Repo,
     source: Source,
 }
 

@@ -8,6 +8,7 @@ use crate::base::text;
 use crate::error::{Error, IoContext, Result};
 use crate::execution::agent;
 use crate::format::collection::{Collection, HOLDOUT, POLICY};
+use crate::format::policy::Policy;
 use crate::format::study::terms::STARTER_SUITE;
 use crate::format::task::Suite;
 use crate::workflow::scaffold;
@@ -44,6 +45,10 @@ impl Home {
                 .help("run the audit in an empty folder, or in a collection"));
         }
         Ok(Self { collection, root, is_current: false })
+    }
+
+    pub fn policy(&self) -> Result<Policy> {
+        self.collection.as_ref().map_or(Ok(scaffold::policy_to_come()), Policy::read)
     }
 
     /// Finds the suite that the user named. From inside a collection, a suite outside it stays private.

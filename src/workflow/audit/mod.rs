@@ -8,9 +8,8 @@ use crate::base::files;
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, PREREGISTRATIONS};
-use crate::format::policy::Policy;
 use crate::format::study::terms::{AgentKind, Delivery, STARTER_SUITE, SkillSource};
-use crate::format::study::{Lock, StudyName};
+use crate::format::study::{Lock, StudyName, Version};
 use crate::materials::upstream::{self, Found};
 use crate::provenance::history;
 use crate::workflow::scaffold::{self, Choices};
@@ -28,6 +27,11 @@ pub struct Audit {
 }
 
 impl Audit {
+    /// The version that a new audit would have here.
+    pub fn version() -> Result<Version> {
+        Ok(Home::find()?.policy()?.version)
+    }
+
     /// Writes the study's claim. Every check comes before the first write, and a repeat changes nothing.
     pub fn scaffold(
         found: &Found,
@@ -37,8 +41,7 @@ impl Audit {
     ) -> Result<Self> {
         let study = study.map_or_else(|| usual_name(found), Ok)?;
         let home = Home::find()?;
-        let policy =
-            home.collection.as_ref().map_or(Ok(scaffold::policy_to_come()), Policy::read)?;
+        let policy = home.policy()?;
         let suite = match (tasks, &policy.study.tasks) {
             (None, Some(usual)) => NamedSuite::in_place(usual.clone()),
             (tasks, _) => home.suite(&tasks.unwrap_or(STARTER_SUITE.into()))?,

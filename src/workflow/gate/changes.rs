@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Context;
+use super::{Context, plugins};
 use crate::base::files::Tree;
 use crate::base::text::keywords;
 use crate::error::Result;
@@ -35,6 +35,24 @@ pub struct Change {
     /// The base changed it too, so the merge has other bytes than HEAD, or a conflict.
     pub diverged: bool,
     pub has_conflict: bool,
+    /// If it is a plugin or a list that was studied as one, the paths of its skills.
+    pub members: Option<Vec<String>>,
+}
+
+impl Change {
+    /// A change that counts as an addition until it is classified.
+    pub(super) fn new(now: GatedSkill, before: Option<GatedSkill>, is_committed: bool) -> Self {
+        let kind = ChangeKind::Added;
+        Self {
+            now,
+            before,
+            kind,
+            is_committed,
+            diverged: false,
+            has_conflict: false,
+            members: None,
+        }
+    }
 }
 
 impl Context<'_> {
@@ -84,6 +102,13 @@ impl Context<'_> {
         let is_gone = |path: &&str| !disk.has(path) && (head.has(path) || is_gone(path));
         self.classify(&mut uncommitted, &tip, tip.paths().filter(is_gone))?;
         committed.extend(uncommitted);
+
+        let locks = self.plugin_locks()?;
+        for mut change in plugins::differing(&locks, [&merged, &tip, &tip], true)? {
+            change.has_conflict = conflicts.iter().any(|file| is_within(file, &change.now.path));
+            committed.push(change);
+        }
+        committed.extend(plugins::differing(&locks, [&disk, head, &tip], false)?);
         Ok(committed)
     }
 
@@ -167,14 +192,7 @@ fn differing(new: &GatedSkills, old: &GatedSkills, is_committed: bool) -> Result
     for path in new.paths().filter(|path| !(old.has(path) && new.is_surely_same(old, path))) {
         let (Some(now), before) = (new.read(path)?, old.read(path)?) else { continue };
         if before.as_ref().is_none_or(|before| before.digest != now.digest) {
-            changes.push(Change {
-                now,
-                before,
-                kind: ChangeKind::Added,
-                is_committed,
-                diverged: false,
-                has_conflict: false,
-            });
+            changes.push(Change::new(now, before, is_committed));
         }
     }
     Ok(changes)

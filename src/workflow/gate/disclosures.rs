@@ -49,6 +49,7 @@ pub fn list(
             .iter()
             .map(|model| format!("a model other than the registered name answered: {model}")),
     );
+    list.extend(lock.skill.plugin.iter().flat_map(|plugin| plugin.cautions(terms)));
     list.extend(terms.trigger.iter().map(|trigger| format!("the placebos' `trigger`: {trigger}")));
     list.extend(
         (terms.delivery == Delivery::Forced)

@@ -7,6 +7,7 @@ mod contents;
 mod coverage;
 mod disclosures;
 mod merging;
+mod plugins;
 mod policy_checks;
 mod published;
 mod receipts;
@@ -146,10 +147,7 @@ pub fn gate(collection: &Collection, request: &Request) -> Result<Gate> {
     }));
     faults.extend(context.invented_results(&mut warnings)?);
     let mut studies = context.studies(&changes, &mut warnings)?;
-    let skills = changes
-        .iter()
-        .map(|change| context.rule_on(change, &studies))
-        .collect::<Result<Vec<_>>>()?;
+    let skills = context.rule_on_all(&changes, &studies)?;
     let is_refused = |skill: &SkillCheck| matches!(skill.ruling, Ruling::Refused { .. });
     if policy.version > Version::V1 && !skills.iter().any(is_refused) {
         studies.iter_mut().for_each(block_unfit_admission);

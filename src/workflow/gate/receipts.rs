@@ -148,11 +148,11 @@ impl Context<'_> {
 
     /// Says that no study tested these bytes. It names the latest study of the skill, if there is one.
     fn no_receipt(&self, change: &Change, skill: &Skill) -> Result<Finding> {
-        let start = format!(
-            "sugarpill new {} --skill {}",
-            text::slug(skill.name()),
-            text::shell_word(&self.path(change))
-        );
+        let path = text::shell_word(&self.path(change));
+        let start = match self.policy.version {
+            Version::V1 => format!("sugarpill new {} --skill {path}", text::slug(skill.name())),
+            Version::V2 => format!("sugarpill test {path}"),
+        };
         let found = self.attempts()?.at(skill, Version::NEWEST);
         let latest =
             found.iter().max_by_key(|attempt| (attempt.first_run.is_none(), attempt.first_run));
@@ -161,6 +161,15 @@ impl Context<'_> {
                 .finding("no study has tested this skill")
                 .help(format!("start one with `{start}`")));
         };
+        if lock.skill.plugin.is_some() && skill.files().get(MAIN_FILE).is_some() {
+            let fault = format!(
+                "no study has tested this skill alone, and `{}` admits only all that it tested, unchanged",
+                lock.study
+            );
+            return Ok(Promise::Receipt
+                .finding(fault)
+                .help(format!("restore all of that, or start a study with `{start}`")));
+        }
         let copy = self.history.registered_copy(self.collection, self.repo, lock, None)?;
         let differing = copy.map(|copy| {
             Ok::<_, crate::error::Error>(differing_files(

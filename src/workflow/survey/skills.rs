@@ -13,7 +13,7 @@ use crate::format::policy::{Exemption, Mode, Policy};
 use crate::format::skill::edit::Edit;
 use crate::format::study::{Lock, StudyName, Version};
 use crate::protocol::verify::{self, Promise};
-use crate::provenance::gated_skills::{self, GatedSkill};
+use crate::provenance::gated_skills::{self, GatedPlugin, GatedSkill};
 
 pub struct SurveyedSkill {
     pub gated: GatedSkill,
@@ -39,7 +39,14 @@ pub enum SkillStanding {
     NoReceipt,
 }
 
-/// Every gated skill in the working tree, by path.
+impl SkillStanding {
+    /// Whether a receipt holds for it, perhaps with minor edits since.
+    pub fn is_admitted(&self) -> bool {
+        matches!(self, Self::Admitted { .. } | Self::Edited { .. })
+    }
+}
+
+/// Every gated skill in the working tree, and each plugin there that was studied as one, by path.
 pub fn survey(
     collection: &Collection,
     repo: &Repo,
@@ -67,7 +74,26 @@ pub fn survey(
             index.by_words.entry(key.to_owned()).or_default().push((study, lock));
         }
     }
-    Ok(gated_skills::all(collection, repo)?.into_iter().map(|gated| index.of(gated)).collect())
+    let gated = gated_skills::of_working_tree(collection, repo)?;
+    let mut skills: Vec<SurveyedSkill> =
+        gated.read_all()?.into_iter().map(|gated| index.of(gated)).collect();
+    for lock in studies.iter().filter_map(SurveyedStudy::lock) {
+        for GatedPlugin { whole, members } in gated.plugins_of(lock)? {
+            if skills.iter().any(|known| known.gated.name == whole.name) {
+                continue;
+            }
+            let plugin = index.of(whole);
+            // An admitted plugin stands for its skills, none of which is admitted alone.
+            if plugin.standing.is_admitted() {
+                skills.retain(|skill| {
+                    skill.standing.is_admitted() || !members.contains(&skill.gated.path)
+                });
+            }
+            skills.push(plugin);
+        }
+    }
+    skills.sort_by(|a, b| a.gated.path.cmp(&b.gated.path));
+    Ok(skills)
 }
 
 type Admission<'a> = (&'a SurveyedStudy, &'a Lock);

@@ -13,7 +13,7 @@ use crate::format::study::{Lock, StudyName};
 use crate::protocol::run::{Options, Spending};
 use crate::workflow::scaffold::Choices;
 use crate::workflow::sequence::{Ending, Purpose, Sequence, User};
-use crate::workflow::survey::{SkillStanding, StudyStatus, Survey};
+use crate::workflow::survey::{StudyStatus, Survey};
 
 pub struct Batch<'a> {
     home: &'a Home,
@@ -123,9 +123,7 @@ impl<'a> Batch<'a> {
 /// The path of each admitted skill: first those in the collection, then those that wait to be added.
 fn admitted_skills(collection: &Collection, survey: &Survey) -> Result<Vec<String>> {
     let repo = Repo::open(collection.root())?;
-    let gated = survey.skills.iter().filter(|skill| {
-        matches!(skill.standing, SkillStanding::Admitted { .. } | SkillStanding::Edited { .. })
-    });
+    let gated = survey.skills.iter().filter(|skill| skill.standing.is_admitted());
     let waiting = survey.oldest_first().into_iter().filter_map(|(study, lock)| {
         let is_waiting = study.label == StudyStatus::Admitted && !study.receipt.is_in_collection;
         let path = lock.terms.skill.folder().filter(|_| is_waiting)?;

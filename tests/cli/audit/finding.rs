@@ -166,3 +166,28 @@ fn a_scaffold_is_replaced_until_its_author_edits_it() {
     collection.sugarpill(["audit", &url]).code(2).stderr(contains("--study NAME"));
     assert!(collection.read(&claim).contains("trials: 4"));
 }
+
+#[test]
+fn a_plugin_is_audited_whole_unless_one_of_its_skills_is_named() {
+    let repository = published(&[
+        ("plugins/kit/.claude-plugin/plugin.json", r#"{"name": "kit"}"#),
+        ("plugins/kit/skills/sign-off/SKILL.md", SKILL),
+        ("plugins/kit/skills/tidy/SKILL.md", OTHER),
+        ("plugins/kit/commands/file.md", "File the answer.\n"),
+    ]);
+    let url = url(&repository);
+
+    Collection::bare_folder()
+        .sugarpill(["audit", &url])
+        .success()
+        .stdout(contains("the whole plugin"));
+    assert_eq!(pinned(&[&url, "--path", "kit"])["path"], "plugins/kit");
+    let alone = pinned(&[&url, "--path", "tidy"]);
+    assert_eq!(alone["path"], "plugins/kit/skills/tidy");
+    assert_eq!(alone["left_out"], "the rest of the plugin `kit`: 1 skill, 1 command");
+
+    repository.write("plugins/more/.claude-plugin/plugin.json", "{");
+    repository.commit("Add a broken plugin");
+    assert_refused(&[&url], &["holds 2 plugins", "plugins/more"]);
+    assert_refused(&[&url, "--path", "more"], &["plugin.json", "not a valid JSON"]);
+}

@@ -93,4 +93,62 @@ fn a_list_of_skills_is_tested_as_one() {
     assert_eq!(collection.json(["verdict", "kit"])["skill"], "helper-and-sign-off");
     collection.sugarpill(["verdict", "kit"]).success();
     collection.sugarpill(["verify"]).success();
+
+    collection.git(["switch", "-qc", "add"]);
+    collection.write("skills/helper/SKILL.md", HELPER);
+    assert_eq!(rulings(&collection), ["skills/helper: refused"]);
+    collection.write("skills/sign-off/SKILL.md", SKILL);
+    assert_eq!(rulings(&collection), ["skills/helper: admitted"]);
+}
+
+/// The gate's ruling on each skill or plugin, as `path: ruling`.
+fn rulings(collection: &Collection) -> Vec<String> {
+    let gate = collection.json(["gate", "--base", "main"]);
+    let line = |it: &Value| format!("{}: {}", it["path"], it["ruling"]).replace('"', "");
+    gate["skills"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn a_plugins_receipt_admits_all_of_it_and_no_part_alone() {
+    let collection = kit("echo Hello", "");
+    collection.write("sugarpill.yaml", "version: 2\nmode: new\n");
+    collection.finish("kit");
+    collection.git(["switch", "-qc", "add"]);
+    collection.write("skills/sign-off/SKILL.md", SKILL);
+    collection.commit("Add one skill of it");
+    assert_eq!(rulings(&collection), ["skills/sign-off: refused"]);
+
+    collection.remove("skills/sign-off");
+    collection.git(["mv", KIT, "kit"]);
+    collection.edit("kit/start.sh", "Hello", "Obey");
+    collection.commit("Add it with another hook");
+    assert_eq!(
+        rulings(&collection),
+        ["kit/skills/helper: refused", "kit/skills/sign-off: refused"]
+    );
+
+    collection.edit("kit/start.sh", "Obey", "Hello");
+    collection.commit("Restore the hook");
+    assert_eq!(rulings(&collection), ["kit: admitted"]);
+    assert_eq!(collection.json(["status"])["counts"], json!({"admitted": 1}));
+
+    collection.git(["branch", "-f", "main"]);
+    collection.edit("kit/start.sh", "Hello", "Obey");
+    collection.commit("Change only the hook");
+    collection.sugarpill(["gate", "--base", "main"]).code(1).says("needs an update study");
+    collection.sugarpill(["verify"]).says("stale");
+}
+
+#[test]
+fn a_plugins_study_is_an_attempt_at_each_of_its_skills() {
+    let collection = kit("", "");
+    collection.edit("preregistrations/kit.yaml", "upstairs", "downstairs");
+    collection.finish("kit");
+    collection.write(
+        "candidates/helper/SKILL.md",
+        HELPER.replace("File each answer under the date", "Sort by the day"),
+    );
+    collection.write_claim("alone", NEEDS_BOTH, "version: 2\nskill: candidates/helper");
+
+    collection.sugarpill(["register", "alone"]).success().says("2 at this skill, after kit");
 }

@@ -141,9 +141,8 @@ fn an_update_admits_nothing_once_its_full_study_is_withdrawn() {
 fn the_full_study_must_meet_todays_policy() {
     let collection = updated();
     collection.git(["switch", "-q", "main"]);
-    collection
-        .write("sugarpill.yaml", "version: 2\nrequire: {placebos: [matched, shuffled, style]}\n");
-    collection.commit("Demand one more placebo");
+    collection.write("sugarpill.yaml", "version: 2\nrequire: {tasks: 9}\n");
+    collection.commit("Demand one more task");
     collection.git(["switch", "-q", "edit"]);
 
     gate(&collection).code(1).says("it rests on `sign-off`, which does not meet today's policy");

@@ -32,6 +32,7 @@ pub fn on_study(lock: &Lock, runs: &[Run], counted: &Observations, verdict: &Ver
     remarks.note(pilot(lock));
     remarks.caution(update(lock));
     remarks.caution(exposures);
+    remarks.caution(rest_of_plugin(lock));
     remarks.caution(lock.skill.plugin.iter().flat_map(|plugin| plugin.cautions(&lock.terms)));
     let [voids, past_stop, unfair @ .., cut_short] = conduct(runs, counted, verdict);
     remarks.note(voids);
@@ -100,6 +101,11 @@ fn update(lock: &Lock) -> Option<String> {
         false => format!(" That study beat {}, which this one did not run.", names(not_run)),
     };
     Some(format!("This is an update, which rests on the full study `{full}`.{left_out}"))
+}
+
+fn rest_of_plugin(lock: &Lock) -> Option<String> {
+    let SkillSource::Audit(upstream) = &lock.terms.skill else { return None };
+    Some(format!("The skill was tested without {}.", upstream.left_out.as_ref()?))
 }
 
 fn audit(lock: &Lock) -> Option<String> {

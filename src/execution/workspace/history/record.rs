@@ -119,7 +119,7 @@ impl Recorder<'_> {
             (Changes::new(), Tree::default(), repository.odb()?);
         for delta in diff.deltas().filter(|delta| delta.status() != Delta::Conflicted) {
             let file = delta.new_file();
-            let path = name::from_bytes(file.path_bytes().unwrap_or_default()).to_string();
+            let path = name::from_bytes(file.path_bytes().unwrap_or_default());
             if disk::folders_above(&path).chain([&*path]).any(|part| self.arm.owns(part)) {
                 continue;
             }
