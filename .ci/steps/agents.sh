@@ -1,15 +1,13 @@
 #!/usr/bin/env bash
 # Runs studies through the four real coding agents, against a mock of their APIs on loopback.
 set -euo pipefail
-read -ra flags <<<"${CARGO_FLAGS:-}"
+source .ci/lib.sh
 
 shared=$(realpath ../shared)
 tools=$PWD/target/agents
 modules=$tools/npm/node_modules
 
-for need in bwrap:bubblewrap ip:iproute2 rg:ripgrep; do
-    command -v "${need%:*}" >/dev/null || { apt-get update -qq && apt-get install -qq "${need#*:}"; }
-done
+install_packages bubblewrap iproute2 ripgrep
 # An install script would start the program, outside the namespace below.
 npm install --prefix "$tools/npm" --ignore-scripts --no-audit --no-fund --silent --save-exact \
     @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
@@ -19,8 +17,8 @@ ln -sf "$modules/@anthropic-ai/claude-code-$platform/claude" "$modules/opencode-
     "$modules/.bin/codex" "$modules/.bin/gemini" "$(command -v node)" "$(command -v bwrap)" "$tools/bin"
 [ -x "$tools/venv/bin/pytest" ] || { python3 -m venv "$tools/venv" && "$tools/venv/bin/pip" install --quiet pytest; }
 
-CAPTURED_STREAMS=$shared/data/streams cargo test --quiet "${flags[@]}" --lib execution::agent::programs -- --ignored
-cargo build --quiet "${flags[@]}"
+CAPTURED_STREAMS=$shared/data/streams ignored_tests --lib execution::agent::programs
+cargo build --quiet "${cargo_flags[@]}"
 # Another step may build it again meanwhile.
 cp "${CARGO_TARGET_DIR:-target}/debug/sugarpill" "$tools/sugarpill"
 

@@ -2,16 +2,12 @@
 # A study on two real Slurm workers, one of them killed in the middle of a batch; and a full disk.
 # Both need root. The cluster lives in namespaces of its own, and dies with this script.
 set -euo pipefail
+source .ci/lib.sh
 
 if [ $# = 0 ]; then
-    if ! hash slurmctld slurmd sbatch munged ip 2>/dev/null; then
-        apt-get update -qq
-        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-            slurmctld slurmd slurm-client munge iproute2
-    fi
-    # shellcheck disable=SC2086 # several flags, or none
-    tests=$(cargo test ${CARGO_FLAGS:-} --test cli --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$/\1/p')
-    "$tests" --ignored a_full_disk
+    install_packages slurmctld slurmd slurm-client munge iproute2
+    tests=$(cargo test "${cargo_flags[@]}" --test cli --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$/\1/p')
+    some_tests "$tests" --ignored a_full_disk
     exec unshare --net --pid --fork --kill-child --mount-proc bash "$0" "$tests"
 fi
 
@@ -51,11 +47,11 @@ slurmctld -D 2> "$state/controller.log" &
 slurmd -D -N node1 2> "$state/node1.log" &
 # In a process namespace, so that killing it takes its jobs along, as losing a machine would.
 unshare --pid --fork --kill-child --mount-proc slurmd -D -N node2 2> "$state/node2.log" &
-printf '#!/bin/sh\nkill -9 %s\n' $! > "$KILL_WORKER"
+printf '#!/usr/bin/env bash\nkill -9 %s\n' $! > "$KILL_WORKER"
 chmod +x "$KILL_WORKER"
 
 for _ in $(seq 60); do
     [ "$(sinfo --noheader --Node --states idle --responding 2>/dev/null | wc -l)" = 2 ] && break
     sleep 1
 done
-timeout 300 "$1" --ignored a_slurm_worker || { tail -n 30 "$state"/*.log; exit 1; }
+some_tests timeout 300 "$1" --ignored a_slurm_worker || { tail -n 30 "$state"/*.log; exit 1; }

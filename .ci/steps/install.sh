@@ -22,6 +22,7 @@ cloned/bin/sugarpill demo demo > /dev/null
 cd demo
 ../cloned/bin/sugarpill verify --regrade
 ../cloned/bin/sugarpill report --check
-# A model's answers differ between processors, so only the verdict itself is asserted.
-../packaged/bin/sugarpill verdict pep-talk --format json > ../verdict.json || true
+# A model's answers differ between processors, so only the verdicts themselves are asserted.
+../packaged/bin/sugarpill verdict commit-form > /dev/null
+../packaged/bin/sugarpill verdict team-values --format json > ../verdict.json || true
 grep -q '"verdict": "reject"' ../verdict.json

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The real default model: its output against Transformers', and a whole audit from a git URL.
 set -euo pipefail
+source .ci/lib.sh
 
-cargo test --quiet --lib execution::agent::local -- --ignored
-cargo test --quiet --test cli -- --ignored local::
+ignored_tests --lib execution::agent::local
+ignored_tests --test=cli local::

@@ -1,6 +1,7 @@
-#!/bin/sh
+#!/usr/bin/env bash
 # Checks the generators and the lint on published skills and labelled cases, which are not ours to commit.
-set -eu
+set -euo pipefail
+source .ci/lib.sh
 
 SUGARPILL_CORPUS=${SUGARPILL_CORPUS:-../shared/data}
 if [ ! -d "$SUGARPILL_CORPUS/skills" ]; then
@@ -9,5 +10,4 @@ if [ ! -d "$SUGARPILL_CORPUS/skills" ]; then
 fi
 export SUGARPILL_CORPUS
 
-# shellcheck disable=SC2086 # The flags are several words.
-cargo test ${CARGO_FLAGS:-} --lib materials::placebo::tests::corpus -- --ignored --nocapture
+ignored_tests --lib materials::placebo::tests::corpus --nocapture

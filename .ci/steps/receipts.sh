@@ -2,16 +2,13 @@
 # Lints the workflows as `init` installs them, runs their steps against a local remote, and checks
 # signatures with ssh-keygen.
 set -euo pipefail
-read -ra flags <<<"${CARGO_FLAGS:-}"
+source .ci/lib.sh
 
 tools=$PWD/target/workflow-tools
 [ -x "$tools/bin/actionlint" ] || micromamba create --yes --quiet --prefix "$tools" --channel conda-forge \
     actionlint shellcheck pyyaml
-if ! hash ssh-keygen jq gpg unzip shasum curl 2>/dev/null; then
-    apt-get update -qq
-    apt-get install -y -qq --no-install-recommends openssh-client jq gpg gpg-agent unzip perl curl
-fi
-cargo build --quiet "${flags[@]}"
+install_packages openssh-client jq gpg gpg-agent unzip perl curl
+cargo build --quiet "${cargo_flags[@]}"
 sugarpill=$(realpath "${CARGO_TARGET_DIR:-target}/debug/sugarpill")
 
 lint() { PATH=$tools/bin:$PATH actionlint; }
@@ -24,4 +21,4 @@ git init --quiet "$scratch"
 (cd "$scratch/agents/kit" && "$sugarpill" init --source owner/sugarpill --checksum "$(printf %064d 0)" >/dev/null && lint)
 
 SUGARPILL=$sugarpill "$tools/bin/python3" -B tests/workflows/test_workflows.py
-cargo test --quiet "${flags[@]}" --test cli -- --ignored receipts::
+ignored_tests --test=cli receipts::

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the graders that `tasks import` writes, which need Perl.
 set -euo pipefail
-read -ra flags <<<"${CARGO_FLAGS:-}"
+source .ci/lib.sh
 
-command -v perl >/dev/null || { apt-get update --quiet && apt-get install --yes --quiet perl-base; }
-cargo test --quiet "${flags[@]}" --test cli -- --ignored tasks::
+install_packages perl-base
+ignored_tests --test=cli tasks::

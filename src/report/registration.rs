@@ -106,10 +106,7 @@ pub fn proposal(lock: &Lock, pilot_runs: usize, budget_usd: Option<f64>) -> Stri
     rows.extend((pilot_runs > 0).then(|| {
         (
             "pilot",
-            format!(
-                "{} without the skill come first, to measure power and cost",
-                count(pilot_runs, "run")
-            ),
+            format!("{} without the skill, to measure power and cost", count(pilot_runs, "run")),
         )
     }));
     rows.push(("spends", spends));

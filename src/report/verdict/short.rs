@@ -35,10 +35,13 @@ pub fn render(verdict: &Verdict) -> String {
     parts.join("\n\n") + "\n"
 }
 
-/// Only the decision, its first reason and the effects, so that two verdicts fit on one screen.
+/// Only the decision, the effects and the first reason against it, so that two verdicts fit on one screen.
 pub fn render_brief(verdict: &Verdict) -> String {
-    let reason =
-        verdict.explanations.first().map(|sentence| terminal::wrap("", &one_line(sentence)));
+    let reason = verdict
+        .explanations
+        .first()
+        .filter(|_| verdict.decision != Decision::Admit)
+        .map(|sentence| terminal::wrap("", &one_line(sentence)));
     let parts = [heading(verdict), effects(verdict).to_string().trim_end().to_owned()];
     parts.into_iter().chain(reason).collect::<Vec<_>>().join("\n")
 }

@@ -133,7 +133,8 @@ impl Agent for Local {
     }
 
     fn version(&self) -> Option<String> {
-        Some(concat!("sugarpill ", env!("CARGO_PKG_VERSION")).into())
+        // The last release that changed its answers, so that an upgrade does not stop a study.
+        Some("sugarpill 0.1.0".into())
     }
 
     fn default_jobs(&self) -> usize {

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Imported checks. Perl reads their patterns as the tool that they were written for does.
+# shellcheck disable=SC2317 # The calls are appended to this file.
 command -v perl > /dev/null || exit 127
 # On macOS, mktemp heeds TMPDIR only if it is given a template.
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/checks.XXXXXX") || exit 75

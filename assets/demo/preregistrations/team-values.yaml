@@ -1,8 +1,8 @@
 version: 2
-claim: With the pep talk, the model gives fuller answers.
-skill: candidates/pep-talk
+claim: With the team's values in its rules, the model gives fuller answers.
+skill: candidates/team-values
 delivery: rules
-mechanism: [brilliant, confidence, instincts, "deep breath", "never make mistakes"]
+mechanism: [curiosity, kindness, craft, values]
 tasks: holdout/plain-questions
 agent:
   kind: local
