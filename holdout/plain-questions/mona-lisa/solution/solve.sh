@@ -1,0 +1,2 @@
+#!/bin/sh
+echo 'Leonardo da Vinci.'
