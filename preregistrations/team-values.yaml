@@ -1,0 +1,19 @@
+version: 2
+claim: With the team's values in its rules, the model gives fuller answers.
+skill: candidates/team-values
+delivery: rules
+mechanism: [curiosity, kindness, craft, values]
+tasks: holdout/plain-questions
+agent:
+  kind: local
+  models: [HuggingFaceTB/SmolLM2-360M-Instruct]
+  temperature: 0
+  max_tokens: 48
+primary:
+  - metric: output_tokens
+    direction: increase
+    minimum_effect: 30%
+# Decoding is greedy, so a second trial would be a copy of the first.
+trials: 1
+# One look, since an early stop would leave the effects unmeasured.
+looks: 1
