@@ -51,14 +51,10 @@ pub fn run(args: Args) -> Result<Exit> {
 
     step("4. The verdicts");
     for verdict in &verdicts {
-        terminal::print(format!(
-            "{}
-
-",
-            report::verdict::render_brief(verdict)
-        ));
+        terminal::print(format!("\n{}", report::verdict::render_brief(verdict)));
     }
 
+    step("5. Look around");
     let folder = text::shell_word(&shown(collection.root()).to_string_lossy());
     let program = own_command();
     let next = [

@@ -63,7 +63,7 @@ enum Command {
     Audit(audit::Args),
     /// Write the placebo arms, or check that they hold no mechanism
     Placebo(placebo::Args),
-    /// Check, draft or import tasks
+    /// Check tasks, or mine, import or draft them
     Tasks(tasks::Args),
     /// Make a few logged `off` runs that never count
     Pilot(pilot::Args),

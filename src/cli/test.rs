@@ -24,8 +24,8 @@ use crate::workflow::test::{self, Home, Subject};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  sugarpill test skills/release-notes --metric pass --direction increase --minimum-effect \"15 points\"
-  sugarpill test skills/release-notes           # after an edit: an update study, on the last claim
+  sugarpill test skills/notes --metric pass --direction increase --minimum-effect \"15 points\"
+  sugarpill test skills/notes                   # after an edit: an update study, on the last claim
   sugarpill test --all --model NEW --budget 50  # every admitted skill, on a new model
 
 It asks before it spends, and repeating the command goes on from wherever it stopped.")]

@@ -1,6 +1,6 @@
 //! What `register` tells the user, and what `test` and `audit` show of a study before that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::terminal::{self, BAD, GOOD, STRONG, labelled, paint};
 use crate::analysis::verdict::figures::{self, dollars};
@@ -70,8 +70,13 @@ pub fn render(registration: &Registration) -> String {
     parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n")
 }
 
+/// The findings of each placebo. Warnings that an earlier one had too, as on the shared name, stand once.
 fn findings(placebos: &[Linted]) -> Vec<String> {
-    let linted = placebos.iter().filter(|placebo| !placebo.findings.is_empty());
+    let mut seen = HashSet::new();
+    let linted = placebos.iter().filter(|placebo| {
+        let is_news = |found: &&LintFinding| seen.insert(found.message.clone()) || found.fails();
+        placebo.findings.iter().filter(is_news).count() > 0
+    });
     linted.map(|placebo| super::lint::render(shown(&placebo.folder), &placebo.findings)).collect()
 }
 

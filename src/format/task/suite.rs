@@ -17,6 +17,8 @@ pub struct Suite {
     pub files: Tree,
     /// In name order, and never empty.
     pub tasks: Vec<Task>,
+    /// The names of the tasks that were not asked for, and not read.
+    pub passed_over: Vec<String>,
 }
 
 impl Suite {
@@ -36,19 +38,20 @@ impl Suite {
 
     /// Like [`Self::read_only`], for files in memory.
     pub fn only_from_tree(mut files: Tree, shown_as: &Path, names: &[String]) -> Result<Self> {
+        let mut passed_over = Vec::new();
         if !names.is_empty() && files.get(INSTRUCTION).is_none() {
             let all = Vec::from_iter(task_names(&files, shown_as)?);
             if let Some(unknown) = names.iter().find(|name| !all.contains(&name.as_str())) {
                 let error = Error::new(format!("has no task `{unknown}`")).at(shown_as);
                 return Err(error.help(text::suggest(unknown, &all)));
             }
-            let others: Vec<String> =
+            passed_over =
                 all.into_iter().map(String::from).filter(|name| !names.contains(name)).collect();
             files.retain(|path, _| {
-                !others.iter().any(|other| path.split('/').next() == Some(other))
+                !passed_over.iter().any(|other| path.split('/').next() == Some(other))
             });
         }
-        Self::from_tree(files, shown_as)
+        Ok(Self { passed_over, ..Self::from_tree(files, shown_as)? })
     }
 
     pub fn from_tree(files: Tree, shown_as: &Path) -> Result<Self> {
@@ -60,7 +63,13 @@ impl Suite {
             ));
         }
         refuse_duplicates(&tasks)?;
-        Ok(Self { folder: shown_as.to_owned(), on_disk: false, files, tasks })
+        Ok(Self {
+            folder: shown_as.to_owned(),
+            on_disk: false,
+            files,
+            tasks,
+            passed_over: Vec::new(),
+        })
     }
 
     /// The tasks of a suite that may have none yet.

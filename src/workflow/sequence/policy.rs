@@ -32,7 +32,7 @@ impl Sequence<'_> {
         let key = signing::key(self.options)?.map(|key| key.public());
         if !policy.runners.is_empty() && key.is_none_or(|key| !policy.runners.contains(&key)) {
             let fault = "its runs would not be signed by a listed runner: register it and leave the \
-                runs to the maintainers, or give a runner's key with `--sign`";
+                runs to the maintainers, or put a runner's key in SUGARPILL_SIGNING_KEY";
             refusals.push(Refusal::new("runners", fault));
         }
         let reasons: Vec<String> = refusals.iter().map(Refusal::to_string).collect();

@@ -14,6 +14,7 @@ const HOSTED_FILE_BYTES: usize = 100 << 20;
 
 pub fn find(suite: &Suite) -> Vec<TaskFinding> {
     let mut findings = if suite.on_disk { left_on_disk(suite) } else { Vec::new() };
+    findings.retain(|finding| !suite.passed_over.iter().any(|task| finding.path.starts_with(task)));
     findings.extend(rewritten(&suite.files));
     let (ignores, mut folded) = (Ignores::of(&suite.files), HashMap::new());
     for (path, entry) in suite.files.iter() {
