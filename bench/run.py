@@ -115,8 +115,8 @@ def model(binary: Path, folder: Path) -> None:
     demo = folder / "demo"
 
     def run_again(env: dict[str, str]) -> Usage:
-        measure(["rm", "-rf", "logs/commit-form", "logs/team-values"], demo)
-        return measure(["sh", "-c", '"$0" run commit-form && "$0" run team-values', binary], demo, env)
+        measure(["rm", "-rf", "logs/commit-form", "logs/white-label"], demo)
+        return measure(["sh", "-c", '"$0" run commit-form && "$0" run white-label', binary], demo, env)
 
     ours, peer = run_again({}), run_again({"SUGARPILL_LOCAL_PLAIN": "1"})
     show("one plain forward loop for each run", peer)

@@ -24,5 +24,5 @@ cd demo
 ../cloned/bin/sugarpill report --check
 # A model's answers differ between processors, so only the verdicts themselves are asserted.
 ../packaged/bin/sugarpill verdict commit-form > /dev/null
-../packaged/bin/sugarpill verdict team-values --format json > ../verdict.json || true
+../packaged/bin/sugarpill verdict white-label --format json > ../verdict.json || true
 grep -q '"verdict": "reject"' ../verdict.json

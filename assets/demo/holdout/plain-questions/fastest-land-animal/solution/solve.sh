@@ -1,2 +1,0 @@
-#!/bin/sh
-echo 'The cheetah.'
