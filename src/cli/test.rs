@@ -72,8 +72,10 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     test.write_claim(collection)?;
     if let Some(why) = &test.full_because {
-        dialogue
-            .say(format!("This takes a full study and not an update, since {}.", one_line(why)));
+        dialogue.say(terminal::wrap(
+            "",
+            &format!("This takes a full study and not an update, since {}.", one_line(why)),
+        ));
     }
     let study = &test.study;
     let ending =
@@ -88,11 +90,11 @@ pub fn run(args: Args) -> Result<Exit> {
         ));
         let next = match verdict.decision {
             Decision::Admit => {
-                Some("commit the skill if you have not, and open a pull request".into())
+                Some("Next: commit the skill if you have not, and open a pull request.".into())
             }
             _ => report::verdict::next_step(verdict),
         };
-        next.iter().for_each(|next| terminal::note(format!("Next: {next}.")));
+        next.iter().for_each(terminal::note);
     }
     Ok(exit)
 }

@@ -84,6 +84,7 @@ impl Stage {
         let each = elapsed.as_secs_f64() / ((done - self.done_at_start) as f64 + under_way);
         let until = |end: u64| span(each * (end.saturating_sub(done) as f64 - under_way).max(1.0));
         let end = match likely.filter(|likely| *likely < total) {
+            _ if done >= total => "done".into(),
             _ if done == self.done_at_start => "timing the first run".into(),
             Some(likely) if likely > done => {
                 format!(

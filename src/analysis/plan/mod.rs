@@ -19,7 +19,6 @@ use super::decision::Scale;
 use super::verdict::figures;
 use crate::analysis::stats;
 use crate::error::Result;
-use crate::format::log::Run;
 use crate::format::study::rule::{Direction, MinimumEffect, Unit};
 use crate::format::study::{Lock, Version};
 
@@ -120,20 +119,20 @@ pub struct Size {
     pub cost_usd: Option<f64>,
 }
 
-/// The plan of a study as it is locked, from its pilot and the default assumptions.
-pub fn of(lock: &Lock, pilots: &[Run]) -> Result<Plan> {
-    plan(Design::of_lock(lock), &Assumptions::default(), &Evidence::pilot(pilots), None)
+/// The plan of a study as it is locked, with the default assumptions.
+pub fn of(lock: &Lock, evidence: &Evidence) -> Result<Plan> {
+    plan(Design::of_lock(lock), &Assumptions::default(), evidence, None)
 }
 
 /// What `register` should say of a study that is underpowered, could never admit or may run out of money.
-pub fn warnings(lock: &Lock, pilots: &[Run]) -> Vec<String> {
-    let (evidence, stated) = (Evidence::pilot(pilots), Assumptions::default());
+pub fn warnings(lock: &Lock, evidence: &Evidence) -> Vec<String> {
+    let stated = Assumptions::default();
     let mut design = Design::of_lock(lock);
     design.has_copies |= evidence.shows_copies();
     // Not from a whole plan, whose other figures take many more draws.
-    let warnings = Forecast::all(&design, &stated, &evidence).map(|forecasts| {
-        let cost_per_run = cost_per_run(&design, &stated, &evidence, &mut Vec::new());
-        warnings::of(&design, &Planner { forecasts: &forecasts, cost_per_run }, &evidence)
+    let warnings = Forecast::all(&design, &stated, evidence).map(|forecasts| {
+        let cost_per_run = cost_per_run(&design, &stated, evidence, &mut Vec::new());
+        warnings::of(&design, &Planner { forecasts: &forecasts, cost_per_run }, evidence)
     });
     warnings.unwrap_or_else(|error| vec![error.to_string()])
 }

@@ -10,13 +10,16 @@ fn pilot(study: Study) -> Study {
 
 #[track_caller]
 fn warns(study: &Study, words: &str) {
-    let warnings = plan::warnings(&study.lock, &study.runs);
+    let warnings = plan::warnings(&study.lock, &Evidence::pilot(&study.runs));
     assert!(warnings.iter().any(|warning| warning.contains(words)), "{warnings:#?}");
 }
 
 #[test]
 fn a_sound_design_gets_no_warning_and_a_small_one_is_told_its_trials() {
-    assert_eq!(plan::warnings(&Study::new(12, 5, MORE_PASSES).lock, &[]), [""; 0]);
+    assert_eq!(
+        plan::warnings(&Study::new(12, 5, MORE_PASSES).lock, &Evidence::pilot(&[])),
+        [""; 0]
+    );
     warns(&Study::new(4, 5, MORE_PASSES), "admitted 22% of the time. 14 trials would reach 80%");
 }
 
@@ -65,7 +68,7 @@ fn a_pilots_spread_is_that_within_tasks() {
     let lines = |at: At| (at.task + 1) as f64 * if at.trial == 1 { 90.0 } else { 110.0 };
     let study =
         pilot(Study::new(8, 2, FEWER_LINES).passing(|_| true).measuring("lines_added", lines));
-    let planned = plan::of(&study.lock, &study.runs).unwrap();
+    let planned = plan::of(&study.lock, &Evidence::pilot(&study.runs)).unwrap();
     assert!(
         planned.assumptions[1]
             .contains("varies by 14% of its mean between runs of one task (from the pilot)")
@@ -78,7 +81,7 @@ fn earlier_logs_give_the_spread_of_the_paired_differences() {
     let study =
         study.measuring("lines_added", |at| if only_on(at) && at.trial == 1 { 6.0 } else { 10.0 });
     let design = Design::of_lock(&study.lock);
-    assert_eq!(plan::of(&study.lock, &[]).unwrap().power, None);
+    assert_eq!(plan::of(&study.lock, &Evidence::pilot(&[])).unwrap().power, None);
     let logs = Evidence::logs(&study.lock.study, &study.runs, &design.models).unwrap();
     let planned = plan::plan(design, &Assumptions::default(), &logs, None).unwrap();
     assert!(
@@ -104,6 +107,6 @@ fn rule_2s_draws_agree_with_the_calibration_and_a_ceiling_leaves_no_power() {
     );
 
     let easy = pilot(Study::of_version(2, 12, 2, MORE_PASSES).passing(|at| at.task > 0));
-    let planned = plan::of(&easy.lock, &easy.runs).unwrap();
+    let planned = plan::of(&easy.lock, &Evidence::pilot(&easy.runs)).unwrap();
     assert_eq!((planned.power, planned.primaries[0].at_ceiling), (Some(0.0), true));
 }

@@ -2,6 +2,7 @@
 
 mod commit;
 mod draft;
+mod forecast;
 mod loaded;
 mod locking;
 mod past;
@@ -9,6 +10,7 @@ pub mod pilots;
 mod plugin;
 
 pub use draft::{Draft, Linted, locate_suite, skill_of};
+pub use forecast::EarlierRuns;
 pub use loaded::{IfChanged, LoadedStudy};
 pub use locking::{Folders, generated_arms};
 pub use plugin::locked_plugin;
@@ -80,7 +82,10 @@ pub fn register(
         Err(refusal) => return Ok(refusal),
     };
     let mut warnings = [generated.warnings, locked.warnings.clone()].concat();
-    warnings.extend(plan::warnings(&locked.lock, &pilots::current(collection, &locked.lock)?));
+    warnings.extend(plan::warnings(
+        &locked.lock,
+        &EarlierRuns::of(collection, &locked.lock)?.evidence()?,
+    ));
     if draft.terms.rule.primary.iter().any(|primary| primary.metric == metric::COST_USD) {
         warnings.push(
             "`cost_usd` is primary, and prompt caching makes cost depend on which arm ran first. \

@@ -8,16 +8,15 @@ mod policy;
 pub use ceiling::{Baseline, Ceiling};
 
 use crate::analysis::decision::Decision;
-use crate::analysis::plan::{self, Assumptions, Design, Evidence, Plan};
+use crate::analysis::plan::{self, Plan};
 use crate::analysis::verdict::{self, Verdict};
 use crate::base::files::{self, Entry, Tree};
 use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::{Collection, EVIDENCE_GUARDS, PILOTS};
 use crate::format::study::{Lock, StudyName};
-use crate::protocol::register::{self, IfChanged, LoadedStudy, Registration};
+use crate::protocol::register::{self, EarlierRuns, IfChanged, LoadedStudy, Registration};
 use crate::protocol::run::{self, Observer, Options, pilot};
-use crate::protocol::update::Basis;
 use crate::provenance::history;
 
 /// The person, or the script, that a sequence reports to.
@@ -92,18 +91,7 @@ pub fn likely_runs(collection: &Collection, study: &StudyName) -> Result<usize> 
 
 /// A study's plan: from the logs of the study that it updates, or else from its pilot.
 fn plan_of(collection: &Collection, lock: &Lock) -> Result<Plan> {
-    let Some(Basis { full, full_runs, .. }) = basis_on_same_models(collection, lock)? else {
-        return plan::of(lock, &register::pilots::current(collection, lock)?);
-    };
-    let evidence = Evidence::logs(&full.study, &full_runs, &lock.terms.agent.models)?;
-    plan::plan(Design::of_lock(lock), &Assumptions::default(), &evidence, None)
-}
-
-/// What an update rests on, if that ran on all its models and so tells more than a pilot could.
-fn basis_on_same_models(collection: &Collection, lock: &Lock) -> Result<Option<Basis>> {
-    let Some(admitted) = &lock.terms.updates else { return Ok(None) };
-    let basis = Basis::read(collection, admitted)?;
-    Ok((!basis.has_new_model(lock)).then_some(basis))
+    plan::of(lock, &EarlierRuns::of(collection, lock)?.evidence()?)
 }
 
 /// One study, and how to run it.
@@ -177,7 +165,7 @@ impl Sequence<'_> {
 
     /// Shows the study and its plan, with a pilot in between, and asks.
     fn propose(&self, lock: &Lock, purpose: Purpose, user: &dyn User) -> Result<Option<Ending>> {
-        let earlier = basis_on_same_models(self.collection, lock)?;
+        let earlier = EarlierRuns::of(self.collection, lock)?.study;
         let size = pilot::Size::usual(lock);
         let pilot_runs =
             if earlier.is_some() { 0 } else { pilot::missing(self.collection, lock, size)?.len() };

@@ -15,7 +15,9 @@ use crate::base::text::{self, keywords, shell_word};
 use crate::error::Result;
 use crate::format::collection::{Collection, SKILLS};
 use crate::format::policy::Policy;
-use crate::format::skill::Skill;
+use crate::format::skill::plugin::SKILLS_FOLDER;
+use crate::format::skill::stored::STORED_MAIN_FILE;
+use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::study::{Lock, StudyName, Version};
 use crate::format::trial::ON;
 use crate::workflow::scaffold::free_study_name;
@@ -272,9 +274,21 @@ impl Evidence<'_> {
             return None;
         }
         let mut detail = format!("on {}", lock.terms.agent.models.join(", "));
-        let to = shell_word(&format!("{SKILLS}/{}", lock.skill.name));
+        let (inside, place) = match &lock.skill.plugin {
+            Some(plugin) if plugin.is_list => (format!("{SKILLS_FOLDER}/."), SKILLS.to_owned()),
+            Some(_) => (".".to_owned(), format!("plugins/{}", lock.skill.name)),
+            None => (".".to_owned(), format!("{SKILLS}/{}", lock.skill.name)),
+        };
         let next = self.whole_copy(lock).map(|from| {
-            format!("mkdir -p {to} && cp -R {} {to}", shell_word(&format!("{from}/.")))
+            let to = shell_word(&place);
+            let copy =
+                format!("mkdir -p {to} && cp -R {} {to}", shell_word(&format!("{from}/{inside}")));
+            match lock.version > Version::V1 && lock.terms.skill.folder() != Some(from) {
+                true => format!(
+                    "{copy} && find {to} -name {STORED_MAIN_FILE} -execdir mv {{}} {MAIN_FILE} ';'"
+                ),
+                false => copy,
+            }
         });
         if next.is_none() {
             detail += &format!(
@@ -284,7 +298,7 @@ impl Evidence<'_> {
         }
         Some(SkillStatus {
             skill: lock.skill.name.clone(),
-            path: self.repo.path_from_top(&format!("{SKILLS}/{}", lock.skill.name)),
+            path: self.repo.path_from_top(&place),
             digest: lock.skill.identity,
             state: SkillState::Ready,
             study: Some(study.name().clone()),
@@ -297,16 +311,18 @@ impl Evidence<'_> {
     /// A folder with every byte that the gate wants. The study's own copy may lack some.
     fn whole_copy<'l>(&self, lock: &'l Lock) -> Option<&'l str> {
         let copy = lock.arm(ON)?.folder.as_ref()?.path.as_str();
-        let source = lock.terms.skill.folder()?;
+        let source = lock.terms.skill.folder();
         let is_whole = |path: &&str| {
             let read = |path: PathBuf| Skill::read_in(self.repo, &path);
             let found = self.collection.path_in_repository(path).and_then(read);
             found.is_ok_and(|(skill, _)| skill.identity() == lock.skill.identity)
         };
-        if lock.skill.left_out.is_empty() {
-            return Some(copy);
-        }
-        [copy, source].into_iter().find(is_whole)
+        // Since version 2 the copy has other names for its main files, so the source is simpler to copy.
+        let is_simpler =
+            |path: &&str| lock.version > Version::V1 && self.collection.path(path).is_dir();
+        let own = lock.skill.left_out.is_empty().then_some(copy);
+        let found = source.filter(is_simpler).filter(is_whole).or(own);
+        found.or_else(|| [copy].into_iter().chain(source).find(is_whole))
     }
 
     /// Whether the skill is of no more use on any model that matters: those that the policy names, or

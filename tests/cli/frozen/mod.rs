@@ -2,16 +2,38 @@
 //!
 //! Each release adds a bundle and its verdicts. Neither is ever edited.
 
-use crate::support::Collection;
+use std::path::{Path, PathBuf};
+
+use crate::support::{Collection, Says};
 use assert_cmd::assert::OutputAssertExt;
 use serde_json::Value;
 
 /// Its scripted studies have looks, shards, a void run, a budget, comparison arms, judges, a regrade,
 /// a second attempt, a private suite and a withdrawal.
 pub fn release_0_1() -> Collection {
+    release("0.1.0")
+}
+
+/// Its scripted studies are signed. They have a pilot, replies, the agent's commits and tags, an update, a plugin
+/// with a hook, an author's own placebo and shards.
+fn release_0_2() -> Collection {
+    release("0.2.0")
+}
+
+fn frozen(file: String) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen").join(file)
+}
+
+fn release(version: &str) -> Collection {
     let collection = Collection::bare_folder();
-    let bundle = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/frozen/0.1.0.bundle");
-    collection.git(["clone", "-q", "--branch", "main", bundle, "."]);
+    collection.git([
+        "clone",
+        "-q",
+        "--branch",
+        "main",
+        frozen(format!("{version}.bundle")).to_str().unwrap(),
+        ".",
+    ]);
     collection
 }
 
@@ -39,15 +61,30 @@ fn what_release_0_1_stored_still_verifies() {
 }
 
 #[test]
-fn what_release_0_1_stored_still_gives_the_same_verdicts() {
-    let collection = release_0_1();
-    let verdicts: Vec<Value> =
-        serde_json::from_str(include_str!("../../frozen/0.1.0.json")).unwrap();
+fn what_release_0_2_stored_still_verifies() {
+    let collection = release_0_2();
 
-    assert_eq!(verdicts.len(), 4);
-    for then in verdicts {
-        let study = then["study"].as_str().unwrap();
-        assert_holds(&collection.json(["verdict", study]), &then, study);
+    collection
+        .sugarpill(["verify", "--regrade"])
+        .success()
+        .says("signed by the runner ci")
+        .never_says("warning");
+    collection.sugarpill(["gate", "--base", "HEAD~"]).success().says("with the receipt of kit");
+    assert_eq!(collection.json(["status"])["counts"], serde_json::json!({"admitted": 2}));
+}
+
+#[test]
+fn what_each_release_stored_still_gives_the_same_verdicts() {
+    for version in ["0.1.0", "0.2.0"] {
+        let collection = release(version);
+        let verdicts: Vec<Value> =
+            serde_json::from_str(&collection.read(frozen(format!("{version}.json")))).unwrap();
+
+        assert_eq!(verdicts.len(), 4);
+        for then in verdicts {
+            let study = then["study"].as_str().unwrap();
+            assert_holds(&collection.json(["verdict", study]), &then, study);
+        }
     }
 }
 
@@ -60,5 +97,17 @@ fn a_study_that_release_0_1_left_unfinished_can_be_finished() {
     collection.command(["run", "first-try"]).env("DOWN", "no").assert().success();
 
     collection.sugarpill(["verdict", "first-try"]).code(1);
+    collection.sugarpill(["verify"]).success();
+}
+
+#[test]
+fn a_study_that_release_0_2_left_unfinished_can_be_finished() {
+    let collection = release_0_2();
+    let halfway = collection.git(["log", "--format=%H", "--grep", "Log one shard"]);
+    collection.git(["reset", "-q", "--hard", &halfway]);
+
+    collection.sugarpill(["run", "tidy"]).success();
+
+    collection.sugarpill(["verdict", "tidy"]).code(1).says("placebo_explains");
     collection.sugarpill(["verify"]).success();
 }

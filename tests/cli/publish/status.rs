@@ -128,3 +128,20 @@ fn only_a_folder_with_all_of_a_ready_skill_is_offered_for_copying() {
     assert_eq!(standing(&collection), json!(["ready", "signing", null]));
     assert_holds(&stdout(collection.sugarpill(["status"])), &["left out: evals/cases.txt"]);
 }
+
+#[test]
+fn the_command_that_adds_an_admitted_skill_works_from_the_studys_own_copy() {
+    let collection = Collection::with_study("signing", FOLLOWS_THE_SKILL);
+    collection.write_claim("signing", FOLLOWS_THE_SKILL, "version: 2");
+    collection.finish("signing");
+    collection.remove("candidates/sign-off");
+    let status = collection.json(["status"]);
+
+    let added = collection
+        .program("sh")
+        .args(["-c", status["skills"][0]["next"].as_str().unwrap()])
+        .status();
+
+    assert!(added.unwrap().success());
+    assert_eq!(collection.json(["status"])["counts"], serde_json::json!({"admitted": 1}));
+}
