@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
+use std::sync::{Mutex, PoisonError};
 
 use super::fix::Fix;
 use super::task_files::{Destination, EXPECTED, HIDDEN_TESTS};
@@ -19,7 +20,7 @@ use crate::materials::suite::check;
 const MARK: &str = "sugarpill-test: ";
 
 /// How one run of the repository's tests went. Only some runners name their tests.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Measured {
     status: i32,
     passed: Vec<String>,
@@ -43,6 +44,16 @@ impl Measured {
         Ok(measured)
     }
 
+    /// The result as the grader will see it, for which a flaky test always passes.
+    fn excusing(&self, flaky: &BTreeSet<String>) -> Self {
+        let mut excused = self.clone();
+        excused.passed.extend(excused.failed.extract_if(.., |name| flaky.contains(bare(name))));
+        if excused.failed.is_empty() && !self.failed.is_empty() {
+            excused.status = 0;
+        }
+        excused
+    }
+
     /// Old commits often have a few tests that today's tools break, which the task then excuses.
     fn is_usable(&self) -> bool {
         self.status == 0 || (!self.failed.is_empty() && self.failed.len() * 10 <= self.passed.len())
@@ -52,19 +63,57 @@ impl Measured {
         self.status != 0 && (other.status == 0 || self.passed.len() < other.passed.len())
     }
 
-    fn expectation(&self, goal: Goal) -> String {
+    fn expectation(&self, goal: Goal, flaky: &BTreeSet<String>) -> String {
         // An agent that writes the tests may have any number of them.
         let passes = if goal == Goal::Fix { self.passed.len() } else { 0 };
         let failures: String = self.failed.iter().map(|name| format!("fail {name}\n")).collect();
-        format!("status {}\npasses {passes}\n{failures}", self.status)
+        let flaky: String = flaky.iter().map(|name| format!("flaky {name}\n")).collect();
+        format!("status {}\npasses {passes}\n{failures}{flaky}", self.status)
     }
 }
 
-/// The files of the commit's task. Its tests are run twice before the fix, and twice after it.
+/// A test's name without its parameters. A flaky test rarely fails with the same ones twice.
+fn bare(name: &str) -> &str {
+    name.split('[').next().unwrap_or(name)
+}
+
+/// The tests that have both passed and failed on the same code, in any commit so far.
+#[derive(Default)]
+pub struct FlakyTests(Mutex<BTreeSet<String>>);
+
+impl FlakyTests {
+    /// Adds those on which two runs disagree, and gives all.
+    fn learn(&self, one: &Measured, other: &Measured) -> BTreeSet<String> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.extend(
+            one.failed.symmetric_difference(&other.failed).map(|name| bare(name).to_owned()),
+        );
+        known.clone()
+    }
+}
+
+/// The files of the commit's task. Its tests are run at least twice before the fix, and twice after it.
 pub fn task(
     suite: &Destination,
     fix: &Fix,
+    words: (&str, &str),
+    flaky: &FlakyTests,
+    sandbox: &Sandbox,
+) -> Result<Result<Tree, LeftOut>> {
+    match try_task(suite, fix, words, (flaky, false), sandbox)? {
+        Err(LeftOut { reason: Reason::FailsCheck, .. }) => {
+            try_task(suite, fix, words, (flaky, true), sandbox)
+        }
+        outcome => Ok(outcome),
+    }
+}
+
+/// One try at [`task`]. If it `suspects` flaky tests, it looks for them even where all pass at first.
+fn try_task(
+    suite: &Destination,
+    fix: &Fix,
     (name, instruction): (&str, &str),
+    (flaky, suspects): (&FlakyTests, bool),
     sandbox: &Sandbox,
 ) -> Result<Result<Tree, LeftOut>> {
     let prepare =
@@ -75,11 +124,11 @@ pub fn task(
         Ok(prepared) => prepared,
         Err(fault) => return left_out(Reason::FailsAfter, fault.message),
     };
-    let after = match solve(&prepared)? {
-        Ok(reference) => Measured::of(grade_once(&prepared, reference.work())?),
-        Err(fault) => Err(fault),
+    let reference = match solve(&prepared)? {
+        Ok(reference) => reference,
+        Err(fault) => return left_out(Reason::FailsAfter, fault),
     };
-    let after = match after {
+    let after = match Measured::of(grade_once(&prepared, reference.work())?) {
         Ok(after) if after.is_usable() => after,
         Ok(after) => {
             let fault =
@@ -88,11 +137,18 @@ pub fn task(
         }
         Err(fault) => return left_out(Reason::FailsAfter, fault),
     };
-    let before = match Measured::of(grade_once(&prepared, Work::default())?) {
-        Ok(before) if before.is_worse_than(&after) => before,
-        Ok(_) => return left_out(Reason::PassesBefore, "no test needs the change".into()),
-        Err(fault) => return left_out(Reason::FailsCheck, format!("before the fix, {fault}")),
+    let again = match suspects || !after.failed.is_empty() {
+        true => Measured::of(grade_once(&prepared, reference.work())?).ok(),
+        false => None,
     };
+    let flaky = flaky.learn(&after, again.as_ref().unwrap_or(&after));
+    let after = after.excusing(&flaky);
+    let before =
+        match Measured::of(grade_once(&prepared, Work::default())?).map(|it| it.excusing(&flaky)) {
+            Ok(before) if before.is_worse_than(&after) => before,
+            Ok(_) => return left_out(Reason::PassesBefore, "no test needs the change".into()),
+            Err(fault) => return left_out(Reason::FailsCheck, format!("before the fix, {fault}")),
+        };
     if !after.failed.is_subset(&before.failed) {
         // The new tests may not even load without the fix, so the parent's own are asked.
         let mut old_tests = files.clone();
@@ -108,7 +164,7 @@ pub fn task(
         }
     }
 
-    files.insert(EXPECTED, Entry::file(after.expectation(suite.goal())));
+    files.insert(EXPECTED, Entry::file(after.expectation(suite.goal(), &flaky)));
     let files = suite.for_goal(files, fix);
     let checked = check::check_repeatedly(
         &suite.alone(name, &files, fix)?,
@@ -120,4 +176,47 @@ pub fn task(
         Some((finding, _)) => Err(Reason::FailsCheck.because(&finding.message)),
         None => Ok(suite.finished(&files, fix)),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn failing(names: &[&str]) -> Measured {
+        Measured {
+            status: 1,
+            failed: names.iter().map(|name| (*name).into()).collect(),
+            ..Measured::default()
+        }
+    }
+
+    #[test]
+    fn a_test_that_fails_only_sometimes_is_excused_with_any_parameters() {
+        let flaky =
+            FlakyTests::default().learn(&failing(&["pager[cat]", "old"]), &failing(&["old"]));
+
+        let expected =
+            failing(&["pager[less]", "old"]).excusing(&flaky).expectation(Goal::Fix, &flaky);
+        assert_eq!(expected, "status 1\npasses 1\nfail old\nflaky pager\n");
+        assert_eq!(failing(&["pager[less]"]).excusing(&flaky).status, 0);
+    }
+
+    #[test]
+    fn the_grader_excuses_the_same_tests() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("expected"), "status 0\nflaky a.py::pager\n").unwrap();
+        std::fs::write(
+            folder.path().join("output"),
+            "FAILED a.py::pager[ cat] - late\nFAILED a.py::wrap\n",
+        )
+        .unwrap();
+
+        let mut awk = std::process::Command::new("awk");
+        let read = awk
+            .args(["-v", "expected=expected", include_str!("results.awk"), "output"])
+            .current_dir(&folder);
+
+        let results = String::from_utf8(read.output().unwrap().stdout).unwrap();
+        assert_eq!(results, "excused a.py::pager[ cat]\npass a.py::pager[ cat]\nfail a.py::wrap\n");
+    }
 }

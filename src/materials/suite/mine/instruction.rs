@@ -27,7 +27,7 @@ static NAME: LazyLock<Regex> =
 /// The instruction of the task. `start` holds the files of the commit's parent.
 pub fn of(fix: &Fix, goal: Goal, start: impl FnOnce() -> Tree) -> Result<String, LeftOut> {
     static HOUSEKEEPING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)^\W*(refactor|revert|merge|release|bump|clean ?up|chore|style|wip|fixup|squash)\b")
+        Regex::new(r"(?i)^\W*(refactor|revert|merge|release|v?\d+(\.\d+)+|bump|clean ?up|chore|style|wip|fixup|squash)\b")
             .expect("a valid pattern")
     });
     if HOUSEKEEPING.is_match(fix.subject()) {
@@ -194,6 +194,7 @@ mod tests {
         for (message, test, reason) in [
             ("Fix the width".to_owned(), "table(1)", Reason::SaysTooLittle),
             (format!("Refactor: {SAID}"), "table(1)", Reason::SaysTooLittle),
+            (format!("v1.2.0\n\n{SAID}"), "table(1)", Reason::SaysTooLittle),
             (SAID.to_owned(), "a._clamp(1)", Reason::SaysTooLittle),
             (format!("{SAID} Now `{line}`."), "table(1)", Reason::GivesFixAway),
         ] {

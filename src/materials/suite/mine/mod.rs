@@ -153,6 +153,7 @@ pub fn mine(request: &Request, tried: &dyn Fn(&MinedCommit)) -> Result<Mined> {
         ended: End::History,
         needs_local_clone: suite.names_local_clone(),
     };
+    let flaky = confirm::FlakyTests::default();
     let mut instructions = std::collections::HashSet::new();
     while mined.ended == End::History {
         let jobs = rayon::current_num_threads().min(request.count - mined.kept());
@@ -177,7 +178,7 @@ pub fn mine(request: &Request, tried: &dyn Fn(&MinedCommit)) -> Result<Mined> {
                 _ if folder.join(INSTRUCTION).exists() => {
                     return Ok((fix, Outcome::Unchanged { task }));
                 }
-                Ok(words) => confirm::task(&suite, &fix, (&task, &words), sandbox)?,
+                Ok(words) => confirm::task(&suite, &fix, (&task, &words), &flaky, sandbox)?,
                 Err(left_out) => Err(left_out),
             };
             let write = |files: Tree| {

@@ -1,6 +1,13 @@
-# Prints "pass NAME" or "fail NAME" for each test that a runner's output names.
+# Prints "pass NAME" or "fail NAME" for each test that a runner's output names. A test that the
+# file `expected` lists as flaky passes, with whatever parameters it has.
 
-function result(passed, name) {
+BEGIN {
+    while ((getline line < expected) > 0) if (sub(/^flaky /, "", line)) flaky[line] = 1
+}
+
+function result(passed, name,    bare) {
+    bare = name; sub(/\[.*/, "", bare)
+    if (!passed && bare in flaky) { passed = 1; print "excused " name }
     print (passed ? "pass " : "fail ") name
 }
 

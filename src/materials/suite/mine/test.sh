@@ -11,7 +11,8 @@ run_tests() {
     status=$?
     grep -a -v '^PASSED ' "$scratch/output" | tail -n 40
     case $status in 126 | 127) exit "$status" ;; esac
-    LC_ALL=C awk -f "$own/results.awk" "$scratch/output" > "$scratch/results"
+    LC_ALL=C awk -v expected="$own/expected.txt" -f "$own/results.awk" "$scratch/output" > "$scratch/results"
+    if grep -a -q '^excused ' "$scratch/results" && ! grep -a -q '^fail ' "$scratch/results"; then status=0; fi
     passes=$(grep -a -c '^pass ' "$scratch/results")
     # While a task is being made it has no expected.txt, and is only measured.
     if [ ! -e "$own/expected.txt" ]; then
@@ -22,7 +23,7 @@ run_tests() {
 }
 
 # Whether the tests did as well as on the real fix. expected.txt has that run's exit status and
-# number of passes, and the tests that failed even then.
+# number of passes, the tests that failed even then, and those that are flaky.
 as_expected() {
     [ "$status" = 0 ] || grep -q -x "status $status" "$own/expected.txt" || return 1
     [ "$passes" -ge "$(sed -n 's/^passes //p' "$own/expected.txt")" ] || return 1
