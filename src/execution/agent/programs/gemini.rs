@@ -19,11 +19,9 @@ use crate::format::transcript::Ending;
 
 const KEY: &str = "GEMINI_API_KEY";
 const URL: &str = "GOOGLE_GEMINI_BASE_URL";
-const NO_WEB: &str = r#"[[rule]]
-toolName = ["google_web_search", "web_fetch"]
-decision = "deny"
-priority = 999
-"#;
+const WEB_TOOLS: [&str; 2] = ["google_web_search", "web_fetch"];
+/// The tool that starts a subagent. It is offered even when there are none, unless it is denied.
+const SUBAGENT_TOOL: &str = "invoke_agent";
 
 pub struct Gemini {
     endpoint: Option<Endpoint>,
@@ -92,7 +90,13 @@ impl Driver for Gemini {
 
     fn install(&self, run: &Run) -> Result<()> {
         run.write_in_home(".gemini/settings.json", &self.settings(run).to_string())?;
-        run.write_in_home(".gemini/policies/web.toml", NO_WEB)
+        let mut denied = WEB_TOOLS.to_vec();
+        denied.extend((run.spec.subagents == Some(false)).then_some(SUBAGENT_TOOL));
+        let rule = format!(
+            "[[rule]]\ntoolName = {}\ndecision = \"deny\"\npriority = 999\n",
+            json!(denied)
+        );
+        run.write_in_home(".gemini/policies/denied.toml", &rule)
     }
 
     fn prepare(&self, process: Process, run: &Run, _: &Turn, resumed: Option<&str>) -> Process {
