@@ -145,7 +145,7 @@ class GitHub:
                 done = self.step({"working-directory": usual} | step, context, env, machine)
                 succeeded &= done or step.get("continue-on-error", False)
         if (home / ".gnupg").exists():
-            subprocess.run(["gpgconf", "--homedir", home / ".gnupg", "--kill", "gpg-agent"])
+            subprocess.run(["gpgconf", "--homedir", home / ".gnupg", "--kill", "gpg-agent"], check=False)
         outputs = expand(job.get("outputs", {}), context)
         return {"result": "success" if succeeded else "failure", "outputs": outputs}
 
@@ -180,6 +180,7 @@ class GitHub:
         done = subprocess.run(
             ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", expand(step["run"], context)],
             cwd=folder,
+            check=False,
             env={name: text(value) for name, value in own.items()},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -46,7 +46,8 @@ class Workflows(unittest.TestCase):
         env = {"PATH": f"{Path(SUGARPILL).parent}:{os.environ['PATH']}", "HOME": str(self.folder)}
         for role in ["AUTHOR", "COMMITTER"]:
             env |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.com"}
-        done = subprocess.run(["bash", "-ec", script], cwd=self.clone, env=env, capture_output=True, text=True)
+        command = ["bash", "-ec", script]
+        done = subprocess.run(command, cwd=self.clone, env=env, capture_output=True, text=True, check=False)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return done.stdout.strip()
 

@@ -32,7 +32,9 @@ fn an_audit_from_a_git_url_ends_in_a_verdict_that_a_fresh_clone_verifies() {
 
     let verdict: serde_json::Value =
         serde_json::from_slice(&ended.stdout).unwrap_or_else(|_| panic!("{ended:?}"));
-    assert_eq!(verdict["runs"]["graded"], 48);
+    // A model's answers differ between processors, and so does the look at which the study stops.
+    assert_eq!(verdict["runs"]["graded"], verdict["runs"]["due"]);
+    assert!(verdict["runs"]["graded"].as_u64().unwrap() >= 24, "{verdict}");
     let decision = ["admit", "reject"].iter().position(|word| verdict["verdict"] == *word).unwrap();
     ended.assert().code(decision as i32);
     let sceptic = Collection::bare_folder();

@@ -103,7 +103,7 @@ mod tests {
             ),
             (
                 json!({"type": "file_exists", "path": "a"}),
-                r#"file-exists "$scratch/all" 1 -1 '(?m)^a$'"#,
+                r#"file-exists "$scratch/all" 1 -1 '(?m)''^a$'"#,
             ),
         ] {
             assert_eq!(imported(assertion).checks, format!("check {line}\n"));
