@@ -196,10 +196,8 @@ impl SkillIndex {
         let (percent, known) = match equal.filter(|_| says_something) {
             Some(known) => (100, *known),
             None => {
-                let shared = self.index.sharing(&content).into_iter();
-                let close = shared.filter(|(known, shared)| {
-                    *shared >= SHARED_CONTENT && counts(&self.sentences[*known])
-                });
+                let shared = self.sharing(&content).into_iter();
+                let close = shared.filter(|(known, _)| counts(&self.sentences[*known]));
                 let dice = close.map(|(known, shared)| {
                     (200 * shared / (own_weight + self.sentences[known].content_weight), known)
                 });
@@ -214,6 +212,24 @@ impl SkillIndex {
             message,
             origin: Some(origin),
         })
+    }
+
+    /// Each sentence that has enough of `content` to be its twin, with the weight that it has.
+    fn sharing(&self, content: &BTreeMap<u64, usize>) -> Vec<(usize, usize)> {
+        let own: usize = content.values().sum();
+        let least = (MIN_DICE_PERCENT * own).div_ceil(200 - MIN_DICE_PERCENT).max(SHARED_CONTENT);
+        // A common term is in thousands of sentences, so each must cost no more than an addition.
+        let (mut shared, mut enough) = (vec![0_u32; self.sentences.len()], Vec::new());
+        for (key, &weight) in content {
+            for &known in self.index.by_content.get(key).map_or(&[][..], Vec::as_slice) {
+                let before = shared[known] as usize;
+                shared[known] += weight as u32;
+                if before < least && before + weight >= least {
+                    enough.push(known);
+                }
+            }
+        }
+        enough.into_iter().map(|known| (known, shared[known] as usize)).collect()
     }
 
     /// Whether a passage is the skill's words out of order, as opposed to prose.
@@ -247,38 +263,6 @@ impl SkillIndex {
 }
 
 impl Index {
-    /// Each sentence that may have enough of `content` to be its twin, with the weight that it has.
-    ///
-    /// A twin has at least 3/7 of the weight, so the commonest terms up to that cannot make one
-    /// alone. They are only looked up, since their lists grow with the whole skill.
-    fn sharing(&self, content: &BTreeMap<u64, usize>) -> Vec<(usize, usize)> {
-        let own: usize = content.values().sum();
-        let least = (MIN_DICE_PERCENT * own).div_ceil(200 - MIN_DICE_PERCENT).max(SHARED_CONTENT);
-        let mut lists: Vec<(&Vec<usize>, usize)> = (content.iter())
-            .filter_map(|(key, weight)| Some((self.by_content.get(key)?, *weight)))
-            .collect();
-        lists.sort_by_key(|(holders, _)| std::cmp::Reverse(holders.len()));
-        let mut weight = 0;
-        let common = lists.iter().take_while(|(_, own)| {
-            weight += own;
-            weight < least
-        });
-        let (common, rare) = lists.split_at(common.count());
-        let mut postings: Vec<(usize, usize)> = Vec::new();
-        for (holders, weight) in rare {
-            postings.extend(holders.iter().map(|known| (*known, *weight)));
-        }
-        postings.sort_unstable();
-        let total = |group: &[(usize, usize)]| {
-            let held =
-                common.iter().filter(|(holders, _)| holders.binary_search(&group[0].0).is_ok());
-            let weights =
-                held.map(|(_, weight)| weight).chain(group.iter().map(|(_, weight)| weight));
-            (group[0].0, weights.sum())
-        };
-        postings.chunk_by(|a, b| a.0 == b.0).map(total).collect()
-    }
-
     /// Adds a passage whose first sentence has the number `first`.
     fn add(&mut self, passage: &Passage, first: usize) {
         let known_at = |run: &[Word]| first + passage.sentence_at(run[0].span.start);
