@@ -17,6 +17,7 @@ use crate::format::skill::edit::{self, Edit, NotMinor};
 use crate::format::study::{Lock, Version};
 use crate::format::task::{INSTRUCTION, Task};
 use crate::provenance::gated_skills::{self, GatedPlugin, GatedSkill, GatedSkills, Scope};
+use crate::provenance::history::Objects;
 
 /// Each task's digest, by name.
 pub type TaskDigests = BTreeMap<String, Digest>;
@@ -172,16 +173,20 @@ impl Check<'_> {
         let found = |key: &str| index.get(key).into_iter().flatten();
         let tested = tested_skill(lock, self.collection).filter(|_| policy.version > Version::V1);
         // A skill that was renamed keeps its description.
-        let renamed = tested.iter().filter_map(Skill::description).flat_map(found);
+        let mut renamed: Vec<_> =
+            tested.iter().filter_map(Skill::description).flat_map(found).collect();
         let named = || found(&source).chain(found(&lock.skill.name));
         if named().any(|now| is_tested(now)) {
             self.receipt.is_in_collection = true;
             return Ok(());
         }
         let registered = self.receipt.commits.registered.map(|commit| &self.history.graph[commit]);
+        // A rename makes a new folder. Those come first, since many skills may share a description.
+        let (mut objects, top) = (Objects::new(repo)?, registered.map(|node| node.top));
+        renamed.sort_by_cached_key(|now| matches!(objects.folder(top, &now.path), Ok(Some(_))));
+        let renamed = renamed.into_iter().map(|now| (now, false));
         let mut changed = None;
-        for (now, is_named) in named().map(|now| (now, true)).chain(renamed.map(|now| (now, false)))
-        {
+        for (now, is_named) in named().map(|now| (now, true)).chain(renamed) {
             // While an update is studied, the collection rightly holds the version before it.
             if let Some(node) = registered {
                 let inside = now
