@@ -3,17 +3,19 @@
 //! The stable interface is the command line: its flags, exit codes, JSON and file formats.
 //! Each folder is a layer. `docs/architecture.md` says which may import which, and a test holds them to it.
 
-mod analysis;
+mod analyze;
 mod base;
 mod cli;
 mod error;
-mod execution;
 mod format;
-mod materials;
-mod protocol;
-mod provenance;
+mod history;
+mod placebo;
+mod receipt;
 mod report;
-mod workflow;
+mod rule;
+mod runner;
+mod study;
+mod tasks;
 
 /// Runs the command that the process's arguments name, and returns its exit code.
 pub fn main() -> std::process::ExitCode {

@@ -17,7 +17,7 @@ ln -sf "$modules/@anthropic-ai/claude-code-$platform/claude" "$modules/opencode-
     "$modules/.bin/codex" "$modules/.bin/gemini" "$(command -v node)" "$(command -v bwrap)" "$tools/bin"
 [ -x "$tools/venv/bin/pytest" ] || { python3 -m venv "$tools/venv" && "$tools/venv/bin/pip" install --quiet pytest; }
 
-CAPTURED_STREAMS=$shared/data/streams ignored_tests --lib execution::agent::programs
+CAPTURED_STREAMS=$shared/data/streams ignored_tests --lib runner::agent::programs
 cargo build --quiet "${cargo_flags[@]}"
 # Another step may build it again meanwhile.
 cp "${CARGO_TARGET_DIR:-target}/debug/sugarpill" "$tools/sugarpill"

@@ -3,5 +3,5 @@
 set -euo pipefail
 source .ci/lib.sh
 
-ignored_tests --lib execution::agent::local
+ignored_tests --lib runner::agent::local
 ignored_tests --test=cli local::

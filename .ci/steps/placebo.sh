@@ -10,4 +10,4 @@ if [ ! -d "$SUGARPILL_CORPUS/skills" ]; then
 fi
 export SUGARPILL_CORPUS
 
-ignored_tests --lib materials::placebo::tests::corpus --nocapture
+ignored_tests --lib placebo::tests::corpus --nocapture

@@ -6,12 +6,10 @@ use serde::Serialize;
 
 use super::Format;
 use super::verdict::Output;
-use crate::analysis::results::{
-    self, Analysis, Assignment, DecimalMark, Inventory, Mapping, Request,
-};
-use crate::analysis::verdict::{Claims, Verdict};
+use crate::analyze::{self, Analysis, Assignment, DecimalMark, Inventory, Mapping, Request};
 use crate::error::{Exit, Result};
 use crate::format::study::rule::{self, Among, Direction, Margin, MinimumEffect, Rule, Unit};
+use crate::receipt::verdict::{Claims, Verdict};
 use crate::report::{self, terminal};
 
 #[derive(clap::Args)]

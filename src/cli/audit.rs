@@ -11,11 +11,11 @@ use super::run::SessionFlags;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::format::study::StudyName;
-use crate::materials::upstream::{self, Found};
-use crate::protocol::run::Options;
 use crate::report::terminal::{self, labelled};
-use crate::workflow::audit::Audit;
-use crate::workflow::sequence::{Ending, Purpose, Sequence};
+use crate::study::audit::Audit;
+use crate::study::run::Options;
+use crate::study::sequence::{Ending, Purpose, Sequence};
+use crate::study::upstream::{self, Found};
 
 #[derive(clap::Args)]
 #[command(

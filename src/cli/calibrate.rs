@@ -1,9 +1,9 @@
 //! `sugarpill calibrate`.
 
 use super::Format;
-use crate::analysis::calibrate::calibrate;
 use crate::error::{Exit, Result};
 use crate::report::{self, terminal};
+use crate::rule::calibrate::calibrate;
 
 #[derive(clap::Args)]
 pub struct Args {

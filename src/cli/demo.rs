@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
-use crate::execution::agent::local;
-use crate::protocol::register::{self, Registration};
-use crate::protocol::run;
 use crate::report::progress::Progress;
 use crate::report::terminal::{self, STRONG, paint};
 use crate::report::{self, registration};
-use crate::workflow::scaffold::demo;
-use crate::workflow::sequence::Sequence;
+use crate::runner::agent::local;
+use crate::study::register::{self, Registration};
+use crate::study::run;
+use crate::study::scaffold::demo;
+use crate::study::sequence::Sequence;
 
 #[derive(clap::Args)]
 pub struct Args {

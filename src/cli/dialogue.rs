@@ -18,12 +18,12 @@ use crate::format::collection::Collection;
 use crate::format::study::StudyName;
 use crate::format::study::rule::Primary;
 use crate::format::study::terms::STARTER_SUITE;
-use crate::protocol::run::Observer;
 use crate::report::progress::Progress;
 use crate::report::terminal::{self, CAUTION, paint};
 use crate::report::{self, registration};
-use crate::workflow::sequence::{Ending, News, Question, User};
-use crate::workflow::test::Missing;
+use crate::study::run::Observer;
+use crate::study::sequence::{Ending, News, Question, User};
+use crate::study::test::Missing;
 
 pub struct Dialogue {
     pub format: Format,

@@ -3,9 +3,9 @@
 use super::Format;
 use crate::base::text;
 use crate::error::{Exit, Result};
-use crate::execution::agent::doctor::{Capability, Checkup};
 use crate::format::collection::Collection;
 use crate::report::terminal::{self, BAD, CAUTION, GOOD, STRONG, paint};
+use crate::runner::agent::doctor::{Capability, Checkup};
 
 #[derive(clap::Args)]
 pub struct Args {

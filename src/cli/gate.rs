@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use super::Format;
 use crate::error::{Error, Exit, IoContext, Result};
 use crate::format::collection::Collection;
+use crate::receipt::gate::{self, Request, Waive};
+use crate::receipt::survey::Survey;
 use crate::report::findings::{self, github};
 use crate::report::{publish, terminal};
-use crate::workflow::gate::{self, Request, Waive};
-use crate::workflow::survey::Survey;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,10 +8,10 @@ use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::format::collection::{Collection, POLICY};
 use crate::format::policy::Mode;
-use crate::provenance::gated_skills::Adoption;
+use crate::history::gated_skills::Adoption;
 use crate::report::{publish, terminal};
-use crate::workflow::scaffold::workflows::{self, Source};
-use crate::workflow::scaffold::{self, InitOptions};
+use crate::study::scaffold::workflows::{self, Source};
+use crate::study::scaffold::{self, InitOptions};
 
 #[derive(clap::Args)]
 pub struct Args {

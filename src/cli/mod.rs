@@ -118,7 +118,7 @@ fn parse() -> Cli {
 
 pub fn main() -> ExitCode {
     let command = parse().command;
-    crate::execution::sandbox::remove_abandoned_containers();
+    crate::runner::sandbox::remove_abandoned_containers();
     let exit = dispatch(command).unwrap_or_else(|error| {
         terminal::error(&error);
         error.exit

@@ -9,7 +9,7 @@ use crate::format::study::rule::{Direction, MinimumEffect, Primary};
 use crate::format::study::terms::{AgentKind, Delivery};
 use crate::format::study::{Dollars, StudyName};
 use crate::report::terminal;
-use crate::workflow::scaffold::{self, Choices};
+use crate::study::scaffold::{self, Choices};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,9 +6,9 @@ use super::Format;
 use super::run::SessionFlags;
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
-use crate::protocol::run::pilot;
 use crate::report::progress::Progress;
 use crate::report::{self, terminal};
+use crate::study::run::pilot;
 
 #[derive(clap::Args)]
 pub struct Args {

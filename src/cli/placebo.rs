@@ -11,10 +11,10 @@ use crate::error::{Error, Exit, Result, shown};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
 use crate::format::study::Version;
-use crate::materials::placebo::{self, Context, Generated, Length, LintFinding};
-use crate::protocol::register::Draft;
+use crate::placebo::{self, Context, Generated, Length, LintFinding};
 use crate::report::lint;
 use crate::report::terminal::{self, Table};
+use crate::study::register::Draft;
 
 #[derive(clap::Args)]
 pub struct Args {

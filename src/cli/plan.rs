@@ -4,14 +4,14 @@ use clap::value_parser;
 
 use super::Format;
 use super::analyze::RuleFlags;
-use crate::analysis::plan::{self, Assumptions, Design, Evidence};
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::log::{self, Logs};
 use crate::format::study::rule::MinimumEffect;
 use crate::format::study::{Dollars, Lock, Version};
 use crate::report::{self, terminal};
-use crate::workflow::planning;
+use crate::rule::plan::{self, Assumptions, Design, Evidence};
+use crate::study::planning;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -2,8 +2,8 @@
 
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
-use crate::protocol::register;
 use crate::report::{registration, terminal};
+use crate::study::register;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,10 +8,10 @@ use super::Format;
 use crate::base::text::{count, one_line};
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
+use crate::receipt::survey::{StudyStatus, Survey};
 use crate::report::publish::{self, Change};
 use crate::report::run::coloured_diff;
 use crate::report::terminal::{self, BAD, paint};
-use crate::workflow::survey::{StudyStatus, Survey};
 
 /// More files than this are counted and not listed, and their diffs are left out.
 const FILES_SHOWN: usize = 12;

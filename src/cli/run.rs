@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use crate::error::{Exit, Result};
-use crate::execution::schedule::Shard;
 use crate::format::collection::Collection;
 use crate::format::study::Dollars;
-use crate::protocol::run::{self, Ended, Options};
 use crate::report::progress::Progress;
 use crate::report::terminal;
-use crate::workflow::cluster;
+use crate::runner::schedule::Shard;
+use crate::study::cluster;
+use crate::study::run::{self, Ended, Options};
 
 #[derive(clap::Args)]
 pub struct Args {

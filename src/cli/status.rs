@@ -3,8 +3,8 @@
 use super::Format;
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
+use crate::receipt::status::assess;
 use crate::report::{status, terminal};
-use crate::workflow::status::assess;
 
 #[derive(clap::Args)]
 pub struct Args {

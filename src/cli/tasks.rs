@@ -7,16 +7,16 @@ use super::Format;
 use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Error, Exit, Result};
-use crate::execution::sandbox::Sandbox;
 use crate::format::collection::{Collection, HOLDOUT};
 use crate::format::skill::Skill;
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
 use crate::format::study::{Preregistration, Terms};
 use crate::format::task::Suite;
-use crate::materials::suite::import::Evals;
-use crate::materials::suite::{check, generate, mine, starter};
-use crate::protocol::register;
 use crate::report::{mined, tasks, terminal};
+use crate::runner::sandbox::Sandbox;
+use crate::study::register;
+use crate::tasks::import::Evals;
+use crate::tasks::{check, generate, mine, starter};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,19 +8,19 @@ use super::Format;
 use super::dialogue::Dialogue;
 use super::new::ClaimFlags;
 use super::run::SessionFlags;
-use crate::analysis::decision::Decision;
 use crate::base::text::{count, one_line};
 use crate::error::{Exit, Result, shown};
 use crate::format::collection::{Collection, POLICY};
 use crate::format::study::StudyName;
-use crate::protocol::run::Options;
+use crate::receipt::survey::Survey;
 use crate::report::status::batch;
 use crate::report::{self, publish, terminal};
-use crate::workflow::scaffold::{self, Choices};
-use crate::workflow::sequence::{Ending, Sequence};
-use crate::workflow::survey::Survey;
-use crate::workflow::test::batch::Batch;
-use crate::workflow::test::{self, Home, Subject};
+use crate::rule::decision::Decision;
+use crate::study::run::Options;
+use crate::study::scaffold::{self, Choices};
+use crate::study::sequence::{Ending, Sequence};
+use crate::study::test::batch::Batch;
+use crate::study::test::{self, Home, Subject};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

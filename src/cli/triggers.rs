@@ -4,9 +4,9 @@ use super::Format;
 use super::run::SessionFlags;
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
-use crate::protocol::run::triggers;
 use crate::report::progress::Progress;
 use crate::report::{self, terminal};
+use crate::study::run::triggers;
 
 #[derive(clap::Args)]
 pub struct Args {

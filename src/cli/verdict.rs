@@ -1,9 +1,9 @@
 //! `sugarpill verdict`.
 
 use super::Format;
-use crate::analysis::verdict::{self, Verdict};
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
+use crate::receipt::verdict::{self, Verdict};
 use crate::report::{self, terminal};
 
 #[derive(clap::Args)]

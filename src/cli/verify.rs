@@ -3,7 +3,7 @@
 use super::Format;
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
-use crate::protocol::verify::{self, Options};
+use crate::receipt::verify::{self, Options};
 use crate::report::{findings, terminal};
 
 #[derive(clap::Args)]

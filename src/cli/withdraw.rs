@@ -6,8 +6,8 @@ use crate::base::text::{count, one_line};
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::withdrawal::Withdrawal;
-use crate::protocol::withdraw::{Withdrawn, withdraw};
 use crate::report::terminal;
+use crate::study::withdraw::{Withdrawn, withdraw};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,7 +8,7 @@ use crate::base::text::{count, one_line};
 use crate::error::shown;
 use crate::format::skill::MAIN_FILE;
 use crate::format::skill::stored::STORED_MAIN_FILE;
-use crate::materials::placebo::{Change, LintFinding};
+use crate::placebo::{Change, LintFinding};
 
 /// How many findings are shown. More would only repeat the point.
 const MAX_SHOWN: usize = 25;

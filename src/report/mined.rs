@@ -2,7 +2,7 @@
 
 use super::terminal::{FAINT, GOOD, Table, paint};
 use crate::base::text::{self, count};
-use crate::materials::suite::mine::{End, LeftOut, Mined, MinedCommit, Outcome, Reason};
+use crate::tasks::mine::{End, LeftOut, Mined, MinedCommit, Outcome, Reason};
 
 const SUBJECT_CHARS: usize = 48;
 

@@ -1,14 +1,14 @@
 //! What a pilot shows: its passes and costs, the plan that follows from it, and any ceiling.
 
 use super::terminal::{STRONG, Table, labelled, paint};
-use crate::analysis::decision::Scale;
-use crate::analysis::plan::Plan;
-use crate::analysis::verdict::figures::{self, dollars};
 use crate::base::text;
 use crate::format::study::StudyName;
 use crate::format::trial::metric;
-use crate::protocol::run::pilot::Tally;
-use crate::workflow::sequence::{Baseline, Ceiling};
+use crate::receipt::verdict::figures::{self, dollars};
+use crate::rule::decision::Scale;
+use crate::rule::plan::Plan;
+use crate::study::run::pilot::Tally;
+use crate::study::sequence::{Baseline, Ceiling};
 
 pub fn render(study: &StudyName, tallies: &[Tally]) -> String {
     let mut table = Table::new(["model", "task", ">passed", ">cost"]);

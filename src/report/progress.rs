@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::terminal;
-use crate::analysis::verdict::figures;
 use crate::base::text;
 use crate::format::collection::Collection;
 use crate::format::study::StudyName;
-use crate::protocol::run::Observer;
-use crate::workflow::sequence;
+use crate::receipt::verdict::figures;
+use crate::study::run::Observer;
+use crate::study::sequence;
 
 /// The time between lines where there is no terminal: short enough to show that a CI job is alive.
 const LINE_EVERY: Duration = Duration::from_secs(20);

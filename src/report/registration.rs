@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::terminal::{self, BAD, GOOD, STRONG, labelled, paint};
-use crate::analysis::verdict::figures::{self, dollars};
 use crate::base::text::count;
 use crate::error::{Exit, shown};
 use crate::format::study::lock::Origin;
 use crate::format::study::terms::AgentKind;
 use crate::format::study::{Lock, Version};
-use crate::materials::placebo::LintFinding;
-use crate::protocol::register::{Linted, Registration, Summary};
+use crate::placebo::LintFinding;
+use crate::receipt::verdict::figures::{self, dollars};
+use crate::study::register::{Linted, Registration, Summary};
 
 /// More paths than this are summed up by folder.
 const PATHS_LISTED: usize = 6;

@@ -1,9 +1,9 @@
 //! What `analyze` read, as it is printed before the verdict.
 
 use super::terminal::{CAUTION, STRONG, Table, paint, wrap};
-use crate::analysis::results::{Inventory, UNNAMED_MODEL};
-use crate::analysis::verdict::figures;
+use crate::analyze::{Inventory, UNNAMED_MODEL};
 use crate::base::text::{count, one_line};
+use crate::receipt::verdict::figures;
 
 /// How many rows of a table, or sentences of a kind, are printed without `--all`.
 const SHOWN: usize = 12;

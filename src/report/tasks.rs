@@ -4,9 +4,9 @@ use std::fmt::Write as _;
 
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Table, paint, wrap};
 use crate::base::text::{self, count};
-use crate::materials::suite::check::{Checked, CheckedTask, TaskFinding};
-use crate::materials::suite::generate::{Draft, Evaluable, Generated};
-use crate::materials::suite::import::Imported;
+use crate::tasks::check::{Checked, CheckedTask, TaskFinding};
+use crate::tasks::generate::{Draft, Evaluable, Generated};
+use crate::tasks::import::Imported;
 
 /// How many findings of one kind are printed. The rest are only counted.
 const SHOWN_ALIKE: usize = 5;

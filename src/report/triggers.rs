@@ -2,7 +2,7 @@
 
 use super::terminal::{self, Table};
 use crate::base::text;
-use crate::protocol::run::triggers::{Rate, Setting};
+use crate::study::run::triggers::{Rate, Setting};
 
 pub fn render(rates: &[Rate]) -> String {
     let mut table = Table::new(["model", "setting", "prompts that", ">loaded", "95% interval"]);

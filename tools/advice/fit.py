@@ -38,7 +38,7 @@ HANGUL = "\uac00-\ud7a3"
 
 
 def features(sentence: str) -> set[str]:
-    """As `features` in src/materials/placebo/lint/advice.rs."""
+    """As `features` in src/placebo/lint/advice.rs."""
     words = re.findall(f"[{HAN_OR_KANA}]|[{HANGUL}]+|[a-z0-9]+", sentence.lower())
     return {*words, *re.findall(f"(?=([{HAN_OR_KANA}{HANGUL}]{{2}}))", sentence)}
 

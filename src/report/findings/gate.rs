@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::{paragraphs, verify};
-use crate::analysis::verdict::{ArmResult, Purpose, figures};
 use crate::base::files::Digest;
 use crate::base::text::{count, one_line};
 use crate::format::collection::POLICY;
 use crate::format::study::StudyName;
+use crate::receipt::gate::{ChangeKind, Gate, Ruling, SkillCheck, StudyCheck};
+use crate::receipt::verdict::{ArmResult, Purpose, figures};
 use crate::report::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
-use crate::workflow::gate::{ChangeKind, Gate, Ruling, SkillCheck, StudyCheck};
 
 pub fn render(gate: &Gate) -> String {
     let mut sections: Vec<Vec<String>> =

@@ -4,8 +4,8 @@ use super::{gate, grouped, places, verify};
 use crate::base::files::{self, Digest};
 use crate::base::text::one_line;
 use crate::format::collection::POLICY;
-use crate::protocol::verify::{Finding, Promise};
-use crate::workflow::gate::{Gate, Ruling, StudyCheck};
+use crate::receipt::gate::{Gate, Ruling, StudyCheck};
+use crate::receipt::verify::{Finding, Promise};
 
 pub fn summary(gate: &Gate) -> String {
     let mut lines = vec![format!("## {}\n", plain(&gate::conclusion(gate)))];

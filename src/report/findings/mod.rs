@@ -8,7 +8,7 @@ use anstyle::Style;
 
 use super::terminal::{self, FAINT, STRONG, paint};
 use crate::base::text::{count, one_line};
-use crate::protocol::verify::Finding;
+use crate::receipt::verify::Finding;
 
 /// One edit can spoil thousands of runs in the same way.
 const PLACES_SHOWN: usize = 3;

@@ -3,10 +3,10 @@
 use anstyle::Style;
 
 use super::paragraphs;
-use crate::analysis::decision::Decision;
 use crate::base::text::{count, one_line};
-use crate::protocol::verify::{Edited, Options, Receipt, Standing, Verification};
+use crate::receipt::verify::{Edited, Options, Receipt, Standing, Verification};
 use crate::report::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
+use crate::rule::decision::Decision;
 
 pub fn render(verification: &Verification, options: &Options) -> String {
     let studies = &verification.studies;

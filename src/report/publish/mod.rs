@@ -28,8 +28,8 @@ use crate::base::files;
 use crate::error::Result;
 use crate::format::collection::{Collection, RECEIPTS};
 use crate::format::study::StudyName;
-use crate::workflow::catalogue::{self, Entry};
-use crate::workflow::survey::{self, Survey, SurveyedStudy};
+use crate::receipt::catalogue::{self, Entry};
+use crate::receipt::survey::{self, Survey, SurveyedStudy};
 
 /// The folder in `receipts/` with a badge for each skill that has a study.
 const BADGES: &str = "skills";

@@ -2,13 +2,13 @@
 
 use super::document::{Line, Part, plain};
 use super::skills::Label;
-use crate::analysis::verdict::{Verdict, figures};
 use crate::base::text::count;
 use crate::format::study::Lock;
 use crate::format::study::terms::SkillSource;
 use crate::format::trial::ON;
-use crate::workflow::catalogue::Entry;
-use crate::workflow::survey::SurveyedStudy;
+use crate::receipt::catalogue::Entry;
+use crate::receipt::survey::SurveyedStudy;
+use crate::receipt::verdict::{Verdict, figures};
 
 /// The verdict in sentences, with its plot.
 pub fn opening(study: &SurveyedStudy, entry: &Entry) -> Vec<Part> {

@@ -1,14 +1,14 @@
 //! One model's numbers, as tables.
 
 use super::document::{Cell, Line, Part, Table, Tone, plain};
-use crate::analysis::decision::Decision;
-use crate::analysis::verdict::{
-    ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, Wording, figures,
-};
 use crate::base::text::count;
 use crate::format::study::rule::{Among, Direction};
 use crate::format::trial::{OFF, Role, metric};
-use crate::workflow::survey::{SurveyedStudy, in_words};
+use crate::receipt::survey::{SurveyedStudy, in_words};
+use crate::receipt::verdict::{
+    ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, Wording, figures,
+};
+use crate::rule::decision::Decision;
 
 pub struct Results<'a> {
     verdict: &'a Verdict,

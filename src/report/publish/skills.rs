@@ -2,12 +2,12 @@
 
 use super::document::{Cell, Line, Part, Table, Tone, plain, small, strong};
 use super::results::{is_accuracy_guard, sign};
-use crate::analysis::verdict::{Comparison, Purpose, Verdict, figures};
 use crate::base::text::{self, count};
 use crate::format::trial::{OFF, ON};
-use crate::workflow::catalogue::Entry;
-use crate::workflow::status::{ModelStanding, ModelState, SkillState};
-use crate::workflow::survey::{StudyStatus, Survey, SurveyedStudy, in_words};
+use crate::receipt::catalogue::Entry;
+use crate::receipt::status::{ModelStanding, ModelState, SkillState};
+use crate::receipt::survey::{StudyStatus, Survey, SurveyedStudy, in_words};
+use crate::receipt::verdict::{Comparison, Purpose, Verdict, figures};
 
 pub const LEGEND: &str = "A skill is admitted only if the agent does better with it than without it, and \
     better than with a placebo: a text of the same length that holds no advice. What counts as better is \

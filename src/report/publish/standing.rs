@@ -1,10 +1,10 @@
 //! How a study's status is shown: its colour, its caveats, and the skills that have no study.
 
 use super::document::{Part, Table, Tone};
-use crate::analysis::verdict::figures;
 use crate::base::text::count;
-use crate::protocol::verify::Promise;
-use crate::workflow::survey::{Exempt, StudyStatus, SurveyedStudy};
+use crate::receipt::survey::{Exempt, StudyStatus, SurveyedStudy};
+use crate::receipt::verdict::figures;
+use crate::receipt::verify::Promise;
 
 impl StudyStatus {
     pub fn tone(self) -> Tone {

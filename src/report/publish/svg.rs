@@ -5,10 +5,10 @@
 use super::document::Tone;
 use super::results::{demand, is_accuracy_guard, sign};
 use super::skills::Label;
-use crate::analysis::decision::{Decision, Scale};
-use crate::analysis::verdict::{Comparison, Purpose, Verdict, figures};
 use crate::base::text::one_line;
-use crate::workflow::survey::{StudyStatus, SurveyedStudy, in_words};
+use crate::receipt::survey::{StudyStatus, SurveyedStudy, in_words};
+use crate::receipt::verdict::{Comparison, Purpose, Verdict, figures};
+use crate::rule::decision::{Decision, Scale};
 
 const STYLE: &str = include_str!("../../../assets/site/forest.css");
 const WIDTH: u32 = 600;

@@ -4,11 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Logged;
-use crate::analysis::verdict::figures;
 use crate::base::text::{count, keywords};
 use crate::format::log::{Choice, Flag, Outcome, Run};
 use crate::format::transcript::{Ending, Event, Transcript};
 use crate::format::trial::metric;
+use crate::receipt::verdict::figures;
 
 keywords! {
     pub enum Mark {

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::decision::Decision;
-use crate::analysis::verdict::Verdict;
-use crate::analysis::verdict::figures::dollars;
 use crate::base::text::one_line;
 use crate::error::{Exit, Result};
+use crate::receipt::status::{ModelStanding, ModelState};
+use crate::receipt::verdict::Verdict;
+use crate::receipt::verdict::figures::dollars;
 use crate::report::terminal::{self, BAD, CAUTION, GOOD, STRONG, Table, paint};
-use crate::workflow::status::{ModelStanding, ModelState};
-use crate::workflow::test::batch::Batch;
+use crate::rule::decision::Decision;
+use crate::study::test::batch::Batch;
 
 pub fn proposal(batch: &Batch, models: &[String], spent_usd: f64) -> String {
     let mut table = Table::new(["skill", "study", ""]);

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::base::text::{count, one_line};
-use crate::workflow::status::{SkillState, SkillStatus};
+use crate::receipt::status::{SkillState, SkillStatus};
 
 /// Longer groups are cut short, unless all is asked for.
 const SKILLS_SHOWN: usize = 10;

@@ -1,8 +1,8 @@
 //! The calibration's tables.
 
 use super::section;
-use crate::analysis::calibrate::{ATTEMPTS, Calibration, Measured, Sequential, Truth};
 use crate::report::terminal::{self, BAD, GOOD, Table, paint};
+use crate::rule::calibrate::{ATTEMPTS, Calibration, Measured, Sequential, Truth};
 
 const GROUPS: [(Truth, &str); 3] = [
     (Truth::Null, "no better than a control"),

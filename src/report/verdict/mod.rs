@@ -5,15 +5,15 @@ pub mod plan;
 mod short;
 mod tables;
 
-pub use crate::analysis::verdict::figures;
+pub use crate::receipt::verdict::figures;
 pub use short::{next_step, render_brief};
 
 use super::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
-use crate::analysis::decision::Decision;
-use crate::analysis::results::UNNAMED_MODEL;
-use crate::analysis::verdict::Verdict;
+use crate::analyze::UNNAMED_MODEL;
 use crate::base::text::{count, one_line};
 use crate::format::study::Version;
+use crate::receipt::verdict::Verdict;
+use crate::rule::decision::Decision;
 
 /// Results from elsewhere show this many tasks and checks, unless all is asked for.
 const ROWS_SHOWN: usize = 20;

@@ -1,11 +1,11 @@
 //! A plan in the terminal.
 
 use super::{figures, paragraphs, section};
-use crate::analysis::plan::{BUDGET_SHARE, MOST_TASKS, MOST_TRIALS, Plan, Size, WANTED_POWER};
 use crate::base::text::{count, one_line};
 use crate::format::study::Version;
 use crate::format::study::rule::Direction;
 use crate::report::terminal::{self, CAUTION, GOOD, STRONG, Table, paint};
+use crate::rule::plan::{BUDGET_SHARE, MOST_TASKS, MOST_TRIALS, Plan, Size, WANTED_POWER};
 
 pub fn render(plan: &Plan) -> String {
     let mut parts = vec![heading(plan), power(plan), expense(plan)];

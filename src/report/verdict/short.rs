@@ -2,11 +2,11 @@
 
 use super::tables::{name, outcome};
 use super::{figures, footing, heading, opening, paragraphs};
-use crate::analysis::decision::{Decision, Reason};
-use crate::analysis::verdict::{Purpose, Verdict};
 use crate::base::text::{count, one_line};
 use crate::format::collection::LOGS;
+use crate::receipt::verdict::{Purpose, Verdict};
 use crate::report::terminal::{self, FAINT, Table, paint};
+use crate::rule::decision::{Decision, Reason};
 
 const EXPLANATIONS_SHOWN: usize = 3;
 

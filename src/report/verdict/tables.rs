@@ -1,15 +1,15 @@
 //! The tables of one model's results.
 
 use super::{figures, section};
-use crate::analysis::decision::{Decision, Estimate, State, Tally};
-use crate::analysis::verdict::{
-    ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, Wording,
-};
 use crate::base::text::{count, one_line};
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction};
 use crate::format::trial::metric;
+use crate::receipt::verdict::{
+    ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, Wording,
+};
 use crate::report::terminal::{BAD, FAINT, GOOD, Table, paint};
+use crate::rule::decision::{Decision, Estimate, State, Tally};
 
 const LONGEST_NAME: usize = 48;
 

@@ -6,7 +6,6 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{arms, shortened};
-use crate::analysis::verdict::{Verdict, figures};
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::log::{self, Logs, Run};
@@ -15,9 +14,10 @@ use crate::format::study::Lock;
 use crate::format::study::lock::LockedArm;
 use crate::format::study::rule::{Among, Direction, Primary};
 use crate::format::trial::{Block, ON, Role, metric};
+use crate::receipt::survey::SurveyedStudy;
+use crate::receipt::verdict::{Verdict, figures};
 use crate::report::publish::results::{Results, role_in_words};
 use crate::report::run::account::{self, DiffLine, Mark};
-use crate::workflow::survey::SurveyedStudy;
 
 pub struct Blocks<'a> {
     collection: &'a Collection,

@@ -27,9 +27,9 @@ use super::{receipt, svg};
 use crate::base::{files, text};
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
+use crate::receipt::catalogue::{self, Entry};
+use crate::receipt::survey::{Survey, SurveyedStudy};
 use crate::report::run::account::diff_lines;
-use crate::workflow::catalogue::{self, Entry};
-use crate::workflow::survey::{Survey, SurveyedStudy};
 
 pub const INDEX: &str = "index.html";
 const STYLE: &str = "sugarpill.css";

@@ -1,0 +1,170 @@
+//! Does a study meet the base's policy?
+
+use super::merging::Merged;
+use super::{Context, base};
+use crate::base::text::count;
+use crate::error::Result;
+use crate::format::collection::PREREGISTRATIONS;
+use crate::format::policy::{Allowed, Policy, Refusal};
+use crate::format::study::Lock;
+use crate::format::study::Terms;
+use crate::format::study::lock::Exposure;
+use crate::format::task::Suite;
+use crate::history::exposure;
+use crate::history::gated_skills;
+use crate::history::order::{Commit, Objects};
+use crate::receipt::verify::{self, Finding, Promise, Receipt};
+
+const SUITES: &str = "require.suites";
+
+impl Context<'_> {
+    /// The demands that a study fails. `state` is the commit of the base whose suites the study must have used.
+    pub(super) fn unmet_demands(
+        &self,
+        receipt: &Receipt,
+        attempt: u32,
+        lock: &Lock,
+        merged: &Merged,
+        state: Commit,
+    ) -> Result<Vec<Finding>> {
+        let (policy, demands, runs) = (self.policy, &self.policy.require, &receipt.runs);
+        let needs_base = demands.metrics == Allowed::OnBase || demands.commands == Allowed::OnBase;
+        let on_base = match merged.lock {
+            None if needs_base => self.terms_on_base()?,
+            _ => vec![lock.terms.clone()],
+        };
+        let mut unmet = policy.refused_terms(lock, &on_base.iter().collect::<Vec<_>>());
+        unmet.extend(policy.refused_attempt(attempt));
+        let addresses = runs.endpoints.iter().map(String::as_str).chain(lock.terms.base_urls());
+        unmet.extend(policy.refused_hosts(addresses));
+        if demands.sandbox && runs.unconfined > 0 {
+            let fault = format!("{} had no sandbox", count(runs.unconfined, "run"));
+            unmet.push(Refusal::new("require.sandbox", fault));
+        }
+        if demands.suites != Allowed::Any && !unmet.iter().any(|it| it.key == Some(SUITES)) {
+            unmet.extend(self.unmet_suite(lock, merged, state)?);
+        }
+        let in_order =
+            merged.lock.is_some_and(|lock| merged.first_run.is_none_or(|run| lock < run));
+        if demands.registration_first && runs.logged > 0 && !in_order {
+            let fault = "the registration was not merged before its runs";
+            unmet.push(Refusal::new("require.registration_first", fault));
+        }
+        if demands.clean_tasks {
+            unmet.extend(policy.refused_exposure(self.exposed_tasks(receipt, lock)?));
+        }
+        unmet.extend(self.unmet_origin(receipt, lock, merged)?);
+        Ok(unmet.iter().map(|refusal| finding(refusal, lock)).collect())
+    }
+
+    /// The demands on a study's version and on who ran it. A merged receipt keeps its standing
+    /// if it met the policy that the base had when it was merged.
+    pub(super) fn unmet_origin(
+        &self,
+        receipt: &Receipt,
+        lock: &Lock,
+        merged: &Merged,
+    ) -> Result<Vec<Refusal>> {
+        let unmet = refused_origin(self.policy, receipt, lock);
+        let Some(merge) = merged.all_runs.filter(|_| !unmet.is_empty()) else { return Ok(unmet) };
+        let then = match self.history.graph[merge].parents.first() {
+            Some(before) => base::policy_at(self.repo, self.history, *before).ok(),
+            None => Some(Policy::default()),
+        };
+        let was_met = then.is_some_and(|then| refused_origin(&then, receipt, lock).is_empty());
+        Ok(if was_met { Vec::new() } else { unmet })
+    }
+
+    /// Why the tasks are not a suite of the base, as it is at `state`.
+    fn unmet_suite(&self, lock: &Lock, merged: &Merged, state: Commit) -> Result<Option<Refusal>> {
+        let suite = lock.suite.path.as_deref().unwrap_or(&lock.terms.tasks);
+        let fault = if lock.suite.path.is_none() && merged.lock.is_some() {
+            return Ok(None);
+        } else if !self.base_had_suite(lock)? {
+            format!("the tasks are not the suite `{suite}` as the base has it")
+        } else if !verify::changed_tasks(lock, suite, &self.tasks_at(Some(state), suite)?)
+            .is_empty()
+        {
+            format!("the tasks are an old version of the suite `{suite}`")
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(Refusal::new(SUITES, fault)))
+    }
+
+    /// Whether the tasks are all of some version that the base had, so that none was added or picked.
+    pub(super) fn base_had_suite(&self, lock: &Lock) -> Result<bool> {
+        let Some(path) = &lock.suite.path else { return Ok(false) };
+        let is_whole = |suite| {
+            let tasks = verify::task_digests(&suite);
+            (tasks.len() == lock.suite.tasks.len()
+                && verify::changed_tasks(lock, path, &tasks).is_empty())
+            .then_some(())
+        };
+        let states = self.base.mainline.iter().rev().copied();
+        Ok(self.history.search(self.repo, states, path, is_whole)?.is_some())
+    }
+
+    fn terms_on_base(&self) -> Result<Vec<Terms>> {
+        let mut objects = Objects::new(self.repo)?;
+        let folder = objects.folder(self.history.graph[self.base.tip].root, PREREGISTRATIONS)?;
+        let mut terms = Vec::new();
+        for item in objects
+            .listing(folder)?
+            .items()
+            .filter(|item| !item.is_folder && item.name.ends_with(b".lock"))
+        {
+            terms.extend(Lock::parse(&objects.bytes(item.id)?).ok().map(|lock| lock.terms));
+        }
+        Ok(terms)
+    }
+
+    /// The lock's word is the contributor's, so the history is asked again.
+    fn exposed_tasks(&self, receipt: &Receipt, lock: &Lock) -> Result<usize> {
+        let suite = lock
+            .suite
+            .path
+            .as_ref()
+            .and_then(|path| Suite::read(&self.collection.path_inside(path).ok()?).ok());
+        let tasks = suite.map(|suite| suite.tasks).unwrap_or_default();
+        let found = match (
+            receipt.commits.registered,
+            verify::registered_skill(receipt, self.collection),
+        ) {
+            (Some(commit), Some(installed)) => {
+                let mut gated = gated_skills::all(self.collection, self.repo)?.into_iter();
+                let whole =
+                    gated.find(|it| it.digest == lock.skill.identity).and_then(|it| it.skill.ok());
+                exposure::at_registration(
+                    self.collection,
+                    self.repo,
+                    self.history,
+                    (lock, commit),
+                    &whole.unwrap_or(installed),
+                    &tasks,
+                )?
+            }
+            _ => Vec::new(),
+        };
+        let is_exposed = |name: &str| {
+            tasks
+                .iter()
+                .zip(&found)
+                .any(|(task, found)| task.name == name && *found != Exposure::Clean)
+        };
+        Ok(lock
+            .suite
+            .tasks
+            .iter()
+            .filter(|task| task.exposure != Some(Exposure::Clean) || is_exposed(&task.name))
+            .count())
+    }
+}
+
+fn refused_origin(policy: &Policy, receipt: &Receipt, lock: &Lock) -> Vec<Refusal> {
+    policy.refused_version(lock).into_iter().chain(receipt.refused_by_runners(policy)).collect()
+}
+
+pub(super) fn finding(refusal: &Refusal, lock: &Lock) -> Finding {
+    Promise::Policy.finding(refusal.to_string()).at(lock.study.claim_file())
+}

@@ -1,0 +1,106 @@
+//! The same rule on results that were never registered.
+
+use std::collections::BTreeSet;
+
+use super::assemble::Assembly;
+use super::record::{RunCounts, Verdict};
+use crate::error::{Error, Result};
+use crate::format::study::Version;
+use crate::format::study::looks::{Look, Schedule};
+use crate::format::study::rule::Rule;
+use crate::format::trial::{Block, Role};
+use crate::rule::decision;
+use crate::rule::decision::observation::{Arm, ArmRuns, Observation, Observations, Slot};
+use crate::rule::decision::sample::{self, ModelSample, Sample, Series};
+
+/// The rule for results that have no lock to name one.
+const VERSION: Version = Version::V2;
+
+/// A run that has no grade, and so leaves a gap in its block.
+pub struct Gap<'a> {
+    pub block: &'a Block,
+    pub arm: &'a str,
+    pub is_void: bool,
+}
+
+/// Judges results at one look. `arms` holds one `on`, one `off` and every arm of `graded` and `gaps`.
+pub fn of_results(
+    name: &str,
+    rule: &Rule,
+    arms: Vec<Arm>,
+    graded: &[Observation],
+    gaps: &[Gap],
+) -> Result<Verdict> {
+    let rule = &super::claims::without_repeats(rule.clone());
+    let blocks = || graded.iter().map(|seen| seen.block).chain(gaps.iter().map(|gap| gap.block));
+    let models: BTreeSet<&str> = blocks().map(|block| block.model.as_str()).collect();
+    let tasks = blocks().map(|block| block.task.as_str()).collect();
+    let observations =
+        Observations::sort(models.into_iter().collect(), arms, tasks, graded.iter().copied())?;
+    sample::check_values(rule, &observations)?;
+    let models =
+        (0..observations.models.len()).map(|model| sample_of(rule, &observations, model, gaps));
+    let (arms, tasks) = (observations.arms.clone(), observations.tasks.len());
+    let sample = Sample { arms, tasks, models: models.collect::<Result<_>>()? };
+    let most_blocks = sample.models.iter().map(|model| model.slots.len()).max().unwrap_or(1);
+    let look = Look { blocks: most_blocks, level: rule.alpha };
+    let void = gaps.iter().filter(|gap| gap.is_void).count();
+    let counts = RunCounts {
+        planned: graded.len() + gaps.len(),
+        graded: graded.len(),
+        void,
+        due: graded.len() + gaps.len(),
+        ungraded: gaps.len() - void,
+        ..RunCounts::default()
+    };
+    // With one look, the rule has no boundary but that look's level.
+    let schedule = Schedule { level: rule.alpha, c: 0.0, looks: vec![look] };
+    let ruling = &decision::decide(VERSION, rule, &sample, &schedule);
+    let assembly = Assembly {
+        version: VERSION,
+        exploratory: true,
+        rule,
+        observations: &observations,
+        sample: &sample,
+        ruling,
+    };
+    let mut verdict = assembly.verdict(name, counts);
+    verdict.look.trial = blocks().map(|block| block.trial).max().unwrap_or(0);
+    verdict.count_voids(gaps.iter().filter(|gap| gap.is_void).map(|gap| (gap.block, gap.arm)));
+    Ok(verdict)
+}
+
+/// A model's blocks are those that any of its deciding arms has, graded or not.
+fn sample_of(
+    rule: &Rule,
+    observations: &Observations,
+    model: usize,
+    gaps: &[Gap],
+) -> Result<ModelSample> {
+    let name = observations.models[model];
+    let gaps: Vec<&Gap> = gaps.iter().filter(|gap| gap.block.model == name).collect();
+    let mut slots: Vec<Slot> = Vec::new();
+    let mut series_of = |(arm, runs): (&Arm, &ArmRuns)| {
+        let ungraded = gaps.iter().filter(|gap| gap.arm == arm.name).filter_map(|gap| {
+            let task = observations.tasks.binary_search(&gap.block.task.as_str()).ok()?;
+            Some(Slot { task, trial: gap.block.trial, place: 0 })
+        });
+        let own: Vec<Slot> = runs.iter().map(|(slot, _)| *slot).chain(ungraded).collect();
+        if own.is_empty() && matches!(arm.role, Role::On | Role::Off) {
+            return Err(Error::new(format!(
+                "the model `{name}` has no run in the arm `{}`",
+                arm.name
+            ))
+            .help("models are never pooled, so each needs both `on` and `off`"));
+        }
+        if arm.role.decides() {
+            slots.extend(&own);
+        }
+        Ok((!own.is_empty()).then(|| Series::of(rule, runs)))
+    };
+    let arms = observations.arms.iter().zip(&observations.runs[model]);
+    let series = arms.map(&mut series_of).collect::<Result<_>>()?;
+    slots.sort_unstable();
+    slots.dedup();
+    Ok(ModelSample { slots, series, ..ModelSample::default() })
+}

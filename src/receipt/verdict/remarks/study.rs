@@ -1,0 +1,224 @@
+//! Remarks on how a registered study was set up and run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Remarks, activation};
+use crate::base::text::count;
+use crate::format::log::{AgentStamp, Flag, Run, SandboxKind};
+use crate::format::study::Lock;
+use crate::format::study::lock::{Exposure, LockedUpdate};
+use crate::format::study::terms::SkillSource;
+use crate::format::transcript::Ending;
+use crate::format::trial::metric;
+use crate::receipt::verdict::explain::about;
+use crate::receipt::verdict::figures::{self, list, names};
+use crate::receipt::verdict::record::Verdict;
+use crate::rule::decision::attempt_level;
+use crate::rule::decision::observation::Observations;
+use crate::rule::stats;
+
+/// Every remark on a study. `runs` holds every attempt, and `counted` the runs that count.
+pub fn on_study(lock: &Lock, runs: &[Run], counted: &Observations, verdict: &Verdict) -> Remarks {
+    let mut remarks = Remarks::default();
+    remarks.cautions.extend(
+        verdict
+            .objections
+            .iter()
+            .map(|objection| format!("The gate refuses this admission. {}", objection.explanation)),
+    );
+    remarks.caution(activation::remarks(lock, verdict));
+    let [audit, attempt, scripts, left_out, writers, exposures] = registration(lock);
+    remarks.note([audit, attempt, scripts, left_out, writers].into_iter().flatten());
+    remarks.note(pilot(lock));
+    remarks.caution(update(lock));
+    remarks.caution(exposures);
+    remarks.caution(rest_of_plugin(lock));
+    remarks.caution(lock.skill.plugin.iter().flat_map(|plugin| plugin.cautions(&lock.terms)));
+    let [voids, past_stop, unfair @ .., cut_short] = conduct(runs, counted, verdict);
+    remarks.note(voids);
+    remarks.caution(second_tries(verdict));
+    remarks.note(past_stop);
+    remarks.caution(unfair.into_iter().flatten());
+    remarks.note(cut_short);
+    remarks.caution(changes(counted));
+    remarks.note(agreement(counted));
+    remarks
+}
+
+fn second_tries(verdict: &Verdict) -> impl Iterator<Item = String> {
+    let several = verdict.models().len() > 1;
+    verdict.arms.iter().filter(|arm| arm.voids.charged > 0).map(move |arm| {
+        let sentence = format!(
+            "the skill got a second try in {}, {} more than its controls on average. In the tests, \
+             that many count as the worst.",
+            count(arm.voids.retried, "run"),
+            arm.voids.charged
+        );
+        about(&arm.model, several, &sentence)
+    })
+}
+
+fn registration(lock: &Lock) -> [Option<String>; 6] {
+    let tasks = &lock.suite.tasks;
+    let of_tasks = |number: usize| format!("{number} of {}", count(tasks.len(), "task"));
+    let writers: Vec<&String> = tasks.iter().filter_map(|task| task.written_by.as_ref()).collect();
+    let distinct = Vec::from_iter(BTreeSet::from_iter(&writers));
+    let exposed = |how| tasks.iter().filter(|task| task.exposure == Some(how)).count();
+    let exposures = [
+        (exposed(Exposure::Fitted), "had logged results before the skill last changed (`fitted`)"),
+        (exposed(Exposure::Selected), "helped to choose between its versions (`selected`)"),
+    ];
+    let exposures = exposures.iter().filter(|(number, _)| *number > 0);
+    let exposures: Vec<String> =
+        exposures.map(|(number, how)| format!("{} {how}", of_tasks(*number))).collect();
+    let skill = &lock.skill;
+    [
+        audit(lock),
+        attempt(lock),
+        skill.has_scripts.then(|| {
+            "The skill bundles scripts, so it is tested as text and tools together.".into()
+        }),
+        (!skill.left_out.is_empty())
+            .then(|| format!("The skill was installed without {}.", names(&skill.left_out))),
+        (!writers.is_empty())
+            .then(|| format!("A model ({}) wrote {}.", names(&distinct), of_tasks(writers.len()))),
+        (!exposures.is_empty())
+            .then(|| format!("The skill may be shaped to its tasks: {}.", list(&exposures))),
+    ]
+}
+
+fn pilot(lock: &Lock) -> Option<String> {
+    let runs = count(lock.pilot_runs?, "run");
+    Some(format!(
+        "A pilot of {runs} without the skill came before the registration, and does not count."
+    ))
+}
+
+fn update(lock: &Lock) -> Option<String> {
+    let LockedUpdate { full, not_run, .. } = lock.update.as_ref()?;
+    let left_out = match not_run.is_empty() {
+        true => String::new(),
+        false => format!(" That study beat {}, which this one did not run.", names(not_run)),
+    };
+    Some(format!("This is an update, which rests on the full study `{full}`.{left_out}"))
+}
+
+fn rest_of_plugin(lock: &Lock) -> Option<String> {
+    let SkillSource::Audit(upstream) = &lock.terms.skill else { return None };
+    Some(format!("The skill was tested without {}.", upstream.left_out.as_ref()?))
+}
+
+fn audit(lock: &Lock) -> Option<String> {
+    let SkillSource::Audit(upstream) = &lock.terms.skill else { return None };
+    let commit = upstream.commit.as_ref().map(|commit| format!(" at commit {commit:.12}"));
+    Some(format!(
+        "This is an audit of a third party's skill, from {}{}. It admits nothing to the collection, and speaks only for these tasks, this agent and these models.",
+        upstream.url,
+        commit.unwrap_or_default()
+    ))
+}
+
+fn attempt(lock: &Lock) -> Option<String> {
+    let earlier: Vec<&str> = lock.earlier_attempts.iter().map(|study| study.as_str()).collect();
+    let after =
+        if earlier.is_empty() { String::new() } else { format!(", after {}", names(&earlier)) };
+    let alpha = lock.terms.rule.alpha;
+    (lock.attempt > 1).then(|| {
+        let level = figures::significant(attempt_level(alpha, lock.attempt), 6);
+        format!("This is attempt {} at this skill{after}, so it is tested at {level} in place of {alpha}.", lock.attempt)
+    })
+}
+
+fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<String>; 9] {
+    let counts = &verdict.runs;
+    let causes: Vec<String> =
+        counts.void_by_cause.iter().map(|(cause, number)| format!("{number} `{cause}`")).collect();
+    let unconfined = logged(counted).filter(|run| run.sandbox == SandboxKind::None).count();
+    let mut prying: Vec<&String> = runs
+        .iter()
+        .filter(|run| run.flags.contains(&Flag::HoldoutAttempt))
+        .map(|run| &run.id)
+        .collect();
+    prying.sort();
+    let by_arm = |of: fn(&Run) -> u64| {
+        let mut totals: BTreeMap<&str, u64> = BTreeMap::new();
+        for run in logged(counted).filter(|run| of(run) > 0) {
+            let total = totals.entry(&run.arm).or_default();
+            *total = total.saturating_add(of(run));
+        }
+        let totals: Vec<String> =
+            totals.iter().map(|(arm, total)| format!("{total} in `{arm}`")).collect();
+        (!totals.is_empty()).then(|| list(&totals))
+    };
+    [
+        (counts.void > 0).then(|| {
+            format!("The infrastructure failed in {} ({}). A void run enters no statistic, and is run again.", count(counts.void, "attempt"), causes.join(", "))
+        }),
+        (!counts.past_stop.is_empty()).then(|| {
+            format!("Not counted, because the study had already stopped: {} ({}).", count(counts.past_stop.len(), "run"), names(&counts.past_stop))
+        }),
+        (unconfined > 0).then(|| {
+            format!("{unconfined} of {} had no sandbox, so nothing kept the agent from the hidden tests.", count(counts.graded, "run"))
+        }),
+        (!prying.is_empty()).then(|| format!("The agent looked for the hidden tests in {} ({}).", count(prying.len(), "run"), names(&prying))),
+        by_arm(|run| u64::from(run.flags.contains(&Flag::Blanked))).map(|totals| format!("Runs repeated passages of the skill, which its licence keeps out of the logs: {totals}. They were graded with those blanked, so a test that wants that text has failed them unfairly.")),
+        by_arm(|run| run.replies).map(|totals| {
+            format!("The agent stopped to ask, and was given a reply: {totals}. Its cost and turns include them.")
+        }),
+        by_arm(|run| u64::from(run.flags.contains(&Flag::HookLength))).map(|totals| {
+            format!("A hook gave text of quite another length than its placebos were made to: {totals}.")
+        }),
+        by_arm(|run| run.permission_denials).map(|totals| format!("Tool calls were denied permission: {totals}. An arm with blocked tools is not a fair match.")),
+        by_arm(|run| u64::from(run.ending != Ending::Finished)).map(|totals| format!("Runs failed by a timeout, a crash or a limit: {totals}.")),
+    ]
+}
+
+/// Names each change of agent, judge or model during the study, which then measures a mixture.
+fn changes(counted: &Observations) -> Vec<String> {
+    let mixture = |runs: &mut dyn Iterator<Item = &Run>, of: fn(&AgentStamp) -> &Option<String>| {
+        let mut seen: BTreeMap<String, usize> = BTreeMap::new();
+        for name in runs.filter_map(|run| of(&run.agent).clone()) {
+            *seen.entry(name).or_default() += 1;
+        }
+        let parts: Vec<String> = seen
+            .iter()
+            .map(|(name, runs)| format!("`{name}` in {}", count(*runs, "run")))
+            .collect();
+        (parts.len() > 1).then(|| list(&parts))
+    };
+    let versions = mixture(&mut logged(counted), |agent| &agent.version);
+    let mut remarks = Vec::from_iter(
+        versions.map(|parts| format!("The agent's version changed during the study: {parts}.")),
+    );
+    let judges = mixture(&mut logged(counted), |agent| &agent.judge_version);
+    remarks.extend(
+        judges.map(|parts| format!("The judge's version changed during the study: {parts}.")),
+    );
+    for (model, arms) in counted.models.iter().zip(&counted.runs) {
+        let served =
+            mixture(&mut arms.iter().flatten().filter_map(|(_, seen)| seen.run), |agent| {
+                &agent.served_model
+            });
+        remarks.extend(served.map(|parts| {
+            format!("The model that answered for {model} changed during the study: {parts}.")
+        }));
+    }
+    remarks
+}
+
+fn agreement(counted: &Observations) -> Option<String> {
+    let kinds = [
+        (metric::JUDGE_AGREEMENT, "a run's assertions"),
+        (metric::PREFERENCE_AGREEMENT, "a block's rankings"),
+    ];
+    let shares = kinds.iter().filter_map(|(name, what)| {
+        let share = stats::mean(counted.all().filter_map(|seen| seen.value(name)))?;
+        Some(format!("{} of {what}", figures::percent(share)))
+    });
+    let shares: Vec<String> = shares.collect();
+    (!shares.is_empty()).then(|| format!("On average, the judges all agreed on {}.", list(&shares)))
+}
+
+fn logged<'a>(counted: &Observations<'a>) -> impl Iterator<Item = &'a Run> {
+    counted.all().filter_map(|seen| seen.run)
+}

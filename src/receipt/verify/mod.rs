@@ -1,0 +1,156 @@
+//! Does each verdict follow from the registered files and the raw logs?
+
+mod finding;
+mod order;
+mod receipt;
+mod recount;
+mod registration;
+mod regrade;
+mod run_files;
+mod signatures;
+mod staleness;
+mod study;
+mod thorough;
+mod update;
+
+pub use finding::{Finding, Promise};
+pub use receipt::{Receipt, Standing, StudyStatus};
+pub use recount::{registered_skill, tested_skill};
+pub use signatures::runners_at;
+pub use staleness::{Edited, TaskDigests, changed_tasks, edit_since, task_digests};
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::base::files;
+use crate::base::git::Repo;
+use crate::base::signature::PublicKey;
+use crate::error::{Exit, Result};
+use crate::format::collection::{Collection, LOGS};
+use crate::format::policy::Policy;
+use crate::format::study::{Lock, StudyName};
+use crate::history::order::{self, History, Objects};
+
+/// How much to check. By default only what is in the repository is used, and nothing is run.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Also make the placebos again, lint them, and search each transcript for hidden text.
+    pub thorough: bool,
+    /// Hold the study to today's generator and lint, as if it had just been registered.
+    pub as_new: bool,
+    /// With `thorough`: get each audited skill from its source.
+    pub fetch: bool,
+    /// With `thorough`: run the hidden tests again on each logged patch.
+    pub regrade: bool,
+    pub no_sandbox: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Verification {
+    /// Sorted by name. A claim that was never registered has no receipt.
+    pub studies: Vec<Receipt>,
+}
+
+impl Verification {
+    /// The exit code. A study that waits for its first run is fine; one left midway is incomplete.
+    pub fn exit(&self) -> Exit {
+        let any = |holds: fn(&Receipt) -> bool| self.studies.iter().any(holds);
+        if any(|receipt| receipt.standing == Standing::Invalid) {
+            Exit::Failed
+        } else if any(|receipt| receipt.standing == Standing::Unfinished && receipt.runs.logged > 0)
+        {
+            Exit::Incomplete
+        } else {
+            Exit::Fine
+        }
+    }
+}
+
+/// Checks every study that the collection has or ever had.
+pub fn verify(collection: &Collection, options: &Options) -> Result<Verification> {
+    let history = History::read_whole(&Repo::open(collection.root())?)?;
+    let verifier = Verifier::new(collection, &history, options);
+    let mut studies = verifier.receipts(&verifier.studies()?)?;
+    verifier.recount(&mut studies)?;
+    Ok(Verification { studies })
+}
+
+/// Checks the study that the user typed, which may be one that was deleted.
+pub fn verify_one(collection: &Collection, typed: &str, options: &Options) -> Result<Verification> {
+    let history = History::read_whole(&Repo::open(collection.root())?)?;
+    let verifier = Verifier::new(collection, &history, options);
+    let study = verifier.find(typed)?;
+    let mut studies = verifier.receipts(&[study])?;
+    verifier.recount(&mut studies)?;
+    Ok(Verification { studies })
+}
+
+/// What the checks of all studies share.
+pub struct Verifier<'a> {
+    collection: &'a Collection,
+    history: &'a History,
+    options: &'a Options,
+    working_tree: staleness::WorkingTreeCache,
+    /// Those of the policy in the working tree.
+    runners: Vec<PublicKey>,
+}
+
+impl<'a> Verifier<'a> {
+    pub fn new(collection: &'a Collection, history: &'a History, options: &'a Options) -> Self {
+        let runners = Policy::read(collection).map(|policy| policy.runners).unwrap_or_default();
+        Self {
+            collection,
+            history,
+            options,
+            working_tree: staleness::WorkingTreeCache::default(),
+            runners,
+        }
+    }
+
+    /// The studies with a lock, logs or a withdrawal, and those whose runs were deleted.
+    pub fn studies(&self) -> Result<Vec<StudyName>> {
+        let (collection, history) = (self.collection, self.history);
+        let mut names: BTreeSet<StudyName> = collection.studies()?.into_iter().collect();
+        names.extend(
+            files::names_in(&collection.path(LOGS))?.iter().filter_map(|name| name.parse().ok()),
+        );
+        names.extend(history.studies().map(|(name, _)| name.clone()));
+        let repo = Repo::open(collection.root())?;
+        let (mut objects, mut studies) = (Objects::new(&repo)?, Vec::new());
+        for study in names {
+            if collection.path(study.lock_file()).exists()
+                || order::has_runs_now(collection, &study)?
+                || history
+                    .runs(&mut objects, &study, |commit| history.is_in_head(commit))?
+                    .first()
+                    .is_some()
+            {
+                studies.push(study);
+            }
+        }
+        Ok(studies)
+    }
+
+    pub fn find(&self, typed: &str) -> Result<StudyName> {
+        let studies = self.studies()?;
+        let last = typed.trim_end_matches('/').rsplit('/').next();
+        if let Some(study) = studies.iter().find(|study| Some(study.as_str()) == last) {
+            return Ok(study.clone());
+        }
+        let study = self.collection.study(typed)?;
+        if !studies.contains(&study) {
+            Lock::read(self.collection, &study)?;
+        }
+        Ok(study)
+    }
+
+    pub fn receipts(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {
+        let open = || Repo::open(self.collection.root());
+        let check = |repo: &mut Result<Repo>, study| {
+            study::check(self, repo.as_ref().map_err(Clone::clone)?, study)
+        };
+        studies.par_iter().map_init(open, check).collect()
+    }
+}

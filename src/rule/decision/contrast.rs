@@ -1,0 +1,267 @@
+//! One arm against another, paired block by block.
+
+use super::observation::Slot;
+use super::sample::Series;
+use super::{Estimate, Scale, Tally};
+use crate::format::study::rule::{Among, Direction, MinimumEffect, Primary, Unit};
+use crate::rule::stats::{self, MeanTest, NOISE};
+
+/// A run above this many times its task's median is a blowup.
+const BLOWUP: f64 = 3.0;
+
+/// What is compared, and how.
+#[derive(Clone, Copy)]
+pub struct Measure {
+    /// An index of [`Series::columns`], or `None` for `pass`.
+    pub column: Option<usize>,
+    pub scale: Scale,
+    pub among: Among,
+    /// Whether very large values are counted, and cut unless the first arm has more of them.
+    pub cuts_blowups: bool,
+}
+
+impl Measure {
+    pub const ACCURACY: Self =
+        Self { column: None, scale: Scale::Points, among: Among::All, cuts_blowups: false };
+
+    pub fn primary(column: usize, primary: &Primary) -> Self {
+        Self {
+            column: Some(column),
+            scale: Scale::of(primary),
+            among: primary.among,
+            cuts_blowups: false,
+        }
+    }
+
+    /// A primary metric as rule 2 tests it, which cuts the blowups of a relative saving.
+    pub fn without_blowups(column: usize, primary: &Primary) -> Self {
+        let cuts_blowups =
+            primary.minimum_effect.is_relative() && primary.direction == Direction::Decrease;
+        Self { cuts_blowups, ..Self::primary(column, primary) }
+    }
+
+    fn value(self, series: &Series, run: usize) -> Option<f64> {
+        match self.column {
+            Some(column) => series.columns[column][run],
+            None => Some(f64::from(series.passed[run])),
+        }
+    }
+}
+
+impl Scale {
+    pub fn of(primary: &Primary) -> Self {
+        match primary.minimum_effect {
+            MinimumEffect::Percent(_) => Self::Relative,
+            _ if primary.is_rate() => Self::Points,
+            _ => Self::Amount,
+        }
+    }
+}
+
+/// Multiplies an estimate so that better is positive.
+pub fn sign(direction: Direction) -> f64 {
+    if direction == Direction::Increase { 1.0 } else { -1.0 }
+}
+
+/// The size of an effect on the scale of the differences, where a relative one is a share of both arms' sum.
+pub fn tested(primary: &Primary, effect: f64) -> f64 {
+    match (Scale::of(primary), primary.direction) {
+        (Scale::Relative, Direction::Decrease) if effect > 1.0 => f64::INFINITY,
+        (Scale::Relative, direction) => effect / (2.0 + sign(direction) * effect),
+        _ => effect,
+    }
+}
+
+struct Pair {
+    task: usize,
+    arm: f64,
+    control: f64,
+}
+
+pub struct Contrast {
+    pub measure: Measure,
+    /// The blocks that were asked for.
+    pub wanted: usize,
+    /// Those of them that lack a run or a value.
+    pub missing: usize,
+    /// The plain means of the arm and the control, over the blocks used.
+    pub means: Option<[f64; 2]>,
+    /// The blowups of the arm and of the control, if they were counted.
+    pub blowups: Option<[usize; 2]>,
+    by_block: Vec<f64>,
+    by_task: Vec<f64>,
+    binary: bool,
+}
+
+impl Contrast {
+    /// Compares two arms on those of `slots` that `wants` picks.
+    pub fn new(
+        slots: &[Slot],
+        arms: [&Series; 2],
+        measure: Measure,
+        wants: impl Fn(Slot) -> bool,
+    ) -> Self {
+        let [arm, control] = arms;
+        let mut pairs = Vec::with_capacity(arm.slots.len());
+        let (mut wanted, mut missing, mut cursors) = (0, 0, [0, 0]);
+        for &slot in slots {
+            if !wants(slot) {
+                continue;
+            }
+            wanted += 1;
+            let (Some(ours), Some(theirs)) =
+                (seek(arm, &mut cursors[0], slot), seek(control, &mut cursors[1], slot))
+            else {
+                missing += 1;
+                continue;
+            };
+            if measure.among == Among::Passed && !(arm.passed[ours] && control.passed[theirs]) {
+                continue;
+            }
+            match (measure.value(arm, ours), measure.value(control, theirs)) {
+                (Some(arm), Some(control)) => pairs.push(Pair { task: slot.task, arm, control }),
+                _ => missing += 1,
+            }
+        }
+        let relative = measure.scale == Scale::Relative;
+        let means = stats::mean(pairs.iter().map(|pair| pair.arm))
+            .zip(stats::mean(pairs.iter().map(|pair| pair.control)))
+            .map(<[f64; 2]>::from);
+        let blowups = measure.cuts_blowups.then(|| cut_blowups(&mut pairs));
+        let (by_block, by_task) = differences(&pairs, relative);
+        // Negating a metric must change nothing, so 0 or -1 is as binary as 0 or 1.
+        let only = |one: f64| {
+            pairs.iter().all(|pair| {
+                (pair.arm == 0.0 || pair.arm == one) && (pair.control == 0.0 || pair.control == one)
+            })
+        };
+        let binary = !relative && (only(1.0) || only(-1.0));
+        Self { measure, wanted, missing, means, blowups, by_block, by_task, binary }
+    }
+
+    /// The blocks used.
+    pub fn blocks(&self) -> usize {
+        self.by_block.len()
+    }
+
+    /// Whether the arm has more blowups than the control, so that none were cut.
+    pub fn is_wild(&self) -> bool {
+        self.blowups.is_some_and(|[arm, control]| arm > control)
+    }
+
+    pub fn misses_too_much(&self) -> bool {
+        self.missing * 10 > self.wanted
+    }
+
+    /// The test on the scale of the differences. `None` if no block was used.
+    pub fn test(&self, unit: Unit) -> Option<MeanTest> {
+        let units = if unit == Unit::Block { &self.by_block } else { &self.by_task };
+        // A t test on few passes and failures admits too often, so it gets one block's worth of doubt.
+        let weight = if self.binary { units.len() as f64 / self.blocks() as f64 } else { 0.0 };
+        MeanTest::of(units, weight * weight)
+    }
+
+    /// The estimate and its interval, unrounded and without p.
+    pub fn effect(&self, unit: Unit, level: f64) -> Estimate {
+        let test = self.test(unit);
+        let interval = test.and_then(|test| test.interval(level));
+        Estimate {
+            estimate: test.map(|test| self.reported(test.mean)),
+            interval: interval.map(|[low, high]| [self.reported(low), self.reported(high)]),
+            p: None,
+            n: test.map_or(0, |test| test.units),
+        }
+    }
+
+    pub fn published(&self, unit: Unit, level: f64) -> Estimate {
+        let Estimate { estimate, interval, n, .. } = self.effect(unit, level);
+        Estimate {
+            estimate: estimate.map(stats::rounded),
+            interval: interval.map(|ends| ends.map(stats::rounded)),
+            p: self.test(unit).and_then(|test| test.p(level)).map(stats::rounded),
+            n,
+        }
+    }
+
+    pub fn tally(&self, unit: Unit, direction: Direction) -> Tally {
+        let mut tally = Tally::default();
+        for difference in if unit == Unit::Block { &self.by_block } else { &self.by_task } {
+            match sign(direction) * difference {
+                gain if gain >= NOISE => tally.better += 1,
+                gain if gain <= -NOISE => tally.worse += 1,
+                _ => tally.tied += 1,
+            }
+        }
+        tally
+    }
+
+    fn reported(&self, difference: f64) -> f64 {
+        match self.measure.scale {
+            Scale::Relative => relative_change(difference),
+            _ if self.binary => difference.clamp(-1.0, 1.0),
+            _ => difference,
+        }
+    }
+}
+
+/// Turns `(arm - control) / (arm + control)` into `arm / control - 1`.
+pub fn relative_change(share_of_sum: f64) -> f64 {
+    let share = share_of_sum.max(-1.0);
+    if share >= 1.0 - NOISE { f64::INFINITY } else { 2.0 * share / (1.0 - share) }
+}
+
+/// The series' run in `slot`. Slots are asked for in order, so the cursor never goes back.
+fn seek(series: &Series, cursor: &mut usize, slot: Slot) -> Option<usize> {
+    while let Some(&here) = series.slots.get(*cursor) {
+        if here == slot {
+            *cursor += 1;
+            return Some(*cursor - 1);
+        }
+        if here > slot {
+            break;
+        }
+        *cursor += 1;
+    }
+    None
+}
+
+/// Counts each arm's blowups, and cuts them to their limit unless the first arm has more.
+fn cut_blowups(pairs: &mut [Pair]) -> [usize; 2] {
+    let (mut limits, mut blowups) = (Vec::with_capacity(pairs.len()), [0, 0]);
+    for task in pairs.chunk_by(|a, b| a.task == b.task) {
+        let mut values: Vec<f64> = task.iter().flat_map(|pair| [pair.arm, pair.control]).collect();
+        let median = stats::median(&mut values).filter(|median| *median > 0.0);
+        let limit = median.map_or(f64::INFINITY, |median| BLOWUP * median);
+        for pair in task {
+            blowups[0] += usize::from(pair.arm > limit);
+            blowups[1] += usize::from(pair.control > limit);
+            limits.push(limit);
+        }
+    }
+    if blowups[0] <= blowups[1] {
+        for (pair, limit) in pairs.iter_mut().zip(limits) {
+            (pair.arm, pair.control) = (pair.arm.min(limit), pair.control.min(limit));
+        }
+    }
+    blowups
+}
+
+/// Each block's difference, and each task's mean of them.
+fn differences(pairs: &[Pair], relative: bool) -> (Vec<f64>, Vec<f64>) {
+    let (mut by_block, mut by_task) = (Vec::with_capacity(pairs.len()), Vec::new());
+    for task in pairs.chunk_by(|a, b| a.task == b.task) {
+        // Dividing by the task's own size gives each task an equal say.
+        let size = match relative {
+            true => stats::mean(task.iter().map(|pair| pair.arm + pair.control)).unwrap_or(0.0),
+            false => 1.0,
+        };
+        let mut sum = 0.0;
+        for pair in task {
+            let difference = if size == 0.0 { 0.0 } else { (pair.arm - pair.control) / size };
+            by_block.push(difference);
+            sum += difference;
+        }
+        by_task.push(sum / task.len() as f64);
+    }
+    (by_block, by_task)
+}

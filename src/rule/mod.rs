@@ -1,0 +1,8 @@
+//! Statistics, the decision rules, `plan` and `calibrate`. Nothing here reads or writes anything.
+
+pub mod calibrate;
+pub mod decision;
+pub mod plan;
+pub mod stats;
+#[cfg(test)]
+mod tests;

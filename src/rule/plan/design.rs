@@ -1,0 +1,130 @@
+//! The size and shape of a study.
+
+use crate::error::{Error, Result};
+use crate::format::study::lock::MAX_RUNS;
+use crate::format::study::looks::{Look, PreviousMargins, Schedule};
+use crate::format::study::rule::{Rule, Unit};
+use crate::format::study::terms::Program;
+use crate::format::study::{Lock, StudyName, Terms, Version};
+use crate::format::trial::{PREVIOUS, Role};
+use crate::rule::decision;
+
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub study: Option<String>,
+    pub version: Version,
+    pub rule: Rule,
+    pub tasks: usize,
+    pub trials: u32,
+    pub models: Vec<String>,
+    pub arms: usize,
+    /// `off` and the placebos.
+    pub controls: usize,
+    /// The margins of `previous`, if there is such an arm.
+    pub previous: Option<PreviousMargins>,
+    pub attempt: u32,
+    pub budget_usd: Option<f64>,
+    /// Whether a task's trials will be copies of each other.
+    pub has_copies: bool,
+    pub is_free: bool,
+}
+
+impl Design {
+    /// A first attempt on one model, with the usual four arms.
+    pub fn usual(version: Version, rule: Rule) -> Self {
+        Self {
+            study: None,
+            version,
+            rule: Rule { looks: version.default_looks(), ..rule },
+            tasks: 12,
+            trials: if version == Version::V1 { 5 } else { 8 },
+            models: vec!["model 1".into()],
+            arms: 4,
+            controls: 3,
+            previous: None,
+            attempt: 1,
+            budget_usd: None,
+            has_copies: false,
+            is_free: false,
+        }
+    }
+
+    pub fn of_terms(
+        study: &StudyName,
+        terms: &Terms,
+        tasks: usize,
+        placebos: usize,
+        attempt: u32,
+    ) -> Self {
+        Self {
+            study: Some(study.to_string()),
+            version: terms.version,
+            rule: terms.rule.clone(),
+            tasks,
+            trials: terms.trials,
+            models: terms.agent.models.clone(),
+            arms: 2 + placebos + terms.compare.len(),
+            controls: 1 + placebos,
+            previous: terms.compare.contains_key(PREVIOUS).then(PreviousMargins::new),
+            attempt,
+            budget_usd: terms.budget_usd,
+            has_copies: matches!(terms.agent.program, Program::Local { temperature: 0.0, .. }),
+            is_free: matches!(terms.agent.program, Program::Local { .. }),
+        }
+    }
+
+    pub fn of_lock(lock: &Lock) -> Self {
+        let placebos = lock.arms.iter().filter(|arm| arm.role == Role::Placebo).count();
+        let has_previous = lock.arms.iter().any(|arm| arm.role == Role::Previous);
+        Self {
+            arms: lock.arms.len(),
+            previous: has_previous.then(|| lock.previous_margins.clone()),
+            ..Self::of_terms(
+                &lock.study,
+                &lock.terms,
+                lock.suite.tasks.len(),
+                placebos,
+                lock.attempt,
+            )
+        }
+    }
+
+    pub fn with_placebos(self, placebos: usize) -> Self {
+        Self { arms: self.arms - self.controls + 1 + placebos, controls: 1 + placebos, ..self }
+    }
+
+    pub fn sized(&self, tasks: usize, trials: u32) -> Self {
+        Self { tasks, trials, ..self.clone() }
+    }
+
+    pub(super) fn check_size(&self) -> Result<()> {
+        if self.rule.looks > self.version.most_looks() {
+            let (version, most) = (self.version, self.version.most_looks());
+            return Err(Error::new(format!("rule {version} takes at most {most} looks"))
+                .help("use fewer, or plan for rule 2 with `--rule 2` or a `version: 2` claim"));
+        }
+        if (1..=MAX_RUNS).contains(&self.runs()) {
+            return Ok(());
+        }
+        Err(Error::new(format!("a study has 1 to 1,000,000 runs, not {}", self.runs()))
+            .help("use fewer tasks, trials or models"))
+    }
+
+    pub(super) fn runs(&self) -> usize {
+        [self.models.len(), self.tasks, self.trials as usize, self.arms]
+            .into_iter()
+            .fold(1, usize::saturating_mul)
+    }
+
+    pub(super) fn unit(&self) -> Unit {
+        if self.has_copies && self.trials > 1 { Unit::Task } else { self.rule.unit }
+    }
+
+    pub(super) fn schedule(&self) -> Schedule {
+        decision::schedule(self.version, &self.rule, self.tasks, self.trials, self.attempt)
+    }
+
+    pub(super) fn last_look(&self) -> Look {
+        self.schedule().looks.pop().expect("a schedule ends in its last look")
+    }
+}

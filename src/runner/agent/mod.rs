@@ -1,0 +1,169 @@
+//! The agents under which a skill is tested: one trait, and a file or folder for each.
+
+mod activation;
+mod check;
+mod command;
+mod conversation;
+pub mod doctor;
+mod ending;
+mod endpoint;
+mod frontmatter;
+mod grants;
+pub mod local;
+mod openai;
+mod plugin;
+mod programs;
+mod question;
+mod scripts;
+mod shell_line;
+
+pub use check::check;
+pub use conversation::Replier;
+pub use plugin::{HookOutput, PLUGIN_FOLDER, loads, takes_plugins};
+pub use scripts::with_absolute_scripts;
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::base::files::{self, Tree};
+use crate::error::Result;
+use crate::format::study::lock::ModelPins;
+use crate::format::study::terms::{AgentKind, AgentSpec, Program};
+use crate::format::transcript::{Event, Summary};
+use crate::runner::sandbox::{Sandbox, Scratch};
+
+pub const QUESTION_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// What an agent needs for one run. Nothing here names the arm.
+pub struct Job<'a> {
+    pub model: &'a str,
+    pub prompt: &'a str,
+    /// The sampling seed, which is the same for every arm of a block.
+    pub seed: u64,
+    pub timeout: Duration,
+    /// The task's files, with the arm already installed.
+    pub workspace: &'a Path,
+    /// Where the task wants the workspace to appear, if it says.
+    pub workdir: Option<&'a str>,
+    /// The skills whose loading counts as `activated`. Empty under `rules` delivery.
+    pub tested_skills: &'a [String],
+    /// The arm, if it is a plugin and the agent [takes plugins](takes_plugins).
+    pub plugin: Option<&'a Tree>,
+    /// Every skill installed in the workspace, so that an agent can check that it sees these alone.
+    pub installed_skills: &'a [String],
+    pub replier: Option<Replier<'a>>,
+    pub sandbox: &'a Sandbox,
+}
+
+/// What an agent did. The caller fills in `duration_s` and redacts the text.
+#[derive(Default)]
+pub struct Session {
+    pub events: Vec<Event>,
+    pub summary: Summary,
+    pub hook_outputs: Vec<HookOutput>,
+}
+
+impl Session {
+    /// This session with an earlier one's events before its own, and with the cost of both.
+    pub fn after(mut self, earlier: Self) -> Self {
+        self.summary.add_effort(earlier.summary);
+        self.events.splice(0..0, earlier.events);
+        self
+    }
+}
+
+pub trait Agent: Send + Sync {
+    /// Runs until the agent's last process has ended. An outage is a void ending, and an error is a
+    /// fault of this machine, such as a full disk.
+    fn run(&self, job: &Job) -> Result<Session>;
+
+    /// The version of the program as it is now.
+    fn version(&self) -> Option<String>;
+
+    /// The exact keys and tokens that it was given, to be redacted.
+    fn secrets(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The host of its API, if that is not the default one.
+    fn endpoint(&self) -> Option<String> {
+        None
+    }
+
+    /// How many runs it takes at once when the user does not say.
+    fn default_jobs(&self) -> usize {
+        1
+    }
+}
+
+/// Where an agent looks for an arm, relative to the workspace.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub skills_folder: &'static str,
+    pub rules_file: &'static str,
+}
+
+pub fn layout(kind: AgentKind) -> Layout {
+    let (skills_folder, rules_file) = match kind {
+        AgentKind::ClaudeCode => (".claude/skills", "CLAUDE.md"),
+        AgentKind::Gemini => (".agents/skills", "GEMINI.md"),
+        _ => (".agents/skills", "AGENTS.md"),
+    };
+    Layout { skills_folder, rules_file }
+}
+
+/// Sets up the agent that a study names. A missing program, key or variable fails here, before any run.
+pub fn open(spec: &AgentSpec, pins: &ModelPins, collection_root: &Path) -> Result<Box<dyn Agent>> {
+    let grants = || grants::Grants::new(spec, collection_root);
+    Ok(match &spec.program {
+        Program::Local { .. } => local::open(spec, pins, collection_root)?,
+        Program::Command { run } => Box::new(command::Command::new(run, grants()?)?),
+        Program::Openai { temperature, max_tokens } => {
+            Box::new(openai::OpenAi::new(spec, *temperature, *max_tokens, grants()?)?)
+        }
+        Program::ClaudeCode => programs::open::<programs::ClaudeCode>(spec, grants()?)?,
+        Program::Codex { .. } => programs::open::<programs::Codex>(spec, grants()?)?,
+        Program::Gemini => programs::open::<programs::Gemini>(spec, grants()?)?,
+        Program::Opencode => programs::open::<programs::Opencode>(spec, grants()?)?,
+    })
+}
+
+/// Asks one question, in an empty workspace.
+pub fn ask(
+    agent: &dyn Agent,
+    model: &str,
+    prompt: &str,
+    seed: u64,
+    sandbox: &Sandbox,
+) -> Result<Session> {
+    ask_within(QUESTION_TIMEOUT, agent, model, prompt, seed, sandbox)
+}
+
+pub fn ask_within(
+    timeout: Duration,
+    agent: &dyn Agent,
+    model: &str,
+    prompt: &str,
+    seed: u64,
+    sandbox: &Sandbox,
+) -> Result<Session> {
+    let workspace = Scratch::new()?;
+    // Agents stop looking upwards for skills at a git root.
+    for folder in [".git/objects", ".git/refs"] {
+        files::create_folder(&workspace.path().join(folder))?;
+    }
+    files::write_atomically(&workspace.path().join(".git/HEAD"), "ref: refs/heads/main\n")?;
+    agent.run(&Job {
+        model,
+        prompt,
+        seed,
+        timeout,
+        workspace: workspace.path(),
+        workdir: None,
+        tested_skills: &[],
+        plugin: None,
+        replier: None,
+        installed_skills: &[],
+        sandbox,
+    })
+}

@@ -1,0 +1,251 @@
+//! Codex.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::reading::{self, Output, Reading};
+use super::{Driver, Package, Run, Server, Stop, no_key};
+use crate::base::json::{Loose, content_text};
+use crate::error::Result;
+use crate::format::pricing::Tokens;
+use crate::format::study::terms::{AgentSpec, Program};
+use crate::format::transcript::Ending;
+use crate::runner::agent::conversation::Turn;
+use crate::runner::agent::endpoint::Endpoint;
+use crate::runner::agent::grants::{Grants, variable};
+use crate::runner::agent::{HookOutput, PLUGIN_FOLDER, ending, plugin};
+use crate::runner::sandbox::Process;
+
+const KEY: &str = "CODEX_API_KEY";
+const LOGS: &str = ".codex/sessions";
+/// Its own sandbox cannot start inside ours.
+const ARGS: &str = "--json --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox";
+
+pub struct Codex {
+    endpoint: Option<Endpoint>,
+}
+
+impl Codex {
+    fn settings(&self, run: &Run) -> Value {
+        let spec = run.spec;
+        let mut settings = json!({
+            "check_for_update_on_startup": false,
+            "web_search": "disabled",
+            "allow_login_shell": false,
+            "analytics": {"enabled": false},
+            "skills": {"bundled": {"enabled": false}},
+            "shell_environment_policy": {"exclude": [KEY, "CODEX_ACCESS_TOKEN"]},
+            "features": {
+                "unbounded_connection_retries": false,
+                "apps": false,
+                "plugins": run.job.plugin.is_some(),
+                "omit_skill_descriptions": spec.program == Program::Codex { skill_descriptions: false },
+            },
+        });
+        if let Some(endpoint) = &self.endpoint {
+            settings["model_provider"] = "gateway".into();
+            settings["model_providers"]["gateway"] =
+                json!({"name": "gateway", "base_url": endpoint.versioned(), "env_key": KEY});
+        }
+        if let Some(effort) = spec.effort {
+            settings["model_reasoning_effort"] = effort.as_str().into();
+        }
+        if spec.subagents == Some(false) {
+            settings["agents"]["enabled"] = false.into();
+        }
+        if let Some(files) = run.job.plugin {
+            settings["plugins"][plugin::name(files) + "@local"]["enabled"] = true.into();
+            settings["features"]["remote_plugin"] = false.into();
+            settings["features"]["tool_suggest"] = false.into();
+        }
+        for (name, server) in &run.servers {
+            settings["mcp_servers"][name] = match server {
+                Server::Url(url) => json!({"url": url, "required": true}),
+                Server::Command(args) => json!({
+                    "command": Server::SHELL, "args": args, "env_vars": spec.env, "required": true,
+                }),
+            };
+        }
+        settings
+    }
+}
+
+impl Driver for Codex {
+    const PACKAGE: Package = Package {
+        program: "codex",
+        npm_name: "@openai/codex",
+        tested: "0.177.3",
+        keys: &[KEY, "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"],
+        sign_in: "set CODEX_API_KEY or OPENAI_API_KEY, or a business plan's CODEX_ACCESS_TOKEN",
+    };
+    const SESSION_KEY: &str = "thread_id";
+
+    fn new(spec: &AgentSpec, grants: &mut Grants) -> Result<Self> {
+        if !grants.pass(&[KEY, "CODEX_ACCESS_TOKEN"]) {
+            let key = variable("OPENAI_API_KEY").ok_or_else(|| no_key(Self::PACKAGE))?;
+            grants.variables.insert(KEY.into(), key);
+        }
+        Ok(Self { endpoint: Endpoint::find(spec, "OPENAI_BASE_URL")? })
+    }
+
+    fn endpoint(&self) -> Option<&Endpoint> {
+        self.endpoint.as_ref()
+    }
+
+    fn install(&self, run: &Run) -> Result<()> {
+        if let Some(files) = run.job.plugin {
+            // Where `codex plugin add` puts it: by marketplace, name and version.
+            let folder = format!(".codex/{PLUGIN_FOLDER}/{}/local", plugin::name(files));
+            files.write(&run.home().join(folder))?;
+        }
+        let settings = toml::to_string(&self.settings(run)).expect("the settings hold no null");
+        run.write_in_home(".codex/config.toml", &settings)
+    }
+
+    fn prepare(&self, process: Process, run: &Run, _: &Turn, resumed: Option<&str>) -> Process {
+        process
+            .args(["exec"])
+            .args(resumed.into_iter().flat_map(|id| ["resume", id]))
+            .args(ARGS.split(' '))
+            .args(run.job.plugin.map(|_| "--dangerously-bypass-hook-trust"))
+            .args([&format!("--model={}", run.job.model), "-"])
+            .env("CODEX_HOME", run.home_inside().join(".codex"))
+    }
+
+    /// Enforces `max_turns`, which Codex lacks. After a finished tool, another request would follow.
+    fn watcher(&self, run: &Run, _: &Turn) -> impl FnMut(&Value) -> Option<Stop> {
+        move |line| {
+            let limit = run.spec.max_turns? as usize;
+            let is_over = line["type"] == "item.completed"
+                && as_call(&line["item"]).is_some()
+                && requests(&reading::logs(run.home(), LOGS)).len() >= limit;
+            is_over.then_some(Stop::Ends(Ending::TurnLimit))
+        }
+    }
+
+    fn read(reading: &mut Reading, output: &Output) {
+        for line in &output.lines {
+            match line.text("/type") {
+                "item.started" | "item.updated" => reading.retrying = None,
+                "item.completed" => take_item(reading, line),
+                kind => {
+                    reading.keep(line);
+                    if kind == "error" {
+                        reading.retrying = Some(ending::of_api_error(None, line.text("/message")));
+                    } else if kind == "turn.failed" {
+                        reading.ending =
+                            Some(ending::of_api_error(None, line.text("/error/message")));
+                    } else if kind == "turn.completed" {
+                        reading.ending = Some(Ending::Finished);
+                        reading.session.summary.tokens = line.get("usage").map(tokens);
+                    }
+                }
+            }
+        }
+        // Only its logs have subagents, hooks, and the tokens of a run that failed or was cut off.
+        let logs = reading::logs(output.home, LOGS);
+        reading.requests = requests(&logs);
+        reading.session.summary.tokens =
+            reading.total_of_requests().or(reading.session.summary.tokens);
+        for log in &logs {
+            match log.first().is_some_and(|start| start["payload"]["thread_source"] == "subagent") {
+                true => take_subagent(reading, log),
+                false => take_hooks(reading, log),
+            }
+        }
+    }
+}
+
+fn take_item(reading: &mut Reading, line: &Value) {
+    let item = &line["item"];
+    reading.retrying = None;
+    if item["type"] == "agent_message" {
+        reading.say(item.text("/text"));
+    } else if !take_call(reading, item) {
+        reading.keep(line);
+    }
+}
+
+/// Records an item if it is a tool call, and tells whether it is.
+fn take_call(reading: &mut Reading, item: &Value) -> bool {
+    let Some((tool, input)) = as_call(item) else { return false };
+    let (id, exit_code) = (item.text("/id"), reading::exit_code(&item["exit_code"]));
+    let text = (item["aggregated_output"].as_str().map(String::from))
+        .or(item.pointer("/result/content").map(content_text))
+        .unwrap_or(item.text("/status").into());
+    let failed = exit_code.map_or(item["status"] != "completed", |code| code != 0);
+    reading.call(id, &tool, &input);
+    reading.answer(id, &text, failed, exit_code);
+    true
+}
+
+/// An item's tool and input. The stream and the logs spell the same kinds differently.
+fn as_call(item: &Value) -> Option<(String, Value)> {
+    Some(match item.text("/type") {
+        "command_execution" | "CommandExecution" => {
+            ("shell".into(), json!({"command": unwrapped(&item["command"])}))
+        }
+        "file_change" | "FileChange" => ("apply_patch".into(), json!({"changes": item["changes"]})),
+        "mcp_tool_call" | "McpToolCall" => {
+            let tool = format!("mcp__{}__{}", item.text("/server"), item.text("/tool"));
+            (tool, item["arguments"].clone())
+        }
+        "collab_tool_call" => (item.text("/tool").into(), json!({"prompt": item["prompt"]})),
+        _ => return None,
+    })
+}
+
+/// A command as the model wrote it, without the `bash -c` that Codex puts around it.
+fn unwrapped(command: &Value) -> String {
+    let listed = || command.items().iter().map(|word| word.text("").to_owned()).collect();
+    let words: Vec<String> = command.as_str().and_then(shlex::split).unwrap_or_else(listed);
+    match &words[..] {
+        [shell, flag, line] if shell.ends_with("sh") && (flag == "-c" || flag == "-lc") => {
+            line.clone()
+        }
+        _ => command.as_str().map_or(words.join(" "), String::from),
+    }
+}
+
+fn take_subagent(reading: &mut Reading, log: &[Value]) {
+    // A forked subagent's log starts with a copy of its parent's.
+    let own = &log[0]["payload"]["id"];
+    for event in log.iter().map(|record| &record["payload"]) {
+        let is_own = event["type"] == "item_completed" && event["thread_id"] == *own;
+        if is_own && !reading.has_call(event.text("/item/id")) {
+            take_call(reading, &event["item"]);
+        }
+    }
+}
+
+fn take_hooks(reading: &mut Reading, log: &[Value]) {
+    const KIND: &str = "/internal_chat_message_metadata_passthrough/content_item_kinds/0";
+    let messages = log.iter().map(|record| &record["payload"]);
+    let from_hooks = messages.filter(|message| message.text(KIND).starts_with("hooks."));
+    for message in from_hooks.skip(reading.session.hook_outputs.len()) {
+        let stdout = content_text(&message["content"]);
+        reading.keep(&json!({"type": "hook", "text": stdout}));
+        reading.session.hook_outputs.push(HookOutput { event: None, stdout });
+    }
+}
+
+fn requests(logs: &[Vec<Value>]) -> BTreeMap<String, Tokens> {
+    let records = logs.iter().flatten().filter(|record| record["type"] == "token_usage_record");
+    // A gateway may give every response the same id.
+    let id = |record: &Value| {
+        ["/response_id", "/thread_id", "/thread_token_usage"]
+            .map(|key| record.pointer(key).map(Value::to_string).unwrap_or_default())
+            .concat()
+    };
+    records.map(|record| (id(&record["payload"]), tokens(&record["payload"]["usage"]))).collect()
+}
+
+fn tokens(usage: &Value) -> Tokens {
+    Tokens::from_gross(
+        usage.count("/input_tokens"),
+        usage.count("/cached_input_tokens"),
+        usage.count("/cache_write_input_tokens"),
+        usage.count("/output_tokens"),
+    )
+}

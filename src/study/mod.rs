@@ -1,0 +1,12 @@
+//! What a user does to a study: start, register, run, regrade, withdraw, and the commands that chain them.
+
+pub mod audit;
+pub mod cluster;
+pub mod planning;
+pub mod register;
+pub mod run;
+pub mod scaffold;
+pub mod sequence;
+pub mod test;
+pub mod upstream;
+pub mod withdraw;

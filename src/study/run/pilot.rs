@@ -1,0 +1,174 @@
+//! A few `off` runs before registration, to learn a study's variance and cost. They never count.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::budget::Budget;
+use super::outage::backoff;
+use super::runner::Runner;
+use super::work::{AgentOutput, RunKey, RunMetadata};
+use super::{Observer, Options, pool};
+use crate::base::files::{self, Entry};
+use crate::base::interrupt;
+use crate::base::rng::Rng;
+use crate::error::{Error, Result};
+use crate::format::collection::{Collection, LocalState, PILOTS};
+use crate::format::log::{self, Outcome, Run};
+use crate::format::study::{Lock, StudyName};
+use crate::format::trial::{Block, OFF};
+use crate::runner::schedule;
+use crate::study::register::{self, Draft, LoadedStudy, pilots};
+
+/// Marks a pilot run's staged work as complete.
+const PENDING: &str = "pending.json";
+
+#[derive(Clone, Copy)]
+pub struct Size {
+    /// Runs of each task.
+    pub trials: u32,
+    /// The most tasks to try, drawn by the study's seed.
+    pub tasks: NonZeroUsize,
+}
+
+impl Size {
+    /// Sixteen runs a model: two of each task, unless the study itself repeats none.
+    pub fn usual(lock: &Lock) -> Self {
+        let (trials, tasks) = if lock.terms.trials > 1 { (2, 8) } else { (1, 16) };
+        Self { trials, tasks: NonZeroUsize::new(tasks).expect("not zero") }
+    }
+
+    fn blocks(self, lock: &Lock) -> Vec<Block> {
+        let mut tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
+        Rng::new(lock.terms.seed, &["pilot tasks"]).shuffle(&mut tasks);
+        tasks.truncate(self.tasks.get());
+        let mut blocks = Vec::new();
+        for (trial, task) in
+            (1..=self.trials).flat_map(|trial| tasks.iter().map(move |task| (trial, task)))
+        {
+            blocks.extend(lock.terms.agent.models.iter().map(|model| Block {
+                model: model.clone(),
+                task: (*task).to_owned(),
+                trial,
+            }));
+        }
+        blocks
+    }
+}
+
+/// The blocks of a pilot that have no graded run yet.
+pub fn missing(collection: &Collection, lock: &Lock, size: Size) -> Result<Vec<Block>> {
+    let (earlier, mut blocks) = (pilots::current(collection, lock)?, size.blocks(lock));
+    blocks.retain(|block| !earlier.iter().any(|run| run.block == *block && run.passed().is_some()));
+    Ok(blocks)
+}
+
+/// The graded pilot runs of one model on one task.
+#[derive(serde::Serialize)]
+pub struct Tally {
+    pub model: String,
+    pub task: String,
+    pub runs: usize,
+    pub passed: usize,
+    pub cost_usd: Option<f64>,
+}
+
+/// Makes whichever of the pilot's runs are missing, and sums up all that the study has.
+pub fn pilot(
+    collection: &Collection,
+    study: &StudyName,
+    size: Size,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<Vec<Tally>> {
+    let draft = Draft::load(collection, study)?;
+    let locked = draft.lock(&[])?;
+    let unregistered =
+        LoadedStudy { lock: locked.lock, folders: locked.folders, tasks: draft.suite.tasks };
+    let lock = &unregistered.lock;
+    let sandbox = register::start_sandbox(collection, &lock.terms.tasks, options.no_sandbox)?;
+    let runner = Runner::new(collection, &unregistered, sandbox, observer)?;
+    interrupt::listen();
+
+    let (total, blocks) = (size.blocks(lock).len(), missing(collection, lock, size)?);
+    observer.begin(
+        &format!("{study} (pilot)"),
+        total - blocks.len(),
+        total,
+        runner.jobs(options.jobs),
+    );
+
+    collection.guard(PILOTS)?;
+    let (budget, anything_worked) =
+        (Budget::of_pilot(collection, lock, options.budget_usd)?, AtomicBool::new(false));
+    let folder = |key: &RunKey| collection.path(study.pilots_folder()).join(key.id(lock));
+    let staging = collection.local_state(LocalState::Staging)?.join(format!(".{study}.pilot"));
+    pool::for_each(&blocks, runner.jobs(options.jobs), |block, halt| {
+        // Not the study's own seeds, or its `off` runs would be known before it is registered.
+        let seed = schedule::block_seed(!lock.terms.seed, block);
+        let mut key =
+            RunKey { block: block.clone(), arm: OFF.into(), try_number: 1, position: 1, seed };
+        for failures in 1.. {
+            while folder(&key).exists() {
+                key.try_number += 1;
+            }
+            let (reserved, setup) = (budget.reserve()?, pilots::setup(lock, &block.task));
+            let staged = staging.join(format!("{}.{}", key.id(lock), setup.short()));
+            let work = work_of(&runner, &key, &staged)?;
+            let (mut run, mut files) =
+                work.record(lock, &key, &runner.grade(&key, &work, None)?)?;
+            (run.lock, run.skill) = (setup, Some(lock.skill.identity));
+            budget.record(&run);
+            drop(reserved);
+            files.retain(|_, _| !lock.is_private());
+            files.insert(log::RECORD, Entry::file(files::json::pretty(&run)));
+            files.replace(&folder(&key))?;
+            files::remove_folder(&staged)?;
+            match &run.outcome {
+                Outcome::Graded { .. } => break,
+                Outcome::Ungraded { detail, .. } => {
+                    return Err(Error::new(format!("could not be graded: {detail}"))
+                        .at(folder(&key))
+                        .help("see `sugarpill tasks check`"));
+                }
+                Outcome::Void { cause, detail, .. } => {
+                    halt.sleep(backoff(*cause, detail, failures, anything_worked.load(Relaxed))?)?;
+                }
+            }
+        }
+        anything_worked.store(true, Relaxed);
+        observer.advance(budget.spent_usd());
+        Ok(())
+    })?;
+    Ok(tallies(pilots::current(collection, lock)?))
+}
+
+/// Runs the agent, unless an earlier pilot did and was stopped before it had graded the work.
+fn work_of(runner: &Runner, key: &RunKey, staged: &Path) -> Result<AgentOutput> {
+    let pending = files::read(&staged.join(PENDING)).ok();
+    let metadata = pending.and_then(|bytes| serde_json::from_slice::<RunMetadata>(&bytes).ok());
+    // What was never logged died with that pilot, and the work cannot be graded without it.
+    if let Some(metadata) = metadata.filter(|metadata| metadata.unlogged.is_empty()) {
+        let has = |name: &str| staged.join(name).exists();
+        return AgentOutput::read(has, |name| files::read(&staged.join(name)), metadata);
+    }
+    let work = runner.run_agent(key, runner.agent.version())?;
+    let mut files = work.files();
+    files.insert(PENDING, Entry::file(files::json::pretty(&work.metadata)));
+    files.replace(staged).map(|()| work)
+}
+
+fn tallies(mut runs: Vec<Run>) -> Vec<Tally> {
+    runs.retain(|run| run.passed().is_some());
+    runs.sort_by(|a, b| a.block.cmp(&b.block));
+    let tally = |runs: &[Run]| Tally {
+        model: runs[0].block.model.clone(),
+        task: runs[0].block.task.clone(),
+        runs: runs.len(),
+        passed: runs.iter().filter(|run| run.passed() == Some(true)).count(),
+        cost_usd: runs.iter().map(Run::spent_usd).sum(),
+    };
+    runs.chunk_by(|a, b| (&a.block.model, &a.block.task) == (&b.block.model, &b.block.task))
+        .map(tally)
+        .collect()
+}

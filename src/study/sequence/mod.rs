@@ -1,0 +1,229 @@
+//! The steps from a claim to a committed verdict: pilot, register, run, decide.
+//!
+//! Each step skips what is already done, so repeating a command goes on from wherever it stopped.
+
+mod ceiling;
+mod policy;
+
+pub use ceiling::{Baseline, Ceiling};
+
+use crate::base::files::{self, Entry, Tree};
+use crate::base::git::Repo;
+use crate::error::Result;
+use crate::format::collection::{Collection, EVIDENCE_GUARDS, PILOTS};
+use crate::format::study::{Lock, StudyName};
+use crate::history::order;
+use crate::receipt::verdict::{self, Verdict};
+use crate::rule::decision::Decision;
+use crate::rule::plan::{self, Plan};
+use crate::study::register::{self, EarlierRuns, IfChanged, LoadedStudy, Registration};
+use crate::study::run::{self, Observer, Options, pilot};
+
+/// The person, or the script, that a sequence reports to.
+pub trait User {
+    fn show(&self, news: News);
+    fn agrees(&self, question: Question) -> bool;
+    /// A new observer: for the runs of a study, or with `None` for those of a pilot.
+    fn progress(&self, study: Option<(&Collection, &StudyName)>) -> Box<dyn Observer>;
+}
+
+pub enum News<'a> {
+    /// The study as it would be registered, and the pilot runs that are still to be made.
+    Proposed {
+        lock: &'a Lock,
+        pilot_runs: usize,
+        budget_usd: Option<f64>,
+    },
+    /// Its power and cost, from its pilot or from the study that it updates.
+    Planned {
+        plan: &'a Plan,
+        pilot: &'a [Baseline],
+    },
+    /// The pilot leaves no room for the effect, and the study goes on all the same.
+    NoRoom(&'a Ceiling),
+    Registered(&'a Registration),
+    /// The study is registered already, and has this many graded runs.
+    Resumed {
+        lock: &'a Lock,
+        graded: usize,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Question {
+    Pilot,
+    Study,
+    PilotAndStudy,
+    Resume,
+}
+
+/// How a sequence ended. An outage, the budget or Ctrl-C is an error instead.
+pub enum Ending {
+    Declined(Question),
+    /// The policy would refuse the result, for these reasons. Nothing was spent.
+    Refused(Vec<String>),
+    Ceiling(Ceiling),
+    /// A placebo or a task fails its checks, as the user was shown.
+    NotRegistered,
+    /// The study is registered, and the policy wants that merged before any run.
+    AwaitsMerge,
+    Decided(Box<Verdict>),
+}
+
+/// What the study is for, which decides where the sequence asks and where it stops.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// To admit a skill. It asks before the pilot and again after it, and stops if it could not admit.
+    Admission,
+    /// To see whether an admitted skill still works. A ceiling is an answer to that, so it does not stop.
+    Retest,
+    /// A retest among many, which the user has agreed to as a whole. It has no pilot.
+    Batch,
+    /// To judge someone else's skill. It asks once.
+    Audit { stops_at_ceiling: bool },
+}
+
+/// The runs that a registered study is expected to make, if its skill works.
+pub fn likely_runs(collection: &Collection, study: &StudyName) -> Result<usize> {
+    let lock = Lock::read(collection, study)?;
+    Ok(plan_of(collection, &lock)?.runs.expected)
+}
+
+/// A study's plan: from the logs of the study that it updates, or else from its pilot.
+fn plan_of(collection: &Collection, lock: &Lock) -> Result<Plan> {
+    plan::of(lock, &EarlierRuns::of(collection, lock)?.evidence()?)
+}
+
+/// One study, and how to run it.
+pub struct Sequence<'a> {
+    pub collection: &'a Collection,
+    pub study: &'a StudyName,
+    pub options: &'a Options,
+}
+
+impl Sequence<'_> {
+    /// Takes the study as far as it can go.
+    pub fn complete(&self, purpose: Purpose, user: &dyn User) -> Result<Ending> {
+        let stop = match self.registered()? {
+            Some(lock) => self.resume(&lock, purpose, user)?,
+            None => self.register(purpose, user)?,
+        };
+        if let Some(ending) = stop {
+            return Ok(ending);
+        }
+        let verdict = self.run_to_verdict(&*user.progress(Some((self.collection, self.study))))?;
+        self.commit_runs()?;
+        Ok(Ending::Decided(Box::new(verdict)))
+    }
+
+    /// Makes the missing runs of a registered study, and decides it.
+    pub fn run_to_verdict(&self, observer: &dyn Observer) -> Result<Verdict> {
+        run::run(self.collection, self.study, self.options, observer)?;
+        verdict::read(self.collection, self.study)
+    }
+
+    /// The study's lock, unless it has yet to be registered, or to be registered again after a change.
+    fn registered(&self) -> Result<Option<Lock>> {
+        match LoadedStudy::load(self.collection, self.study, IfChanged::Refuse) {
+            Ok(loaded) => Ok(Some(loaded.lock)),
+            Err(error) if order::has_runs(self.collection, self.study)? => Err(error),
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn resume(&self, lock: &Lock, purpose: Purpose, user: &dyn User) -> Result<Option<Ending>> {
+        let verdict = verdict::read(self.collection, self.study)?;
+        if verdict.decision != Decision::Incomplete || purpose == Purpose::Batch {
+            return Ok(None);
+        }
+        if let Some(stop) = self.against_policy(lock, purpose)?.or(self.unmerged(lock, purpose)?) {
+            return Ok(Some(stop));
+        }
+        user.show(News::Resumed { lock, graded: verdict.runs.graded });
+        Ok((!user.agrees(Question::Resume)).then_some(Ending::Declined(Question::Resume)))
+    }
+
+    /// Checks, pilots and registers the study. Returns how it ended, if it may not be run.
+    fn register(&self, purpose: Purpose, user: &dyn User) -> Result<Option<Ending>> {
+        let lock = register::preview(self.collection, self.study)?;
+        if let Some(stop) = self.against_policy(&lock, purpose)? {
+            return Ok(Some(stop));
+        }
+        if purpose != Purpose::Batch
+            && let Some(stop) = self.propose(&lock, purpose, user)?
+        {
+            return Ok(Some(stop));
+        }
+        let registration =
+            register::register(self.collection, self.study, self.options.no_sandbox)?;
+        user.show(News::Registered(&registration));
+        match registration {
+            Registration::Done(summary) => self.unmerged(&summary.lock, purpose),
+            _ => Ok(Some(Ending::NotRegistered)),
+        }
+    }
+
+    /// Shows the study and its plan, with a pilot in between, and asks.
+    fn propose(&self, lock: &Lock, purpose: Purpose, user: &dyn User) -> Result<Option<Ending>> {
+        let earlier = EarlierRuns::of(self.collection, lock)?.study;
+        let size = pilot::Size::usual(lock);
+        let pilot_runs =
+            if earlier.is_some() { 0 } else { pilot::missing(self.collection, lock, size)?.len() };
+        let budget_usd = self.options.budget_usd.or(lock.terms.budget_usd);
+        user.show(News::Proposed { lock, pilot_runs, budget_usd });
+        let (before, after) = match purpose {
+            Purpose::Audit { .. } if pilot_runs > 0 => (Some(Question::PilotAndStudy), None),
+            _ => ((pilot_runs > 0).then_some(Question::Pilot), Some(Question::Study)),
+        };
+        let declined = |question: Option<Question>| {
+            question.filter(|question| !user.agrees(*question)).map(Ending::Declined)
+        };
+        if let Some(stop) = declined(before) {
+            return Ok(Some(stop));
+        }
+        if pilot_runs > 0 {
+            // The pilot costs money, so whatever would stop the registration is found first.
+            if let Some(refusal) =
+                register::check(self.collection, self.study, self.options.no_sandbox)?
+            {
+                user.show(News::Registered(&refusal));
+                return Ok(Some(Ending::NotRegistered));
+            }
+            pilot::pilot(self.collection, self.study, size, self.options, &*user.progress(None))?;
+        }
+
+        let plan = plan_of(self.collection, lock)?;
+        let baselines = Baseline::all(lock, &register::pilots::current(self.collection, lock)?);
+        let ceiling = Ceiling::find(&plan, &baselines);
+        match (ceiling, purpose) {
+            (Some(ceiling), Purpose::Admission | Purpose::Audit { stops_at_ceiling: true }) => {
+                return Ok(Some(Ending::Ceiling(ceiling)));
+            }
+            (Some(ceiling), _) => user.show(News::NoRoom(&ceiling)),
+            (None, _) => {}
+        }
+        user.show(News::Planned { plan: &plan, pilot: &baselines });
+        Ok(declined(after))
+    }
+
+    /// Commits the study's logs and its pilot, and nothing else.
+    fn commit_runs(&self) -> Result<()> {
+        let repo = Repo::open(self.collection.root())?;
+        let mut evidence = Tree::default();
+        for folder in [self.study.logs_folder(), self.study.pilots_folder()] {
+            let path = self.collection.path(&folder);
+            if path.is_dir() {
+                evidence.graft(&folder, &Tree::read(&path)?);
+            }
+        }
+        if self.collection.path(self.study.pilots_folder()).is_dir() {
+            self.collection.guard(PILOTS)?;
+            for (name, _) in EVIDENCE_GUARDS {
+                let guard = format!("{PILOTS}/{name}");
+                evidence.insert(&guard, Entry::file(files::read(&self.collection.path(&guard))?));
+            }
+        }
+        repo.check_can_commit()?;
+        repo.commit(&evidence, &[], &format!("Log the runs of {}", self.study)).map(drop)
+    }
+}

@@ -1,0 +1,56 @@
+//! Stops a study before it is paid for, if the gate would refuse its result.
+
+use super::{Ending, Purpose, Sequence};
+use crate::base::files::Digest;
+use crate::base::git::Repo;
+use crate::error::Result;
+use crate::format::policy::{Policy, Refusal};
+use crate::format::study::Lock;
+use crate::study::run::signing;
+
+/// Where a merged registration would be. The first that exists is taken for the base.
+const BASES: [&str; 7] = [
+    "upstream/HEAD",
+    "upstream/main",
+    "origin/HEAD",
+    "origin/main",
+    "origin/master",
+    "main",
+    "master",
+];
+
+impl Sequence<'_> {
+    pub(super) fn against_policy(&self, lock: &Lock, purpose: Purpose) -> Result<Option<Ending>> {
+        if purpose != Purpose::Admission {
+            return Ok(None);
+        }
+        let policy = Policy::read(self.collection)?;
+        let mut refusals = policy.refusals(lock);
+        if policy.require.sandbox && self.options.no_sandbox {
+            refusals.push(Refusal::new("require.sandbox", "its runs would have no sandbox"));
+        }
+        let key = signing::key(self.options)?.map(|key| key.public());
+        if !policy.runners.is_empty() && key.is_none_or(|key| !policy.runners.contains(&key)) {
+            let fault = "its runs would not be signed by a listed runner: register it and leave the \
+                runs to the maintainers, or put a runner's key in SUGARPILL_SIGNING_KEY";
+            refusals.push(Refusal::new("runners", fault));
+        }
+        let reasons: Vec<String> = refusals.iter().map(Refusal::to_string).collect();
+        Ok((!reasons.is_empty()).then_some(Ending::Refused(reasons)))
+    }
+
+    /// Stops a registered study if the policy wants it merged first, and the base does not have it yet.
+    pub(super) fn unmerged(&self, lock: &Lock, purpose: Purpose) -> Result<Option<Ending>> {
+        if purpose != Purpose::Admission
+            || !Policy::read(self.collection)?.require.registration_first
+        {
+            return Ok(None);
+        }
+        let repo = Repo::open(self.collection.root())?;
+        let tip =
+            |name| repo.git.revparse_single(name).and_then(|found| found.peel_to_commit()).ok();
+        let Some(base) = BASES.into_iter().find_map(tip) else { return Ok(None) };
+        let merged = repo.file(&base, &self.study.lock_file())?.map(Digest::of);
+        Ok((merged != Some(lock.digest)).then_some(Ending::AwaitsMerge))
+    }
+}

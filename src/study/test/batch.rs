@@ -1,0 +1,146 @@
+//! `test --all`: a retest of every admitted skill, under one budget.
+
+use std::collections::HashSet;
+
+use super::{Home, Missing, Subject, Test};
+use crate::base::git::Repo;
+use crate::error::{Error, Exit, Result};
+use crate::format::collection::Collection;
+use crate::format::skill::Skill;
+use crate::format::study::{Lock, StudyName};
+use crate::receipt::survey::{StudyStatus, Survey};
+use crate::receipt::verdict::Verdict;
+use crate::receipt::verdict::figures::dollars;
+use crate::study::run::{Options, Spending};
+use crate::study::scaffold::Choices;
+use crate::study::sequence::{Ending, Purpose, Sequence, User};
+
+pub struct Batch<'a> {
+    home: &'a Home,
+    pub entries: Vec<Entry>,
+    /// The cap on all the retests together, across repeats of the command.
+    pub budget_usd: Option<f64>,
+}
+
+pub struct Entry {
+    /// The skill's path.
+    pub skill: String,
+    pub test: Result<Test>,
+}
+
+impl<'a> Batch<'a> {
+    /// Finds or drafts a study for each admitted skill. Nothing is written.
+    pub fn of(home: &'a Home, choices: &Choices, missing: &dyn Missing) -> Result<Self> {
+        let Some(survey) = &home.survey else { return Err(nothing_admitted()) };
+        let mut taken = home.collection.studies()?;
+        let skills = admitted_skills(&home.collection, survey)?;
+        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+        for skill in skills {
+            let subject = Subject::open(home, &home.collection.path(&skill));
+            // Copies of one skill share its receipts.
+            if subject.as_ref().is_ok_and(|subject| !seen.insert(subject.skill.identity())) {
+                continue;
+            }
+            let test = subject.and_then(|subject| subject.test(None, &taken, choices, missing));
+            taken.extend(test.iter().map(|test| test.study.clone()));
+            entries.push(Entry { skill, test });
+        }
+        if entries.is_empty() {
+            return Err(nothing_admitted());
+        }
+        Ok(Self { home, entries, budget_usd: choices.budget_usd })
+    }
+
+    /// The studies that have no verdict yet.
+    pub fn undecided(&self) -> impl Iterator<Item = &Test> {
+        self.entries.iter().flat_map(|entry| &entry.test).filter(|test| !test.is_decided)
+    }
+
+    /// Runs each study in turn, and gives one outcome for each entry. A fault in one skill does not stop
+    /// the others, while the budget, an outage or Ctrl-C stops all that is left.
+    pub fn complete(&self, options: &Options, user: &dyn User) -> Vec<Result<Verdict>> {
+        let mut stop: Option<Error> = None;
+        let mut outcome = |entry: &Entry| {
+            let test = entry.test.as_ref().map_err(Error::clone)?;
+            if let Some(stop) = stop.clone().filter(|_| !test.is_decided) {
+                return Err(stop);
+            }
+            match self.complete_one(test, options, user) {
+                Ok(Ending::Decided(verdict)) => Ok(*verdict),
+                Ok(_) => Err(Error::new("a placebo or a task fails its checks").exit(Exit::Failed)),
+                Err(error) if error.exit == Exit::Incomplete => Err(stop.insert(error).clone()),
+                Err(error) => Err(error),
+            }
+        };
+        self.entries.iter().map(&mut outcome).collect()
+    }
+
+    /// Takes one skill's study to its verdict, within what the others have left of the budget.
+    fn complete_one(&self, test: &Test, options: &Options, user: &dyn User) -> Result<Ending> {
+        let (collection, study) = (&self.home.collection, &test.study);
+        let mut options = options.clone();
+        if let Some(budget) = self.budget_usd.filter(|_| !test.is_decided) {
+            let (all, own) = (self.spending()?, self.spending_of(study)?);
+            // A new study cannot know what a run costs until it has paid for one.
+            if all.total_usd + all.dearest_usd > budget {
+                return Err(exhausted(budget, all.total_usd));
+            }
+            options.budget_usd = Some(budget - (all.total_usd - own.total_usd));
+        }
+        test.write_claim(collection)?;
+        let ending =
+            Sequence { collection, study, options: &options }.complete(Purpose::Batch, user);
+        // The study's own error would name its part of the budget, which the user never chose.
+        match (ending, self.budget_usd, self.spending()?) {
+            (Err(error), Some(budget), all)
+                if error.exit == Exit::Incomplete && all.total_usd + all.dearest_usd > budget =>
+            {
+                Err(exhausted(budget, all.total_usd))
+            }
+            (ending, ..) => ending,
+        }
+    }
+
+    /// What the retests have cost so far. A skill's first admission is not one, whatever its model.
+    pub fn spending(&self) -> Result<Spending> {
+        let tests = self.entries.iter().flat_map(|entry| &entry.test);
+        let mut all = Spending::default();
+        for test in tests.filter(|test| test.follows_admission) {
+            let own = self.spending_of(&test.study)?;
+            all.total_usd += own.total_usd;
+            all.dearest_usd = all.dearest_usd.max(own.dearest_usd);
+        }
+        Ok(all)
+    }
+
+    fn spending_of(&self, study: &StudyName) -> Result<Spending> {
+        let collection = &self.home.collection;
+        Lock::read(collection, study)
+            .map_or(Ok(Spending::default()), |lock| Spending::of(collection, &lock))
+    }
+}
+
+/// The path of each admitted skill: first those in the collection, then those that wait to be added.
+fn admitted_skills(collection: &Collection, survey: &Survey) -> Result<Vec<String>> {
+    let repo = Repo::open(collection.root())?;
+    let gated = survey.skills.iter().filter(|skill| skill.standing.is_admitted());
+    let waiting = survey.oldest_first().into_iter().filter_map(|(study, lock)| {
+        let is_waiting = study.label == StudyStatus::Admitted && !study.receipt.is_in_collection;
+        let path = lock.terms.skill.folder().filter(|_| is_waiting)?;
+        let (now, _) = Skill::read_in(&repo, &collection.path_in_repository(path).ok()?).ok()?;
+        (now.identity() == lock.skill.identity).then(|| path.to_owned())
+    });
+    Ok(gated.map(|skill| repo.path_from_collection(&skill.gated.path)).chain(waiting).collect())
+}
+
+fn nothing_admitted() -> Error {
+    Error::new("no skill here is admitted, so there is none to retest")
+        .help("test one with `sugarpill test PATH`; `sugarpill status` shows where each stands")
+}
+
+fn exhausted(budget: f64, spent: f64) -> Error {
+    let [budget, spent] = [budget, spent].map(|usd| dollars(Some(usd)));
+    Error::new(format!("the budget of {budget} cannot cover another run: up to {spent} is spent"))
+        .help("nothing is lost: repeat the command with a higher `--budget`")
+        .exit(Exit::Incomplete)
+}

@@ -1,0 +1,243 @@
+//! `test`: which study a skill needs next, and that study's claim.
+//!
+//! It is a study that has begun, one that is only drafted, the last claim again (as an update where
+//! that is allowed), or a first claim. No claim is ever invented.
+
+pub mod batch;
+mod home;
+mod revision;
+
+pub use home::{Home, commit_pages};
+
+use std::path::{Path, PathBuf};
+
+use crate::base::git::Repo;
+use crate::error::{Error, Exit, Result};
+use crate::format::collection::Collection;
+use crate::format::policy::Policy;
+use crate::format::skill::Skill;
+use crate::format::study::rule::Primary;
+use crate::format::study::terms::SkillSource;
+use crate::format::study::{Lock, Preregistration, StudyName};
+use crate::format::withdrawal::Withdrawal;
+use crate::history::order;
+use crate::receipt::update;
+use crate::receipt::verify::{self, Receipt, StudyStatus};
+use crate::study::register::{IfChanged, LoadedStudy, UNWRITTEN};
+use crate::study::scaffold::{self, Choices};
+use crate::study::sequence::Purpose;
+
+/// Supplies what a first claim lacks, or fails with the flag that would.
+pub trait Missing {
+    fn primary(&self) -> Result<Primary>;
+    fn tasks(&self) -> Result<PathBuf>;
+}
+
+/// The study that tests a skill.
+pub struct Test {
+    pub study: StudyName,
+    /// Whether it has its verdict already.
+    pub is_decided: bool,
+    /// Whether another study has admitted exactly these bytes.
+    is_retest: bool,
+    /// Whether an earlier study admitted some version of the skill.
+    follows_admission: bool,
+    /// Why an admitted skill gets a full study and not an update.
+    pub full_because: Option<String>,
+    /// The claim to write. `None` for a study that has its claim.
+    claim: Option<String>,
+}
+
+impl Test {
+    pub fn purpose(&self) -> Purpose {
+        if self.is_retest { Purpose::Retest } else { Purpose::Admission }
+    }
+
+    pub fn write_claim(&self, collection: &Collection) -> Result<()> {
+        self.claim
+            .as_ref()
+            .map_or(Ok(()), |text| scaffold::write_own_claim(collection, &self.study, text))
+    }
+}
+
+/// A skill in the working tree, and its studies.
+pub struct Subject<'a> {
+    collection: &'a Collection,
+    policy: &'a Policy,
+    /// As a claim names it.
+    path: String,
+    skill: Skill,
+    /// Those that have runs, oldest first.
+    studies: Vec<(&'a Receipt, &'a Lock)>,
+}
+
+impl<'a> Subject<'a> {
+    /// Reads the skill that the user named.
+    pub fn open(home: &'a Home, typed: &Path) -> Result<Self> {
+        let Home { collection, policy, survey } = home;
+        let path = scaffold::skill_path(collection, typed)?.ok_or_else(|| {
+            Error::new("lies outside this repository")
+                .at(typed)
+                .help("copy it here; or study it where it is with `sugarpill audit`")
+        })?;
+        let (skill, _) = Skill::read_in(
+            &Repo::open(collection.root())?,
+            &collection.path_in_repository(&path)?,
+        )?;
+        let identity = skill.identity();
+        // Two plugins may each have a skill of one name, so the name alone is not enough.
+        let is_own = |lock: &Lock| {
+            let is_alike = || {
+                verify::tested_skill(lock, collection).is_some_and(|copy| copy.resembles(&skill))
+            };
+            lock.terms.skill.folder().is_some_and(|folder| {
+                folder == path
+                    || lock.skill.identity == identity
+                    || (lock.skill.name == skill.name() && is_alike())
+            })
+        };
+        let studies = survey.iter().flat_map(|survey| survey.oldest_first());
+        let studies = studies.map(|(study, lock)| (&study.receipt, lock));
+        let studies =
+            studies.filter(|(receipt, lock)| receipt.runs.logged > 0 && is_own(lock)).collect();
+        Ok(Self { collection, policy, path, skill, studies })
+    }
+
+    /// Finds or drafts the study. `named` is the user's name for it, and `taken` the names in use.
+    pub fn test(
+        &self,
+        named: Option<&StudyName>,
+        taken: &[StudyName],
+        choices: &Choices,
+        missing: &dyn Missing,
+    ) -> Result<Test> {
+        let is_wanted = |study: &StudyName| named.is_none_or(|named| named == study);
+        let test = |study: &StudyName| Test {
+            study: study.clone(),
+            is_decided: false,
+            is_retest: self
+                .admissions()
+                .any(|lock| lock.study != *study && self.has_bytes_of(lock)),
+            follows_admission: (self.studies.iter())
+                .take_while(|(_, lock)| lock.study != *study)
+                .any(|(receipt, _)| receipt.was_admitted()),
+            full_because: None,
+            claim: None,
+        };
+        let mut latest_first = self.studies.iter().rev().filter(|(_, lock)| is_wanted(&lock.study));
+        if let Some((receipt, lock)) = latest_first.find(|study| self.is_current(study, choices)) {
+            return match receipt.status() {
+                StudyStatus::Invalid => Err(invalid(&lock.study)),
+                status => {
+                    Ok(Test { is_decided: status != StudyStatus::Unfinished, ..test(&lock.study) })
+                }
+            };
+        }
+        let draft =
+            taken.iter().filter(|study| is_wanted(study)).find_map(|study| self.draft(study));
+        let (study, earlier) = match (draft, named) {
+            (Some((study, claim)), _) if scaffold::is_own_claim(self.collection, study) => {
+                (study.clone(), Some(claim))
+            }
+            (Some((study, claim)), _) if choices.agree_with(&claim) => return Ok(test(study)),
+            (_, Some(named)) if taken.iter().any(|other| other.is_like(named)) => {
+                return Err(in_use(self.collection, named));
+            }
+            _ => {
+                let free = || scaffold::free_study_name(self.skill.name(), taken);
+                (named.cloned().unwrap_or_else(free), self.last_claim()?)
+            }
+        };
+        let (text, full_because) = match &earlier {
+            Some(earlier) => revision::of(self, &study, earlier, choices)?,
+            None => (self.first_claim(choices.clone(), missing)?, None),
+        };
+        // A draft that says the same is left as it is, since it may be registered already.
+        let terms = scaffold::parse_unsaved(&text)?.terms;
+        let is_new =
+            !Preregistration::read(self.collection, &study).is_ok_and(|draft| draft.terms == terms);
+        Ok(Test { claim: is_new.then_some(text), full_because, ..test(&study) })
+    }
+
+    /// Whether a study is of today's skill and tasks, and its claim is the one that the user asks for.
+    fn is_current(&self, (receipt, lock): &(&Receipt, &Lock), choices: &Choices) -> bool {
+        let claim = || Preregistration::read(self.collection, &lock.study);
+        self.has_bytes_of(lock)
+            && receipt.status() != StudyStatus::Stale
+            && claim().is_ok_and(|claim| choices.agree_with(&claim))
+            && LoadedStudy::load(self.collection, &lock.study, IfChanged::Refuse).is_ok()
+    }
+
+    /// The claim of a study of this skill that has no runs.
+    fn draft<'s>(&self, study: &'s StudyName) -> Option<(&'s StudyName, Preregistration)> {
+        let claim = Preregistration::read(self.collection, study).ok()?;
+        let is_draft = claim.terms.skill.folder() == Some(&self.path)
+            && !claim.terms.claim.starts_with(UNWRITTEN)
+            && Withdrawal::read(self.collection, study).is_ok_and(|record| record.is_none())
+            && order::has_runs(self.collection, study) == Ok(false);
+        is_draft.then_some((study, claim))
+    }
+
+    /// The studies that admitted some version of the skill, latest first.
+    fn admissions(&self) -> impl Iterator<Item = &'a Lock> {
+        self.studies
+            .iter()
+            .rev()
+            .filter(|(receipt, _)| receipt.was_admitted())
+            .map(|(_, lock)| *lock)
+    }
+
+    fn admission_of_these_bytes(&self) -> Option<&'a Lock> {
+        self.admissions().find(|lock| self.has_bytes_of(lock))
+    }
+
+    fn has_bytes_of(&self, lock: &Lock) -> bool {
+        lock.skill.identity == self.skill.identity()
+    }
+
+    /// The claim that was last admitted, on the policy's models if there is one; or else the last that was tried.
+    fn last_claim(&self) -> Result<Option<Preregistration>> {
+        let covers =
+            |lock: &&Lock| self.policy.require.missing_models(&lock.terms.agent.models).is_empty();
+        let admitted = self.admissions().find(covers).or(self.admissions().next());
+        let last = admitted.or(self.studies.last().map(|(_, lock)| *lock));
+        last.map(|lock| Preregistration::read(self.collection, &lock.study)).transpose()
+    }
+
+    fn first_claim(&self, mut choices: Choices, missing: &dyn Missing) -> Result<String> {
+        choices.primary = Some(choices.primary.map_or_else(|| missing.primary(), Ok)?);
+        let known = choices.tasks.clone().or(self.policy.study.tasks.clone());
+        let tasks = match known.or_else(|| home::evident_suite(self.collection, self.skill.name()))
+        {
+            Some(tasks) => tasks,
+            None => scaffold::tasks_path(self.collection, &missing.tasks()?)?,
+        };
+        let claim = choices.into_claim(self.policy, SkillSource::Path(self.path.clone()), tasks);
+        claim.refuse_starter_without_tools()?;
+        claim.to_yaml()
+    }
+
+    /// Why the gate would not let an update rest on this study, if it would not.
+    fn unfit_basis(&self, basis: &Lock) -> Option<String> {
+        let study = &basis.study;
+        let Some((receipt, _)) =
+            self.studies.iter().find(|(it, _)| it.study == *study && it.was_admitted())
+        else {
+            return Some(format!("`{study}` no longer admits the skill"));
+        };
+        let refusal = update::refusals_as_basis(self.policy, receipt, basis).into_iter().next()?;
+        Some(format!("`{study}` does not meet today's policy: {refusal}"))
+    }
+}
+
+fn invalid(study: &StudyName) -> Error {
+    Error::new(format!("the study `{study}` of this skill fails verification"))
+        .help(format!("see `sugarpill verify {study}`; or start a new study with `--study NAME`"))
+        .exit(Exit::Failed)
+}
+
+fn in_use(collection: &Collection, study: &StudyName) -> Error {
+    Error::new(format!("there is a study `{study}` already, with another claim, skill or tasks"))
+        .at(collection.path(study.claim_file()))
+        .help("choose another name, or leave out `--study`")
+}

@@ -1,0 +1,156 @@
+//! The files of a mined task, and those that all tasks of its suite share.
+
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::fix::Fix;
+use super::history::History;
+use super::paths::{self, Part};
+use super::{Goal, Request};
+use crate::base::files::{self, Entry, Mode, Tree};
+use crate::base::git::Repo;
+use crate::base::text::shell_word;
+use crate::error::{Error, IoContext, Result};
+use crate::format::task::{INSTRUCTION, SETUP, Suite};
+use crate::tasks::{Settings, Source};
+
+pub const EXPECTED: &str = "tests/expected.txt";
+pub const HIDDEN_TESTS: &str = "tests/tests.patch";
+const FIX: [Part; 2] = [Part::Code, Part::Settings];
+
+/// The suite that is being written.
+pub struct Destination<'a> {
+    request: &'a Request<'a>,
+    pub folder: PathBuf,
+    shared: Tree,
+    /// The repository as each task names it. `None` is the suite's own.
+    repository: Option<String>,
+    clone: PathBuf,
+}
+
+fn script(text: impl AsRef<[u8]>) -> Entry {
+    Entry { mode: Mode::Executable, ..Entry::file(text) }
+}
+
+impl<'a> Destination<'a> {
+    pub fn open(request: &'a Request<'a>, history: &History) -> Result<Self> {
+        let globs: Vec<String> =
+            paths::test_globs().map(|glob| format!("\"--$1={glob}\"")).collect();
+        let globs: Vec<String> = globs.chunks(4).map(|line| line.join(" ")).collect();
+        let grader = include_str!("test.sh")
+            .replace("@GLOBS@", &format!("\\\n        {}", globs.join(" \\\n        ")));
+        let mut shared = Tree::from_iter([
+            ("tests/test.sh", script(grader.replace("@COMMAND@", &shell_word(request.test)))),
+            ("tests/results.awk", Entry::file(include_str!("results.awk"))),
+        ]);
+        if let Some(line) = request.setup {
+            shared.insert(SETUP, script(format!("#!/bin/sh\nset -e\n{line}\n")));
+        }
+
+        files::create_folder(request.suite)?;
+        let folder = request.suite.canonicalize().cannot("open", request.suite)?;
+        let has_tasks = files::names_in(&folder)?
+            .iter()
+            .any(|name| folder.join(name).join(INSTRUCTION).exists());
+        let differs = |name: &str| {
+            files::read(&folder.join(name)).ok().as_deref()
+                != shared.get(name).map(|entry| &*entry.bytes)
+        };
+        if has_tasks && ["tests/test.sh", SETUP].into_iter().any(differs) {
+            return Err(Error::new(
+                "holds tasks with another grader or set-up, which its tasks share",
+            )
+            .at(request.suite)
+            .help("give another `--out`, or the same `--test` and `--setup` as before"));
+        }
+        let clone = history.folder.clone();
+        let is_own =
+            Repo::open(&folder).is_ok_and(|own| own.git.commondir() == history.git.commondir());
+        let from_a_task = || format!("../{}", relative(&clone, &folder).display());
+        let repository = history.url.clone().or_else(|| (!is_own).then(from_a_task));
+        Ok(Self { request, folder, shared, repository, clone })
+    }
+
+    pub fn names_local_clone(&self) -> bool {
+        self.repository.as_ref().is_some_and(|name| name.starts_with("../"))
+    }
+
+    /// The files of a task in which the agent makes the fix, so far without [`EXPECTED`].
+    pub fn to_fix(fix: &Fix, instruction: &str) -> Tree {
+        Tree::from_iter([
+            (INSTRUCTION, Entry::file(instruction)),
+            (HIDDEN_TESTS, Entry::file(fix.patch(&[Part::Test]))),
+            ("solution/change.patch", Entry::file(fix.patch(&FIX))),
+            (
+                "solution/solve.sh",
+                script(
+                    "#!/bin/sh\ngit apply --whitespace=nowarn \"$(dirname \"$0\")/change.patch\"\n",
+                ),
+            ),
+        ])
+    }
+
+    /// Turns those files round, if the agent is to write the tests.
+    pub fn for_goal(&self, mut files: Tree, fix: &Fix) -> Tree {
+        if self.request.goal == Goal::Tests {
+            let bug = fix.patch(&FIX);
+            // setup.sh has no files of its own, and a patch may hold any bytes.
+            let setup = format!(
+                "#!/bin/sh\nset -e\n# The fix, which is tests/bug.patch too.\nbase64 -d <<'END' | git apply --whitespace=nowarn\n{}\nEND\n{}\n",
+                BASE64_STANDARD.encode(&bug),
+                self.request.setup.unwrap_or_default(),
+            );
+            files.insert(SETUP, script(setup));
+            files.insert("tests/bug.patch", Entry::file(bug));
+            let tests = files.remove(HIDDEN_TESTS);
+            tests.into_iter().for_each(|tests| files.insert("solution/change.patch", tests));
+        }
+        files
+    }
+
+    pub fn goal(&self) -> Goal {
+        self.request.goal
+    }
+
+    /// These files as a suite of one task, which reads its start from the clone.
+    pub fn alone(&self, name: &str, files: &Tree, fix: &Fix) -> Result<Suite> {
+        let mut all = self.shared.clone();
+        all.graft(
+            name,
+            &with_settings(files, fix, Some(self.clone.to_string_lossy().into_owned())),
+        );
+        Suite::from_tree(all, &self.folder)
+    }
+
+    /// These files as they are stored.
+    pub fn finished(&self, files: &Tree, fix: &Fix) -> Tree {
+        with_settings(files, fix, self.repository.clone())
+    }
+
+    pub fn write(&self, name: &str, files: &Tree) -> Result<()> {
+        for (path, entry) in self.shared.iter() {
+            files::write_atomically(&self.folder.join(path), &entry.bytes)?;
+        }
+        files.replace(&self.folder.join(name))
+    }
+}
+
+fn with_settings(files: &Tree, fix: &Fix, repository: Option<String>) -> Tree {
+    let mut settings = Settings {
+        source: Some(Source { repository, commit: fix.parent.to_string() }),
+        ..Settings::default()
+    };
+    settings.metadata.written = Some(fix.date.to_string());
+    settings.metadata.mined_from = Some(fix.id.to_string());
+    let mut files = files.clone();
+    settings.add_to(&mut files);
+    files
+}
+
+/// The path that leads from the folder `from` to `path`.
+fn relative(path: &Path, from: &Path) -> PathBuf {
+    let shared = path.iter().zip(from).take_while(|(a, b)| a == b).count();
+    from.iter().skip(shared).map(|_| "..".as_ref()).chain(path.iter().skip(shared)).collect()
+}
