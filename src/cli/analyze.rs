@@ -76,7 +76,7 @@ pub struct RuleFlags {
 impl RuleFlags {
     pub fn rule(&self) -> Result<Rule> {
         let claims = Claims {
-            metrics: &self.metric.iter().map(|name| results::plain_name(name)).collect::<Vec<_>>(),
+            metrics: &self.metric.iter().map(|name| analyze::plain_name(name)).collect::<Vec<_>>(),
             directions: &self.direction,
             minimum_effects: &self.minimum_effect,
             among: &self.among,
@@ -94,7 +94,7 @@ struct Printed<'a> {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let secondary = args.secondary.iter().map(|name| results::plain_name(name)).collect();
+    let secondary = args.secondary.iter().map(|name| analyze::plain_name(name)).collect();
     let rule = Rule { secondary, accuracy_margin: args.accuracy_margin, ..args.rule.rule()? };
     let request = Request {
         paths: args.files,
@@ -103,7 +103,7 @@ pub fn run(args: Args) -> Result<Exit> {
         study: args.study,
         decimal_mark: args.decimal_mark,
     };
-    let Analysis { inventory, mut verdict } = results::analyze(&request, &rule)?;
+    let Analysis { inventory, mut verdict } = analyze::analyze(&request, &rule)?;
     match args.output.format {
         Format::Json => {
             if let Ok(verdict) = &mut verdict {

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::study::Dollars;
+use crate::format::study::schedule::Shard;
 use crate::report::progress::Progress;
 use crate::report::terminal;
-use crate::runner::schedule::Shard;
 use crate::study::cluster;
 use crate::study::run::{self, Ended, Options};
 

@@ -1,10 +1,14 @@
 //! `sugarpill verify`.
 
+use std::sync::Arc;
+
 use super::Format;
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
 use crate::receipt::verify::{self, Options};
 use crate::report::{findings, terminal};
+use crate::study::regrade::LocalRegrader;
+use crate::study::upstream;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +33,12 @@ pub struct Args {
 pub fn run(Args { study, thorough, regrade, fetch, no_sandbox, format }: Args) -> Result<Exit> {
     let collection = Collection::find()?;
     let thorough = thorough || regrade || fetch || study.is_some();
-    let options = Options { thorough, regrade, fetch, no_sandbox, as_new: false };
+    let options = Options {
+        thorough,
+        as_new: false,
+        fetch: fetch.then_some(upstream::skill),
+        regrader: regrade.then(|| Arc::new(LocalRegrader { no_sandbox }) as _),
+    };
     let verification = match study {
         Some(study) => verify::verify_one(&collection, &study, &options)?,
         None => verify::verify(&collection, &options)?,

@@ -1,6 +1,7 @@
 //! The files of a collection, with a module for each format.
 
 pub mod collection;
+pub mod holdout;
 pub mod log;
 pub mod part;
 pub mod patch;

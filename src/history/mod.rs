@@ -1,6 +1,5 @@
 //! What the repository says of studies and skills: their order, attempts and exposure.
 
-pub mod answers;
 pub mod attempts;
 pub mod exposure;
 pub mod gated_skills;

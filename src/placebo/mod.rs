@@ -6,6 +6,7 @@
 //! `verify` makes a study's placebos again, so what a released version generates must never change.
 //! That covers every module here but `lint`, their assets, the stemmer and the tokenizer.
 
+mod arms;
 mod bank;
 mod bundle;
 mod comparison;
@@ -24,12 +25,12 @@ mod plugin;
 mod tests;
 pub mod words;
 
-pub use comparison::{reordered, scripts_only};
+pub use arms::{comparison_arm, generated_arms, locked_plugin};
 pub use generate::{Generated, generate};
 pub use length::Length;
 pub use lint::{Change, LintFinding, lint, lint_without_a_study};
 pub use lint_rule::LintRule;
-pub use plugin::{stand_in, without_a_placebo};
+pub use plugin::stand_in;
 
 use crate::format::skill::plugin::HookText;
 use crate::format::study::lock::Origin;

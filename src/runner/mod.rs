@@ -6,5 +6,4 @@ pub mod hooks;
 pub mod judge;
 pub mod redact;
 pub mod sandbox;
-pub mod schedule;
 pub mod workspace;

@@ -4,6 +4,7 @@ pub mod audit;
 pub mod cluster;
 pub mod planning;
 pub mod register;
+pub mod regrade;
 pub mod run;
 pub mod scaffold;
 pub mod sequence;

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::verify::{Options, Verifier};
 use crate::base::files::{self, Digest};
 use crate::base::git::Repo;
 use crate::error::{Error, IoContext, Result};
@@ -11,6 +10,7 @@ use crate::format::log::{RECORD, Run};
 use crate::format::study::StudyName;
 use crate::format::withdrawal::{Blanked, Retirement, Withdrawal};
 use crate::history::order::{self, History};
+use crate::receipt::verify::{Options, Verifier};
 
 pub struct Withdrawn {
     pub study: StudyName,

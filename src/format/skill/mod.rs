@@ -1,5 +1,6 @@
 //! A skill folder, read as agents read it.
 
+pub mod address;
 pub mod edit;
 mod frontmatter;
 pub mod ignored;
@@ -195,6 +196,27 @@ impl Skill {
     pub fn resembles(&self, other: &Self) -> bool {
         Triples::of_body(self).resembles(&Triples::of_body(other))
     }
+}
+
+const RULES_FILES: [&str; 7] = [
+    "agents.md",
+    "claude.md",
+    "gemini.md",
+    "copilot-instructions.md",
+    ".cursorrules",
+    ".windsurfrules",
+    ".clinerules",
+];
+
+/// Whether a path names a `SKILL.md`, in any letter case.
+pub fn is_main_file(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(MAIN_FILE))
+}
+
+/// Whether a path names a file that agents always have in context, such as AGENTS.md.
+pub fn is_rules_file(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    RULES_FILES.contains(&name.as_str()) || path.ends_with(".mdc")
 }
 
 /// Whether a bundled file is a program, as opposed to something to read.

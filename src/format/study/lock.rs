@@ -21,7 +21,10 @@ use crate::format::trial::Role;
 /// The digest of each file of each model that runs in process, by model and then by file name.
 pub type ModelPins = BTreeMap<String, BTreeMap<String, Digest>>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Skill folders by their path in the collection.
+pub type Folders = BTreeMap<String, Tree>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lock {
     /// Always that of its terms. It stands first, so that an older release refuses a newer lock.
     pub version: Version,

@@ -8,6 +8,7 @@ mod name;
 pub mod preregistration;
 mod replies;
 pub mod rule;
+pub mod schedule;
 pub mod terms;
 mod values;
 mod version;

@@ -12,6 +12,7 @@ use super::{Replies, StudyName, Version};
 use crate::base::files::Digest;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
+use crate::format::part::Part;
 use crate::format::pricing::Price;
 use crate::format::trial::{GENERATED_PLACEBOS, OFF, ON, PREVIOUS, Role};
 
@@ -99,6 +100,18 @@ impl Terms {
         if version == Version::V1 { version.most_looks().min(trials) } else { version.most_looks() }
     }
 
+    /// Whether the agent is given that part of a plugin.
+    pub fn loads(&self, part: Part) -> bool {
+        let kind = self.agent.kind();
+        match part {
+            _ if self.delivery == Delivery::Rules => part == Part::Skills,
+            Part::Skills => kind.has_tools(),
+            Part::Hooks | Part::McpServers => kind.takes_plugins(),
+            Part::Commands => kind == AgentKind::ClaudeCode,
+            Part::Subagents => kind == AgentKind::ClaudeCode && self.agent.subagents == Some(true),
+        }
+    }
+
     /// An audit studies someone else's skill, and admits nothing to the collection.
     pub fn is_audit(&self) -> bool {
         matches!(self.skill, SkillSource::Audit(_))
@@ -172,6 +185,11 @@ impl AgentKind {
     /// Whether it can read and change files. Without tools, its reply is all of its work.
     pub fn has_tools(self) -> bool {
         self != Self::Local
+    }
+
+    /// Whether it installs a plugin whole. The others get only its skills.
+    pub fn takes_plugins(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Codex)
     }
 
     pub fn is_free(self) -> bool {

@@ -8,6 +8,8 @@ mod plugins;
 mod readable;
 mod rules;
 
+use super::comparison::{reordered, scripts_only};
+use super::plugin::without_a_placebo;
 use super::*;
 use crate::base::files::{Entry, Tree};
 use crate::format::skill::{MAIN_FILE, Skill};

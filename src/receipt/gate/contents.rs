@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use super::merging::Merged;
 use super::{Context, StudyCheck};
 use crate::error::Result;
+use crate::format::holdout::Answers;
 use crate::format::policy::Allowed;
 use crate::format::study::Lock;
 use crate::format::task::Suite;
-use crate::history::answers::Answers;
 use crate::history::order::Objects;
 use crate::receipt::verify::{self, Promise};
 

@@ -5,8 +5,8 @@
 mod any_text;
 mod assemble;
 mod breakdown;
-pub(super) mod claims;
-pub(super) mod explain;
+pub mod claims;
+pub mod explain;
 mod explore;
 pub mod figures;
 mod record;

@@ -16,10 +16,13 @@ mod update;
 pub use finding::{Finding, Promise};
 pub use receipt::{Receipt, Standing, StudyStatus};
 pub use recount::{registered_skill, tested_skill};
+pub use regrade::{Regraded, Regrader};
+pub use run_files::read as read_run_file;
 pub use signatures::runners_at;
 pub use staleness::{Edited, TaskDigests, changed_tasks, edit_since, task_digests};
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -30,22 +33,26 @@ use crate::base::signature::PublicKey;
 use crate::error::{Exit, Result};
 use crate::format::collection::{Collection, LOGS};
 use crate::format::policy::Policy;
+use crate::format::skill::Skill;
+use crate::format::study::terms::Upstream;
 use crate::format::study::{Lock, StudyName};
-use crate::history::order::{self, History, Objects};
+use crate::history::order::{History, Objects, has_runs_now};
 
 /// How much to check. By default only what is in the repository is used, and nothing is run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     /// Also make the placebos again, lint them, and search each transcript for hidden text.
     pub thorough: bool,
     /// Hold the study to today's generator and lint, as if it had just been registered.
     pub as_new: bool,
-    /// With `thorough`: get each audited skill from its source.
-    pub fetch: bool,
-    /// With `thorough`: run the hidden tests again on each logged patch.
-    pub regrade: bool,
-    pub no_sandbox: bool,
+    /// With `thorough`: how to get each audited skill from its source.
+    pub fetch: Option<Fetch>,
+    /// With `thorough`: what runs the hidden tests again on each logged patch.
+    pub regrader: Option<Arc<dyn Regrader>>,
 }
+
+/// Gets an audited skill from its source.
+pub type Fetch = fn(&Collection, &Upstream) -> Result<Skill>;
 
 #[derive(Debug, Serialize)]
 pub struct Verification {
@@ -121,7 +128,7 @@ impl<'a> Verifier<'a> {
         let (mut objects, mut studies) = (Objects::new(&repo)?, Vec::new());
         for study in names {
             if collection.path(study.lock_file()).exists()
-                || order::has_runs_now(collection, &study)?
+                || has_runs_now(collection, &study)?
                 || history
                     .runs(&mut objects, &study, |commit| history.is_in_head(commit))?
                     .first()

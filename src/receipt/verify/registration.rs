@@ -6,13 +6,12 @@ use super::study::Check;
 use super::{Finding, Promise};
 use crate::base::files::{self, Digest, Tree};
 use crate::error::Result;
-use crate::format::study::lock::{LockedArm, LockedFolder, Origin};
+use crate::format::study::lock::{Folders, LockedArm, LockedFolder, Origin};
 use crate::format::study::terms::SkillSource;
 use crate::format::study::wordings::wordings_of;
 use crate::format::study::{Lock, Preregistration, arms_of};
 use crate::format::trial::Role;
 use crate::rule::decision;
-use crate::study::register::Folders;
 
 impl Check<'_> {
     /// Checks the registration, and returns the arms' folders that are here and intact.
@@ -32,7 +31,9 @@ impl Check<'_> {
                 Err(error) => self.fail(Promise::Registration, error),
             }
         }
-        if self.lock.folders().any(|folder| folder.withheld) && !self.verifier.options.fetch {
+        if self.lock.folders().any(|folder| folder.withheld)
+            && self.verifier.options.fetch.is_none()
+        {
             let gap = Promise::Registration.finding("the skill's licence keeps it and its placebos out of the collection, so they are known by digest alone");
             self.receipt
                 .unchecked

@@ -8,8 +8,8 @@ use crate::base::files;
 use crate::format::collection::Collection;
 use crate::format::log::{self, FileFault, Flag, RECORD, Run, RunFolder};
 use crate::format::study::Lock;
+use crate::format::study::schedule;
 use crate::format::withdrawal::Blanked;
-use crate::runner::schedule;
 
 /// A run's files by name.
 pub type RunFiles = BTreeMap<String, Vec<u8>>;

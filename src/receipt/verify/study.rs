@@ -123,8 +123,8 @@ impl Check<'_> {
         {
             let tasks = self.registered_tasks()?;
             self.check_thoroughly(copies, tasks.as_deref())?;
-            if let Some(tasks) = tasks.filter(|_| options.regrade) {
-                self.regrade(&tasks)?;
+            if let (Some(tasks), Some(regrader)) = (tasks, &options.regrader) {
+                self.regrade(regrader.as_ref(), &tasks)?;
             }
         }
         if self.receipt.faults.is_empty()

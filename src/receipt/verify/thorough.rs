@@ -6,18 +6,16 @@ use super::{Finding, Promise, run_files, staleness};
 use crate::base::files::{self, Tree};
 use crate::error::Result;
 use crate::format::collection::HOLDOUT;
+use crate::format::holdout::{self, HiddenText};
 use crate::format::log::{Flag, PATCH, TRANSCRIPT};
 use crate::format::skill::Skill;
 use crate::format::study::Version;
-use crate::format::study::lock::{LockedArm, Origin};
+use crate::format::study::lock::{Folders, LockedArm, Origin};
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
 use crate::format::task::Task;
 use crate::format::transcript::Transcript;
 use crate::format::trial::{ON, Role};
 use crate::placebo;
-use crate::runner::grade::{self, HiddenText};
-use crate::study::register::{self, Folders, IfChanged, LoadedStudy};
-use crate::study::upstream;
 
 /// Whether this release has that version of the generator and the lint.
 fn can_run(version: u32) -> bool {
@@ -59,18 +57,13 @@ impl Check<'_> {
 
     /// Reads a private suite. A claim can name any folder of this machine, so only `--regrade` does.
     fn private_tasks(&mut self) -> Option<Vec<Task>> {
-        if !self.verifier.options.regrade {
-            return None;
-        }
-        let loaded = LoadedStudy::load(self.collection, &self.lock.study, IfChanged::UseRegistered);
+        let regrader = self.verifier.options.regrader.as_ref()?;
+        let tasks = regrader.private_tasks(self.collection, self.lock);
         let gap = |error| {
             let gap = Promise::Numbers.broken_by(error, self.collection);
             Finding { message: format!("no run was graded again: {}", gap.message), ..gap }
         };
-        loaded
-            .map_err(|error| self.receipt.unchecked.push(gap(error)))
-            .ok()
-            .map(|study| study.tasks)
+        tasks.map_err(|error| self.receipt.unchecked.push(gap(error))).ok()
     }
 
     pub fn check_thoroughly(&mut self, mut folders: Folders, tasks: Option<&[Task]>) -> Result<()> {
@@ -145,9 +138,9 @@ impl Check<'_> {
         let lock = self.lock;
         let Some(on) = lock.arm(ON).and_then(|arm| arm.folder.as_ref()) else { return Ok(None) };
         if let SkillSource::Audit(source) = &lock.terms.skill
-            && self.verifier.options.fetch
+            && let Some(fetch) = self.verifier.options.fetch
         {
-            let whole = upstream::skill(self.collection, source)?;
+            let whole = fetch(self.collection, source)?;
             let (installed, _) = whole.installed(&lock.terms.exclude)?;
             if installed.files().digest() != on.digest || whole.identity() != lock.skill.identity {
                 let fault = format!("the skill that was run is not the one at {}", source.url);
@@ -169,7 +162,7 @@ impl Check<'_> {
     fn compare_with_plugin(&mut self, skill: &Skill) {
         let (lock, hook_texts) = (self.lock, placebo::Context::of_lock(self.lock).hook_texts);
         let plugin = skill.plugin_in(lock.version, Some(lock.terms.agent.kind())).ok().flatten();
-        if plugin.map(|one| register::locked_plugin(&lock.terms, &one, hook_texts))
+        if plugin.map(|one| placebo::locked_plugin(&lock.terms, &one, hook_texts))
             != lock.skill.plugin
         {
             let is_current = lock.generators.sugarpill == env!("CARGO_PKG_VERSION");
@@ -182,7 +175,7 @@ impl Check<'_> {
 
     fn regenerate(&mut self, skill: &Skill, folders: &mut Folders) {
         let lock = self.lock;
-        let mut made = match register::generated_arms(lock, skill) {
+        let mut made = match placebo::generated_arms(lock, skill) {
             Ok(made) => made,
             Err(error) => {
                 let finding = Promise::Registration
@@ -236,7 +229,7 @@ impl Check<'_> {
     fn search_arms(&mut self, folders: &Folders, tasks: &[Task]) {
         let is_current = self.lock.generators.sugarpill == env!("CARGO_PKG_VERSION");
         for (folder, files) in folders {
-            if let Some(file) = tasks.iter().find_map(|task| grade::hidden_file_in(files, task)) {
+            if let Some(file) = tasks.iter().find_map(|task| holdout::hidden_file_in(files, task)) {
                 let finding =
                     Promise::Holdout.finding("this file handed the hidden tests to the agent");
                 self.fault_if_current(

@@ -49,7 +49,7 @@ pub fn render(verification: &Verification, options: &Options) -> String {
         .map(|(number, standing)| format!("{number} {standing}"))
         .collect();
     lines.push(paint(STRONG, format!("{}.", tally.join(", "))));
-    let skipped = match (options.thorough, options.regrade) {
+    let skipped = match (options.thorough, options.regrader.is_some()) {
         (_, true) => return lines.join("\n"),
         (true, _) => "Grades were read from the logs: `--regrade` runs the hidden tests again.",
         _ => {

@@ -16,10 +16,10 @@ use serde::Serialize;
 use self::forecast::Forecast;
 use self::planner::Planner;
 use super::decision::Scale;
-use super::verdict::figures;
 use crate::error::Result;
 use crate::format::study::rule::{Direction, MinimumEffect, Unit};
 use crate::format::study::{Lock, Version};
+use crate::receipt::verdict::figures;
 use crate::rule::stats;
 
 pub const WANTED_POWER: f64 = 0.8;

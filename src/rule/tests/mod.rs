@@ -14,11 +14,11 @@ use std::path::Path;
 use serde_json::json;
 
 use super::decision;
-use super::verdict::{Comparison, Purpose, Verdict};
 use crate::base::files::Digest;
 use crate::format::log::{Outcome, Run};
 use crate::format::study::{Lock, Preregistration, arms_of};
 use crate::format::trial::Block;
+use crate::receipt::verdict::{Comparison, Purpose, Verdict};
 
 const MORE_PASSES: &str = "primary: {metric: pass, direction: increase, minimum_effect: 15 points}";
 const FEWER_LINES: &str =
@@ -125,7 +125,7 @@ impl Study {
     }
 
     fn verdict(&self) -> Verdict {
-        super::verdict::of_study(&self.lock, &self.runs).unwrap()
+        crate::receipt::verdict::of_study(&self.lock, &self.runs).unwrap()
     }
 }
 

@@ -19,7 +19,7 @@ mod shell_line;
 
 pub use check::check;
 pub use conversation::Replier;
-pub use plugin::{HookOutput, PLUGIN_FOLDER, loads, takes_plugins};
+pub use plugin::{HookOutput, PLUGIN_FOLDER};
 pub use scripts::with_absolute_scripts;
 
 use std::path::Path;
@@ -47,7 +47,7 @@ pub struct Job<'a> {
     pub workdir: Option<&'a str>,
     /// The skills whose loading counts as `activated`. Empty under `rules` delivery.
     pub tested_skills: &'a [String],
-    /// The arm, if it is a plugin and the agent [takes plugins](takes_plugins).
+    /// The arm, if it is a plugin and the agent [takes plugins](crate::format::study::terms::AgentKind::takes_plugins).
     pub plugin: Option<&'a Tree>,
     /// Every skill installed in the workspace, so that an agent can check that it sees these alone.
     pub installed_skills: &'a [String],

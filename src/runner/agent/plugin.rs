@@ -4,8 +4,6 @@ use serde_json::Value;
 
 use crate::base::files::Tree;
 use crate::base::json::Loose;
-use crate::format::part::Part;
-use crate::format::study::terms::{AgentKind, AgentSpec};
 
 /// Part of the path of a plugin's files. They are in the run's home, at one path for all arms.
 pub const PLUGIN_FOLDER: &str = "plugins/cache/local";
@@ -27,21 +25,6 @@ impl HookOutput {
             }
             _ => !self.stdout.trim().is_empty(),
         }
-    }
-}
-
-/// Whether the agent loads a plugin itself. Any other is given the plugin's skills as a list.
-pub fn takes_plugins(kind: AgentKind) -> bool {
-    matches!(kind, AgentKind::ClaudeCode | AgentKind::Codex)
-}
-
-pub fn loads(spec: &AgentSpec, part: Part) -> bool {
-    let is_claude_code = spec.kind() == AgentKind::ClaudeCode;
-    match part {
-        Part::Skills => spec.kind().has_tools(),
-        Part::Hooks | Part::McpServers => takes_plugins(spec.kind()),
-        Part::Commands => is_claude_code,
-        Part::Subagents => is_claude_code && spec.subagents == Some(true),
     }
 }
 

@@ -1,13 +1,11 @@
 //! Running the hidden tests on a patch.
 
 pub mod actions;
-mod holdout_leaks;
 mod reference;
 mod result;
 #[cfg(test)]
 mod tests;
 
-pub use holdout_leaks::{HiddenText, hidden_file_in};
 pub use reference::solve;
 
 use std::fmt::Write as _;

@@ -11,13 +11,13 @@ use crate::error::{Error, Exit, Result};
 use crate::format::log::{self, Choice, Judged, Judgement, Ranked, Ranking};
 use crate::format::pricing;
 use crate::format::study::Lock;
+use crate::format::study::schedule::Planned;
 use crate::format::study::terms::JudgeSpec;
 use crate::format::task::Task;
 use crate::format::transcript::Ending;
 use crate::runner::agent::{self, Agent};
 use crate::runner::redact::Redactor;
 use crate::runner::sandbox::Sandbox;
-use crate::runner::schedule::Planned;
 
 /// Tries at getting a judge to answer in the form that was asked for.
 const MAX_UNREADABLE: u64 = 3;

@@ -10,9 +10,9 @@ use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::log::{Logs, Run};
 use crate::format::pricing;
+use crate::format::study::schedule::{self, Planned, Shard};
 use crate::format::study::{Lock, StudyName};
 use crate::rule::decision::{self, Due};
-use crate::runner::schedule::{self, Planned, Shard};
 use crate::study::run::{self, Completion, Ended, Observer, Options};
 use slurm::{Array, Fate};
 

@@ -8,7 +8,7 @@ use crate::base::text::shell_word;
 use crate::error::{Error, Exit, IoContext, Result};
 use crate::format::collection::{Collection, LocalState};
 use crate::format::study::StudyName;
-use crate::runner::schedule::Shard;
+use crate::format::study::schedule::Shard;
 
 pub struct Array {
     pub id: String,

@@ -1,16 +1,16 @@
 //! A study's registered bytes, loaded only if they are committed and are what the lock pins.
 
 use super::draft::locate_suite;
-use super::{Folders, generated_arms};
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
-use crate::format::study::lock::{LockedArm, LockedFolder};
+use crate::format::study::lock::{Folders, LockedArm, LockedFolder};
 use crate::format::study::terms::SkillSource;
 use crate::format::study::{Lock, Preregistration, StudyName};
 use crate::format::task::{Suite, Task};
+use crate::placebo::generated_arms;
 use crate::study::upstream;
 
 /// What to do when the candidate skill or a task is no longer as it was registered.

@@ -5,53 +5,26 @@ use std::collections::BTreeMap;
 use super::draft::{Draft, read_skill};
 use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Result};
+use crate::format::holdout;
 use crate::format::log;
 use crate::format::part::Part;
 use crate::format::policy::Policy;
 use crate::format::pricing;
 use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::study::lock::{
-    self, Generators, LockedArm, LockedBackground, LockedFolder, LockedSkill, LockedSuite,
+    self, Folders, Generators, LockedArm, LockedBackground, LockedFolder, LockedSkill, LockedSuite,
     LockedTask, ModelPins, Origin,
 };
+use crate::format::study::schedule;
 use crate::format::study::terms::{AgentKind, AgentSpec, Comparison, Delivery};
 use crate::format::study::wordings::generated_arm_of;
-use crate::format::study::{Lock, Terms, Version, arms_of};
+use crate::format::study::{Lock, Version, arms_of};
 use crate::format::trial::{OFF, ON, Role};
 use crate::history::exposure;
 use crate::placebo;
 use crate::rule::decision;
 use crate::runner::agent::{self, local};
 use crate::runner::workspace::source;
-use crate::runner::{grade, schedule};
-
-/// Skill folders by their path in the collection.
-pub type Folders = BTreeMap<String, Tree>;
-
-/// The folders that sugarpill makes from the lock and the skill as installed, by their arm or wording.
-pub fn generated_arms(lock: &Lock, skill: &Skill) -> Result<BTreeMap<String, Tree>> {
-    let placebos = placebo::generate(skill, &placebo::Context::of_lock(lock))?;
-    let mut arms: BTreeMap<_, _> = placebos.into_folders().into_iter().collect();
-    for (name, comparison) in &lock.terms.compare {
-        arms.extend(derived(comparison, skill, &lock.terms)?.map(|files| (name.clone(), files)));
-    }
-    Ok(arms)
-}
-
-fn derived(comparison: &Comparison, skill: &Skill, terms: &Terms) -> Result<Option<Tree>> {
-    Ok(match comparison {
-        Comparison::Reordered | Comparison::ScriptsOnly
-            if skill.plugin_in(terms.version, Some(terms.agent.kind()))?.is_some() =>
-        {
-            return Err(
-                Error::new("this arm is made from one skill, not from a plugin").help("remove it")
-            );
-        }
-        Comparison::Reordered => Some(placebo::reordered(skill, terms.seed)),
-        Comparison::ScriptsOnly => Some(placebo::scripts_only(skill)?),
-        _ => None,
-    })
-}
 
 /// Collects the folders of a lock as it is built.
 struct Builder<'a> {
@@ -165,7 +138,7 @@ impl Draft {
             plugin: self
                 .plugin
                 .as_ref()
-                .map(|one| super::locked_plugin(&self.terms, one, hook_texts)),
+                .map(|one| placebo::locked_plugin(&self.terms, one, hook_texts)),
             name,
             identity,
             left_out,
@@ -274,7 +247,7 @@ impl Builder<'_> {
             return Err(claim.blame(keys, fault.help("write its rules below the frontmatter")));
         }
         for task in &suite.tasks {
-            let Some(file) = grade::hidden_file_in(skill.files(), task) else { continue };
+            let Some(file) = holdout::hidden_file_in(skill.files(), task) else { continue };
             let fault =
                 format!("its `{file}` would hand the hidden tests of `{}` to the agent", task.name);
             let fix = match keys {
@@ -370,7 +343,7 @@ impl Builder<'_> {
                 Comparison::Forced => (Origin::Skill, Some(Delivery::Forced), Some(on.clone())),
                 Comparison::SelfWritten => (Origin::Agent, None, None),
                 Comparison::Reordered | Comparison::ScriptsOnly => {
-                    let files = derived(comparison, &draft.skill, &draft.terms)
+                    let files = placebo::comparison_arm(comparison, &draft.skill, &draft.terms)
                         .map_err(|error| draft.claim.blame(&keys, error))?;
                     (Origin::Generated, None, files.map(|files| self.copy(name, files, true)))
                 }

@@ -12,8 +12,6 @@ mod plugin;
 pub use draft::{Draft, Linted, locate_suite, skill_of};
 pub use forecast::EarlierRuns;
 pub use loaded::{IfChanged, LoadedStudy};
-pub use locking::{Folders, generated_arms};
-pub use plugin::locked_plugin;
 
 use std::path::Path;
 

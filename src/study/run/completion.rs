@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use crate::format::log::journal::Entry;
 use crate::format::log::{Logs, Run};
 use crate::format::study::Lock;
+use crate::format::study::schedule::Planned;
 use crate::format::trial::Block;
 use crate::rule::decision::Due;
-use crate::runner::schedule::Planned;
 
 pub struct Completion<'a> {
     lock: &'a Lock,

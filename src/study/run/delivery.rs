@@ -61,7 +61,7 @@ pub fn deliver(
             .iter()
             .for_each(|other| install(&other.name, &study.folders[&other.folder.path]));
     }
-    let is_plugin = agent::takes_plugins(kind) && plugin.as_ref().is_some_and(|it| !it.is_list());
+    let is_plugin = kind.takes_plugins() && plugin.as_ref().is_some_and(|it| !it.is_list());
     match (&skill, delivery) {
         (None, _) => {}
         (Some(_), Delivery::Rules) => {

@@ -27,11 +27,11 @@ use crate::base::interrupt;
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::log::Logs;
+use crate::format::study::schedule::{self, Planned, Shard};
 use crate::format::study::{Lock, StudyName, Version};
 use crate::format::withdrawal::Withdrawal;
 use crate::receipt::verdict::figures;
 use crate::rule::decision::{self, Due};
-use crate::runner::schedule::{self, Planned, Shard};
 use crate::study::register::{self, IfChanged, LoadedStudy};
 use worker::Worker;
 

@@ -15,9 +15,9 @@ use crate::base::rng::Rng;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LocalState, PILOTS};
 use crate::format::log::{self, Outcome, Run};
+use crate::format::study::schedule;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::{Block, OFF};
-use crate::runner::schedule;
 use crate::study::register::{self, Draft, LoadedStudy, pilots};
 
 /// Marks a pilot run's staged work as complete.

@@ -16,7 +16,7 @@ use crate::format::collection::{Collection, LOGS};
 use crate::format::log::journal::{Entry, Writer};
 use crate::format::log::{self, FileFault, Grading, Journal, Logs, Run, RunFolder};
 use crate::format::study::Lock;
-use crate::runner::schedule::{Planned, Shard};
+use crate::format::study::schedule::{Planned, Shard};
 
 /// Written last, so it marks staged work as complete.
 const PENDING: &str = "pending.json";

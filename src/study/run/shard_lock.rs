@@ -6,7 +6,7 @@ use crate::base::files;
 use crate::error::{Error, Exit, IoContext, Result};
 use crate::format::collection::{Collection, LocalState};
 use crate::format::study::StudyName;
-use crate::runner::schedule::Shard;
+use crate::format::study::schedule::Shard;
 
 /// Holds a shard of a study until the file is dropped. Shards of one split may be held side by side.
 pub fn acquire(collection: &Collection, study: &StudyName, shard: Shard) -> Result<File> {

@@ -16,11 +16,12 @@ use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, PILOTS};
 use crate::format::study::StudyName;
+use crate::format::study::schedule;
 use crate::format::study::terms::Delivery;
 use crate::format::transcript::{Ending, Transcript};
 use crate::format::trial::{Block, ON};
 use crate::rule::stats;
-use crate::runner::{sandbox, schedule};
+use crate::runner::sandbox;
 use crate::study::register::{self, LoadedStudy};
 
 keywords! {

@@ -19,9 +19,9 @@ use crate::format::collection::Collection;
 use crate::format::log::journal::Entry;
 use crate::format::log::{Grading, Logs, Outcome, Run};
 use crate::format::study::Version;
+use crate::format::study::schedule::{self, Planned};
 use crate::format::transcript::Outage;
 use crate::runner::judge::Submission;
-use crate::runner::schedule::{self, Planned};
 
 /// This many ungraded runs in a row stop the work, since the grader or the judges must be down.
 const MAX_UNGRADED_IN_A_ROW: usize = 3;

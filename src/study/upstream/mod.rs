@@ -1,6 +1,5 @@
 //! A third party's skill: found, pinned, and fetched again by its pin.
 
-pub mod address;
 mod clone;
 mod licence;
 mod listing;
@@ -13,10 +12,10 @@ use crate::base::files::{self, Tree};
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LocalState};
-use crate::format::skill::Skill;
+use crate::format::skill::address::{self, Address};
+use crate::format::skill::{Skill, is_rules_file};
 use crate::format::study::Version;
 use crate::format::study::terms::Upstream;
-use address::Address;
 use listing::Listing;
 
 /// A skill as it was found at an address.
@@ -129,7 +128,7 @@ fn fallback_name(url: &str, path: &str) -> String {
     let repository = url.trim_end_matches('/').trim_end_matches(".git");
     let repository = repository.rsplit(['/', ':']).next().unwrap_or_default();
     let last = Path::new(path).file_name().map(|last| last.to_string_lossy());
-    match last.filter(|last| !search::is_rules_file(last)) {
+    match last.filter(|last| !is_rules_file(last)) {
         Some(last) => last.trim_end_matches(".md").to_owned(),
         None => text::slug(repository),
     }

@@ -6,26 +6,10 @@ use super::listing::Listing;
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::skill::MAIN_FILE;
+use crate::format::skill::{is_main_file, is_rules_file};
 
 pub(super) const TOP: &str = ".";
-const RULES_FILES: [&str; 7] = [
-    "agents.md",
-    "claude.md",
-    "gemini.md",
-    "copilot-instructions.md",
-    ".cursorrules",
-    ".windsurfrules",
-    ".clinerules",
-];
 const MOST_LISTED: usize = 30;
-
-pub fn is_main_file(path: &str) -> bool {
-    last(path).eq_ignore_ascii_case(MAIN_FILE)
-}
-
-pub fn is_rules_file(path: &str) -> bool {
-    RULES_FILES.contains(&last(path).to_lowercase().as_str()) || path.ends_with(".mdc")
-}
 
 /// The path of the one skill folder or rules file at or below `place`, which may also be a skill's name.
 pub fn one_skill(listing: &Listing, place: Option<&str>, url: &str) -> Result<String> {

@@ -3,10 +3,10 @@
 use super::finding::{Kind, TaskFinding, quote};
 use super::passages::Passages;
 use crate::base::files::{Entry, Tree};
+use crate::format::holdout;
 use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::task::{ENVIRONMENT, INSTRUCTION, TESTS, Task};
 use crate::placebo::words::Mechanism;
-use crate::runner::grade;
 
 /// The shortest shared passage that counts as a leak. Shorter ones are often common phrases.
 const LEAKED_WORDS: usize = 10;
@@ -111,7 +111,7 @@ impl<'a> SkillLeaks<'a> {
 
     /// Finds a file of the skill that holds the task's hidden tests.
     pub fn hidden_tests(&self, task: &Task) -> Option<TaskFinding> {
-        grade::hidden_file_in(self.skill.files(), task).map(|file| {
+        holdout::hidden_file_in(self.skill.files(), task).map(|file| {
             let message =
                 format!("the skill's `{file}` would hand these hidden tests to the agent");
             TaskFinding::failure(Kind::TestsInSkill, "", message)

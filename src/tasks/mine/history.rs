@@ -8,8 +8,8 @@ use super::fix::Fix;
 use crate::base::files;
 use crate::base::git::Repo;
 use crate::error::{Error, IoContext, Result};
+use crate::format::skill::address::Address;
 use crate::runner::workspace::source;
-use crate::study::upstream::address::Address;
 
 pub struct History {
     pub git: Repository,

@@ -92,7 +92,7 @@ impl Address {
 
     fn local(path: &Path, has_reference: bool) -> Result<Self> {
         let path = path.canonicalize().cannot("open", path)?;
-        let is_main_file = path.is_file() && super::search::is_main_file(&path.to_string_lossy());
+        let is_main_file = path.is_file() && super::is_main_file(&path.to_string_lossy());
         let path = path.parent().filter(|_| is_main_file).unwrap_or(&path);
         let folder = path.parent().filter(|_| path.is_file());
         let repository = git2::Repository::discover(folder.unwrap_or(path)).ok();

@@ -3,9 +3,11 @@
 //! The flag `holdout_text` blocks an admission, so it is raised only by text that honest work cannot
 //! produce. A right answer never raises it, however exactly it matches what the tests expect.
 
+mod answers;
 mod copies;
 mod marks;
 
+pub use answers::Answers;
 pub use copies::hidden_file_in;
 
 use std::collections::HashSet;

@@ -1,0 +1,65 @@
+//! The parts of a lock that follow from its skill. `register` makes them, and `verify` makes them again.
+
+use std::collections::BTreeMap;
+
+use super::comparison::{reordered, scripts_only};
+use super::plugin::without_a_placebo;
+use super::{Context, generate};
+use crate::base::files::Tree;
+use crate::error::{Error, Result};
+use crate::format::part::Part;
+use crate::format::skill::Skill;
+use crate::format::skill::plugin::{HookText, Plugin};
+use crate::format::study::lock::LockedPlugin;
+use crate::format::study::terms::Comparison;
+use crate::format::study::{Lock, Terms};
+
+/// The folders that sugarpill makes from the lock and the skill as installed, by their arm or wording.
+pub fn generated_arms(lock: &Lock, skill: &Skill) -> Result<BTreeMap<String, Tree>> {
+    let placebos = generate(skill, &Context::of_lock(lock))?;
+    let mut arms: BTreeMap<_, _> = placebos.into_folders().into_iter().collect();
+    for (name, comparison) in &lock.terms.compare {
+        let files = comparison_arm(comparison, skill, &lock.terms)?;
+        arms.extend(files.map(|files| (name.clone(), files)));
+    }
+    Ok(arms)
+}
+
+/// The files of a comparison arm, if it is one that is made from the skill.
+pub fn comparison_arm(
+    comparison: &Comparison,
+    skill: &Skill,
+    terms: &Terms,
+) -> Result<Option<Tree>> {
+    match comparison {
+        Comparison::Reordered | Comparison::ScriptsOnly
+            if skill.plugin(Some(terms.agent.kind()))?.is_some() =>
+        {
+            Err(Error::new("this arm is made from one skill, not from a plugin").help("remove it"))
+        }
+        Comparison::Reordered => Ok(Some(reordered(skill, terms.seed))),
+        Comparison::ScriptsOnly => scripts_only(skill).map(Some),
+        _ => Ok(None),
+    }
+}
+
+/// The lock's entry for a plugin as it is installed. `hook_texts` are ignored where no hook is loaded.
+pub fn locked_plugin(terms: &Terms, plugin: &Plugin, hook_texts: &[HookText]) -> LockedPlugin {
+    let parts = plugin.parts();
+    let hooks = plugin.hooks.iter().enumerate().filter(|_| terms.loads(Part::Hooks));
+    let text = |index: usize| hook_texts.get(index).cloned().unwrap_or_default();
+    LockedPlugin {
+        is_list: plugin.is_list(),
+        skills: plugin.members_of(Part::Skills).map(|one| one.skill.name().to_owned()).collect(),
+        not_loaded: parts
+            .iter()
+            .map(|(part, _)| *part)
+            .filter(|part| !terms.loads(*part))
+            .collect(),
+        parts: parts.into_iter().collect(),
+        hooks: hooks
+            .map(|(index, hook)| HookText { event: hook.event.clone(), ..text(index) })
+            .collect(),
+        controls_lack: without_a_placebo(plugin, |part| terms.loads(part)),
+    }
+}
