@@ -9,6 +9,7 @@ use super::verdict::Output;
 use crate::analyze::{self, Analysis, Assignment, DecimalMark, Inventory, Mapping, Request};
 use crate::error::{Exit, Result};
 use crate::format::study::rule::{self, Among, Direction, Margin, MinimumEffect, Rule, Unit};
+use crate::format::versions::Version;
 use crate::receipt::verdict::{Claims, Verdict};
 use crate::report::{self, terminal};
 
@@ -43,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "METRIC", value_delimiter = ',')]
     secondary: Vec<String>,
     /// How far the pass rate may fall
-    #[arg(long, value_name = "POINTS", default_value_t = rule::DEFAULT_ACCURACY_MARGIN)]
+    #[arg(long, value_name = "POINTS", default_value_t = Version::CURRENT.default_accuracy_margin)]
     accuracy_margin: Margin,
     #[command(flatten)]
     rule: RuleFlags,

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use crate::base::files::Digest;
-use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::format::collection::{Collection, POLICY};
@@ -71,7 +70,7 @@ pub fn run(args: Args) -> Result<Exit> {
         ));
     }
     warn_without_source(&collection)?;
-    tell_of_skills(&Adoption::of(&Repo::open(collection.root())?)?, args.mode);
+    tell_of_skills(&Adoption::of(collection.repo()?)?, args.mode);
     Ok(Exit::Fine)
 }
 

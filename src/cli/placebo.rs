@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::error::{Error, Exit, Result, shown};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
-use crate::format::study::Version;
+use crate::format::versions::Version;
 use crate::placebo::{self, Context, Generated, Length, LintFinding};
 use crate::report::lint;
 use crate::report::terminal::{self, Table};

@@ -8,7 +8,8 @@ use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::log::{self, Logs};
 use crate::format::study::rule::MinimumEffect;
-use crate::format::study::{Dollars, Lock, Version};
+use crate::format::study::{Dollars, Lock};
+use crate::format::versions::Version;
 use crate::report::{self, terminal};
 use crate::rule::plan::{self, Assumptions, Design, Evidence};
 use crate::study::planning;
@@ -51,7 +52,7 @@ struct DesignFlags {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     trials: Option<u32>,
     /// The most times that the study may stop [default: 20, or 1 under rule 1]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Version::NEWEST.most_looks())))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Version::CURRENT.rule.most_looks())))]
     looks: Option<u32>,
     /// The number of models, on each of which the skill must work [default: 1]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]

@@ -1,11 +1,15 @@
 //! Where a collection keeps each thing.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use thread_local::ThreadLocal;
 
 use crate::base::files;
 use crate::base::git::Repo;
 use crate::base::text::{self, keywords};
 use crate::error::{Error, IoContext, Result, shown};
+use crate::format::policy::Policy;
 use crate::format::study::StudyName;
 
 pub const POLICY: &str = "sugarpill.yaml";
@@ -100,9 +104,14 @@ impl StudyName {
 }
 
 /// A folder with a `sugarpill.yaml`, at the top of a git repository or anywhere in one.
-#[derive(Clone, Debug)]
+///
+/// It opens its repository and reads its policy once, and its clones share them.
+#[derive(Clone)]
 pub struct Collection {
     root: PathBuf,
+    /// A repository cannot be shared between threads, so each has its own.
+    repo: Arc<ThreadLocal<Repo>>,
+    policy: Arc<OnceLock<Policy>>,
 }
 
 impl Collection {
@@ -146,7 +155,23 @@ impl Collection {
     }
 
     pub fn at(root: &Path) -> Result<Self> {
-        Ok(Self { root: root.canonicalize().cannot("open", root)? })
+        let root = root.canonicalize().cannot("open", root)?;
+        Ok(Self { root, repo: Arc::default(), policy: Arc::default() })
+    }
+
+    /// The git repository that holds it.
+    pub fn repo(&self) -> Result<&Repo> {
+        self.repo.get_or_try(|| Repo::open(&self.root))
+    }
+
+    /// The policy in the working tree.
+    pub fn policy(&self) -> Result<&Policy> {
+        if let Some(policy) = self.policy.get() {
+            return Ok(policy);
+        }
+        let path = self.path(POLICY);
+        let policy = Policy::parse(&path, &files::read(&path)?)?;
+        Ok(self.policy.get_or_init(|| policy))
     }
 
     pub fn root(&self) -> &Path {
@@ -171,7 +196,7 @@ impl Collection {
 
     /// Like [`Collection::path_inside`] for a skill, which may lie anywhere in the repository.
     pub fn path_in_repository(&self, relative: &str) -> Result<PathBuf> {
-        let (Err(_), Ok(repo)) = (self.path_inside(relative), Repo::open(&self.root)) else {
+        let (Err(_), Ok(repo)) = (self.path_inside(relative), self.repo()) else {
             return self.path_inside(relative);
         };
         let path = files::normalise(&self.path(relative));
@@ -215,7 +240,7 @@ impl Collection {
 
     /// Many a project ignores `logs`, and git reads no ignore file within an ignored folder.
     pub fn unignore(&self, folder: &str) -> Result<()> {
-        let repo = Repo::open(&self.root)?;
+        let repo = self.repo()?;
         if !repo.git.is_path_ignored(format!("{}{folder}/", repo.prefix))? {
             return Ok(());
         }

@@ -12,4 +12,5 @@ pub mod study;
 pub mod task;
 pub mod transcript;
 pub mod trial;
+pub mod versions;
 pub mod withdrawal;

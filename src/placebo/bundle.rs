@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::markup::Style;
 use crate::base::files::{self, Entry, Tree};
 use crate::format::skill::{self, MAIN_FILE};
-use crate::format::study::Version;
+use crate::format::versions::Version;
 
 /// Tells Codex whether to offer the skill to the model, and under which short description.
 const CODEX_SETTINGS: &str = "agents/openai.yaml";

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::markup::sentence_ends;
-use crate::format::study::Version;
+use crate::format::versions::Version;
 
 /// The keys whose text an agent reads to decide whether to load a skill.
 pub const DESCRIBING_KEYS: [&str; 3] = ["description", "when_to_use", "when-to-use"];

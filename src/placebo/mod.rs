@@ -35,8 +35,9 @@ pub use plugin::stand_in;
 use crate::format::skill::plugin::HookText;
 use crate::format::study::lock::Origin;
 use crate::format::study::terms::AgentKind;
-use crate::format::study::{Lock, Terms, Version};
+use crate::format::study::{Lock, Terms};
 use crate::format::task::Task;
+use crate::format::versions::Version;
 
 /// What a study says about its placebos.
 #[derive(Clone, Copy, Debug, Default)]

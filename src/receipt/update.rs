@@ -55,7 +55,7 @@ impl Basis {
         skill: &Skill,
     ) -> Result<Option<String>> {
         let full = &self.full;
-        let claimed = Preregistration::read(collection, &full.study)?.terms_in(lock.version)?;
+        let claimed = Preregistration::read_in(lock.version, collection, &full.study)?.terms;
         let tasks =
             |lock: &Lock| lock.suite.tasks.iter().map(|task| task.digest).collect::<Vec<_>>();
         let why = if let Some(key) = first_other_term(&claimed, &lock.terms) {

@@ -2,9 +2,9 @@
 
 use crate::error::Result;
 use crate::format::collection::Collection;
-use crate::format::policy::Policy;
 use crate::format::study::lock::Origin;
-use crate::format::study::{Lock, Preregistration, StudyName, Version};
+use crate::format::study::{Lock, Preregistration, StudyName};
+use crate::format::versions::Version;
 use crate::rule::plan::Design;
 use crate::study::register::Draft;
 
@@ -25,5 +25,5 @@ pub fn design(collection: &Collection, study: &StudyName) -> Result<Design> {
 
 /// The rule of a design that has no study: that of new claims here, or 1 outside a collection.
 pub fn usual_rule() -> Result<Version> {
-    Collection::find().map_or(Ok(Version::V1), |collection| Ok(Policy::read(&collection)?.version))
+    Collection::find().map_or(Ok(Version::V1), |collection| Ok(collection.policy()?.version))
 }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::files::{self, Digest};
-use crate::base::git::Repo;
 use crate::error::{Error, IoContext, Result};
 use crate::format::collection::Collection;
 use crate::format::log::{RECORD, Run};
@@ -33,7 +32,7 @@ pub fn withdraw(
         return Err(Error::new("a withdrawal needs a reason, which is published")
             .help("give one with `--reason`"));
     }
-    let repo = Repo::open(collection.root())?;
+    let repo = collection.repo()?;
     let study =
         Verifier::new(collection, &History::read(&repo)?, &Options::default()).find(typed)?;
     let mut record = Withdrawal::read(collection, &study)?.unwrap_or_default();

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 impl Repo {
     /// Fails where [`Repo::commit`] would, so that a command can stop before it writes anything.
     pub fn check_can_commit(&self) -> Result<()> {
-        if self.git.state() != RepositoryState::Clean || self.git.index()?.has_conflicts() {
+        if self.git.state() != RepositoryState::Clean || self.index()?.has_conflicts() {
             return Err(Error::new("a merge or rebase is in progress")
                 .at(&self.root)
                 .help("finish or abort it first"));
@@ -69,8 +69,7 @@ impl Repo {
         apply(&mut next)?;
         let tree = self.git.find_tree(next.write_tree_to(&self.git)?)?;
         // The user's index goes first: if HEAD moved alone, their next commit would undo this one.
-        let mut staged = self.git.index()?;
-        staged.read(false)?;
+        let mut staged = self.index()?;
         distrust_racy_entries(&mut staged)?;
         apply(&mut staged)?;
         staged.write()?;

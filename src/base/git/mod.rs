@@ -65,6 +65,13 @@ impl Repo {
         if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
     }
 
+    /// The index as it is on the disk now. libgit2 would otherwise keep the one that it first read.
+    pub fn index(&self) -> Result<git2::Index> {
+        let mut index = self.git.index()?;
+        index.read(false)?;
+        Ok(index)
+    }
+
     /// The commit that is checked out, or `None` before the first.
     pub fn head(&self) -> Result<Option<git2::Commit<'_>>> {
         match self.git.head() {

@@ -11,10 +11,11 @@ use super::{GRADE_LOG, Grade, Grading, JUDGEMENTS, Judged, Outcome, PATCH, Run, 
 use crate::base::files::{self, Digest};
 use crate::error::{Error, Result};
 use crate::format::patch;
+use crate::format::study::Lock;
 use crate::format::study::terms::AgentKind;
-use crate::format::study::{Lock, Version};
 use crate::format::transcript::{Ending, LoneCount, Summary, Transcript};
 use crate::format::trial::{Block, Metrics, metric};
+use crate::format::versions::Version;
 
 /// What a run left behind.
 #[derive(Clone, Copy)]

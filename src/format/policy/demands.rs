@@ -8,8 +8,9 @@ use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::study::rule::{self, Direction, Margin, MinimumEffect, Primary, Unit};
 use crate::format::study::terms::AgentKind;
-use crate::format::study::{List, Replies, Terms, Version};
+use crate::format::study::{List, Replies, Terms};
 use crate::format::trial::{MATCHED, SHUFFLED};
+use crate::format::versions::Version;
 
 /// What a receipt must meet. A key that is left out demands nothing.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

@@ -21,9 +21,10 @@ use crate::base::files::{self, Digest};
 use crate::base::signature::PublicKey;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
-use crate::format::collection::{Collection, POLICY, SKILLS};
+use crate::format::collection::SKILLS;
 use crate::format::pricing::Price;
-use crate::format::study::{Dollars, List, Version};
+use crate::format::study::{Dollars, List};
+use crate::format::versions::Version;
 
 /// What `sugarpill gate` demands before a skill enters the collection.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -117,11 +118,6 @@ pub enum Exemption<'a> {
 }
 
 impl Policy {
-    pub fn read(collection: &Collection) -> Result<Self> {
-        let path = collection.path(POLICY);
-        Self::parse(&path, &files::read(&path)?)
-    }
-
     /// `path` is only for errors.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let text = files::decode(bytes).map_err(|error| error.at(path))?;
@@ -136,7 +132,7 @@ impl Policy {
     }
 
     fn parse_one(document: &Document) -> Result<Self> {
-        let version = Version::of(document)?;
+        let version = Version::named_in(document)?;
         let policy = Self { version, ..document.parse::<Option<Self>>()?.unwrap_or_default() };
         policy.require.check(document)?;
         policy.check(document)?;
@@ -222,7 +218,7 @@ fn dollars<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> 
     Ok(Option::<Dollars>::deserialize(from)?.map(|dollars| dollars.0))
 }
 
-/// Checks only the spelling of the version, which [`Version::of`] has read.
+/// Checks only the spelling of the version, which [`Version::named_in`] has read.
 fn read_beforehand<'de, D: Deserializer<'de>>(from: D) -> Result<Version, D::Error> {
     files::yaml::optional_number::<_, u32>(from).map(|_| Version::default())
 }
@@ -239,6 +235,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::format::collection::POLICY;
 
     fn parse(text: &str) -> Result<Policy> {
         Policy::parse(Path::new(POLICY), text.as_bytes())

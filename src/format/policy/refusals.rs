@@ -9,8 +9,9 @@ use crate::format::pricing::{self, Price};
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{DEFAULT_ALPHA, Direction, MinimumEffect, Primary, Unit};
 use crate::format::study::terms::{AgentKind, AgentSpec, Program};
-use crate::format::study::{Lock, Terms, Version};
+use crate::format::study::{Lock, Terms};
 use crate::format::trial::{MATCHED, SHUFFLED, metric};
+use crate::format::versions::Version;
 
 /// One reason why a study could admit nothing.
 #[derive(Clone, Debug, PartialEq)]

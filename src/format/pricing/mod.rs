@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::format::study::Version;
+use crate::format::versions::Version;
 
 /// A run's tokens. The three kinds of input do not overlap, and output includes reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

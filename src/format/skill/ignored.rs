@@ -50,7 +50,7 @@ impl<'a> Ignored<'a> {
         let by_libgit2 = self.repo.git.is_path_ignored(self.rules_of.join(&name)) == Ok(true);
         (by_libgit2 || self.rules_of != self.folder)
             && self.nearest_rule(Path::new(&name), is_folder).unwrap_or(by_libgit2)
-            && self.repo.git.index().is_ok_and(is_untracked)
+            && self.repo.index().is_ok_and(is_untracked)
     }
 
     /// Whether the nearest `.gitignore` that speaks of `name` ignores it. libgit2 misses a `!name`

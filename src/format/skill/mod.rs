@@ -25,7 +25,7 @@ use crate::base::files::{self, Digest, Entry, Mode, Tree};
 use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Error, IoContext, Result};
-use crate::format::study::Version;
+use crate::format::versions::Version;
 
 /// The file that makes a folder a skill.
 pub const MAIN_FILE: &str = "SKILL.md";

@@ -75,7 +75,7 @@ fn read_linked(repo: &Repo, folder: &Path, depth: usize) -> Result<(Tree, Vec<St
 fn destination(repo: &Repo, link: &Path) -> Option<PathBuf> {
     let end = link.canonicalize().ok()?;
     let inside = end.strip_prefix(repo.top()).ok()?.to_str()?;
-    let is_tracked = || repo.git.index().is_ok_and(|index| index.find_prefix(inside).is_ok());
+    let is_tracked = || repo.index().is_ok_and(|index| index.find_prefix(inside).is_ok());
     let is_kept = files::stays_inside(inside)
         && (repo.git.is_path_ignored(inside) == Ok(false) || is_tracked());
     (is_kept

@@ -5,7 +5,7 @@
 
 use super::MAIN_FILE;
 use crate::base::files::Tree;
-use crate::format::study::Version;
+use crate::format::versions::Version;
 
 pub const STORED_MAIN_FILE: &str = "SKILL.arm.md";
 

@@ -7,8 +7,8 @@ use super::{Frontmatter, MAIN_FILE, Skill, folder_name};
 use crate::base::files::Tree;
 use crate::error::{Error, Result};
 use crate::format::part::Part;
-use crate::format::study::Version;
 use crate::format::study::terms::AgentKind;
+use crate::format::versions::Version;
 
 impl Skill {
     pub(super) fn of_plugin(mut files: Tree, fallback_name: &str) -> Result<Self> {

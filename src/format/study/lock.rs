@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub use super::locked_plugin::LockedPlugin;
 use super::looks::{self, PreviousMargins, Schedule};
 use super::terms::Delivery;
-use super::{StudyName, Terms, Version};
+use super::{StudyName, Terms};
 use crate::base::files::{self, Digest, Tree};
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
@@ -17,6 +17,7 @@ use crate::format::collection::Collection;
 use crate::format::pricing::Price;
 use crate::format::skill::stored::restored;
 use crate::format::trial::Role;
+use crate::format::versions::Version;
 
 /// The digest of each file of each model that runs in process, by model and then by file name.
 pub type ModelPins = BTreeMap<String, BTreeMap<String, Digest>>;
@@ -244,7 +245,7 @@ impl Lock {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let mut lock: Self = files::json::parse_versioned(bytes, "lock", Version::NEWEST.into())?;
+        let mut lock: Self = files::json::parse_versioned(bytes, "lock", Version::CURRENT.into())?;
         lock.digest = Digest::of(bytes);
         match lock.fault() {
             Some(fault) => Err(Error::new(format!("is no valid lock: {fault}"))

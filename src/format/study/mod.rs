@@ -11,7 +11,6 @@ pub mod rule;
 pub mod schedule;
 pub mod terms;
 mod values;
-mod version;
 pub mod wordings;
 
 pub use lock::Lock;
@@ -20,7 +19,6 @@ pub use preregistration::Preregistration;
 pub use replies::Replies;
 pub use terms::{Terms, arms_of};
 pub use values::{Dollars, List};
-pub use version::Version;
 
 /// The JSON Schema of a pre-registration.
 pub fn schema() -> schemars::Schema {

@@ -11,7 +11,6 @@ use crate::error::{Error, Result};
 use crate::format::trial::metric;
 
 pub const DEFAULT_ALPHA: f64 = 0.05;
-pub const DEFAULT_ACCURACY_MARGIN: Margin = Margin(10.0);
 
 keywords! {
     pub enum Direction {
@@ -188,7 +187,7 @@ impl fmt::Display for MinimumEffect {
 
 /// How far the pass rate may fall, in points from 0 to 100.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub struct Margin(f64);
+pub struct Margin(pub(in crate::format) f64);
 
 impl Margin {
     /// On the scale of an estimate: 10 points is 0.1.

@@ -10,9 +10,10 @@ use rand::rngs::SysRng;
 use crate::base::rng::Rng;
 use crate::error::{self, Error};
 use crate::format::log::{Logs, Run};
+use crate::format::study::Lock;
 use crate::format::study::looks::block_order;
-use crate::format::study::{Lock, Version};
 use crate::format::trial::Block;
+use crate::format::versions::Version;
 
 pub const VERSION: u32 = 1;
 

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::rule::Rule;
 use super::wordings::generated_arm_of;
-use super::{Replies, StudyName, Version};
+use super::{Replies, StudyName};
 use crate::base::files::Digest;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::part::Part;
 use crate::format::pricing::Price;
 use crate::format::trial::{GENERATED_PLACEBOS, OFF, ON, PREVIOUS, Role};
+use crate::format::versions::Version;
 
 /// The value of `tasks` that names the suite shipped in the binary.
 pub const STARTER_SUITE: &str = "starter";
@@ -97,7 +98,8 @@ impl Terms {
 
     /// The most looks that it may take. Rule 1 looks only after a round of trials.
     pub fn most_looks(version: Version, trials: u32) -> u32 {
-        if version == Version::V1 { version.most_looks().min(trials) } else { version.most_looks() }
+        let most = version.rule.most_looks();
+        if version.rule.looks_after_rounds() { most.min(trials) } else { most }
     }
 
     /// Whether the agent is given that part of a plugin.

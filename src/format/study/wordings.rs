@@ -1,9 +1,10 @@
 //! An arm with several wordings, of which each task gets one.
 
+use super::Lock;
 use super::lock::{LockedArm, LockedFolder};
-use super::{Lock, Version};
 use crate::base::rng::Rng;
 use crate::format::trial::{GENERATED_PLACEBOS, MATCHED};
+use crate::format::versions::Version;
 
 /// How many wordings `matched` has in version 2.
 pub const WORDINGS: usize = 4;

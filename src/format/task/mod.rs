@@ -19,7 +19,8 @@ use std::time::Duration;
 
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::error::{Error, Result};
-use crate::format::study::{Lock, Version};
+use crate::format::study::Lock;
+use crate::format::versions::Version;
 use config::Config;
 
 pub const INSTRUCTION: &str = "instruction.md";
@@ -105,7 +106,7 @@ impl Task {
             all.insert(path, entry.clone());
         }
         let digest = all.digest();
-        Self::read(name, all, digest, folder, Version::NEWEST)
+        Self::read(name, all, digest, folder, Version::CURRENT)
     }
 
     /// The task as a study of `version` reads it. Version 1 knows no source and no container.

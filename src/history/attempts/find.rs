@@ -12,8 +12,9 @@ use crate::format::log::Logs;
 use crate::format::part::Part;
 use crate::format::skill::Skill;
 use crate::format::skill::likeness::{TripleIndex, Triples};
-use crate::format::study::{Lock, StudyName, Version};
+use crate::format::study::{Lock, StudyName};
 use crate::format::trial::Role;
+use crate::format::versions::Version;
 use crate::format::withdrawal::Withdrawal;
 use crate::history::order::{Commit, History, Objects, has_runs_now};
 use crate::receipt::verdict;
@@ -25,7 +26,7 @@ pub fn earlier_attempts(
     history: &History,
     attempts: Vec<Attempt>,
 ) -> Result<Vec<StudyName>> {
-    let repo = Repo::open(collection.root())?;
+    let repo = collection.repo()?;
     // A shallow clone hides which came first, and the gate counts again anyway.
     let is_shallow = repo.git.is_shallow();
     let count = Count::of(attempts, &history.graph, |lock, number| {

@@ -25,7 +25,7 @@ pub fn of_tasks(
     (study, terms, skill): (&StudyName, &Terms, &Skill),
     tasks: &[Task],
 ) -> Result<Vec<(Exposure, Written)>> {
-    let repo = Repo::open(collection.root())?;
+    let repo = collection.repo()?;
     let past = Past::new(collection, &repo, history, (study, terms, skill), None)?;
     let skill_written = past.skill_written()?;
     let mut found = Vec::new();

@@ -10,8 +10,8 @@ use crate::base::files::{self, Mode};
 use crate::base::git::trees::Kind;
 use crate::error::{Error, Result};
 use crate::format::skill::MAIN_FILE;
-use crate::format::study::Version;
 use crate::format::task::{ENVIRONMENT, INSTRUCTION};
+use crate::format::versions::Version;
 
 const RULES_EXTENSIONS: [&str; 3] = ["md", "mdc", "markdown"];
 const MAX_LINKED_FOLDERS: usize = 10_000;

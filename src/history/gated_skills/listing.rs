@@ -49,7 +49,7 @@ impl Listing {
 
     /// Lists what `git add` would take from a folder of the working tree at `top`.
     pub fn of_folder(repo: &Repo, scope: &Scope, top: &Path, folder: &str) -> Result<Self> {
-        let index = repo.git.index()?;
+        let index = repo.index()?;
         let written = index.path().and_then(|path| path.metadata().ok());
         let written = written.map_or((0, 0), |file| (file.mtime(), file.mtime_nsec()));
         let tracked: HashMap<Vec<u8>, IndexEntry> =

@@ -26,7 +26,6 @@ use crate::base::git::trees::Kind;
 use crate::base::text;
 use crate::error::Result;
 use crate::format::collection::Collection;
-use crate::format::policy::Policy;
 use crate::format::skill::{MAIN_FILE, Skill};
 
 /// Knows where each skill is, and reads one only when it is asked for.
@@ -126,7 +125,7 @@ impl<'a> GatedSkills<'a> {
 
 /// The skills in the working tree that the working tree's policy gates.
 pub fn of_working_tree<'a>(collection: &Collection, repo: &'a Repo) -> Result<GatedSkills<'a>> {
-    GatedSkills::on_disk(repo, &Scope::new(&Policy::read(collection)?, &[&repo.prefix]))
+    GatedSkills::on_disk(repo, &Scope::new(collection.policy()?, &[&repo.prefix]))
 }
 
 /// Reads every one of them.

@@ -2,7 +2,7 @@
 
 use crate::format::collection::{CANDIDATES, EVIDENCE, POLICY, RECEIPTS, SKILLS};
 use crate::format::policy::{Allowed, Mode, Policy, SkillGlob};
-use crate::format::study::Version;
+use crate::format::versions::Version;
 
 /// Tells which paths are gated. All its paths are from the top of the repository.
 #[derive(Clone)]

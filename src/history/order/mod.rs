@@ -96,7 +96,7 @@ impl History {
 
     /// Whether a study has begun: now, or ever in HEAD's history.
     pub fn has_runs(&self, collection: &Collection, study: &StudyName) -> Result<bool> {
-        let repo = Repo::open(collection.root())?;
+        let repo = collection.repo()?;
         let committed = self.runs(&mut Objects::new(&repo)?, study, |_| true)?;
         Ok(committed.first().is_some() || has_runs_now(collection, study)?)
     }
@@ -239,7 +239,7 @@ fn record(
 
 /// [`History::has_runs`], for a caller that has not read the history.
 pub fn has_runs(collection: &Collection, study: &StudyName) -> Result<bool> {
-    let committed = || History::read(&Repo::open(collection.root())?)?.has_runs(collection, study);
+    let committed = || History::read(collection.repo()?)?.has_runs(collection, study);
     Ok(has_runs_now(collection, study)? || committed()?)
 }
 

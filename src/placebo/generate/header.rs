@@ -6,7 +6,7 @@ use super::Generator;
 use super::draft::{Draft, Kind};
 use crate::base::text::is_han_or_kana;
 use crate::format::skill::{Field, Frontmatter, MAIN_FILE, Syntax};
-use crate::format::study::Version;
+use crate::format::versions::Version;
 use crate::placebo::LintRule;
 use crate::placebo::description::{self, Clause, DESCRIBING_KEYS};
 use crate::placebo::filler::Language;

@@ -34,8 +34,8 @@ use crate::base::files::{Entry, Tree};
 use crate::base::rng::Rng;
 use crate::error::{Error, Result};
 use crate::format::skill::{self, MAIN_FILE, Skill};
-use crate::format::study::Version;
 use crate::format::study::wordings::WORDINGS;
+use crate::format::versions::Version;
 
 /// Fewer words than this are readable in any order.
 const MIN_SHUFFLED_WORDS: usize = 30;

@@ -25,8 +25,8 @@ use super::passage::{Passage, Sentence, content_weight};
 use super::{Context, LintRule, bank, language};
 use crate::base::files::Tree;
 use crate::format::skill::{MAIN_FILE, Skill};
-use crate::format::study::Version;
 use crate::format::task::Task;
+use crate::format::versions::Version;
 
 struct Linter<'a> {
     skill: &'a Skill,

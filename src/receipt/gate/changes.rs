@@ -8,7 +8,7 @@ use crate::base::text::keywords;
 use crate::error::Result;
 use crate::format::skill::Skill;
 use crate::format::skill::likeness::Wording;
-use crate::format::study::Version;
+use crate::format::versions::Version;
 use crate::history::gated_skills::{GatedSkill, GatedSkills, is_within};
 use crate::receipt::verify::{Finding, Promise};
 

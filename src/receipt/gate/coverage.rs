@@ -4,8 +4,8 @@ use super::Context;
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::collection::{POLICY, SKILLS};
-use crate::format::policy::{Mode, Policy};
-use crate::format::study::Version;
+use crate::format::policy::Mode;
+use crate::format::versions::Version;
 use crate::history::gated_skills::{GatedSkills, Scope, is_within};
 use crate::history::order::Objects;
 use crate::receipt::verify::{Finding, Promise};
@@ -67,7 +67,7 @@ impl Context<'_> {
             "the policy matches none of this repository's {skills}, such as `{example}`"
         ));
         // The change that fixes the policy must be able to pass.
-        let own = Policy::read(self.collection).map(|own| Scope::new(&own, &[&self.repo.prefix]));
+        let own = self.collection.policy().map(|own| Scope::new(&own, &[&self.repo.prefix]));
         let is_fixed = own.is_ok_and(|own| merged.ungated().iter().any(|path| own.covers(path)));
         let fails =
             self.policy.version > Version::V1 && self.policy.mode != Mode::Advise && !is_fixed;

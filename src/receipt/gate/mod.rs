@@ -32,7 +32,7 @@ use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::{Collection, POLICY};
 use crate::format::policy::{Exemption, Policy};
-use crate::format::study::Version;
+use crate::format::versions::Version;
 use crate::history::attempts::AttemptIndex;
 use crate::history::gated_skills::{GatedSkill, GatedSkills, Scope};
 use crate::history::order::History;
@@ -102,13 +102,13 @@ impl Context<'_> {
 }
 
 pub fn gate(collection: &Collection, request: &Request) -> Result<Gate> {
-    let repo = Repo::open(collection.root())?;
+    let repo = collection.repo()?;
     let mut history = History::read_whole(&repo)?;
     let base = Base::find(&repo, &mut history, request.base)?;
     let (mut faults, mut warnings) = (Vec::new(), Vec::new());
-    let (bases, own) = (base.policy(&repo, &history, request.base), Policy::read(collection));
+    let (bases, own) = (base.policy(&repo, &history, request.base), collection.policy());
     // If the base's policy is broken, every skill in the repository is held back until it is fixed.
-    let policy = bases.clone().unwrap_or(Policy { version: Version::NEWEST, ..Policy::default() });
+    let policy = bases.clone().unwrap_or(Policy { version: Version::CURRENT, ..Policy::default() });
     match own {
         Err(error) => faults.push(Promise::Policy.broken_by(error, collection)),
         Ok(own) if base.policy_differs(&repo, &history, &own) => {
@@ -188,7 +188,7 @@ fn block_unfit_admission(check: &mut StudyCheck) {
 
 /// The digest of each committed skill that has no admitting receipt and no waiver, by its name in a policy.
 pub fn untested(collection: &Collection) -> Result<BTreeMap<String, Digest>> {
-    let (repo, policy) = (Repo::open(collection.root())?, Policy::read(collection)?);
+    let (repo, policy) = (collection.repo()?, collection.policy()?);
     let receipts = verify::verify(collection, &Options::default())?.studies;
     let admitted: Vec<Digest> = receipts.iter().filter_map(Receipt::admitted_identity).collect();
     let admitting = receipts.iter().filter(|receipt| receipt.status() == StudyStatus::Admitted);

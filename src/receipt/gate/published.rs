@@ -4,7 +4,7 @@ use super::Context;
 use crate::base::files;
 use crate::error::Result;
 use crate::format::collection::RECEIPTS;
-use crate::format::study::Version;
+use crate::format::versions::Version;
 use crate::history::order::{Commit, Objects};
 use crate::receipt::verify::{Finding, Promise};
 

@@ -6,7 +6,8 @@ use crate::base::text::{self, count};
 use crate::error::Result;
 use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::study::terms::Delivery;
-use crate::format::study::{Lock, StudyName, Version};
+use crate::format::study::{Lock, StudyName};
+use crate::format::versions::Version;
 use crate::history::attempts::Attempt;
 use crate::receipt::verify::{self, Finding, Promise, StudyStatus};
 
@@ -153,7 +154,7 @@ impl Context<'_> {
             Version::V1 => format!("sugarpill new {} --skill {path}", text::slug(skill.name())),
             Version::V2 => format!("sugarpill test {path}"),
         };
-        let found = self.attempts()?.at(skill, Version::NEWEST);
+        let found = self.attempts()?.at(skill, Version::CURRENT);
         let latest =
             found.iter().max_by_key(|attempt| (attempt.first_run.is_none(), attempt.first_run));
         let Some(Attempt { lock, .. }) = latest else {

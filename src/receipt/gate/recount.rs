@@ -6,7 +6,8 @@ use super::merging::Merged;
 use super::{Context, StudyCheck};
 use crate::error::Result;
 use crate::format::log::Logs;
-use crate::format::study::{Lock, Version};
+use crate::format::study::Lock;
+use crate::format::versions::Version;
 use crate::history::attempts::{Count, admits_as, since_last_admission};
 use crate::history::order::Objects;
 use crate::receipt::verdict;
@@ -26,7 +27,7 @@ impl Context<'_> {
         objects: &mut Objects,
     ) -> Result<()> {
         let skill = verify::registered_skill(&check.receipt, self.collection);
-        let version = if merged.all_runs.is_some() { lock.version } else { Version::NEWEST };
+        let version = if merged.all_runs.is_some() { lock.version } else { Version::CURRENT };
         let mut attempts = self.attempts()?.at_skill_of(lock, skill.as_ref(), version);
         let mut admissions = HashMap::new();
         for attempt in &mut attempts {

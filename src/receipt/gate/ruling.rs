@@ -9,7 +9,8 @@ use crate::base::text::shell_word;
 use crate::error::Result;
 use crate::format::policy::{Exemption, Mode, Share};
 use crate::format::skill::edit::{Edit, NotMinor};
-use crate::format::study::{Lock, StudyName, Version};
+use crate::format::study::{Lock, StudyName};
+use crate::format::versions::Version;
 use crate::history::gated_skills::GatedSkill;
 use crate::receipt::verify::{self, Finding, Promise, StudyStatus};
 

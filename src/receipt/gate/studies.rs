@@ -9,7 +9,8 @@ use super::{Context, disclosures, policy_checks};
 use crate::base::files::Digest;
 use crate::error::Result;
 use crate::format::collection::{EVIDENCE, EVIDENCE_GUARDS};
-use crate::format::study::{Lock, StudyName, Version};
+use crate::format::study::{Lock, StudyName};
+use crate::format::versions::Version;
 use crate::history::order::Objects;
 use crate::receipt::verdict::Verdict;
 use crate::receipt::verify::{Finding, Options, Promise, Receipt, Standing, Verifier};
@@ -110,7 +111,7 @@ impl Context<'_> {
             .flat_map(|change| change.before.iter().chain([&change.now]))
         {
             let Ok(skill) = &gated.skill else { continue };
-            let attempts = self.attempts()?.at(skill, Version::NEWEST).into_iter();
+            let attempts = self.attempts()?.at(skill, Version::CURRENT).into_iter();
             studies
                 .extend(attempts.filter(|it| self.is_edit_of(&it.lock, gated)).map(|it| it.study));
         }

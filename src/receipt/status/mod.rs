@@ -18,8 +18,9 @@ use crate::format::policy::Policy;
 use crate::format::skill::plugin::SKILLS_FOLDER;
 use crate::format::skill::stored::STORED_MAIN_FILE;
 use crate::format::skill::{MAIN_FILE, Skill};
-use crate::format::study::{Lock, StudyName, Version};
+use crate::format::study::{Lock, StudyName};
 use crate::format::trial::ON;
+use crate::format::versions::Version;
 use crate::receipt::survey::{SkillStanding, StudyStatus, Survey, SurveyedSkill, SurveyedStudy};
 use crate::study::scaffold::free_study_name;
 
@@ -72,8 +73,8 @@ type Registered<'a> = (&'a SurveyedStudy, &'a Lock);
 
 /// Every gated skill, and each admitted one that is not there yet, most urgent first.
 pub fn assess(collection: &Collection, survey: &Survey) -> Result<Vec<SkillStatus>> {
-    let policy = Policy::read(collection)?;
-    let repo = Repo::open(collection.root())?;
+    let policy = collection.policy()?;
+    let repo = collection.repo()?;
     let studies = survey.oldest_first();
     let mut evidence = Evidence {
         collection,

@@ -11,7 +11,6 @@ pub use crate::receipt::verify::StudyStatus;
 use std::collections::BTreeMap;
 
 use crate::base::files;
-use crate::base::git::Repo;
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::collection::{Collection, RECEIPTS};
@@ -42,7 +41,7 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(collection: &Collection) -> Result<Self> {
-        let repo = Repo::open(collection.root())?;
+        let repo = collection.repo()?;
         let (history, options) = (History::read(&repo)?, Options::default());
         let verifier = Verifier::new(collection, &history, &options);
         let is_shallow = repo.git.is_shallow();

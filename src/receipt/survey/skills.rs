@@ -11,7 +11,8 @@ use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::policy::{Exemption, Mode, Policy};
 use crate::format::skill::edit::Edit;
-use crate::format::study::{Lock, StudyName, Version};
+use crate::format::study::{Lock, StudyName};
+use crate::format::versions::Version;
 use crate::history::gated_skills::{self, GatedPlugin, GatedSkill};
 use crate::receipt::verify::{self, Promise};
 
@@ -52,7 +53,7 @@ pub fn survey(
     repo: &Repo,
     studies: &[SurveyedStudy],
 ) -> Result<Vec<SurveyedSkill>> {
-    let policy = Policy::read(collection)?;
+    let policy = collection.policy()?;
     let mut admissions: Vec<Admission> = (studies.iter())
         .filter(|study| study.receipt.was_admitted() && study.label != StudyStatus::Withdrawn)
         .filter_map(|study| Some((study, study.lock()?)))

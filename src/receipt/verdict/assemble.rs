@@ -6,10 +6,10 @@ use super::record::{
     Closed, Comparison, ExposureGroup, LookTaken, Note, Purpose, RunCounts, Verdict,
 };
 use super::{breakdown, explain, remarks};
-use crate::format::study::Version;
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Direction, Rule, Unit};
 use crate::format::trial::{Role, metric};
+use crate::format::versions::Version;
 use crate::rule::decision::comparisons::{Demand, GUARD_LEVEL, ModelLook, Test};
 use crate::rule::decision::contrast::{Contrast, Measure};
 use crate::rule::decision::observation::{Observations, Slot};

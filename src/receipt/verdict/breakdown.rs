@@ -6,10 +6,10 @@ use super::assemble::Assembly;
 use super::record::{
     Activation, ArmResult, Bound, CheckArm, CheckResult, SingleTrials, TaskArm, TaskResult, Voids,
 };
-use crate::format::study::Version;
 use crate::format::study::rule::{Among, Primary, Rule};
 use crate::format::transcript::Ending;
 use crate::format::trial::{Role, metric};
+use crate::format::versions::Version;
 use crate::rule::decision::comparisons::{ModelLook, SLACK};
 use crate::rule::decision::contrast::sign;
 use crate::rule::decision::fairness;

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::format::study::rule::{
-    Among, DEFAULT_ACCURACY_MARGIN, DEFAULT_ALPHA, Direction, MinimumEffect, Primary, Rule, Unit,
+    Among, DEFAULT_ALPHA, Direction, MinimumEffect, Primary, Rule, Unit,
 };
 use crate::format::trial::metric;
+use crate::format::versions::Version;
 
 const USUAL_MINIMUM: MinimumEffect = MinimumEffect::Points(15.0);
 
@@ -16,7 +17,7 @@ pub fn usual_rule(primary: Vec<Primary>) -> Rule {
         primary,
         secondary: Vec::new(),
         alpha: DEFAULT_ALPHA,
-        accuracy_margin: DEFAULT_ACCURACY_MARGIN,
+        accuracy_margin: Version::CURRENT.default_accuracy_margin,
         looks: 1,
         unit: Unit::Block,
     }

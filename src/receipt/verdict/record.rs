@@ -8,11 +8,11 @@ use serde::Serialize;
 
 use crate::base::text::keywords;
 use crate::error::Exit;
-use crate::format::study::Version;
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction, Margin, MinimumEffect, Unit};
 use crate::format::transcript::Outage;
 use crate::format::trial::{Block, Role};
+use crate::format::versions::Version;
 use crate::format::withdrawal::Retirement;
 use crate::rule::decision::{Decision, Estimate, Reason, Scale, State, Tally};
 

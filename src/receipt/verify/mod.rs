@@ -28,11 +28,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::base::files;
-use crate::base::git::Repo;
 use crate::base::signature::PublicKey;
 use crate::error::{Exit, Result};
 use crate::format::collection::{Collection, LOGS};
-use crate::format::policy::Policy;
 use crate::format::skill::Skill;
 use crate::format::study::terms::Upstream;
 use crate::format::study::{Lock, StudyName};
@@ -77,7 +75,7 @@ impl Verification {
 
 /// Checks every study that the collection has or ever had.
 pub fn verify(collection: &Collection, options: &Options) -> Result<Verification> {
-    let history = History::read_whole(&Repo::open(collection.root())?)?;
+    let history = History::read_whole(collection.repo()?)?;
     let verifier = Verifier::new(collection, &history, options);
     let mut studies = verifier.receipts(&verifier.studies()?)?;
     verifier.recount(&mut studies)?;
@@ -86,7 +84,7 @@ pub fn verify(collection: &Collection, options: &Options) -> Result<Verification
 
 /// Checks the study that the user typed, which may be one that was deleted.
 pub fn verify_one(collection: &Collection, typed: &str, options: &Options) -> Result<Verification> {
-    let history = History::read_whole(&Repo::open(collection.root())?)?;
+    let history = History::read_whole(collection.repo()?)?;
     let verifier = Verifier::new(collection, &history, options);
     let study = verifier.find(typed)?;
     let mut studies = verifier.receipts(&[study])?;
@@ -106,7 +104,7 @@ pub struct Verifier<'a> {
 
 impl<'a> Verifier<'a> {
     pub fn new(collection: &'a Collection, history: &'a History, options: &'a Options) -> Self {
-        let runners = Policy::read(collection).map(|policy| policy.runners).unwrap_or_default();
+        let runners = collection.policy().map(|policy| policy.runners.clone()).unwrap_or_default();
         Self {
             collection,
             history,
@@ -124,7 +122,7 @@ impl<'a> Verifier<'a> {
             files::names_in(&collection.path(LOGS))?.iter().filter_map(|name| name.parse().ok()),
         );
         names.extend(history.studies().map(|(name, _)| name.clone()));
-        let repo = Repo::open(collection.root())?;
+        let repo = collection.repo()?;
         let (mut objects, mut studies) = (Objects::new(&repo)?, Vec::new());
         for study in names {
             if collection.path(study.lock_file()).exists()
@@ -154,10 +152,6 @@ impl<'a> Verifier<'a> {
     }
 
     pub fn receipts(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {
-        let open = || Repo::open(self.collection.root());
-        let check = |repo: &mut Result<Repo>, study| {
-            study::check(self, repo.as_ref().map_err(Clone::clone)?, study)
-        };
-        studies.par_iter().map_init(open, check).collect()
+        studies.par_iter().map(|study| study::check(self, self.collection.repo()?, study)).collect()
     }
 }

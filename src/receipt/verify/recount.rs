@@ -8,7 +8,6 @@ use std::collections::hash_map::{Entry, HashMap};
 use super::update::rests_on_nothing;
 use super::{Options, Promise, Receipt, Verifier};
 use crate::base::files::Tree;
-use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
@@ -21,7 +20,7 @@ impl Verifier<'_> {
     /// Counts each study's earlier attempts again, and notes the result in its receipt.
     pub fn recount(&self, receipts: &mut [Receipt]) -> Result<()> {
         let (collection, graph, quick) = (self.collection, &self.history.graph, Options::default());
-        let index = AttemptIndex::read(collection, &Repo::open(collection.root())?, self.history)?;
+        let index = AttemptIndex::read(collection, collection.repo()?, self.history)?;
         let others = Verifier::new(collection, self.history, &quick);
         let mut passed: HashMap<StudyName, bool> =
             receipts.iter().map(|it| (it.study.clone(), it.was_admitted())).collect();

@@ -62,7 +62,9 @@ impl Check<'_> {
             Some(bytes) if Digest::of(&bytes) != lock.preregistration => {
                 ("the claim changed after it was registered", file)
             }
-            Some(bytes) if Preregistration::parse(&path, &bytes)?.terms != lock.terms => {
+            Some(bytes)
+                if Preregistration::parse_in(lock.version, &path, &bytes)?.terms != lock.terms =>
+            {
                 ("the lock's terms are not those of its claim", lock.study.lock_file())
             }
             Some(_) => return Ok(()),

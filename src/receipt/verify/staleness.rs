@@ -11,11 +11,12 @@ use super::{Finding, Promise, tested_skill};
 use crate::base::files::{Digest, Tree};
 use crate::error::Result;
 use crate::format::collection::{Collection, SKILLS};
-use crate::format::policy::{Policy, Share};
+use crate::format::policy::Share;
 use crate::format::skill::Skill;
 use crate::format::skill::edit::{self, Edit, NotMinor};
-use crate::format::study::{Lock, Version};
+use crate::format::study::Lock;
 use crate::format::task::{INSTRUCTION, Task};
+use crate::format::versions::Version;
 use crate::history::gated_skills::{self, GatedPlugin, GatedSkill, GatedSkills, Scope};
 use crate::history::order::Objects;
 
@@ -26,7 +27,6 @@ pub type TaskDigests = BTreeMap<String, Digest>;
 #[derive(Default)]
 pub struct WorkingTreeCache {
     suites: Mutex<HashMap<String, Arc<OnceLock<TaskDigests>>>>,
-    policy: OnceLock<Result<Policy>>,
     skills: OnceLock<Result<SkillIndex>>,
 }
 
@@ -110,7 +110,7 @@ impl Check<'_> {
         if lock.skill.plugin.is_none() {
             return Ok(false);
         }
-        let policy = Policy::read(self.collection)?;
+        let policy = self.collection.policy()?;
         let scope = Scope::new(&policy, &[&repo.prefix]);
         let copies = GatedSkills::on_disk(repo, &scope)?.plugins_of(lock)?;
         let Some(tested) = tested_skill(lock, self.collection).filter(|_| !copies.is_empty())
@@ -154,8 +154,7 @@ impl Check<'_> {
         let Some(source) = lock.terms.skill.folder().map(|path| repo.path_from_top(path)) else {
             return Ok(());
         };
-        let policy = cache.policy.get_or_init(|| Policy::read(self.collection)).as_ref();
-        let policy = policy.map_err(Clone::clone)?;
+        let policy = self.collection.policy()?;
         let scope = Scope::new(policy, &[&repo.prefix]);
         let is_tested = |now: &GatedSkill| now.digest == lock.skill.identity;
         // The usual places come first, which spares reading every other skill.

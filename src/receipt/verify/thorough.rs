@@ -9,12 +9,12 @@ use crate::format::collection::HOLDOUT;
 use crate::format::holdout::{self, HiddenText};
 use crate::format::log::{Flag, PATCH, TRANSCRIPT};
 use crate::format::skill::Skill;
-use crate::format::study::Version;
 use crate::format::study::lock::{Folders, LockedArm, Origin};
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
 use crate::format::task::Task;
 use crate::format::transcript::Transcript;
 use crate::format::trial::{ON, Role};
+use crate::format::versions::Version;
 use crate::placebo;
 
 /// Whether this release has that version of the generator and the lint.

@@ -11,7 +11,7 @@ pub use short::{next_step, render_brief};
 use super::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::analyze::UNNAMED_MODEL;
 use crate::base::text::{count, one_line};
-use crate::format::study::Version;
+use crate::format::versions::Version;
 use crate::receipt::verdict::Verdict;
 use crate::rule::decision::Decision;
 

@@ -2,8 +2,8 @@
 
 use super::{figures, paragraphs, section};
 use crate::base::text::{count, one_line};
-use crate::format::study::Version;
 use crate::format::study::rule::Direction;
+use crate::format::versions::Version;
 use crate::report::terminal::{self, CAUTION, GOOD, STRONG, Table, paint};
 use crate::rule::plan::{BUDGET_SHARE, MOST_TASKS, MOST_TRIALS, Plan, Size, WANTED_POWER};
 

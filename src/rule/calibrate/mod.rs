@@ -8,8 +8,8 @@ use serde::Serialize;
 use self::scenario::Scenario;
 use self::simulation::Simulation;
 use crate::base::text::keywords;
-use crate::format::study::Version;
 use crate::format::study::rule::DEFAULT_ALPHA;
+use crate::format::versions::Version;
 use crate::rule::stats;
 
 /// Tasks and trials.
@@ -139,7 +139,7 @@ pub fn calibrate(studies: u32, seed: u64, begin: impl Fn(&str)) -> Calibration {
         admitted_in_five_attempts: worst.retries(Version::V1, 1, SIZES[1]),
         admitted_in_five_attempts_by_rule_2: worst.retries(
             Version::V2,
-            Version::V2.default_looks(),
+            Version::V2.default_looks,
             USUAL_SIZE,
         ),
         scenarios: scenario::ALL.iter().map(simulation).map(measure).collect(),

@@ -5,10 +5,10 @@ use rayon::prelude::*;
 use super::scenario::{self, ON, Scenario};
 use super::{ATTEMPTS, EarlyStopping, Rates, STOPPING_SIZE, Sequential, USUAL_SIZE, Uneven};
 use crate::base::rng::Rng;
-use crate::format::study::Version;
 use crate::format::study::looks::block_order;
 use crate::format::study::rule::Rule;
 use crate::format::trial::{self, Role};
+use crate::format::versions::Version;
 use crate::receipt::verdict::claims::usual_rule;
 use crate::rule::decision::contrast::sign;
 use crate::rule::decision::observation::{Arm, Slot};
@@ -64,7 +64,7 @@ impl<'a> Simulation<'a> {
     pub fn sequential(&self, size: (usize, u32)) -> Sequential {
         let [admitted, runs] = self.average(size, |study, rng| {
             study.draw(Version::V2, rng);
-            study.decide(Version::V2, Version::V2.default_looks(), 1).into()
+            study.decide(Version::V2, Version::V2.default_looks, 1).into()
         });
         Sequential { tasks: size.0, trials: size.1, admitted, runs }
     }

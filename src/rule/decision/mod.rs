@@ -14,9 +14,9 @@ pub mod update;
 pub use outcome::{Decision, Estimate, Reason, Ruling, Scale, State, Tally};
 pub use study::{Due, Replay, counts_as_zero, due, is_as_derived, lock_schedule, with_zeros};
 
-use crate::format::study::Version;
 use crate::format::study::looks::Schedule;
 use crate::format::study::rule::Rule;
+use crate::format::versions::Version;
 use sample::Sample;
 
 /// Applies a version's rule: takes the looks in order, as far as the graded runs allow.

@@ -9,8 +9,9 @@ use crate::error::Result;
 use crate::format::log::{Flag, PATCH, Run};
 use crate::format::study::looks::Schedule;
 use crate::format::study::rule::Rule;
-use crate::format::study::{Lock, Terms, Version};
+use crate::format::study::{Lock, Terms};
 use crate::format::trial::metric;
+use crate::format::versions::Version;
 
 /// The runs that the rule asks for, up to the look that it stopped at or is working towards.
 #[derive(Clone, Debug, PartialEq)]

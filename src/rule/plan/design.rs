@@ -5,8 +5,9 @@ use crate::format::study::lock::MAX_RUNS;
 use crate::format::study::looks::{Look, PreviousMargins, Schedule};
 use crate::format::study::rule::{Rule, Unit};
 use crate::format::study::terms::Program;
-use crate::format::study::{Lock, StudyName, Terms, Version};
+use crate::format::study::{Lock, StudyName, Terms};
 use crate::format::trial::{PREVIOUS, Role};
+use crate::format::versions::Version;
 use crate::rule::decision;
 
 #[derive(Clone, Debug)]
@@ -35,7 +36,7 @@ impl Design {
         Self {
             study: None,
             version,
-            rule: Rule { looks: version.default_looks(), ..rule },
+            rule: Rule { looks: version.default_looks, ..rule },
             tasks: 12,
             trials: if version == Version::V1 { 5 } else { 8 },
             models: vec!["model 1".into()],
@@ -98,8 +99,8 @@ impl Design {
     }
 
     pub(super) fn check_size(&self) -> Result<()> {
-        if self.rule.looks > self.version.most_looks() {
-            let (version, most) = (self.version, self.version.most_looks());
+        if self.rule.looks > self.version.rule.most_looks() {
+            let (version, most) = (self.version, self.version.rule.most_looks());
             return Err(Error::new(format!("rule {version} takes at most {most} looks"))
                 .help("use fewer, or plan for rule 2 with `--rule 2` or a `version: 2` claim"));
         }

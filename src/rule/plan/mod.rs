@@ -17,8 +17,9 @@ use self::forecast::Forecast;
 use self::planner::Planner;
 use super::decision::Scale;
 use crate::error::Result;
+use crate::format::study::Lock;
 use crate::format::study::rule::{Direction, MinimumEffect, Unit};
-use crate::format::study::{Lock, Version};
+use crate::format::versions::Version;
 use crate::receipt::verdict::figures;
 use crate::rule::stats;
 

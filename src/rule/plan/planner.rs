@@ -6,7 +6,7 @@ use super::{
     WANTED_POWER, rule1, rule2,
 };
 use crate::error::{Error, Result};
-use crate::format::study::Version;
+use crate::format::versions::Version;
 use crate::receipt::verdict::figures;
 use crate::rule::decision::Scale;
 use crate::rule::stats::{self, rounded};

@@ -50,7 +50,13 @@ impl Study {
         let claim = format!(
             "version: {version}\nclaim: It helps.\nskill: s\ntasks: t\ntrials: {trials}\n{agent}\n{keys}"
         );
-        let terms = Preregistration::parse(Path::new("claim"), claim.as_bytes()).unwrap().terms;
+        let terms = Preregistration::parse_in(
+            version.try_into().unwrap(),
+            Path::new("claim"),
+            claim.as_bytes(),
+        )
+        .unwrap()
+        .terms;
         let digest = Digest::of("");
         let arm = |(name, role): (&str, _)| json!({"name": name, "role": role, "origin": "skill", "delivery": (name == "forced").then_some(name)});
         let task = |task| json!({"name": format!("{task:03}"), "digest": digest});

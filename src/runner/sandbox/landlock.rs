@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 
 /// Before this version no file could be moved between folders, which breaks most tools.
 const OLDEST: ABI = ABI::V2;
-const NEWEST: ABI = ABI::V9;
+const CURRENT: ABI = ABI::V9;
 
 const DEVICES: [&str; 7] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx"];
@@ -50,7 +50,7 @@ pub fn command(process: &Process, view: &View) -> Result<Command> {
 }
 
 fn rules(process: &Process, view: &View) -> Result<Option<OwnedFd>, RulesetError> {
-    let (read, all) = (AccessFs::from_read(NEWEST), AccessFs::from_all(NEWEST));
+    let (read, all) = (AccessFs::from_read(CURRENT), AccessFs::from_all(CURRENT));
     let mounts = |writable: bool| {
         process.all_mounts().filter(move |mount| mount.writable == writable).map(|m| &m.host)
     };
@@ -66,7 +66,7 @@ fn rules(process: &Process, view: &View) -> Result<Option<OwnedFd>, RulesetError
         .handle_access(AccessFs::from_all(OLDEST))?
         .set_compatibility(CompatLevel::BestEffort)
         .handle_access(all)?
-        .scope(Scope::from_all(NEWEST))?
+        .scope(Scope::from_all(CURRENT))?
         .create()?
         .add_rules(path_beneath_rules(view.allowed(), read))?
         .add_rules(path_beneath_rules(["/proc", "/sys"], read))?

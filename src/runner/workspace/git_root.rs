@@ -15,7 +15,7 @@ use crate::base::files::{self, Entry, Tree};
 use crate::base::git::stage;
 use crate::error::{Error, IoContext, Result};
 use crate::format::patch::name;
-use crate::format::study::Version;
+use crate::format::versions::Version;
 
 pub const GIT: &str = ".git";
 

@@ -11,7 +11,6 @@ use crate::error::{Error, Result};
 use crate::format::collection::{
     EVIDENCE_GUARDS, HOLDOUT, LOGS, PLACEBOS, POLICY, PREREGISTRATIONS, SKILLS,
 };
-use crate::format::policy::Policy;
 use crate::format::skill::ignored;
 use crate::format::skill::stored::stored;
 use crate::history::gated_skills::Scope;
@@ -96,7 +95,7 @@ fn refuse_lfs(repo: &Repo, draft: &Draft) -> Result<()> {
 
 /// Whether the gate would judge a skill at this path from the collection.
 fn is_gated(repo: &Repo, draft: &Draft, path: &str) -> Result<bool> {
-    let scope = Scope::new(&Policy::read(&draft.collection)?, &[&repo.prefix]);
+    let scope = Scope::new(draft.collection.policy()?, &[&repo.prefix]);
     let (is_file, path) = (draft.collection.path(path).is_file(), repo.path_from_top(path));
     let mut members = draft.plugin.iter().flat_map(|plugin| &plugin.members);
     let has_gated_skill = members.any(|member| scope.covers(&format!("{path}/{}", member.path)));

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::base::files::{self, Tree};
-use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, HOLDOUT, LocalState, PLACEBOS};
 use crate::format::holdout::Answers;
@@ -253,7 +252,7 @@ fn read_named(
             claim.blame(keys, Error::new(format!("there is no skill at `{path}`")).help(fix))
         );
     }
-    match Repo::open(collection.root()) {
+    match collection.repo() {
         Ok(repo) => Skill::read_in(&repo, &found),
         // Placebos can be drafted before there is a repository.
         Err(_) => Ok((Skill::read(&found)?, Vec::new())),

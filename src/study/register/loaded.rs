@@ -33,12 +33,12 @@ pub struct LoadedStudy {
 impl LoadedStudy {
     pub fn load(collection: &Collection, study: &StudyName, changes: IfChanged) -> Result<Self> {
         let lock = Lock::read(collection, study)?;
-        let repo = Repo::open(collection.root())?;
+        let repo = collection.repo()?;
         let commit = registering_commit(&repo, collection, &lock)?;
         let claim = collection.path(study.claim_file());
         let bytes = files::read(&claim)?;
         if Digest::of(&bytes) != lock.preregistration
-            || Preregistration::parse(&claim, &bytes)?.terms != lock.terms
+            || Preregistration::parse_in(lock.version, &claim, &bytes)?.terms != lock.terms
         {
             return Err(changed(&lock).at(claim));
         }

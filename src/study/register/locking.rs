@@ -8,7 +8,6 @@ use crate::error::{Error, Result};
 use crate::format::holdout;
 use crate::format::log;
 use crate::format::part::Part;
-use crate::format::policy::Policy;
 use crate::format::pricing;
 use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::study::lock::{
@@ -18,8 +17,9 @@ use crate::format::study::lock::{
 use crate::format::study::schedule;
 use crate::format::study::terms::{AgentKind, AgentSpec, Comparison, Delivery};
 use crate::format::study::wordings::generated_arm_of;
-use crate::format::study::{Lock, Version, arms_of};
+use crate::format::study::{Lock, arms_of};
 use crate::format::trial::{OFF, ON, Role};
+use crate::format::versions::Version;
 use crate::history::exposure;
 use crate::placebo;
 use crate::rule::decision;
@@ -179,7 +179,7 @@ impl Draft {
     }
 
     fn prices(&self) -> Result<BTreeMap<String, pricing::Price>> {
-        let policy = Policy::read(&self.collection)?;
+        let policy = self.collection.policy()?;
         let mut prices = BTreeMap::new();
         for agent in self.agents() {
             for model in &agent.models {

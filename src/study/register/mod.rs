@@ -18,10 +18,10 @@ use std::path::Path;
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LocalState};
-use crate::format::policy::Policy;
 use crate::format::study::lock::LockedArm;
-use crate::format::study::{Lock, StudyName, Version};
+use crate::format::study::{Lock, StudyName};
 use crate::format::trial::metric;
+use crate::format::versions::Version;
 use crate::placebo::{Generated, LintFinding};
 use crate::receipt::update;
 use crate::rule::plan;
@@ -59,7 +59,7 @@ pub fn register(
     study: &StudyName,
     no_sandbox: bool,
 ) -> Result<Registration> {
-    let repo = Repo::open(collection.root())?;
+    let repo = collection.repo()?;
     let draft = Draft::load(collection, study)?;
     if draft.history()?.has_runs(collection, study)? {
         let registered = LoadedStudy::load(collection, study, IfChanged::Refuse)
@@ -98,7 +98,7 @@ pub fn register(
                 if locked.lock.is_private() { Vec::new() } else { tasks.warnings_by_task() };
             locked.amend(|lock| lock.warnings = [of_tasks, warnings.clone()].concat())?;
         }
-        let refusals = Policy::read(collection)?.refusals(&locked.lock);
+        let refusals = collection.policy()?.refusals(&locked.lock);
         warnings
             .extend(refusals.iter().map(|why| format!("the gate would refuse this study: {why}")));
     }
@@ -120,7 +120,7 @@ pub fn check(
     study: &StudyName,
     no_sandbox: bool,
 ) -> Result<Option<Registration>> {
-    Repo::open(collection.root())?.check_can_commit()?;
+    collection.repo()?.check_can_commit()?;
     Ok(run_checks(&Draft::load(collection, study)?, no_sandbox)?.err())
 }
 
@@ -183,7 +183,7 @@ fn lock_with(draft: &Draft, placebos: &[Linted]) -> Result<Locked> {
 
 /// Starts the sandbox of a study whose claim names `tasks`.
 pub fn start_sandbox(collection: &Collection, tasks: &str, no_sandbox: bool) -> Result<Sandbox> {
-    let repo = Repo::open(collection.root())?;
+    let repo = collection.repo()?;
     sandbox_hiding(Some(&repo), &locate_suite(collection, tasks).0, no_sandbox)
 }
 

@@ -1,7 +1,6 @@
 //! What the history says of a draft: its earlier attempts, and the version that was last admitted.
 
 use super::draft::{Draft, read_skill};
-use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::PREREGISTRATIONS;
 use crate::format::skill::Skill;
@@ -14,13 +13,13 @@ use crate::receipt::{update, verify};
 impl Draft {
     /// The repository's history, read on first use: placebos can be drafted without a repository.
     pub fn history(&self) -> Result<&History> {
-        let read = || History::read(&Repo::open(self.collection.root())?);
+        let read = || History::read(self.collection.repo()?);
         self.history.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
     /// The skill's other studies that have runs.
     fn attempts(&self) -> Result<Vec<Attempt>> {
-        let repo = Repo::open(self.collection.root())?;
+        let repo = self.collection.repo()?;
         let index = AttemptIndex::read(&self.collection, &repo, self.history()?)?;
         let mut attempts = index.at(&self.whole_skill, self.terms.version);
         attempts.retain(|attempt| attempt.study != self.study);

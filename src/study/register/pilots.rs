@@ -4,7 +4,8 @@ use crate::base::files::{self, Digest};
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::log::{self, Run};
-use crate::format::study::{Lock, Version};
+use crate::format::study::Lock;
+use crate::format::versions::Version;
 
 /// What a pilot run of `task` names in place of a lock, since it has none: the digest of all that
 /// decides its result. In version 1 it names the lock as it was drafted.

@@ -7,8 +7,9 @@ use crate::format::collection::Collection;
 use crate::format::log::journal::Entry;
 use crate::format::log::{self, Logs, Run};
 use crate::format::pricing;
-use crate::format::study::{Lock, Version};
+use crate::format::study::Lock;
 use crate::format::transcript::{Ending, Outage};
+use crate::format::versions::Version;
 use crate::receipt::verdict::figures::dollars;
 
 /// Lets a run start only while the cap can cover it.

@@ -5,7 +5,6 @@ use crate::base::signature::{KEY_VARIABLE, SigningKey};
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
 use crate::format::log::Logs;
-use crate::format::policy::Policy;
 
 /// The key of `--sign`, or else that of the environment.
 pub fn key(options: &Options) -> Result<Option<SigningKey>> {
@@ -26,7 +25,7 @@ pub fn warn_if_refused(
     logs: &Logs,
     observer: &dyn Observer,
 ) {
-    let runners = Policy::read(collection).map(|policy| policy.runners).unwrap_or_default();
+    let runners = collection.policy().map(|policy| policy.runners.clone()).unwrap_or_default();
     let mut earlier = logs.journal.workers.iter().filter(|worker| worker.bears_on_result());
     let reason = match key {
         _ if runners.is_empty() => return,

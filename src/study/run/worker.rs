@@ -18,9 +18,9 @@ use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::log::journal::Entry;
 use crate::format::log::{Grading, Logs, Outcome, Run};
-use crate::format::study::Version;
 use crate::format::study::schedule::{self, Planned};
 use crate::format::transcript::Outage;
+use crate::format::versions::Version;
 use crate::runner::judge::Submission;
 
 /// This many ungraded runs in a row stop the work, since the grader or the judges must be down.

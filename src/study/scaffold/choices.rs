@@ -11,7 +11,8 @@ use crate::error::{Error, Result};
 use crate::format::policy::Policy;
 use crate::format::study::rule::Primary;
 use crate::format::study::terms::{AgentKind, Delivery, SkillSource};
-use crate::format::study::{Preregistration, Terms, Version};
+use crate::format::study::{Preregistration, Terms};
+use crate::format::versions::Version;
 
 #[derive(Clone, Default)]
 pub struct Choices {
@@ -98,7 +99,7 @@ impl Choices {
 
 /// Stands for the policy of a collection that is yet to be made, which gives no defaults.
 pub fn policy_to_come() -> Policy {
-    Policy { version: Version::NEWEST, ..Policy::default() }
+    Policy { version: Version::CURRENT, ..Policy::default() }
 }
 
 pub(super) fn kind_of(agent: &Mapping) -> Option<AgentKind> {

@@ -8,9 +8,10 @@ use super::choices::{kind_of, parse_unsaved, to_yaml};
 use crate::base::files::{self, Digest};
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LocalState, PREREGISTRATIONS};
+use crate::format::study::StudyName;
 use crate::format::study::rule::Primary;
 use crate::format::study::terms::{AgentKind, Delivery, STARTER_SUITE, SkillSource};
-use crate::format::study::{StudyName, Version};
+use crate::format::versions::Version;
 use crate::runner::agent::local;
 use crate::study::register::UNWRITTEN;
 

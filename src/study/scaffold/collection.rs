@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::files;
-use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, EVIDENCE, EVIDENCE_GUARDS, POLICY, SKILLS};
 use crate::format::policy::{self, Mode};
@@ -23,7 +22,7 @@ pub struct InitOptions {
 pub fn init(folder: &Path, options: InitOptions) -> Result<(Collection, Vec<PathBuf>)> {
     files::create_folder(folder)?;
     let collection = Collection::at(folder)?;
-    let repo = Repo::open(collection.root())?;
+    let repo = collection.repo()?;
     let adopts = options.mode.is_some();
     let fixtures = if adopts { Adoption::of(&repo)?.fixture_globs() } else { Vec::new() };
     let policy = policy::template(options.strict, options.mode, &fixtures);

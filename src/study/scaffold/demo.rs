@@ -47,5 +47,5 @@ pub fn collection(folder: &Path) -> Result<(Collection, Vec<StudyName>)> {
 pub fn commit(collection: &Collection, message: &str) -> Result<()> {
     let mut files = Tree::read(collection.root())?;
     files.retain(|name, _| !Path::new(name).starts_with(LOCAL_STATE));
-    Repo::open(collection.root())?.commit(&files, &[], message).map(drop)
+    collection.repo()?.commit(&files, &[], message).map(drop)
 }

@@ -8,7 +8,6 @@ use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Error, IoContext, Result};
 use crate::format::collection::{Collection, HOLDOUT};
-use crate::format::policy::Policy;
 use crate::format::skill::Skill;
 use crate::format::study::StudyName;
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
@@ -41,8 +40,8 @@ pub fn new_study(
     tasks: Option<&Path>,
     choices: Choices,
 ) -> Result<Vec<PathBuf>> {
-    let (skill, policy) = (find_skill(collection, skill), Policy::read(collection)?);
-    let repo = Repo::open(collection.root()).ok();
+    let (skill, policy) = (find_skill(collection, skill), collection.policy()?);
+    let repo = collection.repo().ok();
     let read = repo
         .as_ref()
         .map_or_else(|| Skill::read(&skill), |repo| Ok(Skill::read_in(repo, &skill)?.0))?;
@@ -105,7 +104,7 @@ fn find_skill(collection: &Collection, typed: &Path) -> PathBuf {
 /// What a claim says for a skill that the user named. `None` if it lies outside the repository.
 pub fn skill_path(collection: &Collection, typed: &Path) -> Result<Option<String>> {
     let skill = find_skill(collection, typed);
-    let elsewhere = || elsewhere_in(&Repo::open(collection.root()).ok()?, &skill);
+    let elsewhere = || elsewhere_in(collection.repo().ok()?, &skill);
     let path = inside(collection, &skill)?.or_else(elsewhere).map(SkillSource::Path);
     Ok(path.as_ref().and_then(SkillSource::folder).map(str::to_owned))
 }

@@ -111,7 +111,7 @@ pub fn lack_source(collection: &Collection) -> Result<bool> {
 
 /// The repository's gate, if it works in another folder and so leaves this collection ungated.
 pub fn foreign_gate(collection: &Collection) -> Result<Option<PathBuf>> {
-    let repo = Repo::open(collection.root())?;
+    let repo = collection.repo()?;
     let gate = installed(collection, &repo).join(GATE);
     let is_own =
         files::read_text(&gate)?.lines().any(|line| line.trim() == working_directory(&repo));
@@ -119,7 +119,7 @@ pub fn foreign_gate(collection: &Collection) -> Result<Option<PathBuf>> {
 }
 
 fn present(collection: &Collection) -> Result<Vec<PathBuf>> {
-    let wanted = wanted(collection, &Repo::open(collection.root())?, true);
+    let wanted = wanted(collection, collection.repo()?, true);
     Ok(wanted.into_iter().map(|(path, _)| path).filter(|path| path.exists()).collect())
 }
 

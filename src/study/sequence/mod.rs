@@ -8,7 +8,6 @@ mod policy;
 pub use ceiling::{Baseline, Ceiling};
 
 use crate::base::files::{self, Entry, Tree};
-use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::{Collection, EVIDENCE_GUARDS, PILOTS};
 use crate::format::study::{Lock, StudyName};
@@ -208,7 +207,7 @@ impl Sequence<'_> {
 
     /// Commits the study's logs and its pilot, and nothing else.
     fn commit_runs(&self) -> Result<()> {
-        let repo = Repo::open(self.collection.root())?;
+        let repo = self.collection.repo()?;
         let mut evidence = Tree::default();
         for folder in [self.study.logs_folder(), self.study.pilots_folder()] {
             let path = self.collection.path(&folder);

@@ -2,9 +2,8 @@
 
 use super::{Ending, Purpose, Sequence};
 use crate::base::files::Digest;
-use crate::base::git::Repo;
 use crate::error::Result;
-use crate::format::policy::{Policy, Refusal};
+use crate::format::policy::Refusal;
 use crate::format::study::Lock;
 use crate::study::run::signing;
 
@@ -24,7 +23,7 @@ impl Sequence<'_> {
         if purpose != Purpose::Admission {
             return Ok(None);
         }
-        let policy = Policy::read(self.collection)?;
+        let policy = self.collection.policy()?;
         let mut refusals = policy.refusals(lock);
         if policy.require.sandbox && self.options.no_sandbox {
             refusals.push(Refusal::new("require.sandbox", "its runs would have no sandbox"));
@@ -41,12 +40,10 @@ impl Sequence<'_> {
 
     /// Stops a registered study if the policy wants it merged first, and the base does not have it yet.
     pub(super) fn unmerged(&self, lock: &Lock, purpose: Purpose) -> Result<Option<Ending>> {
-        if purpose != Purpose::Admission
-            || !Policy::read(self.collection)?.require.registration_first
-        {
+        if purpose != Purpose::Admission || !self.collection.policy()?.require.registration_first {
             return Ok(None);
         }
-        let repo = Repo::open(self.collection.root())?;
+        let repo = self.collection.repo()?;
         let tip =
             |name| repo.git.revparse_single(name).and_then(|found| found.peel_to_commit()).ok();
         let Some(base) = BASES.into_iter().find_map(tip) else { return Ok(None) };

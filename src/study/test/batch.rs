@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use super::{Home, Missing, Subject, Test};
-use crate::base::git::Repo;
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
@@ -122,7 +121,7 @@ impl<'a> Batch<'a> {
 
 /// The path of each admitted skill: first those in the collection, then those that wait to be added.
 fn admitted_skills(collection: &Collection, survey: &Survey) -> Result<Vec<String>> {
-    let repo = Repo::open(collection.root())?;
+    let repo = collection.repo()?;
     let gated = survey.skills.iter().filter(|skill| skill.standing.is_admitted());
     let waiting = survey.oldest_first().into_iter().filter_map(|(study, lock)| {
         let is_waiting = study.label == StudyStatus::Admitted && !study.receipt.is_in_collection;

@@ -23,7 +23,7 @@ impl Home {
     /// The collection that the user is in, or else the one to make at the top of their repository.
     pub fn find() -> Result<Self> {
         if let Ok(collection) = Collection::find() {
-            let (policy, survey) = (Policy::read(&collection)?, Some(Survey::of(&collection)?));
+            let (policy, survey) = (collection.policy()?.clone(), Some(Survey::of(&collection)?));
             return Ok(Self { collection, policy, survey });
         }
         let here = std::env::current_dir().cannot("find", ".")?;
@@ -52,7 +52,7 @@ pub fn commit_pages<'a>(
     pages: impl Iterator<Item = (&'a Path, Option<&'a [u8]>, &'a [u8])>,
     message: &str,
 ) -> Result<()> {
-    let (repo, mut files) = (Repo::open(collection.root())?, Tree::default());
+    let (repo, mut files) = (collection.repo()?, Tree::default());
     for (path, old, new) in pages {
         let Some(name) = path.strip_prefix(collection.root()).ok().and_then(Path::to_str) else {
             continue;

@@ -11,7 +11,6 @@ pub use home::{Home, commit_pages};
 
 use std::path::{Path, PathBuf};
 
-use crate::base::git::Repo;
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::policy::Policy;
@@ -80,10 +79,8 @@ impl<'a> Subject<'a> {
                 .at(typed)
                 .help("copy it here; or study it where it is with `sugarpill audit`")
         })?;
-        let (skill, _) = Skill::read_in(
-            &Repo::open(collection.root())?,
-            &collection.path_in_repository(&path)?,
-        )?;
+        let (skill, _) =
+            Skill::read_in(collection.repo()?, &collection.path_in_repository(&path)?)?;
         let identity = skill.identity();
         // Two plugins may each have a skill of one name, so the name alone is not enough.
         let is_own = |lock: &Lock| {

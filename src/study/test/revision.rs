@@ -4,8 +4,9 @@ use serde_yaml::{Mapping, Value};
 
 use super::Subject;
 use crate::error::Result;
-use crate::format::study::{Lock, Preregistration, StudyName, Version};
+use crate::format::study::{Lock, Preregistration, StudyName};
 use crate::format::trial::{MATCHED, ON, PREVIOUS, SHUFFLED};
+use crate::format::versions::Version;
 use crate::receipt::update::Basis;
 use crate::study::register::Draft;
 use crate::study::scaffold::{Choices, parse_unsaved, to_yaml};

@@ -14,8 +14,8 @@ use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LocalState};
 use crate::format::skill::address::{self, Address};
 use crate::format::skill::{Skill, is_rules_file};
-use crate::format::study::Version;
 use crate::format::study::terms::Upstream;
+use crate::format::versions::Version;
 use listing::Listing;
 
 /// A skill as it was found at an address.

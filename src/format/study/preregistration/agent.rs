@@ -2,9 +2,10 @@
 
 use super::Resolver;
 use crate::error::Result;
+use crate::format::study::Replies;
 use crate::format::study::form::{AgentForm, Form};
 use crate::format::study::terms::{AgentKind, AgentSpec, Effort, JudgeSpec, Program};
-use crate::format::study::{Replies, Version};
+use crate::format::versions::Version;
 
 const PROGRAMS: &[AgentKind] =
     &[AgentKind::ClaudeCode, AgentKind::Codex, AgentKind::Gemini, AgentKind::Opencode];
@@ -38,8 +39,6 @@ impl Resolver<'_> {
                 format!("the `{kind}` agent takes no `{key}`"),
                 "remove it, or change `kind`",
             )?;
-            let is_new = ["effort", "subagents", "mcp"].contains(&key);
-            self.since_version_2(version, given && is_new, &keys(key))?;
         }
         self.effort(form, &keys("effort"))?;
         self.servers(form, &keys("mcp"))?;
@@ -112,7 +111,7 @@ impl Resolver<'_> {
             base_url: form.base_url.clone(),
             max_turns: form.max_turns,
             effort: form.effort,
-            subagents: (!version.is_first() && PROGRAMS.contains(&kind))
+            subagents: (version.has_replies_and_subagents && PROGRAMS.contains(&kind))
                 .then_some(form.subagents.unwrap_or(true)),
             mcp: form.mcp.clone(),
         })
@@ -154,7 +153,6 @@ impl Resolver<'_> {
     }
 
     pub(super) fn replies(&self, version: Version, form: &Form) -> Result<Option<Replies>> {
-        self.since_version_2(version, form.replies.is_some(), &["replies"])?;
         let (own, usual) = (form.replies.as_ref(), Replies::default());
         let replies = Replies {
             text: own.and_then(|own| own.text.clone()).unwrap_or(usual.text),
@@ -172,17 +170,7 @@ impl Resolver<'_> {
             "the reply is empty",
             "write what the agent is told, or `at_most: 0` to tell it nothing",
         )?;
-        Ok((!version.is_first()).then_some(replies))
-    }
-
-    pub(super) fn since_version_2(
-        &self,
-        version: Version,
-        is_given: bool,
-        keys: &[&str],
-    ) -> Result<()> {
-        let fault = format!("this `{}` is not part of version 1", keys.join("."));
-        self.require(!is_given || !version.is_first(), keys, fault, "write `version: 2`")
+        Ok(version.has_replies_and_subagents.then_some(replies))
     }
 
     pub(super) fn judge(&self, version: Version, form: &Form) -> Result<Option<JudgeSpec>> {

@@ -5,22 +5,15 @@ use std::collections::BTreeMap;
 use super::Resolver;
 use crate::base::text;
 use crate::error::{Error, Result};
-use crate::format::study::Version;
 use crate::format::study::form::{self, ArmForm, Form};
 use crate::format::study::terms::{self, Comparison, Delivery};
 use crate::format::trial::{MATCHED, OFF, ON, SHUFFLED};
 
 impl Resolver<'_> {
-    pub(super) fn placebos(&self, version: Version, form: &Form) -> Result<Vec<String>> {
+    pub(super) fn placebos(&self, form: &Form) -> Result<Vec<String>> {
         let mut placebos = terms::every_placebo();
         let Some(listed) = &form.placebos else { return Ok(placebos) };
         let keys = ["placebos"];
-        self.require(
-            version != Version::V1,
-            &keys,
-            "`placebos` is not a key of version 1",
-            "write `version: 2`",
-        )?;
         let listed: Vec<String> = listed.0.iter().map(|name| name.trim().to_lowercase()).collect();
         for name in &listed {
             self.require(

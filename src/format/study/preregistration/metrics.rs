@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use super::Resolver;
 use crate::base::text;
 use crate::error::Result;
+use crate::format::study::Terms;
 use crate::format::study::form::{Form, ScopeForm};
 use crate::format::study::rule::{self, Primary, Rule, Unit};
 use crate::format::study::terms::Scope;
-use crate::format::study::{Terms, Version};
 use crate::format::trial::metric;
+use crate::format::versions::Version;
 
 impl Resolver<'_> {
     pub(super) fn rule(&self, version: Version, form: &Form) -> Result<Rule> {
@@ -51,27 +52,20 @@ impl Resolver<'_> {
             "there is no primary metric",
             "add one, with `metric`, `direction` and `minimum_effect`",
         )?;
-        let looks = form.looks.unwrap_or(version.default_looks());
+        let looks = form.looks.unwrap_or(version.default_looks);
         let most = Terms::most_looks(version, form.trials);
-        let (fault, why) = match version {
-            Version::V1 => (
-                format!("{looks} looks do not fit {}", text::count(form.trials as usize, "trial")),
-                ": a look follows a round of trials, and there are at most 5",
-            ),
-            Version::V2 => (format!("a study cannot take {looks} looks"), ""),
-        };
         self.require(
             (1..=most).contains(&looks),
             &["looks"],
-            fault,
-            format!("use at least 1 and at most {most}{why}"),
+            format!("a study cannot take {looks} looks"),
+            format!("use at least 1 and at most {most}"),
         )?;
         Ok(Rule {
             primary,
             secondary: form.secondary.0.iter().map(|entry| metric_name(&entry.0.metric)).collect(),
             alpha: rule::check_alpha(form.alpha.unwrap_or(rule::DEFAULT_ALPHA))
                 .map_err(|error| self.0.blame(&["alpha"], error))?,
-            accuracy_margin: form.accuracy_margin.unwrap_or(rule::DEFAULT_ACCURACY_MARGIN),
+            accuracy_margin: form.accuracy_margin.unwrap_or(version.default_accuracy_margin),
             looks,
             unit: form.unit.unwrap_or(Unit::Block),
         })

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 
 use super::form::Form;
 use super::terms::{AgentKind, Delivery, SkillSource, TriggerPrompts};
-use super::{StudyName, Terms, Version};
+use super::{StudyName, Terms};
 use crate::base::files::yaml::Document;
 use crate::base::files::{self, Digest};
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
+use crate::format::versions::Version;
 
 // `verify` parses old claims again, so a released version's defaults can never change.
 const DEFAULT_SEED: u64 = 1;
@@ -32,23 +33,28 @@ pub struct Preregistration {
 
 impl Preregistration {
     pub fn read(collection: &Collection, study: &StudyName) -> Result<Self> {
-        let path = collection.path(study.claim_file());
-        Self::parse(&path, &files::read(&path)?)
+        Self::read_in(Version::CURRENT, collection, study)
     }
 
-    /// Parses and checks a claim. `path` is only for errors.
+    /// Reads a claim with the defaults of a lock's version.
+    pub fn read_in(version: Version, collection: &Collection, study: &StudyName) -> Result<Self> {
+        let path = collection.path(study.claim_file());
+        Self::parse_in(version, &path, &files::read(&path)?)
+    }
+
+    /// Parses and checks a claim for a new study, which is of the current version whatever the
+    /// claim names. `path` is only for errors.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        Self::parse_in(Version::CURRENT, path, bytes)
+    }
+
+    /// Parses a claim with the defaults of its lock's version.
+    pub fn parse_in(version: Version, path: &Path, bytes: &[u8]) -> Result<Self> {
         let text = files::decode(bytes).map_err(|error| error.at(path))?;
         let document = Document { path, text: &text };
-        let version = Version::of(&document)?;
+        Version::named_in(&document)?;
         let terms = Resolver(&document).terms(version, document.parse()?)?;
         Ok(Self { terms, bytes: bytes.to_vec(), path: path.to_owned(), text })
-    }
-
-    /// The terms that the same keys give in another version of the format.
-    pub fn terms_in(&self, version: Version) -> Result<Terms> {
-        let document = Document { path: &self.path, text: &self.text };
-        Resolver(&document).terms(version, document.parse()?)
     }
 
     pub fn digest(&self) -> Digest {
@@ -101,8 +107,6 @@ impl Resolver<'_> {
             "write `delivery: rules`",
         )?;
         for (model, price) in &form.prices {
-            let is_base = price.in_version(Version::V1) == *price;
-            self.since_version_2(version, !is_base, &["prices", model])?;
             self.require(
                 price.is_sound(),
                 &["prices", model],
@@ -117,11 +121,11 @@ impl Resolver<'_> {
             delivery,
             tasks: self.path(&form.tasks, &["tasks"])?,
             rule: self.rule(version, &form)?,
-            placebos: self.placebos(version, &form)?,
+            placebos: self.placebos(&form)?,
             trials,
             seed: form.seed.unwrap_or(DEFAULT_SEED),
             timeout_s: form.timeout.map_or(DEFAULT_TIMEOUT_S, |timeout| timeout.0),
-            updates: self.updates(version, &form)?,
+            updates: self.updates(&form)?,
             budget_usd: form.budget_usd.map(|budget| budget.0),
             compare: self.comparisons(&form, delivery)?,
             background: form
@@ -176,22 +180,14 @@ impl Resolver<'_> {
         }
     }
 
-    fn updates(&self, version: Version, form: &Form) -> Result<Option<StudyName>> {
-        if form.updates.is_some() {
-            let keys = ["updates"];
-            self.require(
-                version != Version::V1,
-                &keys,
-                "`updates` is not a key of version 1",
-                "write `version: 2`",
-            )?;
-            self.require(
-                form.source.is_none(),
-                &keys,
-                "an audit cannot be an update",
-                "remove `updates`",
-            )?;
-        }
+    fn updates(&self, form: &Form) -> Result<Option<StudyName>> {
+        let is_audit = form.source.is_some();
+        self.require(
+            form.updates.is_none() || !is_audit,
+            &["updates"],
+            "an audit cannot be an update",
+            "remove `updates`",
+        )?;
         Ok(form.updates.clone())
     }
 
@@ -281,10 +277,9 @@ mod tests {
             },
             "trials": 4, "seed": 1, "timeout_s": 600.0, "budget_usd": null
         });
-        assert_eq!(
-            serde_json::to_value(parse(&LINES[..12].join("\n")).unwrap()).unwrap(),
-            expected
-        );
+        let (first, text) = (Version::try_from(1).unwrap(), LINES[..12].join("\n"));
+        let stored = Preregistration::parse_in(first, Path::new("claim.yaml"), text.as_bytes());
+        assert_eq!(serde_json::to_value(stored.unwrap().terms).unwrap(), expected);
     }
 
     #[test]

@@ -12,7 +12,7 @@ use super::{ContainerSettings, Source};
 use crate::base::files;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
-use crate::format::study::Version;
+use crate::format::versions::Version;
 
 pub const CONFIG: &str = "task.toml";
 

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 
 fn parse(text: &str) -> Result<Config> {
-    Config::parse(text.as_bytes(), Version::NEWEST, false)
+    Config::parse(text.as_bytes(), Version::CURRENT, false)
 }
 
 #[test]

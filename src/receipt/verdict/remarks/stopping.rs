@@ -2,9 +2,9 @@
 
 use super::Remarks;
 use crate::base::text::count;
-use crate::format::study::Version;
 use crate::format::study::rule::Direction;
 use crate::format::trial::{OFF, metric};
+use crate::format::versions::Version;
 use crate::receipt::verdict::assemble::Assembly;
 use crate::receipt::verdict::explain::about;
 use crate::receipt::verdict::figures;

@@ -1,6 +1,5 @@
 //! Links from the site back to the repository that it was made from.
 
-use crate::base::git::Repo;
 use crate::format::collection::Collection;
 use crate::report::publish::markdown::url_path;
 
@@ -16,7 +15,7 @@ pub struct Repository {
 impl Repository {
     /// `None` unless the remote `origin` is on a web host.
     pub fn of(collection: &Collection) -> Option<Self> {
-        let repo = Repo::open(collection.root()).ok()?;
+        let repo = collection.repo().ok()?;
         let url = web_address(repo.git.find_remote("origin").ok()?.url().ok()?)?;
         Some(Self { url, prefix: repo.prefix.clone() })
     }

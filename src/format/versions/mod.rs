@@ -1,6 +1,13 @@
-//! The versions of the format that this release reads.
+//! The versions of the format, a file each. Other code asks a version for a field, and never which it is.
+
+mod definition;
+mod v1;
+mod v2;
+
+pub use definition::{AttemptMatching, Definition, GraderInput, RuleVersion, Seeds};
 
 use std::fmt;
+use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,11 +28,11 @@ pub enum Version {
 }
 
 impl Version {
-    pub const NEWEST: Self = Self::V2;
+    pub const CURRENT: Self = Self::V2;
 
-    /// The version that a claim or a policy names. It is read before the rest, since a newer
-    /// format would otherwise be reported as a heap of unknown keys.
-    pub fn of(document: &Document) -> Result<Self> {
+    /// The version that a claim or a policy names, or else the current one. It is read before
+    /// the rest, since a newer format would otherwise be reported as a heap of unknown keys.
+    pub fn named_in(document: &Document) -> Result<Self> {
         #[derive(Deserialize)]
         struct Header {
             #[serde(deserialize_with = "yaml::number")]
@@ -33,24 +40,31 @@ impl Version {
         }
 
         // Any other fault is reported when the whole file is parsed.
-        let Ok(Header { version }) = document.parse() else { return Ok(Self::V1) };
+        let Ok(Header { version }) = document.parse() else { return Ok(Self::CURRENT) };
         Self::try_from(version).map_err(|fault| {
-            let fix = format!("write `version: {}`, or upgrade sugarpill", Self::NEWEST);
+            let fix = format!("write `version: {}`, or upgrade sugarpill", Self::CURRENT);
             document.blame(&["version"], Error::new(fault).help(fix))
         })
     }
 
-    /// The looks of a claim that names none.
-    pub fn default_looks(self) -> u32 {
-        if self == Self::V1 { 1 } else { self.most_looks() }
-    }
-
-    pub fn most_looks(self) -> u32 {
-        if self == Self::V1 { 5 } else { 20 }
+    /// Whether it is the one that new studies have.
+    pub fn is_current(self) -> bool {
+        self.last_release.is_none()
     }
 
     pub fn is_first(&self) -> bool {
         *self == Self::V1
+    }
+}
+
+impl Deref for Version {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        match self {
+            Self::V1 => &v1::DEFINITION,
+            Self::V2 => &v2::DEFINITION,
+        }
     }
 }
 
