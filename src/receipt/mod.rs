@@ -2,6 +2,7 @@
 
 pub mod catalogue;
 pub mod gate;
+pub mod standing;
 pub mod status;
 pub mod survey;
 pub mod update;
