@@ -53,12 +53,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     terminal::note(format!("Looking for a skill in {}", text::one_line(without_user(&args.url))));
-    let mut found = upstream::find(
-        &args.url,
-        args.reference.as_deref(),
-        args.path.as_deref(),
-        Audit::version()?,
-    )?;
+    let mut found = upstream::find(&args.url, args.reference.as_deref(), args.path.as_deref())?;
     found.source.may_copy &= !args.withhold;
     let options = args.session.options();
     let choices = args.claim.into_choices(options.budget_usd)?;

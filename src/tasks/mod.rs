@@ -73,15 +73,3 @@ fn task_name(title: &str, fallback: &str) -> String {
         name => name.to_owned(),
     }
 }
-
-/// `name`, or the first of `name-2`, `name-3` and so on that is not taken.
-pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let mut free = name.to_owned();
-    for number in 2.. {
-        if !is_taken(&free) {
-            break;
-        }
-        free = format!("{name}-{number}");
-    }
-    free
-}

@@ -74,6 +74,18 @@ pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).map_or_else(|_| one_line(text), Cow::into_owned)
 }
 
+/// `name`, or the first of `name-2`, `name-3` and so on that is not taken.
+pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut free = name.to_owned();
+    for number in 2.. {
+        if !is_taken(&free) {
+            break;
+        }
+        free = format!("{name}-{number}");
+    }
+    free
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,6 +13,14 @@ use crate::base::text;
 pub struct StudyName(String);
 
 impl StudyName {
+    /// A name for a study of `skill` that is not among those `taken`.
+    pub fn free_for(skill: &str, taken: &[Self]) -> Self {
+        let slug = text::slug(skill);
+        let stem = if slug.is_empty() { "skill" } else { &slug[..slug.len().min(70)] };
+        let is_taken = |name: &str| taken.iter().any(|study| study.0.eq_ignore_ascii_case(name));
+        Self(text::free_name(stem, is_taken))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -48,7 +48,7 @@ impl Home {
     }
 
     pub fn policy(&self) -> Result<Policy> {
-        self.collection.as_ref().map_or(Ok(scaffold::policy_to_come()), |it| it.policy().cloned())
+        self.collection.as_ref().map_or(Ok(Policy::default()), |it| it.policy().cloned())
     }
 
     /// Finds the suite that the user named. From inside a collection, a suite outside it stays private.

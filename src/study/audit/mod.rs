@@ -9,8 +9,7 @@ use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, PREREGISTRATIONS};
 use crate::format::study::terms::{AgentKind, Delivery, STARTER_SUITE, SkillSource};
-use crate::format::study::{Lock, StudyName};
-use crate::format::versions::Version;
+use crate::format::study::{Lock, Preregistration, StudyName};
 use crate::history::order;
 use crate::study::scaffold::{self, Choices};
 use crate::study::upstream::{self, Found};
@@ -28,11 +27,6 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// The version that a new audit would have here.
-    pub fn version() -> Result<Version> {
-        Ok(Home::find()?.policy()?.version)
-    }
-
     /// Writes the study's claim. Every check comes before the first write, and a repeat changes nothing.
     pub fn scaffold(
         found: &Found,
@@ -57,11 +51,12 @@ impl Audit {
         claim.refuse_starter_without_tools()?;
         // A study with runs keeps its claim, and a new budget goes to its journal.
         let mut new_budget_usd = None;
+        let mut has_runs = false;
         if let Some(collection) = &home.collection
             && let Ok(lock) = Lock::read(collection, &study)
             && order::has_runs(collection, &study)?
         {
-            claim.version = lock.version;
+            has_runs = true;
             new_budget_usd = std::mem::replace(&mut claim.budget_usd, lock.terms.budget_usd)
                 .filter(|usd| Some(*usd) != lock.terms.budget_usd);
         }
@@ -79,7 +74,9 @@ impl Audit {
         if found.source.may_copy {
             files::write_atomically(&collection.path(study.notice_file()), notice(found))?;
         }
-        scaffold::write_own_claim(&collection, &study, &text)?;
+        if !has_runs {
+            scaffold::write_own_claim(&collection, &study, &text)?;
+        }
         Ok(Self { collection, study, is_new_collection, new_budget_usd })
     }
 }
@@ -98,12 +95,11 @@ fn refuse_to_replace(collection: &Collection, study: &StudyName, text: &str) -> 
     let Some(taken) = studies.iter().find(|other| other.is_like(study)) else {
         return Ok(());
     };
-    let held = files::read(&collection.path(taken.claim_file())).unwrap_or_default();
+    let wanted = scaffold::parse_unsaved(text)?.terms;
+    let is_same = Preregistration::read(collection, taken).is_ok_and(|held| held.terms == wanted);
     let is_ours = scaffold::is_own_claim(collection, taken);
     let is_registered = collection.path(taken.lock_file()).exists();
-    if taken == study
-        && (held == text.as_bytes() || (is_ours && !order::has_runs(collection, study)?))
-    {
+    if taken == study && (is_same || (is_ours && !order::has_runs(collection, study)?)) {
         return Ok(());
     }
     let next = if is_registered { "run" } else { "register" };

@@ -12,7 +12,6 @@ use crate::format::policy::Policy;
 use crate::format::study::rule::Primary;
 use crate::format::study::terms::{AgentKind, Delivery, SkillSource};
 use crate::format::study::{Preregistration, Terms};
-use crate::format::versions::Version;
 
 #[derive(Clone, Default)]
 pub struct Choices {
@@ -31,11 +30,10 @@ pub struct Choices {
 }
 
 impl Choices {
-    /// A new claim in the policy's version. The policy's `study` fills in what was not chosen.
+    /// A new claim. The policy's `study` fills in what was not chosen.
     pub fn into_claim(self, policy: &Policy, skill: SkillSource, tasks: String) -> Claim {
         let defaults = &policy.study;
         Claim {
-            version: policy.version,
             agent: self.agent_over(defaults.agent.clone().unwrap_or_default()),
             trials: self.trials.or(defaults.trials),
             budget_usd: self.budget_usd.or(defaults.budget_usd),
@@ -95,11 +93,6 @@ impl Choices {
         }
         earlier
     }
-}
-
-/// Stands for the policy of a collection that is yet to be made, which gives no defaults.
-pub fn policy_to_come() -> Policy {
-    Policy { version: Version::CURRENT, ..Policy::default() }
 }
 
 pub(super) fn kind_of(agent: &Mapping) -> Option<AgentKind> {

@@ -15,14 +15,11 @@ use crate::format::versions::Version;
 use crate::runner::agent::local;
 use crate::study::register::UNWRITTEN;
 
-/// Under rule 2 `trials` is a cap, and equal power needs a third more of them.
+/// `trials` is a cap: a study stops once its answer is clear.
 const DEFAULT_TRIALS: u32 = 8;
-const VERSION_1_TRIALS: u32 = 6;
-const VERSION_1_LOOKS: u32 = 3;
 
 #[derive(Clone)]
 pub struct Claim {
-    pub version: Version,
     /// The claim's sentence. Without it and without `primary`, the file says `TODO`, which `register` refuses.
     pub claim: Option<String>,
     pub skill: SkillSource,
@@ -98,16 +95,12 @@ impl Claim {
         // The local model decodes greedily unless it is told otherwise, so its trials would be copies.
         let is_greedy =
             local && self.agent.get("temperature").is_none_or(|heat| heat.as_f64() == Some(0.0));
-        let trials = self.trials.unwrap_or(match self.version {
-            _ if is_greedy => 1,
-            Version::V1 => VERSION_1_TRIALS,
-            Version::V2 => DEFAULT_TRIALS,
-        });
+        let trials = self.trials.unwrap_or(if is_greedy { 1 } else { DEFAULT_TRIALS });
         let stated = self.primary.as_ref().map(sentence_for);
         let claim = self.claim.clone().or(stated).unwrap_or(format!("{UNWRITTEN} say in one sentence what the skill changes, and check the primary metric below."));
 
         let mut yaml = Yaml::default();
-        yaml.line(format!("version: {}", self.version), "");
+        yaml.line(format!("version: {}", Version::CURRENT), "");
         yaml.line(format!("claim: {}", scalar(&claim)), "");
         match &self.skill {
             SkillSource::Path(path) => yaml.line(format!("skill: {}", scalar(path)), ""),
@@ -156,10 +149,6 @@ impl Claim {
             format!("trials: {trials}"),
             "`sugarpill plan` shows what this can find, and what it costs",
         );
-        if self.version == Version::V1 {
-            let looks = format!("looks: {}", VERSION_1_LOOKS.min(trials));
-            yaml.line(looks, "the study stops early once the answer is clear");
-        }
         match self.budget_usd {
             Some(usd) => yaml.line(format!("budget_usd: {usd}"), ""),
             None => yaml.line("# budget_usd: 20", ""),

@@ -7,7 +7,7 @@ pub mod demo;
 mod study;
 pub mod workflows;
 
-pub use choices::{Choices, parse_unsaved, policy_to_come, to_yaml};
+pub use choices::{Choices, parse_unsaved, to_yaml};
 pub use claim::{Claim, is_own_claim, write_own_claim};
 pub use collection::{InitOptions, init};
 pub use study::{free_study_name, new_study, skill_path, tasks_path};

@@ -5,13 +5,11 @@ use std::path::{Path, PathBuf};
 use super::Choices;
 use crate::base::files::{self, Entry, Mode, Tree};
 use crate::base::git::Repo;
-use crate::base::text;
 use crate::error::{Error, IoContext, Result};
 use crate::format::collection::{Collection, HOLDOUT};
 use crate::format::skill::Skill;
 use crate::format::study::StudyName;
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
-use crate::tasks::free_name;
 
 const EXAMPLE_TASK: [(&str, &str); 4] = [
     (
@@ -83,13 +81,8 @@ pub fn new_study(
     folders.into_iter().map(|(folder, files)| files.replace(&folder).map(|()| folder)).collect()
 }
 
-/// A name for a study of `skill` that is not among those `taken`.
 pub fn free_study_name(skill: &str, taken: &[StudyName]) -> StudyName {
-    let slug = text::slug(skill);
-    let stem = if slug.is_empty() { "skill" } else { &slug[..slug.len().min(70)] };
-    let name =
-        free_name(stem, |name| taken.iter().any(|it| it.as_str().eq_ignore_ascii_case(name)));
-    name.parse().expect("a slug is a valid name")
+    StudyName::free_for(skill, taken)
 }
 
 /// A skill that the user named from the current folder, or from the collection's top.

@@ -8,7 +8,7 @@ mod policy;
 pub use ceiling::{Baseline, Ceiling};
 
 use crate::base::files::{self, Entry, Tree};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::collection::{Collection, EVIDENCE_GUARDS, PILOTS};
 use crate::format::study::{Lock, StudyName};
 use crate::history::order;
@@ -103,6 +103,9 @@ pub struct Sequence<'a> {
 impl Sequence<'_> {
     /// Takes the study as far as it can go.
     pub fn complete(&self, purpose: Purpose, user: &dyn User) -> Result<Ending> {
+        if let Some(verdict) = self.older_verdict()? {
+            return Ok(Ending::Decided(Box::new(verdict)));
+        }
         let stop = match self.registered()? {
             Some(lock) => self.resume(&lock, purpose, user)?,
             None => self.register(purpose, user)?,
@@ -121,10 +124,31 @@ impl Sequence<'_> {
         verdict::read(self.collection, self.study)
     }
 
+    /// The verdict of a study that an earlier release ran. One that it left unfinished cannot go on.
+    fn older_verdict(&self) -> Result<Option<Verdict>> {
+        let study = self.study;
+        let lock = Lock::read(self.collection, study).ok();
+        let Some(release) = lock.and_then(|lock| lock.version.last_release) else {
+            return Ok(None);
+        };
+        if !order::has_runs(self.collection, study)? {
+            return Ok(None);
+        }
+        let verdict = verdict::read(self.collection, study)?;
+        if verdict.decision != Decision::Incomplete {
+            return Ok(Some(verdict));
+        }
+        let fix = format!(
+            "finish it with sugarpill {release}; or end it with `sugarpill withdraw {study}`, \
+             and start a new study"
+        );
+        Err(Error::new(format!("`{study}` is unfinished, and of an older version")).help(fix))
+    }
+
     /// The study's lock, unless it has yet to be registered, or to be registered again after a change.
     fn registered(&self) -> Result<Option<Lock>> {
         match LoadedStudy::load(self.collection, self.study, IfChanged::Refuse) {
-            Ok(loaded) => Ok(Some(loaded.lock)),
+            Ok(loaded) => Ok(Some(loaded.lock).filter(|lock| lock.version.is_current())),
             Err(error) if order::has_runs(self.collection, self.study)? => Err(error),
             Err(_) => Ok(None),
         }

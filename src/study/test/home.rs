@@ -28,7 +28,7 @@ impl Home {
         }
         let here = std::env::current_dir().cannot("find", ".")?;
         let collection = Collection::at(Repo::open(&here)?.top())?;
-        Ok(Self { collection, policy: scaffold::policy_to_come(), survey: None })
+        Ok(Self { collection, policy: Policy::default(), survey: None })
     }
 
     /// Makes the collection if there is none, and says whether it did. No workflow is installed.

@@ -141,7 +141,7 @@ impl<'a> Subject<'a> {
                 return Err(in_use(self.collection, named));
             }
             _ => {
-                let free = || scaffold::free_study_name(self.skill.name(), taken);
+                let free = || StudyName::free_for(self.skill.name(), taken);
                 (named.cloned().unwrap_or_else(free), self.last_claim()?)
             }
         };
@@ -160,7 +160,7 @@ impl<'a> Subject<'a> {
     fn is_current(&self, (receipt, lock): &(&Receipt, &Lock), choices: &Choices) -> bool {
         let claim = || Preregistration::read(self.collection, &lock.study);
         self.has_bytes_of(lock)
-            && receipt.status() != StudyStatus::Stale
+            && ![StudyStatus::Stale, StudyStatus::Withdrawn].contains(&receipt.status())
             && claim().is_ok_and(|claim| choices.agree_with(&claim))
             && LoadedStudy::load(self.collection, &lock.study, IfChanged::Refuse).is_ok()
     }

@@ -18,7 +18,6 @@ pub fn of(
     earlier: &Preregistration,
     choices: &Choices,
 ) -> Result<(String, Option<String>)> {
-    let version = subject.policy.version;
     let mut keys = choices.over(earlier)?;
     keys.insert("skill".into(), subject.path.clone().into());
     if choices.models.is_empty()
@@ -27,9 +26,12 @@ pub fn of(
         let demanded = Choices { models: subject.policy.require.models.clone(), ..choices.clone() };
         return of(subject, study, earlier, &demanded);
     }
-    if earlier.terms.version != version {
-        keys.insert("version".into(), u32::from(version).into());
-        // The two rules count looks differently.
+    keys.insert("version".into(), u32::from(Version::CURRENT).into());
+    // Such looks mean something else today.
+    let counted_rounds = |(_, lock): &(_, &Lock)| {
+        lock.preregistration == earlier.digest() && lock.version.rule.looks_after_rounds()
+    };
+    if subject.studies.iter().any(counted_rounds) {
         keys.shift_remove("looks");
     }
     if keys.shift_remove("updates").is_some() {
@@ -39,15 +41,12 @@ pub fn of(
     let Some(admitted) = subject.admission_of_these_bytes().or(subject.admissions().next()) else {
         return Ok((to_yaml(&keys)?, None));
     };
-    if version == Version::V1 {
-        let is_edited = !subject.has_bytes_of(admitted);
-        set_previous(&mut keys, is_edited.then_some(admitted));
-        return Ok((to_yaml(&keys)?, None));
-    }
-
     let text = to_yaml(&keys)?;
     let draft = Draft::of(subject.collection, study, parse_unsaved(&text)?)?;
     let (lock, basis) = (draft.lock(&[])?.lock, Basis::read(subject.collection, &admitted.study)?);
+    if !basis.full.version.is_current() {
+        return Ok((text, Some(format!("`{}` is of an older version", basis.full.study))));
+    }
     let unfit = || [&basis.full, admitted].into_iter().find_map(|lock| subject.unfit_basis(lock));
     if let Some(why) =
         basis.needs_full_study(subject.collection, &lock, &draft.skill)?.or_else(unfit)

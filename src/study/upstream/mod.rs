@@ -15,7 +15,6 @@ use crate::format::collection::{Collection, LocalState};
 use crate::format::skill::address::{self, Address};
 use crate::format::skill::{Skill, is_rules_file};
 use crate::format::study::terms::Upstream;
-use crate::format::versions::Version;
 use listing::Listing;
 
 /// A skill as it was found at an address.
@@ -28,14 +27,8 @@ pub struct Found {
     pub notice: String,
 }
 
-/// Finds the one skill or plugin at the address that the user typed, for a study of that version.
-/// Nothing stays on the disk.
-pub fn find(
-    typed: &str,
-    reference: Option<&str>,
-    path: Option<&str>,
-    version: Version,
-) -> Result<Found> {
+/// Finds the one skill or plugin at the address that the user typed. Nothing stays on the disk.
+pub fn find(typed: &str, reference: Option<&str>, path: Option<&str>) -> Result<Found> {
     let (url, listing, place) = match Address::parse(typed, reference.is_some())? {
         Address::Folder(folder) => {
             (address::shown(&folder), Listing::of_folder(&folder, None)?, None)
@@ -55,15 +48,10 @@ pub fn find(
     };
     let place: Vec<&str> = place.as_deref().into_iter().chain(path).collect();
     let place = (!place.is_empty()).then(|| place.join("/"));
-    let knows_plugins = version > Version::V1;
-    let plugin =
-        if knows_plugins { plugins::one_plugin(&listing, place.as_deref(), &url)? } else { None };
-    let left_out = |path: &str| plugins::rest_of_plugin(&listing, path).filter(|_| knows_plugins);
-    let (left_out, path) = match plugin {
-        Some(folder) => (None, folder),
-        None => search::one_skill(&listing, place.as_deref(), &url)
-            .map(|path| (left_out(&path), path))?,
-    };
+    let plugin = plugins::one_plugin(&listing, place.as_deref(), &url)?;
+    let is_whole_plugin = plugin.is_some();
+    let path = plugin.map_or_else(|| search::one_skill(&listing, place.as_deref(), &url), Ok)?;
+    let left_out = if is_whole_plugin { None } else { plugins::rest_of_plugin(&listing, &path) };
 
     let content = listing.content(&path).map_err(|error| within(error, &url, &path))?;
     let skill = Skill::from_tree(content.files, &fallback_name(&url, &path))

@@ -9,10 +9,11 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::check::{self, TaskFinding};
-use super::{Metadata, Settings, free_name, task_name};
+use super::{Metadata, Settings, task_name};
 use crate::base::files::Tree;
 use crate::base::interrupt;
 use crate::base::rng::Rng;
+use crate::base::text::free_name;
 use crate::base::text::keywords;
 use crate::error::{Error, Exit, Result, shown};
 use crate::format::pricing;

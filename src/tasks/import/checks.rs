@@ -6,8 +6,9 @@ use regex::Regex;
 
 use super::Case;
 use crate::base::files::{self, Entry, Mode};
+use crate::base::text::free_name;
 use crate::base::text::shell_word;
-use crate::tasks::{free_name, task_name};
+use crate::tasks::task_name;
 
 pub const SCRIPT: &str = "tests/test.sh";
 

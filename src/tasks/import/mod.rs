@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{Settings, free_name};
+use super::Settings;
 use crate::base::files::{Entry, Tree};
+use crate::base::text::free_name;
 use crate::base::text::keywords;
 use crate::error::{Error, IoContext, Result, shown};
 use crate::format::task::{INSTRUCTION, Task};

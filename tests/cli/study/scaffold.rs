@@ -99,7 +99,7 @@ fn runs_are_committed_although_logs_is_ignored() {
 fn a_scaffolded_study_cannot_be_registered_until_its_claim_is_written() {
     let collection = with_candidate();
     collection.sugarpill(["new", STUDY, "--skill", "candidates/sign-off/"]).success();
-    assert!(collection.read(CLAIM).contains("version: 2"));
+
     collection.sugarpill(["tasks", "check", "holdout/signing"]).success();
 
     collection

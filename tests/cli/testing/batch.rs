@@ -54,7 +54,7 @@ fn a_skill_that_a_new_model_does_not_need_is_kept_while_another_model_matters() 
 
     let kept = status(&collection);
     assert_eq!((&kept["state"], &kept["next"]), (&"retire_on_model".into(), &Value::Null));
-    collection.write("sugarpill.yaml", "version: 2\nrequire: {models: [strong]}\n");
+    collection.write("sugarpill.yaml", "require: {models: [strong]}\n");
     let retired = status(&collection);
     assert_eq!([&retired["state"], &retired["next"]], ["retire", "git rm -r skills/sign-off"]);
 }

@@ -12,7 +12,7 @@ fn one_command_in_a_plain_repository_ends_in_a_receipt_that_a_clone_verifies() {
     clone.git(["clone", "-q", collection.root.to_str().unwrap(), "."]);
     assert_eq!(clone.json(["verify"])["studies"][0]["verdict"], "admit");
     clone.sugarpill(["report", "--check"]).success();
-    assert_eq!(lock(&clone, "sign-off")["version"], 2);
+
     assert_eq!((pilot_runs(&clone, "sign-off"), clone.runs("sign-off").len()), (8, 32));
     assert!(clone.read("receipts/sign-off.md").contains("A pilot of 8 runs"));
 }
@@ -79,7 +79,7 @@ fn a_ceiling_stops_it_until_the_tasks_are_harder() {
 #[test]
 fn it_spends_nothing_on_a_study_that_the_policy_would_refuse_and_register_warns() {
     let repository = repository();
-    repository.write("sugarpill.yaml", "version: 2\nrequire: {tasks: 20}\n");
+    repository.write("sugarpill.yaml", "require: {tasks: 20}\n");
 
     first_test(&repository, &agent(), &["--yes"]).assert().code(1).says("require.tasks");
 
@@ -90,7 +90,7 @@ fn it_spends_nothing_on_a_study_that_the_policy_would_refuse_and_register_warns(
 #[test]
 fn it_waits_for_the_registration_to_be_merged_where_the_policy_demands_that() {
     let repository = repository();
-    repository.write("sugarpill.yaml", "version: 2\nrequire: {registration_first: true}\n");
+    repository.write("sugarpill.yaml", "require: {registration_first: true}\n");
     repository.commit("Adopt the gate");
     repository.git(["switch", "-qc", "study"]);
     let run = || first_test(&repository, &agent(), &["--yes"]).assert();
@@ -112,12 +112,11 @@ fn broken_tasks_are_found_before_the_pilot_is_paid_for() {
 }
 
 #[test]
-fn new_claims_have_the_policys_version_and_its_defaults() {
+fn new_claims_have_the_policys_defaults() {
     let repository = repository();
     let study = "study: {tasks: tasks, budget_usd: 7, agent: {kind: openai, models: [m], env: [KEY], max_turns: 9}}";
-    let claim = |version: u32, name: &str, more: &[&str]| {
-        let defaults = if version == 2 { study } else { "" };
-        repository.write("sugarpill.yaml", format!("version: {version}\n{defaults}\n"));
+    repository.write("sugarpill.yaml", study);
+    let claim = |name: &str, more: &[&str]| {
         repository
             .command(["new", name, "--skill", PATH])
             .args(CLAIM)
@@ -128,15 +127,11 @@ fn new_claims_have_the_policys_version_and_its_defaults() {
             .unwrap()
     };
 
-    let usual = claim(2, "usual", &["--model", "n"]);
-    let expected = serde_json::json!([2, "tasks", 7, 8, {"kind": "openai", "models": ["n"], "env": ["KEY"], "max_turns": 9}]);
+    let usual = claim("usual", &["--model", "n"]);
+    let expected = serde_json::json!(["tasks", 7, 8, {"kind": "openai", "models": ["n"], "env": ["KEY"], "max_turns": 9}]);
     assert_eq!(
-        Value::from_iter(
-            ["version", "tasks", "budget_usd", "trials", "agent"].map(|key| usual[key].clone())
-        ),
+        Value::from_iter(["tasks", "budget_usd", "trials", "agent"].map(|key| usual[key].clone())),
         expected
     );
-    assert_eq!(claim(2, "other", &["--agent", "claude-code"])["agent"].get("env"), None);
-    let old = claim(1, "old", &[]);
-    assert_eq!([&old["version"], &old["trials"], &old["looks"]], [1, 6, 3]);
+    assert_eq!(claim("other", &["--agent", "claude-code"])["agent"].get("env"), None);
 }

@@ -2,6 +2,7 @@
 
 mod batch;
 mod first;
+mod older;
 mod resuming;
 mod updates;
 

@@ -141,7 +141,7 @@ fn an_update_admits_nothing_once_its_full_study_is_withdrawn() {
 fn the_full_study_must_meet_todays_policy() {
     let collection = updated();
     collection.git(["switch", "-q", "main"]);
-    collection.write("sugarpill.yaml", "version: 2\nrequire: {tasks: 9}\n");
+    collection.write("sugarpill.yaml", "require: {tasks: 9}\n");
     collection.commit("Demand one more task");
     collection.git(["switch", "-q", "edit"]);
 
@@ -157,5 +157,5 @@ fn a_previous_arm_that_names_the_edited_skill_gets_the_admitted_bytes() {
 
     collection.sugarpill(["register", "by-hand"]).success();
 
-    assert_eq!(collection.read("preregistrations/by-hand/previous/SKILL.md"), SKILL);
+    assert_eq!(collection.read("preregistrations/by-hand/previous/SKILL.arm.md"), SKILL);
 }
