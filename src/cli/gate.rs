@@ -14,10 +14,10 @@ use crate::report::{publish, terminal};
 #[derive(clap::Args)]
 pub struct Args {
     /// The branch or commit that the change would be merged into. Its policy is the one that holds
-    #[arg(long, value_name = "REF", required_unless_present = "list_untested")]
-    base: Option<String>,
+    #[arg(long, value_name = "REF")]
+    base: String,
     /// Let this skill through with no receipt, in this check alone. Give its folder from the top of the repository
-    #[arg(long, value_name = "PATH", requires = "reason", conflicts_with = "list_untested")]
+    #[arg(long, value_name = "PATH", requires = "reason")]
     waive: Vec<String>,
     /// Why the skill is waived: once for all, or once for each --waive
     #[arg(long, value_name = "TEXT", requires = "waive")]
@@ -28,23 +28,12 @@ pub struct Args {
     /// Also print GitHub annotations
     #[arg(long, env = "GITHUB_ACTIONS", hide_env_values = true, value_parser = clap::builder::FalseyValueParser::new())]
     annotations: bool,
-    /// Print the policy's `untested:` block for the committed skills that have no receipt
-    #[arg(long, conflicts_with = "base")]
-    list_untested: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let collection = Collection::find()?;
-    let Some(base) = &args.base else {
-        let untested = gate::untested(&collection)?;
-        match args.format {
-            Format::Text => terminal::print(findings::gate::untested(&untested)),
-            Format::Json => terminal::print_json(&serde_json::json!({ "untested": untested })),
-        }
-        return Ok(Exit::Fine);
-    };
     if args.reason.iter().any(|it| it.trim().is_empty())
         || ![1, args.waive.len()].contains(&args.reason.len())
     {
@@ -57,7 +46,7 @@ pub fn run(args: Args) -> Result<Exit> {
         let changes = publish::drift(&collection, &Survey::of(&collection)?)?;
         Ok(changes.into_iter().map(|change| change.path).collect())
     };
-    let gate = gate::gate(&collection, &Request { base, waivers, outdated_results })?;
+    let gate = gate::gate(&collection, &Request { base: &args.base, waivers, outdated_results })?;
     match args.format {
         Format::Json => terminal::print_json(&gate),
         Format::Text if args.annotations => {

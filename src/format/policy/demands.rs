@@ -10,17 +10,17 @@ use crate::format::study::rule::{self, Direction, Margin, MinimumEffect, Primary
 use crate::format::study::terms::AgentKind;
 use crate::format::study::{List, Replies, Terms};
 use crate::format::trial::{MATCHED, SHUFFLED};
-use crate::format::versions::Version;
 
-/// What a receipt must meet. A key that is left out demands nothing.
+/// What a receipt must meet. A key that is left out demands nothing, unless it names a default.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Demands {
     /// The least minimum effect that a study may register, once for each unit that it may use.
-    #[serde(deserialize_with = "list")]
+    /// If this is absent, a new study needs 5 points or 5%.
+    #[serde(deserialize_with = "given_list")]
     #[schemars(with = "List<MinimumEffect>")]
-    pub minimum_effect: Vec<MinimumEffect>,
-    /// The fewest tasks.
+    pub minimum_effect: Option<Vec<MinimumEffect>>,
+    /// The fewest tasks. If this is absent, a new study needs 6.
     #[serde(deserialize_with = "crate::base::files::yaml::optional_number")]
     pub tasks: Option<usize>,
     /// The highest alpha, before it is halved for earlier attempts. If this is absent, it is 0.05.
@@ -61,10 +61,10 @@ pub struct Demands {
     pub registration_first: bool,
     /// No result on any of the tasks may have shaped the skill.
     pub clean_tasks: bool,
-    /// The oldest version of the format that a new receipt may have.
-    #[serde(deserialize_with = "version")]
+    /// Has no effect, since every new study is of the current version.
+    #[serde(deserialize_with = "unused_number")]
     #[schemars(with = "Option<u32>")]
-    pub version: Option<Version>,
+    version: (),
     /// The optional terms that a claim may set. If this is absent, it may set all.
     #[serde(deserialize_with = "given_list")]
     #[schemars(with = "List<OptionalTerm>")]
@@ -193,7 +193,8 @@ impl Demands {
             let error = Error::new("no skill could enter in 0 attempts").help("allow at least 1");
             return Err(blame("attempts", error));
         }
-        let units: Vec<_> = self.minimum_effect.iter().map(std::mem::discriminant).collect();
+        let units: Vec<_> =
+            self.minimum_effect.iter().flatten().map(std::mem::discriminant).collect();
         if (1..units.len()).any(|index| units[..index].contains(&units[index])) {
             let error = Error::new("two minimum effects have the same unit")
                 .help("give one for each unit, as in `[5 points, 5%]`");
@@ -228,7 +229,6 @@ fn given_list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     list(from).map(Some)
 }
 
-fn version<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Version>, D::Error> {
-    let number: Option<u32> = crate::base::files::yaml::optional_number(from)?;
-    number.map(Version::try_from).transpose().map_err(serde::de::Error::custom)
+pub(super) fn unused_number<'de, D: Deserializer<'de>>(from: D) -> Result<(), D::Error> {
+    crate::base::files::yaml::optional_number::<_, u32>(from).map(drop)
 }

@@ -30,7 +30,7 @@ use crate::format::versions::Version;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
-    /// The format's version, 1 or 2.
+    /// The format's version, which says only how to read this file. Without it, the current one.
     #[serde(deserialize_with = "read_beforehand")]
     #[schemars(with = "Option<u32>")]
     pub version: Version,
@@ -118,6 +118,11 @@ pub enum Exemption<'a> {
 }
 
 impl Policy {
+    /// The default policy, in another mode.
+    pub fn with_mode(mode: Mode) -> Self {
+        Self { mode, ..Self::default() }
+    }
+
     /// `path` is only for errors.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let text = files::decode(bytes).map_err(|error| error.at(path))?;
@@ -133,30 +138,17 @@ impl Policy {
 
     fn parse_one(document: &Document) -> Result<Self> {
         let version = Version::named_in(document)?;
-        let policy = Self { version, ..document.parse::<Option<Self>>()?.unwrap_or_default() };
+        let mut policy = document.parse::<Option<Self>>()?.unwrap_or_default();
+        policy.version = Version::CURRENT;
+        if version.policy_gates_one_folder && policy.skills.is_empty() {
+            policy.skills.push(SkillGlob::own_folder());
+        }
         policy.require.check(document)?;
         policy.check(document)?;
         Ok(policy)
     }
 
-    /// The first key that it sets and that version 1 does not have.
-    fn key_of_version_2(&self) -> Option<&'static str> {
-        let keys = [
-            ("mode", self.mode != Mode::All),
-            ("skills", !self.skills.is_empty()),
-            ("minor_edits", self.minor_edits.is_some()),
-            ("runners", !self.runners.is_empty()),
-            ("study", self.study != StudyDefaults::default()),
-        ];
-        keys.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key)
-    }
-
     fn check(&self, document: &Document) -> Result<()> {
-        if let Some(key) = self.key_of_version_2().filter(|_| self.version == Version::V1) {
-            let error = Error::new(format!("a version 1 policy has no `{key}`"))
-                .help("write `version: 2`, which gates skills anywhere in the repository");
-            return Err(document.blame(&[key], error));
-        }
         if let Some(index) = self.waivers.iter().position(|waiver| waiver.reason.trim().is_empty())
         {
             let error = Error::new("this waiver gives no reason")
@@ -195,7 +187,7 @@ pub fn schema() -> schemars::Schema {
     schemars::schema_for!(Policy)
 }
 
-/// Splits off each repeated `waivers:` or `untested:` block, since `gate` prints them to be pasted.
+/// Splits off each repeated `waivers:` or `untested:` block, since they are pasted at the file's end.
 /// The lines that a part does not have are left blank, so that errors name the right line.
 fn split_pasted(text: &str) -> (String, Vec<String>) {
     let (mut parts, mut seen, mut current) = (vec![String::new()], Vec::new(), 0);
@@ -246,11 +238,12 @@ mod tests {
     }
 
     #[test]
-    fn a_policy_may_set_every_key_of_version_2() {
+    fn a_policy_may_set_every_key() {
         let policy = parse(
             "version: 2\nmode: New\nskills: ['plugins/*/skills/*', '!**/fixtures/**']\nminor_edits: 2 %\n\
              study: {tasks: holdout/a, agent: {kind: codex}, budget_usd: $20}\n\
-             require: {version: 2, terms: [], placebos: matched,\n  metrics: [score, {metric: pass, direction: increase}]}",
+             require: {version: 2, terms: [], placebos: matched,\n\
+             metrics: [score, {metric: pass, direction: increase}]}",
         )
         .unwrap();
         assert_eq!((policy.mode, policy.study.budget_usd), (Mode::New, Some(20.0)));
@@ -259,6 +252,17 @@ mod tests {
         assert_eq!(covered("Plugins/a/skills/group/b"), [true, false]);
         assert_eq!(covered("plugins/a/b/skills/c"), [false, false]);
         assert_eq!(covered("fixtures"), [false, true]);
+    }
+
+    #[test]
+    fn a_version_1_policy_gates_every_change_in_its_own_folder_and_keeps_its_untested_list() {
+        let digest = Digest::of("old");
+        let policy = parse(&format!("version: 1\nuntested: {{old: {digest}}}")).unwrap();
+        assert_eq!(policy.mode, Mode::All);
+        assert_eq!(policy.exemption("old", digest), Some(Exemption::Untested));
+        let glob = policy.skills[0].for_collection("kit [a]/");
+        assert!(glob.covers("kit [a]/skills/group/new"));
+        assert!(!glob.covers("skills/new") && !glob.covers("kit [a]/plugins/skills/new"));
     }
 
     #[test]
@@ -277,8 +281,10 @@ mod tests {
 
     #[test]
     fn the_default_policy_and_an_empty_file_demand_only_a_receipt() {
-        for text in [&template(false, None, &[]), "", "# Nothing yet.\n"] {
-            assert_eq!(parse(text).unwrap().require, Demands::default());
+        let without_effect = "require: {version: 2}";
+        for text in [&template(false, None, &[]), "", "# Nothing yet.\n", without_effect] {
+            let policy = parse(text).unwrap();
+            assert_eq!((policy.require, policy.skills), (Demands::default(), Vec::new()));
         }
     }
 
@@ -308,14 +314,13 @@ mod tests {
             "require:\n  alpha: 5",
             "require:\n  attempts: 0",
             "require:\n  minimum_effect: [5 points, 9 points]",
-            "version: 1\nmode: new",
             "version: 2\nminor_edits: 2",
             "version: 2\nskills: ['a/[']",
             "version: 2\nskills: [!fixtures]",
             "require:\n  placebos: [shuffled]",
             "require:\n  metrics: [{metric: pass, direction: up}]",
             "prices:\n  m: {input: -1, output: 1}",
-            "\nversion: 3",
+            "\nversion: 99",
         ] {
             assert_eq!(parse(text).unwrap_err().line, Some(2), "{text}");
         }

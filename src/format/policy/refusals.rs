@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::demands::OptionalTerm;
+use super::demands::{ListedMetric, OptionalTerm};
 use super::{Allowed, Demands, Policy};
 use crate::base::text::count;
 use crate::format::pricing::{self, Price};
@@ -11,7 +11,20 @@ use crate::format::study::rule::{DEFAULT_ALPHA, Direction, MinimumEffect, Primar
 use crate::format::study::terms::{AgentKind, AgentSpec, Program};
 use crate::format::study::{Lock, Terms};
 use crate::format::trial::{MATCHED, SHUFFLED, metric};
-use crate::format::versions::Version;
+
+/// What a new study needs, unless the policy says otherwise. A stored one keeps the terms of its time.
+const USUAL_TASKS: usize = 6;
+const USUAL_MINIMUM: [MinimumEffect; 2] = [MinimumEffect::Points(5.0), MinimumEffect::Percent(5.0)];
+
+/// The metrics that measure what the work takes.
+const SPENDING: [&str; 6] = [
+    metric::COST_USD,
+    metric::INPUT_TOKENS,
+    metric::OUTPUT_TOKENS,
+    metric::TURNS,
+    metric::DURATION_S,
+    metric::LINES_ADDED,
+];
 
 /// One reason why a study could admit nothing.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +54,6 @@ impl Policy {
     /// Nor is what depends on the runs: `runners`, `registration_first` and `sandbox`.
     pub fn refusals(&self, lock: &Lock) -> Vec<Refusal> {
         let mut refusals = self.refused_terms(lock, &[&lock.terms]);
-        refusals.extend(self.refused_version(lock));
         refusals.extend(self.refused_attempt(lock.attempt));
         refusals.extend(self.refused_hosts(lock.terms.base_urls()));
         let exposed = lock.suite.tasks.iter().filter(|task| task.exposure != Some(Exposure::Clean));
@@ -51,12 +63,16 @@ impl Policy {
 
     /// What it refuses in a lock's terms. `on_base` are the terms of the merged registrations.
     pub fn refused_terms(&self, lock: &Lock, on_base: &[&Terms]) -> Vec<Refusal> {
-        let (demands, terms) = (&self.require, &lock.terms);
+        let demands = &self.require;
+        let terms = &lock.terms;
         let mut refusals = limits(demands, lock);
-        refusals.extend(terms.rule.primary.iter().filter_map(harm));
+        refusals.extend(terms.rule.primary.iter().filter_map(|primary| harm(demands, primary)));
+        refusals.extend(self.refused_private_suite(lock));
         refusals.extend(self.refused_prices(lock));
         // Every primary must be met, so one that satisfies the policy is enough.
-        let objections = terms.rule.primary.iter().map(|it| refused_primary(demands, it, on_base));
+        let objections = terms.rule.primary.iter().map(|primary| {
+            refused_metric(demands, primary, on_base).or_else(|| too_small(demands, primary, lock))
+        });
         refusals.extend(objections.collect::<Option<Vec<_>>>().unwrap_or_default());
         for line in terms.commands() {
             let is_on_base = || on_base.iter().flat_map(|it| it.commands()).any(|it| it == line);
@@ -86,16 +102,11 @@ impl Policy {
         refusals
     }
 
-    pub fn refused_version(&self, lock: &Lock) -> Option<Refusal> {
-        let (key, least) = match self.require.version {
-            _ if !self.runners.is_empty() => ("runners", Version::V2),
-            least => ("require.version", least?),
-        };
-        let fault = format!(
-            "it is a version {} study, and the policy demands version {least}",
-            lock.version
-        );
-        (lock.version < least).then(|| Refusal::new(key, fault))
+    /// Nobody else can check a private suite's runs, so a new study of one needs a runner's word.
+    pub fn refused_private_suite(&self, lock: &Lock) -> Option<Refusal> {
+        let fault = "its suite is private, and the policy lists no runner to vouch for its runs";
+        (lock.version.is_current() && lock.suite.path.is_none() && self.runners.is_empty())
+            .then(|| Refusal::new("runners", fault))
     }
 
     pub fn refused_attempt(&self, attempt: u32) -> Option<Refusal> {
@@ -151,14 +162,17 @@ impl Policy {
 
 /// The limits on a study's size, rule and agent that a lock passes.
 fn limits(demands: &Demands, lock: &Lock) -> Vec<Refusal> {
-    let (rule, agent, tasks) = (&lock.terms.rule, &lock.terms.agent, lock.suite.tasks.len());
+    let Terms { rule, agent, .. } = &lock.terms;
+    let tasks = lock.suite.tasks.len();
     let mut refusals = Vec::new();
     let mut refuse = |key, fault: String| refusals.push(Refusal::new(key, fault));
-    if let Some(least) = demands.tasks.filter(|least| tasks < *least) {
+    let least = demands.tasks.or(lock.version.is_current().then_some(USUAL_TASKS));
+    if let Some(least) = least.filter(|least| tasks < *least) {
         let tasks = count(tasks, "task");
         refuse("require.tasks", format!("the study has {tasks}, and the policy demands {least}"));
     }
-    let (alpha, most) = (rule.alpha, demands.alpha.unwrap_or(DEFAULT_ALPHA));
+    let alpha = rule.alpha;
+    let most = demands.alpha.unwrap_or(DEFAULT_ALPHA);
     if alpha > most {
         refuse("require.alpha", format!("its alpha is {alpha}, and the policy allows {most}"));
     }
@@ -188,19 +202,30 @@ fn limits(demands: &Demands, lock: &Lock) -> Vec<Refusal> {
 }
 
 /// A claim that the skill makes the work worse or dearer may hold, but it admits nothing.
-fn harm(primary: &Primary) -> Option<Refusal> {
-    let change = match (primary.metric.as_str(), primary.direction) {
-        (metric::PASS | metric::SCORE | metric::PREFERENCE, Direction::Decrease) => "lowers",
-        (metric::COST_USD, Direction::Increase) => "raises",
-        _ => return None,
-    };
-    let message =
-        format!("it claims that the skill {change} `{}`, which is a harm", primary.metric);
-    Some(Refusal { key: None, message })
+fn harm(demands: &Demands, primary: &Primary) -> Option<Refusal> {
+    let name = primary.metric.as_str();
+    match (name, primary.direction) {
+        (metric::PASS | metric::SCORE | metric::PREFERENCE, Direction::Decrease) => {
+            let message = format!("it claims that the skill lowers `{name}`, which is a harm");
+            Some(Refusal { key: None, message })
+        }
+        (_, Direction::Increase) if SPENDING.contains(&name) => {
+            // A bare name is most likely listed for its savings, so the direction must be given.
+            let asks = |it: &ListedMetric| it.direction.is_some() && it.covers(primary);
+            let is_wanted = matches!(&demands.metrics, Allowed::Only(all) if all.iter().any(asks));
+            let fault = format!(
+                "it claims that the skill raises `{name}`, which is a harm unless the policy \
+                 lists `{{metric: {name}, direction: increase}}`"
+            );
+            (!is_wanted).then(|| Refusal::new("require.metrics", fault))
+        }
+        _ => None,
+    }
 }
 
-fn refused_primary(demands: &Demands, primary: &Primary, on_base: &[&Terms]) -> Option<Refusal> {
-    let (name, direction) = (&primary.metric, primary.direction);
+fn refused_metric(demands: &Demands, primary: &Primary, on_base: &[&Terms]) -> Option<Refusal> {
+    let name = &primary.metric;
+    let direction = primary.direction;
     let merged = || on_base.iter().flat_map(|terms| &terms.rule.primary);
     let fault = match &demands.metrics {
         Allowed::OnBase
@@ -215,24 +240,31 @@ fn refused_primary(demands: &Demands, primary: &Primary, on_base: &[&Terms]) -> 
         Allowed::Only(listed) if !listed.iter().any(|it| it.covers(primary)) => {
             format!("the policy does not list a claim to {direction} `{name}`")
         }
-        _ => return too_small(demands, primary),
+        _ => return None,
     };
     Some(Refusal::new("require.metrics", fault))
 }
 
 /// A unit with no floor in the policy is refused too, since it would dodge the other floors.
-fn too_small(demands: &Demands, primary: &Primary) -> Option<Refusal> {
-    let (name, effect) = (&primary.metric, primary.minimum_effect);
+fn too_small(demands: &Demands, primary: &Primary, lock: &Lock) -> Option<Refusal> {
+    let usual = lock.version.is_current().then_some(&USUAL_MINIMUM[..]);
+    let floors = demands.minimum_effect.as_deref().or(usual).filter(|it| !it.is_empty())?;
+    let name = &primary.metric;
+    let effect = primary.minimum_effect;
     let comparable = |floor: &&MinimumEffect| match floor {
         MinimumEffect::Points(_) => primary.is_rate(),
         MinimumEffect::Percent(_) => effect.is_relative(),
         MinimumEffect::Amount(_) => !primary.is_rate() && !effect.is_relative(),
     };
-    let fault = match demands.minimum_effect.iter().find(comparable) {
-        _ if demands.minimum_effect.is_empty() => return None,
+    let fault = match floors.iter().find(comparable) {
         Some(floor) if effect.size() >= floor.size() - 1e-12 => return None,
         Some(floor) => format!("`{name}` is {effect}, and the policy demands {floor}"),
-        None => format!("`{name}`, {effect}, is in a unit that the policy does not give"),
+        None => {
+            let floors = floors.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ");
+            format!(
+                "`{name}`, {effect}, is in a unit that the policy does not give: it demands {floors}"
+            )
+        }
     };
     Some(Refusal::new("require.minimum_effect", format!("its minimum effect on {fault}")))
 }

@@ -7,6 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Deserializer};
 
 use crate::base::files::yaml;
+use crate::format::collection::SKILLS;
 use crate::format::skill::MAIN_FILE;
 
 /// One line of `skills`: a glob from the top of the repository, which excludes if it starts with `!`.
@@ -14,9 +15,25 @@ use crate::format::skill::MAIN_FILE;
 pub struct SkillGlob {
     written: String,
     matcher: GlobMatcher,
+    /// Whether it starts at the collection's folder instead, wherever that lies.
+    starts_at_collection: bool,
 }
 
 impl SkillGlob {
+    /// The collection's own `skills/`.
+    pub(super) fn own_folder() -> Self {
+        Self { starts_at_collection: true, ..SKILLS.parse().expect("a plain name is a glob") }
+    }
+
+    /// The glob from the top of the repository, for a collection at `Repo::prefix`.
+    pub fn for_collection(&self, prefix: &str) -> Self {
+        if !self.starts_at_collection {
+            return self.clone();
+        }
+        let written = format!("./{}{}", globset::escape(prefix), self.written);
+        written.parse().unwrap_or_else(|_| self.clone())
+    }
+
     pub fn excludes(&self) -> bool {
         self.written.starts_with('!')
     }
@@ -57,13 +74,13 @@ impl FromStr for SkillGlob {
             .map_err(|cause| {
                 format!("`{text}` is not a glob: {}; write one such as \"skills/*\"", cause.kind())
             })?;
-        Ok(Self { matcher: built.compile_matcher(), written })
+        Ok(Self { matcher: built.compile_matcher(), written, starts_at_collection: false })
     }
 }
 
 impl PartialEq for SkillGlob {
     fn eq(&self, other: &Self) -> bool {
-        self.written == other.written
+        self.written == other.written && self.starts_at_collection == other.starts_at_collection
     }
 }
 

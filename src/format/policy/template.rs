@@ -1,18 +1,25 @@
 //! The policy that `init` writes.
 
 use super::Mode;
+use crate::format::versions::Version;
 
 const HEADER: &str = "\
 # What `sugarpill gate` demands before a skill enters this collection.
 # The gate reads this file from the base branch, so a pull request cannot weaken it.
-version: 2
+";
+
+const MIDDLE: &str = "
+# Defaults for `sugarpill test`, `sugarpill new` and the workflows.
+# study: {tasks: holdout/release, agent: {kind: claude-code, models: [claude-haiku-4-5]}, budget_usd: 20}
+
+# What a receipt must meet, besides admitting the skill. Uncomment what else you demand.
+require:
 ";
 
 /// Each line of `require:` with its comment, and whether a strict policy demands it.
-const DEMANDS: [(&str, &str, bool); 17] = [
-    ("version: 2", "a new receipt has today's rule and placebos", false),
+const DEMANDS: [(&str, &str, bool); 16] = [
     ("minimum_effect: [5 points, 5%]", "the least that a study may register, in each unit", true),
-    ("tasks: 8", "at least", true),
+    ("tasks: 8", "at least; without this, 6", true),
     ("alpha: 0.05", "at most", true),
     ("accuracy_margin: 10 points", "at most", true),
     ("attempts: 3", "at most, since the skill's last admission", true),
@@ -52,20 +59,17 @@ pub fn template(strict: bool, mode: Option<Mode>, excluded: &[String]) -> String
             "every skill but the test fixtures",
         ),
     };
-    let mut text = [
-        HEADER,
-        &line("", mode.is_some(), &format!("mode: {}", mode.unwrap_or_default()), "advise, new or all: which changes need a receipt"),
-        &skills,
-        &line("", mode.is_some(), "minor_edits: 2%", "of an admitted file's words may change with no new study"),
-        &line("", false, "runners: [\"ssh-ed25519 AAAA...\"]", "a new receipt's runs must be signed by one of these"),
-        "\n# Defaults for `sugarpill test`, `sugarpill new` and the workflows.\n\
-         # study: {tasks: holdout/release, agent: {kind: claude-code, models: [claude-haiku-4-5]}, budget_usd: 20}\n\
-         \n# What a receipt must meet, besides admitting the skill. Uncomment what else you demand.\nrequire:\n",
-    ]
-    .concat();
+    let setting = format!("mode: {}", mode.unwrap_or_default());
+    let mut text = format!("{HEADER}version: {}\n", Version::CURRENT);
+    text += &line("", mode.is_some(), &setting, "advise, new or all: which changes need a receipt");
+    text += &skills;
+    let comment = "of an admitted file's words may change with no new study";
+    text += &line("", mode.is_some(), "minor_edits: 2%", comment);
+    let comment = "a new receipt's runs must be signed by one of these";
+    text += &line("", false, "runners: [\"ssh-ed25519 AAAA...\"]", comment);
+    text += MIDDLE;
     for (setting, comment, is_strict) in DEMANDS {
-        let is_set = (strict && is_strict) || (mode.is_some() && setting.starts_with("version"));
-        text += &line("  ", is_set, setting, comment);
+        text += &line("  ", strict && is_strict, setting, comment);
     }
     text
 }

@@ -14,7 +14,7 @@ use crate::format::skill::Skill;
 use crate::format::skill::likeness::{TripleIndex, Triples};
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::Role;
-use crate::format::versions::Version;
+use crate::format::versions::{AttemptMatching, Version};
 use crate::format::withdrawal::Withdrawal;
 use crate::history::order::{Commit, History, Objects, has_runs_now};
 use crate::receipt::verdict;
@@ -97,7 +97,6 @@ impl AttemptIndex {
     }
 
     /// The attempts at a skill: studies of its name, of its bytes, or of mostly its text.
-    /// Version 1 compares only the bodies of `SKILL.md`, and later versions all their text too.
     pub fn at(&self, skill: &Skill, version: Version) -> Vec<Attempt> {
         let plugin = skill.plugin_in(version, None).ok().flatten();
         let members = plugin.iter().flat_map(|plugin| plugin.members_of(Part::Skills));
@@ -119,7 +118,7 @@ impl AttemptIndex {
     ) -> Vec<Attempt> {
         let alike = skill.map(|skill| self.by_body.resembling(&Triples::of_body(skill)));
         let mut keys = alike.unwrap_or_default();
-        if let Some(skill) = skill.filter(|_| version > Version::V1) {
+        if let Some(skill) = skill.filter(|_| version.attempts == AttemptMatching::AllText) {
             keys.extend(self.by_all_text.resembling(&Triples::of_all(skill)));
         }
         let named = names.filter_map(|name| self.by_name.get(&name.to_lowercase()));

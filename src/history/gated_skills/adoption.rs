@@ -4,7 +4,6 @@ use super::{GatedSkills, Scope};
 use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::policy::{Mode, Policy};
-use crate::format::versions::Version;
 
 /// The names of folders that hold test data.
 const FIXTURE_FOLDERS: [&str; 12] = [
@@ -31,7 +30,7 @@ pub struct Adoption {
 
 impl Adoption {
     pub fn of(repo: &Repo) -> Result<Self> {
-        let everywhere = Policy { version: Version::CURRENT, mode: Mode::New, ..Policy::default() };
+        let everywhere = Policy::with_mode(Mode::New);
         let gated = GatedSkills::on_disk(repo, &Scope::new(&everywhere, &[&repo.prefix]))?;
         let (fixtures, skills) =
             gated.paths().map(str::to_owned).partition(|path| fixture_folder(path).is_some());

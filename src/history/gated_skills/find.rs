@@ -11,7 +11,6 @@ use crate::base::git::trees::Kind;
 use crate::error::{Error, Result};
 use crate::format::skill::MAIN_FILE;
 use crate::format::task::{ENVIRONMENT, INSTRUCTION};
-use crate::format::versions::Version;
 
 const RULES_EXTENSIONS: [&str; 3] = ["md", "mdc", "markdown"];
 const MAX_LINKED_FOLDERS: usize = 10_000;
@@ -61,8 +60,7 @@ impl Finder<'_> {
         let mut gated = BTreeSet::new();
         for (folder, _) in main_files.filter(|(_, file)| file.eq_ignore_ascii_case(MAIN_FILE)) {
             let (path, real_path) = (inside(seen_at, folder), inside(real, folder));
-            let is_alias =
-                path != real_path && self.scope.version > Version::V1 && self.is_gated(&real_path);
+            let is_alias = path != real_path && self.is_gated(&real_path);
             if self.is_gated(&path) && self.scope.below_skills(&path) != Some(".") {
                 gated.insert(folder);
                 self.found.gated.extend((!is_alias).then_some((path, Form::Folder)));
@@ -156,10 +154,9 @@ impl Finder<'_> {
     /// Whether a file lies in a folder such as `_shared`, which holds parts of skills.
     fn is_shared(&self, path: &str) -> bool {
         let folders = self.scope.below_skills(path).and_then(|rest| rest.rsplit_once('/'));
-        self.scope.version > Version::V1
-            && folders.is_some_and(|(folders, _)| {
-                folders.split('/').any(|it| it.starts_with('_') || it == "shared")
-            })
+        folders.is_some_and(|(folders, _)| {
+            folders.split('/').any(|it| it.starts_with('_') || it == "shared")
+        })
     }
 }
 

@@ -2,13 +2,10 @@
 
 use crate::format::collection::{CANDIDATES, EVIDENCE, POLICY, RECEIPTS, SKILLS};
 use crate::format::policy::{Allowed, Mode, Policy, SkillGlob};
-use crate::format::versions::Version;
 
 /// Tells which paths are gated. All its paths are from the top of the repository.
 #[derive(Clone)]
 pub struct Scope {
-    /// A version 1 policy gates `skills/` alone.
-    pub(super) version: Version,
     mode: Mode,
     globs: Vec<SkillGlob>,
     /// The collection's folder, as `Repo::prefix`. A change that moves the collection has two.
@@ -35,10 +32,13 @@ impl Scope {
                 format!("{prefix}{}", it.trim_start_matches("./").trim_end_matches('/'))
             })
         });
+        let mut globs: Vec<SkillGlob> = (policy.skills.iter())
+            .flat_map(|glob| prefixes.iter().map(|prefix| glob.for_collection(prefix)))
+            .collect();
+        globs.dedup();
         Self {
-            version: policy.version,
             mode: policy.mode,
-            globs: policy.skills.clone(),
+            globs,
             prefixes: prefixes.iter().map(|prefix| (*prefix).to_owned()).collect(),
             exempt: exempt.collect(),
         }
@@ -46,11 +46,8 @@ impl Scope {
 
     /// Whether a skill at this path is gated.
     pub fn covers(&self, path: &str) -> bool {
-        match self.version {
-            Version::V1 => self.below_skills(path).is_some(),
-            _ if self.excludes(path) => false,
-            _ => self.wanted().next().is_none() || self.wanted().any(|glob| glob.covers(path)),
-        }
+        !self.excludes(path)
+            && (self.wanted().next().is_none() || self.wanted().any(|glob| glob.covers(path)))
     }
 
     /// Whether the policy leaves this path out on purpose.

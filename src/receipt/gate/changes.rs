@@ -8,7 +8,6 @@ use crate::base::text::keywords;
 use crate::error::Result;
 use crate::format::skill::Skill;
 use crate::format::skill::likeness::Wording;
-use crate::format::versions::Version;
 use crate::history::gated_skills::{GatedSkill, GatedSkills, is_within};
 use crate::receipt::verify::{Finding, Promise};
 
@@ -133,20 +132,19 @@ impl Context<'_> {
         tip: &GatedSkills,
         removed: impl Iterator<Item = &'a str>,
     ) -> Result<()> {
-        let is_first_version = self.policy.version == Version::V1;
         for change in changes.iter_mut() {
             let versions =
                 change.before.as_ref().map(|before| wording(before).zip(wording(&change.now)));
             change.kind = match versions {
                 None => ChangeKind::Added,
-                _ if is_first_version => ChangeKind::Changed,
+
                 Some(Some((old, new))) if !old.is_replaced_by(&new) => ChangeKind::Changed,
                 Some(_) => ChangeKind::Replaced,
             };
         }
         let is_open =
             |change: &&mut Change| matches!(change.kind, ChangeKind::Added | ChangeKind::Replaced);
-        if is_first_version || !changes.iter_mut().any(|change| is_open(&change)) {
+        if !changes.iter_mut().any(|change| is_open(&change)) {
             return Ok(());
         }
         let mut sources = Vec::new();

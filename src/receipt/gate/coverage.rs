@@ -5,10 +5,12 @@ use crate::base::text::count;
 use crate::error::Result;
 use crate::format::collection::{POLICY, SKILLS};
 use crate::format::policy::Mode;
-use crate::format::versions::Version;
-use crate::history::gated_skills::{GatedSkills, Scope, is_within};
+use crate::history::gated_skills::{GatedSkills, Scope};
 use crate::history::order::Objects;
 use crate::receipt::verify::{Finding, Promise};
+
+const HOW_TO_REACH: &str =
+    "add its place to the policy's `skills`, or exclude it there with a `!` glob";
 
 impl Context<'_> {
     pub(super) fn check_coverage(
@@ -28,20 +30,11 @@ impl Context<'_> {
         warnings.extend(merged.loose().iter().filter(is_changed).map(|path| at(&loose, path)));
         let ungated = Promise::Policy
             .finding("this skill was added or changed, but the policy does not gate it")
-            .help(self.how_to_reach());
+            .help(HOW_TO_REACH);
         warnings.extend(merged.ungated().iter().filter(is_changed).map(|path| at(&ungated, path)));
         self.check_globs(merged, faults, warnings)?;
         self.check_move(merged, faults, warnings);
         self.check_lookalikes(faults)
-    }
-
-    fn how_to_reach(&self) -> &'static str {
-        match self.policy.version {
-            Version::V1 => {
-                "a version 1 policy gates only skills/; with `version: 2` it gates skills anywhere"
-            }
-            _ => "add its place to the policy's `skills`, or exclude it there with a `!` glob",
-        }
     }
 
     fn check_globs(
@@ -69,9 +62,8 @@ impl Context<'_> {
         // The change that fixes the policy must be able to pass.
         let own = self.collection.policy().map(|own| Scope::new(&own, &[&self.repo.prefix]));
         let is_fixed = own.is_ok_and(|own| merged.ungated().iter().any(|path| own.covers(path)));
-        let fails =
-            self.policy.version > Version::V1 && self.policy.mode != Mode::Advise && !is_fixed;
-        if fails { faults } else { warnings }.push(missed.help(self.how_to_reach()));
+        let fails = self.policy.mode != Mode::Advise && !is_fixed;
+        if fails { faults } else { warnings }.push(missed.help(HOW_TO_REACH));
         Ok(())
     }
 
@@ -82,17 +74,17 @@ impl Context<'_> {
         faults: &mut Vec<Finding>,
         warnings: &mut Vec<Finding>,
     ) {
-        let (old, new, graph) = (&self.base.prefix, &self.repo.prefix, &self.history.graph);
+        let old = &self.base.prefix;
+        let new = &self.repo.prefix;
+        let graph = &self.history.graph;
         let finding = |message: String| Promise::Policy.finding(message).at(POLICY);
         if **old != *graph[self.base.tip].prefix {
             let fault =
                 finding(format!("this new policy would hide the collection's own, {old}{POLICY}"));
             faults.push(fault.help("remove it, or move the whole collection"));
         } else if self.base.fork().is_some_and(|fork| *graph[fork].prefix != **new) {
-            let is_left = |path: &str| {
-                self.policy.version == Version::V1 && is_within(path, &format!("{old}{SKILLS}"))
-            };
-            match merged.paths().find(|path| is_left(path)) {
+            let moved = Scope::new(self.policy, &[new]);
+            match merged.paths().find(|path| !moved.covers(path)) {
                 Some(path) => {
                     let fault = finding(format!(
                         "this change moves the policy away from `{path}`, which nothing would gate"
@@ -109,7 +101,8 @@ impl Context<'_> {
 
     /// Finds folders such as `Skills/`. A clone on macOS or Windows would merge them into `skills/`.
     fn check_lookalikes(&self, faults: &mut Vec<Finding>) -> Result<()> {
-        let (mut objects, graph) = (Objects::new(self.repo)?, &self.history.graph);
+        let mut objects = Objects::new(self.repo)?;
+        let graph = &self.history.graph;
         let head = objects.listing(self.history.head.and_then(|head| graph[head].root))?;
         let fork = objects.listing(self.base.fork().and_then(|fork| graph[fork].root))?;
         let names = head
@@ -119,7 +112,8 @@ impl Context<'_> {
         let is_lookalike =
             |name: &str| name != SKILLS && name.to_uppercase().to_lowercase() == SKILLS;
         let is_gated = |name: &str| self.scope.covers(&format!("{}{name}", self.repo.prefix));
-        for name in names.filter(|name| is_lookalike(name) && !is_gated(name)) {
+        let has_both = head.get(SKILLS).is_some();
+        for name in names.filter(|name| is_lookalike(name) && (has_both || !is_gated(name))) {
             let fault = Promise::Receipt
                 .finding(format!("this is {SKILLS}/ wherever letter case is ignored"));
             faults.push(fault.at(name).help(format!("move what it holds into {SKILLS}/")));

@@ -6,6 +6,7 @@ use crate::base::text::count;
 use crate::error::Result;
 use crate::format::log::RECORD;
 use crate::format::study::{Lock, StudyName};
+use crate::format::versions::Version;
 use crate::history::order::{Commit, Objects, RunHistory};
 use crate::receipt::verify::{self, Finding, Promise, Receipt, TaskDigests};
 
@@ -131,7 +132,22 @@ impl Context<'_> {
         if merged.lock.is_some() || is_repair {
             return Ok(());
         }
-        let (study, runs) = (&lock.study, check.receipt.runs.logged);
+        let study = &lock.study;
+        let runs = check.receipt.runs.logged;
+        if !lock.version.is_current() {
+            let fault = format!(
+                "this is a version {} lock that the base does not have, and a new one must be \
+                 of version {}",
+                lock.version,
+                Version::CURRENT
+            );
+            let help = format!(
+                "register the claim with this release; if it has runs, first run \
+                 `sugarpill withdraw {study}`, and give the new study another name"
+            );
+            let fault = Promise::Registration.finding(fault).at(study.lock_file());
+            check.blocking.push(fault.help(help));
+        }
         let base_has_moved = self.lock_at(objects, Some(self.base.tip), study)?
             != self.lock_at(objects, self.base.fork(), study)?;
         if merged.first_run.is_some() || (base_has_moved && runs > 0) {

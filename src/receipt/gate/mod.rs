@@ -21,22 +21,19 @@ pub use ruling::{Ruling, SkillCheck};
 pub use studies::StudyCheck;
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
 use self::base::Base;
-use crate::base::files::Digest;
 use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::{Collection, POLICY};
-use crate::format::policy::{Exemption, Policy};
-use crate::format::versions::Version;
+use crate::format::policy::Policy;
 use crate::history::attempts::AttemptIndex;
-use crate::history::gated_skills::{GatedSkill, GatedSkills, Scope};
+use crate::history::gated_skills::{GatedSkill, Scope};
 use crate::history::order::History;
-use crate::receipt::verify::{self, Finding, Options, Promise, Receipt, StudyStatus, Verifier};
+use crate::receipt::verify::{Finding, Options, Promise, StudyStatus, Verifier};
 
 #[derive(Debug, Serialize)]
 pub struct Gate {
@@ -108,7 +105,7 @@ pub fn gate(collection: &Collection, request: &Request) -> Result<Gate> {
     let (mut faults, mut warnings) = (Vec::new(), Vec::new());
     let (bases, own) = (base.policy(&repo, &history, request.base), collection.policy());
     // If the base's policy is broken, every skill in the repository is held back until it is fixed.
-    let policy = bases.clone().unwrap_or(Policy { version: Version::CURRENT, ..Policy::default() });
+    let policy = bases.clone().unwrap_or_default();
     match own {
         Err(error) => faults.push(Promise::Policy.broken_by(error, collection)),
         Ok(own) if base.policy_differs(&repo, &history, &own) => {
@@ -145,11 +142,11 @@ pub fn gate(collection: &Collection, request: &Request) -> Result<Gate> {
             .finding(format!("`--waive {path}` names no skill that this change adds or edits"));
         warning.help("give the skill's folder from the top of the repository")
     }));
-    faults.extend(context.invented_results(&mut warnings)?);
+    faults.extend(context.invented_results()?);
     let mut studies = context.studies(&changes, &mut warnings)?;
     let skills = context.rule_on_all(&changes, &studies)?;
     let is_refused = |skill: &SkillCheck| matches!(skill.ruling, Ruling::Refused { .. });
-    if policy.version > Version::V1 && !skills.iter().any(is_refused) {
+    if !skills.iter().any(is_refused) {
         studies.iter_mut().for_each(block_unfit_admission);
     }
     let passed = faults.is_empty()
@@ -184,23 +181,4 @@ fn block_unfit_admission(check: &mut StudyCheck) {
             .blocking
             .push(Promise::Policy.finding(fault).at(receipt.study.claim_file()).help(help));
     }
-}
-
-/// The digest of each committed skill that has no admitting receipt and no waiver, by its name in a policy.
-pub fn untested(collection: &Collection) -> Result<BTreeMap<String, Digest>> {
-    let (repo, policy) = (collection.repo()?, collection.policy()?);
-    let receipts = verify::verify(collection, &Options::default())?.studies;
-    let admitted: Vec<Digest> = receipts.iter().filter_map(Receipt::admitted_identity).collect();
-    let admitting = receipts.iter().filter(|receipt| receipt.status() == StudyStatus::Admitted);
-    let edited: Vec<&String> = admitting.filter_map(|it| Some(&it.edited.as_ref()?.path)).collect();
-    let Some(head) = repo.head()? else { return Ok(BTreeMap::new()) };
-    let mut skills =
-        GatedSkills::in_commit(&repo, &Scope::new(&policy, &[&repo.prefix]), head.tree_id())?
-            .read_all()?;
-    skills.retain(|GatedSkill { name, path, digest, .. }| {
-        !admitted.contains(digest)
-            && !edited.contains(&path)
-            && !matches!(policy.exemption(name, *digest), Some(Exemption::Waived(_)))
-    });
-    Ok(skills.into_iter().map(|skill| (skill.name, skill.digest)).collect())
 }

@@ -57,22 +57,24 @@ impl Context<'_> {
         Ok(unmet.iter().map(|refusal| finding(refusal, lock)).collect())
     }
 
-    /// The demands on a study's version and on who ran it. A merged receipt keeps its standing
+    /// The demand on who ran a study. A merged receipt keeps its standing
     /// if it met the policy that the base had when it was merged.
     pub(super) fn unmet_origin(
         &self,
         receipt: &Receipt,
         lock: &Lock,
         merged: &Merged,
-    ) -> Result<Vec<Refusal>> {
-        let unmet = refused_origin(self.policy, receipt, lock);
-        let Some(merge) = merged.all_runs.filter(|_| !unmet.is_empty()) else { return Ok(unmet) };
+    ) -> Result<Option<Refusal>> {
+        let unmet = receipt.refused_by_runners(self.policy);
+        let Some(merge) = merged.all_runs.filter(|_| unmet.is_some()) else { return Ok(unmet) };
         let then = match self.history.graph[merge].parents.first() {
             Some(before) => base::policy_at(self.repo, self.history, *before).ok(),
             None => Some(Policy::default()),
         };
-        let was_met = then.is_some_and(|then| refused_origin(&then, receipt, lock).is_empty());
-        Ok(if was_met { Vec::new() } else { unmet })
+        let was_met = then.is_some_and(|then| {
+            receipt.refused_by_runners(&then).or_else(|| then.refused_private_suite(lock)).is_none()
+        });
+        Ok(unmet.filter(|_| !was_met))
     }
 
     /// Why the tasks are not a suite of the base, as it is at `state`.
@@ -159,10 +161,6 @@ impl Context<'_> {
             .filter(|task| task.exposure != Some(Exposure::Clean) || is_exposed(&task.name))
             .count())
     }
-}
-
-fn refused_origin(policy: &Policy, receipt: &Receipt, lock: &Lock) -> Vec<Refusal> {
-    policy.refused_version(lock).into_iter().chain(receipt.refused_by_runners(policy)).collect()
 }
 
 pub(super) fn finding(refusal: &Refusal, lock: &Lock) -> Finding {

@@ -1,19 +1,14 @@
 //! Results that a change brings ready-made must be the ones that the logs give.
 
 use super::Context;
-use crate::base::files;
 use crate::error::Result;
 use crate::format::collection::RECEIPTS;
-use crate::format::versions::Version;
 use crate::history::order::{Commit, Objects};
 use crate::receipt::verify::{Finding, Promise};
 
-const LEGEND_OF_RELEASE_0_1: &str =
-    "A skill is admitted only if it beats no skill and every placebo";
-
 impl Context<'_> {
     /// The faults in the results that the change brings.
-    pub(super) fn invented_results(&self, warnings: &mut Vec<Finding>) -> Result<Vec<Finding>> {
+    pub(super) fn invented_results(&self) -> Result<Vec<Finding>> {
         let mut edited = self.edited_results()?;
         if edited.is_empty() {
             return Ok(Vec::new());
@@ -38,28 +33,10 @@ impl Context<'_> {
                 .any(|file| *file == real || Some(file) == real.canonicalize().ok().as_ref())
         };
         edited.retain(|path| is_stray(path) || is_outdated(path));
-        if self.is_still_on_release_0_1() {
-            let unchecked = Promise::Numbers
-                .finding(
-                    "release 0.1 wrote these results, so they cannot be compared with the logs",
-                )
-                .help("run `sugarpill report` with this release, and commit");
-            warnings.extend(
-                edited
-                    .extract_if(.., |path| !is_stray(path))
-                    .map(|path| unchecked.clone().at(path)),
-            );
-        }
         let fault = Promise::Numbers
             .finding("this change brings results that are not what the logs give")
             .help(help);
         Ok(edited.iter().map(|path| fault.clone().at(path)).collect())
-    }
-
-    /// Whether the collection has a version 1 policy, and its results in the layout of that release.
-    fn is_still_on_release_0_1(&self) -> bool {
-        let readme = files::read(&self.collection.path("README.md")).unwrap_or_default();
-        self.policy.version == Version::V1 && results_in(&readme).contains(LEGEND_OF_RELEASE_0_1)
     }
 
     /// The files in `receipts/` that the change adds or edits, and the README if it edits the results there.

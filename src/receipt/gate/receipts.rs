@@ -121,7 +121,7 @@ impl Context<'_> {
                         "its arms were not treated alike (`{}`). {}",
                         found.reason, found.explanation
                     ))
-                    .help("register the claim again under another name, with `version: 2`")
+                    .help("register the claim again under another name")
                 });
                 let all = stale
                     .chain(unfair)
@@ -150,10 +150,7 @@ impl Context<'_> {
     /// Says that no study tested these bytes. It names the latest study of the skill, if there is one.
     fn no_receipt(&self, change: &Change, skill: &Skill) -> Result<Finding> {
         let path = text::shell_word(&self.path(change));
-        let start = match self.policy.version {
-            Version::V1 => format!("sugarpill new {} --skill {path}", text::slug(skill.name())),
-            Version::V2 => format!("sugarpill test {path}"),
-        };
+        let start = format!("sugarpill test {path}");
         let found = self.attempts()?.at(skill, Version::CURRENT);
         let latest =
             found.iter().max_by_key(|attempt| (attempt.first_run.is_none(), attempt.first_run));

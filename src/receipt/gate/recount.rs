@@ -7,11 +7,10 @@ use super::{Context, StudyCheck};
 use crate::error::Result;
 use crate::format::log::Logs;
 use crate::format::study::Lock;
-use crate::format::versions::Version;
 use crate::history::attempts::{Count, admits_as, since_last_admission};
 use crate::history::order::Objects;
 use crate::receipt::verdict;
-use crate::receipt::verify::{self, Promise, Receipt};
+use crate::receipt::verify::{self, Receipt};
 use crate::rule::decision::Decision;
 
 impl Context<'_> {
@@ -27,8 +26,7 @@ impl Context<'_> {
         objects: &mut Objects,
     ) -> Result<()> {
         let skill = verify::registered_skill(&check.receipt, self.collection);
-        let version = if merged.all_runs.is_some() { lock.version } else { Version::CURRENT };
-        let mut attempts = self.attempts()?.at_skill_of(lock, skill.as_ref(), version);
+        let mut attempts = self.attempts()?.at_skill_of(lock, skill.as_ref(), lock.version);
         let mut admissions = HashMap::new();
         for attempt in &mut attempts {
             if attempt.study == lock.study {
@@ -61,28 +59,6 @@ impl Context<'_> {
             let fails = check.receipt.was_admitted() && judged.decision != Decision::Admit;
             check.receipt.fails_as_attempt = fails.then_some(check.attempt);
             check.judged = Some(judged);
-        }
-        // Once merged, a version 1 receipt would be counted by its body alone.
-        let counted_later = self.attempts()?.at_skill_of(lock, skill.as_ref(), lock.version);
-        let is_missed = |study: &&_| !counted_later.iter().any(|it| it.study == **study);
-        let fails = check.receipt.fails_as_attempt.is_some()
-            || self.policy.refused_attempt(check.attempt).is_some();
-        if let Some(missed) = check
-            .earlier_attempts
-            .iter()
-            .find(is_missed)
-            .filter(|_| fails && version != lock.version)
-        {
-            let fault = format!(
-                "`{missed}` tested mostly the same text, which this lock does not count, and as attempt {} it admits nothing",
-                check.attempt
-            );
-            let help = "register it with `version: 2`, which counts all of a skill's text; if it has runs, first withdraw it";
-            let blocks =
-                check.receipt.retirement().is_none().then(|| {
-                    Promise::Attempts.finding(fault).at(lock.study.lock_file()).help(help)
-                });
-            check.blocking.extend(blocks);
         }
         check.other_studies = attempts
             .into_iter()

@@ -10,7 +10,6 @@ use crate::error::Result;
 use crate::format::policy::{Exemption, Mode, Share};
 use crate::format::skill::edit::{Edit, NotMinor};
 use crate::format::study::{Lock, StudyName};
-use crate::format::versions::Version;
 use crate::history::gated_skills::GatedSkill;
 use crate::receipt::verify::{self, Finding, Promise, StudyStatus};
 
@@ -103,9 +102,7 @@ impl Context<'_> {
         let entry = match (self.receipt_for(change, studies)?, &change.before) {
             (Ok(study), _) => Ok(Ruling::Admitted { study }),
             _ if change.kind == ChangeKind::Moved => Ok(Ruling::Moved),
-            (Err(reasons), Some(before))
-                if change.kind == ChangeKind::Changed && self.policy.version > Version::V1 =>
-            {
+            (Err(reasons), Some(before)) if change.kind == ChangeKind::Changed => {
                 self.entry_of_edit(change, before, studies, reasons)?
             }
             (Err(reasons), _) => Err(reasons),

@@ -15,11 +15,6 @@ use crate::history::order::Objects;
 use crate::receipt::verdict::Verdict;
 use crate::receipt::verify::{Finding, Options, Promise, Receipt, Standing, Verifier};
 
-const VERSION_1: &str = "this is a version 1 study. Its evidence cannot show whether any instruction would \
-                         have done as well, or whether its seed was picked for luck";
-const VERSION_1_HELP: &str =
-    "write `version: 2` in the claim; to demand that, set `require.version: 2` in the policy";
-
 #[derive(Debug, Serialize)]
 pub struct StudyCheck {
     #[serde(flatten)]
@@ -101,9 +96,7 @@ impl Context<'_> {
 
     /// The studies that tested an edited skill, as it was or as it is but for some of its prose.
     fn studies_of_edits(&self, changes: &[Change]) -> Result<BTreeSet<StudyName>> {
-        let is_edit = |change: &&Change| {
-            change.kind == ChangeKind::Changed && self.policy.version > Version::V1
-        };
+        let is_edit = |change: &&Change| change.kind == ChangeKind::Changed;
         let mut studies = BTreeSet::new();
         for gated in changes
             .iter()
@@ -190,18 +183,10 @@ impl Context<'_> {
                 |text| Promise::Registration.finding(format!("`register` warned: {text}"));
             check.receipt.warnings.extend(lock.warnings.iter().map(warning));
             self.check_scripts(&mut check, &lock, &merged, objects)?;
-            if lock.version == Version::V1 && !check.is_merged {
-                check.receipt.warnings.push(
-                    Promise::Policy
-                        .finding(VERSION_1)
-                        .at(lock.study.claim_file())
-                        .help(VERSION_1_HELP),
-                );
-            }
             // Once merged, such runs would be published like any others.
             if check.receipt.runs.logged > 0 && merged.all_runs.is_none() {
-                let refusals = self.unmet_origin(&check.receipt, &lock, &merged)?;
-                check.blocking.extend(refusals.iter().map(|it| policy_checks::finding(it, &lock)));
+                let refusal = self.unmet_origin(&check.receipt, &lock, &merged)?;
+                check.blocking.extend(refusal.map(|it| policy_checks::finding(&it, &lock)));
             }
             self.order_of_merging(&mut check, &lock, &merged, objects)?;
         }

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::signatures::Signatures;
 use super::{Edited, Finding};
-use crate::base::files::Digest;
 use crate::base::text::keywords;
 use crate::format::log::{Outcome, Run, SandboxKind};
 use crate::format::study::{Lock, StudyName};
@@ -189,12 +188,6 @@ impl Receipt {
 
     pub fn is_audit(&self) -> bool {
         self.lock.as_ref().is_some_and(|lock| lock.terms.is_audit())
-    }
-
-    /// The identity of the skill that the study admits today, if any.
-    pub fn admitted_identity(&self) -> Option<Digest> {
-        let lock = self.lock.as_ref().filter(|_| self.status() == StudyStatus::Admitted)?;
-        Some(lock.skill.identity)
     }
 }
 

@@ -16,7 +16,6 @@ use crate::format::skill::Skill;
 use crate::format::skill::edit::{self, Edit, NotMinor};
 use crate::format::study::Lock;
 use crate::format::task::{INSTRUCTION, Task};
-use crate::format::versions::Version;
 use crate::history::gated_skills::{self, GatedPlugin, GatedSkill, GatedSkills, Scope};
 use crate::history::order::Objects;
 
@@ -170,7 +169,7 @@ impl Check<'_> {
             cache.skills.get_or_init(|| gated_skills::all(self.collection, repo).map(index));
         let index = index.as_ref().map_err(Clone::clone)?;
         let found = |key: &str| index.get(key).into_iter().flatten();
-        let tested = tested_skill(lock, self.collection).filter(|_| policy.version > Version::V1);
+        let tested = tested_skill(lock, self.collection);
         // A skill that was renamed keeps its description.
         let mut renamed: Vec<_> =
             tested.iter().filter_map(Skill::description).flat_map(found).collect();

@@ -1,9 +1,6 @@
 //! `gate` in a terminal, and the sentences that its GitHub summary shares.
 
-use std::collections::BTreeMap;
-
 use super::{paragraphs, verify};
-use crate::base::files::Digest;
 use crate::base::text::{count, one_line};
 use crate::format::collection::POLICY;
 use crate::format::study::StudyName;
@@ -232,10 +229,4 @@ pub fn conclusion(gate: &Gate) -> String {
             format!("The gate fails: {} may not enter.", count(refused, "skill"))
         }
     }
-}
-
-/// The policy's `untested:` block.
-pub fn untested(skills: &BTreeMap<String, Digest>) -> String {
-    serde_yaml::to_string(&BTreeMap::from([("untested", skills)]))
-        .expect("names and digests are strings")
 }

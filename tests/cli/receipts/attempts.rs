@@ -16,6 +16,19 @@ fn register(collection: &Collection, study: &str, extra: &str) -> Value {
         .clone()
 }
 
+/// Rewrites the lock in HEAD as if no attempt had come before it.
+fn pass_off_as_first(collection: &Collection, study: &str) {
+    let first = drafted(FOLLOWS_THE_SKILL, JUST_PASSES);
+    first.sugarpill(["register", STUDY]).success();
+    let first: Value = serde_json::from_str(&first.read(LOCK)).unwrap();
+    collection.edit_json(&format!("preregistrations/{study}.lock"), |lock| {
+        lock["attempt"] = 1.into();
+        lock["earlier_attempts"] = Value::Array(Vec::new());
+        lock["schedule"] = first["schedule"].clone();
+    });
+    collection.amend();
+}
+
 #[test]
 fn a_retry_counts_the_rejection_under_another_name_or_with_another_text() {
     let collection = rejected();
@@ -57,10 +70,7 @@ fn a_lowered_attempt_number_is_counted_again_whether_or_not_the_skill_comes_with
     let collection = rejected();
     collection.merge();
     assert_eq!(register(&collection, "retry", JUST_PASSES), 2);
-    collection.edit_json("preregistrations/retry.lock", |lock| {
-        (lock["attempt"], lock["earlier_attempts"]) = (1.into(), Value::Array(Vec::new()))
-    });
-    collection.amend();
+    pass_off_as_first(&collection, "retry");
     collection.sugarpill(["run", "retry"]).success();
     collection.commit("Log the runs");
     collection
@@ -146,10 +156,7 @@ fn a_receipt_that_fails_at_its_true_number_is_no_admission_anywhere() {
     assert!(check.status.success(), "{check:?}");
 
     assert_eq!(register(&collection, "third", JUST_PASSES), 3);
-    collection.edit_json("preregistrations/third.lock", |lock| {
-        (lock["attempt"], lock["earlier_attempts"]) = (1.into(), Value::Array(Vec::new()))
-    });
-    collection.amend();
+    pass_off_as_first(&collection, "third");
     collection.sugarpill(["run", "third"]).success();
     collection.shelve().gate().code(1).says("it is attempt 3, and does not pass");
 }

@@ -16,7 +16,7 @@ fn a_claim_may_not_choose_its_prices_its_alpha_or_a_harm() {
     let claim = "primary: [{metric: cost_usd, direction: increase, minimum_effect: 10%, among: passed}]\n\
                  prices: {scripted: {input: 0.003, output: 15}}\nalpha: 0.1\nexclude: [notes]";
     let collection = drafted(FOLLOWS_THE_SKILL, claim);
-    let policy = "version: 2\nprices: {scripted: {input: 3, output: 15}}\n\
+    let policy = "prices: {scripted: {input: 3, output: 15}}\n\
                   require: {terms: [exclude], metrics: [{metric: cost_usd, direction: decrease}]}\n";
     register(&collection).on_main(|main| main.write(POLICY, policy));
     collection
@@ -30,6 +30,50 @@ fn a_claim_may_not_choose_its_prices_its_alpha_or_a_harm() {
         .never_says("its claim sets `exclude`")
         .says("primary.among: passed")
         .says("alpha: 0.1");
+}
+
+#[test]
+fn a_claim_to_spend_more_admits_only_where_the_policy_asks_for_it() {
+    for metric in ["output_tokens", "turns", "duration_s", "lines_added"] {
+        let primary =
+            format!("primary: [{{metric: {metric}, direction: increase, minimum_effect: 10%}}]");
+        let collection = drafted(FOLLOWS_THE_SKILL, &primary);
+        let harm = format!("raises `{metric}`, which is a harm");
+        register(&collection).gate().says(&harm);
+        collection.on_main(|main| main.write(POLICY, format!("require: {{metrics: [{metric}]}}")));
+        collection.gate().says(&harm);
+        let wanted = format!("require: {{metrics: [{{metric: {metric}, direction: increase}}]}}");
+        collection.on_main(|main| main.write(POLICY, wanted));
+        collection.gate().success().never_says("cannot admit");
+    }
+}
+
+#[test]
+fn a_new_study_needs_six_tasks_and_five_points_unless_the_policy_says_otherwise() {
+    let primary = "primary: [{metric: pass, direction: increase, minimum_effect: 4 points}]";
+    let collection =
+        drafted(FOLLOWS_THE_SKILL, &format!("{primary}\ntasks: holdout/few\ntrials: 2"));
+    collection.write_suite("holdout/few", 5);
+    collection.finish(STUDY);
+    // Merging the receipt ahead of its skill does not make it an old one.
+    collection.merge();
+    collection
+        .shelve()
+        .gate()
+        .code(1)
+        .says("has 5 tasks, and the policy demands 6")
+        .says("is 4 points, and the policy demands 5 points");
+    collection.on_main(|main| main.write(POLICY, "require: {tasks: 5, minimum_effect: []}"));
+    collection.gate().success();
+}
+
+#[test]
+fn a_private_suite_needs_a_runner() {
+    let collection = drafted(FOLLOWS_THE_SKILL, "tasks: ~/answers");
+    collection.write_suite(collection.outside("home/answers").to_str().unwrap(), 8);
+    collection.finish(STUDY);
+    collection.merge();
+    collection.shelve().gate().code(1).says("its suite is private, and the policy lists no runner");
 }
 
 #[test]
@@ -92,7 +136,12 @@ fn text_moved_to_a_bundled_file_is_still_an_earlier_attempt() {
     collection.write("candidates/new/guide.md", SKILL);
     collection.write_claim("new", FOLLOWS_THE_SKILL, "skill: candidates/new");
     collection.sugarpill(["register", "new"]).success();
-    collection.gate().code(1).says("`sign-off` tested mostly the same text");
+    collection.copy("candidates/new", "skills/new");
+    collection
+        .gate()
+        .code(1)
+        .says("2, after the earlier attempts sign-off")
+        .says("this is attempt 2 at the skill, and the policy allows 1");
 }
 
 #[test]

@@ -21,18 +21,19 @@ impl Collection {
     pub fn relock(&self) {
         self.edit_json(LOCK, |lock| {
             lock["preregistration"] = sha256(self.read(CLAIM)).into();
-            for folder in lock["arms"]
-                .as_array_mut()
-                .unwrap()
-                .iter_mut()
-                .filter_map(|arm| arm.get_mut("folder"))
-            {
-                let digest =
-                    sha256(self.read(format!("{}/SKILL.md", folder["path"].as_str().unwrap())));
-                folder["digest"] = sha256(format!("{digest}  SKILL.md\n")).into();
-                folder["files"]["SKILL.md"] = digest.into();
+            for arm in lock["arms"].as_array_mut().unwrap() {
+                let wordings = arm.get_mut("wordings").and_then(Value::as_array_mut);
+                wordings.into_iter().flatten().for_each(|folder| self.pin(folder));
+                arm.get_mut("folder").into_iter().for_each(|folder| self.pin(folder));
             }
         });
+    }
+
+    fn pin(&self, folder: &mut Value) {
+        let path = folder["path"].as_str().unwrap();
+        let digest = sha256(self.read(format!("{path}/SKILL.arm.md")));
+        folder["digest"] = sha256(format!("{digest}  SKILL.md\n")).into();
+        folder["files"]["SKILL.md"] = digest.into();
     }
 
     /// Makes the records agree with the lock and their files, and the journal with the records.
@@ -83,7 +84,7 @@ impl Collection {
 #[test]
 fn a_forgery_that_changes_nothing_still_passes() {
     let collection = super::fixture::admitted();
-    collection.edit(CLAIM, "version: 1", "version: 1 # another digest");
+    collection.edit(CLAIM, "trials: 1", "trials: 1 # another digest");
     collection.relock();
     collection.forge().shelve().gate().success();
 }

@@ -44,8 +44,6 @@ fn a_receipt_is_for_exactly_its_bytes() {
     collection.write("skills/sign-off/evals/notes.md", "Untested.");
     collection.commit("Add notes");
     collection.gate().code(1).says("needs an update study");
-    collection.on_main(|main| main.write("sugarpill.yaml", "version: 1\n"));
-    collection.gate().code(1).says("no study has tested exactly these bytes");
 }
 
 #[test]
@@ -74,7 +72,7 @@ fn a_lock_that_names_other_bytes_than_were_run_admits_nothing() {
 #[test]
 fn a_placebo_edited_before_the_runs_is_caught_whatever_generator_the_lock_names() {
     let collection = admitted();
-    collection.edit("placebos/sign-off/matched/SKILL.md", "\n\n", "\n\nRain. ");
+    collection.edit("placebos/sign-off/matched/SKILL.arm.md", "\n\n", "\n\nRain. ");
     collection.relock();
     collection
         .forge()

@@ -73,14 +73,6 @@ fn a_folder_that_other_systems_take_for_skills_is_refused() {
 }
 
 #[test]
-fn an_untested_skill_cannot_be_renamed_in() {
-    let collection = with_old_skill();
-    collection.git(["mv", "skills/old", "skills/new"]);
-    collection.commit("Rename");
-    collection.gate().code(1).says("no study has tested this skill");
-}
-
-#[test]
 fn a_linked_skill_is_judged_by_what_the_link_leads_to() {
     let collection = admitted();
     collection.link("skills/sign-off", "../candidates/sign-off");

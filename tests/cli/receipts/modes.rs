@@ -33,7 +33,7 @@ fn rulings(collection: &Collection) -> Vec<String> {
 fn with_admitted_skill(mode: &str) -> Collection {
     let collection = admitted();
     collection.shelve().merge();
-    collection.write(POLICY, format!("version: 2\nmode: {mode}\nminor_edits: 4%\n"));
+    collection.write(POLICY, format!("mode: {mode}\nminor_edits: 4%\n"));
     collection.commit("Allow minor edits");
     collection.merge();
     collection
@@ -97,11 +97,11 @@ fn a_link_adds_a_skill_only_if_it_leads_to_one_that_is_not_gated() {
 #[test]
 fn a_skill_that_the_policy_misses_is_never_passed_in_silence() {
     let collection = adopted(&["--mode", "new"]);
-    collection.on_main(|main| main.write(POLICY, "version: 1\n"));
+    collection.on_main(|main| main.write(POLICY, "skills: [tools]\n"));
     collection.edit(format!("{OLD}/SKILL.md"), "Every", "Each");
     collection.commit("Edit");
     collection.gate().success().says("the policy does not gate it").says(OLD);
-    collection.on_main(|main| main.write(POLICY, "version: 2\nskills: ['plugin/*/skills/*']\n"));
+    collection.on_main(|main| main.write(POLICY, "skills: ['plugin/*/skills/*']\n"));
     collection.git(["merge", "-q", "--no-edit", "main"]);
     collection.gate().code(1).says("matches none of this repository's 2 skills");
     collection.edit(POLICY, "plugin/", "plugins/");
@@ -120,11 +120,10 @@ fn a_collection_in_a_folder_gates_and_studies_the_whole_repository() {
         .success()
         .says("with no receipt: A typo.");
 
-    collection.write(POLICY, "version: 2\nmode: advise\n");
+    collection.write(POLICY, "mode: advise\n");
     collection.gate().code(1).says("would hide the collection's own, kit/sugarpill.yaml");
     collection.remove(POLICY);
 
-    collection.on_main(|main| main.edit("kit/sugarpill.yaml", "  version: 2", "  # version: 2"));
     collection.root = collection.path("kit");
     collection.write_suite("holdout/answers", 8);
     collection.write_claim(STUDY, crate::support::FOLLOWS_THE_SKILL, &format!("skill: ../{OLD}"));
@@ -192,26 +191,19 @@ fn a_study_that_the_policy_refuses_cannot_make_an_old_skill_look_admitted() {
     let collection = admitted();
     collection.on_main(|main| {
         main.write(SHELVED, SKILL);
-        main.write(POLICY, "version: 2\nmode: new\nrequire: {tasks: 20}\n");
+        main.write(POLICY, "mode: new\nrequire: {tasks: 20}\n");
     });
     collection.git(["merge", "-q", "--no-edit", "main"]);
     collection.gate().code(1).says("would show a skill of the collection as admitted");
 }
 
 #[test]
-fn a_new_version_1_receipt_can_be_refused_but_a_merged_one_keeps_its_standing() {
-    let demand = |main: &Collection| main.write(POLICY, "version: 2\nrequire: {version: 2}\n");
-    let collection = admitted();
-    collection.gate().success().says("this is a version 1 study");
-    collection.on_main(demand);
-    collection.gate().code(1).says("the policy demands version 2");
-    collection.merge();
-    collection.shelve().gate().code(1).says("the policy demands version 2");
-
-    let collection = admitted();
-    collection.merge();
-    collection.on_main(demand);
-    collection.shelve().gate().success();
+fn an_older_lock_is_refused_unless_the_base_has_it() {
+    let collection = crate::frozen::release_0_1();
+    let start = collection.git(["rev-list", "--max-parents=0", "HEAD"]);
+    let older = "a version 1 lock that the base does not have";
+    collection.sugarpill(["gate", "--base", &start]).code(1).says(older);
+    collection.sugarpill(["gate", "--base", "HEAD~"]).success().never_says(older);
 }
 
 #[test]

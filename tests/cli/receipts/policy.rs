@@ -117,26 +117,16 @@ fn a_waiver_holds_once_it_is_on_the_base_and_only_for_its_digest() {
 }
 
 #[test]
-fn skills_from_before_the_gate_are_listed_as_untested_by_digest() {
-    let collection = admitted();
-    collection.write("skills/old/SKILL.md", "Be brief.\n");
-    let listed = collection
-        .shelve()
-        .sugarpill(["gate", "--list-untested"])
-        .success()
-        .says("old:")
-        .never_says("sign-off");
+fn a_skill_that_a_version_1_policy_lists_as_untested_enters_by_its_digest() {
+    let collection = Collection::new();
+    collection.git(["switch", "-qc", "old"]);
+    let digest = &collection.shelve().json(["gate", "--base", "main"])["skills"][0]["digest"];
     collection.on_main(|main| {
-        main.write(POLICY, [main.read(POLICY).as_bytes(), &listed.get_output().stdout].concat())
+        main.write(POLICY, format!("version: 1\nuntested: {{sign-off: {digest}}}"))
     });
-    collection.gate().success().says("untested skills/old");
-}
-
-#[test]
-fn a_skill_whose_admission_is_stale_is_listed_as_untested() {
-    let collection = admitted();
-    collection.write("holdout/answers/task-1/instruction.md", "Answer another question.\n");
-    collection.shelve().sugarpill(["gate", "--list-untested"]).success().says("sign-off:");
+    collection.gate().success().says("untested skills/sign-off");
+    collection.edit(SHELVED, "Every", "Each");
+    collection.gate().code(1);
 }
 
 #[test]

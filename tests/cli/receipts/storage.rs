@@ -20,7 +20,7 @@ fn ignored_files_are_no_part_of_a_skill_unless_they_are_tracked() {
 
     collection.sugarpill(["register", STUDY]).success().says("it: .env, node_modules");
     let copy = collection.git(["ls-tree", "--name-only", "HEAD:preregistrations/sign-off/on"]);
-    assert_eq!(copy, ".gitignore\nSKILL.md\nkept.log\nsample.log");
+    assert_eq!(copy, ".gitignore\nSKILL.arm.md\nkept.log\nsample.log");
 
     collection.write("skills/sign-off/later.log", "2\n");
     collection.sugarpill(["run", STUDY]).success();

@@ -20,8 +20,13 @@ fn is_caught_everywhere(change: impl Fn(&Collection), named: &str) {
 
 const CHANGES: [(&str, &str, &str, &str); 3] = [
     (CLAIM, "more often", "always", "the claim changed"),
-    ("preregistrations/sign-off/on/SKILL.md", "Every", "Each", "the registered skill changed"),
-    ("placebos/sign-off/matched/SKILL.md", "\n\n", "\n\nFail. ", "the placebo `matched` changed"),
+    ("preregistrations/sign-off/on/SKILL.arm.md", "Every", "Each", "the registered skill changed"),
+    (
+        "placebos/sign-off/matched/SKILL.arm.md",
+        "\n\n",
+        "\n\nFail. ",
+        "the placebo `matched` changed",
+    ),
 ];
 
 #[test]
