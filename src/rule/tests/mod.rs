@@ -2,6 +2,7 @@
 
 mod conduct;
 mod fairness;
+mod golden;
 mod looks;
 mod planning;
 mod properties;
@@ -72,14 +73,7 @@ impl Study {
 
     /// Makes every planned run, each with a reply of its own.
     fn passing(mut self, passes: impl Fn(At) -> bool) -> Self {
-        let digest = Digest::of("");
-        let blank = json!({
-            "version": 1, "id": "", "study": "study", "lock": digest, "model": "", "task": "", "trial": 1, "arm": "",
-            "attempt": 1, "status": "graded", "pass": true, "checks": {}, "metrics": {}, "ending": {"kind": "finished"},
-            "reply": digest, "permission_denials": 0, "position": 1, "seed": 1, "agent": {"kind": "claude-code"},
-            "sandbox": "landlock", "started_at": "2026-01-01T00:00:00Z", "files": {"changes.patch": digest},
-        });
-        let blank = Run::parse(blank.to_string().as_bytes()).unwrap();
+        let blank = blank_run();
         for model in &self.lock.terms.agent.models {
             for task in &self.lock.suite.tasks {
                 for (trial, arm) in (1..=self.lock.terms.trials)
@@ -133,6 +127,18 @@ impl Study {
     fn verdict(&self) -> Verdict {
         crate::receipt::verdict::of_study(&self.lock, &self.runs).unwrap()
     }
+}
+
+/// A graded run that passed, and belongs to no block yet.
+fn blank_run() -> Run {
+    let digest = Digest::of("");
+    let blank = json!({
+        "version": 1, "id": "", "study": "study", "lock": digest, "model": "", "task": "", "trial": 1, "arm": "",
+        "attempt": 1, "status": "graded", "pass": true, "checks": {}, "metrics": {}, "ending": {"kind": "finished"},
+        "reply": digest, "permission_denials": 0, "position": 1, "seed": 1, "agent": {"kind": "claude-code"},
+        "sandbox": "landlock", "started_at": "2026-01-01T00:00:00Z", "files": {"changes.patch": digest},
+    });
+    Run::parse(blank.to_string().as_bytes()).unwrap()
 }
 
 fn at(run: &Run) -> At<'_> {
