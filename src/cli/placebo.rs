@@ -9,7 +9,7 @@ use crate::base::files::Tree;
 use crate::base::text;
 use crate::error::{Error, Exit, Result, shown};
 use crate::format::collection::Collection;
-use crate::format::skill::Skill;
+use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::versions::Version;
 use crate::placebo::{self, Context, Generated, Length, LintFinding};
 use crate::report::lint;
@@ -53,7 +53,7 @@ enum Action {
         )]
         placebo: Vec<PathBuf>,
         /// With --skill: only warn of orders and advice, as a study does for a placebo of your own
-        #[arg(long, conflicts_with_all = ["study", "generator"])]
+        #[arg(long, conflicts_with = "study")]
         allow_orders: bool,
     },
 }
@@ -61,7 +61,7 @@ enum Action {
 #[derive(clap::Args)]
 struct Subject {
     /// The study, which gives the skill, seed, mechanism and tasks
-    #[arg(required_unless_present = "skill", conflicts_with_all = ["skill", "mechanism", "trigger", "generator"])]
+    #[arg(required_unless_present = "skill", conflicts_with_all = ["skill", "mechanism", "trigger"])]
     study: Option<String>,
     /// Instead of a study: a skill's folder, its SKILL.md, or a rules file
     #[arg(long, value_name = "PATH")]
@@ -72,19 +72,12 @@ struct Subject {
     /// With --skill: the placebos' description, where the skill's own gives its method away
     #[arg(long, value_name = "TEXT")]
     trigger: Option<String>,
-    /// With --skill: 2 gives a readable `matched` in four wordings, as in a study [default: 1]
-    #[arg(long, value_name = "VERSION", value_parser = version)]
-    generator: Option<Version>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
-fn version(typed: &str) -> Result<Version, String> {
-    Version::try_from(typed.parse::<u32>().map_err(|_| "write 1 or 2")?)
-}
-
-/// A placebo's folder, the version of the lint that checked it, and what that found.
-type Checked = (PathBuf, Version, Vec<LintFinding>);
+/// A placebo's folder, and what the lint found in it.
+type Checked = (PathBuf, Vec<LintFinding>);
 
 impl Subject {
     fn draft(&self) -> Result<Draft> {
@@ -94,7 +87,6 @@ impl Subject {
 
     fn context(&self, seed: u64) -> Context<'_> {
         Context {
-            version: self.generator.unwrap_or(Version::V1),
             seed,
             mechanism: &self.mechanism,
             trigger: self.trigger.as_deref(),
@@ -113,23 +105,19 @@ pub fn run(args: Args) -> Result<Exit> {
                     placebo::generate(&skill, &context).map_err(|error| error.at(path))?;
                 generated.warn_of_scripts(&skill);
                 generated.write(path, &out)?;
-                print_generated(&skill, &generated, &out, context.version, subject.format)
+                print_generated(&skill, &generated, &out, subject.format)
             } else {
                 let draft = subject.draft()?;
                 print_generated(
                     &draft.skill,
                     &draft.write_placebos()?,
                     &draft.placebos_folder(),
-                    draft.terms.version,
                     subject.format,
                 )
             }
         }
         Action::Lint { subject, placebo, allow_orders } => {
-            let context = match allow_orders {
-                true => Context { version: Version::V2, allows_orders: true, ..subject.context(0) },
-                false => subject.context(0),
-            };
+            let context = Context { allows_orders: allow_orders, ..subject.context(0) };
             let linted = match &subject.skill {
                 Some(path) => lint_paths(&Skill::read(path)?.installed(&[])?.0, placebo, &context)?,
                 None => lint_study(&subject.draft()?)?,
@@ -141,17 +129,9 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn lint_paths(skill: &Skill, paths: Vec<PathBuf>, context: &Context) -> Result<Vec<Checked>> {
     let lint = |path: PathBuf| {
-        let (version, findings) =
-            placebo::lint_without_a_study(skill, &Skill::read(&path)?, context);
-        Ok((
-            if path.ends_with(crate::format::skill::MAIN_FILE) {
-                path.with_file_name("")
-            } else {
-                path
-            },
-            version,
-            findings,
-        ))
+        let findings = placebo::lint(skill, Skill::read(&path)?.files(), context, &[]);
+        let folder = if path.ends_with(MAIN_FILE) { path.with_file_name("") } else { path };
+        Ok((folder, findings))
     };
     paths.into_iter().map(lint).collect()
 }
@@ -163,25 +143,26 @@ fn lint_study(draft: &Draft) -> Result<Vec<Checked>> {
             .at(draft.placebos_folder())
             .help(format!("run `sugarpill placebo generate {}`", draft.study)));
     }
-    Ok(linted
-        .into_iter()
-        .map(|placebo| (placebo.folder, draft.terms.version, placebo.findings))
-        .collect())
+    Ok(linted.into_iter().map(|placebo| (placebo.folder, placebo.findings)).collect())
 }
 
 fn print_findings(linted: &[Checked], format: Format) -> Exit {
     let passes = |findings: &[LintFinding]| !findings.iter().any(LintFinding::fails);
-    let passed = linted.iter().all(|(.., findings)| passes(findings));
+    let passed = linted.iter().all(|(_, findings)| passes(findings));
     match format {
         Format::Text => linted
             .iter()
-            .for_each(|(folder, _, findings)| terminal::print(lint::render(folder, findings))),
+            .for_each(|(folder, findings)| terminal::print(lint::render(folder, findings))),
         Format::Json => {
-            let version = linted.iter().map(|(_, version, _)| version).max();
-            let placebos = linted.iter().map(|(folder, _, findings)| json!({"path": shown(folder).to_string_lossy(), "passed": passes(findings), "findings": findings}));
-            terminal::print_json(
-                &json!({"passed": passed, "lint_version": version, "placebos": placebos.collect::<Vec<_>>()}),
-            );
+            let placebo = |(folder, findings): &Checked| {
+                let path = shown(folder).to_string_lossy().into_owned();
+                json!({"path": path, "passed": passes(findings), "findings": findings})
+            };
+            terminal::print_json(&json!({
+                "passed": passed,
+                "lint_version": Version::CURRENT.generator,
+                "placebos": linted.iter().map(placebo).collect::<Vec<_>>(),
+            }));
         }
     }
     Exit::fine_if(passed)
@@ -191,7 +172,6 @@ fn print_generated(
     skill: &Skill,
     generated: &Generated,
     folder: &Path,
-    version: Version,
     format: Format,
 ) -> Result<Exit> {
     let mut table = Table::new(["arm", ">words", ">tokens", ">files", "folder"]);
@@ -224,7 +204,7 @@ fn print_generated(
             terminal::print(format!("{table}\n{}", kept.unwrap_or_default()));
         }
         Format::Json => terminal::print_json(&json!({
-            "generator_version": version,
+            "generator_version": Version::CURRENT.generator,
             "skill": on,
             "placebos": placebos,
             "kept_description": generated.kept_description,

@@ -6,14 +6,13 @@ use std::ops::Range;
 use super::markup::Style;
 use crate::base::files::{self, Entry, Tree};
 use crate::format::skill::{self, MAIN_FILE};
-use crate::format::versions::Version;
 
 /// Tells Codex whether to offer the skill to the model, and under which short description.
 const CODEX_SETTINGS: &str = "agents/openai.yaml";
 
 /// Whether a placebo needs its own copy of this file, under the same name, to be loaded as the skill is.
-pub fn steers_loading(path: &str, version: Version) -> bool {
-    version >= Version::V2 && path == CODEX_SETTINGS
+pub fn steers_loading(path: &str) -> bool {
+    path == CODEX_SETTINGS
 }
 
 pub enum Bundled {

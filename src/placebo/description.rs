@@ -6,33 +6,16 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::markup::sentence_ends;
-use crate::format::versions::Version;
 
 /// The keys whose text an agent reads to decide whether to load a skill.
 pub const DESCRIBING_KEYS: [&str; 3] = ["description", "when_to_use", "when-to-use"];
 
 /// Whether a key steers loading or permissions, or states terms of use, and so is copied.
-pub fn is_copied(key: &str, version: Version) -> bool {
-    COPIED_KEYS.contains(&key) || (version >= Version::V2 && ALSO_COPIED_KEYS.contains(&key))
+pub fn is_copied(key: &str) -> bool {
+    COPIED_KEYS.contains(&key)
 }
 
-/// Mostly the keys of commands and subagents, which version 1 has no placebos for.
-const ALSO_COPIED_KEYS: [&str; 12] = [
-    "argument-hint",
-    "arguments",
-    "background",
-    "color",
-    "disallowedTools",
-    "hide-from-slash-command-tool",
-    "isolation",
-    "maxTurns",
-    "memory",
-    "permissionMode",
-    "skills",
-    "version",
-];
-
-const COPIED_KEYS: [&str; 17] = [
+const COPIED_KEYS: [&str; 29] = [
     "name",
     "allowed-tools",
     "disallowed-tools",
@@ -50,6 +33,19 @@ const COPIED_KEYS: [&str; 17] = [
     "applyTo",
     "inclusion",
     "license",
+    // Mostly the keys of commands and subagents.
+    "argument-hint",
+    "arguments",
+    "background",
+    "color",
+    "disallowedTools",
+    "hide-from-slash-command-tool",
+    "isolation",
+    "maxTurns",
+    "memory",
+    "permissionMode",
+    "skills",
+    "version",
 ];
 
 pub struct Clause {

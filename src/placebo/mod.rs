@@ -3,8 +3,9 @@
 //! `generate` writes the placebos from `bank` and `filler`, and repairs whatever `leaks` finds in
 //! them. `lint` adds the rules that only written prose can break.
 //!
-//! `verify` makes a study's placebos again, so what a released version generates must never change.
+//! `verify` makes a study's placebos again, so any change to their bytes needs a new generator number.
 //! That covers every module here but `lint`, their assets, the stemmer and the tokenizer.
+//! Only the current generator is kept: older placebos are checked by digest.
 
 mod arms;
 mod bank;
@@ -28,7 +29,7 @@ pub mod words;
 pub use arms::{comparison_arm, generated_arms, locked_plugin};
 pub use generate::{Generated, generate};
 pub use length::Length;
-pub use lint::{Change, LintFinding, lint, lint_without_a_study};
+pub use lint::{Change, LintFinding, lint};
 pub use lint_rule::LintRule;
 pub use plugin::stand_in;
 
@@ -37,13 +38,10 @@ use crate::format::study::lock::Origin;
 use crate::format::study::terms::AgentKind;
 use crate::format::study::{Lock, Terms};
 use crate::format::task::Task;
-use crate::format::versions::Version;
 
 /// What a study says about its placebos.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Context<'a> {
-    /// Picks the generator and the lint.
-    pub version: Version,
     /// The study's agent, which may read a plugin in its own way.
     pub agent: Option<AgentKind>,
     pub seed: u64,
@@ -55,20 +53,17 @@ pub struct Context<'a> {
     pub avoided_words: &'a [String],
     /// What each of a plugin's hooks puts before the model.
     pub hook_texts: &'a [HookText],
-    /// Whether the lint only warns of orders and advice, as version 2 does for an author's own placebo.
+    /// Whether the lint only warns of orders and advice, as it does for an author's own placebo.
     pub allows_orders: bool,
 }
 
 impl<'a> Context<'a> {
     pub fn of(terms: &'a Terms, avoided_words: &'a [String]) -> Self {
-        let (mechanism, trigger) = (&terms.mechanism, terms.trigger.as_deref());
-        let (version, seed) = (terms.version, terms.seed);
         Self {
-            version,
             agent: Some(terms.agent.kind()),
-            seed,
-            mechanism,
-            trigger,
+            seed: terms.seed,
+            mechanism: &terms.mechanism,
+            trigger: terms.trigger.as_deref(),
             avoided_words,
             ..Self::default()
         }
@@ -81,12 +76,12 @@ impl<'a> Context<'a> {
 
     /// The context in which a study lints a placebo of that origin.
     pub fn linting(self, origin: Origin) -> Self {
-        Self { allows_orders: origin == Origin::Author && self.version >= Version::V2, ..self }
+        Self { allows_orders: origin == Origin::Author, ..self }
     }
 
     /// Whether placebos have the skill's whole description, but for the declared terms.
     fn keeps_description(&self) -> bool {
-        self.version >= Version::V2 && self.trigger.is_none()
+        self.trigger.is_none()
     }
 }
 

@@ -8,7 +8,6 @@ use crate::error::{Exit, shown};
 use crate::format::study::Lock;
 use crate::format::study::lock::Origin;
 use crate::format::study::terms::AgentKind;
-use crate::format::versions::Version;
 use crate::placebo::LintFinding;
 use crate::receipt::verdict::figures::{self, dollars};
 use crate::study::register::{Linted, Registration, Summary};
@@ -97,9 +96,6 @@ pub fn proposal(lock: &Lock, pilot_runs: usize, budget_usd: Option<f64>) -> Stri
         (None, AgentKind::Local) => "nothing: the model runs here".into(),
         (None, _) => "no cap: `--budget USD` sets one".into(),
         _ if pilot_runs == 0 => format!("{} at most", dollars(budget_usd)),
-        _ if lock.version == Version::V1 => {
-            format!("{} at most, besides the pilot", dollars(budget_usd))
-        }
         _ => format!("{} at most, with the pilot", dollars(budget_usd)),
     };
     let mut rows = vec![

@@ -6,4 +6,5 @@ pub mod hooks;
 pub mod judge;
 pub mod redact;
 pub mod sandbox;
+mod shell_line;
 pub mod workspace;

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::register::{self, IfChanged, LoadedStudy};
+use super::register;
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
@@ -10,6 +10,7 @@ use crate::format::log::{ACTIONS, GIT_RECORD, GRADE_LOG, Grade, Grading, PATCH, 
 use crate::format::study::Lock;
 use crate::format::task::Task;
 use crate::format::transcript::Transcript;
+use crate::format::versions::GraderInput;
 use crate::receipt::verify::{self, Regraded, Regrader};
 use crate::runner::grade::{self, Work};
 use crate::runner::workspace::Prepared;
@@ -21,7 +22,7 @@ pub struct LocalRegrader {
 
 impl Regrader for LocalRegrader {
     fn private_tasks(&self, collection: &Collection, lock: &Lock) -> Result<Vec<Task>> {
-        Ok(LoadedStudy::load(collection, &lock.study, IfChanged::UseRegistered)?.tasks)
+        register::registered_tasks(collection, lock)
     }
 
     fn regrade<'a>(
@@ -68,7 +69,9 @@ fn regrade(
     let again = || Ok::<_, Error>(grade::grade(prepared, work)?.result);
     let first = match again()? {
         Ok(grade) if grade == logged => return Ok(Regraded::Same),
-        Ok(_) if !run.unlogged.is_empty() && !lock.version.is_first() => {
+        Ok(_)
+            if !run.unlogged.is_empty() && lock.version.grader_input == GraderInput::WholeWork =>
+        {
             let parts = text::one_line(&run.unlogged.join(", "));
             return Ok(Regraded::Impossible(format!(
                 "its grade rests on what the logs do not hold: {parts}"

@@ -28,7 +28,7 @@ fn study(agent: &str) -> Collection {
         let solver = "mkdir -p /output; cp .claude/skills/sign-off/SKILL.md /output/answer.txt";
         collection.write(format!("{SUITE}/{task}/solution/solve.sh"), solver);
     }
-    collection.write_claim("s", agent, "version: 2");
+    collection.write_claim("s", agent, "");
     collection
 }
 
@@ -104,17 +104,6 @@ fn a_missing_engine_is_named_before_any_work() {
     let done = register.env("SUGARPILL_ENGINE", "/no/such/podman").assert().code(2);
     done.says("`task-1` needs a container, and no container engine works here")
         .says("install Podman");
-}
-
-#[test]
-fn a_version_1_study_still_refuses_a_dockerfile() {
-    let collection = study("true");
-    collection.write_claim("s", "true", "");
-    collection
-        .sugarpill(["register", "s"])
-        .code(2)
-        .says("`task-1` needs a container")
-        .says("version: 2");
 }
 
 #[test]

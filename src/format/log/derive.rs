@@ -15,7 +15,6 @@ use crate::format::study::Lock;
 use crate::format::study::terms::AgentKind;
 use crate::format::transcript::{Ending, LoneCount, Summary, Transcript};
 use crate::format::trial::{Block, Metrics, metric};
-use crate::format::versions::Version;
 
 /// What a run left behind.
 #[derive(Clone, Copy)]
@@ -29,7 +28,7 @@ pub struct Evidence<'a> {
     pub judged: Option<&'a Judged>,
 }
 
-/// What a run's record says of it, by the derivation of the lock's version.
+/// What a run's record says of it. `verify` derives it again, so it must not change for a stored run.
 pub fn derive(
     lock: &Lock,
     block: &Block,
@@ -37,9 +36,7 @@ pub fn derive(
 ) -> Result<(Outcome, Metrics, Ending)> {
     const ELSEWHERE: &str =
         "the suite is private; `sugarpill show` has more where the run was made";
-    let (mut outcome, metrics) = match lock.version {
-        Version::V1 | Version::V2 => measure(lock, block, evidence)?,
-    };
+    let (mut outcome, metrics) = measure(lock, block, evidence)?;
     let mut ending = evidence.summary.ending.clone();
     // An agent's last words may quote a private task.
     if lock.is_private() {

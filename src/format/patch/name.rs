@@ -1,24 +1,13 @@
 //! File names: any bytes on disk, a `String` in a tree, and quoted in a patch.
 
 use std::ffi::OsString;
-use std::fmt::Write as _;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use gix_quote::ansi_c;
+
 /// A byte that is not UTF-8 is held as this private-use character plus its value.
 const STRAY_BYTES: u32 = 0x10_FE00;
-
-const ESCAPES: [(u8, u8); 9] = [
-    (b'"', b'"'),
-    (b'\\', b'\\'),
-    (b'\t', b't'),
-    (b'\n', b'n'),
-    (b'\r', b'r'),
-    (7, b'a'),
-    (8, b'b'),
-    (11, b'v'),
-    (12, b'f'),
-];
 
 fn stray_byte(c: char) -> Option<u8> {
     u8::try_from(u32::from(c).checked_sub(STRAY_BYTES)?).ok()
@@ -61,18 +50,13 @@ pub(super) fn quoted(side: &str, name: &str) -> String {
     let is_odd = |c: char| {
         c.is_control() || c.is_whitespace() || "\"\\".contains(c) || stray_byte(c).is_some()
     };
+    let path = format!("{side}/{name}");
     if !name.contains(is_odd) {
-        return format!("{side}/{name}");
+        return path;
     }
-    let mut text = format!("\"{side}/");
-    for byte in to_bytes(name) {
-        match ESCAPES.iter().find(|(raw, _)| *raw == byte) {
-            Some((_, letter)) => text.extend(['\\', char::from(*letter)]),
-            None if (b' '..=b'~').contains(&byte) => text.push(char::from(byte)),
-            None => drop(write!(text, "\\{byte:03o}")),
-        }
-    }
-    text + "\""
+    let quoted = ansi_c::quote(to_bytes(&path).as_slice().into()).to_string();
+    // Git leaves a name with only spaces unquoted, but reads it either way.
+    if quoted.starts_with('"') { quoted } else { format!("\"{quoted}\"") }
 }
 
 /// The one name in `a/name b/name`.
@@ -84,23 +68,6 @@ pub(super) fn from_pair(pair: &[u8]) -> Option<String> {
 }
 
 fn unquoted(text: &[u8]) -> Option<Vec<u8>> {
-    let Some(inner) = text.strip_prefix(b"\"") else {
-        return Some(text.to_vec());
-    };
-    let (mut rest, mut bytes) = (inner.strip_suffix(b"\"")?.iter().copied(), Vec::new());
-    while let Some(byte) = rest.next() {
-        if byte != b'\\' {
-            bytes.push(byte);
-            continue;
-        }
-        let first = rest.next()?;
-        bytes.push(match ESCAPES.iter().find(|(_, letter)| *letter == first) {
-            Some((raw, _)) => *raw,
-            None => {
-                u8::from_str_radix(str::from_utf8(&[first, rest.next()?, rest.next()?]).ok()?, 8)
-                    .ok()?
-            }
-        });
-    }
-    Some(bytes)
+    let (name, length) = ansi_c::undo(text.into()).ok()?;
+    (length == text.len()).then(|| name.to_vec())
 }

@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::format::versions::Version;
-
 /// A run's tokens. The three kinds of input do not overlap, and output includes reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokens {
@@ -102,14 +100,6 @@ impl Price {
         let rates = [self.cache_read, self.cache_write, self.cache_write_1h].into_iter().flatten();
         rates.chain(factors).chain([self.input, self.output]).all(|n| n.is_finite() && n >= 0.0)
     }
-
-    /// The price as a lock of this version holds it. Version 1 has only the base rates.
-    pub fn in_version(self, version: Version) -> Self {
-        match version.is_first() {
-            true => Self { cache_write_1h: None, long_context: None, ..self },
-            false => self,
-        }
-    }
 }
 
 /// The sum of the costs that are known. With none, it is unknown and not zero.
@@ -153,21 +143,17 @@ mod tests {
     }
 
     #[test]
-    fn an_hours_cache_and_a_long_request_cost_more_from_version_2_on() {
-        let cents = |model: &str, version, requests: &[Tokens]| {
+    fn an_hours_cache_and_a_long_request_cost_more_where_the_price_says_so() {
+        let cents = |model: &str, requests: &[Tokens]| {
             let total = Tokens::total(requests.iter().copied()).unwrap();
-            (built_in(model).unwrap().in_version(version).cost(&total, requests) * 100.0).round()
+            let price = built_in(model).unwrap();
+            let base = Price { cache_write_1h: None, long_context: None, ..price };
+            [base, price].map(|price| (price.cost(&total, requests) * 100.0).round())
         };
         let writes = [Tokens { cache_write: 80_000, cache_write_1h: 40_000, ..Tokens::default() }];
-        assert_eq!(
-            [Version::V1, Version::V2].map(|v| cents("claude-haiku-4-5", v, &writes)),
-            [10.0, 13.0]
-        );
+        assert_eq!(cents("claude-haiku-4-5", &writes), [10.0, 13.0]);
         let reads = [200_000, 400_000].map(|input| Tokens::from_gross(input, 0, 0, 10_000));
-        assert_eq!(
-            [Version::V1, Version::V2].map(|v| cents("gemini-2.5-pro", v, &reads)),
-            [95.0, 150.0]
-        );
+        assert_eq!(cents("gemini-2.5-pro", &reads), [95.0, 150.0]);
     }
 
     #[test]

@@ -25,7 +25,6 @@ use crate::base::files::{self, Digest, Entry, Mode, Tree};
 use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Error, IoContext, Result};
-use crate::format::versions::Version;
 
 /// The file that makes a folder a skill.
 pub const MAIN_FILE: &str = "SKILL.md";
@@ -87,7 +86,7 @@ impl Skill {
     pub fn from_tree(files: Tree, fallback_name: &str) -> Result<Self> {
         let mut files = links::resolve(&files)?;
         if files.get(MAIN_FILE).is_none() {
-            files = stored::restored(files, Version::V2);
+            files = stored::restored(files);
         }
         let has_main_file = files.iter().any(|(path, _)| path.eq_ignore_ascii_case(MAIN_FILE));
         if has_main_file || !Plugin::is_in(&files) {

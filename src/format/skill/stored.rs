@@ -1,28 +1,21 @@
-//! How a version 2 study stores an arm: with no file named `SKILL.md`.
+//! How a study stores an arm: with no file named `SKILL.md`.
 //!
 //! Installers such as `npx skills` search a whole repository for that name, and would offer a
 //! placebo under the name of the real skill.
 
 use super::MAIN_FILE;
 use crate::base::files::Tree;
-use crate::format::versions::Version;
 
 pub const STORED_MAIN_FILE: &str = "SKILL.arm.md";
 
-/// An arm's files as a study of that version stores them.
-pub fn stored(files: &Tree, version: Version) -> Tree {
-    match version {
-        Version::V1 => files.clone(),
-        Version::V2 => renamed(files.clone(), MAIN_FILE, STORED_MAIN_FILE),
-    }
+/// An arm's files as a study stores them.
+pub fn stored(files: &Tree) -> Tree {
+    renamed(files.clone(), MAIN_FILE, STORED_MAIN_FILE)
 }
 
 /// Undoes [`stored`].
-pub fn restored(files: Tree, version: Version) -> Tree {
-    match version {
-        Version::V1 => files,
-        Version::V2 => renamed(files, STORED_MAIN_FILE, MAIN_FILE),
-    }
+pub fn restored(files: Tree) -> Tree {
+    renamed(files, STORED_MAIN_FILE, MAIN_FILE)
 }
 
 /// Renames each file called `old`, in any folder, unless that would replace another.

@@ -156,8 +156,9 @@ pub struct LockedFolder {
 impl LockedFolder {
     /// The folder as it is installed, from its files as they are stored.
     pub fn restore(&self, stored: Tree) -> Tree {
+        // Some versions store an arm under its own names.
         let is_as_stored = stored.iter().all(|(path, _)| self.files.contains_key(path));
-        if is_as_stored { stored } else { restored(stored, Version::V2) }
+        if is_as_stored { stored } else { restored(stored) }
     }
 }
 
@@ -263,8 +264,12 @@ impl Lock {
             .chain(self.suite.tasks.iter().map(|task| &task.name))
             .chain([&self.skill.name])
             .chain(self.background.iter().map(|skill| &skill.name));
+        let has_schedule = !self.version.rule.looks_after_rounds();
         let checks = [
-            (self.version == self.terms.version, "its version is not that of its terms"),
+            (
+                u32::from(self.version) == u32::from(self.terms.version),
+                "its version is not that of its terms",
+            ),
             (paths.all(|path| files::stays_inside(path)), "a path leads outside the collection"),
             (
                 self.arms.iter().all(|arm| super::name::is_plain(&arm.name)),
@@ -278,9 +283,10 @@ impl Lock {
                 "its looks do not fit its trials",
             ),
             (
-                self.schedule.as_ref().map_or(self.version == Version::V1, |schedule| {
-                    self.version != Version::V1 && schedule.is_sound(self.blocks())
-                }),
+                match &self.schedule {
+                    Some(schedule) => has_schedule && schedule.is_sound(self.blocks()),
+                    None => !has_schedule,
+                },
                 "its schedule does not fit its version, tasks and trials",
             ),
             (self.attempt >= 1, "attempts are counted from 1"),
@@ -310,7 +316,7 @@ impl Lock {
     /// Whether the judges rank an arm's runs against those of the others.
     pub fn is_ranked(&self, arm: &LockedArm) -> bool {
         self.terms.judge.as_ref().is_some_and(|judge| judge.preference.is_some())
-            && (arm.role.decides() || (arm.role == Role::Previous && self.version != Version::V1))
+            && (arm.role.decides() || (arm.role == Role::Previous && self.version.ranks_previous))
     }
 
     /// The blocks of one model, if the study does not stop early.

@@ -13,7 +13,7 @@ use crate::format::log::{Logs, Run};
 use crate::format::study::Lock;
 use crate::format::study::looks::block_order;
 use crate::format::trial::Block;
-use crate::format::versions::Version;
+use crate::format::versions::Seeds;
 
 pub const VERSION: u32 = 1;
 
@@ -27,8 +27,6 @@ pub struct Planned {
     pub place: usize,
     /// Indices into the lock's arms.
     pub arms: Vec<usize>,
-    /// The sampling seed that follows from the lock. Version 2 replaces it with a [`fresh_seed`].
-    pub seed: u64,
 }
 
 /// Every block, one trial round after another, so that a look never waits for a later round.
@@ -46,8 +44,8 @@ fn plan(seed: u64, models: &[String], tasks: &[&str], trials: u32, arms: usize) 
     for (place, (task, trial)) in block_order(seed, tasks, trials).into_iter().enumerate() {
         for (model, (name, orders)) in models.iter().zip(&mut orders).enumerate() {
             let block = Block { model: name.clone(), task: task.to_owned(), trial };
-            let (seed, arms) = (block_seed(seed, &block), orders.next().unwrap_or_default());
-            planned.push(Planned { block, model, place, arms, seed });
+            let arms = orders.next().unwrap_or_default();
+            planned.push(Planned { block, model, place, arms });
         }
     }
     planned
@@ -64,16 +62,16 @@ pub fn block_seed(seed: u64, block: &Block) -> u64 {
     Rng::new(seed, &["block", &block.model, &block.task, &block.trial.to_string()]).next_u64() >> 33
 }
 
-/// Tells whether a run has its block's seed: the lock's, or under version 2 the one that was journalled.
+/// Tells whether a run has its block's seed: the one that was journalled, or else the lock's.
 pub fn seed_check<'a>(lock: &'a Lock, logs: &'a Logs) -> impl Fn(&Run) -> bool + use<'a> {
     let drawn: HashSet<_> = logs.journal.seeds().collect();
     let used: HashMap<_, _> = logs.runs.iter().map(|run| (&run.block, run.seed)).collect();
-    move |run| match lock.version {
-        Version::V1 => {
+    move |run| match lock.version.seeds {
+        Seeds::FromClaim => {
             lock.generators.schedule != VERSION
                 || run.seed == block_seed(lock.terms.seed, &run.block)
         }
-        Version::V2 => {
+        Seeds::Journalled => {
             drawn.contains(&(&run.block, run.seed)) && used.get(&run.block) == Some(&run.seed)
         }
     }
@@ -167,8 +165,9 @@ mod tests {
     #[test]
     fn the_schedule_of_version_one_never_changes() {
         let planned = plan(1, &["m".to_owned()], &["x", "y"], 2, 3);
-        let shown =
-            planned.iter().map(|one| format!("{} {:?} {}", one.block.task, one.arms, one.seed));
+        let shown = planned
+            .iter()
+            .map(|one| format!("{} {:?} {}", one.block.task, one.arms, block_seed(1, &one.block)));
         assert_eq!(
             shown.collect::<Vec<_>>(),
             [

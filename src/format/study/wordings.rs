@@ -6,8 +6,8 @@ use crate::base::rng::Rng;
 use crate::format::trial::{GENERATED_PLACEBOS, MATCHED};
 use crate::format::versions::Version;
 
-/// How many wordings `matched` has in version 2.
-pub const WORDINGS: usize = 4;
+/// How many wordings `matched` has in a new study.
+pub const WORDINGS: usize = Version::CURRENT.definition().wordings;
 
 /// The folder name of an arm's wording, counted from 1: `matched`, `matched-2`.
 pub fn wording_name(arm: &str, number: usize) -> String {
@@ -24,7 +24,7 @@ pub fn generated_arm_of(folder: &str, version: Version) -> Option<&'static str> 
 
 /// How many wordings an arm has.
 pub fn wordings_of(arm: &str, version: Version) -> usize {
-    if arm == MATCHED && version >= Version::V2 { WORDINGS } else { 1 }
+    if arm == MATCHED { version.wordings } else { 1 }
 }
 
 impl LockedArm {

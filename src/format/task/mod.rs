@@ -20,7 +20,7 @@ use std::time::Duration;
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::error::{Error, Result};
 use crate::format::study::Lock;
-use crate::format::versions::Version;
+use crate::format::versions::{GraderInput, Version};
 use config::Config;
 
 pub const INSTRUCTION: &str = "instruction.md";
@@ -87,8 +87,7 @@ pub struct Task {
     pub kept_folders: Vec<String>,
     /// Settings in task.toml that have no effect.
     pub unheeded: Vec<String>,
-    /// The version of the study that it is read for, which decides what its grader gets.
-    pub version: Version,
+    pub grader_input: GraderInput,
     /// Its own files and those that it takes from its suite.
     files: Tree,
     digest: Digest,
@@ -109,14 +108,10 @@ impl Task {
         Self::read(name, all, digest, folder, Version::CURRENT)
     }
 
-    /// The task as a study of `version` reads it. Version 1 knows no source and no container.
-    pub fn under(&self, version: Version) -> Result<Self> {
-        Self::read(&self.name, self.files.clone(), self.digest, &self.folder, version)
-    }
-
     /// The task as this lock reads and pins it.
     pub fn as_locked(&self, lock: &Lock) -> Result<Self> {
-        let mut task = self.under(lock.version)?;
+        let mut task =
+            Self::read(&self.name, self.files.clone(), self.digest, &self.folder, lock.version)?;
         let locked = lock.suite.tasks.iter().find(|locked| locked.name == self.name);
         if let Some(source) = &mut task.source {
             source.pinned = locked.and_then(|locked| locked.source);
@@ -140,9 +135,10 @@ impl Task {
         refuse::unsupported(name, &all, &config).map_err(|error| error.at(folder))?;
         refuse::links_between_parts(&all, folder)?;
         let instruction = instruction(name, &all, folder)?;
-        let reply = named(&all, REPLY).filter(|_| !version.is_first()).map(|(path, entry)| {
-            files::decode(&entry.bytes).map_err(|error| error.at(folder.join(path)))
-        });
+        let reply =
+            named(&all, REPLY).filter(|_| version.tasks_have_sources).map(|(path, entry)| {
+                files::decode(&entry.bytes).map_err(|error| error.at(folder.join(path)))
+            });
         let tests = all.below(TESTS);
         let grader = grader(name, &tests, &config).map_err(|error| error.at(folder))?;
         // A Dockerfile comes before `docker_image`, since a ready image may have the skills baked in.
@@ -183,7 +179,7 @@ impl Task {
             grader_variables: config.grader_variables,
             kept_folders: config.kept_folders,
             unheeded: config.unheeded,
-            version,
+            grader_input: version.grader_input,
             files: all,
             digest,
         })

@@ -19,10 +19,6 @@ pub(super) fn unsupported(name: &str, files: &Tree, config: &Config) -> Result<(
     }
     let or_plain = "if the agent is to work on that file, set `plain_environment = true` under [metadata] in task.toml";
     match container_file(files).filter(|_| !config.plain_environment) {
-        Some(DOCKERFILE) if config.container.is_none() => Err(Error::new(format!(
-            "the task `{name}` needs a container ({ENVIRONMENT}/{DOCKERFILE}), which a version 1 study does not run"
-        ))
-        .help(format!("write `version: 2` in the claim; {or_plain}"))),
         Some(DOCKERFILE) | None => Ok(()),
         Some(file) => Err(lacking(&format!("Docker Compose ({ENVIRONMENT}/{file})"))
             .help(format!("make the task work in one container, from its Dockerfile; {or_plain}"))),

@@ -47,6 +47,13 @@ impl Version {
         })
     }
 
+    pub const fn definition(self) -> &'static Definition {
+        match self {
+            Self::V1 => &v1::DEFINITION,
+            Self::V2 => &v2::DEFINITION,
+        }
+    }
+
     /// Whether it is the one that new studies have.
     pub fn is_current(self) -> bool {
         self.last_release.is_none()
@@ -61,10 +68,7 @@ impl Deref for Version {
     type Target = Definition;
 
     fn deref(&self) -> &Definition {
-        match self {
-            Self::V1 => &v1::DEFINITION,
-            Self::V2 => &v2::DEFINITION,
-        }
+        self.definition()
     }
 }
 

@@ -6,7 +6,6 @@ use super::Generator;
 use super::draft::{Draft, Kind};
 use crate::base::text::is_han_or_kana;
 use crate::format::skill::{Field, Frontmatter, MAIN_FILE, Syntax};
-use crate::format::versions::Version;
 use crate::placebo::LintRule;
 use crate::placebo::description::{self, Clause, DESCRIBING_KEYS};
 use crate::placebo::filler::Language;
@@ -31,11 +30,8 @@ impl Generator<'_> {
         }
         // From the last field up, so that the places of those before it hold.
         let mut text = self.skill.text()[..frontmatter.length].to_owned();
-        for field in frontmatter
-            .fields
-            .iter()
-            .rev()
-            .filter(|field| !description::is_copied(&field.key, self.context.version))
+        for field in
+            frontmatter.fields.iter().rev().filter(|field| !description::is_copied(&field.key))
         {
             let written = &self.skill.text()[field.written.clone()];
             if field.key == "hooks" {
@@ -59,9 +55,7 @@ impl Generator<'_> {
             let loads_alike = |candidate: &String| {
                 let syntax = Frontmatter::parse(candidate, false).syntax;
                 // Some agents repair what is not YAML, and `register` refuses a skill that its agent would not.
-                syntax == frontmatter.syntax
-                    || (syntax == Syntax::Valid && self.context.version >= Version::V2)
-                    || (syntax, frontmatter.syntax) == (Syntax::Valid, Syntax::UnquotedColon)
+                syntax == frontmatter.syntax || syntax == Syntax::Valid
             };
             text =
                 spellings.iter().map(with).find(loads_alike).unwrap_or_else(|| with(&spellings[0]));

@@ -35,7 +35,6 @@ use crate::base::rng::Rng;
 use crate::error::{Error, Result};
 use crate::format::skill::{self, MAIN_FILE, Skill};
 use crate::format::study::wordings::WORDINGS;
-use crate::format::versions::Version;
 
 /// Fewer words than this are readable in any order.
 const MIN_SHUFFLED_WORDS: usize = 30;
@@ -50,8 +49,8 @@ struct Generator<'a> {
     context: &'a Context<'a>,
     detector: &'a LeakDetector,
     filler: &'a Filler<'a>,
-    /// The sentences of a readable `matched`. Version 1 has only the filler.
-    pools: Option<&'a Pools<'a>>,
+    /// The sentences of a readable `matched`.
+    pools: &'a Pools<'a>,
     han: Language,
     renaming: Renaming,
     own_files: OwnFiles,
@@ -69,7 +68,7 @@ struct Original<'a> {
 
 /// Makes a skill's placebos. Their bytes depend only on the skill and the context.
 pub fn generate(skill: &Skill, context: &Context) -> Result<Generated> {
-    match skill.plugin_in(context.version, context.agent)? {
+    match skill.plugin(context.agent)? {
         Some(plugin) => super::plugin::generate(&plugin, context),
         None => of_skill(skill, context),
     }
@@ -91,12 +90,9 @@ pub(super) fn of_skill(skill: &Skill, context: &Context) -> Result<Generated> {
     }
     let detector = LeakDetector::new(skill, context.mechanism);
     let filler = Filler::new(&all_text, &detector.declared, context.avoided_words)?;
-    let pools = match context.version {
-        Version::V1 => None,
-        Version::V2 => Some(Pools::new(skill.text(), &detector.declared, context.seed)),
-    };
+    let pools = Pools::new(skill.text(), &detector.declared, context.seed);
     let mut renamed = skill.files().clone();
-    renamed.retain(|path, _| !steers_loading(path, context.version));
+    renamed.retain(|path, _| !steers_loading(path));
     let renaming =
         Renaming::new(&renamed, &detector, &filler, Rng::new(context.seed, &["placebo", "names"]));
     let own_files = OwnFiles::new(renaming.new_paths(), skill.files());
@@ -105,7 +101,7 @@ pub(super) fn of_skill(skill: &Skill, context: &Context) -> Result<Generated> {
         context,
         detector: &detector,
         filler: &filler,
-        pools: pools.as_ref(),
+        pools: &pools,
         han: Language::of_han_in(&all_text),
         renaming,
         own_files,
@@ -126,7 +122,7 @@ pub(super) fn of_skill(skill: &Skill, context: &Context) -> Result<Generated> {
                 let texts = generator.both(&original);
                 (new_path, texts.map(|text| Entry { mode: entry.mode, ..Entry::file(text) }))
             }
-            (Bundled::Text { text, .. }, _) if steers_loading(path, context.version) => {
+            (Bundled::Text { text, .. }, _) if steers_loading(path) => {
                 let copy = Entry::file(generator.settings(text));
                 (*path, [copy.clone(), copy])
             }
@@ -159,11 +155,10 @@ impl<'a> Generator<'a> {
         };
         let (text, style) = (self.skill.body(), Style::Markdown);
         let original = Original { path: MAIN_FILE, text, style, comment: "", target };
-        let wordings = if self.pools.is_some() { WORDINGS } else { 1 };
-        let readable: Vec<_> = (0..wordings).map(|index| self.readable(&original, index)).collect();
+        let readable: Vec<_> = (0..WORDINGS).map(|index| self.readable(&original, index)).collect();
         let shuffled = self.shuffled(&original);
         let is_shuffled = shuffled.is_some();
-        let is_landscape = self.pools.is_some() && readable.contains(&None);
+        let is_landscape = readable.contains(&None);
         let bodies = (readable.into_iter().map(|body| (body, "matched")))
             .chain([(shuffled, "shuffled")])
             .map(|(body, arm)| body.unwrap_or_else(|| self.filled(&original, arm)));
@@ -218,11 +213,11 @@ impl<'a> Generator<'a> {
         ]
     }
 
-    /// One wording from the bank, unless the version has no bank or the length cannot be reached.
+    /// One wording from the bank, unless the length cannot be reached.
     fn readable(&self, original: &Original, wording: usize) -> Option<String> {
         let purpose = ["placebo", "wording", &wording.to_string(), original.path];
         let rng = Rng::new(self.context.seed, &purpose);
-        let composer = Composer::new(self.pools?, ATTITUDE[wording], rng);
+        let composer = Composer::new(self.pools, ATTITUDE[wording], rng);
         let reader =
             SkeletonReader { han: self.han, renaming: &self.renaming, path: original.path };
         let Length { words, tokens } = original.target;

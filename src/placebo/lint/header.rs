@@ -40,7 +40,7 @@ impl Linter<'_> {
                             .map(|leak| in_field(leak, &passage, field)),
                     );
                 }
-            } else if !(is_the_skills && description::is_copied(&field.key, self.context.version)) {
+            } else if !(is_the_skills && description::is_copied(&field.key)) {
                 for line in field.value.lines() {
                     let passage = Passage::of_clause(
                         line.split_once(": ")

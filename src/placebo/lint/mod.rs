@@ -19,14 +19,13 @@ use rewording::Rewording;
 
 use super::bundle::{self, Bundled, OwnFiles, bundled};
 use super::filler::is_filler;
-use super::leaks::{Leak, LeakDetector, SkillIndex};
+use super::leaks::{Leak, LeakDetector};
 use super::markup::{LineKind, Style};
 use super::passage::{Passage, Sentence, content_weight};
 use super::{Context, LintRule, bank, language};
 use crate::base::files::Tree;
 use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::task::Task;
-use crate::format::versions::Version;
 
 struct Linter<'a> {
     skill: &'a Skill,
@@ -40,7 +39,7 @@ struct Linter<'a> {
 
 /// Checks one placebo. The findings list failures first, then go by file and line.
 pub fn lint(skill: &Skill, placebo: &Tree, context: &Context, tasks: &[Task]) -> Vec<LintFinding> {
-    match skill.plugin_in(context.version, context.agent) {
+    match skill.plugin(context.agent) {
         Ok(Some(plugin)) => super::plugin::lint(&plugin, placebo, context, tasks),
         _ => of_skill(skill, placebo, context, tasks),
     }
@@ -105,33 +104,6 @@ pub(super) fn of_skill(
     findings
 }
 
-/// Lints a placebo of unknown origin, and says by which version: the context's, or else version 2
-/// for one that reads like that generator's work and does better by it.
-pub fn lint_without_a_study(
-    skill: &Skill,
-    placebo: &Skill,
-    context: &Context,
-) -> (Version, Vec<LintFinding>) {
-    let by =
-        |version| (version, lint(skill, placebo.files(), &Context { version, ..*context }, &[]));
-    let failures = |findings: &[LintFinding]| findings.iter().filter(|found| found.fails()).count();
-    let usual = by(context.version);
-    let may_be_second = context.version == Version::V1 && failures(&usual.1) > 0;
-    let second = (may_be_second && reads_as_generated(skill, placebo)).then(|| by(Version::V2));
-    second.filter(|second| failures(&second.1) < failures(&usual.1)).unwrap_or(usual)
-}
-
-/// Whether a placebo's body is a shuffle, or mostly from the bank or the filler.
-fn reads_as_generated(skill: &Skill, placebo: &Skill) -> bool {
-    let body = Passage::new(placebo.body(), Style::Markdown, &[]);
-    let ours = body.sentences.iter().filter(|sentence| {
-        bank::wrote(&body.text[sentence.span.clone()])
-            || body.terms_of(sentence).iter().all(is_filler)
-    });
-    2 * ours.map(|sentence| sentence.terms.len()).sum::<usize>() >= body.terms.len()
-        || SkillIndex::new(skill).is_shuffled_in(&body)
-}
-
 impl Linter<'_> {
     /// The findings in the body and in each bundled file, its name included.
     fn files(&self, placebo: &Skill) -> Vec<LintFinding> {
@@ -150,7 +122,7 @@ impl Linter<'_> {
             let (text, style) = match Bundled::of(path, entry) {
                 Bundled::Licence if is_copied => continue,
                 Bundled::Text { text, .. }
-                    if bundle::steers_loading(path, self.context.version)
+                    if bundle::steers_loading(path)
                         && (originals.get(path).and_then(|original| original.text()))
                             .is_some_and(|theirs| self.is_copy(&text, theirs)) =>
                 {
@@ -205,9 +177,7 @@ impl Linter<'_> {
             .collect();
         let is_shuffle = source.is_shuffled_in(passage);
         // Our own sentences speak to the agent on purpose, and say nothing.
-        let is_the_banks = |sentence: &&Sentence| {
-            self.context.version >= Version::V2 && bank::wrote(&passage.text[sentence.span.clone()])
-        };
+        let is_the_banks = |sentence: &&Sentence| bank::wrote(&passage.text[sentence.span.clone()]);
         let written: Vec<_> = passage.sentences.iter().filter(|one| !is_the_banks(one)).collect();
         for sentence in written.iter().filter(|one| self.is_prose(passage, one, is_shuffle)) {
             let (before, is_copy) = (leaks.len(), copies.contains(&sentence.span.start));

@@ -26,8 +26,8 @@ fn every_published_skill_gets_placebos_of_its_length_that_pass_the_lint() {
     let seeds = std::env::var("SUGARPILL_SEEDS").map_or(2, |seeds| seeds.parse().unwrap());
     let mut faults = Vec::new();
     for (name, skill) in published_skills() {
-        for (seed, version) in (0..seeds).zip([Version::V1, Version::V2].into_iter().cycle()) {
-            let found = shortcomings(&skill, &Context { seed, version, ..Context::default() });
+        for seed in 0..seeds {
+            let found = shortcomings(&skill, &Context { seed, ..Context::default() });
             faults.extend(found.into_iter().map(|fault| format!("{name}, seed {seed}: {fault}")));
         }
     }

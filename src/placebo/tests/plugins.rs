@@ -31,7 +31,7 @@ fn kit() -> (Skill, [HookText; 2]) {
 #[test]
 fn a_placebo_has_the_plugins_members_and_hooks_and_none_of_its_text() {
     let (kit, hook_texts) = kit();
-    let context = Context { hook_texts: &hook_texts, ..readable::second() };
+    let context = Context { hook_texts: &hook_texts, ..Context::default() };
     let shape = |skill: &Skill| {
         let plugin = skill.plugin(None).unwrap().unwrap();
         let members =
@@ -56,7 +56,7 @@ fn a_placebo_has_the_plugins_members_and_hooks_and_none_of_its_text() {
 #[test]
 fn the_lint_reads_a_hooks_text_and_refuses_a_hook_or_a_file_of_the_authors() {
     let (kit, hook_texts) = kit();
-    let context = Context { hook_texts: &hook_texts, ..readable::second() };
+    let context = Context { hook_texts: &hook_texts, ..Context::default() };
     let matched = generate(&kit, &context).unwrap().matched;
     for (path, text, rule) in [
         ("hooks/output-1.txt", SPOKEN, LintRule::Sentence),

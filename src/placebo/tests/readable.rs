@@ -11,10 +11,6 @@ const SKILL: &str = include_str!("../../../tests/placebo/release-notes/SKILL.md"
 const METHOD_IN_DESCRIPTION: &str = "---\nname: notes\ndescription: Group changes by kind. Use when writing a changelog.\n---\n\n\
 Group changes by kind, and put whatever breaks an old program at the very top of the page.\n";
 
-pub fn second() -> Context<'static> {
-    Context { version: Version::V2, ..Context::default() }
-}
-
 fn wordings(skill: &Skill, context: &Context) -> Vec<Skill> {
     let generated = generate(skill, context).unwrap();
     std::iter::once(&generated.matched).chain(&generated.wordings).map(read).collect()
@@ -35,9 +31,9 @@ pub fn most_repeats(text: &str) -> usize {
 
 /// Locks pin these bytes. If this fails, undo the change, or make it in a new version.
 #[test]
-fn version_2_always_gives_the_same_bytes() {
+fn the_generator_always_gives_the_same_bytes() {
     let mechanism = ["changelog".to_owned()];
-    let context = Context { seed: 7, mechanism: &mechanism, ..second() };
+    let context = Context { seed: 7, mechanism: &mechanism, ..Context::default() };
     let odd = odd_skills::odd_bodies().into_iter().filter(|(_, body)| body.len() < 1000);
     let mut digests = String::new();
     for skill in odd.map(|(_, body)| skill(&body)).chain([skill(SKILL)]) {
@@ -53,9 +49,9 @@ fn version_2_always_gives_the_same_bytes() {
 #[test]
 fn four_different_wordings_have_the_skills_length_and_skeleton_and_speak_to_the_agent() {
     let skill = skill(SKILL);
-    assert_eq!(shortcomings(&skill, &second()), [""; 0]);
+    assert_eq!(shortcomings(&skill, &Context::default()), [""; 0]);
     let kinds = |text| markup::lines(text, Style::Markdown).into_iter().map(|line| line.kind);
-    let wordings = wordings(&skill, &second());
+    let wordings = wordings(&skill, &Context::default());
     for wording in &wordings {
         assert!(kinds(wording.body()).eq(kinds(skill.body())), "{}", wording.body());
         assert!(wording.body().to_lowercase().matches("you").count() >= 5, "{}", wording.body());
@@ -68,7 +64,7 @@ fn a_wording_has_none_of_the_skills_terms_even_if_the_skill_is_a_pep_talk() {
     let pep_talk =
         skill(&"Take pride in your craft, and keep your calm confidence in each task. ".repeat(6));
     let theirs: BTreeSet<u64> = words::of(pep_talk.text()).iter().map(|term| term.key).collect();
-    for wording in wordings(&pep_talk, &second()) {
+    for wording in wordings(&pep_talk, &Context::default()) {
         let mut shared = words::of(wording.body());
         shared.retain(|term| term.is_content && theirs.contains(&term.key));
         assert_eq!(shared, []);
@@ -78,7 +74,7 @@ fn a_wording_has_none_of_the_skills_terms_even_if_the_skill_is_a_pep_talk() {
 #[test]
 fn a_long_skill_does_not_get_one_sentence_over_and_over() {
     let long = skill(&"- Sort every entry by its date.\n- Then file it.\n".repeat(300));
-    assert!(most_repeats(wordings(&long, &second())[0].body()) <= 6);
+    assert!(most_repeats(wordings(&long, &Context::default())[0].body()) <= 6);
 }
 
 #[test]
@@ -89,9 +85,9 @@ fn a_wording_is_in_the_skills_language() {
         ("커밋하기 전에 모든 테스트를 실행하고 변경한 이유를 적습니다. ", "당신"),
     ] {
         let skill = skill(&format!("{}\n\n", sentence.repeat(2).trim()).repeat(4));
-        for wording in wordings(&skill, &second()) {
+        for wording in wordings(&skill, &Context::default()) {
             assert!(wording.body().contains(word), "{}", wording.body());
-            assert_eq!(failures(&skill, wording.files(), &second()), []);
+            assert_eq!(failures(&skill, wording.files(), &Context::default()), []);
         }
     }
 }
@@ -99,11 +95,11 @@ fn a_wording_is_in_the_skills_language() {
 #[test]
 fn a_placebo_keeps_the_whole_description_but_for_declared_terms() {
     let skill = skill(METHOD_IN_DESCRIPTION);
-    for (_, files) in generate(&skill, &second()).unwrap().folders() {
+    for (_, files) in generate(&skill, &Context::default()).unwrap().folders() {
         assert_eq!(read(files).description(), skill.description());
     }
     let mechanism = ["kind".to_owned()];
-    let context = Context { mechanism: &mechanism, ..second() };
+    let context = Context { mechanism: &mechanism, ..Context::default() };
     let placebo = &wordings(&skill, &context)[0];
     let (before, after) = skill.description().unwrap().split_once("kind").unwrap();
     let own = placebo.description().unwrap();
@@ -117,7 +113,7 @@ fn a_placebo_keeps_the_file_by_which_codex_offers_a_skill() {
     let mut files = folder(SKILL);
     files.insert("agents/openai.yaml", Entry::file(settings));
     let (skill, mechanism) = (read(&files), ["changelog".to_owned()]);
-    let context = Context { mechanism: &mechanism, ..second() };
+    let context = Context { mechanism: &mechanism, ..Context::default() };
     for (_, files) in generate(&skill, &context).unwrap().folders() {
         let own = files.get("agents/openai.yaml").unwrap().text().unwrap();
         let (before, after) = settings.split_once("changelog").unwrap();
@@ -130,29 +126,13 @@ fn a_placebo_keeps_the_file_by_which_codex_offers_a_skill() {
 fn an_authors_placebo_may_give_orders_but_not_the_skills() {
     let skill = skill(SKILL);
     let rules = |text: &str, allows_orders| -> Vec<LintRule> {
-        let found = failures(&skill, &folder(text), &Context { allows_orders, ..second() });
+        let found =
+            failures(&skill, &folder(text), &Context { allows_orders, ..Context::default() });
         found.iter().map(|found| found.rule).filter(|rule| *rule != LintRule::Length).collect()
     };
     assert_eq!(rules("Always prefer British spelling.", false), [LintRule::Directive]);
     assert_eq!(rules("Always prefer British spelling.", true), []);
     assert!(
         rules("The changelog keeps the newest version on top.", true).contains(&LintRule::Phrase)
-    );
-}
-
-#[test]
-fn without_a_study_only_the_second_generators_work_gets_the_second_lint() {
-    let skill = skill(METHOD_IN_DESCRIPTION);
-    let lint = |placebo: &Skill| {
-        let (version, findings) = lint_without_a_study(&skill, placebo, &Context::default());
-        (version, findings.iter().any(LintFinding::fails))
-    };
-    for (_, files) in generate(&skill, &second()).unwrap().folders() {
-        assert_eq!(lint(&read(files)), (Version::V2, false));
-    }
-    let prose = "Herons nested beside our harbour during most springs, until builders drained its marshes for a railway yard.\n";
-    assert_eq!(
-        lint(&super::skill(&skill.text().replace(skill.body(), prose))),
-        (Version::V1, true)
     );
 }

@@ -17,11 +17,6 @@ use crate::format::trial::{ON, Role};
 use crate::format::versions::Version;
 use crate::placebo;
 
-/// Whether this release has that version of the generator and the lint.
-fn can_run(version: u32) -> bool {
-    Version::try_from(version).is_ok()
-}
-
 impl Check<'_> {
     /// Finds the lock's tasks as they were registered, in the working tree or else in the history.
     pub fn registered_tasks(&mut self) -> Result<Option<Vec<Task>>> {
@@ -72,12 +67,26 @@ impl Check<'_> {
             self.compare_with_tasks(tasks);
         }
         let Some(skill) = self.skill(&mut folders)? else { return Ok(()) };
-        self.compare_with_plugin(&skill);
-        self.regenerate(&skill, &mut folders);
-        self.lint(&skill, &folders, tasks.unwrap_or_default());
+        if self.has_its_generator() {
+            self.compare_with_plugin(&skill);
+            self.regenerate(&skill, &mut folders);
+            self.lint(&skill, &folders, tasks.unwrap_or_default());
+        } else {
+            let gap = format!(
+                "its placebos came from generator {}, so they were checked by digest, and not made or linted again",
+                self.lock.generators.placebo
+            );
+            let gap = Promise::Registration.finding(gap).at(self.lock.study.lock_file());
+            self.receipt.unchecked.push(gap);
+        }
         self.search_arms(&folders, tasks.unwrap_or_default());
         self.search_transcripts(&folders, tasks.unwrap_or_default());
         Ok(())
+    }
+
+    /// Whether this release can make and lint the study's placebos. A new study must let it.
+    fn has_its_generator(&self) -> bool {
+        self.lock.generators.placebo == Version::CURRENT.generator || self.verifier.options.as_new
     }
 
     /// Adds a fault, or only a warning for a study from an earlier release: a stricter check must
@@ -100,11 +109,13 @@ impl Check<'_> {
         }) {
             self.fault(irregular(lock, "a task's assertions or author are not the task's own"));
         }
-        if placebo::avoided_words(tasks) != lock.generators.avoided_words {
-            self.fault_if_current(
-                can_run(lock.generators.placebo),
-                irregular(lock, "the words that its placebos avoid are not those of its tasks"),
-            );
+        if self.has_its_generator()
+            && placebo::avoided_words(tasks) != lock.generators.avoided_words
+        {
+            self.fault(irregular(
+                lock,
+                "the words that its placebos avoid are not those of its tasks",
+            ));
         }
     }
 
@@ -161,7 +172,7 @@ impl Check<'_> {
     /// Checks that the lock hides no part of a plugin that went untested, or that the controls lacked.
     fn compare_with_plugin(&mut self, skill: &Skill) {
         let (lock, hook_texts) = (self.lock, placebo::Context::of_lock(self.lock).hook_texts);
-        let plugin = skill.plugin_in(lock.version, Some(lock.terms.agent.kind())).ok().flatten();
+        let plugin = skill.plugin(Some(lock.terms.agent.kind())).ok().flatten();
         if plugin.map(|one| placebo::locked_plugin(&lock.terms, &one, hook_texts))
             != lock.skill.plugin
         {
@@ -180,29 +191,23 @@ impl Check<'_> {
             Err(error) => {
                 let finding = Promise::Registration
                     .broken_by(error.at(lock.study.placebos_folder()), self.collection);
-                return self.fault_if_current(can_run(lock.generators.placebo), finding);
+                return self.fault(finding);
             }
         };
         let generated = lock.arms.iter().filter(|arm| arm.origin == Origin::Generated);
         for (name, locked) in generated.flat_map(LockedArm::folders) {
-            let version = lock.generators.placebo;
             if let Some(files) = made.remove(&name).filter(|files| files.digest() == locked.digest)
             {
                 folders.insert(locked.path.clone(), files);
-            } else if can_run(version) || self.verifier.options.as_new {
+            } else {
                 let fault = format!(
                     "`{name}` is not what this skill and claim generate: it was edited, or made by another release"
                 );
                 let help = format!(
-                    "register with the release that checks it; a placebo of your own goes beside the two generated ones. With runs, {}",
+                    "register with the release that checks it; a placebo of your own goes beside the generated ones. With runs, {}",
                     self.start_over()
                 );
                 self.fault(Promise::Registration.finding(fault).at(&locked.path).help(help));
-            } else {
-                let gap = format!(
-                    "this arm came from version {version} of the generator, so this release cannot make it again"
-                );
-                self.receipt.unchecked.push(Promise::Registration.finding(gap).at(&locked.path));
             }
         }
     }
@@ -220,7 +225,7 @@ impl Check<'_> {
                 let finding = Promise::Registration
                     .finding(format!("this placebo fails the lint: {found}"))
                     .at(&folder.path);
-                self.fault_if_current(can_run(lock.generators.lint), finding);
+                self.fault(finding);
             }
         }
     }

@@ -15,7 +15,6 @@ mod plugin;
 mod programs;
 mod question;
 mod scripts;
-mod shell_line;
 
 pub use check::check;
 pub use conversation::Replier;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::Job;
 use super::grants::Grants;
-use super::shell_line::{self, Invoked};
 use crate::base::files::Digest;
 use crate::base::{signature, text};
 use crate::error::{Error, Result};
 use crate::runner::sandbox::{DEFAULT_WORKDIR, Process};
+use crate::runner::shell_line::{self, Invoked};
 
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 const SHELL_WORDS: &str = ". : ! [ { alias case cd command echo eval exec exit export false for if \

@@ -3,9 +3,6 @@
 //! A call that loads or reads the arm is left out, by one rule for every arm, so that the grader cannot
 //! tell the arms apart.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::Serialize;
 
 use crate::format::skill::MAIN_FILE;
@@ -13,6 +10,7 @@ use crate::format::study::Lock;
 use crate::format::study::terms::Delivery;
 use crate::format::transcript::{self, Event, SKILL_TOOLS, Subject};
 use crate::runner::agent::{self, PLUGIN_FOLDER};
+use crate::runner::shell_line;
 
 #[derive(Default, Serialize)]
 struct Action<'a> {
@@ -34,11 +32,8 @@ impl Action<'_> {
     }
 }
 
-/// The actions of a run. Version 1 has none.
+/// The actions of a run.
 pub fn of(lock: &Lock, events: &[Event]) -> String {
-    if lock.version.is_first() {
-        return String::new();
-    }
     let layout = agent::layout(lock.terms.agent.kind());
     let has_rules =
         lock.arms.iter().any(|arm| arm.delivery.unwrap_or(lock.terms.delivery) == Delivery::Rules);
@@ -93,14 +88,11 @@ pub fn of_script(script: String) -> String {
 /// A shell line without the commands that `is_hidden` holds of, or `None` if none is left. Dropping
 /// the whole line would hide the rest of it in just the arms that have a skill to read.
 fn without_parts(line: &str, is_hidden: impl Fn(&str) -> bool) -> Option<String> {
-    static SEPARATOR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"&&|\|\||[;\n]").expect("a valid pattern"));
     if !is_hidden(line) {
         return Some(line.to_owned());
     }
-    let before = [""].into_iter().chain(SEPARATOR.find_iter(line).map(|found| found.as_str()));
-    let mut kept = before
-        .zip(SEPARATOR.split(line))
+    let mut kept = shell_line::pipelines(line)
+        .into_iter()
         .filter(|(_, part)| !is_hidden(part) && !part.trim().is_empty());
     let first = kept.next()?.1.to_owned();
     Some(kept.fold(first, |rest, (separator, part)| rest + separator + part).trim().to_owned())

@@ -18,6 +18,7 @@ use crate::format::log::{ACTIONS, GIT_RECORD, Grade, Grading, PATCH};
 use crate::format::patch;
 use crate::format::task::{GRADER, Grader, HARBOR_REWARDS, TESTS, Task};
 use crate::format::trial::metric;
+use crate::format::versions::GraderInput;
 use crate::runner::sandbox::{Engine, Sandbox};
 use crate::runner::workspace::{Prepared, Scratch, Script, Unlogged, Workspace};
 
@@ -118,7 +119,7 @@ fn grade_files(prepared: &Prepared, mut files: Tree, work: Work) -> Result<Gradi
         ("SUGARPILL_PATCH", PATCH, work.own_patch()),
         ("SUGARPILL_REPLY", REPLY, work.reply.as_bytes()),
     ];
-    given.extend((!task.version.is_first()).then_some((
+    given.extend((task.grader_input == GraderInput::WholeWork).then_some((
         "SUGARPILL_ACTIONS",
         ACTIONS,
         work.actions,

@@ -11,10 +11,10 @@ use crate::error::{Error, Exit, Result};
 use crate::format::log::{self, Choice, Judged, Judgement, Ranked, Ranking};
 use crate::format::pricing;
 use crate::format::study::Lock;
-use crate::format::study::schedule::Planned;
 use crate::format::study::terms::JudgeSpec;
 use crate::format::task::Task;
 use crate::format::transcript::Ending;
+use crate::format::trial::Block;
 use crate::runner::agent::{self, Agent};
 use crate::runner::redact::Redactor;
 use crate::runner::sandbox::Sandbox;
@@ -125,7 +125,8 @@ impl<'a> Judges<'a> {
     pub fn rank(
         &self,
         task: &Task,
-        planned: &Planned,
+        block: &Block,
+        seed: u64,
         arms: &[(&str, Submission)],
         sandbox: &Sandbox,
         redactor: &Redactor,
@@ -139,7 +140,7 @@ impl<'a> Judges<'a> {
             .iter()
             .flat_map(|first| works.iter().map(move |second| (first, second)))
             .filter(|(first, second)| first.0 != second.0);
-        let mut sitting = self.sit(planned.seed, sandbox, redactor);
+        let mut sitting = self.sit(seed, sandbox, redactor);
         let (mut rankings, mut outage) = (Vec::new(), None);
         for ((first, second), judge) in
             pairs.flat_map(|pair| self.spec.agent.models.iter().map(move |judge| (pair, judge)))
@@ -170,7 +171,7 @@ impl<'a> Judges<'a> {
                 }
             }
         }
-        Ok((Ranked { block: planned.block.clone(), rankings, cost_usd: sitting.cost_usd }, outage))
+        Ok((Ranked { block: block.clone(), rankings, cost_usd: sitting.cost_usd }, outage))
     }
 }
 

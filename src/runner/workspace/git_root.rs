@@ -15,7 +15,7 @@ use crate::base::files::{self, Entry, Tree};
 use crate::base::git::stage;
 use crate::error::{Error, IoContext, Result};
 use crate::format::patch::name;
-use crate::format::versions::Version;
+use crate::format::versions::GraderInput;
 
 pub const GIT: &str = ".git";
 
@@ -33,10 +33,10 @@ pub struct StartingRepository {
 
 impl StartingRepository {
     /// The repository that setup.sh or the image left in `root`, which is copied with the dependencies.
-    pub fn adopt(root: &Path, version: Version) -> Result<Self> {
+    pub fn adopt(root: &Path, grader_input: GraderInput) -> Result<Self> {
         let git = root.join(GIT);
-        let is_recorded =
-            !version.is_first() && git.symlink_metadata().is_ok_and(|git| git.is_dir());
+        let is_recorded = grader_input == GraderInput::WholeWork
+            && git.symlink_metadata().is_ok_and(|git| git.is_dir());
         let refs = is_recorded.then(|| Refs::of(&history::open_left(&git)?)).transpose().map_err(
             |fault| {
                 Error::new(format!("the task's own repository cannot be read: {}", fault.message))
@@ -47,7 +47,7 @@ impl StartingRepository {
     }
 
     /// Makes a repository of `baseline` in `scratch`. One pack keeps its files few, whatever the task's size.
-    pub fn build(baseline: &Tree, scratch: &Path, version: Version) -> Result<Self> {
+    pub fn build(baseline: &Tree, scratch: &Path, grader_input: GraderInput) -> Result<Self> {
         let git = scratch.join("git");
         files::create_folder(&git.join(PACKS))?;
         let commit = write_commit(baseline, &git)?;
@@ -76,8 +76,9 @@ impl StartingRepository {
             .map(PathBuf::from)
             .chain(packs)
             .collect();
-        let refs =
-            (!version.is_first()).then(|| Refs::of(&Repository::open_bare(&git)?)).transpose()?;
+        let refs = (grader_input == GraderInput::WholeWork)
+            .then(|| Refs::of(&Repository::open_bare(&git)?))
+            .transpose()?;
         Ok(Self { built: Some((git, names)), refs })
     }
 

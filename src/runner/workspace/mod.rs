@@ -34,6 +34,7 @@ use crate::base::files::{self, Entry, Mode, Tree};
 use crate::error::{IoContext, Result};
 use crate::format::log::git::GitRecord;
 use crate::format::patch::{self, name};
+use crate::format::versions::GraderInput;
 use crate::runner::redact::Redactor;
 use crate::runner::sandbox::{Sandbox, Stage};
 use arm::Installed;
@@ -107,7 +108,7 @@ impl<'a> Workspace<'a> {
         let (baseline, packages) =
             (prepared.baseline()?, unlogged.packages.as_ref().map(|(packages, _)| packages));
         let folder = prepared.write(files, Stage::Grader, packages)?;
-        if !prepared.task().version.is_first() {
+        if prepared.task().grader_input == GraderInput::WholeWork {
             prepared.repository.write(&folder.path)?;
             mark_as_new(files, &baseline, &folder.path)?;
         }
@@ -142,9 +143,6 @@ impl<'a> Workspace<'a> {
         let Some(files) = self.files(redactor)? else { return Ok(None) };
         let Some(changes) = self.changes_in(&files)? else { return Ok(None) };
         let prepared = self.prepared;
-        if prepared.task().version.is_first() {
-            return Ok(Some(Left { changes, ..Left::default() }));
-        }
         let record = |start| {
             let recorder = history::Recorder {
                 start,

@@ -68,11 +68,11 @@ impl Prepared {
         };
         let dependencies = Dependencies::new(&folder, captured.generated, sandbox.remaps());
         let repository = match dependencies.has(GIT) {
-            true => match StartingRepository::adopt(&folder, task.version) {
+            true => match StartingRepository::adopt(&folder, task.grader_input) {
                 Ok(repository) => repository,
                 Err(fault) => return Ok(Err(fault.at(&task.folder))),
             },
-            false => StartingRepository::build(&captured.files, scratch.path(), task.version)?,
+            false => StartingRepository::build(&captured.files, scratch.path(), task.grader_input)?,
         };
         let (ignores, files) = (Ignores::of(&captured.files), Arc::new(captured.files));
         let baseline = if task.source.is_some() || task.container.is_some() {

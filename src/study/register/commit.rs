@@ -25,7 +25,7 @@ pub fn commit(repo: &Repo, draft: &Draft, locked: &Locked) -> Result<Option<git2
     files.insert(study.claim_file(), Entry::file(&draft.claim.bytes));
     files.insert(study.lock_file(), Entry::file(&locked.text));
     for folder in locked.lock.folders().filter(|folder| !folder.withheld) {
-        files.graft(&folder.path, &stored(&locked.folders[&folder.path], locked.lock.version));
+        files.graft(&folder.path, &stored(&locked.folders[&folder.path]));
     }
     if let Some(suite) = &draft.suite_path {
         files.graft(suite, &draft.suite.files);

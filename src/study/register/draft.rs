@@ -16,6 +16,7 @@ use crate::format::study::wordings::generated_arm_of;
 use crate::format::study::{self, Preregistration, StudyName, Terms};
 use crate::format::task::Suite;
 use crate::format::trial::{OFF, ON};
+use crate::format::versions::Version;
 use crate::history::order::{self, History};
 use crate::placebo::{self, Generated, LintFinding};
 use crate::study::upstream;
@@ -67,7 +68,7 @@ impl Draft {
             .installed(&terms.exclude)
             .map_err(|error| claim.blame(&["exclude"], error))?;
         let plugin = skill
-            .plugin_in(terms.version, Some(terms.agent.kind()))
+            .plugin(Some(terms.agent.kind()))
             .map_err(|error| claim.blame(&["skill"], error))?;
         let (suite, suite_path) = read_suite(collection, &claim)?;
         let avoided_words = placebo::avoided_words(&suite.tasks);
@@ -149,7 +150,7 @@ impl Draft {
             self.collection.guard(PLACEBOS)?;
         }
         for (name, files) in generated.folders() {
-            stored(files, self.terms.version).replace(&self.placebos_folder().join(name))?;
+            stored(files).replace(&self.placebos_folder().join(name))?;
         }
         Ok(generated)
     }
@@ -164,7 +165,7 @@ impl Draft {
             for arm in files::names_in(&place)? {
                 let folder = place.join(&arm);
                 self.check_placebo_folder(&arm, &folder)?;
-                let files = restored(Tree::read(&folder)?, self.terms.version);
+                let files = restored(Tree::read(&folder)?);
                 linted.push(self.lint(&arm, files, folder)?);
             }
         }
@@ -172,7 +173,7 @@ impl Draft {
     }
 
     pub(super) fn lint(&self, arm: &str, files: Tree, folder: PathBuf) -> Result<Linted> {
-        let is_generated = generated_arm_of(arm, self.terms.version).is_some();
+        let is_generated = generated_arm_of(arm, Version::CURRENT).is_some();
         let origin = if is_generated { Origin::Generated } else { Origin::Author };
         let context = self.placebo_context()?.linting(origin);
         let findings = placebo::lint(&self.skill, &files, &context, &self.suite.tasks);

@@ -51,6 +51,13 @@ impl LoadedStudy {
     }
 }
 
+/// A study's tasks as they were registered. Its arms are not needed, and may be withheld.
+pub fn registered_tasks(collection: &Collection, lock: &Lock) -> Result<Vec<Task>> {
+    let repo = collection.repo()?;
+    let commit = registering_commit(repo, collection, lock)?;
+    tasks(collection, repo, &commit, lock, IfChanged::UseRegistered)
+}
+
 fn changed(lock: &Lock) -> Error {
     let study = &lock.study;
     Error::new(format!("has changed since `{study}` was registered")).help(format!(

@@ -60,7 +60,7 @@ impl Draft {
         let earlier_attempts = self.earlier_attempts()?;
         let attempt = earlier_attempts.len() as u32 + 1;
         let lock = Lock {
-            version: self.terms.version,
+            version: Version::CURRENT,
             study: self.study.clone(),
             preregistration: self.claim.digest(),
             attempt,
@@ -73,8 +73,8 @@ impl Draft {
             generators: Generators {
                 sugarpill: env!("CARGO_PKG_VERSION").into(),
                 rng: "chacha8".into(),
-                placebo: self.terms.version.into(),
-                lint: self.terms.version.into(),
+                placebo: Version::CURRENT.generator,
+                lint: Version::CURRENT.generator,
                 schedule: schedule::VERSION,
                 avoided_words: self.avoided_words.clone(),
             },
@@ -107,9 +107,6 @@ impl Draft {
     }
 
     fn pilot_runs(&self) -> Result<Option<usize>> {
-        if self.terms.version == Version::V1 {
-            return Ok(None);
-        }
         let runs = log::pilots(&self.collection, &self.study)?;
         Ok(Some(runs.iter().filter(|run| run.passed().is_some()).count()).filter(|runs| *runs > 0))
     }
@@ -154,11 +151,10 @@ impl Draft {
             &self.suite.tasks,
         )?;
         let tasks = self.suite.tasks.iter().zip(exposures).map(|(task, (exposure, written))| {
-            let task = task.under(self.terms.version)?;
             Ok(LockedTask {
                 name: task.name.clone(),
                 digest: task.digest(),
-                source: source::digest(&task)?,
+                source: source::digest(task)?,
                 context: task.container.as_ref().map(|container| container.context.digest()),
                 written_by: task.written_by.clone(),
                 assertions: if self.suite_path.is_some() {
@@ -185,7 +181,6 @@ impl Draft {
             for model in &agent.models {
                 let own = self.terms.prices.get(model).or(policy.prices.get(model)).copied();
                 let price = own.or_else(|| pricing::built_in(model));
-                let price = price.map(|price| price.in_version(self.terms.version));
                 let reports_its_own = agent.kind().reports_cost() || agent.kind().is_free();
                 let cost_decides = self
                     .terms
@@ -258,10 +253,7 @@ impl Builder<'_> {
         }
         let blame =
             |error: Error| if error.path.is_some() { error } else { claim.blame(keys, error) };
-        let warnings = match skill
-            .plugin_in(terms.version, Some(terms.agent.kind()))
-            .map_err(blame)?
-        {
+        let warnings = match skill.plugin(Some(terms.agent.kind())).map_err(blame)? {
             Some(_) if keys[0] == "background" => {
                 return Err(blame(Error::new("is a plugin").help("list its skills one by one")));
             }
@@ -289,7 +281,7 @@ impl Builder<'_> {
         self.check(&draft.skill, draft.terms.delivery, &["skill"])?;
         let mut arms = vec![arm(OFF, Role::Off, Origin::Nothing, None)];
         for (name, files) in placebos.iter().filter(|(name, _)| draft.terms.runs_placebo(name)) {
-            let generated = generated_arm_of(name, draft.terms.version);
+            let generated = generated_arm_of(name, Version::CURRENT);
             // An agent that dropped a placebo would make it a second `off`.
             if draft.plugin.is_none() {
                 let placebo = Skill::from_tree(files.clone(), draft.skill.name())?;

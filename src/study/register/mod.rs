@@ -11,7 +11,7 @@ mod plugin;
 
 pub use draft::{Draft, Linted, locate_suite, skill_of};
 pub use forecast::EarlierRuns;
-pub use loaded::{IfChanged, LoadedStudy};
+pub use loaded::{IfChanged, LoadedStudy, registered_tasks};
 
 use std::path::Path;
 
@@ -21,7 +21,6 @@ use crate::format::collection::{Collection, LocalState};
 use crate::format::study::lock::LockedArm;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::metric;
-use crate::format::versions::Version;
 use crate::placebo::{Generated, LintFinding};
 use crate::receipt::update;
 use crate::rule::plan;
@@ -76,8 +75,8 @@ pub fn register(
     }
     repo.check_can_commit()?;
     let Checks { generated, placebos, mut locked, tasks } = match run_checks(&draft, no_sandbox)? {
-        Ok(checks) => checks,
-        Err(refusal) => return Ok(refusal),
+        Inspection::Passed(checks) => *checks,
+        Inspection::Refused(refusal) => return Ok(refusal),
     };
     let mut warnings = [generated.warnings, locked.warnings.clone()].concat();
     warnings.extend(plan::warnings(
@@ -92,12 +91,9 @@ pub fn register(
         );
     }
     if !draft.terms.is_audit() {
-        if draft.terms.version > Version::V1 {
-            // A finding may quote its task, which a private suite must not publish.
-            let of_tasks =
-                if locked.lock.is_private() { Vec::new() } else { tasks.warnings_by_task() };
-            locked.amend(|lock| lock.warnings = [of_tasks, warnings.clone()].concat())?;
-        }
+        // A finding may quote its task, which a private suite must not publish.
+        let of_tasks = if locked.lock.is_private() { Vec::new() } else { tasks.warnings_by_task() };
+        locked.amend(|lock| lock.warnings = [of_tasks, warnings.clone()].concat())?;
         let refusals = collection.policy()?.refusals(&locked.lock);
         warnings
             .extend(refusals.iter().map(|why| format!("the gate would refuse this study: {why}")));
@@ -121,7 +117,10 @@ pub fn check(
     no_sandbox: bool,
 ) -> Result<Option<Registration>> {
     collection.repo()?.check_can_commit()?;
-    Ok(run_checks(&Draft::load(collection, study)?, no_sandbox)?.err())
+    Ok(match run_checks(&Draft::load(collection, study)?, no_sandbox)? {
+        Inspection::Passed(_) => None,
+        Inspection::Refused(refusal) => Some(refusal),
+    })
 }
 
 /// The lock that [`register`] would write, if the study passes its checks.
@@ -139,7 +138,12 @@ struct Checks {
     tasks: Checked,
 }
 
-fn run_checks(draft: &Draft, no_sandbox: bool) -> Result<Result<Checks, Registration>> {
+enum Inspection {
+    Passed(Box<Checks>),
+    Refused(Registration),
+}
+
+fn run_checks(draft: &Draft, no_sandbox: bool) -> Result<Inspection> {
     if draft.terms.claim.starts_with(UNWRITTEN) {
         let fault = Error::new("the claim is not written yet")
             .help("say in one sentence what the skill changes, and check `primary`");
@@ -151,7 +155,7 @@ fn run_checks(draft: &Draft, no_sandbox: bool) -> Result<Result<Checks, Registra
         draft.terms.runs_placebo(&placebo.arm) && placebo.findings.iter().any(LintFinding::fails)
     };
     if placebos.iter().any(fails) {
-        return Ok(Err(Registration::PlacebosFail(placebos)));
+        return Ok(Inspection::Refused(Registration::PlacebosFail(placebos)));
     }
     refuse_edited(draft, &placebos, &generated)?;
     placebos.retain(|placebo| draft.terms.runs_placebo(&placebo.arm));
@@ -162,8 +166,8 @@ fn run_checks(draft: &Draft, no_sandbox: bool) -> Result<Result<Checks, Registra
     let tasks =
         check::check_for(caller, &draft.suite, Some((&draft.skill, &draft.terms)), &sandbox)?;
     Ok(match tasks.passed() {
-        true => Ok(Checks { generated, placebos, locked, tasks }),
-        false => Err(Registration::TasksFail(tasks)),
+        true => Inspection::Passed(Box::new(Checks { generated, placebos, locked, tasks })),
+        false => Inspection::Refused(Registration::TasksFail(tasks)),
     })
 }
 

@@ -6,6 +6,7 @@ use crate::format::collection::PREREGISTRATIONS;
 use crate::format::skill::Skill;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::{ON, PREVIOUS};
+use crate::format::versions::Version;
 use crate::history::attempts::{self, Attempt, AttemptIndex};
 use crate::history::order::History;
 use crate::receipt::{update, verify};
@@ -21,7 +22,7 @@ impl Draft {
     fn attempts(&self) -> Result<Vec<Attempt>> {
         let repo = self.collection.repo()?;
         let index = AttemptIndex::read(&self.collection, &repo, self.history()?)?;
-        let mut attempts = index.at(&self.whole_skill, self.terms.version);
+        let mut attempts = index.at(&self.whole_skill, Version::CURRENT);
         attempts.retain(|attempt| attempt.study != self.study);
         Ok(attempts)
     }

@@ -9,7 +9,6 @@ use crate::format::log::{self, Logs, Run};
 use crate::format::pricing;
 use crate::format::study::Lock;
 use crate::format::transcript::{Ending, Outage};
-use crate::format::versions::Version;
 use crate::receipt::verdict::figures::dollars;
 
 /// Lets a run start only while the cap can cover it.
@@ -43,7 +42,7 @@ impl Ledger {
         }
         let has_no_run = ledger.dearest_usd.is_none();
         for run in log::pilots(collection, &lock.study)? {
-            ledger.spend(run.spent_usd().filter(|_| lock.version > Version::V1));
+            ledger.spend(run.spent_usd());
             if has_no_run && lock.terms.agent.models.contains(&run.block.model) {
                 ledger.learn(&run);
             }

@@ -42,11 +42,7 @@ pub fn deliver(
     let layout = agent::layout(kind);
     let skill = arm.map(|files| Skill::from_tree(files.clone(), &lock.skill.name)).transpose()?;
     let name = skill.as_ref().map_or(lock.skill.name.as_str(), Skill::name).to_owned();
-    let plugin = skill
-        .as_ref()
-        .map(|skill| skill.plugin_in(lock.version, Some(kind)))
-        .transpose()?
-        .flatten();
+    let plugin = skill.as_ref().map(|skill| skill.plugin(Some(kind))).transpose()?.flatten();
     let skills: Vec<&Skill> = match &plugin {
         Some(plugin) => plugin.members_of(Part::Skills).map(|member| &member.skill).collect(),
         None => skill.iter().collect(),

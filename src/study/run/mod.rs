@@ -29,7 +29,6 @@ use crate::format::collection::Collection;
 use crate::format::log::Logs;
 use crate::format::study::schedule::{self, Planned, Shard};
 use crate::format::study::{Lock, StudyName};
-use crate::format::versions::Version;
 use crate::format::withdrawal::Withdrawal;
 use crate::receipt::verdict::figures;
 use crate::rule::decision::{self, Due};
@@ -62,7 +61,7 @@ pub trait Observer: Sync {
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Ended {
-    /// The study is over. If its rule stopped it early, that was after so much, such as `trial 2 of 6`.
+    /// The study is over. If its rule stopped it early, that was after so much, such as `block 18 of 96`.
     Complete { stopped_after: Option<String> },
     /// This shard has nothing more to do until the others finish the look.
     ShareDone,
@@ -75,14 +74,9 @@ impl Ended {
     }
 }
 
-/// How far a look reaches: `trial 2 of 6`, or under rule 2 `block 18 of 96`.
+/// How far a look reaches, such as `block 18 of 96`.
 pub fn extent(lock: &Lock, due: &Due) -> String {
-    match lock.version {
-        Version::V1 => {
-            format!("trial {} of {}", due.blocks / lock.suite.tasks.len(), lock.terms.trials)
-        }
-        Version::V2 => format!("block {} of {}", due.blocks, lock.blocks()),
-    }
+    format!("block {} of {}", due.blocks, lock.blocks())
 }
 
 /// Makes the runs that are missing. An outage, the budget or Ctrl-C is an error with exit code 3,
@@ -183,9 +177,15 @@ pub fn load(collection: &Collection, study: &StudyName, options: &Options) -> Re
         return Err(Error::new(format!("the study `{study}` was withdrawn"))
             .help("register a new one under another name"));
     }
-    LoadedStudy::load(
-        collection,
-        study,
-        if options.as_registered { IfChanged::UseRegistered } else { IfChanged::Refuse },
-    )
+    if let Some(release) = Lock::read(collection, study)?.version.last_release {
+        let fault = format!(
+            "the study `{study}` was registered by an older release, so this one makes no run of it"
+        );
+        let fix = format!(
+            "finish it with sugarpill {release}, or retire it with `sugarpill withdraw {study}`"
+        );
+        return Err(Error::new(fault).at(collection.path(study.lock_file())).help(fix));
+    }
+    let changes = if options.as_registered { IfChanged::UseRegistered } else { IfChanged::Refuse };
+    LoadedStudy::load(collection, study, changes)
 }

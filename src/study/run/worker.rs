@@ -20,7 +20,6 @@ use crate::format::log::journal::Entry;
 use crate::format::log::{Grading, Logs, Outcome, Run};
 use crate::format::study::schedule::{self, Planned};
 use crate::format::transcript::Outage;
-use crate::format::versions::Version;
 use crate::runner::judge::Submission;
 
 /// This many ungraded runs in a row stop the work, since the grader or the judges must be down.
@@ -79,7 +78,7 @@ impl<'a> Worker<'a> {
 
     pub fn block(&self, planned: &Planned, completion: &Completion, halt: &Halt) -> Result<()> {
         let lock = self.runner.lock;
-        let planned = &Planned { seed: self.seed(planned, completion)?, ..planned.clone() };
+        let seed = self.seed(planned, completion)?;
         let mut runs = Vec::new();
         for (position, arm) in (1..).zip(planned.arms.iter().map(|index| &lock.arms[*index])) {
             let key = RunKey {
@@ -87,7 +86,7 @@ impl<'a> Worker<'a> {
                 arm: arm.name.clone(),
                 try_number: 1,
                 position,
-                seed: planned.seed,
+                seed,
             };
             let run = self.arm(key, completion, halt)?;
             if lock.is_ranked(arm) {
@@ -97,22 +96,19 @@ impl<'a> Worker<'a> {
         if completion.needs_ranking(&planned.block) && runs.iter().all(|run| run.passed().is_some())
         {
             halt.check()?;
-            self.rank(planned, &runs)?;
+            self.rank(planned, seed, &runs)?;
         }
         Ok(())
     }
 
-    /// A block's sampling seed. Under version 2 it is drawn and journalled when the block first runs.
+    /// A block's sampling seed, which is drawn and journalled when the block first runs.
     fn seed(&self, planned: &Planned, completion: &Completion) -> Result<u64> {
-        match (self.runner.lock.version, completion.seed(&planned.block)) {
-            (Version::V1, _) => Ok(planned.seed),
-            (Version::V2, Some(seed)) => Ok(seed),
-            (Version::V2, None) => {
-                let seed = schedule::fresh_seed()?;
-                self.recorder.note(&Entry::Seed { block: planned.block.clone(), seed })?;
-                Ok(seed)
-            }
+        if let Some(seed) = completion.seed(&planned.block) {
+            return Ok(seed);
         }
+        let seed = schedule::fresh_seed()?;
+        self.recorder.note(&Entry::Seed { block: planned.block.clone(), seed })?;
+        Ok(seed)
     }
 
     /// Runs one arm, retrying outages. Returns a graded or an ungraded run.
@@ -228,7 +224,7 @@ impl<'a> Worker<'a> {
             .exit(Exit::Incomplete)
     }
 
-    fn rank(&self, planned: &Planned, runs: &[Run]) -> Result<()> {
+    fn rank(&self, planned: &Planned, seed: u64, runs: &[Run]) -> Result<()> {
         let Some(judges) = &self.runner.judges else { return Ok(()) };
         let _reserved = self.budget.reserve()?;
         let works = runs
@@ -244,7 +240,8 @@ impl<'a> Worker<'a> {
         let (task, _) = self.runner.task(&planned.block)?;
         let (ranked, outage) = judges.rank(
             task,
-            planned,
+            &planned.block,
+            seed,
             &entrants.collect::<Vec<_>>(),
             &self.runner.sandbox,
             &self.runner.redactor,

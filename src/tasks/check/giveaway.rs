@@ -46,7 +46,7 @@ pub fn in_history(prepared: &Prepared, patch: &[u8]) -> Result<Option<TaskFindin
     answer.retain(|path, entry| baseline.get(path) != Some(entry));
     Ok(prepared.find_in_history(&answer)?.map(|found| {
         let (fails, message) = match found {
-            Giveaway::File(path) => (!task.version.is_first(), format!("the workspace's git history holds `{path}` as the reference solution leaves it")),
+            Giveaway::File(path) => (true, format!("the workspace's git history holds `{path}` as the reference solution leaves it")),
             Giveaway::LaterCommit(path) => (false, format!("a later commit in the workspace's repository changes `{path}`, as the reference solution does")),
         };
         TaskFinding::new(fails, Kind::AnswerGivenAway, "", message)

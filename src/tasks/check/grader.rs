@@ -9,7 +9,6 @@ use crate::format::log::Grading;
 use crate::format::task::{Grader, INSTRUCTION, Task};
 use crate::format::trial::metric;
 use crate::runner::grade::{Work, grade_once, solve};
-use crate::runner::redact::Redactor;
 use crate::runner::workspace::{Prepared, last_words};
 
 const GRADER: &str = "tests/test.sh";
@@ -142,13 +141,9 @@ fn reference_fails(task: &Task, grading: &Grading, left_out: &[String]) -> TaskF
     let is_offline = ["resolve", "resolution", "unreachable", "eai_again"]
         .iter()
         .any(|word| output.contains(word));
-    let redactor = Redactor::new(&[]);
-    let mut texts = task.solution.iter().filter_map(|(_, entry)| entry.text());
-    let is_redacted = task.version.is_first() && texts.any(|text| redactor.text(text) != text);
     let help = match left_out.first() {
         Some(folder) => format!("`{folder}` looks like a build folder and is not passed to the grader; if it is the work, set `keep_folders = [{folder:?}]` under [metadata] in task.toml"),
         None if is_offline && !task.grader_has_network => "the grader has no network: install what it needs in setup.sh, or set `network_mode = \"public\"` under [verifier] in task.toml".into(),
-        None if is_redacted => "the reference holds what looks like a key or a home path, and work is redacted before it is graded: use a value that looks like neither".into(),
         None => format!("fix {SOLVER} or {GRADER}; the grader starts in the workspace, and its own files are in $SUGARPILL_TESTS"),
     };
     TaskFinding::failure(Kind::ReferenceFails, "", what + &last_words(&grading.output)).help(help)

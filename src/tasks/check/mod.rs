@@ -155,12 +155,11 @@ pub fn check_for(
         Caller::Register { cache } => (REPEATS, Some(cache)),
     };
     let terms = study.map(|(_, terms)| terms);
-    let read = |task: &Task| task.under(terms.map_or(task.version, |terms| terms.version));
-    let tasks = all_or_every_fault(suite.tasks.iter().map(read), "tasks")?;
+    let tasks = &suite.tasks;
     all_or_every_fault(tasks.iter().map(|task| refuse_ungradable(task, terms, sandbox)), "tasks")?;
     interrupt::listen();
     let leaks = study.map(|(skill, terms)| SkillLeaks::new(skill, &terms.mechanism));
-    let inputs = |task: &Task| (task.name.clone(), task.digest(), task.version, sandbox.kind());
+    let inputs = |task: &Task| (task.name.clone(), task.digest(), sandbox.kind());
     let try_out = |task: &Task| -> Result<CheckedTask> {
         let blank = || CheckedTask {
             name: task.name.clone(),

@@ -162,8 +162,7 @@ fn a_reply_goes_on_in_the_same_conversation_at_the_studys_effort() {
             _ => say("Done."),
         });
     let agent = server.agent().replace("max_turns: 6", "effort: low");
-    let (collection, terms) =
-        (collection(), format!("version: 2\nreplies: {{text: Do.}}\n{agent}"));
+    let (collection, terms) = (collection(), format!("replies: {{text: Do.}}\n{agent}"));
 
     pilot(&collection, "", &terms).env("OPENAI_API_KEY", KEY).assert().success();
 

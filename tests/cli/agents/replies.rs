@@ -1,7 +1,6 @@
 //! What an agent is told when it stops to ask.
 
 use assert_cmd::assert::OutputAssertExt;
-use predicates::str::contains;
 use serde_json::json;
 
 use super::trial::{Logged, collection, pilot};
@@ -10,7 +9,7 @@ use crate::support::Collection;
 const TASK: &str = "holdout/answers/task-1";
 
 fn run(collection: &Collection, line: &str, extra: &str) -> Logged {
-    pilot(collection, line, &format!("version: 2\n{extra}")).assert().success();
+    pilot(collection, line, extra).assert().success();
     Logged::pilot(collection)
 }
 
@@ -56,21 +55,12 @@ fn a_task_that_is_graded_on_the_reply_alone_gets_none() {
 }
 
 #[test]
-fn version_1_gives_no_reply_and_refuses_the_key() {
-    let collection = collection();
-    pilot(&collection, "echo 'May I?'", "version: 1").assert().success();
-    assert!(Logged::pilot(&collection).record["replies"].is_null());
-    let asked_for = pilot(&collection, "true", "version: 1\nreplies: {at_most: 1}").assert();
-    asked_for.code(2).stderr(contains("version: 2"));
-}
-
-#[test]
 fn the_verdict_counts_replies_by_arm_and_verify_checks_them() {
     let collection = collection();
     let line = "if grep -qs OKAPI AGENTS.md && [ $SUGARPILL_TURN = 1 ]; then echo 'Shall I sign?'; \
         else echo OKAPI > answer.txt; fi";
     collection.write_suite("holdout/answers", 2);
-    collection.write_claim("s", line, "version: 2");
+    collection.write_claim("s", line, "");
     collection.finish("s");
 
     let verdict = collection.json(["verdict", "s"]).to_string();

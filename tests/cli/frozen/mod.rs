@@ -4,9 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::support::{Collection, Says};
-use assert_cmd::assert::OutputAssertExt;
-use serde_json::Value;
+use crate::support::{Collection, SKILL, Says};
+use serde_json::{Value, json};
 
 /// Its scripted studies have looks, shards, a void run, a budget, comparison arms, judges, a regrade,
 /// a second attempt, a private suite and a withdrawal.
@@ -18,6 +17,12 @@ pub fn release_0_1() -> Collection {
 /// with a hook, an author's own placebo and shards.
 fn release_0_2() -> Collection {
     release("0.2.0")
+}
+
+/// It has a policy with no `version`, a withheld audit of each version, an unfinished study, and one with
+/// `triggers`, every built-in comparison arm and a binary patch with a quoted file name.
+fn second_of_release_0_2() -> Collection {
+    release("0.2.0-second")
 }
 
 fn frozen(file: String) -> PathBuf {
@@ -70,12 +75,26 @@ fn what_release_0_2_stored_still_verifies() {
         .says("signed by the runner ci")
         .never_says("warning");
     collection.sugarpill(["gate", "--base", "HEAD~"]).success().says("with the receipt of kit");
-    assert_eq!(collection.json(["status"])["counts"], serde_json::json!({"admitted": 2}));
+    assert_eq!(collection.json(["status"])["counts"], json!({"admitted": 2}));
+}
+
+#[test]
+fn withheld_audits_and_every_kind_of_arm_still_verify_beside_an_unfinished_study() {
+    let collection = second_of_release_0_2();
+    collection.write("../home/published/sign-off/SKILL.md", SKILL);
+
+    for flags in [&["verify", "--regrade"][..], &["verify", "--regrade", "--fetch"]] {
+        let verification = collection.json(flags);
+        let studies = verification["studies"].as_array().unwrap().iter();
+        let found: Value =
+            studies.map(|it| json!([it["standing"], it["runs"]["regraded"]])).collect();
+        assert_eq!(found, json!([["valid", 64], ["unfinished", 16], ["valid", 32], ["valid", 64]]));
+    }
 }
 
 #[test]
 fn what_each_release_stored_still_gives_the_same_verdicts() {
-    for version in ["0.1.0", "0.2.0"] {
+    for version in ["0.1.0", "0.2.0", "0.2.0-second"] {
         let collection = release(version);
         let verdicts: Vec<Value> =
             serde_json::from_str(&collection.read(frozen(format!("{version}.json")))).unwrap();
@@ -89,15 +108,14 @@ fn what_each_release_stored_still_gives_the_same_verdicts() {
 }
 
 #[test]
-fn a_study_that_release_0_1_left_unfinished_can_be_finished() {
+fn a_study_that_release_0_1_left_unfinished_is_refused_with_the_release_that_can_finish_it() {
     let collection = release_0_1();
     let halfway = collection.git(["log", "--format=%H", "--grep", "Log one shard"]);
     collection.git(["reset", "-q", "--hard", &halfway]);
 
-    collection.command(["run", "first-try"]).env("DOWN", "no").assert().success();
+    collection.sugarpill(["run", "first-try"]).code(2).says("sugarpill 0.2");
 
-    collection.sugarpill(["verdict", "first-try"]).code(1);
-    collection.sugarpill(["verify"]).success();
+    assert_eq!(collection.git(["status", "--porcelain"]), "");
 }
 
 #[test]

@@ -2,8 +2,11 @@
 //!
 //! A release may add to them and reword their sentences. It may not drop a flag or a key.
 
-use crate::frozen::release_0_1;
-use crate::support::Collection;
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::support::{Collection, FOLLOWS_THE_SKILL, SKILL};
 
 /// Each command as it is typed after `sugarpill`, found by following `--help` down from the top.
 fn commands(collection: &Collection, parent: &[String]) -> Vec<(Vec<String>, String)> {
@@ -39,30 +42,47 @@ fn no_flag_changes_by_accident() {
 const JSON_COMMANDS: [(&str, &str); 11] = [
     ("analyze", "analyze ../results.csv --metric pass --direction increase --minimum-effect 15pp"),
     ("calibrate", "calibrate --studies 2"),
-    ("gate", "gate --base HEAD~"),
-    ("placebo-lint", "placebo lint stops-early"),
-    ("plan", "plan stops-early"),
+    ("gate", "gate --base HEAD~3"),
+    ("placebo-lint", "placebo lint signing"),
+    ("plan", "plan signing"),
     ("report", "report --check"),
-    ("show", "show first-try/task-1.t1.on"),
+    ("show", "show signing/task-1.t1.on"),
     ("status", "status"),
-    ("tasks-check", "tasks check --study stops-early --task task-1"),
-    ("verdict", "verdict judged"),
+    ("tasks-check", "tasks check --study signing --task task-1"),
+    ("verdict", "verdict signing"),
     ("verify", "verify"),
 ];
 
+/// Adds the path of every key in a value. The values themselves differ from run to run.
+fn add_keys(value: &Value, path: &str, keys: &mut BTreeSet<String>) {
+    match value {
+        Value::Object(fields) if !fields.is_empty() => {
+            fields.iter().for_each(|(key, value)| add_keys(value, &format!("{path}.{key}"), keys));
+        }
+        Value::Array(items) if !items.is_empty() => {
+            items.iter().for_each(|item| add_keys(item, &format!("{path}[]"), keys));
+        }
+        _ => drop(keys.insert(path.to_owned())),
+    }
+}
+
 #[test]
 fn no_json_key_changes_by_accident() {
-    let collection = release_0_1();
+    let collection = Collection::with_finished_study("signing", FOLLOWS_THE_SKILL);
+    collection.write("skills/sign-off/SKILL.md", SKILL);
+    collection.sugarpill(["report"]).success();
+    collection.commit("Add the skill");
     let rows = (1..=8).map(|task| format!("t{task},on,1\nt{task},off,{}\n", u8::from(task == 1)));
     collection.write("../results.csv", format!("task,arm,pass\n{}", rows.collect::<String>()));
 
     for (name, line) in JSON_COMMANDS {
         let output =
             collection.command(line.split(' ')).args(["--format", "json"]).output().unwrap();
-        let json = String::from_utf8(output.stdout).unwrap();
-        let shown = format!("{}\n{json}", output.status);
+        let mut keys = BTreeSet::new();
+        add_keys(&serde_json::from_slice(&output.stdout).expect(line), "", &mut keys);
+        let shown = format!("{}\n{}", output.status, Vec::from_iter(keys).join("\n"));
         insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
-            insta::assert_snapshot!(format!("json-{name}"), shown.replace(collection.root.to_str().unwrap(), "."));
+            insta::assert_snapshot!(format!("json-{name}"), shown);
         });
     }
 }

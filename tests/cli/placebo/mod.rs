@@ -1,6 +1,6 @@
 //! `sugarpill placebo`, through the real binary.
 
 mod plugins;
-mod second_version;
 mod with_a_study;
 mod without_a_study;
+mod wordings;

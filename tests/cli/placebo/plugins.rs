@@ -23,11 +23,7 @@ fn kit(script: &str, extra: &str) -> Collection {
     collection.write(format!("{KIT}/start.sh"), script);
     collection.write(format!("{KIT}/skills/sign-off/SKILL.md"), SKILL);
     collection.write(format!("{KIT}/skills/helper/SKILL.md"), HELPER);
-    collection.write_claim(
-        "kit",
-        NEEDS_BOTH,
-        &format!("version: 2\nskill: {KIT}\ndelivery: skill\n{extra}"),
-    );
+    collection.write_claim("kit", NEEDS_BOTH, &format!("skill: {KIT}\ndelivery: skill\n{extra}"));
     collection
 }
 
@@ -75,19 +71,12 @@ fn an_agent_without_plugins_gets_the_skills_and_is_said_to_lack_the_hook() {
     collection.sugarpill(["register", "kit"]).success().says("cannot load the plugin's 1 hook");
     collection.sugarpill(["run", "kit"]).success();
     collection.sugarpill(["verdict", "kit"]).success().says("cannot load the plugin's 1 hook");
-
-    collection.edit("preregistrations/kit.yaml", "version: 2", "version: 1");
-    collection
-        .sugarpill(["placebo", "generate", "kit"])
-        .code(2)
-        .says("version 1 tests one skill at a time");
 }
 
 #[test]
 fn a_list_of_skills_is_tested_as_one() {
     let collection = kit("", "");
-    let claim =
-        format!("version: 2\ndelivery: skill\nskill: [{KIT}/skills/helper, candidates/sign-off]");
+    let claim = format!("delivery: skill\nskill: [{KIT}/skills/helper, candidates/sign-off]");
     collection.write_claim("kit", NEEDS_BOTH, &claim);
     collection.finish("kit");
     assert_eq!(collection.json(["verdict", "kit"])["skill"], "helper-and-sign-off");
@@ -111,7 +100,7 @@ fn rulings(collection: &Collection) -> Vec<String> {
 #[test]
 fn a_plugins_receipt_admits_all_of_it_and_no_part_alone() {
     let collection = kit("echo Hello", "");
-    collection.write("sugarpill.yaml", "version: 2\nmode: new\n");
+    collection.write("sugarpill.yaml", "mode: new\n");
     collection.finish("kit");
     collection.git(["switch", "-qc", "add"]);
     collection.write("skills/sign-off/SKILL.md", SKILL);
@@ -148,7 +137,7 @@ fn a_plugins_study_is_an_attempt_at_each_of_its_skills() {
         "candidates/helper/SKILL.md",
         HELPER.replace("File each answer under the date", "Sort by the day"),
     );
-    collection.write_claim("alone", NEEDS_BOTH, "version: 2\nskill: candidates/helper");
+    collection.write_claim("alone", NEEDS_BOTH, "skill: candidates/helper");
 
     collection.sugarpill(["register", "alone"]).success().says("2 at this skill, after kit");
 }

@@ -12,7 +12,7 @@ fn a_users_own_placebo_is_kept_and_linted_and_stops_registration() {
     collection.sugarpill(["placebo", "generate", "signed"]).success();
     collection.sugarpill(["placebo", "lint", "signed"]).success();
 
-    let own = collection.read("placebos/signed/matched/SKILL.md") + "Okapis.\n";
+    let own = collection.read("placebos/signed/matched/SKILL.arm.md") + "Okapis.\n";
     collection.write("placebos/signed/own/SKILL.md", &own);
     collection.sugarpill(["placebo", "generate", "signed"]).success();
 

@@ -8,12 +8,12 @@ use predicates::str::contains;
 use serde_json::{Value, json};
 
 use super::{CLAIM, STUDY, registered, with_status};
-use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL, SKILL};
+use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL};
 
 /// The skill passes every task, `off` five of the eight, and a placebo none. No two replies are alike.
 const OFF_IS_CLOSE: &str = "if grep -qs OKAPI AGENTS.md || { [ ! -s AGENTS.md ] && [ $(cat question.txt) -le 5 ]; }; \
     then echo OKAPI > answer.txt; fi; echo $SUGARPILL_SEED";
-const THREE_ARMS: &str = "version: 2\nplacebos: [matched]\ntrials: 4";
+const THREE_ARMS: &str = "placebos: [matched]\ntrials: 4";
 
 fn runs_by_arm(collection: &Collection) -> Value {
     let mut runs: BTreeMap<String, usize> = BTreeMap::new();
@@ -70,7 +70,7 @@ fn a_useless_skill_stops_at_the_first_look() {
 #[test]
 fn a_block_keeps_the_seed_that_it_drew_and_the_same_lock_draws_others() {
     let agent = format!("{FOLLOWS_THE_SKILL}; echo '{{\"cost_usd\": 1}}'");
-    let collection = registered(&agent, "version: 2\nplacebos: [matched]");
+    let collection = registered(&agent, "placebos: [matched]");
     let seeds = || -> BTreeSet<(String, u64)> {
         let runs = collection.runs(STUDY).into_iter();
         runs.map(|run| (run["task"].to_string(), run["seed"].as_u64().unwrap())).collect()
@@ -104,10 +104,9 @@ fn verify_faults_a_lock_with_a_softer_boundary() {
 fn a_claim_that_drops_matched_or_takes_too_many_looks_is_refused_at_its_line() {
     let collection = Collection::with_study(STUDY, FOLLOWS_THE_SKILL);
     for (keys, fault) in [
-        ("version: 2\nplacebos: [shuffled]", "needs the placebo `matched`"),
-        ("version: 2\nplacebos: [mached]", "is not a generated placebo"),
-        ("version: 2\nlooks: 21", "at most 20"),
-        ("version: 1\nplacebos: [matched]", "write `version: 2`"),
+        ("placebos: [shuffled]", "needs the placebo `matched`"),
+        ("placebos: [mached]", "is not a generated placebo"),
+        ("looks: 21", "at most 20"),
     ] {
         collection.write_claim(STUDY, FOLLOWS_THE_SKILL, keys);
         collection
@@ -159,20 +158,15 @@ fn a_slurm_worker_killed_mid_batch_leaves_logs_that_decide_alike_on_one_machine(
 }
 
 #[test]
-fn placebos_that_never_load_admit_nothing_in_either_version() {
+fn placebos_that_never_load_admit_nothing() {
     let agent = format!(
         "{FOLLOWS_THE_SKILL}; if grep -qs OKAPI answer.txt; then echo '{{\"activated\": true}}'; \
          else echo '{{\"activated\": false}}'; fi"
     );
-    let new = registered(&agent, "version: 2\nplacebos: [matched]");
-    new.sugarpill(["run", STUDY]).success();
-    new.sugarpill(["verdict", STUDY]).code(1).stdout(contains("reject (placebo_not_loaded)"));
-
-    let old = Collection::with_study(STUDY, &agent);
-    let base = old.git(["rev-parse", "HEAD"]);
-    old.finish(STUDY);
-    old.write("skills/sign-off/SKILL.md", SKILL);
-    old.commit("Add the skill");
-    old.sugarpill(["verdict", STUDY]).code(0).stdout(contains("The gate refuses this admission"));
-    old.sugarpill(["gate", "--base", &base]).code(1).stdout(contains("placebo_not_loaded"));
+    let collection = registered(&agent, "placebos: [matched]");
+    collection.sugarpill(["run", STUDY]).success();
+    collection
+        .sugarpill(["verdict", STUDY])
+        .code(1)
+        .stdout(contains("reject (placebo_not_loaded)"));
 }

@@ -21,9 +21,9 @@ fn the_commit_holds_the_study_and_none_of_the_users_other_changes() {
     for part in [
         CLAIM,
         "preregistrations/signing.lock",
-        "preregistrations/signing/on/SKILL.md",
-        "placebos/signing/matched/SKILL.md",
-        "placebos/signing/shuffled/SKILL.md",
+        "preregistrations/signing/on/SKILL.arm.md",
+        "placebos/signing/matched/SKILL.arm.md",
+        "placebos/signing/shuffled/SKILL.arm.md",
         "holdout/answers/tests/test.sh",
     ] {
         assert!(paths.iter().any(|path| path == part), "{part} is not in {paths:?}");
@@ -83,7 +83,7 @@ fn a_placebo_that_holds_the_mechanism_is_refused() {
 fn a_users_own_placebo_is_one_more_control() {
     let collection = Collection::with_study(STUDY, FOLLOWS_THE_SKILL);
     collection.sugarpill(["placebo", "generate", STUDY]).success();
-    let mine = collection.read("placebos/signing/matched/SKILL.md") + "\n";
+    let mine = collection.read("placebos/signing/matched/SKILL.arm.md") + "\n";
     collection.write("placebos/signing/mine/SKILL.md", &mine);
 
     collection.finish(STUDY);
@@ -101,11 +101,11 @@ fn a_users_own_placebo_is_one_more_control() {
 fn an_edited_generated_placebo_is_neither_registered_nor_overwritten() {
     let collection = Collection::with_study(STUDY, FOLLOWS_THE_SKILL);
     collection.sugarpill(["placebo", "generate", STUDY]).success();
-    let edited = collection.read("placebos/signing/matched/SKILL.md") + "\n";
-    collection.write("placebos/signing/matched/SKILL.md", &edited);
+    let edited = collection.read("placebos/signing/matched/SKILL.arm.md") + "\n";
+    collection.write("placebos/signing/matched/SKILL.arm.md", &edited);
 
     collection.sugarpill(["register", STUDY]).code(2).stderr(contains("placebo generate"));
-    assert_eq!(collection.read("placebos/signing/matched/SKILL.md"), edited);
+    assert_eq!(collection.read("placebos/signing/matched/SKILL.arm.md"), edited);
 }
 
 #[test]
@@ -132,8 +132,8 @@ fn run_refuses_a_study_that_has_changed_and_names_the_file() {
     let changes = [
         (CLAIM, CLAIM),
         ("preregistrations/signing.lock", "signing.lock"),
-        ("preregistrations/signing/on/SKILL.md", "on/SKILL.md"),
-        ("placebos/signing/shuffled/SKILL.md", "shuffled/SKILL.md"),
+        ("preregistrations/signing/on/SKILL.arm.md", "on/SKILL.md"),
+        ("placebos/signing/shuffled/SKILL.arm.md", "shuffled/SKILL.md"),
         ("candidates/sign-off/SKILL.md", "candidates/sign-off"),
         ("holdout/answers/task-3/instruction.md", "task-3"),
         ("holdout/answers/tests/test.sh", "holdout/answers"),

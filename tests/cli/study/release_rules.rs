@@ -68,7 +68,7 @@ fn release_rules_are_graded_from_git_and_the_actions_and_regraded_from_the_logs(
     }
     // A shuffled skill keeps its words, but not the term that is declared as its mechanism.
     let server = ModelServer::start(|request| ("m".into(), answer(request)));
-    collection.write_claim("s", "", &format!("version: 2\n{}", server.agent()));
+    collection.write_claim("s", "", &server.agent());
 
     collection.finish("s");
     drop(server);

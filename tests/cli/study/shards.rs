@@ -3,8 +3,8 @@ use std::process::Stdio;
 use super::{STUDY, registered};
 use crate::support::{Collection, FOLLOWS_THE_SKILL};
 
-/// Passes by the block's seed, more often with the skill, so that the numbers are not all alike.
-const NOISY: &str = "luck=$((SUGARPILL_SEED % 10)); grep -qs OKAPI AGENTS.md && luck=$((luck + 6)); [ $luck -ge 7 ] && echo OKAPI > answer.txt; echo $luck";
+/// Passes by its task, more often with the skill, so that the numbers are not all alike.
+const NOISY: &str = "luck=$(cat question.txt); grep -qs OKAPI AGENTS.md && luck=$((luck + 5)); [ $luck -ge 7 ] && echo OKAPI > answer.txt; echo $SUGARPILL_SEED";
 const TWO_LOOKS: &str = "trials: 6\nlooks: 2";
 
 /// The parts of a verdict that no clock has a hand in.

@@ -73,7 +73,7 @@ fn a_clear_result_stops_the_study_at_its_first_full_look() {
     let agent = format!("{FOLLOWS_THE_SKILL}; echo $SUGARPILL_SEED");
     let collection = registered(&agent, "trials: 6\nlooks: 2");
 
-    collection.sugarpill(["run", STUDY]).success().stdout(contains("after trial 3 of 6"));
+    collection.sugarpill(["run", STUDY]).success().stdout(contains("after block 24 of 48"));
     assert_eq!(collection.runs(STUDY).len(), 8 * 3 * 4);
     collection.sugarpill(["verdict", STUDY]).code(0);
     collection.sugarpill(["verify"]).success();

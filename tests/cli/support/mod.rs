@@ -128,7 +128,6 @@ impl Collection {
         let agent =
             format!("agent: {{kind: command, run: {}, models: [scripted]}}", Value::from(agent));
         let usual = [
-            "version: 2",
             "claim: With the skill, answers are signed more often.",
             "skill: candidates/sign-off",
             "delivery: rules",

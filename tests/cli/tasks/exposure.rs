@@ -117,6 +117,5 @@ fn a_tasks_own_date_takes_the_place_of_its_commit() {
         format!("{SUITE}/task-2/task.toml"),
         "[metadata]\nwritten = '2999-05-01T12:00:00+02:00'",
     );
-    assert_eq!(registered(&collection, "s", "version: 2", "written"), ["before", "after"]);
-    assert_eq!(registered(&collection, "t", "", "written"), ["after", "after"]);
+    assert_eq!(registered(&collection, "s", "", "written"), ["before", "after"]);
 }

@@ -26,7 +26,7 @@ fn a_workspace_holds_the_commit_without_its_future_its_skills_or_the_evidence() 
     let before = history(&collection);
     set_source(&collection, &format!("commit = '{before}'"));
     let agent = "cat app.txt question.txt | tr -d '0-9\\n'; git log --all --format=%s; ls -d holdout .claude/* 2>/dev/null; true";
-    collection.write_claim("s", agent, "version: 2\ntrials: 4");
+    collection.write_claim("s", agent, "trials: 4");
     collection.sugarpill(["register", "s"]).success();
     assert!(collection.read("preregistrations/s.lock").contains(r#""source": ""#));
 
@@ -77,23 +77,12 @@ fn a_commit_that_has_gone_stops_a_study_before_any_run() {
         &collection,
         &format!("repository = '{}'\ncommit = '{before}'", upstream.root.display()),
     );
-    collection.write_claim("s", "true", "version: 2\ntrials: 4");
+    collection.write_claim("s", "true", "trials: 4");
     collection.sugarpill(["register", "s"]).success();
     drop(upstream);
 
     collection.sugarpill(["run", "s"]).code(2).says("has no commit");
     assert!(collection.runs("s").is_empty());
-}
-
-#[test]
-fn a_version_1_study_reads_no_source() {
-    let collection = small_study();
-    set_source(&collection, "commit = 'a note of the author'");
-    let checked = collection.json(["tasks", "check", SUITE, "--study", "s"]);
-    assert!(
-        checked["passed"] == true
-            && kinds(&checked, "warning").contains(&"unheeded_setting".into())
-    );
 }
 
 #[test]

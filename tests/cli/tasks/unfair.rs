@@ -241,18 +241,6 @@ fn a_background_skill_may_not_hold_the_hidden_tests_either() {
 }
 
 #[test]
-fn a_reference_that_redaction_spoils_is_told_so() {
-    let key = "AKIAIOSFODNN7EXAMPLE";
-    let (solver, grader) =
-        (format!("echo {key} > answer.txt"), format!("grep -q {key} answer.txt"));
-    assert_unfair(
-        &[("solution/solve.sh", &solver), ("tests/test.sh", &grader)],
-        "reference_fails",
-        "redacted",
-    );
-}
-
-#[test]
 fn a_skill_may_bundle_a_script_as_plain_as_the_grader() {
     let (collection, script) = (small_study(), "#!/bin/sh\ntest -s answer.txt\n");
     collection.write(format!("{SUITE}/tests/test.sh"), script);

@@ -3,11 +3,11 @@
 use super::{SUITE, small_study};
 use crate::support::{Collection, Says};
 
-fn finished(version: u32, agent: &str, grader: &str) -> Collection {
+fn finished(agent: &str, grader: &str) -> Collection {
     let collection = small_study();
     collection
         .write(format!("{SUITE}/tests/test.sh"), format!("grep -qs OKAPI answer.txt || {grader}"));
-    collection.write_claim("s", agent, &format!("version: {version}\ntrials: 1"));
+    collection.write_claim("s", agent, "");
     collection.finish("s");
     collection
 }
@@ -17,10 +17,9 @@ fn passes(collection: &Collection) -> usize {
 }
 
 #[test]
-fn a_package_that_the_agent_installed_is_there_for_the_grader_from_version_2() {
+fn a_package_that_the_agent_installed_is_there_for_the_grader() {
     let agent = "mkdir -p node_modules/shout; echo true > node_modules/shout/run";
-    assert_eq!(passes(&finished(1, agent, "test -f node_modules/shout/run")), 0);
-    let collection = finished(2, agent, "test -f node_modules/shout/run");
+    let collection = finished(agent, "test -f node_modules/shout/run");
     assert_eq!(passes(&collection), 8);
     collection
         .sugarpill(["verify", "s", "--regrade"])
@@ -31,7 +30,7 @@ fn a_package_that_the_agent_installed_is_there_for_the_grader_from_version_2() {
 #[test]
 fn a_made_up_key_reaches_the_grader_and_not_the_logs() {
     let agent = "printf 'AKIA%s\\n' MADEUPMADEUP0000 > fixture; git add -A; git commit -qm Add";
-    let collection = finished(2, agent, "git show HEAD:fixture | grep -E 'AKIA[A-Z0-9]{16}'");
+    let collection = finished(agent, "git show HEAD:fixture | grep -E 'AKIA[A-Z0-9]{16}'");
     assert_eq!(passes(&collection), 8);
     let found = collection.program("grep").args(["-r", "AKIAMADEUP", "logs"]).output().unwrap();
     assert_eq!(found.status.code(), Some(1), "{found:?}");

@@ -176,7 +176,7 @@ impl Config {
         let network = verifier.network_mode.or(environment.network_mode);
         let allowed = verifier.network.or(network.map(|mode| mode == Network::Public));
         let file: toml::Table = text.parse().unwrap_or_default();
-        let has_container = !version.is_first()
+        let has_container = version.tasks_have_sources
             && (environment.docker_image.is_some()
                 || has_dockerfile && !metadata.plain_environment);
         let source = file.get("source").and_then(Source::of);
@@ -193,10 +193,6 @@ impl Config {
             (
                 network == Some(Network::Allowlist),
                 "hosts cannot be allowed one by one, so the grader has no network",
-            ),
-            (
-                source.is_some() && version.is_first(),
-                "[source] is not read: it needs `version: 2` in the claim",
             ),
             (
                 written == Some(None),
@@ -241,7 +237,7 @@ impl Config {
                 .collect(),
             plain_environment: metadata.plain_environment,
             written: written.flatten(),
-            source: source.filter(|_| !version.is_first()),
+            source: source.filter(|_| version.tasks_have_sources),
             container,
             image: environment.docker_image,
             has_steps: !steps.is_empty(),

@@ -1,4 +1,4 @@
-//! Finding the programs and scripts that a shell line runs, as opposed to the files it only names.
+//! Reads a shell line, without running it.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -16,12 +16,28 @@ pub struct Invoked {
     pub word: String,
 }
 
+/// A comment, a redirection, an operator (group 1) or a word (group 2).
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    let word = r#"(?:[^\s'"\\;&|()<>`]|\\.|'[^']*'|"(?:[^"\\]|\\(?s:.))*")+"#;
+    Regex::new(&format!(r"#.*|\\\n|\d*[<>]+&?\s*{word}|(&&|\|\||[;&|(`\n])|({word})"))
+        .expect("a valid pattern")
+});
+
+/// The pipelines of a line, each after the operator that leads to it. The first has none.
+pub fn pipelines(line: &str) -> Vec<(&str, &str)> {
+    let operators = TOKEN.captures_iter(line).filter_map(|token| token.get(1));
+    let mut found = Vec::new();
+    let mut before = 0..0;
+    for operator in operators.filter(|it| matches!(it.as_str(), "&&" | "||" | ";" | "\n")) {
+        found.push((&line[before.clone()], &line[before.end..operator.start()]));
+        before = operator.range();
+    }
+    found.push((&line[before.clone()], &line[before.end..]));
+    found
+}
+
+/// The programs and scripts that a line runs, as opposed to the files that it only names.
 pub fn invoked(line: &str) -> Vec<Invoked> {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let word = r#"(?:[^\s'"\\;&|()<>`]|\\.|'[^']*'|"(?:[^"\\]|\\(?s:.))*")+"#;
-        Regex::new(&format!(r"#.*|\\\n|\d*[<>]+&?\s*{word}|([;&|(`\n])|({word})"))
-            .expect("a valid pattern")
-    });
     let (mut found, mut is_run) = (Vec::new(), true);
     for token in TOKEN.captures_iter(line) {
         is_run |= token.get(1).is_some();

@@ -16,7 +16,7 @@ Avoid exclamation marks, jokes, slang, and any fashionable business jargon that 
 #[test]
 fn wordings_are_dealt_over_the_tasks_as_one_arm_and_no_stored_arm_looks_like_a_skill() {
     let collection = Collection::with_study("signed", KEEPS_ITS_RULES);
-    collection.write_claim("signed", KEEPS_ITS_RULES, "version: 2");
+    collection.write_claim("signed", KEEPS_ITS_RULES, "");
     collection.finish("signed");
     collection.sugarpill(["verify"]).success();
 
@@ -37,26 +37,24 @@ fn wordings_are_dealt_over_the_tasks_as_one_arm_and_no_stored_arm_looks_like_a_s
 }
 
 #[test]
-fn an_authors_own_placebo_may_give_orders_only_in_version_2() {
+fn an_authors_own_placebo_may_give_orders_in_a_study() {
     let collection = Collection::with_study("signed", KEEPS_ITS_RULES);
     collection.write("placebos/signed/style/SKILL.md", STYLE);
     let lint =
         ["placebo", "lint", "--skill", "candidates/sign-off", "--placebo", "placebos/signed/style"];
     collection.sugarpill(lint).code(1).says("directive: gives an order");
     collection.sugarpill(lint.into_iter().chain(["--allow-orders"])).success();
-    collection.sugarpill(["register", "signed"]).code(1);
 
-    collection.write_claim("signed", KEEPS_ITS_RULES, "version: 2");
     collection.sugarpill(["register", "signed"]).success().says("directive (warning)");
     collection.sugarpill(["register", "signed"]).success().says("registered already");
     collection.sugarpill(["verify"]).says("signed");
 }
 
 #[test]
-fn the_second_generator_writes_four_wordings_that_pass_the_plain_lint() {
+fn the_generator_writes_four_wordings_that_pass_the_plain_lint() {
     let collection = Collection::with_study("signed", KEEPS_ITS_RULES);
     let skill = ["--skill", "candidates/sign-off"];
-    let generate = ["placebo", "generate", "--generator", "2", "--out", "out"];
+    let generate = ["placebo", "generate", "--out", "out"];
     let made = collection.json(generate.into_iter().chain(skill));
     let arms: Vec<_> = made["placebos"].as_array().unwrap().iter().map(|one| &one["arm"]).collect();
     assert_eq!(arms, ["matched", "matched-2", "matched-3", "matched-4", "shuffled"]);
