@@ -14,12 +14,12 @@ use crate::format::pricing::Price;
 
 /// A claim about one skill, committed before any run.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "keys such as `version:` and `claim:`")]
+#[serde(deny_unknown_fields, expecting = "keys such as `claim:` and `skill:`")]
 #[schemars(title = "sugarpill pre-registration")]
 pub struct Form {
-    /// The format's version: 1.
-    #[serde(rename = "version", deserialize_with = "number")]
-    _version: u32,
+    /// The version of the format that this file is written in. Default: the current one.
+    #[serde(rename = "version", default, deserialize_with = "optional_number")]
+    _version: Option<u32>,
     /// What the skill changes, in one sentence.
     pub claim: String,
     /// The folder of a skill or a plugin, a rules file, or a list of skills to test as one.
@@ -49,7 +49,7 @@ pub struct Form {
     pub alpha: Option<f64>,
     /// How far the pass rate may fall. Default `10 points`.
     pub accuracy_margin: Option<Margin>,
-    /// The most times that the study may stop: 1 to 20, default 20. In version 1: 1 to 5, default 1.
+    /// The most times that the study may stop: 1 to 20, default 20.
     #[serde(default, deserialize_with = "optional_number")]
     pub looks: Option<u32>,
     /// `block` speaks of these tasks, `task` of tasks like them. Default `block`.

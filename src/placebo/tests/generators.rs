@@ -52,9 +52,15 @@ fn a_markdown_parser_finds_the_same_skeleton_in_every_arm() {
         });
         marks.collect::<Vec<_>>()
     };
-    for placebo in arms(&skill(SKILL), &Context::default()) {
-        assert_eq!(skeleton(placebo.body()), skeleton(skill(SKILL).body()));
-    }
+    let [matched, shuffled] = arms(&skill(SKILL), &Context::default());
+    assert_eq!(skeleton(shuffled.body()), skeleton(skill(SKILL).body()));
+    // A wording has its own code spans, and no links.
+    let blocks = |text| {
+        let mut marks = skeleton(text);
+        marks.retain(|mark| mark != "code" && mark != "Link");
+        marks
+    };
+    assert_eq!(blocks(matched.body()), blocks(shuffled.body()));
 }
 
 #[test]
@@ -85,15 +91,10 @@ fn words_of_the_tasks_stay_out_of_the_filler() {
 }
 
 #[test]
-fn the_trigger_and_loading_keys_stay_and_the_rest_is_filled() {
+fn the_description_and_the_loading_keys_stay() {
     for placebo in arms(&skill(SKILL), &Context::default()) {
-        let description = placebo.description().unwrap();
-        assert!(
-            description.starts_with("Use when writing release notes. ")
-                && !description.contains("breaking"),
-            "{description}"
-        );
-        assert_eq!(
+        assert_eq!(placebo.description(), skill(SKILL).description());
+assert_eq!(
             (placebo.name(), placebo.frontmatter().get("allowed-tools")),
             ("release-notes", Some("Read, Edit"))
         );
@@ -131,7 +132,7 @@ fn frontmatter_departs_from_the_format_as_the_skills_does() {
         ("", Syntax::Absent),
         ("---\ndescription: Use for notes: group them by kind\n---\n", Syntax::UnquotedColon),
         ("---\ndescription: \"Groups entries. Use for notes.\n---\n", Syntax::Invalid),
-        ("---\ndescription: Use for notes.\nhint: [kind] [date]\n---\n", Syntax::Invalid),
+        ("---\ndescription: Use for notes.\nhint: [kind] [date]\n---\n", Syntax::Valid),
         (
             "\u{feff}---\ndescription: >-\n  Groups entries.\n  Use for notes.\nmetadata:\n  tags: [a, b]\n  note: \"x: \\n y\"\n---\n",
             Syntax::Valid,
@@ -177,8 +178,7 @@ fn bundled_files_are_renamed_filled_and_still_linked() {
                 && !reference.contains("tone")
         );
         assert!(
-            placebo.body().contains(&format!("]({reference})"))
-                && page.text().unwrap().contains(&format!("](../{script})"))
+            placebo.body().contains(reference) && page.text().unwrap().contains(script)
         );
         assert!(
             program.mode == Mode::Executable

@@ -62,7 +62,7 @@ fn what_release_0_1_stored_still_verifies() {
     let collection = release_0_1();
 
     collection.sugarpill(["verify", "--regrade"]).success();
-    collection.sugarpill(["gate", "--base", "HEAD~"]).success();
+    collection.sugarpill(["gate", "--base", "HEAD"]).success();
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn a_fault_in_a_nested_key_names_that_keys_line() {
 
     assert_refused(
         &collection,
-        &["signing.yaml:12: `15%` is ambiguous", "60% to 75%", "60% to 69%"],
+        &["signing.yaml:11: `15%` is ambiguous", "60% to 75%", "60% to 69%"],
     );
 }
 
@@ -119,7 +119,7 @@ fn an_empty_skill_is_refused() {
     let collection = study();
     collection.write("candidates/sign-off/SKILL.md", "");
 
-    assert_refused(&collection, &["signing.yaml:3: this skill has no body"]);
+    assert_refused(&collection, &["signing.yaml:2: this skill has no body"]);
 }
 
 #[test]

@@ -112,7 +112,7 @@ fn a_claim_that_drops_matched_or_takes_too_many_looks_is_refused_at_its_line() {
         collection
             .sugarpill(["register", STUDY])
             .code(2)
-            .stderr(contains(fault).and(contains(format!("{CLAIM}:10"))));
+            .stderr(contains(fault).and(contains(format!("{CLAIM}:9"))));
     }
 }
 

@@ -73,7 +73,7 @@ fn a_study_can_be_registered_again_until_it_has_a_run() {
 #[test]
 fn a_placebo_that_holds_the_mechanism_is_refused() {
     let collection = Collection::with_study(STUDY, FOLLOWS_THE_SKILL);
-    collection.write("placebos/signing/mine/SKILL.md", SKILL);
+    collection.write("placebos/signing/mine/SKILL.arm.md", SKILL);
 
     collection.sugarpill(["register", STUDY]).code(1).stdout(contains("Not registered"));
     assert!(!collection.path("preregistrations/signing.lock").exists());
@@ -84,11 +84,11 @@ fn a_users_own_placebo_is_one_more_control() {
     let collection = Collection::with_study(STUDY, FOLLOWS_THE_SKILL);
     collection.sugarpill(["placebo", "generate", STUDY]).success();
     let mine = collection.read("placebos/signing/matched/SKILL.arm.md") + "\n";
-    collection.write("placebos/signing/mine/SKILL.md", &mine);
+    collection.write("placebos/signing/mine/SKILL.arm.md", &mine);
 
     collection.finish(STUDY);
 
-    assert_eq!(collection.read("placebos/signing/mine/SKILL.md"), mine);
+    assert_eq!(collection.read("placebos/signing/mine/SKILL.arm.md"), mine);
     let verdict = collection.json(["verdict", STUDY]);
     let mut comparisons = verdict["comparisons"].as_array().unwrap().iter();
     assert!(
