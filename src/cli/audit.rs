@@ -56,10 +56,10 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut found = upstream::find(&args.url, args.reference.as_deref(), args.path.as_deref())?;
     found.source.may_copy &= !args.withhold;
     let options = args.session.options();
-    let choices = args.claim.into_choices(options.budget_usd)?;
-    let has_claim = choices.primary.is_some();
-    let audit = Audit::scaffold(&found, args.study, args.tasks, choices)?;
-    let (collection, study) = (&audit.collection, &audit.study);
+    let chosen = args.claim.into_claim(options.budget_usd)?;
+    let has_claim = chosen.has("primary");
+    let audit = Audit::scaffold(&found, args.study, args.tasks.as_deref(), chosen)?;
+    let Audit { collection, study, .. } = &audit;
     let dialogue = Dialogue::new(args.format, args.yes);
     dialogue.say(describe(&audit, &found));
     let about = json!({"study": study, "collection": collection.root(), "source": found.source});

@@ -9,7 +9,7 @@ use crate::format::collection::{Collection, POLICY};
 use crate::format::policy::Mode;
 use crate::history::gated_skills::Adoption;
 use crate::report::{publish, terminal};
-use crate::study::scaffold::workflows::{self, Source};
+use crate::study::scaffold::workflows::{self, Release};
 use crate::study::scaffold::{self, InitOptions};
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct Args {
     mode: Option<Mode>,
     /// The GitHub repository whose release the workflows install. Repeat the command to upgrade them
     #[arg(long, value_name = "OWNER/REPO@REF", requires = "checksum")]
-    source: Option<Source>,
+    source: Option<Release>,
     /// The SHA-256 of that release's SHA256SUMS file, which its notes give
     #[arg(long, value_name = "SHA256", requires = "source")]
     checksum: Option<Digest>,
@@ -65,7 +65,8 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     if let Some(gate) = workflows::foreign_gate(&collection)? {
         terminal::warn(format!(
-            "{} works in another folder, so nothing gates this collection yet: copy the workflows in its ci/ there, under other names",
+            "{} works in another folder, so nothing gates this collection yet: \
+             copy the workflows under other names, and set their `working-directory` to this folder",
             text::one_line(&shown(&gate).to_string_lossy())
         ));
     }

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
-use crate::format::collection::Collection;
 use crate::format::study::rule::{Direction, MinimumEffect, Primary};
 use crate::format::study::terms::{AgentKind, Delivery};
 use crate::format::study::{Dollars, StudyName};
 use crate::report::terminal;
-use crate::study::scaffold::{self, Choices};
+use crate::study::scaffold::{self, Claim, Fallback, Home};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,39 +64,33 @@ pub struct ClaimFlags {
 }
 
 impl ClaimFlags {
-    pub fn into_choices(self, budget_usd: Option<f64>) -> Result<Choices> {
-        let primary = match (&self.metric, self.direction, self.minimum_effect) {
-            (Some(metric), Some(direction), Some(minimum)) => {
-                Some(Primary::new(metric, direction, minimum, None)?)
-            }
-            _ => None,
-        };
-        let Self { claim, agent, models, run, delivery, mechanism, trials, .. } = self;
-        Ok(Choices {
-            claim,
-            primary,
-            agent,
-            run,
-            models,
-            delivery,
-            mechanism,
-            tasks: None,
-            trials,
-            budget_usd,
-        })
+    /// The keys that the user chose.
+    pub fn into_claim(self, budget_usd: Option<f64>) -> Result<Claim> {
+        let mut claim = Claim::default();
+        if let (Some(metric), Some(direction), Some(minimum)) =
+            (&self.metric, self.direction, self.minimum_effect)
+        {
+            claim.set_primary(&Primary::new(metric, direction, minimum, None)?);
+        }
+        let kind = self.agent.or(self.run.is_some().then_some(AgentKind::Command));
+        claim.set_agent("kind", kind.map(AgentKind::as_str));
+        claim.set_agent("run", self.run);
+        claim.set_agent("models", Some(self.models).filter(|models| !models.is_empty()));
+        claim.set("claim", self.claim);
+        claim.set("delivery", self.delivery.map(Delivery::as_str));
+        claim.set("mechanism", Some(self.mechanism).filter(|terms| !terms.is_empty()));
+        claim.set("trials", self.trials);
+        claim.set("budget_usd", budget_usd);
+        Ok(claim)
     }
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let (collection, study) = (Collection::find()?, &args.study);
-    let folders = scaffold::new_study(
-        &collection,
-        study,
-        &args.skill,
-        args.tasks.as_deref(),
-        args.claim.into_choices(args.budget.map(|budget| budget.0))?,
-    )?;
-    for path in [collection.path(study.claim_file())].iter().chain(&folders) {
+    let home = Home::find(Fallback::None)?;
+    let study = &args.study;
+    let chosen = args.claim.into_claim(args.budget.map(|budget| budget.0))?;
+    let chosen = home.resolve(chosen, args.tasks.as_deref())?;
+    for path in &scaffold::new_study(&home, study, &args.skill, &chosen)? {
         terminal::print(format!("Wrote {}", text::one_line(&shown(path).to_string_lossy())));
     }
     terminal::note(format!(

@@ -17,10 +17,10 @@ use crate::report::status::batch;
 use crate::report::{self, publish, terminal};
 use crate::rule::decision::Decision;
 use crate::study::run::Options;
-use crate::study::scaffold::{self, Choices};
+use crate::study::scaffold::{Fallback, Home};
 use crate::study::sequence::{Ending, Sequence};
 use crate::study::test::batch::Batch;
-use crate::study::test::{self, Home, Subject};
+use crate::study::test::{self, Test};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -54,23 +54,25 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let home = Home::find()?;
+    let home = Home::find(Fallback::Repository)?;
     let collection = &home.collection;
-    let tasks = args.tasks.map(|typed| scaffold::tasks_path(collection, &typed)).transpose()?;
     let options = args.session.options();
-    let choices = Choices { tasks, ..args.claim.into_choices(options.budget_usd)? };
+    let models = args.claim.models.clone();
+    let chosen = home.resolve(args.claim.into_claim(options.budget_usd)?, args.tasks.as_deref())?;
     let dialogue = Dialogue::new(args.format, args.yes);
-    let Some(skill) = &args.skill else { return all(&home, &choices, &options, &dialogue) };
+    let Some(skill) = &args.skill else {
+        return all(&Batch::of(&home, &chosen, &dialogue)?, &models, &options, &dialogue);
+    };
 
-    let subject = Subject::open(&home, skill)?;
-    let test = subject.test(args.study.as_ref(), &collection.studies()?, &choices, &dialogue)?;
-    if home.create()? {
+    let test = Test::of(&home, skill, args.study.as_ref(), &chosen, &dialogue)?;
+    home.create()?;
+    if home.is_new {
         dialogue.say(format!(
             "Made this repository a collection, with the policy {}.",
             path(collection, POLICY)
         ));
     }
-    test.write_claim(collection)?;
+    test.write_claim(&home)?;
     if let Some(why) = &test.full_because {
         dialogue.say(terminal::wrap(
             "",
@@ -99,9 +101,8 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(exit)
 }
 
-fn all(home: &Home, choices: &Choices, options: &Options, dialogue: &Dialogue) -> Result<Exit> {
-    let batch = Batch::of(home, choices, dialogue)?;
-    dialogue.say(batch::proposal(&batch, &choices.models, batch.spending()?.total_usd));
+fn all(batch: &Batch, models: &[String], options: &Options, dialogue: &Dialogue) -> Result<Exit> {
+    dialogue.say(batch::proposal(batch, models, batch.spending()?.total_usd));
     let studies = batch.undecided().count();
     if studies > 0 && !dialogue.confirms(&format!("Register and run {}?", count(studies, "retest")))
     {
@@ -114,13 +115,13 @@ fn all(home: &Home, choices: &Choices, options: &Options, dialogue: &Dialogue) -
         return Ok(Exit::Incomplete);
     }
     let outcomes = batch.complete(options, dialogue);
-    let models = one_line(&choices.models.join(", "));
-    publish_and_commit(&home.collection, &format!("Publish the retests on {models}"))?;
+    let models = one_line(&models.join(", "));
+    publish_and_commit(&batch.home.collection, &format!("Publish the retests on {models}"))?;
     match dialogue.format {
         Format::Json => {
-            terminal::print_json(&batch::to_json(&batch, &outcomes, batch.spending()?.total_usd))
+            terminal::print_json(&batch::to_json(batch, &outcomes, batch.spending()?.total_usd))
         }
-        Format::Text => terminal::print(format!("\n{}", batch::results(&batch, &outcomes))),
+        Format::Text => terminal::print(format!("\n{}", batch::results(batch, &outcomes))),
     }
     let mut errors = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
     if let Some(stop) = errors.find(|error| error.exit == Exit::Incomplete) {

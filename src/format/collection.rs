@@ -156,7 +156,12 @@ impl Collection {
 
     pub fn at(root: &Path) -> Result<Self> {
         let root = root.canonicalize().cannot("open", root)?;
-        Ok(Self { root, repo: Arc::default(), policy: Arc::default() })
+        Ok(Self::planned(root))
+    }
+
+    /// The collection at a folder that need not exist yet. `root` is absolute, and has no link in it.
+    pub fn planned(root: PathBuf) -> Self {
+        Self { root, repo: Arc::default(), policy: Arc::default() }
     }
 
     /// The git repository that holds it.

@@ -3,5 +3,4 @@
 mod label;
 mod tasks;
 
-pub use label::{Label, refusals};
-pub use tasks::{TaskOwner, TaskOwners};
+pub use tasks::TaskOwner;

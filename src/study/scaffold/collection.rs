@@ -24,7 +24,7 @@ pub fn init(folder: &Path, options: InitOptions) -> Result<(Collection, Vec<Path
     let collection = Collection::at(folder)?;
     let repo = collection.repo()?;
     let adopts = options.mode.is_some();
-    let fixtures = if adopts { Adoption::of(&repo)?.fixture_globs() } else { Vec::new() };
+    let fixtures = if adopts { Adoption::of(repo)?.fixture_globs() } else { Vec::new() };
     let policy = policy::template(options.strict, options.mode, &fixtures);
     let mut wanted: Vec<(PathBuf, String)> = Vec::new();
     if (options.strict || adopts)
@@ -47,7 +47,7 @@ pub fn init(folder: &Path, options: InitOptions) -> Result<(Collection, Vec<Path
         wanted.push((collection.path(SKILLS).join(".gitkeep"), String::new()));
     }
     if !options.without_workflows {
-        wanted.extend(super::workflows::wanted(&collection, &repo, !adopts));
+        wanted.extend(super::workflows::wanted(repo, !adopts));
     }
     // The policy marks the collection, so it goes last.
     wanted.push((collection.path(POLICY), policy));

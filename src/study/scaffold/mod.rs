@@ -1,13 +1,15 @@
 //! Starting things: a collection, a study, and the demo.
 
-mod choices;
 mod claim;
+mod claim_file;
 mod collection;
 pub mod demo;
+mod home;
+mod paths;
 mod study;
 pub mod workflows;
 
-pub use choices::{Choices, parse_unsaved, to_yaml};
-pub use claim::{Claim, is_own_claim, write_own_claim};
+pub use claim::Claim;
 pub use collection::{InitOptions, init};
-pub use study::{free_study_name, new_study, skill_path, tasks_path};
+pub use home::{Fallback, Home};
+pub use study::{free_study_name, new_study};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 use regex::{NoExpand, Regex};
 
 use crate::base::files::{self, Digest};
@@ -14,7 +14,6 @@ use crate::format::collection::Collection;
 
 static WORKFLOWS: Dir = include_dir!("$CARGO_MANIFEST_DIR/ci");
 const INSTALLED: &str = ".github/workflows";
-const COPIES: &str = "ci";
 const GATE: &str = "sugarpill-gate.yml";
 /// What a collection needs to be gated and to test a contributor's skill.
 const ESSENTIAL: [&str; 3] = [GATE, "sugarpill-approve.yml", "sugarpill-run.yml"];
@@ -32,12 +31,12 @@ static INSTALL_STEP: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A GitHub repository with sugarpill's Action and releases, at a commit or a tag.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Source {
+pub struct Release {
     repository: String,
     reference: String,
 }
 
-impl FromStr for Source {
+impl FromStr for Release {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
@@ -49,7 +48,7 @@ impl FromStr for Source {
     }
 }
 
-impl Source {
+impl Release {
     fn install_step(&self, checksum: Digest) -> String {
         let Self { repository, reference } = self;
         let is_tag = reference.starts_with('v') && reference.contains('.');
@@ -69,27 +68,24 @@ fn this_release() -> String {
     format!("v{}", env!("CARGO_PKG_VERSION"))
 }
 
-/// The files to write, by path: every workflow with a copy in `ci/`, or else the essential ones alone.
-pub fn wanted(collection: &Collection, repo: &Repo, all: bool) -> Vec<(PathBuf, String)> {
-    let mut wanted = Vec::new();
-    for workflow in WORKFLOWS.files() {
-        let name = workflow.path();
-        let text =
-            workflow.contents_utf8().unwrap_or_default().replace(AT_TOP, &working_directory(repo));
-        if all {
-            wanted.push((collection.path(COPIES).join(name), text.clone()));
-        }
-        if all || ESSENTIAL.iter().any(|essential| Path::new(essential) == name) {
-            wanted.push((installed(collection, repo).join(name), text));
-        }
-    }
-    wanted
+/// The files to write, by path: every workflow, or else the essential ones alone.
+pub fn wanted(repo: &Repo, all: bool) -> Vec<(PathBuf, String)> {
+    let is_essential = |file: &File| ESSENTIAL.iter().any(|name| Path::new(name) == file.path());
+    let installed = |file: &File| {
+        let text = file.contents_utf8().unwrap_or_default();
+        (
+            repo.top().join(INSTALLED).join(file.path()),
+            text.replace(AT_TOP, &working_directory(repo)),
+        )
+    };
+    WORKFLOWS.files().filter(|file| all || is_essential(file)).map(installed).collect()
 }
 
 /// Makes the collection's workflows install this release, and returns those that it changed.
 /// The rest of each file stays as the maintainers have it.
-pub fn pin(collection: &Collection, source: &Source, checksum: Digest) -> Result<Vec<PathBuf>> {
-    let (step, mut changed) = (source.install_step(checksum), Vec::new());
+pub fn pin(collection: &Collection, source: &Release, checksum: Digest) -> Result<Vec<PathBuf>> {
+    let step = source.install_step(checksum);
+    let mut changed = Vec::new();
     for path in present(collection)? {
         let text = files::read_text(&path)?;
         let pinned = INSTALL_STEP.replace_all(&text, NoExpand(&step));
@@ -112,19 +108,15 @@ pub fn lack_source(collection: &Collection) -> Result<bool> {
 /// The repository's gate, if it works in another folder and so leaves this collection ungated.
 pub fn foreign_gate(collection: &Collection) -> Result<Option<PathBuf>> {
     let repo = collection.repo()?;
-    let gate = installed(collection, &repo).join(GATE);
+    let gate = repo.top().join(INSTALLED).join(GATE);
     let is_own =
-        files::read_text(&gate)?.lines().any(|line| line.trim() == working_directory(&repo));
+        files::read_text(&gate)?.lines().any(|line| line.trim() == working_directory(repo));
     Ok((!is_own).then_some(gate))
 }
 
 fn present(collection: &Collection) -> Result<Vec<PathBuf>> {
-    let wanted = wanted(collection, collection.repo()?, true);
+    let wanted = wanted(collection.repo()?, true);
     Ok(wanted.into_iter().map(|(path, _)| path).filter(|path| path.exists()).collect())
-}
-
-fn installed(collection: &Collection, repo: &Repo) -> PathBuf {
-    repo.git.workdir().unwrap_or(collection.root()).join(INSTALLED)
 }
 
 fn working_directory(repo: &Repo) -> String {
@@ -140,7 +132,7 @@ mod tests {
 
     #[test]
     fn a_source_is_read_as_people_write_it() {
-        let source = |typed: &str| typed.parse::<Source>();
+        let source = |typed: &str| typed.parse::<Release>();
         for typed in ["https://github.com/o/r.js.git@v1.2.0", " github.com/o/r.js/@v1.2.0"] {
             assert_eq!(source(typed), source("o/r.js@v1.2.0"));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Home, Missing, Subject, Test};
+use super::{Missing, Subject, Test};
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
@@ -11,11 +11,11 @@ use crate::receipt::survey::{StudyStatus, Survey};
 use crate::receipt::verdict::Verdict;
 use crate::receipt::verdict::figures::dollars;
 use crate::study::run::{Options, Spending};
-use crate::study::scaffold::Choices;
+use crate::study::scaffold::{Claim, Home};
 use crate::study::sequence::{Ending, Purpose, Sequence, User};
 
 pub struct Batch<'a> {
-    home: &'a Home,
+    pub home: &'a Home,
     pub entries: Vec<Entry>,
     /// The cap on all the retests together, across repeats of the command.
     pub budget_usd: Option<f64>,
@@ -29,25 +29,33 @@ pub struct Entry {
 
 impl<'a> Batch<'a> {
     /// Finds or drafts a study for each admitted skill. Nothing is written.
-    pub fn of(home: &'a Home, choices: &Choices, missing: &dyn Missing) -> Result<Self> {
-        let Some(survey) = &home.survey else { return Err(nothing_admitted()) };
+    pub fn of(home: &'a Home, chosen: &Claim, missing: &dyn Missing) -> Result<Self> {
+        if home.is_new {
+            return Err(nothing_admitted());
+        }
+        let survey = &Survey::of(&home.collection)?;
         let mut taken = home.collection.studies()?;
         let skills = admitted_skills(&home.collection, survey)?;
-        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+        let mut entries = Vec::new();
+        let mut seen = HashSet::new();
         for skill in skills {
-            let subject = Subject::open(home, &home.collection.path(&skill));
+            let subject = Subject::open(home, Some(survey), &home.collection.path(&skill));
             // Copies of one skill share its receipts.
             if subject.as_ref().is_ok_and(|subject| !seen.insert(subject.skill.identity())) {
                 continue;
             }
-            let test = subject.and_then(|subject| subject.test(None, &taken, choices, missing));
+            let test = subject.and_then(|subject| subject.test(None, &taken, chosen, missing));
             taken.extend(test.iter().map(|test| test.study.clone()));
             entries.push(Entry { skill, test });
         }
         if entries.is_empty() {
             return Err(nothing_admitted());
         }
-        Ok(Self { home, entries, budget_usd: choices.budget_usd })
+        Ok(Self {
+            home,
+            entries,
+            budget_usd: chosen.get("budget_usd").and_then(|usd| usd.as_f64()),
+        })
     }
 
     /// The studies that have no verdict yet.
@@ -76,17 +84,19 @@ impl<'a> Batch<'a> {
 
     /// Takes one skill's study to its verdict, within what the others have left of the budget.
     fn complete_one(&self, test: &Test, options: &Options, user: &dyn User) -> Result<Ending> {
-        let (collection, study) = (&self.home.collection, &test.study);
+        let collection = &self.home.collection;
+        let study = &test.study;
         let mut options = options.clone();
         if let Some(budget) = self.budget_usd.filter(|_| !test.is_decided) {
-            let (all, own) = (self.spending()?, self.spending_of(study)?);
+            let all = self.spending()?;
+            let own = self.spending_of(study)?;
             // A new study cannot know what a run costs until it has paid for one.
             if all.total_usd + all.dearest_usd > budget {
                 return Err(exhausted(budget, all.total_usd));
             }
             options.budget_usd = Some(budget - (all.total_usd - own.total_usd));
         }
-        test.write_claim(collection)?;
+        test.write_claim(self.home)?;
         let ending =
             Sequence { collection, study, options: &options }.complete(Purpose::Batch, user);
         // The study's own error would name its part of the budget, which the user never chose.
@@ -138,7 +148,8 @@ fn nothing_admitted() -> Error {
 }
 
 fn exhausted(budget: f64, spent: f64) -> Error {
-    let [budget, spent] = [budget, spent].map(|usd| dollars(Some(usd)));
+    let budget = dollars(Some(budget));
+    let spent = dollars(Some(spent));
     Error::new(format!("the budget of {budget} cannot cover another run: up to {spent} is spent"))
         .help("nothing is lost: repeat the command with a higher `--budget`")
         .exit(Exit::Incomplete)

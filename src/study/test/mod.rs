@@ -4,33 +4,27 @@
 //! that is allowed), or a first claim. No claim is ever invented.
 
 pub mod batch;
-mod home;
+mod first;
+mod pages;
 mod revision;
 
-pub use home::{Home, commit_pages};
+pub use first::Missing;
+pub use pages::commit_pages;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
-use crate::format::policy::Policy;
 use crate::format::skill::Skill;
-use crate::format::study::rule::Primary;
-use crate::format::study::terms::SkillSource;
 use crate::format::study::{Lock, Preregistration, StudyName};
 use crate::format::withdrawal::Withdrawal;
 use crate::history::order;
+use crate::receipt::survey::Survey;
 use crate::receipt::update;
 use crate::receipt::verify::{self, Receipt, StudyStatus};
 use crate::study::register::{IfChanged, LoadedStudy, UNWRITTEN};
-use crate::study::scaffold::{self, Choices};
+use crate::study::scaffold::{Claim, Home};
 use crate::study::sequence::Purpose;
-
-/// Supplies what a first claim lacks, or fails with the flag that would.
-pub trait Missing {
-    fn primary(&self) -> Result<Primary>;
-    fn tasks(&self) -> Result<PathBuf>;
-}
 
 /// The study that tests a skill.
 pub struct Test {
@@ -44,25 +38,35 @@ pub struct Test {
     /// Why an admitted skill gets a full study and not an update.
     pub full_because: Option<String>,
     /// The claim to write. `None` for a study that has its claim.
-    claim: Option<String>,
+    claim: Option<Claim>,
 }
 
 impl Test {
+    /// Finds or drafts the study of the skill that the user named. `named` is their name for the study.
+    pub fn of(
+        home: &Home,
+        skill: &Path,
+        named: Option<&StudyName>,
+        chosen: &Claim,
+        missing: &dyn Missing,
+    ) -> Result<Self> {
+        let survey = (!home.is_new).then(|| Survey::of(&home.collection)).transpose()?;
+        let subject = Subject::open(home, survey.as_ref(), skill)?;
+        subject.test(named, &home.collection.studies()?, chosen, missing)
+    }
+
     pub fn purpose(&self) -> Purpose {
         if self.is_retest { Purpose::Retest } else { Purpose::Admission }
     }
 
-    pub fn write_claim(&self, collection: &Collection) -> Result<()> {
-        self.claim
-            .as_ref()
-            .map_or(Ok(()), |text| scaffold::write_own_claim(collection, &self.study, text))
+    pub fn write_claim(&self, home: &Home) -> Result<()> {
+        self.claim.as_ref().map_or(Ok(()), |claim| home.write_replaceable(&self.study, claim))
     }
 }
 
 /// A skill in the working tree, and its studies.
-pub struct Subject<'a> {
-    collection: &'a Collection,
-    policy: &'a Policy,
+struct Subject<'a> {
+    home: &'a Home,
     /// As a claim names it.
     path: String,
     skill: Skill,
@@ -72,9 +76,9 @@ pub struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     /// Reads the skill that the user named.
-    pub fn open(home: &'a Home, typed: &Path) -> Result<Self> {
-        let Home { collection, policy, survey } = home;
-        let path = scaffold::skill_path(collection, typed)?.ok_or_else(|| {
+    fn open(home: &'a Home, survey: Option<&'a Survey>, typed: &Path) -> Result<Self> {
+        let collection = &home.collection;
+        let path = home.skill_path(typed)?.ok_or_else(|| {
             Error::new("lies outside this repository")
                 .at(typed)
                 .help("copy it here; or study it where it is with `sugarpill audit`")
@@ -93,19 +97,19 @@ impl<'a> Subject<'a> {
                     || (lock.skill.name == skill.name() && is_alike())
             })
         };
-        let studies = survey.iter().flat_map(|survey| survey.oldest_first());
+        let studies = survey.into_iter().flat_map(Survey::oldest_first);
         let studies = studies.map(|(study, lock)| (&study.receipt, lock));
         let studies =
             studies.filter(|(receipt, lock)| receipt.runs.logged > 0 && is_own(lock)).collect();
-        Ok(Self { collection, policy, path, skill, studies })
+        Ok(Self { home, path, skill, studies })
     }
 
     /// Finds or drafts the study. `named` is the user's name for it, and `taken` the names in use.
-    pub fn test(
+    fn test(
         &self,
         named: Option<&StudyName>,
         taken: &[StudyName],
-        choices: &Choices,
+        chosen: &Claim,
         missing: &dyn Missing,
     ) -> Result<Test> {
         let is_wanted = |study: &StudyName| named.is_none_or(|named| named == study);
@@ -122,7 +126,7 @@ impl<'a> Subject<'a> {
             claim: None,
         };
         let mut latest_first = self.studies.iter().rev().filter(|(_, lock)| is_wanted(&lock.study));
-        if let Some((receipt, lock)) = latest_first.find(|study| self.is_current(study, choices)) {
+        if let Some((receipt, lock)) = latest_first.find(|study| self.is_current(study, chosen)) {
             return match receipt.status() {
                 StudyStatus::Invalid => Err(invalid(&lock.study)),
                 status => {
@@ -133,45 +137,45 @@ impl<'a> Subject<'a> {
         let draft =
             taken.iter().filter(|study| is_wanted(study)).find_map(|study| self.draft(study));
         let (study, earlier) = match (draft, named) {
-            (Some((study, claim)), _) if scaffold::is_own_claim(self.collection, study) => {
+            (Some((study, claim)), _) if self.home.is_replaceable(study) => {
                 (study.clone(), Some(claim))
             }
-            (Some((study, claim)), _) if choices.agree_with(&claim) => return Ok(test(study)),
+            (Some((study, claim)), _) if chosen.agrees_with(&claim) => return Ok(test(study)),
             (_, Some(named)) if taken.iter().any(|other| other.is_like(named)) => {
-                return Err(in_use(self.collection, named));
+                return Err(in_use(&self.home.collection, named));
             }
             _ => {
                 let free = || StudyName::free_for(self.skill.name(), taken);
                 (named.cloned().unwrap_or_else(free), self.last_claim()?)
             }
         };
-        let (text, full_because) = match &earlier {
-            Some(earlier) => revision::of(self, &study, earlier, choices)?,
-            None => (self.first_claim(choices.clone(), missing)?, None),
+        let (claim, full_because) = match &earlier {
+            Some(earlier) => revision::of(self, &study, earlier, chosen)?,
+            None => (first::claim(self, chosen, missing)?, None),
         };
         // A draft that says the same is left as it is, since it may be registered already.
-        let terms = scaffold::parse_unsaved(&text)?.terms;
-        let is_new =
-            !Preregistration::read(self.collection, &study).is_ok_and(|draft| draft.terms == terms);
-        Ok(Test { claim: is_new.then_some(text), full_because, ..test(&study) })
+        let terms = claim.parse()?.terms;
+        let is_new = !Preregistration::read(&self.home.collection, &study)
+            .is_ok_and(|draft| draft.terms == terms);
+        Ok(Test { claim: is_new.then_some(claim), full_because, ..test(&study) })
     }
 
     /// Whether a study is of today's skill and tasks, and its claim is the one that the user asks for.
-    fn is_current(&self, (receipt, lock): &(&Receipt, &Lock), choices: &Choices) -> bool {
-        let claim = || Preregistration::read(self.collection, &lock.study);
+    fn is_current(&self, (receipt, lock): &(&Receipt, &Lock), chosen: &Claim) -> bool {
+        let claim = || Preregistration::read(&self.home.collection, &lock.study);
         self.has_bytes_of(lock)
             && ![StudyStatus::Stale, StudyStatus::Withdrawn].contains(&receipt.status())
-            && claim().is_ok_and(|claim| choices.agree_with(&claim))
-            && LoadedStudy::load(self.collection, &lock.study, IfChanged::Refuse).is_ok()
+            && claim().is_ok_and(|claim| chosen.agrees_with(&claim))
+            && LoadedStudy::load(&self.home.collection, &lock.study, IfChanged::Refuse).is_ok()
     }
 
     /// The claim of a study of this skill that has no runs.
     fn draft<'s>(&self, study: &'s StudyName) -> Option<(&'s StudyName, Preregistration)> {
-        let claim = Preregistration::read(self.collection, study).ok()?;
+        let claim = Preregistration::read(&self.home.collection, study).ok()?;
         let is_draft = claim.terms.skill.folder() == Some(&self.path)
             && !claim.terms.claim.starts_with(UNWRITTEN)
-            && Withdrawal::read(self.collection, study).is_ok_and(|record| record.is_none())
-            && order::has_runs(self.collection, study) == Ok(false);
+            && Withdrawal::read(&self.home.collection, study).is_ok_and(|record| record.is_none())
+            && order::has_runs(&self.home.collection, study) == Ok(false);
         is_draft.then_some((study, claim))
     }
 
@@ -194,24 +198,12 @@ impl<'a> Subject<'a> {
 
     /// The claim that was last admitted, on the policy's models if there is one; or else the last that was tried.
     fn last_claim(&self) -> Result<Option<Preregistration>> {
-        let covers =
-            |lock: &&Lock| self.policy.require.missing_models(&lock.terms.agent.models).is_empty();
+        let covers = |lock: &&Lock| {
+            self.home.policy.require.missing_models(&lock.terms.agent.models).is_empty()
+        };
         let admitted = self.admissions().find(covers).or(self.admissions().next());
         let last = admitted.or(self.studies.last().map(|(_, lock)| *lock));
-        last.map(|lock| Preregistration::read(self.collection, &lock.study)).transpose()
-    }
-
-    fn first_claim(&self, mut choices: Choices, missing: &dyn Missing) -> Result<String> {
-        choices.primary = Some(choices.primary.map_or_else(|| missing.primary(), Ok)?);
-        let known = choices.tasks.clone().or(self.policy.study.tasks.clone());
-        let tasks = match known.or_else(|| home::evident_suite(self.collection, self.skill.name()))
-        {
-            Some(tasks) => tasks,
-            None => scaffold::tasks_path(self.collection, &missing.tasks()?)?,
-        };
-        let claim = choices.into_claim(self.policy, SkillSource::Path(self.path.clone()), tasks);
-        claim.refuse_starter_without_tools()?;
-        claim.to_yaml()
+        last.map(|lock| Preregistration::read(&self.home.collection, &lock.study)).transpose()
     }
 
     /// Why the gate would not let an update rest on this study, if it would not.
@@ -222,7 +214,8 @@ impl<'a> Subject<'a> {
         else {
             return Some(format!("`{study}` no longer admits the skill"));
         };
-        let refusal = update::refusals_as_basis(self.policy, receipt, basis).into_iter().next()?;
+        let refusal =
+            update::refusals_as_basis(&self.home.policy, receipt, basis).into_iter().next()?;
         Some(format!("`{study}` does not meet today's policy: {refusal}"))
     }
 }

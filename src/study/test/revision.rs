@@ -4,82 +4,81 @@ use serde_yaml::{Mapping, Value};
 
 use super::Subject;
 use crate::error::Result;
-use crate::format::study::{Lock, Preregistration, StudyName};
+use crate::format::study::{Preregistration, StudyName};
 use crate::format::trial::{MATCHED, ON, PREVIOUS, SHUFFLED};
-use crate::format::versions::Version;
 use crate::receipt::update::Basis;
 use crate::study::register::Draft;
-use crate::study::scaffold::{Choices, parse_unsaved, to_yaml};
+use crate::study::scaffold::Claim;
 
-/// The text of the new claim. If the skill is admitted and it is not an update, also the reason.
-pub fn of(
+/// The new claim. If the skill is admitted and it is not an update, also the reason.
+pub(super) fn of(
     subject: &Subject,
     study: &StudyName,
     earlier: &Preregistration,
-    choices: &Choices,
-) -> Result<(String, Option<String>)> {
-    let mut keys = choices.over(earlier)?;
-    keys.insert("skill".into(), subject.path.clone().into());
-    if choices.models.is_empty()
-        && !subject.policy.require.missing_models(&earlier.terms.agent.models).is_empty()
-    {
-        let demanded = Choices { models: subject.policy.require.models.clone(), ..choices.clone() };
-        return of(subject, study, earlier, &demanded);
-    }
-    keys.insert("version".into(), u32::from(Version::CURRENT).into());
-    // Such looks mean something else today.
-    let counted_rounds = |(_, lock): &(_, &Lock)| {
-        lock.preregistration == earlier.digest() && lock.version.rule.looks_after_rounds()
-    };
-    if subject.studies.iter().any(counted_rounds) {
-        keys.shift_remove("looks");
-    }
-    if keys.shift_remove("updates").is_some() {
-        keys.shift_remove("placebos");
-    }
-    set_previous(&mut keys, None);
+    chosen: &Claim,
+) -> Result<(Claim, Option<String>)> {
+    let collection = &subject.home.collection;
+    let mut claim = full_claim(subject, earlier, chosen)?;
     let Some(admitted) = subject.admission_of_these_bytes().or(subject.admissions().next()) else {
-        return Ok((to_yaml(&keys)?, None));
+        return Ok((claim, None));
     };
-    let text = to_yaml(&keys)?;
-    let draft = Draft::of(subject.collection, study, parse_unsaved(&text)?)?;
-    let (lock, basis) = (draft.lock(&[])?.lock, Basis::read(subject.collection, &admitted.study)?);
+    let basis = Basis::read(collection, &admitted.study)?;
     if !basis.full.version.is_current() {
-        return Ok((text, Some(format!("`{}` is of an older version", basis.full.study))));
+        return Ok((claim, Some(format!("`{}` is of an older version", basis.full.study))));
     }
+    let draft = Draft::of(collection, study, claim.parse()?)?;
+    let lock = draft.lock(&[])?.lock;
     let unfit = || [&basis.full, admitted].into_iter().find_map(|lock| subject.unfit_basis(lock));
-    if let Some(why) =
-        basis.needs_full_study(subject.collection, &lock, &draft.skill)?.or_else(unfit)
-    {
-        return Ok((text, Some(why)));
+    if let Some(why) = basis.needs_full_study(collection, &lock, &draft.skill)?.or_else(unfit) {
+        return Ok((claim, Some(why)));
     }
     let mut placebos = basis.placebos_for(&lock)?;
     placebos.retain(|name| [MATCHED, SHUFFLED].contains(&name.as_str()));
-    keys.insert("updates".into(), admitted.study.as_str().into());
-    keys.insert("placebos".into(), Value::from_iter(placebos));
+    claim.set("updates", Some(admitted.study.as_str()));
+    claim.set("placebos", Some(Value::from_iter(placebos)));
     // Comparison arms decide nothing, and the full study has answered their questions.
-    keys.shift_remove("compare");
+    claim.remove("compare");
     if basis.is_edited_in(&lock) {
-        set_previous(&mut keys, Some(admitted));
+        let copy = format!("{}/{ON}", admitted.study.copies_folder());
+        claim.set("compare", Some(Mapping::from_iter([(PREVIOUS.into(), copy.into())])));
     }
-    Ok((to_yaml(&keys)?, None))
+    Ok((claim, None))
 }
 
-/// Makes `previous` the study's copy of the admitted skill, or takes that arm out.
-fn set_previous(keys: &mut Mapping, admitted: Option<&Lock>) {
+/// The earlier claim as that of a full study, with the user's choices and on the policy's models.
+fn full_claim(subject: &Subject, earlier: &Preregistration, chosen: &Claim) -> Result<Claim> {
+    let demands = &subject.home.policy.require;
+    let mut claim = chosen.over(earlier)?;
+    claim.set("skill", Some(subject.path.as_str()));
+    if !chosen.agent().contains_key("models")
+        && !demands.missing_models(&earlier.terms.agent.models).is_empty()
+    {
+        claim.set_agent("models", Some(demands.models.clone()));
+    }
+    // Looks that came after whole rounds would mean something else today.
+    let mut locks = subject.studies.iter().map(|(_, lock)| lock);
+    let lock = locks.find(|lock| lock.preregistration == earlier.digest());
+    if lock.is_some_and(|lock| lock.version.rule.looks_after_rounds()) {
+        claim.remove("looks");
+    }
+    if claim.remove("updates").is_some() {
+        claim.remove("placebos");
+    }
+    remove_previous(&mut claim);
+    Ok(claim)
+}
+
+/// Takes `previous` out of the comparison arms, which may be a list or a mapping.
+fn remove_previous(claim: &mut Claim) {
     let by_name = |arms: Value| match arms {
         Value::Mapping(arms) => arms,
         built_in => Mapping::from_iter([(built_in, Value::Null)]),
     };
-    let mut arms: Mapping = match keys.shift_remove("compare") {
+    let mut arms: Mapping = match claim.remove("compare") {
         None | Some(Value::Null) => Mapping::new(),
         Some(Value::Sequence(items)) => items.into_iter().flat_map(by_name).collect(),
         Some(arms) => by_name(arms),
     };
     arms.shift_remove(PREVIOUS);
-    let copy = admitted.map(|lock| format!("{}/{ON}", lock.study.copies_folder()));
-    arms.extend(copy.map(|copy| (PREVIOUS.into(), copy.into())));
-    if !arms.is_empty() {
-        keys.insert("compare".into(), arms.into());
-    }
+    claim.set("compare", (!arms.is_empty()).then_some(arms));
 }

@@ -12,7 +12,8 @@ pub fn one_plugin(listing: &Listing, place: Option<&str>, url: &str) -> Result<O
     let Ok(real) = listing.resolve(place.unwrap_or_default().trim_matches('/')) else {
         return Ok(None);
     };
-    let (all, skills) = (folders(listing), candidates(listing, ""));
+    let all = folders(listing);
+    let skills = candidates(listing, "");
     let is_missing =
         !real.is_empty() && listing.below(&real).next().is_none() && !listing.is_file(&real);
     let names_skill = is_missing && skills.iter().any(|skill| last(skill) == last(&real));

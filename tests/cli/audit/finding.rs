@@ -74,7 +74,7 @@ fn bad_flags_leave_nothing_behind() {
     let repository = licensed_skill();
     assert_refused(&[&url(&repository), "--agent", "codex"], &["needs a model"]);
     assert_refused(&[&url(&repository), "--agent", "local"], &["need tools"]);
-    assert_refused(&[&url(&repository), "--tasks", "missing"], &["cannot read the suite"]);
+    assert_refused(&[&url(&repository), "--tasks", "missing"], &["there is no suite here"]);
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn a_collection_in_a_subfolder_gets_its_workflows_at_the_top() {
 
     let gate = collection.read(".github/workflows/sugarpill-gate.yml");
     assert!(gate.contains("working-directory: \"agent/kit\""));
-    assert_eq!(gate, collection.read("agent/kit/ci/sugarpill-gate.yml"));
+    assert!(!collection.path("agent/kit/ci").exists());
 }
 
 #[test]

@@ -1,19 +1,16 @@
 //! An audit: a study of someone else's skill, from its address to its committed runs.
 
-mod home;
-
-use std::path::PathBuf;
+use std::path::Path;
 
 use crate::base::files;
 use crate::base::text;
 use crate::error::{Error, Result};
-use crate::format::collection::{Collection, PREREGISTRATIONS};
-use crate::format::study::terms::{AgentKind, Delivery, STARTER_SUITE, SkillSource};
-use crate::format::study::{Lock, Preregistration, StudyName};
+use crate::format::collection::Collection;
+use crate::format::study::terms::{Delivery, STARTER_SUITE};
+use crate::format::study::{Lock, Preregistration, StudyName, Terms};
 use crate::history::order;
-use crate::study::scaffold::{self, Choices};
+use crate::study::scaffold::{Claim, Fallback, Home};
 use crate::study::upstream::{self, Found};
-use home::{Home, NamedSuite};
 
 const LONGEST_NAME: usize = 64;
 
@@ -31,54 +28,57 @@ impl Audit {
     pub fn scaffold(
         found: &Found,
         study: Option<StudyName>,
-        tasks: Option<PathBuf>,
-        mut choices: Choices,
+        tasks: Option<&Path>,
+        chosen: Claim,
     ) -> Result<Self> {
         let study = study.map_or_else(|| usual_name(found), Ok)?;
-        let home = Home::find()?;
-        let policy = home.policy()?;
-        let suite = match (tasks, &policy.study.tasks) {
-            (None, Some(usual)) => NamedSuite::in_place(usual.clone()),
-            (tasks, _) => home.suite(&tasks.unwrap_or(STARTER_SUITE.into()))?,
+        let home = Home::find(Fallback::NewRepository)?;
+        let collection = &home.collection;
+        let claim = first_claim(&home, found, home.resolve(chosen, tasks)?)?;
+        let mut terms = claim.parse()?.terms;
+        let begun = match Lock::read(collection, &study) {
+            Ok(lock) if order::has_runs(collection, &study)? => Some(lock),
+            _ => None,
         };
-        choices.delivery = choices.delivery.or(found.is_rules_file.then_some(Delivery::Rules));
-        choices.run = choices.run.map(|line| home.shell_line(&line));
-        if choices.agent == Some(AgentKind::Local) {
-            choices.models = choices.models.iter().map(|model| home.model(model)).collect();
-        }
-        let source = SkillSource::Audit(found.source.clone());
-        let mut claim = choices.into_claim(&policy, source, suite.path.clone());
-        claim.refuse_starter_without_tools()?;
         // A study with runs keeps its claim, and a new budget goes to its journal.
         let mut new_budget_usd = None;
-        let mut has_runs = false;
-        if let Some(collection) = &home.collection
-            && let Ok(lock) = Lock::read(collection, &study)
-            && order::has_runs(collection, &study)?
-        {
-            has_runs = true;
-            new_budget_usd = std::mem::replace(&mut claim.budget_usd, lock.terms.budget_usd)
-                .filter(|usd| Some(*usd) != lock.terms.budget_usd);
+        if let Some(lock) = &begun {
+            new_budget_usd = terms.budget_usd.filter(|usd| Some(*usd) != lock.terms.budget_usd);
+            terms.budget_usd = lock.terms.budget_usd;
         }
-        let text = claim.to_yaml()?;
-        scaffold::parse_unsaved(&text)?;
-        if let Some(collection) = &home.collection {
-            refuse_to_replace(collection, &study, &text)?;
-        }
+        refuse_to_replace(&home, &study, &terms)?;
 
-        let is_new_collection = home.collection.is_none();
-        let collection = home.create()?;
-        suite.copy_into(&collection)?;
-        upstream::keep(&collection, &found.skill)?;
-        collection.guard(PREREGISTRATIONS)?;
+        home.create()?;
+        upstream::keep(collection, &found.skill)?;
+        if begun.is_none()
+            && (home.is_replaceable(&study) || !collection.path(study.claim_file()).exists())
+        {
+            home.write_replaceable(&study, &claim)?;
+        }
         if found.source.may_copy {
             files::write_atomically(&collection.path(study.notice_file()), notice(found))?;
         }
-        if !has_runs {
-            scaffold::write_own_claim(&collection, &study, &text)?;
-        }
-        Ok(Self { collection, study, is_new_collection, new_budget_usd })
+        Ok(Self {
+            collection: home.collection,
+            study,
+            is_new_collection: home.is_new,
+            new_budget_usd,
+        })
     }
+}
+
+fn first_claim(home: &Home, found: &Found, mut chosen: Claim) -> Result<Claim> {
+    if found.is_rules_file && !chosen.has("delivery") {
+        chosen.set("delivery", Some(Delivery::Rules.as_str()));
+    }
+    let mut claim = chosen.first(&home.policy)?;
+    let source =
+        serde_yaml::to_value(&found.source).map_err(|cause| Error::new(cause.to_string()))?;
+    claim.set("source", Some(source));
+    if !claim.has("tasks") {
+        claim.set("tasks", Some(STARTER_SUITE));
+    }
+    Ok(claim)
 }
 
 fn usual_name(found: &Found) -> Result<StudyName> {
@@ -89,15 +89,16 @@ fn usual_name(found: &Found) -> Result<StudyName> {
     format!("audit-{}", name.trim_end_matches('-')).parse().map_err(Error::new)
 }
 
-/// Refuses to replace a claim, unless `audit` wrote it, nobody has edited it, and it has no runs.
-fn refuse_to_replace(collection: &Collection, study: &StudyName, text: &str) -> Result<()> {
+/// Refuses to change a claim, unless `audit` wrote it, nobody has edited it, and it has no runs.
+fn refuse_to_replace(home: &Home, study: &StudyName, terms: &Terms) -> Result<()> {
+    let collection = &home.collection;
     let studies = collection.studies()?;
     let Some(taken) = studies.iter().find(|other| other.is_like(study)) else {
         return Ok(());
     };
-    let wanted = scaffold::parse_unsaved(text)?.terms;
-    let is_same = Preregistration::read(collection, taken).is_ok_and(|held| held.terms == wanted);
-    let is_ours = scaffold::is_own_claim(collection, taken);
+
+    let is_same = Preregistration::read(collection, taken).is_ok_and(|held| held.terms == *terms);
+    let is_ours = home.is_replaceable(taken);
     let is_registered = collection.path(taken.lock_file()).exists();
     if taken == study && (is_same || (is_ours && !order::has_runs(collection, study)?)) {
         return Ok(());
