@@ -8,7 +8,7 @@ use super::Format;
 use crate::base::text::{count, one_line};
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
-use crate::receipt::survey::{StudyStatus, Survey};
+use crate::receipt::standing::{Label, Survey};
 use crate::report::publish::{self, Change};
 use crate::report::run::coloured_diff;
 use crate::report::terminal::{self, BAD, paint};
@@ -31,7 +31,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let collection = Collection::find()?;
     let survey = survey(&collection)?;
-    for study in survey.studies.iter().filter(|study| study.label == StudyStatus::Invalid) {
+    for study in survey.studies.iter().filter(|study| study.label == Label::Invalid) {
         let name = study.name();
         terminal::warn(format!(
             "`{name}` is listed as invalid; `sugarpill verify {name}` says why"
@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<Exit> {
         Format::Text if changes.is_empty() => {
             terminal::print(format!(
                 "The README and the receipts are up to date. {}",
-                survey.tally()
+                publish::tally_of_studies(&survey)
             ));
         }
         Format::Text if args.check => print_drift(&changes),
@@ -131,5 +131,5 @@ fn print_written(survey: &Survey, changes: &[(String, &Change)]) {
     if changes.len() > FILES_SHOWN {
         terminal::print(format!("and {} more", changes.len() - FILES_SHOWN));
     }
-    terminal::print(survey.tally());
+    terminal::print(publish::tally_of_studies(survey));
 }

@@ -3,7 +3,6 @@
 use super::Format;
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
-use crate::receipt::status::assess;
 use crate::report::{status, terminal};
 
 #[derive(clap::Args)]
@@ -17,7 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let collection = Collection::find()?;
-    let statuses = assess(&collection, &super::report::survey(&collection)?)?;
+    let statuses = status::list(&collection, &super::report::survey(&collection)?)?;
     match args.format {
         Format::Json => terminal::print_json(&status::to_json(&statuses)),
         Format::Text => terminal::print(status::render(&statuses, args.all)),

@@ -12,7 +12,7 @@ use crate::base::text::{count, one_line};
 use crate::error::{Exit, Result, shown};
 use crate::format::collection::{Collection, POLICY};
 use crate::format::study::StudyName;
-use crate::receipt::survey::Survey;
+use crate::receipt::standing::Survey;
 use crate::report::status::batch;
 use crate::report::{self, publish, terminal};
 use crate::rule::decision::Decision;

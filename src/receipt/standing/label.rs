@@ -86,6 +86,11 @@ impl Label {
         matches!(self, Self::Admitted | Self::Followed | Self::SelfReported)
     }
 
+    /// Whether it is a finished study's verdict, whose numbers speak of the skill.
+    pub fn is_evidence(self) -> bool {
+        self.lets_in() || matches!(self, Self::Upheld | Self::Rejected | Self::NotShown)
+    }
+
     /// The label as people read it. JSON has `as_str`.
     pub fn words(self) -> &'static str {
         match self {

@@ -4,6 +4,7 @@
 //! machine enters it, so it is the same bytes in every clone.
 
 mod change;
+pub mod claim;
 mod document;
 mod markdown;
 mod readme;
@@ -15,6 +16,8 @@ mod standing;
 mod svg;
 
 pub use change::Change;
+pub use document::Tone;
+pub use standing::{tally_of_skills, tally_of_studies};
 
 use std::collections::BTreeMap;
 
@@ -23,13 +26,13 @@ use rayon::prelude::*;
 use self::change::read_if_there;
 use self::document::{Part, Table, plain, small};
 use self::results::Results;
-use self::skills::Label;
+use self::standing::Caption;
 use crate::base::files;
 use crate::error::Result;
 use crate::format::collection::{Collection, RECEIPTS};
 use crate::format::study::StudyName;
-use crate::receipt::catalogue::{self, Entry};
-use crate::receipt::survey::{self, Survey, SurveyedStudy};
+use crate::receipt::standing::SkillStanding;
+use crate::receipt::standing::{Marks, StudyStanding, Survey};
 
 /// The folder in `receipts/` with a badge for each skill that has a study.
 const BADGES: &str = "skills";
@@ -50,16 +53,15 @@ pub fn drift(collection: &Collection, survey: &Survey) -> Result<Vec<Change>> {
         let old = if path.is_symlink() { Some(Vec::new()) } else { read_if_there(&path)? };
         Ok(Change::between(path, old, new.map(String::into_bytes)))
     };
-    let mut abandoned = survey::page_headers(collection)?;
+    let mut abandoned = Marks::of_pages(collection)?;
     for study in &survey.studies {
         abandoned.remove(study.name());
     }
-    let entries = catalogue::of(collection, survey)?;
-    let studies = catalogue::by_study(&entries);
-    let wanted = studies.par_iter().flat_map_iter(|(study, entry)| {
-        let badge = svg::badge(&Label::of_study(study, entry));
+    let studies = survey.by_study();
+    let wanted = studies.par_iter().flat_map_iter(|(study, skill)| {
+        let badge = svg::badge(&Caption::of_study(study));
         file_names(study.name()).into_iter().zip([
-            Some(page(study, entry)),
+            Some(page(study, skill)),
             Some(badge),
             svg::forest(study),
         ])
@@ -70,10 +72,10 @@ pub fn drift(collection: &Collection, survey: &Survey) -> Result<Vec<Change>> {
     let old_badges = old_badges.into_iter().filter(|name| name.ends_with(".badge.svg"));
     let mut badges: BTreeMap<String, Option<String>> =
         old_badges.map(|name| (name, None)).collect();
-    for entry in entries.iter().filter(|entry| !entry.studies.is_empty()) {
+    for skill in survey.skills.iter().filter(|skill| !skill.studies.is_empty()) {
         badges.insert(
-            format!("{}.badge.svg", entry.slug()),
-            Some(svg::badge(&Label::of_skill(entry))),
+            format!("{}.badge.svg", skill.slug()),
+            Some(svg::badge(&Caption::of_skill(skill))),
         );
     }
     let wanted = wanted
@@ -83,7 +85,7 @@ pub fn drift(collection: &Collection, survey: &Survey) -> Result<Vec<Change>> {
 
     let path = readme::path(collection)?;
     let old = read_if_there(&path)?;
-    let new = readme::with_block(old.as_deref().unwrap_or_default(), &block(&entries, survey));
+    let new = readme::with_block(old.as_deref().unwrap_or_default(), &block(survey));
     let new = new.map_err(|error| error.at(&path))?;
     changes.extend(Change::between(path, old, Some(new)));
     Ok(changes)
@@ -94,42 +96,44 @@ fn file_names(study: &StudyName) -> [String; 3] {
     ["md", "badge.svg", "forest.svg"].map(|end| format!("{study}.{end}"))
 }
 
-fn block(entries: &[Entry], survey: &Survey) -> String {
-    let mut parts = vec![markdown::sentence(&skills::tally(entries, survey))];
-    let studied =
-        skills::by_standing(entries).into_iter().filter(|entry| !entry.studies.is_empty());
+fn block(survey: &Survey) -> String {
+    let mut parts = vec![markdown::sentence(&skills::tally(survey))];
+    let studied = skills::by_label(survey).into_iter().filter(|skill| !skill.studies.is_empty());
     let rows: Vec<_> = studied
-        .map(|entry| skills::row(entry, plain(&entry.name), skills::study_links(entry)))
+        .map(|skill| skills::row(skill, plain(&skill.name), skills::study_links(skill)))
         .collect();
     if !rows.is_empty() {
         let legend =
-            format!("{} `sugarpill report` writes this from the raw logs.", skills::LEGEND);
+            format!("{} `sugarpill report` writes this from the raw logs.", skills::legend(survey));
         parts.push(markdown::table(
             &Table { headings: skills::HEADINGS.map(String::from).into(), rows },
             "",
         ));
         parts.push(markdown::line(&small(legend), ""));
     }
-    parts.extend(Some(markdown::parts(&survey.exempt.parts(), "", "")).filter(|it| !it.is_empty()));
+    parts.extend(
+        Some(markdown::parts(&standing::without_receipts(survey), "", ""))
+            .filter(|it| !it.is_empty()),
+    );
     parts.join("\n\n")
 }
 
-fn page(study: &SurveyedStudy, entry: &Entry) -> String {
+fn page(study: &StudyStanding, skill: &SkillStanding) -> String {
     let [_, badge, plot] = file_names(study.name());
     let claim = study
         .lock()
         .map(|lock| Part::Paragraph(format!("The claim that was tested: {}", lock.terms.claim)));
     let results = Results::of(study);
-    let parts: Vec<Part> = (claim.into_iter().chain(receipt::opening(study, entry)))
+    let parts: Vec<Part> = (claim.into_iter().chain(receipt::opening(study, skill)))
         .chain(results.iter().flat_map(|model| [model.numbers(), model.task_table()].concat()))
         .chain(receipt::closing(study))
         .collect();
     let plot = format!("![Forest plot: the skill's effect against each control]({plot})");
     format!(
         "{}\n\n# {}\n\n![sugarpill: {}]({badge})\n\n{}\n",
-        study.page_header(),
+        study.marks.header(),
         markdown::sentence(study.name().as_str()),
-        Label::of_study(study, entry).headline,
+        Caption::of_study(study).headline,
         markdown::parts(&parts, "../", &plot),
     )
 }

@@ -1,26 +1,28 @@
 //! What a study's receipt page says before and after its numbers.
 
+use super::claim;
 use super::document::{Line, Part, plain};
-use super::skills::Label;
+use super::standing::Caption;
 use crate::base::text::count;
 use crate::format::study::Lock;
 use crate::format::study::terms::SkillSource;
 use crate::format::trial::ON;
-use crate::receipt::catalogue::Entry;
-use crate::receipt::survey::SurveyedStudy;
+use crate::receipt::standing::SkillStanding;
+use crate::receipt::standing::StudyStanding;
 use crate::receipt::verdict::{Verdict, figures};
 
 /// The verdict in sentences, with its plot.
-pub fn opening(study: &SurveyedStudy, entry: &Entry) -> Vec<Part> {
+pub fn opening(study: &StudyStanding, skill: &SkillStanding) -> Vec<Part> {
     let mut parts: Vec<Part> = study.caveats().into_iter().map(Part::Warning).collect();
-    let label = Label::of_study(study, entry);
-    if label.headline != study.headline() {
-        let why = label.qualifier.map(|why| format!(" ({why})")).unwrap_or_default();
-        parts.push(Part::Warning(format!(
-            "This study admitted the skill. Its standing today is: {}{why}.",
-            label.headline
-        )));
+    if study.label.lets_in() && !skill.label.lets_in() {
+        let today = Caption::of_skill(skill).headline;
+        parts.push(Part::Warning(format!("The skill as the collection has it today is {today}.")));
     }
+    parts.extend(
+        claim::sentence(study)
+            .map(|it| Part::Paragraph(format!("What had to hold: the agent {it}."))),
+    );
+    parts.extend(study.caution().map(|caution| Part::Warning(caution.into())));
     if let Some(verdict) = study.results() {
         parts.extend(verdict.explanations.iter().cloned().map(Part::Paragraph));
         parts.push(Part::Plot);
@@ -36,7 +38,7 @@ pub fn opening(study: &SurveyedStudy, entry: &Entry) -> Vec<Part> {
 }
 
 /// What else a reader should know, and how to check it all.
-pub fn closing(study: &SurveyedStudy) -> Vec<Part> {
+pub fn closing(study: &StudyStanding) -> Vec<Part> {
     let mut parts = Vec::new();
     let mut remarks = study.results().map(|verdict| verdict.remarks.clone()).unwrap_or_default();
     let blanked = study.receipt.withdrawal.iter().flat_map(|withdrawal| &withdrawal.blanked);
@@ -55,7 +57,7 @@ pub fn closing(study: &SurveyedStudy) -> Vec<Part> {
     parts
 }
 
-fn facts(lock: &Lock, study: &SurveyedStudy) -> Vec<(&'static str, Line)> {
+fn facts(lock: &Lock, study: &StudyStanding) -> Vec<(&'static str, Line)> {
     let (terms, name) = (&lock.terms, &lock.study);
     let copy = lock.arm(ON).and_then(|arm| arm.folder.as_ref()).filter(|folder| !folder.withheld);
     let skill = plain(format!("{}, SHA-256 `{}`", lock.skill.name, lock.skill.identity.short()));
@@ -82,7 +84,7 @@ fn facts(lock: &Lock, study: &SurveyedStudy) -> Vec<(&'static str, Line)> {
             },
         ),
         ("Agent", plain(format!("`{}`, with `{}` delivery", terms.agent.kind(), terms.delivery))),
-        ("Models", plain(terms.agent.models.join(", "))),
+        ("Ran on", plain(study.ran_on().unwrap_or_default())),
         (
             "Test",
             plain(format!(

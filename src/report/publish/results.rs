@@ -4,22 +4,24 @@ use super::document::{Cell, Line, Part, Table, Tone, plain};
 use crate::base::text::count;
 use crate::format::study::rule::{Among, Direction};
 use crate::format::trial::{OFF, Role, metric};
-use crate::receipt::survey::{SurveyedStudy, in_words};
+use crate::receipt::standing::{StudyStanding, in_words};
 use crate::receipt::verdict::{
     ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, Wording, figures,
 };
 use crate::rule::decision::Decision;
 
 pub struct Results<'a> {
+    study: &'a StudyStanding,
     verdict: &'a Verdict,
     pub model: &'a str,
     pub arms: Vec<&'a ArmResult>,
 }
 
 impl<'a> Results<'a> {
-    pub fn of(study: &'a SurveyedStudy) -> Vec<Self> {
+    pub fn of(study: &'a StudyStanding) -> Vec<Self> {
         let Some(verdict) = study.results() else { return Vec::new() };
         let of_model = |model: &'a str| Self {
+            study,
             verdict,
             model,
             arms: verdict.arms.iter().filter(|arm| arm.model == model).collect(),
@@ -59,7 +61,11 @@ impl<'a> Results<'a> {
 
     pub fn heading(&self, title: &str) -> Part {
         let among_several = self.verdict.models().len() > 1;
-        Part::Heading(if among_several { format!("{title}: {}", self.model) } else { title.into() })
+        Part::Heading(if among_several {
+            format!("{title}: {}", self.study.model_in_words(self.model))
+        } else {
+            title.into()
+        })
     }
 
     fn comparison_table(&self, comparisons: &[&Comparison]) -> Table {

@@ -1,23 +1,93 @@
-//! How a study's status is shown: its colour, its caveats, and the skills that have no study.
+//! How a label is shown: its words, its colour and its caveats.
 
-use super::document::{Part, Table, Tone};
+use serde::Serialize;
+
+use super::document::{Cell, Part, Table, Tone, small, strong};
 use crate::base::text::count;
-use crate::receipt::survey::{Exempt, StudyStatus, SurveyedStudy};
+use crate::receipt::standing::{Label, Lapse, SkillStanding, StudyStanding, Survey};
 use crate::receipt::verdict::figures;
 use crate::receipt::verify::Promise;
 
-impl StudyStatus {
-    pub fn tone(self) -> Tone {
-        match self {
-            Self::Admitted | Self::Upheld => Tone::Good,
-            Self::Rejected | Self::FailsRecount | Self::Invalid => Tone::Bad,
-            Self::Stale => Tone::Caution,
-            Self::Unfinished | Self::Withdrawn => Tone::Neutral,
+/// A label as a row, a badge or the top of a page shows it.
+#[derive(Clone, Serialize)]
+pub struct Caption {
+    pub headline: String,
+    pub tone: Tone,
+    pub detail: Option<String>,
+    /// What a reader should know of the rule that admitted it.
+    pub caution: Option<&'static str>,
+}
+
+impl Caption {
+    pub fn of_study(study: &StudyStanding) -> Self {
+        Self::new(study.label, study.is_audit(), study.detail(), Some(study))
+    }
+
+    pub fn of_skill(skill: &SkillStanding) -> Self {
+        let detail = Some(skill.detail.clone()).filter(|detail| !detail.is_empty());
+        Self::new(skill.label, skill.is_audit, detail, skill.study.as_deref())
+    }
+
+    pub fn new(
+        label: Label,
+        is_audit: bool,
+        detail: Option<String>,
+        study: Option<&StudyStanding>,
+    ) -> Self {
+        Self {
+            headline: format!("{}{}", if is_audit { "audit: " } else { "" }, label.words()),
+            tone: Tone::of(label),
+            detail,
+            caution: study.filter(|_| label.is_evidence()).and_then(StudyStanding::caution),
+        }
+    }
+
+    pub fn cell(&self) -> Cell {
+        let mut lines = vec![strong(&self.headline).toned(self.tone)];
+        lines.extend(self.detail.as_ref().map(small));
+        lines.extend(self.caution.map(small));
+        lines
+    }
+}
+
+impl Tone {
+    /// The colour of a label, wherever it is shown. Only an admission is green.
+    pub fn of(label: Label) -> Self {
+        match label {
+            Label::Admitted => Self::Good,
+            Label::Rejected | Label::Invalid => Self::Bad,
+            Label::Followed | Label::SelfReported | Label::Upheld | Label::Stale => Self::Caution,
+            Label::NotShown | Label::Unfinished | Label::Untested | Label::Withdrawn => {
+                Self::Neutral
+            }
         }
     }
 }
 
-impl SurveyedStudy {
+/// `3 skills: 2 admitted, 1 rejected.`
+pub fn tally_of_skills(labels: impl Iterator<Item = Label>) -> String {
+    tally("skill", "skills", labels)
+}
+
+fn tally(one: &str, several: &str, labels: impl Iterator<Item = Label>) -> String {
+    let mut labels: Vec<Label> = labels.collect();
+    labels.sort();
+    let groups = labels.chunk_by(|a, b| a == b);
+    let groups: Vec<String> =
+        groups.map(|alike| format!("{} {}", alike.len(), alike[0].words())).collect();
+    let noun = if labels.len() == 1 { one } else { several };
+    format!("{} {noun}: {}.", labels.len(), groups.join(", "))
+}
+
+/// `3 studies: 1 admitted, 2 rejected.`
+pub fn tally_of_studies(survey: &Survey) -> String {
+    if survey.studies.is_empty() {
+        return "No study is registered yet.".into();
+    }
+    tally("study", "studies", survey.studies.iter().map(|study| study.label))
+}
+
+impl StudyStanding {
     /// Which attempt it was, and what it updates.
     pub fn kind(&self) -> Option<String> {
         let lock = self.lock()?;
@@ -41,54 +111,67 @@ impl SurveyedStudy {
             ));
         }
         // The faults themselves name commits, which a rebase changes.
-        if self.fails_verify {
+        if self.marks.fails_verify {
             caveats.push(format!(
-                "This study fails verification, so it has no verdict and none of its numbers are published. `sugarpill verify {}` says why.",
+                "This study fails verification, so it has no verdict and none of its numbers are \
+                 published. `sugarpill verify {}` says why.",
                 self.name()
             ));
         }
-        if self.fails_recount {
+        if self.marks.fails_recount {
             caveats.push(format!(
-                "This study admits nothing. The verdict below is at the attempt number in its lock, and it fails at the stricter level of its true one, which `sugarpill verify {}` gives.",
+                "This study admits nothing. The verdict below is at the attempt number in its lock, \
+                 and it fails at the stricter level of its true one, \
+                 which `sugarpill verify {}` gives.",
                 self.name()
             ));
         }
-        if self.label == StudyStatus::Stale {
+        if let Some(refusal) = self.refusals.first() {
+            caveats.push(format!("This study admits nothing, though its claim held: {refusal}."));
+        }
+        if let Some(lapse) = self.lapse {
+            let why = match lapse {
+                Lapse::Overtaken => "a later study of the same claim speaks against it",
+                Lapse::Removed => "its skill was removed from the collection",
+            };
+            caveats.push(format!("This receipt is stale, and admits nothing: {why}."));
+        } else if self.label == Label::Stale {
             let tasks = self.receipt.stale.iter().filter(|found| found.promise != Promise::Receipt);
             let tasks: Vec<&String> = tasks.filter_map(|found| found.path.as_ref()).collect();
-            let mut changed = Vec::from_iter(self.skill_changed.then(|| "the skill".to_owned()));
+            let mut changed =
+                Vec::from_iter(self.marks.skill_changed.then(|| "the skill".to_owned()));
             changed.extend((!tasks.is_empty()).then(|| figures::names(&tasks)));
             caveats.push(format!(
-                "This receipt is stale, and admits nothing: {} changed after the study was registered. Its numbers speak of the registered bytes.",
+                "This receipt is stale, and admits nothing: {} changed after the study was \
+                 registered. Its numbers speak of the registered bytes.",
                 changed.join(", ")
             ));
         }
-        if self.label == StudyStatus::Unfinished && self.results().is_none() {
+        if self.label == Label::Unfinished && self.results().is_none() {
             caveats.push("This study is registered, and has no results yet.".into());
         }
         caveats
     }
 }
 
-impl Exempt {
-    pub fn parts(&self) -> Vec<Part> {
-        let mut parts = Vec::new();
-        if !self.waived.is_empty() {
-            let skills = count(self.waived.len(), "skill");
-            let table = Table::of(&self.waived)
-                .text("Skill", |(name, _)| format!("`{name}`"))
-                .text("Reason for the waiver", |(_, reason)| reason.clone());
-            parts.push(Part::Paragraph(format!("{skills} waived, and let in with no receipt:")));
-            parts.push(Part::Table(table.done()));
-        }
-        if !self.untested.is_empty() {
-            let names: Vec<String> = self.untested.iter().map(|name| format!("`{name}`")).collect();
-            parts.push(Part::Paragraph(format!(
-                "{} untested, and older than the gate: {}.",
-                count(names.len(), "skill"),
-                names.join(", ")
-            )));
-        }
-        parts
+/// The skills of the collection that have no study, and the waivers.
+pub fn without_receipts(survey: &Survey) -> Vec<Part> {
+    let mut parts = Vec::new();
+    let waived: Vec<_> = survey.skills.iter().filter(|skill| skill.waiver.is_some()).collect();
+    if !waived.is_empty() {
+        let skills = count(waived.len(), "skill");
+        let table = Table::of(&waived)
+            .text("Skill", |skill| format!("`{}`", skill.name))
+            .maybe("Reason for the waiver", |skill| skill.waiver.clone());
+        parts.push(Part::Paragraph(format!("{skills} waived, and let in with no receipt:")));
+        parts.push(Part::Table(table.done()));
     }
+    let unstudied = survey.skills.iter().filter(|it| it.studies.is_empty() && it.waiver.is_none());
+    let untested = unstudied.filter(|skill| skill.label == Label::Untested);
+    let names: Vec<String> = untested.map(|skill| format!("`{}`", skill.name)).collect();
+    if !names.is_empty() {
+        let skills = count(names.len(), "skill");
+        parts.push(Part::Paragraph(format!("{skills} untested: {}.", names.join(", "))));
+    }
+    parts
 }

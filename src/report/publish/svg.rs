@@ -4,9 +4,9 @@
 
 use super::document::Tone;
 use super::results::{demand, is_accuracy_guard, sign};
-use super::skills::Label;
+use super::standing::Caption;
 use crate::base::text::one_line;
-use crate::receipt::survey::{StudyStatus, SurveyedStudy, in_words};
+use crate::receipt::standing::{StudyStanding, in_words};
 use crate::receipt::verdict::{Comparison, Purpose, Verdict, figures};
 use crate::rule::decision::{Decision, Scale};
 
@@ -20,11 +20,10 @@ const TRACK_HEIGHT: u32 = 18;
 const TITLE_COLUMNS: usize = 34;
 
 /// A panel for each demand: the skill's effect against each control, with the line that it had to reach.
-pub fn forest(study: &SurveyedStudy) -> Option<String> {
+pub fn forest(study: &StudyStanding) -> Option<String> {
     let verdict = study.results()?;
     let stands =
-        matches!(study.label, StudyStatus::Admitted | StudyStatus::Upheld | StudyStatus::Rejected)
-            && !study.fails_recount;
+        study.label.is_evidence() && !study.marks.fails_recount && study.refusals.is_empty();
     // Where `pass` is primary, a guard that held would only repeat its first row.
     let is_repeat = |guard: &Comparison| {
         guard.met == Some(true)
@@ -34,7 +33,7 @@ pub fn forest(study: &SurveyedStudy) -> Option<String> {
         found.role == Purpose::Primary || (is_accuracy_guard(found) && !is_repeat(found))
     };
     let comparisons: Vec<&Comparison> = verdict.comparisons.iter().filter(shown).collect();
-    let mut plot = Plot { verdict, stands, body: String::new(), y: 4 };
+    let mut plot = Plot { study, verdict, stands, body: String::new(), y: 4 };
     for panel in
         comparisons.chunk_by(|a, b| (&a.model, &a.metric, a.role) == (&b.model, &b.metric, b.role))
     {
@@ -55,6 +54,7 @@ pub fn forest(study: &SurveyedStudy) -> Option<String> {
 }
 
 struct Plot<'a> {
+    study: &'a StudyStanding,
     verdict: &'a Verdict,
     /// Whether the verdict still holds. If not, nothing in the plot is coloured as a success.
     stands: bool,
@@ -75,7 +75,7 @@ impl Plot<'_> {
         };
         let axis = Axis::over(rows, threshold);
         let model = if self.verdict.models().len() > 1 {
-            format!(", on {}", first.model)
+            format!(", on {}", self.study.model_in_words(&first.model).replace('`', ""))
         } else {
             String::new()
         };
@@ -213,7 +213,7 @@ impl Axis {
     }
 }
 
-pub fn badge(label: &Label) -> String {
+pub fn badge(label: &Caption) -> String {
     let colour = match label.tone {
         Tone::Good => "#1a7f37",
         Tone::Bad => "#cf222e",

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::base::text::one_line;
 use crate::error::{Exit, Result};
-use crate::receipt::status::{ModelStanding, ModelState};
+use crate::receipt::standing::{ModelStanding, ModelState};
 use crate::receipt::verdict::Verdict;
 use crate::receipt::verdict::figures::dollars;
 use crate::report::terminal::{self, BAD, CAUTION, GOOD, STRONG, Table, paint};

@@ -12,4 +12,4 @@ pub mod workflows;
 pub use claim::Claim;
 pub use collection::{InitOptions, init};
 pub use home::{Fallback, Home};
-pub use study::{free_study_name, new_study};
+pub use study::new_study;

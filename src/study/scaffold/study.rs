@@ -86,7 +86,3 @@ fn example_task() -> Tree {
     };
     EXAMPLE_TASK.into_iter().map(entry).collect()
 }
-
-pub fn free_study_name(skill: &str, taken: &[StudyName]) -> StudyName {
-    StudyName::free_for(skill, taken)
-}

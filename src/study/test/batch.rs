@@ -1,13 +1,14 @@
 //! `test --all`: a retest of every admitted skill, under one budget.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::{Missing, Subject, Test};
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
 use crate::format::study::{Lock, StudyName};
-use crate::receipt::survey::{StudyStatus, Survey};
+use crate::receipt::standing::{Label, StudyStanding, Survey};
 use crate::receipt::verdict::Verdict;
 use crate::receipt::verdict::figures::dollars;
 use crate::study::run::{Options, Spending};
@@ -132,14 +133,20 @@ impl<'a> Batch<'a> {
 /// The path of each admitted skill: first those in the collection, then those that wait to be added.
 fn admitted_skills(collection: &Collection, survey: &Survey) -> Result<Vec<String>> {
     let repo = collection.repo()?;
-    let gated = survey.skills.iter().filter(|skill| skill.standing.is_admitted());
+    // An admission on other models than the policy's is just what a retest is for.
+    let held = |study: &Arc<StudyStanding>| {
+        study.held() && study.label != Label::Withdrawn && study.has_its_tasks()
+    };
+    let admitted = survey.skills.iter().filter(|skill| skill.current.iter().any(held));
+    let gated = admitted.filter_map(|skill| skill.gated.as_ref());
     let waiting = survey.oldest_first().into_iter().filter_map(|(study, lock)| {
-        let is_waiting = study.label == StudyStatus::Admitted && !study.receipt.is_in_collection;
+        let is_waiting =
+            study.held() && study.label.is_evidence() && !study.receipt.is_in_collection;
         let path = lock.terms.skill.folder().filter(|_| is_waiting)?;
         let (now, _) = Skill::read_in(&repo, &collection.path_in_repository(path).ok()?).ok()?;
         (now.identity() == lock.skill.identity).then(|| path.to_owned())
     });
-    Ok(gated.map(|skill| repo.path_from_collection(&skill.gated.path)).chain(waiting).collect())
+    Ok(gated.map(|skill| repo.path_from_collection(&skill.path)).chain(waiting).collect())
 }
 
 fn nothing_admitted() -> Error {

@@ -19,7 +19,7 @@ use crate::format::skill::Skill;
 use crate::format::study::{Lock, Preregistration, StudyName};
 use crate::format::withdrawal::Withdrawal;
 use crate::history::order;
-use crate::receipt::survey::Survey;
+use crate::receipt::standing::Survey;
 use crate::receipt::update;
 use crate::receipt::verify::{self, Receipt, StudyStatus};
 use crate::study::register::{IfChanged, LoadedStudy, UNWRITTEN};
@@ -86,6 +86,9 @@ impl<'a> Subject<'a> {
         let (skill, _) =
             Skill::read_in(collection.repo()?, &collection.path_in_repository(&path)?)?;
         let identity = skill.identity();
+        let top_path = collection.repo()?.path_from_top(&path);
+        let standing = survey.and_then(|survey| survey.skill_at(&top_path));
+        let before_rename = standing.map_or(&[][..], |standing| &standing.current);
         // Two plugins may each have a skill of one name, so the name alone is not enough.
         let is_own = |lock: &Lock| {
             let is_alike = || {
@@ -94,6 +97,7 @@ impl<'a> Subject<'a> {
             lock.terms.skill.folder().is_some_and(|folder| {
                 folder == path
                     || lock.skill.identity == identity
+                    || before_rename.iter().any(|study| *study.name() == lock.study)
                     || (lock.skill.name == skill.name() && is_alike())
             })
         };

@@ -5,7 +5,7 @@ use super::{STUDY, admitted, assert_holds, contents, report};
 use crate::support::{Collection, FOLLOWS_THE_SKILL, SKILL};
 
 /// Commits the report, and checks it in a clone made with `flags`.
-fn check_in_clone(collection: &Collection, name: &str, flags: &[&str]) -> Assert {
+pub fn check_in_clone(collection: &Collection, name: &str, flags: &[&str]) -> Assert {
     collection.commit("Publish");
     let (source, clone) =
         (format!("file://{}", collection.root.display()), collection.outside(name));

@@ -1,6 +1,8 @@
 //! `report`, `show` and `status`, through the real binary.
 
+mod agreement;
 mod clones;
+mod labels;
 mod readme;
 mod show;
 mod site;

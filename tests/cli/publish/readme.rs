@@ -14,13 +14,24 @@ const END: &str = "<!-- sugarpill:end -->";
 fn the_block_has_a_row_for_each_skill_and_links_to_a_page_whose_links_hold() {
     let collection = admitted();
 
-    let row = "| sign-off | ✅&nbsp;**admitted**";
-    let link = "[signing: admitted](receipts/signing.md)";
+    let row = "| sign-off | ⚠️&nbsp;**self-reported** | passes more often by at least 15 points\
+        <br><sub>on a shell command</sub><br><sub>8 tasks of the author's</sub>";
+    let link = "[signing: self-reported](receipts/signing.md)";
     assert_holds(
         &report(&collection),
-        &["1 skill: 1 admitted.", link, row, "8/8 with it<br>0/8 without", "**+100.0 points**"],
+        &[
+            "1 skill: 1 self-reported.",
+            "Runs passed",
+            link,
+            row,
+            "8/8 with it<br>0/8 without",
+            "**+100.0 points**",
+        ],
     );
-    assert_holds(&collection.read("receipts/skills/sign-off.badge.svg"), &["sugarpill: admitted"]);
+    assert_holds(
+        &collection.read("receipts/skills/sign-off.badge.svg"),
+        &["sugarpill: self-reported"],
+    );
     let page = collection.read("receipts/signing.md");
     let targets: Vec<&str> =
         page.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()).collect();
@@ -47,7 +58,7 @@ fn check_shows_any_drift_and_writes_nothing() {
 
     collection.edit("README.md", "8/8", "9/8");
     collection.edit("receipts/signing.md", "| 0/8", "| 1/8");
-    collection.edit("receipts/signing.badge.svg", "admitted", "splendid");
+    collection.edit("receipts/signing.badge.svg", "self-reported", "admitted");
     let drift = stdout(collection.sugarpill(["report", "--check"]).code(1));
 
     assert_holds(
@@ -147,8 +158,10 @@ fn users_text_stays_text_in_markdown_svg_and_the_terminal() {
                 _ => {}
             }
         }
-        assert_holds(&seen, &["<img src=m>|"]);
+
         let is_receipt = page.starts_with("<!-- Written");
+        assert_eq!(seen.contains("<img src=x>|*a*"), is_receipt);
+        assert!(is_receipt || !seen.contains("<img src=m>"), "a shell line is no model");
         assert_eq!(seen.contains(&format!("# {MARKUP}\\u{{1b}}[2J next")), is_receipt);
     }
     collection.sugarpill(["report", "--check"]).success();

@@ -72,6 +72,7 @@ fn a_skill_that_can_be_retired_is_shown_as_admitted_nowhere() {
     collection.sugarpill(["report", "--html", "site"]).success();
 
     assert_eq!(collection.json(["status"])["skills"][0]["state"], "retire");
+    assert_holds(&collection.read("README.md"), &["**not shown**<br><sub>can be retired"]);
     let badges = ["receipts/skills/sign-off.badge.svg", "receipts/signing.badge.svg"];
     let pages = [
         "README.md",
@@ -81,10 +82,7 @@ fn a_skill_that_can_be_retired_is_shown_as_admitted_nowhere() {
     ];
     for file in badges.iter().chain(&pages) {
         let text = collection.read(file);
-        assert!(
-            text.contains("can be retired") && !text.contains("pill good") && !text.contains('✅'),
-            "{file}"
-        );
+        assert!(!text.contains("self-reported") && !text.contains('✅'), "{file}");
     }
 }
 

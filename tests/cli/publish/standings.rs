@@ -13,8 +13,10 @@ fn a_rejection_is_published_with_its_reason_and_stays_in_view_once_withdrawn() {
 
     collection.sugarpill(["withdraw", STUDY, "--reason", "The tasks were too easy."]).success();
 
-    let withdrawn = "**withdrawn**<br><sub>was rejected: a placebo explains it</sub>";
-    assert_holds(&report(&collection), &[withdrawn, "8/8"]);
+    let readme = report(&collection);
+    assert_holds(&readme, &["[signing: withdrawn]", "was not admitted: a placebo explains it"]);
+    assert!(!readme.contains("8/8"));
+    assert_holds(&collection.read("receipts/signing.md"), &["8/8"]);
     assert_holds(&collection.read("receipts/signing.md"), &["The tasks were too easy."]);
     assert!(!collection.read("receipts/signing.forest.svg").contains("estimate good"));
 }
@@ -44,7 +46,8 @@ fn an_invalid_receipt_publishes_no_admission_and_no_number() {
         let results = page.split("sugarpill:begin").last().unwrap();
         assert!(
             results.contains("invalid")
-                && !results.replace("A skill is admitted only if", "").contains("admitted")
+                && !results.contains("admitted")
+                && !results.contains("self-reported")
                 && !results.contains("8/8"),
             "{page}"
         );
@@ -56,7 +59,11 @@ fn a_changed_task_makes_the_receipt_stale() {
     let collection = admitted();
     collection.write("holdout/answers/task-3/environment/question.txt", "Another.\n");
 
-    assert_holds(&report(&collection), &["1 study: 1 stale.", "its tasks changed since"]);
+    let readme = report(&collection);
+    assert_holds(&readme, &["1 study: 1 stale.", "its tasks changed since"]);
+    assert!(!readme.contains("+100.0"));
+    collection.sugarpill(["report", "--html", "site"]).success();
+    assert_holds(&collection.read("site/index.html"), &[r#"data-effect="""#]);
     assert_holds(
         &collection.read("receipts/signing.md"),
         &["admits nothing", "holdout/answers/task-3"],
@@ -72,9 +79,10 @@ fn a_study_is_listed_from_its_registration_on() {
 
     collection.sugarpill(["run", STUDY, "--shard", "1/2"]);
 
+    let graded = collection.runs(STUDY).len();
     assert_holds(
         &report(&collection),
-        &["**unfinished**<br><sub>16 of 32 runs so far</sub>", "4/4"],
+        &[&format!("**unfinished**<br><sub>{graded} of 32 runs so far")],
     );
 }
 
@@ -91,7 +99,7 @@ fn a_drop_in_accuracy_is_published_even_where_the_margin_allows_it() {
 
     let readme = report(&collection);
 
-    assert_holds(&readme, &["**admitted**", "accuracy drop: -12.5 points", "**-90.0%**"]);
+    assert_holds(&readme, &["**self-reported**", "accuracy drop: -12.5 points", "**-90.0%**"]);
     assert_holds(&collection.read("receipts/signing.md"), &["Mean `lines_added`"]);
     assert_holds(
         &collection.read("receipts/signing.forest.svg"),
@@ -147,7 +155,7 @@ fn waived_and_untested_skills_are_published_while_the_policy_covers_them() {
     let shown = ["1 skill waived", "Fixes a &lt;b&gt; typo.", "1 skill untested"];
     assert_holds(&report(&collection), &[&shown[..], &["`old`", "`typo`"]].concat());
     collection.sugarpill(["report", "--html", "site"]).success();
-    assert_holds(&collection.read("site/index.html"), &["1 waived", shown[1], "1 untested"]);
+    assert_holds(&collection.read("site/index.html"), &["2 untested", "waived: ", shown[1]]);
 
     collection.remove("skills/typo");
     assert!(!report(&collection).contains("waived"));

@@ -27,7 +27,7 @@ fn a_skill_goes_from_ready_to_admitted_to_stale() {
     );
     assert_eq!(standing(&collection), json!(["admitted", "signing", null]));
 
-    let new = "sugarpill new sign-off --skill skills/sign-off";
+    let new = "sugarpill test skills/sign-off";
     collection.write("sugarpill.yaml", "require: {models: [newer]}\n");
     assert_eq!(
         standing(&collection),
@@ -67,9 +67,11 @@ fn too_little_evidence_retires_nothing() {
 
     assert_eq!(collection.json(["verdict", "again"])["reasons"], json!(["underpowered"]));
     assert_holds(
-        &stdout(collection.sugarpill(["status"])),
-        &["`again` later rejected it: too little evidence"],
+        &super::report(&collection),
+        &["**self-reported**", "[again: not shown]", "+100.0"],
     );
+    collection.sugarpill(["report", "--html", "site"]).success();
+    assert!(!collection.read("site/by-skill/sign-off.html").contains("rejected"));
     assert_eq!(standing(&collection), json!(["admitted", "signing", null]));
 }
 
@@ -86,7 +88,7 @@ fn an_exemption_covers_one_version_of_a_skill() {
         "sugarpill.yaml",
         format!("waivers: [{{skill: sign-off, digest: {digest}, reason: A typo.}}]\n"),
     );
-    assert_holds(&stdout(collection.sugarpill(["status"])), &["Waived (1)", "sign-off: A typo."]);
+    assert_holds(&stdout(collection.sugarpill(["status"])), &["untested (1)", "waived: A typo."]);
 
     collection.edit(SHELVED, "capitals", "bold");
     assert_eq!(standing(&collection)[0], "no_receipt");
@@ -101,10 +103,7 @@ fn five_hundred_skills_fit_on_a_screen_unless_all_are_asked_for() {
 
     let short = stdout(collection.sugarpill(["status"]).success());
 
-    assert_holds(
-        &short,
-        &["sugarpill test 'skills/my skill 000'", "and 490 more", "500 with no receipt"],
-    );
+    assert_holds(&short, &["sugarpill test 'skills/my skill 000'", "and 490 more", "500 untested"]);
     assert_eq!(stdout(collection.sugarpill(["status", "--all"])).matches("next:").count(), 500);
 }
 
@@ -132,7 +131,6 @@ fn only_a_folder_with_all_of_a_ready_skill_is_offered_for_copying() {
 #[test]
 fn the_command_that_adds_an_admitted_skill_works_from_the_studys_own_copy() {
     let collection = Collection::with_study("signing", FOLLOWS_THE_SKILL);
-    collection.write_claim("signing", FOLLOWS_THE_SKILL, "version: 2");
     collection.finish("signing");
     collection.remove("candidates/sign-off");
     let status = collection.json(["status"]);

@@ -14,14 +14,14 @@ use crate::format::study::Lock;
 use crate::format::study::lock::LockedArm;
 use crate::format::study::rule::{Among, Direction, Primary};
 use crate::format::trial::{Block, ON, Role, metric};
-use crate::receipt::survey::SurveyedStudy;
+use crate::receipt::standing::StudyStanding;
 use crate::receipt::verdict::{Verdict, figures};
 use crate::report::publish::results::{Results, role_in_words};
 use crate::report::run::account::{self, DiffLine, Mark};
 
 pub struct Blocks<'a> {
     collection: &'a Collection,
-    study: &'a SurveyedStudy,
+    study: &'a StudyStanding,
     lock: &'a Lock,
     verdict: &'a Verdict,
     logs: Logs,
@@ -31,7 +31,7 @@ pub struct Blocks<'a> {
 
 impl<'a> Blocks<'a> {
     /// `None` for a study whose numbers are not published.
-    pub fn read(collection: &'a Collection, study: &'a SurveyedStudy) -> Result<Option<Self>> {
+    pub fn read(collection: &'a Collection, study: &'a StudyStanding) -> Result<Option<Self>> {
         let Some((lock, verdict)) = study.lock().zip(study.results()) else { return Ok(None) };
         let logs = Logs::read(collection, lock)?;
         let mut attempts: BTreeMap<Block, Vec<usize>> = BTreeMap::new();

@@ -22,13 +22,15 @@ use self::folder::{Folder, SKILLS, STUDIES};
 use self::repository::Repository;
 use super::document::{Part, pieces, plain, strong};
 use super::results::Results;
-use super::skills::{self, Label};
-use super::{receipt, svg};
+use super::skills;
+use super::standing::Caption;
+use super::{claim, receipt, svg};
 use crate::base::{files, text};
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
-use crate::receipt::catalogue::{self, Entry};
-use crate::receipt::survey::{Survey, SurveyedStudy};
+use crate::receipt::standing::Label;
+use crate::receipt::standing::SkillStanding;
+use crate::receipt::standing::{StudyStanding, Survey};
 use crate::report::run::account::diff_lines;
 
 pub const INDEX: &str = "index.html";
@@ -40,7 +42,6 @@ static ASSETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/site");
 
 /// Writes the site, removes the pages that it no longer has, and returns the number of its pages.
 pub fn write(collection: &Collection, survey: &Survey, folder: &Path) -> Result<usize> {
-    let entries = catalogue::of(collection, survey)?;
     let site = Site {
         collection,
         folder: Folder::open(collection, folder, &[INDEX, STYLE])?,
@@ -48,11 +49,9 @@ pub fn write(collection: &Collection, survey: &Survey, folder: &Path) -> Result<
         repository: Repository::of(collection),
     };
     site.folder.write(STYLE, asset(STYLE).unwrap_or_default())?;
-    catalogue::by_study(&entries)
-        .par_iter()
-        .try_for_each(|(study, entry)| site.study(study, entry))?;
-    entries.par_iter().try_for_each(|entry| site.skill(entry))?;
-    site.index(&entries, survey)?;
+    survey.by_study().par_iter().try_for_each(|(study, skill)| site.study(study, skill))?;
+    survey.skills.par_iter().try_for_each(|skill| site.skill(skill))?;
+    site.index(survey)?;
     Ok(site.folder.prune()? - 1)
 }
 
@@ -64,28 +63,29 @@ struct Site<'a> {
 }
 
 impl Site<'_> {
-    fn index(&self, entries: &[Entry], survey: &Survey) -> Result<()> {
-        let row = |entry: &Entry| {
-            let name = strong(&entry.name).linked(skill_page(entry));
-            let verdict = entry.deciding().and_then(SurveyedStudy::results);
-            let locks = entry.studies.iter().filter_map(|study| study.lock());
-            let words = locks.map(|lock| {
-                format!("{} {} {}", lock.study, lock.terms.claim, lock.terms.agent.models.join(" "))
+    fn index(&self, survey: &Survey) -> Result<()> {
+        let row = |skill: &SkillStanding| {
+            let name = strong(&skill.name).linked(skill_page(skill));
+            let effect = skills::headline_numbers(skill)
+                .filter(|_| skill.label != Label::NotShown)
+                .map(|it| skills::gain(it.found).to_string());
+            let words = skill.studies.iter().filter_map(|study| {
+                Some(format!("{} {} {}", study.name(), study.lock()?.terms.claim, study.ran_on()?))
             });
             json!({
-                "name": entry.name,
-                "cells": skills::row(entry, name, vec![plain(entry.studies.len())]),
-                "effect": verdict.and_then(|it| skills::closest(it, None)).map(|it| skills::gain(it).to_string()).unwrap_or_default(),
-                "studies": entry.studies.len(),
+                "name": skill.name,
+                "cells": skills::row(skill, name, vec![plain(skill.studies.len())]),
+                "effect": effect.unwrap_or_default(),
+                "studies": skill.studies.len(),
                 "words": words.collect::<Vec<_>>().join(" "),
             })
         };
         let script = asset("finder.js").unwrap_or_default();
         let context = json!({
-            "tally": skills::tally(entries, survey),
-            "legend": skills::LEGEND,
+            "tally": skills::tally(survey),
+            "legend": skills::legend(survey),
             "headings": skills::HEADINGS,
-            "rows": skills::by_standing(entries).into_iter().map(row).collect::<Vec<_>>(),
+            "rows": skills::by_label(survey).into_iter().map(row).collect::<Vec<_>>(),
             "script": script,
             // The page allows this script alone, by its digest.
             "script_digest": BASE64_STANDARD.encode(Sha256::digest(script)),
@@ -93,25 +93,27 @@ impl Site<'_> {
         self.page(INDEX, INDEX, context)
     }
 
-    fn skill(&self, entry: &Entry) -> Result<()> {
-        let skill = entry.gated.and_then(|skill| skill.gated.skill.as_ref().ok());
+    fn skill(&self, skill: &SkillStanding) -> Result<()> {
+        let files = skill.gated.as_ref().and_then(|gated| gated.skill.as_ref().ok());
         let context = json!({
-            "skill": heading(&entry.name, Label::of_skill(entry)),
-            "description": skill.and_then(|skill| skill.description()),
-            "summary": skills::history(entry, |study| format!("../{STUDIES}/{}/{INDEX}", study.name())),
-            "edit": entry.edit().map(|diff| diff_lines(diff).collect::<Vec<_>>()),
-            "text": skill.map(|skill| shortened(skill.text())),
+            "skill": heading(&skill.name, Caption::of_skill(skill)),
+            "description": files.and_then(|files| files.description()),
+            "claim": skill.study.as_deref().and_then(claim::sentence),
+            "summary": skills::history(skill, |study| format!("../{STUDIES}/{}/{INDEX}", study.name())),
+            "edit": skill.edit.as_ref().map(|edit| diff_lines(&edit.diff).collect::<Vec<_>>()),
+            "text": files.map(|files| shortened(files.text())),
         });
-        self.page("skill.html", &skill_page(entry), context)
+        self.page("skill.html", &skill_page(skill), context)
     }
 
-    fn study(&self, study: &SurveyedStudy, entry: &Entry) -> Result<()> {
+    fn study(&self, study: &StudyStanding, skill: &SkillStanding) -> Result<()> {
         let name = study.name();
-        let mut about = heading(name.as_str(), Label::of_study(study, entry));
+        let mut about = heading(name.as_str(), Caption::of_study(study));
         about["claim"] = study.lock().map(|lock| lock.terms.claim.as_str()).into();
-        let skill = json!({"name": entry.name, "page": skill_page(entry)});
+        let link = json!({"name": skill.name, "page": skill_page(skill)});
         let page = |template: &str, page: &str, mut context: Value| {
-            (context["study"], context["skill"]) = (about.clone(), skill.clone());
+            context["study"] = about.clone();
+            context["skill"] = link.clone();
             self.page(template, &format!("{STUDIES}/{name}/{page}"), context)
         };
         let mut models = Vec::new();
@@ -147,7 +149,7 @@ impl Site<'_> {
             });
         }
         let context = json!({
-            "opening": receipt::opening(study, entry),
+            "opening": receipt::opening(study, skill),
             "plot": svg::forest(study),
             "arms": study.lock().map(|lock| arms::texts(self.collection, lock)),
             "models": models,
@@ -168,12 +170,12 @@ impl Site<'_> {
     }
 }
 
-fn skill_page(entry: &Entry) -> String {
-    format!("{SKILLS}/{}.html", entry.slug())
+fn skill_page(skill: &SkillStanding) -> String {
+    format!("{SKILLS}/{}.html", skill.slug())
 }
 
-fn heading(name: &str, label: Label) -> Value {
-    let mut heading = json!(label);
+fn heading(name: &str, caption: Caption) -> Value {
+    let mut heading = json!(caption);
     heading["name"] = name.into();
     heading
 }

@@ -5,11 +5,11 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::{Label, StudyStanding, in_words};
 use crate::base::text::keywords;
-use crate::format::study::Lock;
+use crate::format::policy::Policy;
 use crate::format::study::rule::{Direction, Primary};
 use crate::format::trial::OFF;
-use crate::receipt::survey::{SurveyedStudy, in_words};
 use crate::receipt::verdict::{Comparison, Purpose, Verdict, figures};
 use crate::rule::decision::{Decision, Reason};
 
@@ -32,6 +32,9 @@ pub struct ModelStanding {
     pub study: String,
     /// The figures or the reason behind the state.
     pub detail: String,
+    /// Whether `model` is only the label of a `command` agent.
+    #[serde(skip)]
+    is_command: bool,
 }
 
 impl ModelStanding {
@@ -46,11 +49,12 @@ impl ModelStanding {
 
     /// The latest standing on each model. `studies` are those of one version of a skill, oldest first.
     /// A rejection counts only after an admission, and only if it tested a metric of the admitted claim.
-    pub(super) fn latest(studies: &[(&SurveyedStudy, &Lock)]) -> Vec<Self> {
-        let (mut latest, mut claimed) = (BTreeMap::new(), Vec::<&Primary>::new());
-        for (SurveyedStudy { receipt, .. }, lock) in studies {
-            let Some(verdict) = &receipt.verdict else { continue };
-            if receipt.was_admitted() {
+    pub(super) fn latest<'a>(studies: impl Iterator<Item = &'a StudyStanding>) -> Vec<Self> {
+        let mut latest = BTreeMap::new();
+        let mut claimed: Vec<&Primary> = Vec::new();
+        for study in studies.filter(|it| it.tested_label.is_evidence() && !it.is_audit()) {
+            let Some((verdict, lock)) = study.results().zip(study.lock()) else { continue };
+            if study.tested_label.lets_in() {
                 claimed.extend(&lock.terms.rule.primary);
             } else if verdict.decision != Decision::Reject {
                 continue;
@@ -71,10 +75,19 @@ impl ModelStanding {
                 .models()
                 .into_iter()
                 .filter_map(|model| Self::of(verdict, model, is_claimed));
+            let is_command = study.has_command_agent();
             for standing in standings {
+                let failed_there =
+                    |found: &Comparison| found.model == standing.model && found.reason.is_some();
+                let is_rejected = study.tested_label == Label::Rejected
+                    && verdict.comparisons.iter().any(failed_there);
+                let key = (standing.model.clone(), is_command);
                 // Too little evidence does not undo what an earlier study showed on that model.
-                if standing.state != ModelState::NotShown || !latest.contains_key(&standing.model) {
-                    latest.insert(standing.model.clone(), standing);
+                if standing.state != ModelState::NotShown
+                    || is_rejected
+                    || !latest.contains_key(&key)
+                {
+                    latest.insert(key, Self { is_command, ..standing });
                 }
             }
         }
@@ -112,12 +125,39 @@ impl ModelStanding {
                     (ModelState::NotShown, format!("{}; {}", reasons.join("; "), effect(first)))
                 }
             };
-        Some(Self { model: model.to_owned(), state, study: verdict.study.clone(), detail })
+        Some(Self {
+            model: model.to_owned(),
+            state,
+            study: verdict.study.clone(),
+            detail,
+            is_command: false,
+        })
+    }
+
+    /// Whether a study ran on this model.
+    pub(super) fn is_of(&self, study: &StudyStanding) -> bool {
+        let has_model = study.lock().is_some_and(|it| it.terms.agent.models.contains(&self.model));
+        has_model && study.has_command_agent() == self.is_command
     }
 
     pub fn can_be_retired(&self) -> bool {
         matches!(self.state, ModelState::RuledOut | ModelState::NeedsNoHelp)
     }
+}
+
+/// Whether a skill is of no more use on any model that matters: those that the policy names, or else
+/// all that it was tested on.
+pub(super) fn can_be_retired(standings: &[ModelStanding], policy: &Policy) -> bool {
+    let named = &policy.require.models;
+    if named.is_empty() {
+        return !standings.is_empty() && standings.iter().all(ModelStanding::can_be_retired);
+    }
+    named.iter().all(|model| standings.iter().any(|it| it.model == *model && it.can_be_retired()))
+}
+
+/// A model in words. Anyone can give a shell line any label, so that is never shown as a model.
+pub(super) fn name(model: &str, is_command: bool) -> String {
+    if is_command { format!("a shell command labelled `{model}`") } else { model.to_owned() }
 }
 
 /// Whether even the better end of the interval falls short of the minimum effect.
@@ -130,7 +170,8 @@ fn rules_out(found: &Comparison) -> bool {
 
 impl fmt::Display for ModelStanding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { model, detail, .. } = self;
+        let model = name(&self.model, self.is_command);
+        let detail = &self.detail;
         match self.state {
             ModelState::Works => write!(f, "works on {model}: {detail}"),
             ModelState::NotShown => write!(f, "not shown to work on {model}: {detail}"),

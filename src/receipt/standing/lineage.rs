@@ -1,0 +1,226 @@
+//! Which studies are of which skill, through edits and renames.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::{Label, StudyStanding};
+use crate::base::files::Digest;
+use crate::error::Result;
+use crate::format::collection::Collection;
+use crate::format::policy::Policy;
+use crate::format::skill::edit::Edit;
+use crate::format::study::Lock;
+use crate::history::gated_skills::{self, GatedPlugin, GatedSkill};
+use crate::receipt::verify;
+
+/// A skill and its studies. Each study is given by its place in a list that has the oldest first.
+#[derive(Default)]
+pub struct Lineage {
+    pub name: String,
+    pub is_audit: bool,
+    /// `None` for a skill that was studied, and is not in the collection.
+    pub gated: Option<GatedSkill>,
+    pub is_removed: bool,
+    /// The studies of any version of it.
+    pub all: BTreeSet<usize>,
+    /// Those that speak of it as it is now: of its bytes, or of them before a rename or a minor edit.
+    pub current: BTreeSet<usize>,
+    /// That minor edit, and the identity that the skill had before it.
+    pub edit: Option<(Digest, Edit)>,
+}
+
+/// Every gated skill, each plugin that was studied as one, and every other skill that was studied.
+pub fn trace(
+    collection: &Collection,
+    policy: &Policy,
+    studies: &[StudyStanding],
+) -> Result<Vec<Lineage>> {
+    let index = StudyIndex::new(collection, policy, studies);
+    let mut lineages = index.gated_skills()?;
+    let current: BTreeSet<usize> = lineages.iter().flat_map(|it| it.current.clone()).collect();
+    let owners = Owners::of(&lineages, studies);
+    let mut outside: BTreeMap<(bool, &str), Lineage> = BTreeMap::new();
+    for (place, study) in studies.iter().enumerate().filter(|(it, _)| !current.contains(it)) {
+        let lock = study.lock().filter(|_| !study.is_audit());
+        let description = index.descriptions.get(&place);
+        let lineage = match lock.and_then(|lock| owners.find(collection, lock, description)) {
+            Some(owner) => &mut lineages[owner],
+            None => {
+                // Of a deleted study only its own name is left.
+                let name = study.lock().map_or(study.name().as_str(), |lock| &lock.skill.name);
+                let is_audit = study.is_audit();
+                let new = || Lineage { name: name.to_owned(), is_audit, ..Lineage::default() };
+                outside.entry((is_audit, name)).or_insert_with(new)
+            }
+        };
+        lineage.all.insert(place);
+    }
+    for mut lineage in outside.into_values() {
+        lineage.current = latest_version(&lineage.all, studies);
+        lineages.push(lineage);
+    }
+    Ok(lineages)
+}
+
+/// The studies of the version by which a skill outside the collection is known: the last that could
+/// enter, or else the last that was studied.
+fn latest_version(all: &BTreeSet<usize>, studies: &[StudyStanding]) -> BTreeSet<usize> {
+    let identity = |place: &usize| studies[*place].lock().map(|lock| lock.skill.identity);
+    let standing = || all.iter().filter(|place| studies[**place].label != Label::Withdrawn);
+    let last = standing().rfind(|place| studies[**place].admits_its_bytes());
+    let version = last.or(standing().next_back()).or(all.last()).map(identity);
+    all.iter().copied().filter(|place| Some(identity(place)) == version).collect()
+}
+
+/// The studies of the collection's own skills.
+struct StudyIndex<'a> {
+    collection: &'a Collection,
+    policy: &'a Policy,
+    studies: &'a [StudyStanding],
+    by_bytes: HashMap<Digest, Vec<usize>>,
+    /// By the skill's name, and by its description, which a rename keeps.
+    by_words: HashMap<String, Vec<usize>>,
+    descriptions: HashMap<usize, String>,
+}
+
+impl<'a> StudyIndex<'a> {
+    fn new(collection: &'a Collection, policy: &'a Policy, studies: &'a [StudyStanding]) -> Self {
+        let mut index = Self {
+            collection,
+            policy,
+            studies,
+            by_bytes: HashMap::new(),
+            by_words: HashMap::new(),
+            descriptions: HashMap::new(),
+        };
+        for (place, study) in studies.iter().enumerate() {
+            let Some(lock) = study.lock().filter(|_| !study.is_audit()) else { continue };
+            index.by_bytes.entry(lock.skill.identity).or_default().push(place);
+            index.by_words.entry(lock.skill.name.clone()).or_default().push(place);
+            let tested = verify::tested_skill(lock, collection);
+            if let Some(description) = tested.as_ref().and_then(|skill| skill.description()) {
+                index.by_words.entry(description.to_owned()).or_default().push(place);
+                index.descriptions.insert(place, description.to_owned());
+            }
+        }
+        index
+    }
+
+    fn gated_skills(&self) -> Result<Vec<Lineage>> {
+        let gated = gated_skills::of_working_tree(self.collection, self.collection.repo()?)?;
+        let mut skills: Vec<Lineage> =
+            gated.read_all()?.into_iter().map(|it| self.of(it)).collect();
+        for lock in self.studies.iter().filter_map(StudyStanding::lock) {
+            for GatedPlugin { whole, members } in gated.plugins_of(lock)? {
+                if skills.iter().any(|known| known.name == whole.name) {
+                    continue;
+                }
+                let plugin = self.of(whole);
+                // An admitted plugin stands for its skills, none of which is admitted alone.
+                if self.any_admits(&plugin.current) {
+                    let is_member = |skill: &Lineage| {
+                        skill.gated.as_ref().is_some_and(|gated| members.contains(&gated.path))
+                    };
+                    skills.retain(|skill| self.any_admits(&skill.current) || !is_member(skill));
+                }
+                skills.push(plugin);
+            }
+        }
+        Ok(skills)
+    }
+
+    fn of(&self, gated: GatedSkill) -> Lineage {
+        let mut current: BTreeSet<usize> = self.of_bytes(gated.digest).iter().copied().collect();
+        let origin = if self.any_admits(&current) { None } else { self.origin_of(&gated) };
+        if let Some((identity, _)) = &origin {
+            current.extend(self.of_bytes(*identity));
+        }
+        Lineage {
+            name: gated.name.clone(),
+            gated: Some(gated),
+            all: current.clone(),
+            current,
+            edit: origin.filter(|(_, edit)| !edit.diff.is_empty()),
+            ..Lineage::default()
+        }
+    }
+
+    /// The tested version from which a skill differs only by a rename or a minor edit. Of several,
+    /// it is one that was admitted, or else the closest.
+    fn origin_of(&self, gated: &GatedSkill) -> Option<(Digest, Edit)> {
+        let skill = gated.skill.as_ref().ok()?;
+        let words = [Some(skill.name()), skill.description()];
+        let alike = words.into_iter().flatten().filter_map(|key| self.by_words.get(key));
+        let alike: BTreeSet<usize> = alike.flatten().copied().collect();
+        let decided = alike.iter().rev().map(|place| &self.studies[*place]);
+        let decided = decided.filter(|study| study.tested_label.is_evidence());
+        let (admitting, others): (Vec<_>, Vec<_>) = decided.partition(|it| it.admits_its_bytes());
+        let edit = |study: &StudyStanding| {
+            let lock = study.lock().filter(|lock| lock.skill.identity != gated.digest)?;
+            let tested = verify::tested_skill(lock, self.collection)?;
+            let edit = verify::edit_since(lock, &tested, gated, self.policy.minor_edits).ok()?;
+            Some((lock.skill.identity, edit))
+        };
+        admitting.into_iter().find_map(edit).or_else(|| {
+            // A study of the bytes themselves says more than one of their neighbours.
+            let mut own = self.of_bytes(gated.digest).iter().map(|place| &self.studies[*place]);
+            let is_decided = own.any(|study| study.tested_label.is_evidence());
+            let others = others.into_iter().filter(|_| !is_decided);
+            others.filter_map(edit).min_by_key(|(_, edit)| edit.words)
+        })
+    }
+
+    fn of_bytes(&self, identity: Digest) -> &[usize] {
+        self.by_bytes.get(&identity).map_or(&[], Vec::as_slice)
+    }
+
+    fn any_admits(&self, places: &BTreeSet<usize>) -> bool {
+        places.iter().any(|place| self.studies[*place].admits_its_bytes())
+    }
+}
+
+/// Finds the gated skill of which a study tested another version.
+#[derive(Default)]
+struct Owners {
+    by_path: HashMap<String, usize>,
+    /// By its name, and then by those that it had in its current studies.
+    by_name: HashMap<String, usize>,
+    by_description: HashMap<String, Vec<usize>>,
+}
+
+impl Owners {
+    fn of(lineages: &[Lineage], studies: &[StudyStanding]) -> Self {
+        let mut owners = Self::default();
+        for (owner, lineage) in lineages.iter().enumerate() {
+            let Some(gated) = &lineage.gated else { continue };
+            let skill = gated.skill.as_ref().ok();
+            let name = skill.map_or(gated.name.as_str(), |skill| skill.name());
+            owners.by_path.insert(gated.path.clone(), owner);
+            owners.by_name.entry(name.to_owned()).or_insert(owner);
+            if let Some(description) = skill.and_then(|skill| skill.description()) {
+                owners.by_description.entry(description.to_owned()).or_default().push(owner);
+            }
+        }
+        for (owner, lineage) in lineages.iter().enumerate() {
+            for lock in lineage.current.iter().filter_map(|place| studies[*place].lock()) {
+                owners.by_name.entry(lock.skill.name.clone()).or_insert(owner);
+            }
+        }
+        owners
+    }
+
+    fn find(
+        &self,
+        collection: &Collection,
+        lock: &Lock,
+        description: Option<&String>,
+    ) -> Option<usize> {
+        let source = lock.terms.skill.folder()?;
+        let path = collection.repo().ok()?.path_from_top(source);
+        let named = self.by_path.get(&path).or(self.by_name.get(&lock.skill.name));
+        // A skill that was renamed and rewritten has left its folder, and kept its description.
+        named.copied().or_else(|| match self.by_description.get(description?)?.as_slice() {
+            [only] if !collection.path(source).exists() => Some(*only),
+            _ => None,
+        })
+    }
+}
