@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::Format;
 use crate::error::{Error, Exit, IoContext, Result};
 use crate::format::collection::Collection;
-use crate::receipt::gate::{self, Request, Waive};
+use crate::receipt::gate::{self, Waive};
 use crate::receipt::survey::Survey;
 use crate::report::findings::{self, github};
 use crate::report::{publish, terminal};
@@ -41,12 +41,11 @@ pub fn run(args: Args) -> Result<Exit> {
             .help("give one `--reason` for all, or one for each `--waive`"));
     }
     let waivers = args.waive.iter().cloned().zip(args.reason.iter().cloned().cycle());
-    let waivers = waivers.map(|(path, reason)| Waive { path, reason }).collect();
-    let outdated_results = &|| {
-        let changes = publish::drift(&collection, &Survey::of(&collection)?)?;
-        Ok(changes.into_iter().map(|change| change.path).collect())
-    };
-    let gate = gate::gate(&collection, &Request { base: &args.base, waivers, outdated_results })?;
+    let waivers: Vec<Waive> = waivers.map(|(path, reason)| Waive { path, reason }).collect();
+    let mut gate = gate::gate(&collection, &args.base, &waivers)?;
+    if !gate.edited_pages.is_empty() {
+        gate.compare_pages(&collection, outdated_pages(&collection));
+    }
     match args.format {
         Format::Json => terminal::print_json(&gate),
         Format::Text if args.annotations => {
@@ -64,4 +63,9 @@ pub fn run(args: Args) -> Result<Exit> {
             .cannot("write", path)?;
     }
     Ok(Exit::fine_if(gate.passed))
+}
+
+fn outdated_pages(collection: &Collection) -> Result<Vec<PathBuf>> {
+    let changes = publish::drift(collection, &Survey::of(collection)?)?;
+    Ok(changes.into_iter().map(|change| change.path).collect())
 }

@@ -18,7 +18,7 @@ use crate::format::study::lock::LockedUpdate;
 use crate::format::study::looks::PreviousMargins;
 use crate::format::study::{Lock, Preregistration, StudyName, Terms};
 use crate::format::trial::{MATCHED, ON, PREVIOUS, Role};
-use crate::history::attempts::{self, Attempt, Withdrawn};
+use crate::history::attempts::{Attempt, Withdrawn};
 use crate::receipt::verify::{self, Receipt};
 use crate::rule::decision::update::{helpful_placebos, margins};
 
@@ -144,7 +144,7 @@ pub fn derive(
 
 fn admitting_lock(collection: &Collection, study: &StudyName) -> Result<Lock> {
     let lock = Lock::read(collection, study)?;
-    if attempts::admits_as(collection, &lock, lock.attempt) {
+    if verify::admits_as(collection, &lock, lock.attempt) {
         return Ok(lock);
     }
     Err(Error::new(format!("`{study}` did not admit its skill, so no update can rest on it"))
@@ -168,7 +168,7 @@ pub fn last_admission<'a>(
         };
         matches!(it.withdrawn, Withdrawn::No)
             && is_alike()
-            && attempts::admits_as(collection, &it.lock, it.lock.attempt)
+            && verify::admits_as(collection, &it.lock, it.lock.attempt)
     };
     attempts.into_iter().rfind(admits).map(|it| &*it.lock)
 }

@@ -1,7 +1,7 @@
 //! Counts a skill's earlier attempts. Each halves alpha.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::error::Result;
@@ -81,8 +81,8 @@ impl Attempt {
 /// One skill's attempts, once it is settled which of them are admissions.
 pub struct Count {
     pub attempts: Vec<Attempt>,
-    /// The admissions that fail at their true number, which is given. They count like rejections.
-    pub revoked: HashMap<StudyName, u32>,
+    /// The admissions that fail at their true number. They count like rejections.
+    pub revoked: HashSet<StudyName>,
 }
 
 impl Count {
@@ -98,7 +98,8 @@ impl Count {
             attempt.admitted = admits_as(&attempt.lock, attempt.lock.attempt)?;
         }
         // Revoking one admission can raise the number of any other.
-        let (mut revoked, mut is_settled) = (HashMap::new(), false);
+        let mut revoked = HashSet::new();
+        let mut is_settled = false;
         while !std::mem::replace(&mut is_settled, true) {
             for (index, judged_as) in judged_as.iter_mut().enumerate() {
                 let attempt = &attempts[index];
@@ -107,8 +108,9 @@ impl Count {
                 }
                 let number = attempt.earlier(&attempts, graph).len() as u32 + 1;
                 if number > *judged_as && !admits_as(&attempt.lock, number)? {
-                    revoked.insert(attempt.study.clone(), number);
-                    (attempts[index].admitted, is_settled) = (false, false);
+                    revoked.insert(attempt.study.clone());
+                    attempts[index].admitted = false;
+                    is_settled = false;
                 }
                 *judged_as = number.max(*judged_as);
             }

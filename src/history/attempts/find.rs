@@ -3,12 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::count::{Attempt, Count, Withdrawn, since_last_admission};
+use super::count::{Attempt, Withdrawn};
 use crate::base::files::{Digest, Tree};
 use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::Collection;
-use crate::format::log::Logs;
 use crate::format::part::Part;
 use crate::format::skill::Skill;
 use crate::format::skill::likeness::{TripleIndex, Triples};
@@ -17,23 +16,6 @@ use crate::format::trial::Role;
 use crate::format::versions::{AttemptMatching, Version};
 use crate::format::withdrawal::Withdrawal;
 use crate::history::order::{Commit, History, Objects, has_runs_now};
-use crate::receipt::verdict;
-use crate::rule::decision::Decision;
-
-/// Those of a skill's `attempts` that count against a new registration.
-pub fn earlier_attempts(
-    collection: &Collection,
-    history: &History,
-    attempts: Vec<Attempt>,
-) -> Result<Vec<StudyName>> {
-    let repo = collection.repo()?;
-    // A shallow clone hides which came first, and the gate counts again anyway.
-    let is_shallow = repo.git.is_shallow();
-    let count = Count::of(attempts, &history.graph, |lock, number| {
-        Ok(admits_as(collection, lock, if is_shallow { lock.attempt } else { number }))
-    })?;
-    Ok(since_last_admission(&count.attempts, None, &history.graph))
-}
 
 /// Every study that has or had runs, deleted ones too, indexed by its skill's name, bytes and text.
 #[derive(Default)]
@@ -187,12 +169,4 @@ impl History {
         };
         Ok(files.and_then(|files| Skill::from_tree(files, &lock.skill.name).ok()))
     }
-}
-
-/// Whether a study's logs admit its skill as attempt `number`. An audit admits nothing, and neither
-/// do logs that are damaged or not in this working tree.
-pub fn admits_as(collection: &Collection, lock: &Lock, number: u32) -> bool {
-    let judged = Lock { attempt: number, ..lock.clone() };
-    let verdict = || verdict::of_study(&judged, &Logs::read(collection, lock)?.runs);
-    !lock.terms.is_audit() && verdict().is_ok_and(|verdict| verdict.decision == Decision::Admit)
 }

@@ -4,4 +4,6 @@ mod count;
 mod find;
 
 pub use count::{Attempt, Count, Withdrawn, since_last_admission};
-pub use find::{AttemptIndex, admits_as, earlier_attempts};
+pub use find::AttemptIndex;
+
+pub use crate::receipt::verify::earlier_attempts;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Context, plugins};
+use super::{Review, plugins};
 use crate::base::files::Tree;
 use crate::base::text::keywords;
 use crate::error::Result;
@@ -54,7 +54,7 @@ impl Change {
     }
 }
 
-impl Context<'_> {
+impl Review<'_> {
     /// The skills that merging HEAD would add or change, and those that the working tree does.
     pub(super) fn changes(
         &self,

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::merging::Merged;
-use super::{Context, StudyCheck};
+use super::{Review, StudyCheck};
 use crate::error::Result;
 use crate::format::holdout::Answers;
 use crate::format::policy::Allowed;
@@ -13,7 +13,7 @@ use crate::format::task::Suite;
 use crate::history::order::Objects;
 use crate::receipt::verify::{self, Promise};
 
-impl Context<'_> {
+impl Review<'_> {
     pub(super) fn check_answers(&self, check: &mut StudyCheck, lock: &Lock) -> Result<()> {
         let Some((path, skill)) =
             lock.suite.path.as_ref().zip(verify::tested_skill(lock, self.collection))

@@ -1,6 +1,6 @@
 //! Finds what the policy does not reach, so that the gate never passes a skill in silence.
 
-use super::Context;
+use super::Review;
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::collection::{POLICY, SKILLS};
@@ -12,7 +12,7 @@ use crate::receipt::verify::{Finding, Promise};
 const HOW_TO_REACH: &str =
     "add its place to the policy's `skills`, or exclude it there with a `!` glob";
 
-impl Context<'_> {
+impl Review<'_> {
     pub(super) fn check_coverage(
         &self,
         tip: &GatedSkills,

@@ -2,150 +2,148 @@
 
 use std::collections::BTreeSet;
 
-use super::Context;
 use serde_json::{Value, json};
 
+use super::Review;
 use super::merging::Merged;
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::policy;
 use crate::format::pricing::Price;
 use crate::format::study::lock::{Exposure, Origin};
-use crate::format::study::rule::{Among, Direction};
+use crate::format::study::rule::{Among, Direction, Primary};
 use crate::format::study::terms::Delivery;
 use crate::format::study::{Lock, Preregistration, Terms};
 use crate::format::trial::{Role, metric};
 use crate::receipt::verify::{self, Receipt};
 
 pub fn list(
-    context: &Context,
+    review: &Review,
     receipt: &Receipt,
     lock: &Lock,
     merged: &Merged,
 ) -> Result<Vec<String>> {
-    let (terms, runs, tasks) = (&lock.terms, &receipt.runs, &lock.suite.tasks);
-    let mut list = Vec::new();
-    match &lock.suite.path {
-        None => list
-            .push("a private suite, whose tasks and transcripts nobody else can read".to_owned()),
-        Some(path) if !context.base_had_suite(lock)? => {
-            list.push(format!("own tasks: `{path}` is not a suite of the base"))
+    let mut list = Vec::from_iter(own_tasks(review, lock)?);
+    list.extend(own_runs(review, receipt, merged).map(String::from));
+    list.extend(of_the_agent(receipt, lock));
+    list.extend(of_the_skill(review, lock));
+    list.extend(of_the_metrics(&lock.terms));
+    list.extend(of_the_arms(lock));
+    list.extend(irregular_counts(receipt, lock));
+    Ok(list)
+}
+
+fn own_tasks(review: &Review, lock: &Lock) -> Result<Option<String>> {
+    Ok(match &lock.suite.path {
+        None => Some("a private suite, whose tasks and transcripts nobody else can read".into()),
+        Some(_) if review.base_had_suite(lock)? => None,
+        Some(path) => Some(format!("own tasks: `{path}` is not a suite of the base")),
+    })
+}
+
+fn own_runs(review: &Review, receipt: &Receipt, merged: &Merged) -> Option<&'static str> {
+    let by_runners = receipt.signatures.are_all_by(&review.policy.runners);
+    let are_own = receipt.runs.logged > 0 && merged.all_runs.is_none() && !by_runners;
+    are_own.then_some(match merged.lock {
+        Some(_) => "own runs: they come with this change, on a registration that was merged first",
+        None => {
+            "own runs: they come with their registration, so the study could have been tried \
+             in private first"
         }
-        Some(_) => {}
-    }
-    let by_runners = receipt.signatures.are_all_by(&context.policy.runners);
-    if runs.logged > 0 && merged.all_runs.is_none() && !by_runners {
-        list.push(match merged.lock {
-            Some(_) => "own runs: they come with this change, on a registration that was merged first".to_owned(),
-            None => "own runs: they come with their registration, so the study could have been tried in private first".to_owned(),
-        });
-    }
-    list.extend(terms.commands().map(|line| format!("a `command` agent: {line}")));
-    let addresses = runs.endpoints.iter().map(String::as_str).chain(terms.base_urls());
+    })
+}
+
+fn of_the_agent(receipt: &Receipt, lock: &Lock) -> Vec<String> {
+    let terms = &lock.terms;
+    let mut list: Vec<_> =
+        terms.commands().map(|line| format!("a `command` agent: {line}")).collect();
+    let addresses = receipt.runs.endpoints.iter().map(String::as_str).chain(terms.base_urls());
     let hosts: BTreeSet<&str> = addresses.map(policy::host).collect();
     list.extend(hosts.iter().map(|host| format!("another endpoint: {host}")));
-    list.extend(
-        runs.served_models
-            .iter()
-            .map(|model| format!("a model other than the registered name answered: {model}")),
-    );
-    list.extend(lock.skill.plugin.iter().flat_map(|plugin| plugin.cautions(terms)));
-    list.extend(terms.trigger.iter().map(|trigger| format!("the placebos' `trigger`: {trigger}")));
-    list.extend(
-        (terms.delivery == Delivery::Forced)
-            .then(|| "forced delivery: the prompt told the agent to use the skill".to_owned()),
-    );
+    for model in &receipt.runs.served_models {
+        list.push(format!("a model other than the registered name answered: {model}"));
+    }
+    for (model, Price { input, output, .. }) in &terms.prices {
+        list.push(format!(
+            "own prices for {model}: ${input} in, ${output} out, per million tokens"
+        ));
+    }
+    list.extend(named("judges", terms.judge.iter().flat_map(|judge| &judge.agent.models)));
+    list
+}
 
-    let price = |(model, price): (&String, &Price)| {
-        format!(
-            "own prices for {model}: ${} in, ${} out, per million tokens",
-            price.input, price.output
-        )
+fn of_the_skill(review: &Review, lock: &Lock) -> Vec<String> {
+    let mut list: Vec<_> =
+        lock.skill.plugin.iter().flat_map(|it| it.cautions(&lock.terms)).collect();
+    let tested = verify::tested_skill(lock, review.collection);
+    let outside = tested.map(|skill| skill.outside_references()).unwrap_or_default();
+    list.extend(named(
+        "paths outside the skill that its text names, and that no run had",
+        &outside,
+    ));
+    list.extend(named("files of the skill that were not tested", &lock.skill.left_out));
+    list
+}
+
+fn of_the_metrics(terms: &Terms) -> Vec<String> {
+    let primaries = |holds: fn(&Primary) -> bool| {
+        terms.rule.primary.iter().filter(move |it| holds(it)).map(|it| &it.metric)
     };
-    list.extend(terms.prices.iter().map(price));
-    let outside = verify::tested_skill(lock, context.collection)
-        .map(|skill| skill.outside_references())
-        .unwrap_or_default();
-
-    let primaries = || terms.rule.primary.iter();
-    let counts_failures = primaries().filter(|primary| {
-        primary.direction == Direction::Decrease
-            && !primary.is_rate()
-            && primary.among == Among::All
+    let custom = primaries(|it| !metric::BUILT_IN.contains(&it.metric.as_str()));
+    let counting_failures = primaries(|it| {
+        it.direction == Direction::Decrease && !it.is_rate() && it.among == Among::All
     });
-    let named: [(&str, Vec<&str>); 8] = [
-        (
-            "paths outside the skill that its text names, and that no run had",
-            outside.iter().map(String::as_str).collect(),
-        ),
-        (
-            "files of the skill that were not tested",
-            lock.skill.left_out.iter().map(String::as_str).collect(),
-        ),
-        (
-            "metrics that the grader defines",
-            primaries()
-                .map(|primary| primary.metric.as_str())
-                .filter(|name| !metric::BUILT_IN.contains(name))
-                .collect(),
-        ),
-        ("metrics that count only chosen files", terms.scopes.keys().map(String::as_str).collect()),
-        (
-            "savings that count failed runs too",
-            counts_failures.map(|primary| primary.metric.as_str()).collect(),
-        ),
-        (
-            "background skills in every arm",
-            lock.background.iter().map(|skill| skill.name.as_str()).collect(),
-        ),
-        (
-            "own placebos",
-            lock.arms
-                .iter()
-                .filter(|arm| arm.role == Role::Placebo && arm.origin == Origin::Author)
-                .map(|arm| arm.name.as_str())
-                .collect(),
-        ),
-        (
-            "judges",
-            terms.judge.iter().flat_map(|judge| &judge.agent.models).map(String::as_str).collect(),
-        ),
-    ];
-    list.extend(
-        named
-            .iter()
-            .filter(|(_, names)| !names.is_empty())
-            .map(|(what, names)| format!("{what}: {}", names.join(", "))),
-    );
+    let mut list = Vec::from_iter(named("metrics that the grader defines", custom));
+    list.extend(named("metrics that count only chosen files", terms.scopes.keys()));
+    list.extend(named("savings that count failed runs too", counting_failures));
+    list
+}
 
-    let exposed = tasks
+fn of_the_arms(lock: &Lock) -> Vec<String> {
+    let trigger = lock.terms.trigger.as_ref();
+    let mut list = Vec::from_iter(trigger.map(|it| format!("the placebos' `trigger`: {it}")));
+    if lock.terms.delivery == Delivery::Forced {
+        list.push("forced delivery: the prompt told the agent to use the skill".into());
+    }
+    list.extend(named("background skills in every arm", lock.background.iter().map(|it| &it.name)));
+    let own = lock.arms.iter().filter(|it| it.role == Role::Placebo && it.origin == Origin::Author);
+    list.extend(named("own placebos", own.map(|arm| &arm.name)));
+    list
+}
+
+fn irregular_counts(receipt: &Receipt, lock: &Lock) -> Vec<String> {
+    let exposed = lock
+        .suite
+        .tasks
         .iter()
         .filter(|task| matches!(task.exposure, Some(Exposure::Fitted | Exposure::Selected)));
-    let counted = [
+    let counts = [
         (exposed.count(), "task", "whose earlier results could have shaped the skill"),
-        (runs.unconfined, "run", "with no sandbox"),
-        (runs.void, "attempt", "called void and run again"),
+        (receipt.runs.unconfined, "run", "with no sandbox"),
+        (receipt.runs.void, "attempt", "called void and run again"),
         (receipt.withdrawal.as_ref().map_or(0, |record| record.blanked.len()), "file", "blanked"),
     ];
-    list.extend(
-        counted
-            .iter()
-            .filter(|(number, ..)| *number > 0)
-            .map(|(number, noun, what)| format!("{} {what}", count(*number, noun))),
-    );
-    Ok(list)
+    let counts = counts.into_iter().filter(|(number, ..)| *number > 0);
+    counts.map(|(number, noun, what)| format!("{} {what}", count(number, noun))).collect()
+}
+
+/// `what: a, b`, if there is any name.
+fn named<'a>(what: &str, names: impl IntoIterator<Item = &'a String>) -> Option<String> {
+    let names: Vec<&str> = names.into_iter().map(String::as_str).collect();
+    (!names.is_empty()).then(|| format!("{what}: {}", names.join(", ")))
 }
 
 /// Each term that departs from its default, as `key: value`. The defaults are those that a claim
 /// gets if it gives only what it must.
 pub fn chosen_terms(terms: &Terms) -> Vec<String> {
-    let primary = |it: &crate::format::study::rule::Primary| json!({"metric": it.metric, "direction": it.direction, "minimum_effect": it.minimum_effect});
+    let primary = |Primary { metric, direction, minimum_effect, .. }: &Primary| json!({"metric": metric, "direction": direction, "minimum_effect": minimum_effect});
     let chosen = json!(terms);
     let mut agent = chosen["agent"].as_object().cloned().unwrap_or_default();
     agent.retain(|key, _| ["kind", "models", "run"].contains(&key.as_str()));
     let least = json!({
-        "version": terms.version, "claim": "Any.", "skill": "any", "tasks": terms.tasks, "agent": agent,
-        "primary": terms.rule.primary.iter().map(primary).collect::<Vec<_>>(), "trials": terms.trials,
+        "version": terms.version, "claim": "Any.", "skill": "any", "tasks": terms.tasks,
+        "agent": agent, "trials": terms.trials,
+        "primary": terms.rule.primary.iter().map(primary).collect::<Vec<_>>(),
     });
     let usual = Preregistration::parse("".as_ref(), least.to_string().as_bytes());
     let mut usual = usual.map_or(Value::Null, |claim| json!(claim.terms));

@@ -1,13 +1,13 @@
 //! When the base got a study, and what merging would do to the study.
 
-use super::{Context, StudyCheck};
+use super::{Review, StudyCheck};
 use crate::base::files::Digest;
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::log::RECORD;
 use crate::format::study::{Lock, StudyName};
 use crate::format::versions::Version;
-use crate::history::order::{Commit, Objects, RunHistory};
+use crate::history::order::{Commit, Objects};
 use crate::receipt::verify::{self, Finding, Promise, Receipt, TaskDigests};
 
 /// When the base got a study. Each is `None` if it has not yet.
@@ -17,7 +17,7 @@ pub struct Merged {
     pub all_runs: Option<Commit>,
 }
 
-impl Context<'_> {
+impl Review<'_> {
     /// Whether this very lock is on the base. One that only passed through an earlier commit was
     /// never checked or reviewed.
     pub(super) fn holds(&self, objects: &mut Objects, lock: &Lock) -> Result<bool> {
@@ -41,13 +41,9 @@ impl Context<'_> {
         ))
     }
 
-    pub(super) fn merged(
-        &self,
-        objects: &mut Objects,
-        receipt: &Receipt,
-        lock: &Lock,
-        runs: &RunHistory,
-    ) -> Result<Merged> {
+    pub(super) fn merged(&self, receipt: &Receipt, lock: &Lock) -> Result<Merged> {
+        let objects = &mut Objects::new(self.repo)?;
+        let runs = self.history.runs(objects, &lock.study, |_| true)?;
         let earliest = |commits: Vec<Commit>| {
             commits.into_iter().filter_map(|commit| self.base.merged(self.history, commit)).min()
         };
@@ -70,10 +66,11 @@ impl Context<'_> {
     pub(super) fn erased_runs(
         &self,
         receipt: &Receipt,
-        runs: &RunHistory,
         objects: &mut Objects,
     ) -> Result<Vec<Finding>> {
-        let (folder, mut erased) = (receipt.study.logs_folder(), Vec::new());
+        let runs = self.history.runs(objects, &receipt.study, |_| true)?;
+        let folder = receipt.study.logs_folder();
+        let mut erased = Vec::new();
         for (fork, id) in
             self.base.forks.iter().flat_map(|fork| runs.runs.keys().map(move |id| (*fork, id)))
         {

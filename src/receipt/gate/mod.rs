@@ -11,7 +11,6 @@ mod plugins;
 mod policy_checks;
 mod published;
 mod receipts;
-mod recount;
 mod ruling;
 mod studies;
 mod updates;
@@ -20,9 +19,6 @@ pub use changes::ChangeKind;
 pub use ruling::{Ruling, SkillCheck};
 pub use studies::StudyCheck;
 
-use std::cell::OnceCell;
-use std::path::PathBuf;
-
 use serde::Serialize;
 
 use self::base::Base;
@@ -30,10 +26,10 @@ use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::{Collection, POLICY};
 use crate::format::policy::Policy;
-use crate::history::attempts::AttemptIndex;
 use crate::history::gated_skills::{GatedSkill, Scope};
 use crate::history::order::History;
-use crate::receipt::verify::{Finding, Options, Promise, StudyStatus, Verifier};
+use crate::receipt::verify::Standing;
+use crate::receipt::verify::{Finding, Options, Promise, Verifier};
 
 #[derive(Debug, Serialize)]
 pub struct Gate {
@@ -50,15 +46,9 @@ pub struct Gate {
     pub faults: Vec<Finding>,
     /// What a maintainer should see before merging.
     pub warnings: Vec<Finding>,
-}
-
-/// What the gate is asked.
-pub struct Request<'a> {
-    /// The branch or commit that the change would be merged into.
-    pub base: &'a str,
-    pub waivers: Vec<Waive>,
-    /// Lists the published files that are not what the logs give.
-    pub outdated_results: &'a dyn Fn() -> Result<Vec<PathBuf>>,
+    /// The published results that the change adds or edits, for [`Gate::compare_pages`].
+    #[serde(skip)]
+    pub edited_pages: Vec<String>,
 }
 
 /// Lets one skill through, in this check alone.
@@ -76,7 +66,7 @@ impl Waive {
 }
 
 /// What every part of the check needs.
-struct Context<'a> {
+struct Review<'a> {
     collection: &'a Collection,
     repo: &'a Repo,
     history: &'a History,
@@ -84,31 +74,23 @@ struct Context<'a> {
     /// The base's policy.
     policy: &'a Policy,
     scope: &'a Scope,
-    request: &'a Request<'a>,
-    /// Verifies the studies that only count as attempts.
+    waivers: &'a [Waive],
     verifier: &'a Verifier<'a>,
-    attempts: OnceCell<Result<AttemptIndex>>,
 }
 
-impl Context<'_> {
-    /// The attempts at every skill, which are read only if the change needs them.
-    fn attempts(&self) -> Result<&AttemptIndex> {
-        let read = || AttemptIndex::read(self.collection, self.repo, self.history);
-        self.attempts.get_or_init(read).as_ref().map_err(Clone::clone)
-    }
-}
-
-pub fn gate(collection: &Collection, request: &Request) -> Result<Gate> {
+/// Judges the change from `base_name`, the branch or commit that it would be merged into.
+pub fn gate(collection: &Collection, base_name: &str, waivers: &[Waive]) -> Result<Gate> {
     let repo = collection.repo()?;
-    let mut history = History::read_whole(&repo)?;
-    let base = Base::find(&repo, &mut history, request.base)?;
-    let (mut faults, mut warnings) = (Vec::new(), Vec::new());
-    let (bases, own) = (base.policy(&repo, &history, request.base), collection.policy());
+    let mut history = History::read_whole(repo)?;
+    let base = Base::find(repo, &mut history, base_name)?;
+    let mut faults = Vec::new();
+    let mut warnings = Vec::new();
+    let base_policy = base.policy(repo, &history, base_name);
     // If the base's policy is broken, every skill in the repository is held back until it is fixed.
-    let policy = bases.clone().unwrap_or_default();
-    match own {
+    let policy = base_policy.clone().unwrap_or_default();
+    match collection.policy() {
         Err(error) => faults.push(Promise::Policy.broken_by(error, collection)),
-        Ok(own) if base.policy_differs(&repo, &history, &own) => {
+        Ok(own) if base.policy_differs(repo, &history, own) => {
             let warning = "this change edits the policy. The gate follows the base's, so new \
                            demands and waivers hold only once they are merged";
             warnings.push(Promise::Policy.finding(warning).at(POLICY));
@@ -116,20 +98,19 @@ pub fn gate(collection: &Collection, request: &Request) -> Result<Gate> {
         Ok(_) => {}
     }
 
-    let options = Options::default();
-    let context = Context {
+    let thorough = Options { thorough: true, ..Options::default() };
+    let review = Review {
         collection,
-        repo: &repo,
+        repo,
         history: &history,
         base: &base,
         policy: &policy,
         scope: &Scope::new(&policy, &[&base.prefix, &repo.prefix]),
-        request,
-        verifier: &Verifier::new(collection, &history, &options),
-        attempts: OnceCell::new(),
+        waivers,
+        verifier: &Verifier::new(collection, &history, &thorough).with_runners(&policy.runners),
     };
-    let changes = context.changes(&mut faults, &mut warnings)?;
-    match bases {
+    let changes = review.changes(&mut faults, &mut warnings)?;
+    match base_policy {
         Err(error) if changes.is_empty() => {
             warnings.push(Promise::Policy.broken_by(error, collection))
         }
@@ -137,14 +118,14 @@ pub fn gate(collection: &Collection, request: &Request) -> Result<Gate> {
         Ok(_) => {}
     }
     let is_idle = |waiver: &&Waive| !changes.iter().any(|change| waiver.names(&change.now));
-    warnings.extend(request.waivers.iter().filter(is_idle).map(|Waive { path, .. }| {
+    warnings.extend(waivers.iter().filter(is_idle).map(|Waive { path, .. }| {
         let warning = Promise::Policy
             .finding(format!("`--waive {path}` names no skill that this change adds or edits"));
         warning.help("give the skill's folder from the top of the repository")
     }));
-    faults.extend(context.invented_results()?);
-    let mut studies = context.studies(&changes, &mut warnings)?;
-    let skills = context.rule_on_all(&changes, &studies)?;
+    let edited_pages = review.edited_pages(&mut faults)?;
+    let mut studies = review.studies(&changes, &mut warnings)?;
+    let skills = review.rule_on_all(&changes, &studies)?;
     let is_refused = |skill: &SkillCheck| matches!(skill.ruling, Ruling::Refused { .. });
     if !skills.iter().any(is_refused) {
         studies.iter_mut().for_each(block_unfit_admission);
@@ -154,12 +135,13 @@ pub fn gate(collection: &Collection, request: &Request) -> Result<Gate> {
         && !skills.iter().any(is_refused);
     Ok(Gate {
         passed,
-        base: request.base.to_owned(),
+        base: base_name.to_owned(),
         prefix: repo.prefix.clone(),
         skills,
         studies,
         faults,
         warnings,
+        edited_pages,
     })
 }
 
@@ -168,11 +150,13 @@ pub fn gate(collection: &Collection, request: &Request) -> Result<Gate> {
 fn block_unfit_admission(check: &mut StudyCheck) {
     let receipt = &check.receipt;
     if receipt.is_in_collection
-        && receipt.status() == StudyStatus::Admitted
+        && receipt.standing == Standing::Valid
+        && receipt.was_admitted()
         && !check.is_merged
         && !check.unmet.is_empty()
     {
-        let fault = "this study would show a skill of the collection as admitted, though it cannot admit one";
+        let fault = "this study would show a skill of the collection as admitted, though it \
+                     cannot admit one";
         let help = format!(
             "run `sugarpill withdraw {} --reason ...`, and merge it as withdrawn",
             receipt.study

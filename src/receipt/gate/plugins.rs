@@ -1,12 +1,12 @@
 //! A plugin, or a list of skills, that a study tested as one. Its receipt admits all of it or nothing.
 
 use super::changes::{Change, ChangeKind};
-use super::{Context, Ruling, SkillCheck, StudyCheck};
+use super::{Review, Ruling, SkillCheck, StudyCheck};
 use crate::error::Result;
 use crate::format::study::Lock;
 use crate::history::gated_skills::{GatedPlugin, GatedSkills};
 
-impl Context<'_> {
+impl Review<'_> {
     /// The locks of the studies that tested a plugin or a list.
     pub(super) fn plugin_locks(&self) -> Result<Vec<Lock>> {
         let studies = self.verifier.studies()?;
@@ -20,13 +20,14 @@ impl Context<'_> {
         changes: &[Change],
         studies: &[StudyCheck],
     ) -> Result<Vec<SkillCheck>> {
-        let (mut checks, mut covered) = (Vec::new(), Vec::new());
+        let mut checks = Vec::new();
+        let mut covered = Vec::new();
         for change in changes {
             let Some(members) = &change.members else { continue };
             let check = self.rule_on(change, studies)?;
             if matches!(check.ruling, Ruling::Admitted { .. } | Ruling::Edited { .. }) {
                 covered.extend(members.iter().map(|path| (path, change.is_committed)));
-            } else if !self.was_admitted(change, studies) {
+            } else if !self.was_admitted(change, studies)? {
                 // It has no standing to lose, so its skills are judged one by one.
                 continue;
             }
@@ -41,12 +42,14 @@ impl Context<'_> {
     }
 
     /// Whether a merged study admitted the plugin as the base has it.
-    fn was_admitted(&self, change: &Change, studies: &[StudyCheck]) -> bool {
+    fn was_admitted(&self, change: &Change, studies: &[StudyCheck]) -> Result<bool> {
+        let Some(before) = &change.before else { return Ok(false) };
         let admissions = studies.iter().filter(|study| {
             study.is_merged && study.receipt.was_admitted() && study.receipt.retirement().is_none()
         });
         let mut locks = admissions.filter_map(|study| study.receipt.lock.as_ref());
-        change.before.as_ref().is_some_and(|before| locks.any(|lock| self.is_edit_of(lock, before)))
+        Ok(locks.any(|lock| self.is_edit_of(lock, before))
+            || self.admission_withdrawn_here(before, studies)?.is_some())
     }
 }
 

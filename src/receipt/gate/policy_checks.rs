@@ -1,7 +1,7 @@
 //! Does a study meet the base's policy?
 
 use super::merging::Merged;
-use super::{Context, base};
+use super::{Review, base};
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::collection::PREREGISTRATIONS;
@@ -13,11 +13,23 @@ use crate::format::task::Suite;
 use crate::history::exposure;
 use crate::history::gated_skills;
 use crate::history::order::{Commit, Objects};
-use crate::receipt::verify::{self, Finding, Promise, Receipt};
+use crate::receipt::verify::{self, Destination, Finding, Promise, Receipt};
 
 const SUITES: &str = "require.suites";
 
-impl Context<'_> {
+impl Destination for Review<'_> {
+    fn merged_at(&self, receipt: &Receipt, lock: &Lock) -> Result<Option<Commit>> {
+        Ok(self.merged(receipt, lock)?.all_runs)
+    }
+
+    fn takes(&self, receipt: &Receipt, lock: &Lock, number: u32) -> Result<bool> {
+        let merged = self.merged(receipt, lock)?;
+        let state = merged.all_runs.unwrap_or(self.base.tip);
+        Ok(self.unmet_demands(receipt, number, lock, &merged, state)?.is_empty())
+    }
+}
+
+impl Review<'_> {
     /// The demands that a study fails. `state` is the commit of the base whose suites the study must have used.
     pub(super) fn unmet_demands(
         &self,

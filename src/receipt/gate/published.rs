@@ -1,42 +1,57 @@
 //! Results that a change brings ready-made must be the ones that the logs give.
 
-use super::Context;
+use std::path::PathBuf;
+
+use super::{Gate, Review};
 use crate::error::Result;
-use crate::format::collection::RECEIPTS;
+use crate::format::collection::{Collection, RECEIPTS};
 use crate::history::order::{Commit, Objects};
 use crate::receipt::verify::{Finding, Promise};
 
-impl Context<'_> {
-    /// The faults in the results that the change brings.
-    pub(super) fn invented_results(&self) -> Result<Vec<Finding>> {
+impl Gate {
+    /// Refuses each edited page that is among the `outdated` ones, which the logs do not give.
+    pub fn compare_pages(&mut self, collection: &Collection, outdated: Result<Vec<PathBuf>>) {
+        match outdated {
+            Err(error) => self.faults.push(Promise::Numbers.broken_by(error, collection)),
+            Ok(outdated) => {
+                let is_outdated = |page: &&String| {
+                    let path = collection.path(page);
+                    outdated.contains(&path)
+                        || path.canonicalize().is_ok_and(|it| outdated.contains(&it))
+                };
+                self.faults.extend(self.edited_pages.iter().filter(is_outdated).map(invented));
+            }
+        }
+        self.passed &= self.faults.is_empty();
+    }
+}
+
+fn invented(page: impl AsRef<str>) -> Finding {
+    let help = "run `sugarpill report` and commit; or restore the file, and let the results be \
+                written after the merge";
+    Promise::Numbers
+        .finding("this change brings results that are not what the logs give")
+        .at(page.as_ref())
+        .help(help)
+}
+
+impl Review<'_> {
+    /// The pages of results that the change brings. One that belongs to no study is a fault.
+    pub(super) fn edited_pages(&self, faults: &mut Vec<Finding>) -> Result<Vec<String>> {
         let mut edited = self.edited_results()?;
         if edited.is_empty() {
-            return Ok(Vec::new());
+            return Ok(edited);
         }
-        let help = "run `sugarpill report` and commit; or restore the file, and let the results be written after the merge";
-        let outdated = match (self.request.outdated_results)() {
-            Ok(outdated) => outdated,
-            Err(error) => return Ok(vec![Promise::Numbers.broken_by(error, self.collection)]),
-        };
         let studies = self.verifier.studies()?;
-        let is_stray = |path: &String| {
+        let is_stray = |path: &mut String| {
             let page = path.strip_prefix(RECEIPTS).and_then(|name| name.strip_prefix('/'));
             page.is_some_and(|name| {
                 name.ends_with(".md") && !name.eq_ignore_ascii_case("README.md")
-            }) && self.collection.path(path).is_file()
+            }) && self.collection.path(&path).is_file()
                 && !studies.iter().any(|study| study.receipt_page() == *path)
         };
-        let is_outdated = |path: &String| {
-            let real = self.collection.path(path);
-            outdated
-                .iter()
-                .any(|file| *file == real || Some(file) == real.canonicalize().ok().as_ref())
-        };
-        edited.retain(|path| is_stray(path) || is_outdated(path));
-        let fault = Promise::Numbers
-            .finding("this change brings results that are not what the logs give")
-            .help(help);
-        Ok(edited.iter().map(|path| fault.clone().at(path)).collect())
+        faults.extend(edited.extract_if(.., is_stray).map(invented));
+        Ok(edited)
     }
 
     /// The files in `receipts/` that the change adds or edits, and the README if it edits the results there.

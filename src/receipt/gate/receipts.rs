@@ -1,40 +1,39 @@
 //! Whether a study's receipt lets one version of a skill in.
 
 use super::changes::{Change, differing_files};
-use super::{Context, StudyCheck};
+use super::{Review, Ruling, StudyCheck};
 use crate::base::text::{self, count};
 use crate::error::Result;
 use crate::format::skill::{MAIN_FILE, Skill};
+use crate::format::study::Lock;
 use crate::format::study::terms::Delivery;
-use crate::format::study::{Lock, StudyName};
 use crate::format::versions::Version;
 use crate::history::attempts::Attempt;
-use crate::receipt::verify::{self, Finding, Promise, StudyStatus};
+use crate::receipt::standing::Label;
+use crate::receipt::verify::{self, Finding, Promise, Standing};
 
 /// The one file below `evals/` that a skill may speak of: skills that write evals describe its format.
 const EVALS: &str = "evals/evals.json";
 
-impl Context<'_> {
-    /// The study that admits it, or else every reason why none does.
-    pub(super) fn receipt_for(
-        &self,
-        change: &Change,
-        studies: &[StudyCheck],
-    ) -> Result<Result<StudyName, Vec<Finding>>> {
+impl Review<'_> {
+    /// Admits it with a study's receipt, or else refuses it with every reason why none will do.
+    pub(super) fn by_receipt(&self, change: &Change, studies: &[StudyCheck]) -> Result<Ruling> {
         let skill = match (&change.now.skill, change.now.unreadable.as_slice()) {
             (Ok(skill), []) => skill,
             (Err(error), []) => {
-                return Ok(Err(vec![
-                    Promise::Receipt
-                        .finding(format!("is not a skill that can be read: {error}"))
-                        .at(self.path(change)),
-                ]));
+                let fault = format!("is not a skill that can be read: {error}");
+                return Ok(Ruling::refused(Promise::Receipt.finding(fault).at(self.path(change))));
             }
             (_, unreadable) => {
+                let help = "a receipt covers only plain files: commit a copy in its place, or \
+                            remove it with `git rm`";
                 let refusal = |(file, why): &(String, String)| {
-                    Promise::Receipt.finding(why).at(self.repo.path_from_collection(file)).help("a receipt covers only plain files: commit a copy in its place, or remove it with `git rm`")
+                    Promise::Receipt
+                        .finding(why)
+                        .at(self.repo.path_from_collection(file))
+                        .help(help)
                 };
-                return Ok(Err(unreadable.iter().map(refusal).collect()));
+                return Ok(Ruling::Refused { reasons: unreadable.iter().map(refusal).collect() });
             }
         };
         let mut reasons = Vec::new();
@@ -49,14 +48,22 @@ impl Context<'_> {
                 objections.extend(self.other_bytes(skill, lock)?);
             }
             if objections.is_empty() {
-                return Ok(Ok(lock.study.clone()));
+                return Ok(Ruling::Admitted {
+                    study: lock.study.clone(),
+                    label: self.label(check),
+                });
             }
             reasons.extend(objections);
         }
         if reasons.is_empty() {
             reasons.push(self.no_receipt(change, skill)?.at(self.path(change)));
         }
-        Ok(Err(reasons))
+        Ok(Ruling::Refused { reasons })
+    }
+
+    /// The label that a study gives the bytes that it tested, whatever else the working tree holds.
+    pub(super) fn label(&self, check: &StudyCheck) -> Label {
+        Label::of_tested_bytes(&check.receipt, self.policy, check.tasks)
     }
 
     /// Why a study would not let a skill in, if it has tested its bytes.
@@ -82,25 +89,32 @@ impl Context<'_> {
         check: &StudyCheck,
         lock: &Lock,
     ) -> Result<Vec<Finding>> {
-        let (receipt, study) = (&check.receipt, &lock.study);
+        let receipt = &check.receipt;
+        let study = &lock.study;
         let because = |why: String| Promise::Receipt.finding(why);
         let keep_out = "take the skill out of this change; the study can be merged without it";
-        let objection = match receipt.status() {
-            StudyStatus::Withdrawn => because("it was withdrawn".into()),
+        let objection = match receipt.standing {
+            Standing::Withdrawn => because("it was withdrawn".into()),
             _ if !receipt.faults.is_empty() => because("it does not verify".into())
                 .help(format!("`sugarpill verify {study}` lists its faults")),
             _ if receipt.is_audit() => because("it is an audit of someone else's skill".into())
                 .help("register a study that names this copy with `skill:`"),
-            StudyStatus::Unfinished => because("it is not finished".into())
+            Standing::Unfinished => because("it is not finished".into())
                 .help(format!("run `sugarpill run {study}`, and commit its logs")),
-            StudyStatus::FailsRecount => {
+            _ if receipt.fails_as_attempt.is_some() => {
                 let fault = format!(
                     "its lock says attempt {}, but it is attempt {}, and does not pass that stricter test",
-                    lock.attempt, check.attempt
+                    lock.attempt, check.attempts.number
                 );
                 because(fault).help(keep_out)
             }
-            _ if !receipt.was_admitted() => because("it rejected the skill".into()).help(keep_out),
+            _ if !receipt.was_admitted() => {
+                let why = match self.label(check) {
+                    Label::NotShown => "its claim was not shown to hold",
+                    _ => "it rejected the skill",
+                };
+                because(why.into()).help(keep_out)
+            }
             _ if change.is_committed && receipt.runs.uncommitted > 0 => {
                 let fault = format!(
                     "the skill is committed, but not all the files of {}",
@@ -151,7 +165,7 @@ impl Context<'_> {
     fn no_receipt(&self, change: &Change, skill: &Skill) -> Result<Finding> {
         let path = text::shell_word(&self.path(change));
         let start = format!("sugarpill test {path}");
-        let found = self.attempts()?.at(skill, Version::CURRENT);
+        let found = self.verifier.attempts()?.at(skill, Version::CURRENT);
         let latest =
             found.iter().max_by_key(|attempt| (attempt.first_run.is_none(), attempt.first_run));
         let Some(Attempt { lock, .. }) = latest else {

@@ -5,26 +5,28 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::changes::{Change, ChangeKind};
-use super::{Context, disclosures, policy_checks};
+use super::{Review, disclosures, policy_checks};
 use crate::base::files::Digest;
 use crate::error::Result;
 use crate::format::collection::{EVIDENCE, EVIDENCE_GUARDS};
 use crate::format::study::{Lock, StudyName};
 use crate::format::versions::Version;
 use crate::history::order::Objects;
+use crate::receipt::standing::{Label, TaskOwner, TaskOwners};
 use crate::receipt::verdict::Verdict;
-use crate::receipt::verify::{Finding, Options, Promise, Receipt, Standing, Verifier};
+use crate::receipt::verify::{self, Attempts, Finding, Options, Promise, Receipt, Standing};
 
 #[derive(Debug, Serialize)]
 pub struct StudyCheck {
     #[serde(flatten)]
     pub receipt: Receipt,
-    /// The higher of the lock's number and the gate's own count.
-    pub attempt: u32,
-    pub earlier_attempts: Vec<StudyName>,
-    /// The skill's other studies with runs: later ones, and those up to its last admission.
-    pub other_studies: Vec<StudyName>,
-    /// The verdict at `attempt`.
+    /// How it is published once it is merged.
+    pub label: Label,
+    /// Whose tasks it ran on.
+    pub tasks: TaskOwner,
+    #[serde(flatten)]
+    pub attempts: Attempts,
+    /// The verdict at its true attempt number.
     pub judged: Option<Verdict>,
     /// The parts of the study that rest on trust in the contributor.
     pub controlled: Vec<String>,
@@ -39,23 +41,22 @@ pub struct StudyCheck {
     pub blocking: Vec<Finding>,
 }
 
-impl Context<'_> {
+impl Review<'_> {
     pub(super) fn studies(
         &self,
         changes: &[Change],
         warnings: &mut Vec<Finding>,
     ) -> Result<Vec<StudyCheck>> {
-        let as_merged = Options { thorough: true, ..Options::default() };
-        let as_new = Options { as_new: true, ..as_merged.clone() };
-        let [as_merged, as_new] = [&as_merged, &as_new]
-            .map(|options| Verifier::new(self.collection, self.history, options));
-        let (known, mut objects) = (as_merged.studies()?, Objects::new(self.repo)?);
+        let known = self.verifier.studies()?;
+        let mut objects = Objects::new(self.repo)?;
         let all_touched = self.guards_changed(&mut objects)?;
         let digests: Vec<Digest> = changes.iter().map(|change| change.now.digest).collect();
         let of_edits =
             if known.is_empty() { BTreeSet::new() } else { self.studies_of_edits(changes)? };
 
-        let (mut merged, mut new, mut touched) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut merged = Vec::new();
+        let mut new = Vec::new();
+        let mut touched = BTreeSet::new();
         for study in &known {
             let is_touched = all_touched || self.touches(study);
             if !is_touched && digests.is_empty() {
@@ -82,13 +83,20 @@ impl Context<'_> {
                 warnings.push(Promise::Attempts.finding(warning).at(study.lock_file()));
             }
         }
-        let mut receipts = [as_merged.receipts(&merged)?, as_new.receipts(&new)?].concat();
+        let as_new = Options { thorough: true, as_new: true, ..Options::default() };
+        let mut receipts = self.verifier.receipts_for(self, &merged)?;
+        receipts.extend(self.verifier.with_options(&as_new).receipts_for(self, &new)?);
         receipts.sort_by(|a, b| a.study.cmp(&b.study));
+        let mut owners = TaskOwners::new(self.repo, self.history, Some(self.base.tip), &receipts)?;
         let check = |receipt: Receipt| {
             let is_touched = touched.contains(&receipt.study);
-            let mut check = self.study_alone(receipt, is_touched, &mut objects)?;
+            let tasks = owners.of(&receipt)?;
+            let mut check = self.study_alone(receipt, tasks, is_touched, &mut objects)?;
             let basis = self.unmet_basis(&check, &mut objects)?;
             check.unmet.extend(basis);
+            if check.label.lets_in() && !check.is_merged && !check.unmet.is_empty() {
+                check.label = Label::NotShown;
+            }
             Ok(check)
         };
         receipts.into_iter().map(check).collect()
@@ -104,7 +112,7 @@ impl Context<'_> {
             .flat_map(|change| change.before.iter().chain([&change.now]))
         {
             let Ok(skill) = &gated.skill else { continue };
-            let attempts = self.attempts()?.at(skill, Version::CURRENT).into_iter();
+            let attempts = self.verifier.attempts()?.at(skill, Version::CURRENT).into_iter();
             studies
                 .extend(attempts.filter(|it| self.is_edit_of(&it.lock, gated)).map(|it| it.study));
         }
@@ -135,20 +143,15 @@ impl Context<'_> {
     /// Checks a study, but not the studies that it may rest on.
     pub(super) fn study_alone(
         &self,
-        mut receipt: Receipt,
+        receipt: Receipt,
+        tasks: TaskOwner,
         is_touched: bool,
         objects: &mut Objects,
     ) -> Result<StudyCheck> {
-        // `verify` named them by the change's own policy.
-        receipt.signatures.name_signers(&self.policy.runners);
         let mut check = StudyCheck {
-            attempt: receipt.lock.as_ref().map_or(1, |lock| lock.attempt),
-            earlier_attempts: receipt
-                .lock
-                .as_ref()
-                .map(|lock| lock.earlier_attempts.clone())
-                .unwrap_or_default(),
-            other_studies: Vec::new(),
+            label: Label::of(&receipt, self.policy, tasks),
+            tasks,
+            attempts: receipt.attempts.clone(),
             judged: receipt.verdict.clone(),
             controlled: Vec::new(),
             terms: Vec::new(),
@@ -157,9 +160,8 @@ impl Context<'_> {
             blocking: Vec::new(),
             receipt,
         };
-        let runs = self.history.runs(objects, &check.receipt.study, |_| true)?;
         if check.receipt.standing == Standing::Withdrawn {
-            check.blocking = self.erased_runs(&check.receipt, &runs, objects)?;
+            check.blocking = self.erased_runs(&check.receipt, objects)?;
         } else if is_touched {
             check.blocking = check.receipt.faults.clone();
         }
@@ -167,15 +169,18 @@ impl Context<'_> {
         else {
             return Ok(check);
         };
-        let merged = self.merged(objects, &check.receipt, &lock, &runs)?;
-        (check.is_merged, check.terms) =
-            (merged.all_runs.is_some(), disclosures::chosen_terms(&lock.terms));
-        self.recount(&mut check, &lock, &merged, objects)?;
+        let merged = self.merged(&check.receipt, &lock)?;
+        let attempt = check.attempts.number;
+        check.is_merged = merged.all_runs.is_some();
+        check.terms = disclosures::chosen_terms(&lock.terms);
+        if attempt != lock.attempt {
+            check.judged = Some(verify::verdict_as(self.collection, &lock, attempt)?);
+        }
         check.controlled = disclosures::list(self, &check.receipt, &lock, &merged)?;
         if check.receipt.standing != Standing::Withdrawn {
             check.unmet = [
                 self.outdated_by_base(&lock, objects)?,
-                self.unmet_demands(&check.receipt, check.attempt, &lock, &merged, self.base.tip)?,
+                self.unmet_demands(&check.receipt, attempt, &lock, &merged, self.base.tip)?,
             ]
             .concat();
             self.check_answers(&mut check, &lock)?;

@@ -1,14 +1,15 @@
 //! Does an update rest on studies that are sound, and that meet today's policy?
 
-use super::{Context, StudyCheck, policy_checks};
+use super::{Review, StudyCheck, policy_checks};
 use crate::error::Result;
 use crate::format::study::Lock;
 use crate::history::attempts::Attempt;
 use crate::history::order::Objects;
+use crate::receipt::standing::TaskOwner;
 use crate::receipt::update;
-use crate::receipt::verify::{self, Finding, Options, Promise, Verifier};
+use crate::receipt::verify::{self, Finding, Promise};
 
-impl Context<'_> {
+impl Review<'_> {
     /// Why an update can let no skill in, whatever its own runs show.
     pub(super) fn unmet_basis(
         &self,
@@ -24,10 +25,10 @@ impl Context<'_> {
         };
         let mut basis = vec![update.full.clone(), admitted.clone()];
         basis.dedup();
-        let thorough = Options { thorough: true, ..Options::default() };
         let mut faults = Vec::new();
-        for receipt in Verifier::new(self.collection, self.history, &thorough).receipts(&basis)? {
-            let earlier = self.study_alone(receipt, false, objects)?;
+        for receipt in self.verifier.receipts_for(self, &basis)? {
+            // Its label is never shown, so whose tasks it had does not matter.
+            let earlier = self.study_alone(receipt, TaskOwner::Author, false, objects)?;
             let study = &earlier.receipt.study;
             faults.extend(
                 self.unfit(&earlier).into_iter().map(|why| format!("it rests on `{study}`, {why}")),
@@ -72,7 +73,7 @@ impl Context<'_> {
             (Some(registered), Some(ran)) => self.history.graph.reaches(registered, ran),
             (registered, _) => registered.is_none(),
         };
-        let attempts = self.attempts()?.at(&skill, lock.version);
+        let attempts = self.verifier.attempts()?.at(&skill, lock.version);
         let last =
             update::last_admission(self.collection, attempts.iter().filter(came_before), &skill);
         Ok(update::check_is_latest(lock, last).err().map(|error| error.message))

@@ -1,9 +1,9 @@
 //! Does each verdict follow from the registered files and the raw logs?
 
+mod attempts;
 mod finding;
 mod order;
 mod receipt;
-mod recount;
 mod registration;
 mod regrade;
 mod run_files;
@@ -13,16 +13,18 @@ mod study;
 mod thorough;
 mod update;
 
+pub use attempts::{Attempts, Destination, admits_as, earlier_attempts, verdict_as};
 pub use finding::{Finding, Promise};
 pub use receipt::{Receipt, Standing, StudyStatus};
-pub use recount::{registered_skill, tested_skill};
 pub use regrade::{Regraded, Regrader};
 pub use run_files::read as read_run_file;
 pub use signatures::runners_at;
-pub use staleness::{Edited, TaskDigests, changed_tasks, edit_since, task_digests};
+pub use staleness::{
+    Edited, TaskDigests, changed_tasks, edit_since, registered_skill, task_digests, tested_skill,
+};
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -34,6 +36,7 @@ use crate::format::collection::{Collection, LOGS};
 use crate::format::skill::Skill;
 use crate::format::study::terms::Upstream;
 use crate::format::study::{Lock, StudyName};
+use crate::history::attempts::AttemptIndex;
 use crate::history::order::{History, Objects, has_runs_now};
 
 /// How much to check. By default only what is in the repository is used, and nothing is run.
@@ -77,9 +80,7 @@ impl Verification {
 pub fn verify(collection: &Collection, options: &Options) -> Result<Verification> {
     let history = History::read_whole(collection.repo()?)?;
     let verifier = Verifier::new(collection, &history, options);
-    let mut studies = verifier.receipts(&verifier.studies()?)?;
-    verifier.recount(&mut studies)?;
-    Ok(Verification { studies })
+    Ok(Verification { studies: verifier.receipts(&verifier.studies()?)? })
 }
 
 /// Checks the study that the user typed, which may be one that was deleted.
@@ -87,18 +88,18 @@ pub fn verify_one(collection: &Collection, typed: &str, options: &Options) -> Re
     let history = History::read_whole(collection.repo()?)?;
     let verifier = Verifier::new(collection, &history, options);
     let study = verifier.find(typed)?;
-    let mut studies = verifier.receipts(&[study])?;
-    verifier.recount(&mut studies)?;
-    Ok(Verification { studies })
+    Ok(Verification { studies: verifier.receipts(&[study])? })
 }
 
 /// What the checks of all studies share.
+#[derive(Clone)]
 pub struct Verifier<'a> {
     collection: &'a Collection,
     history: &'a History,
     options: &'a Options,
-    working_tree: staleness::WorkingTreeCache,
-    /// Those of the policy in the working tree.
+    working_tree: Arc<staleness::WorkingTreeCache>,
+    attempts: Arc<OnceLock<Result<AttemptIndex>>>,
+    /// The keys by which signers are named: by default, those of the policy in the working tree.
     runners: Vec<PublicKey>,
 }
 
@@ -109,9 +110,19 @@ impl<'a> Verifier<'a> {
             collection,
             history,
             options,
-            working_tree: staleness::WorkingTreeCache::default(),
+            working_tree: Arc::default(),
+            attempts: Arc::default(),
             runners,
         }
+    }
+
+    pub fn with_runners(self, runners: &[PublicKey]) -> Self {
+        Self { runners: runners.to_vec(), ..self }
+    }
+
+    /// A verifier with other options, which shares what this one has read.
+    pub fn with_options<'b>(&'b self, options: &'b Options) -> Verifier<'b> {
+        Verifier { options, ..self.clone() }
     }
 
     /// The studies with a lock, logs or a withdrawal, and those whose runs were deleted.
@@ -152,6 +163,24 @@ impl<'a> Verifier<'a> {
     }
 
     pub fn receipts(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {
+        self.counted(self.checked(studies)?, None)
+    }
+
+    /// The receipts, with the attempts counted as they would be after a merge.
+    pub fn receipts_for(
+        &self,
+        destination: &dyn Destination,
+        studies: &[StudyName],
+    ) -> Result<Vec<Receipt>> {
+        self.counted(self.checked(studies)?, Some(destination))
+    }
+
+    /// `receipts` has counted already. This goes once the survey no longer calls it.
+    pub fn recount(&self, _: &mut [Receipt]) -> Result<()> {
+        Ok(())
+    }
+
+    fn checked(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {
         studies.par_iter().map(|study| study::check(self, self.collection.repo()?, study)).collect()
     }
 }

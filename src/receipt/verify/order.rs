@@ -121,7 +121,9 @@ impl Check<'_> {
                     "the lock and {runs} came in the same commit, {commit}, which hides their order, as a squash merge does"
                 ),
                 format!(
-                    "if the original branch is still there, bring its history back with `git merge -s ours BRANCH`; or {start_over}. Where pull requests are squashed, merge each registration before its runs, or have a listed runner sign them"
+                    "if the original branch is still there, bring its history back with \
+                     `git merge -s ours BRANCH`; or {start_over}. Where pull requests are squashed, \
+                     merge each registration before its runs, or have a listed runner sign them"
                 ),
             ),
             Disorder::RunsFirst => (

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::signatures::Signatures;
-use super::{Edited, Finding};
+use super::{Attempts, Edited, Finding};
 use crate::base::text::keywords;
 use crate::format::log::{Outcome, Run, SandboxKind};
 use crate::format::study::{Lock, StudyName};
@@ -56,6 +56,8 @@ pub struct Receipt {
     /// `None` where any promise is broken, so that no doubtful number is published.
     #[serde(serialize_with = "decision_only")]
     pub verdict: Option<Verdict>,
+    #[serde(skip)]
+    pub attempts: Attempts,
     /// Its true attempt number, where it admits only at the lower one in its lock.
     pub fails_as_attempt: Option<u32>,
     /// The minor edit that its skill has had since it was tested.
@@ -129,6 +131,7 @@ impl Receipt {
             standing: Standing::Invalid,
             lock: None,
             verdict: None,
+            attempts: Attempts::FIRST,
             fails_as_attempt: None,
             edited: None,
             is_in_collection: false,

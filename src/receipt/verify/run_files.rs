@@ -77,7 +77,8 @@ impl Check<'_> {
             }
         }
         if elsewhere > 0 {
-            let gap = "the suite is private, so the runs publish results and digests only: that the results follow from the transcripts was not checked";
+            let gap = "the suite is private, so the runs publish results and digests only: \
+                       that the results follow from the transcripts was not checked";
             self.receipt.unchecked.push(Promise::Numbers.finding(gap));
         }
     }

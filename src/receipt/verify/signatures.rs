@@ -74,7 +74,7 @@ impl Signatures {
     }
 
     /// Names each signer as `runners` does. A key's own comment is never shown: anyone can write it.
-    pub fn name_signers(&mut self, runners: &[PublicKey]) {
+    fn name_signers(&mut self, runners: &[PublicKey]) {
         for signer in &mut self.signers {
             let listed = runners.iter().find(|runner| **runner == signer.key);
             signer.runner = listed.map(|runner| match runner.comment() {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use serde::Serialize;
 
 use super::study::Check;
-use super::{Finding, Promise, tested_skill};
+use super::{Finding, Promise, Receipt};
 use crate::base::files::{Digest, Tree};
 use crate::error::Result;
 use crate::format::collection::{Collection, SKILLS};
@@ -16,6 +16,7 @@ use crate::format::skill::Skill;
 use crate::format::skill::edit::{self, Edit, NotMinor};
 use crate::format::study::Lock;
 use crate::format::task::{INSTRUCTION, Task};
+use crate::format::trial::ON;
 use crate::history::gated_skills::{self, GatedPlugin, GatedSkill, GatedSkills, Scope};
 use crate::history::order::Objects;
 
@@ -212,6 +213,17 @@ impl Check<'_> {
         self.note_changed(changed);
         Ok(())
     }
+}
+
+/// The study's copy of its skill, where it has one.
+pub fn registered_skill(receipt: &Receipt, collection: &Collection) -> Option<Skill> {
+    tested_skill(receipt.lock.as_ref()?, collection)
+}
+
+/// The skill as a study's `on` arm held it.
+pub fn tested_skill(lock: &Lock, collection: &Collection) -> Option<Skill> {
+    let folder = collection.path_inside(&lock.arm(ON)?.folder.as_ref()?.path).ok()?;
+    Skill::from_tree(Tree::read(&folder).ok()?, &lock.skill.name).ok()
 }
 
 /// How a gated skill differs from the one that a study `tested`, if that is by a move and a minor edit.

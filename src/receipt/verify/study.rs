@@ -27,7 +27,8 @@ pub struct Check<'a> {
     pub receipt: &'a mut Receipt,
 }
 
-/// Checks one study. Its faults are in the receipt; an error means that git could not be read.
+/// Checks one study, apart from its attempts. Its faults are in the receipt; an error means that
+/// git could not be read.
 pub fn check(verifier: &Verifier, repo: &Repo, study: &StudyName) -> Result<Receipt> {
     let Verifier { collection, history, .. } = *verifier;
     let (mut receipt, mut objects) = (Receipt::new(study), Objects::new(repo)?);
@@ -42,17 +43,16 @@ pub fn check(verifier: &Verifier, repo: &Repo, study: &StudyName) -> Result<Rece
                 .unwrap_or_else(|error| (Logs::default(), vec![error]));
             receipt.runs = Conduct::of(&logs.runs);
             receipt.signatures = Signatures::of(&logs, &verifier.runners);
-            let (lock_ref, logs, committed, receipt_ref) = (&lock, &logs, &committed, &mut receipt);
             Check {
                 verifier,
                 collection,
                 history,
                 repo,
                 objects,
-                lock: lock_ref,
-                logs,
-                committed,
-                receipt: receipt_ref,
+                lock: &lock,
+                logs: &logs,
+                committed: &committed,
+                receipt: &mut receipt,
             }
             .all(faults)?;
             receipt.lock = Some(lock);

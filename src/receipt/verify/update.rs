@@ -2,7 +2,7 @@
 
 use super::registration::irregular;
 use super::study::{self, Check};
-use super::{Finding, Options, Promise, Verifier, tested_skill};
+use super::{Finding, Options, Promise, tested_skill};
 use crate::error::Result;
 use crate::format::study::{Lock, StudyName};
 use crate::receipt::update;
@@ -33,11 +33,7 @@ impl Check<'_> {
     fn check_full_study(&mut self) -> Result<()> {
         let Some(update) = &self.lock.update else { return Ok(()) };
         let quick = Options::default();
-        let full = study::check(
-            &Verifier::new(self.collection, self.history, &quick),
-            self.repo,
-            &update.full,
-        )?;
+        let full = study::check(&self.verifier.with_options(&quick), self.repo, &update.full)?;
         if !full.was_admitted() || full.retirement().is_some() {
             self.receipt.stale.push(rests_on_nothing(self.lock, &update.full));
         }

@@ -5,6 +5,7 @@ use crate::base::text::{count, one_line};
 use crate::format::collection::POLICY;
 use crate::format::study::StudyName;
 use crate::receipt::gate::{ChangeKind, Gate, Ruling, SkillCheck, StudyCheck};
+use crate::receipt::standing::{Label, TaskOwner};
 use crate::receipt::verdict::{ArmResult, Purpose, figures};
 use crate::report::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 
@@ -33,7 +34,7 @@ fn study(check: &StudyCheck) -> Vec<String> {
     let fact = |label: &str, text: &str| {
         terminal::wrap(&format!("  {} ", paint(STRONG, label)), &one_line(text))
     };
-    let mut lines = vec![verify::headline(&check.receipt)];
+    let mut lines = vec![verify::headline(&check.receipt, &outcome(check))];
     if let Some(lock) = &check.receipt.lock {
         lines.push(fact("claim:", &lock.terms.claim));
         lines.extend(facts(check).iter().map(|(label, text)| fact(&format!("{label}:"), text)));
@@ -48,10 +49,19 @@ fn study(check: &StudyCheck) -> Vec<String> {
     lines
 }
 
+/// What a study came to, in the words of its label.
+pub fn outcome(check: &StudyCheck) -> String {
+    let label = match check.label {
+        Label::Stale | Label::Withdrawn => None,
+        label => Some(label),
+    };
+    verify::outcome(&check.receipt, label)
+}
+
 fn skill(check: &SkillCheck) -> Vec<String> {
     let (word, grounds) = ruling(check);
     let style = match check.ruling {
-        Ruling::Admitted { .. } | Ruling::Moved => GOOD,
+        Ruling::Admitted { label: Label::Admitted, .. } | Ruling::Moved => GOOD,
         Ruling::Refused { .. } => BAD,
         _ => CAUTION,
     };
@@ -101,7 +111,7 @@ pub fn waivers(gate: &Gate) -> Option<Vec<String>> {
 }
 
 /// A word or two, and what they rest on.
-pub fn ruling(check: &SkillCheck) -> (&'static str, String) {
+pub fn ruling(check: &SkillCheck) -> (String, String) {
     let mut change = match (&check.moved_from, check.change) {
         (Some(from), ChangeKind::Moved) => format!("moved from {from}"),
         (Some(from), _) => format!("moved from {from} and changed"),
@@ -109,13 +119,14 @@ pub fn ruling(check: &SkillCheck) -> (&'static str, String) {
         (None, kind) => kind.to_string(),
     };
     change += if check.is_committed { "" } else { " in the working tree" };
-    match &check.ruling {
-        Ruling::Admitted { study } => {
-            ("admitted", format!("{change}, with the receipt of {study}"))
+    let (word, grounds) = match &check.ruling {
+        Ruling::Admitted { study, label } => {
+            (label.words(), format!("{change}, with the receipt of {study}"))
         }
-        Ruling::Edited { study, edit } => {
+        Ruling::Edited { study, label, edit } => {
             let words = count(edit.words, "word");
-            ("admitted, edited since", format!("{change}, and is {words} from what {study} tested"))
+            let grounds = format!("{change}, and is {words} from what {study} tested");
+            return (format!("{}, edited since", label.words()), grounds);
         }
         Ruling::Moved => ("passes", change),
         Ruling::Waived { reason } => ("waived", format!("{change}, with no receipt: {reason}")),
@@ -127,7 +138,8 @@ pub fn ruling(check: &SkillCheck) -> (&'static str, String) {
             ("untested", format!("{change}, and passes since the policy only advises"))
         }
         Ruling::Refused { .. } => ("refused", change),
-    }
+    };
+    (word.to_owned(), grounds)
 }
 
 /// What a reviewer needs to judge a study, each with its label.
@@ -137,10 +149,15 @@ pub fn facts(check: &StudyCheck) -> Vec<(&'static str, String)> {
     let (tasks, trials) =
         (count(lock.suite.tasks.len(), "task"), count(terms.trials as usize, "trial"));
     let (kind, models) = (terms.agent.kind(), terms.agent.models.join(", "));
-    let mut facts = vec![(
-        "agent",
-        format!("{kind}, with {models}, on {tasks} of {} in up to {trials}", terms.tasks),
-    )];
+    let whose = match check.tasks {
+        TaskOwner::Collection => "the collection's",
+        TaskOwner::Author => "the author's",
+        TaskOwner::Drafted => "drafted from the skill",
+    };
+    let mut facts = vec![
+        ("agent", format!("{kind}, with {models}, in up to {trials}")),
+        ("tasks", format!("{tasks} of {}, {whose}", terms.tasks)),
+    ];
     let on_model = |model: &str| {
         if terms.agent.models.len() > 1 { format!(" on {model}") } else { String::new() }
     };
@@ -190,18 +207,22 @@ pub fn attempts(check: &StudyCheck) -> String {
     let names = |studies: &[StudyName]| {
         studies.iter().map(StudyName::as_str).collect::<Vec<_>>().join(", ")
     };
-    let mut sentence = match check.earlier_attempts.as_slice() {
-        [] => format!("{}, with no earlier attempts", check.attempt),
-        earlier => format!("{}, after the earlier attempts {}", check.attempt, names(earlier)),
+    let mut sentence = match check.attempts.earlier.as_slice() {
+        [] => format!("{}, with no earlier attempts", check.attempts.number),
+        earlier => {
+            format!("{}, after the earlier attempts {}", check.attempts.number, names(earlier))
+        }
     };
-    if let Some(lock) = check.receipt.lock.as_ref().filter(|lock| lock.attempt != check.attempt) {
+    if let Some(lock) =
+        check.receipt.lock.as_ref().filter(|lock| lock.attempt != check.attempts.number)
+    {
         sentence += &format!(
             ". Its lock says {}, so it was judged again at the stricter level",
             lock.attempt
         );
     }
-    if !check.other_studies.is_empty() {
-        sentence += &format!(". Other studies of this skill: {}", names(&check.other_studies));
+    if !check.attempts.others.is_empty() {
+        sentence += &format!(". Other studies of this skill: {}", names(&check.attempts.others));
     }
     sentence
 }

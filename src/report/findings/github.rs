@@ -1,6 +1,6 @@
 //! `gate` for GitHub: a Markdown summary, and annotations on the pull request's files.
 
-use super::{gate, grouped, places, verify};
+use super::{gate, grouped, places};
 use crate::base::files::{self, Digest};
 use crate::base::text::one_line;
 use crate::format::collection::POLICY;
@@ -50,7 +50,7 @@ fn study(check: &StudyCheck) -> Vec<String> {
         "\n### Study {}: {}, {}\n",
         plain(receipt.study.as_str()),
         receipt.standing,
-        plain(&verify::outcome(receipt))
+        plain(&gate::outcome(check))
     )];
     if let Some(lock) = &receipt.lock {
         lines.push(format!("- **Claim:** {}", plain(&lock.terms.claim)));
@@ -200,7 +200,9 @@ mod tests {
         #[test]
         fn no_text_becomes_markup(text in "(<b>|\\[x\\]\\(y\\)|[`*_\\\\|~&a \n]){0,12}") {
             for event in Parser::new_ext(&format!("x {} x", plain(&text)), Options::all()) {
-                prop_assert!(matches!(event, Event::Text(_) | Event::Code(_) | Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph)), "{event:?}");
+                let is_text = matches!(event, Event::Text(_) | Event::Code(_));
+                let is_edge = matches!(event, Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph));
+                prop_assert!(is_text || is_edge, "{event:?}");
             }
         }
     }

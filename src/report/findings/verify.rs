@@ -4,6 +4,7 @@ use anstyle::Style;
 
 use super::paragraphs;
 use crate::base::text::{count, one_line};
+use crate::receipt::standing::Label;
 use crate::receipt::verify::{Edited, Options, Receipt, Standing, Verification};
 use crate::report::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::rule::decision::Decision;
@@ -15,7 +16,7 @@ pub fn render(verification: &Verification, options: &Options) -> String {
     }
     let mut lines = Vec::new();
     for receipt in studies {
-        lines.push(headline(receipt));
+        lines.push(headline(receipt, &outcome(receipt, None)));
         let (label, style) =
             if receipt.standing == Standing::Invalid { ("fault", BAD) } else { ("amiss", CAUTION) };
         lines.extend(paragraphs(label, style, &receipt.faults));
@@ -61,28 +62,29 @@ pub fn render(verification: &Verification, options: &Options) -> String {
 }
 
 /// The standing, the name, and what the study came to.
-pub fn headline(receipt: &Receipt) -> String {
+pub fn headline(receipt: &Receipt, outcome: &str) -> String {
     let standing = format!("{:<10}", receipt.standing);
     format!(
         "{} {}  {}",
         paint(style(receipt.standing), standing),
         paint(STRONG, &receipt.study),
-        outcome(receipt)
+        outcome
     )
     .trim_end()
     .to_owned()
 }
 
-pub fn outcome(receipt: &Receipt) -> String {
+/// What a study came to: its `label` if one is given, and else its verdict.
+pub fn outcome(receipt: &Receipt, label: Option<Label>) -> String {
     let runs = &receipt.runs;
-    let mut parts = vec![match receipt.decision() {
+    let on_runs = |word: &str| format!("{word} on {}", count(runs.graded, "run"));
+    let mut parts = vec![match (receipt.decision(), receipt.fails_as_attempt, label) {
         _ if runs.logged == 0 => "no runs".to_owned(),
-        Some(Decision::Admit) => match receipt.fails_as_attempt {
-            Some(number) => format!("fails as attempt {number} on {}", count(runs.graded, "run")),
-            None => format!("admitted on {}", count(runs.graded, "run")),
-        },
-        Some(Decision::Reject) => format!("rejected on {}", count(runs.graded, "run")),
-        Some(Decision::Incomplete) | None => count(runs.logged, "run"),
+        (Some(Decision::Incomplete) | None, ..) => count(runs.logged, "run"),
+        (_, Some(number), _) => on_runs(&format!("fails as attempt {number}")),
+        (.., Some(label)) => on_runs(label.words()),
+        (Some(Decision::Admit), ..) => on_runs("admitted"),
+        (Some(Decision::Reject), ..) => on_runs("rejected"),
     }];
     parts.extend(receipt.edited.as_ref().map(|_| "edited since".to_owned()));
     let extras = [

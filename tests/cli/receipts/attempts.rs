@@ -144,7 +144,7 @@ fn a_receipt_that_fails_at_its_true_number_is_no_admission_anywhere() {
     let collection = with_rival(JUST_PASSES);
     collection.on_main(|main| drop(main.git(["merge", "-q", "rival"])));
     collection.git(["rebase", "-q", "main"]);
-    collection.gate().success().says("sign-off fails as attempt 2").never_says("admitted on");
+    collection.gate().success().says("sign-off fails as attempt 2").never_says("self-reported");
     collection.merge();
     collection.sugarpill(["status"]).success().never_says("Admitted");
     collection.sugarpill(["report"]).success().says("2 rejected");

@@ -52,7 +52,7 @@ fn a_claim_to_spend_more_admits_only_where_the_policy_asks_for_it() {
 fn a_new_study_needs_six_tasks_and_five_points_unless_the_policy_says_otherwise() {
     let primary = "primary: [{metric: pass, direction: increase, minimum_effect: 4 points}]";
     let collection =
-        drafted(FOLLOWS_THE_SKILL, &format!("{primary}\ntasks: holdout/few\ntrials: 2"));
+        drafted(FOLLOWS_THE_SKILL, &format!("{primary}\ntasks: holdout/few\ntrials: 8"));
     collection.write_suite("holdout/few", 5);
     collection.finish(STUDY);
     // Merging the receipt ahead of its skill does not make it an old one.
@@ -65,15 +65,6 @@ fn a_new_study_needs_six_tasks_and_five_points_unless_the_policy_says_otherwise(
         .says("is 4 points, and the policy demands 5 points");
     collection.on_main(|main| main.write(POLICY, "require: {tasks: 5, minimum_effect: []}"));
     collection.gate().success();
-}
-
-#[test]
-fn a_private_suite_needs_a_runner() {
-    let collection = drafted(FOLLOWS_THE_SKILL, "tasks: ~/answers");
-    collection.write_suite(collection.outside("home/answers").to_str().unwrap(), 8);
-    collection.finish(STUDY);
-    collection.merge();
-    collection.shelve().gate().code(1).says("its suite is private, and the policy lists no runner");
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn a_skill_enters_with_its_receipt_and_the_gate_shows_what_the_contributor_contr
         .shelve()
         .gate()
         .success()
-        .says("admitted skills/sign-off added, with the receipt of sign-off");
+        .says("self-reported skills/sign-off added, with the receipt of sign-off");
     shown
         .says("own tasks")
         .says("own runs")

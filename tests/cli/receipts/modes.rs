@@ -128,7 +128,7 @@ fn a_collection_in_a_folder_gates_and_studies_the_whole_repository() {
     collection.write_suite("holdout/answers", 8);
     collection.write_claim(STUDY, crate::support::FOLLOWS_THE_SKILL, &format!("skill: ../{OLD}"));
     collection.finish(STUDY);
-    collection.gate().success().says(&format!("admitted {OLD}"));
+    collection.gate().success().says(&format!("self-reported {OLD}"));
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn minor_edits_add_up_and_are_always_shown() {
     let collection = with_admitted_skill("new");
     collection.edit(SHELVED, "never leave", "always leave");
     collection.commit("One word");
-    collection.gate().success().says("admitted, edited since").says("+Readers rely");
+    collection.gate().success().says("self-reported, edited since").says("+Readers rely");
     collection.merge();
     let receipt = &collection.json(["verify"])["studies"][0];
     assert_eq!((&receipt["standing"], &receipt["edited"]["words"]), (&"valid".into(), &1.into()));
@@ -187,6 +187,26 @@ fn making_a_receipt_stale_does_not_free_its_skill_for_editing() {
 }
 
 #[test]
+fn withdrawing_a_receipt_frees_its_skill_for_editing_only_once_that_is_merged() {
+    for is_damaged in [false, true] {
+        let collection = with_admitted_skill("new");
+        collection.sugarpill(["withdraw", STUDY, "--reason", "Doubts."]).success();
+        if is_damaged {
+            collection.remove("preregistrations/sign-off");
+        }
+        collection.commit("Withdraw");
+        collection.edit(SHELVED, "`OKAPI`", "`TAPIR`");
+        collection.commit("Edit");
+        collection
+            .gate()
+            .code(1)
+            .says("withdraws `sign-off`, but the skill's standing on the base decides");
+        collection.on_main(|main| drop(main.git(["merge", "-q", "next~"])));
+        collection.gate().success().says("untested skills/sign-off");
+    }
+}
+
+#[test]
 fn a_study_that_the_policy_refuses_cannot_make_an_old_skill_look_admitted() {
     let collection = admitted();
     collection.on_main(|main| {
@@ -194,7 +214,11 @@ fn a_study_that_the_policy_refuses_cannot_make_an_old_skill_look_admitted() {
         main.write(POLICY, "mode: new\nrequire: {tasks: 20}\n");
     });
     collection.git(["merge", "-q", "--no-edit", "main"]);
-    collection.gate().code(1).says("would show a skill of the collection as admitted");
+    collection
+        .gate()
+        .code(1)
+        .says("sign-off not shown on 32 runs")
+        .says("would show a skill of the collection as admitted");
 }
 
 #[test]
@@ -203,7 +227,9 @@ fn an_older_lock_is_refused_unless_the_base_has_it() {
     let start = collection.git(["rev-list", "--max-parents=0", "HEAD"]);
     let older = "a version 1 lock that the base does not have";
     collection.sugarpill(["gate", "--base", &start]).code(1).says(older);
-    collection.sugarpill(["gate", "--base", "HEAD~"]).success().never_says(older);
+    collection.sugarpill(["report"]).success();
+    collection.commit("Publish with this release");
+    collection.sugarpill(["gate", "--base", "HEAD~2"]).success().says("with the receipt of");
 }
 
 #[test]

@@ -17,7 +17,8 @@ fn each_unmet_demand_is_named_and_the_change_cannot_weaken_it() {
     });
     collection.forge().write(POLICY, "require: {tasks: 1}\n");
     let demands = "minimum_effect: 20 points, tasks: 9, alpha: 0.01, unit: task, accuracy_margin: 5 points, agents: codex, \
-        models: [scripted, large], endpoints: [], sandbox: true, suites: on-base, metrics: any, commands: on-base, registration_first: true";
+        models: [scripted, large], endpoints: [], sandbox: true, suites: on-base, \
+        metrics: any, commands: on-base, registration_first: true";
     collection.shelve();
     demand(&collection, demands);
     let mut done = collection

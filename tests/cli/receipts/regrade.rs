@@ -42,7 +42,7 @@ fn a_private_suite_is_checked_in_full_where_it_is_and_by_digest_elsewhere() {
         .success()
         .says("results and digests only")
         .says("no run was graded again");
-    collection.shelve().gate().success().says("a private suite");
+    collection.shelve().gate().code(1).says("a private suite").says("lists no runner");
     collection.on_main(|main| main.write("sugarpill.yaml", "require: {suites: on-base}\n"));
     collection.gate().code(1).says("`require.suites`");
     collection.edit(format!("{RUN}/run.json"), "\"pass\": false", "\"pass\": true");

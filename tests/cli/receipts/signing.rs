@@ -45,7 +45,7 @@ fn run_signed(collection: &Collection, seed: u8, flags: &[&str]) -> Assert {
 }
 
 fn list(collection: &Collection, seed: u8) {
-    collection.write("sugarpill.yaml", format!("version: 2\nrunners: [{}]\n", public(seed)));
+    collection.write("sugarpill.yaml", format!("runners: [{}]\n", public(seed)));
 }
 
 /// A registration on a branch, in a collection that lists the runner.
@@ -57,7 +57,7 @@ fn listed() -> Collection {
         collection.commit("List the runner");
         collection.git(["switch", "-qc", "study"]);
         collection.write("candidates/sign-off/SKILL.md", crate::support::SKILL);
-        collection.write_claim(STUDY, FOLLOWS_THE_SKILL, "version: 2");
+        collection.write_claim(STUDY, FOLLOWS_THE_SKILL, "");
         collection.sugarpill(["register", STUDY]).success();
         Snapshot::of(&collection)
     });
@@ -298,4 +298,39 @@ fn ssh_keygen_accepts_every_signature_by_the_commands_in_the_manual() {
     let first = journal.lines().next().unwrap();
     check(first, STRANGER).failure();
     check(&first.replace("open", "opem"), RUNNER).failure();
+}
+
+#[test]
+fn the_gate_says_admitted_only_of_signed_runs_on_the_collections_tasks() {
+    let collection = signed();
+    collection.shelve().gate().success().says("admitted skills/sign-off").says("the collection's");
+
+    let collection = listed();
+    collection.write_suite("holdout/own", 8);
+    collection.write_claim(STUDY, FOLLOWS_THE_SKILL, "tasks: holdout/own");
+    collection.sugarpill(["register", STUDY]).success();
+    run_signed(&collection, RUNNER, &[]).success();
+    collection.shelve().gate().success().says("followed skills/sign-off").never_says("admitted on");
+    let gate = collection.json(["gate", "--base", "main"]);
+    assert_eq!(gate["skills"][0]["ruling"], "admitted");
+    assert_eq!(gate["skills"][0]["label"], "followed");
+}
+
+#[test]
+fn a_private_suite_admits_only_if_a_runner_ran_it() {
+    let collection = drafted(FOLLOWS_THE_SKILL, "tasks: ../private");
+    collection.write_suite("../private", 8);
+    collection.sugarpill(["register", STUDY]).success().says("lists no runner");
+    collection.sugarpill(["run", STUDY]).success();
+    collection.commit("Log the runs");
+    collection.merge();
+    collection.on_main(|main| list(main, RUNNER));
+    collection.shelve().gate().code(1).says("demands that a listed runner sign every run");
+
+    let collection = listed();
+    collection.write_suite("../private", 8);
+    collection.write_claim(STUDY, FOLLOWS_THE_SKILL, "tasks: ../private");
+    collection.sugarpill(["register", STUDY]).success();
+    run_signed(&collection, RUNNER, &[]).success();
+    collection.shelve().gate().success();
 }
