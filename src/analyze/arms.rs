@@ -6,12 +6,12 @@ use std::str::FromStr;
 
 use super::record::{Batch, Record};
 use super::tools::Tool;
-use super::{Request, names, plain_name};
+use super::{Selection, names, plain_name};
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::trial::{MATCHED, OFF, ON, Role, SHUFFLED};
-use crate::receipt::verdict::figures;
 use crate::rule::decision::observation::Arm;
+use crate::rule::figures;
 
 const PLACEBO: &str = "placebo";
 const MAX_ARMS: usize = 50;
@@ -69,26 +69,26 @@ pub fn usual(name: &str) -> Option<usize> {
 }
 
 /// Whether a name is that of an arm: ours, a tool's usual one, or one that `--arm` gives.
-pub fn is_known(name: &str, request: &Request) -> bool {
-    let is_given = !request.is_by_arm() && request.arms.iter().any(|arm| arm.source == name);
+pub fn is_known(name: &str, selection: &Selection) -> bool {
+    let is_given = !selection.is_by_arm() && selection.arms.iter().any(|arm| arm.source == name);
     is_given || usual(name).is_some() || role(&usual_spelling(name)) != Role::Comparison
 }
 
 /// The arm that a part of `path` names, from `root` down. A name that `--arm` gives comes first.
-pub fn named_by_folder(root: &Path, path: &Path, request: &Request) -> Option<String> {
+pub fn named_by_folder(root: &Path, path: &Path, selection: &Selection) -> Option<String> {
     let folders = path.ancestors().take_while(|folder| folder.starts_with(root));
     let names: Vec<&str> = folders.filter_map(|folder| folder.file_name()?.to_str()).collect();
-    let given = names.iter().find(|name| request.arms.iter().any(|arm| arm.source == **name));
+    let given = names.iter().find(|name| selection.arms.iter().any(|arm| arm.source == **name));
     let name = given
-        .filter(|_| !request.is_by_arm())
-        .or(names.iter().find(|name| is_known(name, request)));
+        .filter(|_| !selection.is_by_arm())
+        .or(names.iter().find(|name| is_known(name, selection)));
     name.map(|name| (*name).to_owned())
 }
 
 /// The arm of a file or folder whose runs name none: its name, unless `--arm` gives it by its path.
-pub fn own_name(path: &Path, request: &Request) -> String {
+pub fn own_name(path: &Path, selection: &Selection) -> String {
     let name = if path.is_dir() { path.file_name() } else { path.file_stem() };
-    name.filter(|_| !request.is_by_arm()).unwrap_or_default().to_string_lossy().into_owned()
+    name.filter(|_| !selection.is_by_arm()).unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// The entry of `root` that holds `path`, or else `root` itself.

@@ -36,7 +36,7 @@ const MAX_MODELS: usize = 100;
 
 /// Which results to read, and how.
 #[derive(Default)]
-pub struct Request {
+pub struct Selection {
     pub paths: Vec<PathBuf>,
     /// The `--arm` flags. Each names an arm in `paths` or, without `paths`, an arm's own file or folder.
     pub arms: Vec<Assignment>,
@@ -47,7 +47,7 @@ pub struct Request {
     pub decimal_mark: Option<DecimalMark>,
 }
 
-impl Request {
+impl Selection {
     /// Whether each arm has its own file or folder, so that the results need not name their arms.
     fn is_by_arm(&self) -> bool {
         self.paths.is_empty()
@@ -69,7 +69,7 @@ impl Request {
 #[derive(Clone, Copy)]
 struct Wanted<'a> {
     metrics: &'a [&'a str],
-    request: &'a Request,
+    selection: &'a Selection,
 }
 
 pub struct Analysis {
@@ -79,25 +79,25 @@ pub struct Analysis {
 }
 
 /// Reads results that were never registered, and applies the rule to them.
-pub fn analyze(request: &Request, rule: &Rule) -> Result<Analysis> {
+pub fn analyze(selection: &Selection, rule: &Rule) -> Result<Analysis> {
     let primaries = rule.primary.iter().map(|primary| &primary.metric);
     let metrics: Vec<&str> = primaries.chain(&rule.secondary).map(String::as_str).collect();
-    let first = request
+    let first = selection
         .paths
         .first()
         .cloned()
-        .or(request.arms.first().map(|arm| PathBuf::from(&arm.source)));
+        .or(selection.arms.first().map(|arm| PathBuf::from(&arm.source)));
     let first = first
         .ok_or_else(|| Error::new("there is nothing to analyze").help("name a file of results"))?;
-    table::check_mappings(&request.columns)?;
+    table::check_mappings(&selection.columns)?;
     let analyze = || {
-        let (mut batch, without_runs) = read(Wanted { metrics: &metrics, request })?;
+        let (mut batch, without_runs) = read(Wanted { metrics: &metrics, selection })?;
         if let Some(error) = without_runs {
             return Ok(Analysis { inventory: Inventory::of(&batch), verdict: Err(error) });
         }
-        keep_one_study(&mut batch, request.study.as_deref())?;
-        if !request.is_by_arm() {
-            arms::assign(&mut batch, &request.arms)?;
+        keep_one_study(&mut batch, selection.study.as_deref())?;
+        if !selection.is_by_arm() {
+            arms::assign(&mut batch, &selection.arms)?;
         }
         names::unify(&mut batch.records);
         number_trials(&mut batch.records);
@@ -118,12 +118,13 @@ pub fn plain_name(name: &str) -> String {
 
 /// Reads every path. Also gives the error of the first one that holds only summaries.
 fn read(wanted: Wanted) -> Result<(Batch, Option<Error>)> {
-    let Request { paths, arms, .. } = wanted.request;
-    let sources: Vec<(&Path, Option<&Assignment>)> = match wanted.request.is_by_arm() {
+    let Selection { paths, arms, .. } = wanted.selection;
+    let sources: Vec<(&Path, Option<&Assignment>)> = match wanted.selection.is_by_arm() {
         true => arms.iter().map(|arm| (Path::new(&arm.source), Some(arm))).collect(),
         false => paths.iter().map(|path| (path.as_path(), None)).collect(),
     };
-    let (mut all, mut without_runs) = (Batch::default(), None);
+    let mut all = Batch::default();
+    let mut without_runs = None;
     for (path, arm) in sources {
         let mut batch = source::read(path, wanted)?;
         if let Some(tool) = batch.tools.first().filter(|_| batch.records.is_empty()) {
@@ -237,7 +238,8 @@ fn check_values(records: &[Record], rule: &Rule) -> Result<()> {
 }
 
 fn split(records: &[Record]) -> (Vec<Observation<'_>>, Vec<Gap<'_>>) {
-    let (mut graded, mut gaps) = (Vec::new(), Vec::new());
+    let mut graded = Vec::new();
+    let mut gaps = Vec::new();
     for Record { block, arm, grade, metrics, checks, .. } in records {
         match grade {
             Grade::Passed | Grade::Failed => {

@@ -41,9 +41,9 @@ pub fn file(path: &Path, wanted: Wanted) -> Result<Batch> {
 }
 
 fn parse(bytes: &[u8], path: &Path, wanted: Wanted) -> Result<Batch> {
-    let request = wanted.request;
+    let selection = wanted.selection;
     if bytes.starts_with(inspect::archive::SIGNATURE) {
-        return inspect::read(&inspect::archive::unpack(bytes)?, path, request);
+        return inspect::read(&inspect::archive::unpack(bytes)?, path, selection);
     }
     if skill_creator::is_grading(path) {
         return skill_creator::read_all(&[std::path::absolute(path).cannot("read", path)?]);
@@ -59,14 +59,14 @@ fn parse(bytes: &[u8], path: &Path, wanted: Wanted) -> Result<Batch> {
     if let [serde_json::Value::Array(items)] = &mut documents[..] {
         documents = std::mem::take(items);
     }
-    let is_mapped = request.column("task").or(request.column("arm")).is_some();
+    let is_mapped = selection.column("task").or(selection.column("arm")).is_some();
     let tool = documents.first().filter(|_| !is_mapped).map_or(Tool::Table, Tool::of);
     match (tool, &documents[..]) {
         (Tool::SkillReceipts, runs) => skill_receipts::read(runs),
-        (Tool::Harbor, trials) => harbor::read(trials, path, request),
-        (Tool::Promptfoo, documents) => promptfoo::read(documents, request),
+        (Tool::Harbor, trials) => harbor::read(trials, path, selection),
+        (Tool::Promptfoo, documents) => promptfoo::read(documents, selection),
         (Tool::PluginEval, [one]) => plugin_eval::read(one),
-        (Tool::Inspect, [one]) => inspect::read(one, path, request),
+        (Tool::Inspect, [one]) => inspect::read(one, path, selection),
         (Tool::SkillCreator, [one]) => skill_creator::benchmark(one),
         (_, [one]) => match ["runs", "results"].iter().find_map(|key| one.get(key)) {
             Some(rows) => table::from_json(rows.items(), wanted),
@@ -84,7 +84,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::analyze::Request;
+    use crate::analyze::Selection;
 
     const KEYS: &[&str] = &[
         "cases",
@@ -139,7 +139,7 @@ mod tests {
 
     /// Whatever is read has only finite numbers, and whatever is refused comes with a way out.
     fn check(bytes: &[u8]) {
-        let wanted = Wanted { metrics: &["x"], request: &Request::default() };
+        let wanted = Wanted { metrics: &["x"], selection: &Selection::default() };
         match parse(bytes, Path::new("results"), wanted) {
             Ok(batch) => {
                 let mut values =

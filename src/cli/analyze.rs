@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Format;
 use super::verdict::Output;
-use crate::analyze::{self, Analysis, Assignment, DecimalMark, Inventory, Mapping, Request};
+use crate::analyze::{self, Analysis, Assignment, DecimalMark, Inventory, Mapping, Selection};
 use crate::error::{Exit, Result};
 use crate::format::study::rule::{self, Among, Direction, Margin, MinimumEffect, Rule, Unit};
 use crate::format::versions::Version;
@@ -97,14 +97,14 @@ struct Printed<'a> {
 pub fn run(args: Args) -> Result<Exit> {
     let secondary = args.secondary.iter().map(|name| analyze::plain_name(name)).collect();
     let rule = Rule { secondary, accuracy_margin: args.accuracy_margin, ..args.rule.rule()? };
-    let request = Request {
+    let selection = Selection {
         paths: args.files,
         arms: args.arm,
         columns: args.column,
         study: args.study,
         decimal_mark: args.decimal_mark,
     };
-    let Analysis { inventory, mut verdict } = analyze::analyze(&request, &rule)?;
+    let Analysis { inventory, mut verdict } = analyze::analyze(&selection, &rule)?;
     match args.output.format {
         Format::Json => {
             if let Ok(verdict) = &mut verdict {

@@ -8,7 +8,8 @@ use crate::rule::calibrate::calibrate;
 #[derive(clap::Args)]
 pub struct Args {
     /// Simulated studies for each scenario and size
-    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
     studies: u32,
     /// The same seed gives the same tables
     #[arg(long, default_value_t = 1)]

@@ -1,5 +1,6 @@
 //! `sugarpill plan`.
 
+use clap::builder::RangedI64ValueParser;
 use clap::value_parser;
 
 use super::Format;
@@ -18,10 +19,10 @@ use crate::study::planning;
 #[command(after_help = "Examples:
   sugarpill plan release-notes
   sugarpill plan release-notes --budget 20
-  sugarpill plan --rule 2 --tasks 12 --trials 8 --baseline 40% --cost-per-run 0.10")]
+  sugarpill plan --tasks 12 --trials 8 --baseline 40% --cost-per-run 0.10")]
 pub struct Args {
     /// A study, registered or not. Without one, the flags describe the design
-    #[arg(conflicts_with_all = ["RuleFlags", "models", "rule_version"])]
+    #[arg(conflicts_with_all = ["RuleFlags", "models"])]
     study: Option<String>,
     /// Find the best design that so many US dollars can finish
     #[arg(long, value_name = "USD", conflicts_with = "trials")]
@@ -42,17 +43,14 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "The design, where it is not the study's")]
 struct DesignFlags {
-    /// The decision rule, 1 or 2 [default: the version of the collection's policy, or else 1]
-    #[arg(long = "rule", value_name = "VERSION", value_parser = version)]
-    rule_version: Option<Version>,
     /// The number of tasks [default: 12]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     tasks: Option<u32>,
-    /// The most runs of each arm on each task [default: 8, or 5 under rule 1]
+    /// The most runs of each arm on each task [default: 8]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     trials: Option<u32>,
-    /// The most times that the study may stop [default: 20, or 1 under rule 1]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Version::CURRENT.rule.most_looks())))]
+    /// The most times that the study may stop [default: 20]
+    #[arg(long, value_name = "N", value_parser = looks())]
     looks: Option<u32>,
     /// The number of models, on each of which the skill must work [default: 1]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
@@ -99,8 +97,8 @@ fn rate(text: &str) -> Result<f64, String> {
     amount(text).ok().filter(|rate| *rate <= 1.0).ok_or("write a rate as `40%` or `0.4`".into())
 }
 
-fn version(text: &str) -> Result<Version, String> {
-    text.trim().parse::<u32>().map_err(|_| "write 1 or 2".to_owned())?.try_into()
+fn looks() -> RangedI64ValueParser<u32> {
+    value_parser!(u32).range(1..=i64::from(Version::CURRENT.rule.most_looks()))
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -110,10 +108,7 @@ pub fn run(args: Args) -> Result<Exit> {
             let study = collection.study(typed)?;
             (planning::design(&collection, &study)?, log::pilots(&collection, &study)?)
         }
-        None => {
-            let version = args.design.rule_version.map_or_else(planning::usual_rule, Ok)?;
-            (Design::usual(version, args.rule.rule()?), Vec::new())
-        }
+        None => (Design::usual(args.rule.rule()?), Vec::new()),
     };
     let earlier = args.from.as_deref().map(earlier_study).transpose()?;
     if let (None, Some((lock, _))) = (&args.study, &earlier) {

@@ -2,7 +2,8 @@
 
 pub mod calibrate;
 pub mod decision;
+pub mod figures;
 pub mod plan;
 pub mod stats;
 #[cfg(test)]
-mod tests;
+pub mod tests;

@@ -12,7 +12,7 @@ use super::{Wanted, source};
 use crate::base::files;
 use crate::base::text::{self, count};
 use crate::error::{Error, IoContext, Result, shown};
-use crate::receipt::verdict::figures;
+use crate::rule::figures;
 
 /// The files of one tool that belong together.
 struct Experiment {
@@ -34,7 +34,8 @@ pub fn read(folder: &Path, wanted: Wanted) -> Result<Batch> {
             ))),
         };
     }
-    let chosen = experiments.remove(choose(&experiments, &root, wanted.request.study.as_deref())?);
+    let chosen =
+        experiments.remove(choose(&experiments, &root, wanted.selection.study.as_deref())?);
     let mut batch = chosen.read(wanted)?;
     if !experiments.is_empty() {
         batch.left_out.push(format!(
@@ -148,8 +149,8 @@ impl Experiment {
         let Self { tool, folder, files } = self;
         match tool {
             Tool::SkillCreator => return skill_creator::read_all(files),
-            Tool::Harbor => return harbor::read_all(folder, files, wanted.request),
-            Tool::Inspect => return inspect::read_all(folder, files, wanted.request),
+            Tool::Harbor => return harbor::read_all(folder, files, wanted.selection),
+            Tool::Inspect => return inspect::read_all(folder, files, wanted.selection),
             _ => {}
         }
         let mut all = Batch::default();
@@ -193,7 +194,8 @@ impl Experiment {
         ungraded.dedup_by(|inner, outer| inner.starts_with(outer));
         let mut gaps = Vec::new();
         if let Some(first) = ungraded.first().filter(|_| self.has_gradings()) {
-            let (folders, first) = (count(ungraded.len(), "run folder"), shown(first).display());
+            let folders = count(ungraded.len(), "run folder");
+            let first = shown(first).display();
             gaps.push(format!("{folders} without a grading.json, such as {first}."));
         }
         let is_own = |error: &&Error| error.path.as_ref().is_some_and(|path| is_inside(&path));

@@ -7,7 +7,7 @@ use crate::analyze::record::{Batch, Caveat, Condition, Grade, Record, Summary};
 use crate::analyze::tools::Tool;
 use crate::analyze::tools::skill_creator::ROUNDING;
 use crate::base::text::count;
-use crate::receipt::verdict::figures;
+use crate::rule::figures;
 use crate::rule::stats;
 
 /// How many causes of void or ungraded runs are named.
@@ -108,7 +108,8 @@ pub fn on_summaries(batch: &Batch) -> Vec<String> {
         } else {
             "The summary was made from other runs or grades, or is miscounted"
         };
-        let (theirs, ours) = (value * 100.0, ours * 100.0);
+        let theirs = value * 100.0;
+        let ours = ours * 100.0;
         Some(format!(
             "The summary gives `{arm}` {theirs:.1}%, and its runs give {ours:.1}%. {why}."
         ))

@@ -7,7 +7,7 @@ use crate::analyze::arms;
 use crate::analyze::record::{Condition, Record};
 use crate::base::text::count;
 use crate::format::trial::{ON, Role};
-use crate::receipt::verdict::figures;
+use crate::rule::figures;
 
 pub(super) fn find(arms: &[ArmRuns]) -> Vec<String> {
     let mut sentences = Vec::new();
@@ -31,7 +31,8 @@ fn only_in(one: &ArmRuns, other: &ArmRuns) -> Option<String> {
         one.tasks.keys().copied().filter(|task| !other.tasks.contains_key(task)).collect();
     tasks.sort_unstable();
     (!tasks.is_empty()).then(|| {
-        let (number, names) = (count(tasks.len(), "task"), figures::names(&tasks));
+        let number = count(tasks.len(), "task");
+        let names = figures::names(&tasks);
         format!("`{}` has no run on {number} of `{}`: {names}.", other.arm, one.arm)
     })
 }

@@ -64,7 +64,8 @@ impl Numbers {
         separator: u8,
         cells: impl Iterator<Item = &'a str>,
     ) -> Self {
-        let (mut points, mut commas) = (false, false);
+        let mut points = false;
+        let mut commas = false;
         for cell in cells.filter(|_| given.is_none()) {
             if (!points && cell.contains('.')) || cell.contains(',') {
                 let [with_point, with_comma] = readings(cell);

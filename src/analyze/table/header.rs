@@ -5,7 +5,7 @@ use std::str::FromStr;
 use csv::StringRecord;
 
 use super::cells::unquoted;
-use crate::analyze::{Request, Wanted, plain_name};
+use crate::analyze::{Selection, Wanted, plain_name};
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::trial::metric;
@@ -83,22 +83,22 @@ pub struct MetricColumn {
 /// A row's headings, and the user's names for them.
 struct Header<'a> {
     headings: Vec<String>,
-    request: &'a Request,
+    selection: &'a Selection,
 }
 
 impl<'a> Header<'a> {
-    fn new(row: &StringRecord, request: &'a Request) -> Self {
-        Self { headings: row.iter().map(heading).collect(), request }
+    fn new(row: &StringRecord, selection: &'a Selection) -> Self {
+        Self { headings: row.iter().map(heading).collect(), selection }
     }
 
     /// The heading that the user gave for a column, or else the first of its `names` that is here.
     fn name(&self, names: &[&str]) -> Option<String> {
         let is_given =
-            |name: &str| self.request.columns.iter().any(|one| heading(&one.theirs) == name);
+            |name: &str| self.selection.columns.iter().any(|one| heading(&one.theirs) == name);
         // A heading that the user gave to one of our columns is not also taken for another.
         let is_free = |name: &&&str| names.len() == 1 || !is_given(name);
         let mut usual = names.iter().filter(is_free).map(|name| (*name).to_owned());
-        let given = self.request.column(names[0]).map(heading);
+        let given = self.selection.column(names[0]).map(heading);
         given.or_else(|| usual.find(|name| self.headings.contains(name)))
     }
 
@@ -138,7 +138,7 @@ impl<'a> Header<'a> {
     /// The score decides where the table has no pass, or the user named a score and no pass.
     /// A column `passed` beside such a score usually counts checks.
     fn pass(&self) -> Result<Pass> {
-        let is_scored = self.request.column(metric::SCORE).is_some();
+        let is_scored = self.selection.column(metric::SCORE).is_some();
         let stated = self.find(if is_scored { &PASS[..1] } else { PASS })?;
         match stated {
             Some(column) => Ok(Pass::Stated(column)),
@@ -155,8 +155,8 @@ fn heading(cell: &str) -> String {
 }
 
 /// How many of the columns that every table has are named in this row.
-pub fn names_known(row: &StringRecord, request: &Request) -> usize {
-    let header = Header::new(row, request);
+pub fn names_known(row: &StringRecord, selection: &Selection) -> usize {
+    let header = Header::new(row, selection);
     let is_here =
         |names: &&[&str]| header.name(names).is_some_and(|name| header.headings.contains(&name));
     [TASK, ARM, TRIAL, PASS].into_iter().filter(is_here).count()
@@ -164,16 +164,19 @@ pub fn names_known(row: &StringRecord, request: &Request) -> usize {
 
 impl Columns {
     pub fn new(row: &StringRecord, wanted: Wanted) -> Result<Self> {
-        let header = Header::new(row, wanted.request);
+        let header = Header::new(row, wanted.selection);
         let task = header.require(TASK)?;
-        let arm =
-            if wanted.request.is_by_arm() { header.find(ARM)? } else { Some(header.require(ARM)?) };
+        let arm = if wanted.selection.is_by_arm() {
+            header.find(ARM)?
+        } else {
+            Some(header.require(ARM)?)
+        };
         let pass = header.pass()?;
         let is_structure = |name: &&str| {
             [TASK, ARM, TRIAL, PASS, MODEL, STATUS].iter().any(|names| names[0] == *name)
         };
         let mapped = wanted
-            .request
+            .selection
             .columns
             .iter()
             .map(|one| one.ours.as_str())

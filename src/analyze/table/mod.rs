@@ -16,7 +16,7 @@ use self::cells::Numbers;
 use self::header::{Columns, Pass};
 use super::record::{Batch, Grade, Record};
 use super::tools::Tool;
-use super::{Request, Wanted, json, plain_name};
+use super::{Selection, Wanted, json, plain_name};
 use crate::base::json::Loose;
 use crate::base::text::count;
 use crate::error::{Error, Result};
@@ -34,11 +34,12 @@ struct Row {
 }
 
 pub fn read(text: &str, wanted: Wanted) -> Result<Batch> {
-    let Some((lines_above, start, separator)) = find_header(text, wanted.request) else {
+    let Some((lines_above, start, separator)) = find_header(text, wanted.selection) else {
         return Ok(Batch::default());
     };
     let mut rows = Vec::new();
-    let (mut counted_to, mut line) = (0, lines_above + 1);
+    let mut counted_to = 0;
+    let mut line = lines_above + 1;
     let table = &without_prose(&text[start..], separator);
     for cells in reader(table, separator).into_records() {
         let cells =
@@ -51,7 +52,7 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Batch> {
         rows.push(Row { line: Some(line), cells });
     }
     let cells = rows.iter().flat_map(|row| &row.cells);
-    let numbers = Numbers::new(wanted.request.decimal_mark, separator, cells);
+    let numbers = Numbers::new(wanted.selection.decimal_mark, separator, cells);
     records(&rows, wanted, numbers)
 }
 
@@ -63,7 +64,7 @@ pub fn from_json(objects: &[Value], wanted: Wanted) -> Result<Batch> {
             keys.push(key);
         }
     }
-    let mapped = wanted.request.columns.iter().map(|mapping| mapping.theirs.as_str());
+    let mapped = wanted.selection.columns.iter().map(|mapping| mapping.theirs.as_str());
     let is_nested = |path: &&str| objects.iter().any(|object| nested(object, path).is_some());
     let paths: Vec<&str> = mapped.filter(|path| !keys.contains(path)).filter(is_nested).collect();
     keys.extend(BTreeSet::from_iter(paths));
@@ -119,12 +120,13 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
 }
 
 /// The first line that names the most of our columns: the lines and bytes above it, and its separator.
-fn find_header(text: &str, request: &Request) -> Option<(usize, usize, u8)> {
-    let (mut start, mut best) = (0, None);
+fn find_header(text: &str, selection: &Selection) -> Option<(usize, usize, u8)> {
+    let mut start = 0;
+    let mut best = None;
     for (number, line) in text.split_inclusive('\n').take(LINES_ABOVE_HEADER + 1).enumerate() {
         for separator in SEPARATORS {
             let Some(Ok(cells)) = reader(line, separator).into_records().next() else { continue };
-            let fit = (header::names_known(&cells, request), cells.len() > 1);
+            let fit = (header::names_known(&cells, selection), cells.len() > 1);
             if best.is_none_or(|(best, _)| fit > best) {
                 best = Some((fit, (number, start, separator)));
             }
@@ -153,7 +155,8 @@ fn records(rows: &[Row], wanted: Wanted, numbers: Numbers) -> Result<Batch> {
         let record = record(&row.cells, &columns, numbers).map_err(|error| error.line(row.line))?;
         Ok(Record { line: row.line, ..record })
     };
-    let (mut records, mut left_out) = (Vec::with_capacity(rows.len()), Vec::new());
+    let mut records = Vec::with_capacity(rows.len());
+    let mut left_out = Vec::new();
     for (index, row) in rows.iter().filter(is_run).enumerate() {
         match row.line.zip(annotation(&row.cells, &columns, index == 0)) {
             Some((line, what)) => left_out.push(format!("Line {line}, which holds {what}.")),
@@ -181,7 +184,8 @@ fn annotation(row: &csv::StringRecord, columns: &Columns, is_first: bool) -> Opt
 fn record(row: &csv::StringRecord, columns: &Columns, numbers: Numbers) -> Result<Record> {
     // A stray separator shifts every later cell, so that numbers land under the wrong heading.
     if row.len() < columns.width || row.iter().skip(columns.width).any(|cell| !cell.is_empty()) {
-        let (cells, width) = (count(row.len(), "cell"), columns.width);
+        let cells = count(row.len(), "cell");
+        let width = columns.width;
         return Err(Error::new(format!("this row has {cells}, and the header has {width}")).help(
             "keep only runs below the header, with a cell for each column, and put quotes around \
              a cell that holds the separator",

@@ -44,8 +44,8 @@ fn an_eval_file_is_read_whether_or_not_it_was_finished() {
 
 #[test]
 fn a_spreadsheet_or_a_cut_archive_is_refused() {
-    let (folder, sheet) =
-        (Folder::new(), zipped(CompressionMethod::Stored, &[("xl/a.xml", json!(1))]));
+    let folder = Folder::new();
+    let sheet = zipped(CompressionMethod::Stored, &[("xl/a.xml", json!(1))]);
     folder.put_bytes("runs.xlsx", &sheet).put_bytes("cut.eval", &sheet[..40]);
     assert_says(&folder.refusal("runs.xlsx"), "save a spreadsheet as CSV");
     assert_says(&folder.refusal("cut.eval"), "is a damaged zip archive");

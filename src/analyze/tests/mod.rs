@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use super::{Analysis, Request, analyze};
+use super::{Analysis, Selection, analyze};
 use crate::error::Result;
 use crate::receipt::verdict::Claims;
 
@@ -39,20 +39,21 @@ impl Folder {
 
     /// Analyzes what a command line names: paths, `--arm`, `--column` and `--study`.
     fn try_read(&self, line: &str) -> Result<Analysis> {
-        let (mut request, mut words) = (Request::default(), line.split(' '));
+        let mut selection = Selection::default();
+        let mut words = line.split(' ');
         while let Some(word) = words.next() {
             match word {
-                "--arm" => request.arms.push(words.next().unwrap().parse().unwrap()),
-                "--column" => request.columns.push(words.next().unwrap().parse().unwrap()),
-                "--study" => request.study = words.next().map(String::from),
-                path => request.paths.push(self.path(path)),
+                "--arm" => selection.arms.push(words.next().unwrap().parse().unwrap()),
+                "--column" => selection.columns.push(words.next().unwrap().parse().unwrap()),
+                "--study" => selection.study = words.next().map(String::from),
+                path => selection.paths.push(self.path(path)),
             }
         }
-        for arm in request.arms.iter_mut().filter(|_| request.paths.is_empty()) {
+        for arm in selection.arms.iter_mut().filter(|_| selection.paths.is_empty()) {
             arm.source = self.path(&arm.source).display().to_string();
         }
         let claims = Claims { metrics: &[], directions: &[], minimum_effects: &[], among: &[] };
-        analyze(&request, &claims.rule()?)
+        analyze(&selection, &claims.rule()?)
     }
 
     #[track_caller]

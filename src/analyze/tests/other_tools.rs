@@ -30,7 +30,8 @@ fn an_outage_of_a_plugin_evals_agent_or_judge_is_void() {
 
 #[test]
 fn the_latest_plugin_eval_is_read_and_its_cases_of_one_name_stay_apart() {
-    let (folder, run) = (Folder::new(), json!({"score": 0, "passed": false}));
+    let folder = Folder::new();
+    let run = json!({"score": 0, "passed": false});
     let cases = [case("evals/notes/basic", run.clone()), case("evals/tags/basic", run)];
     folder
         .put("evals/results/2026-01-09T10-00/aggregate-result.json", json!({"cases": cases[..1]}));

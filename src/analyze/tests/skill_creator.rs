@@ -118,7 +118,8 @@ fn the_list_wins_over_its_summary_unless_it_is_only_a_part() {
         ("11", json!({"passed": 1, "total": 2}), "on 1/1", 1.0, "contradicts"),
         ("11", json!({"passed": 3, "total": 4}), "on 0/1", 0.75, "more expectations than it lists"),
     ] {
-        let (folder, mut grading) = (Folder::new(), grading(1, met));
+        let folder = Folder::new();
+        let mut grading = grading(1, met);
         grading["summary"] = summary;
         let analysis = folder.put("eval-1/with_skill/grading.json", grading).read(".");
         assert_eq!((&*analysis.counts(), analysis.scores()), (counts, vec![score]));
@@ -140,8 +141,8 @@ fn runs_without_a_usable_grading_are_named() {
 
 #[test]
 fn a_benchmark_is_read_however_it_nests_tasks_and_arms() {
-    let (on, off) =
-        (json!({"pass_rate": "100%"}), json!({"assertions_passed": 1, "assertions_total": 2}));
+    let on = json!({"pass_rate": "100%"});
+    let off = json!({"assertions_passed": 1, "assertions_total": 2});
     let flat = |name: &str, arm: &str, rate: f64| json!({"eval_name": name, "config": arm, "pass_rate": rate});
     let evals =
         |rate: f64| json!([{"name": "a", "pass_rate": rate}, {"name": "b", "pass_rate": rate}]);

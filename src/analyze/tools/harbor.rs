@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use super::Tool;
 use crate::analyze::record::{Batch, Condition, Grade, Record, Summary};
-use crate::analyze::{Request, arms, json, plain_name};
+use crate::analyze::{Selection, arms, json, plain_name};
 use crate::base::json::Loose;
 use crate::base::text::count;
 use crate::error::{Result, shown};
 use crate::format::trial::metric;
-use crate::receipt::verdict::figures;
+use crate::rule::figures;
 
 pub const RESULT: &str = "result.json";
 
@@ -59,18 +59,20 @@ const FAILURES: [&str; 7] = [
 const CHECKING_AGENTS: [&str; 2] = ["oracle", "nop"];
 
 /// Reads the trials of one file, or a job's summary.
-pub fn read(documents: &[Value], path: &Path, request: &Request) -> Result<Batch> {
-    let arm = arms::own_name(path, request);
+pub fn read(documents: &[Value], path: &Path, selection: &Selection) -> Result<Batch> {
+    let arm = arms::own_name(path, selection);
     match documents {
         [job] if is_job(job) && job["trial_results"].items().is_empty() => Ok(summary(job)),
-        [job] if is_job(job) => trials(job["trial_results"].items(), &arm, request),
-        _ => trials(documents, &arm, request),
+        [job] if is_job(job) => trials(job["trial_results"].items(), &arm, selection),
+        _ => trials(documents, &arm, selection),
     }
 }
 
 /// Reads the trials and the jobs' summaries in `files`, which all lie below `root`.
-pub fn read_all(root: &Path, files: &[PathBuf], request: &Request) -> Result<Batch> {
-    let (mut all, mut found, mut jobs) = (Batch::default(), Vec::new(), Vec::new());
+pub fn read_all(root: &Path, files: &[PathBuf], selection: &Selection) -> Result<Batch> {
+    let mut all = Batch::default();
+    let mut found = Vec::new();
+    let mut jobs = Vec::new();
     for path in files {
         match json::read(path)? {
             job if is_job(&job) => jobs.push((path, job)),
@@ -79,7 +81,7 @@ pub fn read_all(root: &Path, files: &[PathBuf], request: &Request) -> Result<Bat
     }
     if found.is_empty() {
         for (path, job) in &jobs {
-            all.append(read(std::slice::from_ref(job), path, request)?.found_in(path));
+            all.append(read(std::slice::from_ref(job), path, selection)?.found_in(path));
         }
         return Ok(all);
     }
@@ -90,7 +92,8 @@ pub fn read_all(root: &Path, files: &[PathBuf], request: &Request) -> Result<Bat
         let finished = by_job.get(&Some(folder)).copied().unwrap_or_default();
         let planned = job.count("/n_total_trials") as usize;
         all.left_out.extend((finished < planned).then(|| {
-            let (job, planned) = (shown(folder).display(), count(planned, "trial"));
+            let job = shown(folder).display();
+            let planned = count(planned, "trial");
             format!("The job {job} planned {planned}, and has a result for {finished}.")
         }));
     }
@@ -112,10 +115,10 @@ pub fn read_all(root: &Path, files: &[PathBuf], request: &Request) -> Result<Bat
             true => "without_skills",
             false => "with_skills",
         };
-        let arm = arms::named_by_folder(root, job, request)
+        let arm = arms::named_by_folder(root, job, selection)
             .or(differ_by_skills.then(|| by_skills.to_owned()))
-            .unwrap_or_else(|| arms::own_name(arms::top_folder(root, job), request));
-        let batch = trials(std::slice::from_ref(trial), &arm, request);
+            .unwrap_or_else(|| arms::own_name(arms::top_folder(root, job), selection));
+        let batch = trials(std::slice::from_ref(trial), &arm, selection);
         all.append(batch.map_err(|error| error.at(path))?.found_in(path));
     }
     Ok(all)
@@ -136,8 +139,8 @@ fn summary(job: &Value) -> Batch {
     batch
 }
 
-fn trials(results: &[Value], arm: &str, request: &Request) -> Result<Batch> {
-    let records = results.iter().map(|result| trial(result, arm, request));
+fn trials(results: &[Value], arm: &str, selection: &Selection) -> Result<Batch> {
+    let records = results.iter().map(|result| trial(result, arm, selection));
     Ok(Batch::of(Tool::Harbor, records.collect::<Result<_>>()?).remark(
         true,
         "Harbor numbers no trials, so the runs of a task are paired in the order of their \
@@ -145,9 +148,9 @@ fn trials(results: &[Value], arm: &str, request: &Request) -> Result<Batch> {
     ))
 }
 
-fn trial(result: &Value, arm: &str, request: &Request) -> Result<Record> {
+fn trial(result: &Value, arm: &str, selection: &Selection) -> Result<Record> {
     let rewards = &result["verifier_result"]["rewards"];
-    let reward = deciding_reward(rewards, request);
+    let reward = deciding_reward(rewards, selection);
     // A task with steps records an exception on the step, and not on the trial.
     let parts = || [result].into_iter().chain(result["step_results"].items());
     let exceptions: Vec<&str> =
@@ -195,10 +198,10 @@ fn trial(result: &Value, arm: &str, request: &Request) -> Result<Record> {
 }
 
 /// The reward that the user chose, or else `reward`, `score` or the only one.
-fn deciding_reward(rewards: &Value, request: &Request) -> Option<f64> {
+fn deciding_reward(rewards: &Value, selection: &Selection) -> Option<f64> {
     let named = |key: &str| rewards.fields().find(|(name, _)| plain_name(name) == plain_name(key));
     let only = rewards.fields().next().filter(|_| rewards.fields().count() == 1);
-    let found = match request.chosen_score() {
+    let found = match selection.chosen_score() {
         Some(key) => named(key),
         None => named("reward").or_else(|| named(metric::SCORE)).or(only),
     };
@@ -222,7 +225,8 @@ fn duration(part: &Value) -> Option<f64> {
 }
 
 fn conditions(result: &Value) -> [(Condition, Option<String>); 4] {
-    let (agent, config) = (&result["agent_info"], &result["config"]);
+    let agent = &result["agent_info"];
+    let config = &result["config"];
     let version = agent["version"].label().unwrap_or_default();
     let factor = config["agent_timeout_multiplier"].number();
     let factor = factor.or(config["timeout_multiplier"].number());

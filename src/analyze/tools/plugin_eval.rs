@@ -24,7 +24,8 @@ pub fn wrote(document: &Value) -> bool {
 }
 
 pub fn read(result: &Value) -> Result<Batch> {
-    let (mut batch, cases) = (Batch::of(Tool::PluginEval, Vec::new()), result["cases"].items());
+    let mut batch = Batch::of(Tool::PluginEval, Vec::new());
+    let cases = result["cases"].items();
     let mut names = TaskNames::default();
     for (index, case) in cases.iter().enumerate() {
         let name = json::required(case, "name", "a case")?;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Tool;
 use crate::analyze::json::TaskNames;
 use crate::analyze::record::{Batch, Condition, Grade, Record, Summary};
-use crate::analyze::{Request, arms};
+use crate::analyze::{Selection, arms};
 use crate::base::json::Loose;
 use crate::error::Result;
 use crate::format::trial::metric;
@@ -30,7 +30,7 @@ fn rows(document: &Value) -> &[Value] {
     }
 }
 
-pub fn read(documents: &[Value], request: &Request) -> Result<Batch> {
+pub fn read(documents: &[Value], selection: &Selection) -> Result<Batch> {
     let mut rows: Vec<&Value> = documents.iter().flat_map(rows).collect();
     if rows.is_empty() {
         let columns = documents.iter().flat_map(|output| output["results"]["prompts"].items());
@@ -41,9 +41,9 @@ pub fn read(documents: &[Value], request: &Request) -> Result<Batch> {
     rows.sort_by_key(|row| row["testIdx"].as_u64());
     let providers: BTreeSet<String> = rows.iter().filter_map(|row| provider(row)).collect();
     let prompts: BTreeSet<String> = rows.iter().filter_map(|row| prompt(row)).collect();
-    let is_arm = |label: &String| arms::is_known(label, request);
+    let is_arm = |label: &String| arms::is_known(label, selection);
     // Where a whole file is one arm, its providers can only be models.
-    let are_models = request.is_by_arm() && providers.len() > 1;
+    let are_models = selection.is_by_arm() && providers.len() > 1;
     let by_provider = !are_models
         && (providers.iter().any(is_arm) || (prompts.len() < 2 && !prompts.iter().any(is_arm)));
     let mut names = TaskNames::default();

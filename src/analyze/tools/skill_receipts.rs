@@ -26,8 +26,8 @@ pub fn read(runs: &[Value]) -> Result<Batch> {
 }
 
 fn run(run: &Value) -> Result<Record> {
-    let (task, arm) =
-        (json::required(run, "taskId", "the run")?, json::required(run, "condition", "the run")?);
+    let task = json::required(run, "taskId", "the run")?;
+    let arm = json::required(run, "condition", "the run")?;
     let grade = Grade::of(run["accepted"].as_bool());
     let record = Record::new(
         run["model"].label().as_deref(),

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::assemble::Assembly;
-use super::explain::about;
 use super::figures;
 use super::record::{AnyText, Comparison, Verdict, Wording};
 use crate::format::study::Lock;
@@ -11,6 +10,7 @@ use crate::format::trial::{MATCHED, Role};
 use crate::rule::decision::Decision;
 use crate::rule::decision::comparisons::{ModelLook, SLACK, as_gain};
 use crate::rule::decision::observation::Slot;
+use crate::rule::figures::about;
 use crate::rule::stats;
 
 /// Adds the figures of `matched` and of each of its wordings against `off`, with a sentence for each gain.
@@ -18,8 +18,8 @@ pub fn add(assembly: &Assembly, lock: &Lock, verdict: &mut Verdict) {
     let Some(matched) = lock.arms.iter().position(|arm| arm.name == MATCHED) else { return };
     let dealt: Vec<_> =
         assembly.observations.tasks.iter().map(|task| lock.wording(MATCHED, task)).collect();
-    let (wordings, arms) =
-        (BTreeSet::from_iter(dealt.iter().flatten()), [matched, assembly.sample.arm(Role::Off)]);
+    let wordings = BTreeSet::from_iter(dealt.iter().flatten());
+    let arms = [matched, assembly.sample.arm(Role::Off)];
     for model in assembly.models() {
         for column in 0..assembly.rule.primary.len() {
             verdict.wordings.extend(wordings.iter().filter_map(|&&wording| {
@@ -29,11 +29,11 @@ pub fn add(assembly: &Assembly, lock: &Lock, verdict: &mut Verdict) {
             if let Some((found, sentence)) = share(assembly, &model, matched, column)
                 && verdict.decision != Decision::Incomplete
             {
-                verdict.explanations.push(about(
-                    &found.model,
-                    assembly.sample.models.len() > 1,
-                    &sentence,
-                ));
+                // After a leak no gain can be trusted, so none is put into words.
+                if !assembly.ruling.has_leak {
+                    let several = assembly.sample.models.len() > 1;
+                    verdict.explanations.push(about(&found.model, several, &sentence));
+                }
                 verdict.any_text.push(found);
             }
         }
@@ -47,12 +47,14 @@ fn share(
     matched: usize,
     column: usize,
 ) -> Option<(AnyText, String)> {
-    let (on, off) = (assembly.sample.arm(Role::On), assembly.sample.arm(Role::Off));
+    let on = assembly.sample.arm(Role::On);
+    let off = assembly.sample.arm(Role::Off);
     let primary = &assembly.rule.primary[column];
     let shared = |slot: Slot| slot.place < model.due[matched];
     let [skill, placebo] =
         [on, matched].map(|arm| assembly.aside(model, [arm, off], column, shared));
-    let (skill, placebo) = (skill?, placebo?);
+    let skill = skill?;
+    let placebo = placebo?;
     let gain = |found: &Comparison| {
         as_gain(found.effect, primary.direction).estimate.filter(|gain| gain.is_finite())
     };

@@ -9,7 +9,7 @@ use super::{breakdown, explain, remarks};
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Direction, Rule, Unit};
 use crate::format::trial::{Role, metric};
-use crate::format::versions::Version;
+use crate::format::versions::RuleVersion;
 use crate::rule::decision::comparisons::{Demand, GUARD_LEVEL, ModelLook, Test};
 use crate::rule::decision::contrast::{Contrast, Measure};
 use crate::rule::decision::observation::{Observations, Slot};
@@ -18,7 +18,7 @@ use crate::rule::decision::{Ruling, Scale, State};
 use crate::rule::stats;
 
 pub struct Assembly<'a> {
-    pub version: Version,
+    pub rule_version: RuleVersion,
     /// The results come from elsewhere, and nothing was registered.
     pub exploratory: bool,
     pub rule: &'a Rule,
@@ -30,7 +30,8 @@ pub struct Assembly<'a> {
 
 impl Assembly<'_> {
     pub fn verdict(&self, study: &str, runs: RunCounts) -> Verdict {
-        let (ruling, look) = (self.ruling, self.ruling.current_look());
+        let ruling = self.ruling;
+        let look = self.ruling.current_look();
         let arms = breakdown::arms(self);
         let mut verdict = Verdict {
             study: study.to_owned(),
@@ -38,7 +39,7 @@ impl Assembly<'_> {
             reasons: ruling.reasons(),
             explanations: explain::decision(self, &runs),
             exploratory: self.exploratory,
-            rule: self.version,
+            rule: self.rule_version,
             notes: self.notes(),
             remarks: Vec::new(),
             cautions: Vec::new(),
@@ -130,7 +131,8 @@ impl Assembly<'_> {
     fn comparisons(&self, model: &ModelLook) -> Vec<Comparison> {
         let tests = self.ruling.tests.iter().filter(|test| test.model == model.model);
         let mut comparisons: Vec<Comparison> = tests.map(|test| self.deciding(test)).collect();
-        let (on, off) = (self.sample.arm(Role::On), self.sample.arm(Role::Off));
+        let on = self.sample.arm(Role::On);
+        let off = self.sample.arm(Role::Off);
         let arms = || self.sample.arms.iter().enumerate().filter(|(arm, _)| *arm != on);
         let mut add = |pair, column| comparisons.extend(self.aside(model, pair, column, |_| true));
         let primaries = self.rule.primary.len();
@@ -153,7 +155,7 @@ impl Assembly<'_> {
             Demand::BeatWhereLoaded(_) => Purpose::BothLoaded,
             Demand::KeepAccuracy | Demand::KeepUp(_) => Purpose::Guard,
         };
-        let closes = self.version != Version::V1;
+        let closes = self.rule_version.closes_controls();
         Comparison {
             role,
             minimum_effect: test
@@ -184,7 +186,7 @@ impl Assembly<'_> {
                 Measure { column: Some(column), scale, ..Measure::ACCURACY }
             }
         };
-        let is_corrected = self.version == Version::V1 || self.ruling.looks.len() == 1;
+        let is_corrected = !self.rule_version.closes_controls() || self.ruling.looks.len() == 1;
         let level = if is_corrected { model.look.level } else { GUARD_LEVEL };
         Some(self.describe(
             model.model,

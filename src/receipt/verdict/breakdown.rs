@@ -9,7 +9,6 @@ use super::record::{
 use crate::format::study::rule::{Among, Primary, Rule};
 use crate::format::transcript::Ending;
 use crate::format::trial::{Role, metric};
-use crate::format::versions::Version;
 use crate::rule::decision::comparisons::{ModelLook, SLACK};
 use crate::rule::decision::contrast::sign;
 use crate::rule::decision::fairness;
@@ -26,7 +25,8 @@ pub fn arms(assembly: &Assembly) -> Vec<ArmResult> {
     let Assembly { rule, observations, .. } = assembly;
     let mut results = Vec::new();
     for model in assembly.models() {
-        let charged = fairness::charge_voids(&model).filter(|_| assembly.version != Version::V1);
+        let charged =
+            fairness::charge_voids(&model).filter(|_| assembly.rule_version.charges_voids());
         for (index, arm) in observations.arms.iter().enumerate() {
             let Some(series) = &model.runs().series[index] else { continue };
             let voids = Voids {
@@ -37,8 +37,8 @@ pub fn arms(assembly: &Assembly) -> Vec<ArmResult> {
                     .filter(|_| arm.role == Role::On)
                     .map_or(0, |on| on.excess),
             };
-            let (name, runs) =
-                (observations.models[model.model], &observations.runs[model.model][index]);
+            let name = observations.models[model.model];
+            let runs = &observations.runs[model.model][index];
             results.push(arm_result(rule, name, arm, runs, voids));
         }
     }
@@ -175,7 +175,8 @@ fn trial_winners(
     observations: &Observations,
     look: &ModelLook,
 ) -> Option<SingleTrials> {
-    let (model, tasks) = (look.model, look.sample.tasks);
+    let model = look.model;
+    let tasks = look.sample.tasks;
     let arms: Vec<_> = observations.deciding(model).collect();
     // Only whole rounds that every deciding arm has can be compared.
     let due = observations.arms.iter().zip(look.due).filter(|(arm, _)| arm.role.decides());

@@ -3,25 +3,11 @@
 use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
-use crate::format::study::rule::{
-    Among, DEFAULT_ALPHA, Direction, MinimumEffect, Primary, Rule, Unit,
-};
+use crate::format::study::rule::{Among, Direction, MinimumEffect, Primary, Rule};
 use crate::format::trial::metric;
-use crate::format::versions::Version;
+use crate::rule::decision::usual_rule;
 
 const USUAL_MINIMUM: MinimumEffect = MinimumEffect::Points(15.0);
-
-/// A rule with every default.
-pub fn usual_rule(primary: Vec<Primary>) -> Rule {
-    Rule {
-        primary,
-        secondary: Vec::new(),
-        alpha: DEFAULT_ALPHA,
-        accuracy_margin: Version::CURRENT.default_accuracy_margin,
-        looks: 1,
-        unit: Unit::Block,
-    }
-}
 
 /// The rule without the secondary metrics that it already reports.
 pub fn without_repeats(mut rule: Rule) -> Rule {

@@ -6,9 +6,9 @@ use super::record::{Comparison, Objection, RunCounts};
 use crate::base::text::count;
 use crate::format::study::rule::{Among, Direction};
 use crate::format::trial::{Role, metric};
-use crate::format::versions::Version;
 use crate::rule::decision::comparisons::{self, Demand, ModelLook, SLACK, Test};
 use crate::rule::decision::{Decision, Reason, fairness};
+use crate::rule::figures::about;
 use crate::rule::stats::FEWEST_UNITS;
 
 pub fn decision(assembly: &Assembly, runs: &RunCounts) -> Vec<String> {
@@ -35,10 +35,8 @@ pub fn decision(assembly: &Assembly, runs: &RunCounts) -> Vec<String> {
                 Demand::KeepAccuracy if !claims_passes => {
                     Some(DescribedTest::new(assembly, &group[0]).accuracy_held())
                 }
-                Demand::KeepUp(_) if assembly.version != Version::V1 => {
-                    Some(DescribedTest::new(assembly, &group[0]).kept_up())
-                }
-                Demand::KeepAccuracy | Demand::KeepUp(_) | Demand::BeatWhereLoaded(_) => None,
+                Demand::KeepUp(_) => Some(DescribedTest::new(assembly, &group[0]).kept_up()),
+                Demand::KeepAccuracy | Demand::BeatWhereLoaded(_) => None,
             };
             tests
                 .chunk_by(|a, b| (a.model, a.demand) == (b.model, b.demand))
@@ -65,19 +63,11 @@ pub fn objection(assembly: &Assembly, test: &Test) -> Option<Objection> {
 
 fn leak(runs: &[String]) -> String {
     format!(
-        "Text that only the hidden tests have appears in {} ({}), so the tests were not hidden and this study can admit nothing.",
+        "Text that only the hidden tests have appears in {} ({}), so the tests were not hidden and \
+         this study can admit nothing.",
         count(runs.len(), "run"),
         figures::names(runs)
     )
-}
-
-/// Starts a sentence, with the model if there are several.
-pub fn about(model: &str, among_several: bool, sentence: &str) -> String {
-    if among_several {
-        return format!("On {model}, {sentence}");
-    }
-    let mut letters = sentence.chars();
-    letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
 }
 
 fn unfinished(runs: &RunCounts) -> String {
@@ -127,20 +117,23 @@ impl<'a> DescribedTest<'a> {
     }
 
     fn kept_up(&self) -> String {
-        let (metric, effect) = (self.metric(), figures::effect(&self.numbers));
+        let metric = self.metric();
+        let effect = figures::effect(&self.numbers);
         self.sentence(format!(
             "this version keeps up with the admitted one: {metric} changed by {effect}."
         ))
     }
 
     fn failure(&self, reason: Reason) -> String {
-        let (metric, control, minimum) = (self.metric(), self.control(), self.minimum());
+        let metric = self.metric();
+        let control = self.control();
+        let minimum = self.minimum();
         let effect = figures::effect(&self.numbers);
         let change = format!("against {control}, {metric} changed by {effect}");
         self.sentence(match reason {
             Reason::Harm => format!("the skill made things worse: {change}, the opposite of the claim."),
             Reason::AccuracyDrop => self.accuracy_drop(),
-            Reason::Regression if self.assembly.version != Version::V1 => {
+            Reason::Regression => {
                 format!("this version falls too far behind the admitted one: {change}.")
             }
             Reason::UnevenVoids => format!(
@@ -155,29 +148,31 @@ impl<'a> DescribedTest<'a> {
                 "an admission had become unlikely, so the study stopped: {change}, and the minimum is \
                  {minimum}. This does not show that the skill has no effect."
             ),
-            Reason::Regression => format!("this version is clearly worse than the admitted one: {change}."),
             Reason::Ceiling => format!(
-                "these tasks cannot show the effect: with {control}, {metric} already averages {}, which leaves no room for the minimum of {minimum}. The change was {effect}; the claim needs tasks with more room.",
+                "these tasks cannot show the effect: with {control}, {metric} already averages {}, \
+                 which leaves no room for the minimum of {minimum}. The change was {effect}; the claim \
+                 needs tasks with more room.",
                 self.mean(self.numbers.control_mean)
             ),
             Reason::PlaceboExplains => format!(
-                "a placebo explains most of the gain: the skill {} by {}, but {change}, which is less \
-                 than half of that.",
-                // Stored receipts of version 1 hold the first wording.
-                if self.assembly.version == Version::V1 { "beat no skill" } else { "did better than `off`, which has no skill," },
+                "a placebo explains most of the gain: the skill did better than `off`, which has no \
+                 skill, by {}, but {change}, which is less than half of that.",
                 self.gain_over_off()
             ),
             Reason::BelowMinimum if self.reaches_minimum() => format!(
-                "the tasks and the totals disagree: {change} with each task given an equal say, but the plain mean went from {} to {}.",
+                "the tasks and the totals disagree: {change} with each task given an equal say, but \
+                 the plain mean went from {} to {}.",
                 self.mean(self.numbers.control_mean),
                 self.mean(self.numbers.on_mean)
             ),
             Reason::BelowMinimum => format!("the effect is real but too small: {change}, short of the minimum of {minimum}."),
             Reason::NoEffect => format!(
-                "the skill has no effect of the claimed size: {change}, and the interval holds zero and rules out the minimum of {minimum}."
+                "the skill has no effect of the claimed size: {change}, and the interval holds zero \
+                 and rules out the minimum of {minimum}."
             ),
             Reason::Underpowered if self.numbers.effect.interval.is_some() => format!(
-                "there is too little evidence either way: {change}, and the interval holds both zero and the minimum of {minimum}. This does not show that the skill fails."
+                "there is too little evidence either way: {change}, and the interval holds both zero \
+                 and the minimum of {minimum}. This does not show that the skill fails."
             ),
             Reason::Underpowered | Reason::HoldoutText => self.too_few_units(),
         })
@@ -220,7 +215,8 @@ impl<'a> DescribedTest<'a> {
             .estimate
             .map(|estimate| format!(" The estimate is {}.", figures::change(*scale, estimate)));
         format!(
-            "there is too little evidence either way: `{}` against {} rests on {}{}, and an interval needs {FEWEST_UNITS}.{} This does not show that the skill fails.",
+            "there is too little evidence either way: `{}` against {} rests on {}{}, and an interval \
+             needs {FEWEST_UNITS}.{} This does not show that the skill fails.",
             self.numbers.metric,
             self.control(),
             count(effect.n, unit.as_str()),

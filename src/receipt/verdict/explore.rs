@@ -9,12 +9,8 @@ use crate::format::study::looks::{Look, Schedule};
 use crate::format::study::rule::Rule;
 use crate::format::trial::{Block, Role};
 use crate::format::versions::Version;
-use crate::rule::decision;
 use crate::rule::decision::observation::{Arm, ArmRuns, Observation, Observations, Slot};
 use crate::rule::decision::sample::{self, ModelSample, Sample, Series};
-
-/// The rule for results that have no lock to name one.
-const VERSION: Version = Version::V2;
 
 /// A run that has no grade, and so leaves a gap in its block.
 pub struct Gap<'a> {
@@ -40,7 +36,8 @@ pub fn of_results(
     sample::check_values(rule, &observations)?;
     let models =
         (0..observations.models.len()).map(|model| sample_of(rule, &observations, model, gaps));
-    let (arms, tasks) = (observations.arms.clone(), observations.tasks.len());
+    let arms = observations.arms.clone();
+    let tasks = observations.tasks.len();
     let sample = Sample { arms, tasks, models: models.collect::<Result<_>>()? };
     let most_blocks = sample.models.iter().map(|model| model.slots.len()).max().unwrap_or(1);
     let look = Look { blocks: most_blocks, level: rule.alpha };
@@ -55,9 +52,10 @@ pub fn of_results(
     };
     // With one look, the rule has no boundary but that look's level.
     let schedule = Schedule { level: rule.alpha, c: 0.0, looks: vec![look] };
-    let ruling = &decision::decide(VERSION, rule, &sample, &schedule);
+    let rule_version = Version::CURRENT.rule;
+    let ruling = &rule_version.decide(rule, &sample, &schedule);
     let assembly = Assembly {
-        version: VERSION,
+        rule_version,
         exploratory: true,
         rule,
         observations: &observations,

@@ -5,13 +5,15 @@
 mod any_text;
 mod assemble;
 mod breakdown;
-pub mod claims;
-pub mod explain;
+mod claims;
+mod explain;
 mod explore;
 pub mod figures;
 mod record;
 mod remarks;
 mod study;
+#[cfg(test)]
+mod tests;
 
 pub use claims::Claims;
 pub use explore::{Gap, of_results};

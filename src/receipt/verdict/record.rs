@@ -12,7 +12,7 @@ use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction, Margin, MinimumEffect, Unit};
 use crate::format::transcript::Outage;
 use crate::format::trial::{Block, Role};
-use crate::format::versions::Version;
+use crate::format::versions::RuleVersion;
 use crate::format::withdrawal::Retirement;
 use crate::rule::decision::{Decision, Estimate, Reason, Scale, State, Tally};
 
@@ -58,12 +58,12 @@ pub struct Verdict {
     /// The results come from elsewhere, and nothing was registered.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub exploratory: bool,
-    /// The version of the rule that decided.
-    pub rule: Version,
+    /// The number of the rule that decided.
+    pub rule: RuleVersion,
     pub notes: Vec<Note>,
     /// Sentences on whatever else a reader should know. None of them changes the decision.
     pub remarks: Vec<String>,
-    /// What the short verdict shows: the remarks that bear on trust, and the known limits of rule 1.
+    /// What the short verdict shows: the remarks that bear on trust, and the known limits of an older version.
     pub cautions: Vec<String>,
     /// Under rule 1: where an admission rests on second tries or on unloaded placebos. The gate refuses it.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::assemble::Assembly;
-use super::record::{Reading, Registration, RunCounts, Verdict};
+use super::record::{Objection, Reading, Registration, RunCounts, Verdict};
 use super::{any_text, claims, explain, remarks};
 use crate::error::Result;
 use crate::format::collection::Collection;
@@ -11,10 +11,9 @@ use crate::format::log::{Flag, Logs, Outcome, Run};
 use crate::format::study::rule::Rule;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::metric;
-use crate::format::versions::Version;
 use crate::format::withdrawal::Withdrawal;
 use crate::rule::decision::observation::Observations;
-use crate::rule::decision::{Decision, Replay, Ruling, rule1, sample, with_zeros};
+use crate::rule::decision::{Decision, Replay, Ruling, sample, with_zeros};
 use crate::rule::stats;
 
 /// The verdict of a study as it stands in the working tree.
@@ -30,23 +29,17 @@ pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
     let runs = &*with_zeros(lock, runs);
     let rule = &with_preference(&lock.terms.rule, runs);
     let Replay { observations, sample, ruling } = &Replay::new(lock, rule, runs)?;
+    let rule_version = lock.version.rule;
     let assembly =
-        Assembly { version: lock.version, exploratory: false, rule, observations, sample, ruling };
+        Assembly { rule_version, exploratory: false, rule, observations, sample, ruling };
     let mut verdict =
         assembly.verdict(lock.study.as_str(), count(lock, runs, observations, ruling));
     let voids = runs.iter().filter(|run| matches!(run.outcome, Outcome::Void { .. }));
     verdict.count_voids(voids.map(|run| (&run.block, run.arm.as_str())));
-    match lock.version {
-        Version::V1 if ruling.decision == Decision::Admit => {
-            let failed = rule1::objections(rule, sample, ruling);
-            verdict
-                .objections
-                .extend(failed.iter().filter_map(|test| explain::objection(&assembly, test)));
-            verdict.objections.sort_by_key(|objection| objection.reason);
-            verdict.objections.dedup_by_key(|objection| objection.reason);
-        }
-        Version::V1 => {}
-        Version::V2 => any_text::add(&assembly, lock, &mut verdict),
+    verdict.objections = objections(&assembly);
+    // The verdicts of a rule that closes no control were stored without these figures.
+    if rule_version.closes_controls() {
+        any_text::add(&assembly, lock, &mut verdict);
     }
     let exposures: HashMap<&str, _> =
         lock.suite.tasks.iter().map(|task| (task.name.as_str(), task.exposure)).collect();
@@ -54,7 +47,20 @@ pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
     verdict.exposure = assembly.exposure_groups(&exposures);
     verdict.registration = Some(registration(lock, runs, &verdict));
     remarks::on_study(lock, runs, observations, &verdict).add_to(&mut verdict);
+    if verdict.decision == Decision::Admit {
+        verdict.cautions.extend(lock.version.caution.map(str::to_owned));
+    }
     Ok(verdict)
+}
+
+/// One objection for each reason.
+fn objections(assembly: &Assembly) -> Vec<Objection> {
+    let failed = assembly.rule_version.objections(assembly.rule, assembly.sample, assembly.ruling);
+    let mut objections: Vec<Objection> =
+        failed.iter().filter_map(|test| explain::objection(assembly, test)).collect();
+    objections.sort_by_key(|objection| objection.reason);
+    objections.dedup_by_key(|objection| objection.reason);
+    objections
 }
 
 /// The rule with the judges' preference as a secondary metric, if it was paid for.

@@ -11,7 +11,6 @@ pub use short::{next_step, render_brief};
 use super::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::analyze::UNNAMED_MODEL;
 use crate::base::text::{count, one_line};
-use crate::format::versions::Version;
 use crate::receipt::verdict::Verdict;
 use crate::rule::decision::Decision;
 
@@ -95,8 +94,9 @@ fn heading(verdict: &Verdict) -> String {
 }
 
 fn footing(verdict: &Verdict) -> String {
-    let (runs, look) = (&verdict.runs, &verdict.look);
-    let is_sequential = look.of > 1 && verdict.rule != Version::V1;
+    let runs = &verdict.runs;
+    let look = &verdict.look;
+    let is_sequential = look.of > 1 && verdict.rule.closes_controls();
     let cap = if is_sequential { "at most " } else { "" };
     let mut facts = vec![format!("{} of {cap}{} graded", runs.graded, count(runs.planned, "run"))];
     facts.extend((runs.ungraded > 0).then(|| format!("{} ungraded", runs.ungraded)));
@@ -111,8 +111,8 @@ fn footing(verdict: &Verdict) -> String {
         facts.push(format!("attempt {}", study.attempt));
     }
     facts.extend((look.of > 1).then(|| format!("look {} of {}", look.number, look.of)));
-    facts.push(format!("rule {}", verdict.rule));
-    // Under rule 2, each comparison has the level of its own look.
+    facts.push(format!("rule {}", u32::from(verdict.rule)));
+    // Where controls close one by one, each comparison has the level of its own look.
     facts.extend((!is_sequential).then(|| format!("level {}", verdict.level)));
     facts.join(", ")
 }

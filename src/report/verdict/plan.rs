@@ -3,21 +3,15 @@
 use super::{figures, paragraphs, section};
 use crate::base::text::{count, one_line};
 use crate::format::study::rule::Direction;
-use crate::format::versions::Version;
 use crate::report::terminal::{self, CAUTION, GOOD, STRONG, Table, paint};
 use crate::rule::plan::{BUDGET_SHARE, MOST_TASKS, MOST_TRIALS, Plan, Size, WANTED_POWER};
 
 pub fn render(plan: &Plan) -> String {
     let mut parts = vec![heading(plan), power(plan), expense(plan)];
     parts.extend(plan.power.map(|_| sizes(plan)));
-    let guard = match plan.rule {
-        Version::V1 => "The accuracy guard holds. Power leaves it out.",
-        Version::V2 => "The skill costs no accuracy.",
-    };
-    parts.push(section(
-        "Assuming",
-        paragraphs("  - ", &[&plan.assumptions[..], &[guard.into()]].concat()),
-    ));
+    let mut assumptions = plan.assumptions.clone();
+    assumptions.push("The skill costs no accuracy.".into());
+    parts.push(section("Assuming", paragraphs("  - ", &assumptions)));
     parts.join("\n\n")
 }
 
@@ -37,18 +31,16 @@ fn heading(plan: &Plan) -> String {
     factors.extend((plan.models > 1).then(|| count(plan.models, "model")));
     let mut facts = vec![factors.join(" x "), format!("unit {}", plan.unit)];
     facts.extend((plan.attempt > 1).then(|| format!("attempt {}", plan.attempt)));
-    if let (Version::V2, [first, _, ..]) = (plan.rule, &plan.look_blocks[..]) {
+    if let [first, _, ..] = plan.look_blocks[..] {
         facts.push(format!("{} looks from block {first} on", plan.looks.len()));
-    } else if plan.looks.len() > 1 {
-        let trials: Vec<String> = plan.looks.iter().map(u32::to_string).collect();
-        facts.push(format!("looks after trials {}", figures::list(&trials)));
     }
-    facts.push(format!("rule {}, level {}", plan.rule, plan.level));
+    facts.push(format!("rule {}, level {}", u32::from(plan.rule), plan.level));
     let title = paint(STRONG, plan.study.as_deref().unwrap_or("plan"));
     let mut lines = vec![format!("{title}: {power}"), terminal::wrap("", &facts.join(", "))];
     if let Some(budget) = plan.budget_usd {
         let sentence = format!(
-            "This is the best design that {} can finish with {} to spare. To use it, give the suite {} and write `trials: {}`.",
+            "This is the best design that {} can finish with {} to spare. To use it, give the suite {} \
+             and write `trials: {}`.",
             figures::dollars(Some(budget)),
             figures::percent(1.0 - BUDGET_SHARE),
             count(plan.tasks, "task"),
@@ -84,7 +76,8 @@ fn power(plan: &Plan) -> String {
 }
 
 fn expense(plan: &Plan) -> String {
-    let (runs, cost) = (&plan.runs, plan.cost_usd.as_ref());
+    let runs = &plan.runs;
+    let cost = plan.cost_usd.as_ref();
     let mut table = Table::new(["case", ">runs", ">cost"]);
     let mut add = |case: &str, runs: usize, cost: Option<f64>| {
         table.row([case.into(), runs.to_string(), figures::dollars(cost)])

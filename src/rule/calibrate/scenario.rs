@@ -11,7 +11,7 @@ use crate::rule::decision::sample::{ModelSample, Series};
 use crate::rule::stats::{heavy_tailed, normal};
 
 /// Lists by arm are in the order `off`, `matched`, `shuffled`, `on`.
-pub const ON: usize = 3;
+const ON: usize = 3;
 
 /// A gain in passes reaches this share of the tasks.
 const REACH: f64 = 0.6;
@@ -204,7 +204,8 @@ impl Hazard {
     ) {
         for (arm, series) in model.series.iter_mut().flatten().enumerate() {
             for index in runs.clone() {
-                let (slot, mut made) = (series.slots[index], run(rng, arm));
+                let slot = series.slots[index];
+                let mut made = run(rng, arm);
                 match self {
                     Self::VoidsBadRuns if arm == ON && is_bad(made.1) => {
                         series.retried.push(slot);
@@ -261,7 +262,8 @@ impl Passes {
 impl Lines {
     /// Each arm's usual size on a fresh task, and the task's pass rate.
     fn task(self, rng: &mut Rng) -> ([f64; 4], f64) {
-        let (size, response) = (15.0 * normal(rng).exp(), (0.2 * normal(rng)).exp());
+        let size = 15.0 * normal(rng).exp();
+        let response = (0.2 * normal(rng)).exp();
         let sizes =
             self.shares.map(|share| if share == 1.0 { size } else { size * share * response });
         let can_fail =

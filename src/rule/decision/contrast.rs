@@ -103,7 +103,9 @@ impl Contrast {
     ) -> Self {
         let [arm, control] = arms;
         let mut pairs = Vec::with_capacity(arm.slots.len());
-        let (mut wanted, mut missing, mut cursors) = (0, 0, [0, 0]);
+        let mut wanted = 0;
+        let mut missing = 0;
+        let mut cursors = [0, 0];
         for &slot in slots {
             if !wants(slot) {
                 continue;
@@ -227,7 +229,8 @@ fn seek(series: &Series, cursor: &mut usize, slot: Slot) -> Option<usize> {
 
 /// Counts each arm's blowups, and cuts them to their limit unless the first arm has more.
 fn cut_blowups(pairs: &mut [Pair]) -> [usize; 2] {
-    let (mut limits, mut blowups) = (Vec::with_capacity(pairs.len()), [0, 0]);
+    let mut limits = Vec::with_capacity(pairs.len());
+    let mut blowups = [0, 0];
     for task in pairs.chunk_by(|a, b| a.task == b.task) {
         let mut values: Vec<f64> = task.iter().flat_map(|pair| [pair.arm, pair.control]).collect();
         let median = stats::median(&mut values).filter(|median| *median > 0.0);
@@ -248,7 +251,8 @@ fn cut_blowups(pairs: &mut [Pair]) -> [usize; 2] {
 
 /// Each block's difference, and each task's mean of them.
 fn differences(pairs: &[Pair], relative: bool) -> (Vec<f64>, Vec<f64>) {
-    let (mut by_block, mut by_task) = (Vec::with_capacity(pairs.len()), Vec::new());
+    let mut by_block = Vec::with_capacity(pairs.len());
+    let mut by_task = Vec::new();
     for task in pairs.chunk_by(|a, b| a.task == b.task) {
         // Dividing by the task's own size gives each task an equal say.
         let size = match relative {

@@ -49,7 +49,8 @@ pub fn charge_voids(model: &ModelLook) -> Option<Charged> {
         return None;
     }
     retried.sort_by_key(|slot| slot.place);
-    let (mut primaries, mut accuracy) = (on.clone(), on.clone());
+    let mut primaries = on.clone();
+    let mut accuracy = on.clone();
     for slot in &retried[..excess] {
         let Ok(run) = on.slots.binary_search(slot) else { continue };
         // A saving counts only among passes, so the run fails for the accuracy guard alone.

@@ -5,8 +5,8 @@ pub mod contrast;
 pub mod fairness;
 pub mod observation;
 mod outcome;
-pub mod rule1;
-pub mod rule2;
+pub(super) mod rule1;
+pub(super) mod rule2;
 pub mod sample;
 mod study;
 pub mod update;
@@ -15,30 +15,60 @@ pub use outcome::{Decision, Estimate, Reason, Ruling, Scale, State, Tally};
 pub use study::{Due, Replay, counts_as_zero, due, is_as_derived, lock_schedule, with_zeros};
 
 use crate::format::study::looks::Schedule;
-use crate::format::study::rule::Rule;
-use crate::format::versions::Version;
+use crate::format::study::rule::{DEFAULT_ALPHA, Primary, Rule, Unit};
+use crate::format::versions::{RuleVersion, Version};
+use comparisons::Test;
 use sample::Sample;
 
-/// Applies a version's rule: takes the looks in order, as far as the graded runs allow.
-pub fn decide(version: Version, rule: &Rule, sample: &Sample, schedule: &Schedule) -> Ruling {
-    match version {
-        Version::V1 => rule1::decide(rule, sample, schedule),
-        Version::V2 => rule2::decide(rule, sample, schedule),
+// Other code asks a rule these questions, and never which rule it is.
+impl RuleVersion {
+    /// Takes the looks in order, as far as the graded runs allow.
+    pub fn decide(self, rule: &Rule, sample: &Sample, schedule: &Schedule) -> Ruling {
+        match self {
+            Self::One => rule1::decide(rule, sample, schedule),
+            Self::Two => rule2::decide(rule, sample, schedule),
+        }
+    }
+
+    /// The looks of a study of this size, at the level of its attempt.
+    pub fn schedule(self, rule: &Rule, tasks: usize, trials: u32, attempt: u32) -> Schedule {
+        let level = attempt_level(rule.alpha, attempt);
+        match self {
+            Self::One => rule1::schedule(rule.looks, tasks, trials, level),
+            Self::Two => rule2::schedule(rule.looks, tasks, trials, level),
+        }
+    }
+
+    /// The tests that an admission fails, though the rule that gave it did not make them.
+    pub fn objections(self, rule: &Rule, sample: &Sample, ruling: &Ruling) -> Vec<Test> {
+        match self {
+            Self::One if ruling.decision == Decision::Admit => {
+                rule1::objections(rule, sample, ruling)
+            }
+            Self::One | Self::Two => Vec::new(),
+        }
+    }
+
+    /// Whether each control is decided at a look of its own, and then gets no more runs.
+    pub fn closes_controls(self) -> bool {
+        self != Self::One
+    }
+
+    /// Whether the skill is charged for having more second tries than its controls.
+    pub fn charges_voids(self) -> bool {
+        self != Self::One
     }
 }
 
-/// The looks of a study of this size, at the level of its attempt.
-pub fn schedule(
-    version: Version,
-    rule: &Rule,
-    tasks: usize,
-    trials: u32,
-    attempt: u32,
-) -> Schedule {
-    let level = attempt_level(rule.alpha, attempt);
-    match version {
-        Version::V1 => rule1::schedule(rule.looks, tasks, trials, level),
-        Version::V2 => rule2::schedule(rule.looks, tasks, trials, level),
+/// A rule with one look, and every other default of a new claim.
+pub fn usual_rule(primary: Vec<Primary>) -> Rule {
+    Rule {
+        primary,
+        secondary: Vec::new(),
+        alpha: DEFAULT_ALPHA,
+        accuracy_margin: Version::CURRENT.default_accuracy_margin,
+        looks: 1,
+        unit: Unit::Block,
     }
 }
 

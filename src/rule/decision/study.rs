@@ -11,7 +11,7 @@ use crate::format::study::looks::Schedule;
 use crate::format::study::rule::Rule;
 use crate::format::study::{Lock, Terms};
 use crate::format::trial::metric;
-use crate::format::versions::Version;
+use crate::format::versions::{RuleVersion, Version};
 
 /// The runs that the rule asks for, up to the look that it stopped at or is working towards.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,9 +32,11 @@ pub struct Due {
 
 /// What the study's rule asks for, given every attempt so far.
 pub fn due(lock: &Lock, runs: &[Run]) -> Result<Due> {
-    let (rule, runs) = (&lock.terms.rule, with_zeros(lock, runs));
+    let rule = &lock.terms.rule;
+    let runs = with_zeros(lock, runs);
     let Replay { observations, sample, ruling } = Replay::new(lock, rule, &runs)?;
-    let (mut closed, mut most_runs) = (Vec::new(), 0);
+    let mut closed = Vec::new();
+    let mut most_runs = 0;
     let models = &lock.terms.agent.models;
     for (model, name) in models.iter().enumerate() {
         for (arm, locked) in lock.arms.iter().enumerate() {
@@ -44,7 +46,8 @@ pub fn due(lock: &Lock, runs: &[Run]) -> Result<Due> {
             closed.extend(ruling.is_closed(model, arm).then(|| format!("{}{on}", locked.name)));
         }
     }
-    let (is_over, blocks) = (ruling.is_over, ruling.current_look().blocks);
+    let is_over = ruling.is_over;
+    let blocks = ruling.current_look().blocks;
     Ok(Due {
         is_over,
         blocks,
@@ -55,15 +58,26 @@ pub fn due(lock: &Lock, runs: &[Run]) -> Result<Due> {
     })
 }
 
-/// The schedule that `register` writes into a lock. Version 1 stores none.
+/// The schedule that `register` writes into a new lock.
 pub fn lock_schedule(terms: &Terms, tasks: usize, attempt: u32) -> Option<Schedule> {
-    (terms.version != Version::V1)
-        .then(|| super::schedule(terms.version, &terms.rule, tasks, terms.trials, attempt))
+    stored_schedule(Version::CURRENT.rule, terms, tasks, attempt)
+}
+
+/// The schedule that a lock under this rule holds, if it holds one.
+fn stored_schedule(
+    version: RuleVersion,
+    terms: &Terms,
+    tasks: usize,
+    attempt: u32,
+) -> Option<Schedule> {
+    let is_stored = !version.looks_after_rounds();
+    is_stored.then(|| version.schedule(&terms.rule, tasks, terms.trials, attempt))
 }
 
 /// Whether a lock's schedule is the one that its terms give, within what two machines may differ by.
 pub fn is_as_derived(lock: &Lock) -> bool {
-    let derived = lock_schedule(&lock.terms, lock.suite.tasks.len(), lock.attempt);
+    let derived =
+        stored_schedule(lock.version.rule, &lock.terms, lock.suite.tasks.len(), lock.attempt);
     let (Some(locked), Some(derived)) = (&lock.schedule, &derived) else {
         return lock.schedule == derived;
     };
@@ -83,7 +97,7 @@ fn schedule(lock: &Lock) -> Schedule {
     let level = attempt_level(rule.alpha, lock.attempt);
     let locked = lock.schedule.clone().filter(|schedule| schedule.level == level);
     locked.unwrap_or_else(|| {
-        super::schedule(lock.version, rule, lock.suite.tasks.len(), *trials, lock.attempt)
+        lock.version.rule.schedule(rule, lock.suite.tasks.len(), *trials, lock.attempt)
     })
 }
 
@@ -135,7 +149,7 @@ impl<'a> Replay<'a> {
             tasks: observations.tasks.len(),
             models: models.collect(),
         };
-        let mut ruling = super::decide(lock.version, rule, &sample, &schedule(lock));
+        let mut ruling = lock.version.rule.decide(rule, &sample, &schedule(lock));
         observations.keep(&ruling.due);
         // Once the hidden tests have been within an agent's reach, no pass in the study can be trusted.
         ruling.has_leak = runs.iter().any(|run| run.flags.contains(&Flag::HoldoutText));
@@ -181,7 +195,8 @@ fn sample_of(
     let repeats = observations.deciding(model).flat_map(|(_, runs)| runs.windows(2));
     let last_repeat =
         repeats.filter(|pair| pair[0].0.task == pair[1].0.task).map(|pair| pair[1].0.trial).max();
-    let (tasks, margins) = (observations.tasks.len(), lock.previous_margins.get(name));
+    let tasks = observations.tasks.len();
+    let margins = lock.previous_margins.get(name);
     ModelSample {
         slots: observations.slots.clone(),
         series: series.collect(),

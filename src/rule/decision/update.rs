@@ -13,7 +13,8 @@ use crate::rule::stats;
 
 /// The margins of `previous`: half of the full study's smallest gain over a control.
 pub fn margins(full: &Lock, runs: &[Run]) -> Result<PreviousMargins> {
-    let (rule, runs) = (&full.terms.rule, with_zeros(full, runs));
+    let rule = &full.terms.rule;
+    let runs = with_zeros(full, runs);
     let mut margins = PreviousMargins::new();
     for test in Replay::new(full, rule, &runs)?.ruling.tests {
         let (Demand::Beat(index), Some(mean)) = (test.demand, test.contrast.test(test.unit)) else {
@@ -29,7 +30,8 @@ pub fn margins(full: &Lock, runs: &[Run]) -> Result<PreviousMargins> {
 
 /// The placebos whose estimate against `off` reached the minimum effect, on any model and primary.
 pub fn helpful_placebos(full: &Lock, runs: &[Run]) -> Result<Vec<String>> {
-    let (rule, runs) = (&full.terms.rule, with_zeros(full, runs));
+    let rule = &full.terms.rule;
+    let runs = with_zeros(full, runs);
     let Replay { sample, ruling, .. } = Replay::new(full, rule, &runs)?;
     let off = sample.arm(Role::Off);
     let helps = |model: &ModelLook, arm: usize| {

@@ -1,4 +1,4 @@
-//! The size and shape of a study.
+//! The size and shape of a study under the current rule.
 
 use crate::error::{Error, Result};
 use crate::format::study::lock::MAX_RUNS;
@@ -8,12 +8,10 @@ use crate::format::study::terms::Program;
 use crate::format::study::{Lock, StudyName, Terms};
 use crate::format::trial::{PREVIOUS, Role};
 use crate::format::versions::Version;
-use crate::rule::decision;
 
 #[derive(Clone, Debug)]
 pub struct Design {
     pub study: Option<String>,
-    pub version: Version,
     pub rule: Rule,
     pub tasks: usize,
     pub trials: u32,
@@ -32,13 +30,12 @@ pub struct Design {
 
 impl Design {
     /// A first attempt on one model, with the usual four arms.
-    pub fn usual(version: Version, rule: Rule) -> Self {
+    pub fn usual(rule: Rule) -> Self {
         Self {
             study: None,
-            version,
-            rule: Rule { looks: version.default_looks, ..rule },
+            rule: Rule { looks: Version::CURRENT.default_looks, ..rule },
             tasks: 12,
-            trials: if version == Version::V1 { 5 } else { 8 },
+            trials: 8,
             models: vec!["model 1".into()],
             arms: 4,
             controls: 3,
@@ -59,7 +56,6 @@ impl Design {
     ) -> Self {
         Self {
             study: Some(study.to_string()),
-            version: terms.version,
             rule: terms.rule.clone(),
             tasks,
             trials: terms.trials,
@@ -99,11 +95,6 @@ impl Design {
     }
 
     pub(super) fn check_size(&self) -> Result<()> {
-        if self.rule.looks > self.version.rule.most_looks() {
-            let (version, most) = (self.version, self.version.rule.most_looks());
-            return Err(Error::new(format!("rule {version} takes at most {most} looks"))
-                .help("use fewer, or plan for rule 2 with `--rule 2` or a `version: 2` claim"));
-        }
         if (1..=MAX_RUNS).contains(&self.runs()) {
             return Ok(());
         }
@@ -122,7 +113,7 @@ impl Design {
     }
 
     pub(super) fn schedule(&self) -> Schedule {
-        decision::schedule(self.version, &self.rule, self.tasks, self.trials, self.attempt)
+        Version::CURRENT.rule.schedule(&self.rule, self.tasks, self.trials, self.attempt)
     }
 
     pub(super) fn last_look(&self) -> Look {

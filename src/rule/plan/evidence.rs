@@ -7,11 +7,11 @@ use crate::format::log::{PATCH, Run};
 use crate::format::study::StudyName;
 use crate::format::study::rule::{Among, Primary, Unit};
 use crate::format::trial::{OFF, ON, Role, metric};
-use crate::receipt::verdict::claims::usual_rule;
-use crate::receipt::verdict::figures;
 use crate::rule::decision::contrast::{Contrast, Measure};
 use crate::rule::decision::observation::{Arm, Observation, Observations};
 use crate::rule::decision::sample::{self, Series};
+use crate::rule::decision::usual_rule;
+use crate::rule::figures;
 use crate::rule::stats::{self, FEWEST_UNITS};
 
 /// The fewest repeats from which a spread is estimated.
@@ -83,7 +83,8 @@ impl<'a> Evidence<'a> {
 
     /// Whether tasks were repeated, and always with the same patch and reply.
     pub(super) fn shows_copies(&self) -> bool {
-        let (mut first, mut repeats) = (HashMap::new(), 0);
+        let mut first = HashMap::new();
+        let mut repeats = 0;
         for run in self.graded.iter().filter_map(|seen| seen.run) {
             let work = (run.files.get(PATCH), run.reply);
             match first.insert((&run.block.model, &run.block.task, &run.arm), work) {
@@ -104,7 +105,8 @@ impl<'a> Evidence<'a> {
                 .or_default()
                 .extend(seen.value(&primary.metric).filter(sample::is_usable));
         }
-        let (mut squares, mut repeats) = (0.0, 0);
+        let mut squares = 0.0;
+        let mut repeats = 0;
         for values in tasks.values() {
             let Some(mean) = stats::mean(values.iter().copied()) else { continue };
             let size = if primary.minimum_effect.is_relative() && mean > 0.0 { mean } else { 1.0 };

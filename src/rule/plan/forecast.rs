@@ -8,11 +8,11 @@ use crate::error::{Error, Result};
 use crate::format::study::looks::Look;
 use crate::format::study::rule::{Among, Direction, MinimumEffect, Primary, Unit};
 use crate::format::trial::metric;
-use crate::receipt::verdict::explain::about;
-use crate::receipt::verdict::figures;
 use crate::rule::decision::Scale;
 use crate::rule::decision::comparisons::leaves_no_room;
 use crate::rule::decision::contrast::{sign, tested};
+use crate::rule::figures;
+use crate::rule::figures::about;
 use crate::rule::stats::{self, FEWEST_UNITS};
 
 const USUAL_BASELINE: f64 = 0.4;
@@ -92,7 +92,8 @@ impl Forecast {
                 Some(Known { value: value?, source: source.to_owned() })
             })
         };
-        let (scale, measured) = (Scale::of(primary), evidence.baseline(model, &primary.metric));
+        let scale = Scale::of(primary);
+        let measured = evidence.baseline(model, &primary.metric);
         let baseline = match scale {
             Scale::Points => best(
                 stated.baseline,
@@ -222,7 +223,8 @@ impl Forecast {
     }
 
     pub fn assumptions(&self, design: &Design) -> Vec<String> {
-        let (name, scale) = (&self.primary.metric, Scale::of(&self.primary));
+        let name = &self.primary.metric;
+        let scale = Scale::of(&self.primary);
         let change = figures::change(scale, sign(self.primary.direction) * self.effect);
         let mut facts = vec![(
             format!("the skill changes `{name}` by {change}, and no placebo does"),

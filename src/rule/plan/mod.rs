@@ -1,11 +1,10 @@
 //! Power, runs and cost, before the money is spent.
 
 mod design;
+mod draws;
 mod evidence;
 mod forecast;
 mod planner;
-mod rule1;
-mod rule2;
 mod warnings;
 
 pub use design::Design;
@@ -19,8 +18,8 @@ use super::decision::Scale;
 use crate::error::Result;
 use crate::format::study::Lock;
 use crate::format::study::rule::{Direction, MinimumEffect, Unit};
-use crate::format::versions::Version;
-use crate::receipt::verdict::figures;
+use crate::format::versions::RuleVersion;
+use crate::rule::figures;
 use crate::rule::stats;
 
 pub const WANTED_POWER: f64 = 0.8;
@@ -28,8 +27,6 @@ pub const WANTED_POWER: f64 = 0.8;
 pub const BUDGET_SHARE: f64 = 0.9;
 pub const MOST_TRIALS: u32 = 200;
 pub const MOST_TASKS: usize = 500;
-/// The studies to draw, for about one point of error.
-const DRAWS: u32 = 2000;
 
 /// One primary metric on one model, and the size of the skill's true effect on it.
 type Case<'a> = (&'a Forecast, f64);
@@ -52,8 +49,8 @@ pub struct Assumptions {
 #[derive(Debug, Serialize)]
 pub struct Plan {
     pub study: Option<String>,
-    /// The version of the rule.
-    pub rule: Version,
+    /// The number of the current rule.
+    pub rule: RuleVersion,
     pub tasks: usize,
     pub trials: u32,
     pub arms: usize,

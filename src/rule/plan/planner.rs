@@ -1,14 +1,14 @@
-//! Works out a design's figures under its rule, and searches for better designs.
+//! Works out a design's figures, and searches for better designs.
 
 use super::forecast::Forecast;
 use super::{
     BUDGET_SHARE, Case, Design, Expense, MOST_TASKS, MOST_TRIALS, Outlook, Plan, Size,
-    WANTED_POWER, rule1, rule2,
+    WANTED_POWER, draws,
 };
 use crate::error::{Error, Result};
 use crate::format::versions::Version;
-use crate::receipt::verdict::figures;
 use crate::rule::decision::Scale;
+use crate::rule::figures;
 use crate::rule::stats::{self, rounded};
 
 /// The power past which a budget buys no more trials.
@@ -31,7 +31,7 @@ impl Planner<'_> {
         };
         Plan {
             study: design.study.clone(),
-            rule: design.version,
+            rule: Version::CURRENT.rule,
             tasks: design.tasks,
             trials: design.trials,
             arms: design.arms,
@@ -72,25 +72,18 @@ impl Planner<'_> {
     }
 
     pub fn fewest_trials(&self, design: &Design) -> Option<Size> {
-        self.enough(design, MOST_TRIALS as usize, |trials| {
-            design.sized(design.tasks, trials as u32)
-        })
+        self.enough(MOST_TRIALS as usize, |trials| design.sized(design.tasks, trials as u32))
     }
 
     pub fn fewest_tasks(&self, design: &Design) -> Option<Size> {
-        self.enough(design, MOST_TASKS, |tasks| design.sized(tasks, design.trials))
+        self.enough(MOST_TASKS, |tasks| design.sized(tasks, design.trials))
     }
 
     /// The smallest of the designs `sized` from 1 to `most` that has the wanted power.
-    fn enough(
-        &self,
-        design: &Design,
-        most: usize,
-        sized: impl Fn(usize) -> Design,
-    ) -> Option<Size> {
+    fn enough(&self, most: usize, sized: impl Fn(usize) -> Design) -> Option<Size> {
         let is_enough =
             |size| self.power(&sized(size)).is_some_and(|power| rounded(power) >= WANTED_POWER);
-        self.size(&sized(smallest(design.version, most, is_enough)?))
+        self.size(&sized(smallest(most, is_enough)?))
     }
 
     fn size(&self, design: &Design) -> Option<Size> {
@@ -139,17 +132,14 @@ impl Planner<'_> {
             self.power(&design.sized(tasks, trials as u32))
                 .is_some_and(|power| power >= AMPLE_POWER)
         };
-        let ample = smallest(design.version, most as usize - 1, is_ample);
+        let ample = smallest(most as usize - 1, is_ample);
         design.sized(tasks, ample.map_or(most, |trials| trials as u32))
     }
 }
 
 /// The chance that every case is met. `None` if a spread is unknown.
 fn power(design: &Design, cases: &[Case]) -> Option<f64> {
-    match design.version {
-        Version::V1 => rule1::power(design, cases),
-        Version::V2 => rule2::draw(design, cases).map(|drawn| drawn.power),
-    }
+    draws::draw(design, cases).map(|drawn| drawn.power)
 }
 
 /// The chance that one primary metric is met on one model, with its assumed effect.
@@ -158,20 +148,15 @@ pub fn assumed_power(design: &Design, forecast: &Forecast) -> Option<f64> {
 }
 
 fn expected_runs(design: &Design, cases: &[Case]) -> usize {
-    let share = match design.version {
-        Version::V1 => rule1::share_of_runs(design, cases),
-        Version::V2 => rule2::draw(design, cases).map(|drawn| drawn.share_of_runs),
-    };
+    let share = draws::draw(design, cases).map(|drawn| drawn.share_of_runs);
     (share.unwrap_or(1.0) * design.runs() as f64).round() as usize
 }
 
 /// The smallest size up to `most` that is enough.
-fn smallest(version: Version, most: usize, is_enough: impl Fn(usize) -> bool) -> Option<usize> {
-    if version == Version::V1 {
-        return (1..=most).find(|size| is_enough(*size));
-    }
-    // Each of rule 2's figures takes a simulation, so the search doubles the size and then bisects.
-    let (mut low, mut high) = (0, most.min(4));
+fn smallest(most: usize, is_enough: impl Fn(usize) -> bool) -> Option<usize> {
+    // Each figure takes a simulation, so the search doubles the size and then bisects.
+    let mut low = 0;
+    let mut high = most.min(4);
     while high == 0 || !is_enough(high) {
         if high == most {
             return None;
@@ -208,9 +193,10 @@ fn smallest_effect(design: &Design, forecast: &Forecast) -> Option<f64> {
         .map(|doublings| (forecast.minimum() * 2.0_f64.powi(doublings)).min(forecast.room()))
         .collect();
     growing.dedup();
-    let (mut low, mut high) = (0.0, growing.into_iter().find(|effect| is_found(*effect))?);
+    let mut low = 0.0;
+    let mut high = growing.into_iter().find(|effect| is_found(*effect))?;
     // Draws are not exact enough for more steps.
-    for _ in 0..if design.version == Version::V1 { 30 } else { 7 } {
+    for _ in 0..7 {
         let middle = (low + high) / 2.0;
         if is_found(middle) { high = middle } else { low = middle }
     }

@@ -6,8 +6,8 @@ use super::{Design, Evidence, MOST_TRIALS, WANTED_POWER};
 use crate::base::text::count;
 use crate::format::study::rule::{Direction, Unit};
 use crate::format::trial::metric;
-use crate::receipt::verdict::figures::{self, dollars, percent};
 use crate::rule::decision::Scale;
+use crate::rule::figures::{self, dollars, percent};
 use crate::rule::stats::{FEWEST_UNITS, MeanTest};
 
 /// The fewest tasks that can speak for tasks like them.
@@ -24,7 +24,11 @@ pub fn of(design: &Design, planner: &Planner, evidence: &Evidence) -> Vec<String
         warnings.extend(underpowered(design, planner));
     }
     if design.has_copies && design.trials > 1 {
-        warnings.push("this agent does the same in every trial, so repeats add nothing and each task counts once: write `trials: 1` and add tasks, or let it sample".into());
+        warnings.push(
+            "this agent does the same in every trial, so repeats add nothing and each task counts \
+             once: write `trials: 1` and add tasks, or let it sample"
+                .into(),
+        );
     }
     if design.rule.unit == Unit::Task && design.tasks < TASKS_TO_GENERALISE {
         warnings.push(format!(
@@ -39,7 +43,8 @@ pub fn of(design: &Design, planner: &Planner, evidence: &Evidence) -> Vec<String
         .filter(|(budget, cost)| cost >= budget)
     {
         warnings.push(format!(
-            "this study could run out of budget: its {} may cost {}, and `budget_usd` is {}. `sugarpill plan {} --budget {budget}` finds a design that fits",
+            "this study could run out of budget: its {} may cost {}, and `budget_usd` is {}. \
+             `sugarpill plan {} --budget {budget}` finds a design that fits",
             count(design.runs(), "run"),
             dollars(Some(cost)),
             dollars(Some(budget)),
@@ -51,7 +56,8 @@ pub fn of(design: &Design, planner: &Planner, evidence: &Evidence) -> Vec<String
 
 fn hopeless(design: &Design, forecast: &Forecast, evidence: &Evidence) -> Option<String> {
     let Forecast { model, primary, baseline, .. } = forecast;
-    let (name, unit) = (&primary.metric, design.unit());
+    let name = &primary.metric;
+    let unit = design.unit();
     let most =
         if unit == Unit::Task { design.tasks } else { design.tasks * design.trials as usize };
     let why = if most < FEWEST_UNITS {
@@ -84,7 +90,8 @@ fn hopeless(design: &Design, forecast: &Forecast, evidence: &Evidence) -> Option
             )
         } else if forecast.units(design, design.trials.into()) < FEWEST_UNITS as f64 {
             format!(
-                "`{name}` counts only where both runs passed, which leaves fewer than the {FEWEST_UNITS} {unit}s that an interval needs. Add tasks that the agent can pass"
+                "`{name}` counts only where both runs passed, which leaves fewer than the \
+                 {FEWEST_UNITS} {unit}s that an interval needs. Add tasks that the agent can pass"
             )
         } else {
             return None;

@@ -2,12 +2,10 @@
 
 mod draw;
 mod mean;
-mod power;
 mod student;
 
 pub use draw::{heavy_tailed, normal};
 pub use mean::{FEWEST_UNITS, MeanTest};
-pub use power::power;
 pub use student::critical_t;
 
 /// Anything smaller is floating-point noise, and is published as 0.
@@ -19,7 +17,8 @@ pub fn wilson(passed: usize, runs: usize) -> [f64; 2] {
     if runs == 0 {
         return [0.0, 1.0];
     }
-    let (share, runs) = (passed as f64 / runs as f64, runs as f64);
+    let share = passed as f64 / runs as f64;
+    let runs = runs as f64;
     let centre = share + Z * Z / (2.0 * runs);
     let reach = Z * (share * (1.0 - share) / runs + Z * Z / (4.0 * runs * runs)).sqrt();
     [centre - reach, centre + reach].map(|end| (end / (1.0 + Z * Z / runs)).clamp(0.0, 1.0))
@@ -32,7 +31,8 @@ pub fn rounded(value: f64) -> f64 {
 
 /// The mean, summed from left to right. `None` if there are no values.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (mut sum, mut count) = (0.0, 0.0);
+    let mut sum = 0.0;
+    let mut count = 0.0;
     for value in values {
         sum += value;
         count += 1.0;

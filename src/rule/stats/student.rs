@@ -23,7 +23,8 @@ pub fn critical_t(level: f64, freedom: usize) -> f64 {
 
 /// Bisects the tail itself. A quantile at `1 - level / 2` loses the small levels of late attempts.
 fn invert(level: f64, freedom: usize) -> f64 {
-    let (mut low, mut high) = (0.0, 2.0);
+    let mut low = 0.0;
+    let mut high = 2.0;
     while high < 1e100 && two_tails(high, freedom) > level {
         (low, high) = (high, high * 2.0);
     }

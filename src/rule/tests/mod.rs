@@ -1,68 +1,65 @@
 //! Studies built in memory, where a test needs exact control of every run.
 
-mod conduct;
-mod fairness;
 mod golden;
-mod looks;
 mod planning;
-mod properties;
-mod reasons;
-mod rule2;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::json;
 
-use super::decision;
 use crate::base::files::Digest;
 use crate::format::log::{Outcome, Run};
 use crate::format::study::{Lock, Preregistration, arms_of};
 use crate::format::trial::Block;
-use crate::receipt::verdict::{Comparison, Purpose, Verdict};
+use crate::format::versions::Version;
 
-const MORE_PASSES: &str = "primary: {metric: pass, direction: increase, minimum_effect: 15 points}";
-const FEWER_LINES: &str =
+pub const MORE_PASSES: &str =
+    "primary: {metric: pass, direction: increase, minimum_effect: 15 points}";
+pub const FEWER_LINES: &str =
     "primary: {metric: lines_added, direction: decrease, minimum_effect: 10%}";
 
-struct Study {
-    lock: Lock,
-    runs: Vec<Run>,
+pub struct Study {
+    pub lock: Lock,
+    pub runs: Vec<Run>,
 }
 
 /// Which run a test is asked about. Tasks are counted from 0, and trials from 1.
 #[derive(Clone, Copy)]
-struct At<'a> {
-    model: &'a str,
-    task: usize,
-    trial: u32,
-    arm: &'a str,
+pub struct At<'a> {
+    pub model: &'a str,
+    pub task: usize,
+    pub trial: u32,
+    pub arm: &'a str,
 }
 
 impl Study {
     /// `keys` are lines of the pre-registration, with its `primary`.
-    fn new(tasks: usize, trials: u32, keys: &str) -> Self {
-        Self::of_version(1, tasks, trials, keys)
+    pub fn new(tasks: usize, trials: u32, keys: &str) -> Self {
+        Self::of_version(Version::CURRENT.into(), tasks, trials, keys)
     }
 
-    fn of_version(version: u32, tasks: usize, trials: u32, keys: &str) -> Self {
+    /// For tests of one rule, or of what an older release stored.
+    pub fn of_version(version: u32, tasks: usize, trials: u32, keys: &str) -> Self {
+        let version = Version::try_from(version).unwrap();
         let agent =
             if keys.contains("\nagent:") { "" } else { "agent: {kind: claude-code, models: [m]}" };
         let claim = format!(
             "version: {version}\nclaim: It helps.\nskill: s\ntasks: t\ntrials: {trials}\n{agent}\n{keys}"
         );
-        let terms = Preregistration::parse_in(
-            version.try_into().unwrap(),
-            Path::new("claim"),
-            claim.as_bytes(),
-        )
-        .unwrap()
-        .terms;
+        let terms =
+            Preregistration::parse_in(version, Path::new("claim"), claim.as_bytes()).unwrap().terms;
+        let is_scheduled = !version.rule.looks_after_rounds();
+        let schedule = is_scheduled.then(|| version.rule.schedule(&terms.rule, tasks, trials, 1));
         let digest = Digest::of("");
-        let arm = |(name, role): (&str, _)| json!({"name": name, "role": role, "origin": "skill", "delivery": (name == "forced").then_some(name)});
+        let arm = |(name, role): (&str, _)| {
+            let delivery = (name == "forced").then_some(name);
+            json!({"name": name, "role": role, "origin": "skill", "delivery": delivery})
+        };
         let task = |task| json!({"name": format!("{task:03}"), "digest": digest});
         let lock = json!({
-            "version": version, "schedule": decision::lock_schedule(&terms, tasks, 1), "study": "study", "preregistration": digest, "attempt": 1, "terms": terms,
+            "version": version, "study": "study", "preregistration": digest, "attempt": 1,
+            "terms": terms, "schedule": schedule,
             "skill": {"name": "s", "identity": digest},
             "arms": Vec::from_iter(arms_of(&terms).into_iter().map(arm)),
             "suite": {"path": "t", "tasks": Vec::from_iter((0..tasks).map(task))},
@@ -72,7 +69,7 @@ impl Study {
     }
 
     /// Makes every planned run, each with a reply of its own.
-    fn passing(mut self, passes: impl Fn(At) -> bool) -> Self {
+    pub fn passing(mut self, passes: impl Fn(At) -> bool) -> Self {
         let blank = blank_run();
         for model in &self.lock.terms.agent.models {
             for task in &self.lock.suite.tasks {
@@ -97,7 +94,7 @@ impl Study {
         self
     }
 
-    fn measuring(self, name: &str, value: impl Fn(At) -> f64) -> Self {
+    pub fn measuring(self, name: &str, value: impl Fn(At) -> f64) -> Self {
         self.editing(
             |_| true,
             |run| {
@@ -107,25 +104,14 @@ impl Study {
         )
     }
 
-    fn editing(mut self, picks: impl Fn(At) -> bool, edit: impl FnMut(&mut Run)) -> Self {
+    pub fn editing(mut self, picks: impl Fn(At) -> bool, edit: impl FnMut(&mut Run)) -> Self {
         self.runs.iter_mut().filter(|run| picks(at(run))).for_each(edit);
         self
     }
 
-    fn without(mut self, picks: impl Fn(At) -> bool) -> Self {
+    pub fn without(mut self, picks: impl Fn(At) -> bool) -> Self {
         self.runs.retain(|run| !picks(at(run)));
         self
-    }
-
-    /// Drops the runs that `run` would not have made.
-    fn up_to_its_stop(mut self) -> Self {
-        let late = self.verdict().runs.past_stop;
-        self.runs.retain(|run| !late.contains(&run.id));
-        self
-    }
-
-    fn verdict(&self) -> Verdict {
-        crate::receipt::verdict::of_study(&self.lock, &self.runs).unwrap()
     }
 }
 
@@ -141,7 +127,7 @@ fn blank_run() -> Run {
     Run::parse(blank.to_string().as_bytes()).unwrap()
 }
 
-fn at(run: &Run) -> At<'_> {
+pub fn at(run: &Run) -> At<'_> {
     At {
         model: &run.block.model,
         task: run.block.task.parse().unwrap(),
@@ -150,32 +136,11 @@ fn at(run: &Run) -> At<'_> {
     }
 }
 
-fn only_on(at: At) -> bool {
+pub fn only_on(at: At) -> bool {
     at.arm == "on"
 }
 
 /// 100 lines in every arm but `on`.
-fn lines_of_on(lines: f64) -> impl Fn(At) -> f64 {
+pub fn lines_of_on(lines: f64) -> impl Fn(At) -> f64 {
     move |at| if only_on(at) { lines } else { 100.0 }
-}
-
-impl Verdict {
-    fn codes(&self) -> Vec<&str> {
-        self.reasons.iter().map(|reason| reason.as_str()).collect()
-    }
-
-    fn find(&self, role: Purpose, arm: &str, control: &str) -> &Comparison {
-        self.comparisons_for(role)
-            .find(|found| found.arm == arm && found.control == control)
-            .unwrap()
-    }
-
-    #[track_caller]
-    fn says(&self, words: &str) {
-        let sentences = [&self.explanations[..], &self.remarks].concat();
-        assert!(
-            sentences.iter().any(|sentence| sentence.contains(words)),
-            "no {words:?} in {sentences:#?}"
-        );
-    }
 }

@@ -2,6 +2,7 @@
 
 use super::{At, FEWER_LINES, MORE_PASSES, Study, only_on};
 use crate::base::files::Digest;
+use crate::rule::decision::{Reason, Replay};
 use crate::rule::plan::{self, Assumptions, Design, Evidence};
 
 fn pilot(study: Study) -> Study {
@@ -17,10 +18,10 @@ fn warns(study: &Study, words: &str) {
 #[test]
 fn a_sound_design_gets_no_warning_and_a_small_one_is_told_its_trials() {
     assert_eq!(
-        plan::warnings(&Study::new(12, 5, MORE_PASSES).lock, &Evidence::pilot(&[])),
+        plan::warnings(&Study::new(12, 8, MORE_PASSES).lock, &Evidence::pilot(&[])),
         [""; 0]
     );
-    warns(&Study::new(4, 5, MORE_PASSES), "admitted 22% of the time. 14 trials would reach 80%");
+    warns(&Study::new(4, 5, MORE_PASSES), "admitted 16% of the time. 20 trials would reach 80%");
 }
 
 #[test]
@@ -34,7 +35,9 @@ fn a_study_that_could_never_admit_is_called_so() {
     let mut late = Study::new(6, 1, MORE_PASSES);
     late.lock.attempt = 4;
     warns(&late, "not even a perfect result");
-    assert_eq!(late.passing(only_on).verdict().codes(), ["underpowered"]);
+    let perfect = late.passing(only_on);
+    let replay = Replay::new(&perfect.lock, &perfect.lock.terms.rule, &perfect.runs).unwrap();
+    assert_eq!(replay.ruling.reasons(), [Reason::Underpowered]);
 }
 
 #[test]
@@ -90,8 +93,8 @@ fn earlier_logs_give_the_spread_of_the_paired_differences() {
 }
 
 #[test]
-fn rule_2s_draws_agree_with_the_calibration_and_a_ceiling_leaves_no_power() {
-    let study = Study::of_version(2, 12, 8, FEWER_LINES);
+fn the_draws_agree_with_the_calibration_and_a_ceiling_leaves_no_power() {
+    let study = Study::new(12, 8, FEWER_LINES);
     let stated = Assumptions {
         effects: vec!["25%".parse().unwrap()],
         pass_rate: Some(1.0),
@@ -106,7 +109,7 @@ fn rule_2s_draws_agree_with_the_calibration_and_a_ceiling_leaves_no_power() {
             && planned.runs.expected_if_useless.abs_diff(80) < 8
     );
 
-    let easy = pilot(Study::of_version(2, 12, 2, MORE_PASSES).passing(|at| at.task > 0));
+    let easy = pilot(Study::new(12, 2, MORE_PASSES).passing(|at| at.task > 0));
     let planned = plan::of(&easy.lock, &Evidence::pilot(&easy.runs)).unwrap();
     assert_eq!((planned.power, planned.primaries[0].at_ceiling), (Some(0.0), true));
 }

@@ -16,16 +16,16 @@ fn power(flags: &str) -> f64 {
 }
 
 #[test]
-fn power_follows_the_formula() {
-    assert_eq!(plan("--tasks 12 --trials 5")["power"], 0.836616);
-    assert_eq!(["--tasks 4", "--tasks 30 --trials 3"].map(power), [22.0, 96.0]);
+fn power_grows_with_the_design_and_falls_with_more_models() {
+    assert_eq!(plan("--tasks 12 --trials 8")["power"], 0.8605);
+    assert_eq!(["--tasks 4", "--tasks 30 --trials 3"].map(power), [31.0, 85.0]);
     let lines =
         "--metric lines_added --direction decrease --minimum-effect 10% --effect 25% --pass-rate 1";
     assert_eq!(
         ["--tasks 4", "--tasks 12"].map(|size| power(&format!("{lines} {size}"))),
-        [31.0, 93.0]
+        [44.0, 93.0]
     );
-    assert_eq!(power("--models 2"), 70.0);
+    assert_eq!(power("--models 2"), 74.0);
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn a_budget_buys_the_best_design_that_it_can_finish() {
         assert!(plan["cost_usd"]["worst_case"].as_f64().unwrap() <= f64::from(budget));
         (plan["tasks"].as_u64().unwrap(), plan["trials"].as_u64().unwrap())
     };
-    assert_eq!([4, 10, 27, 1000].map(size), [(9, 1), (11, 2), (12, 5), (12, 13)]);
+    assert_eq!([4, 10, 27, 1000].map(size), [(9, 1), (11, 2), (12, 5), (12, 52)]);
     let folder = Collection::bare_folder();
     folder
         .sugarpill(words("plan --budget 1 --cost-per-run 0.1"))

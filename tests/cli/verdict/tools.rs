@@ -56,7 +56,11 @@ fn benchmark(names: [&'static str; 2]) -> Value {
             "expectations": [{"text": "names the version", "passed": run.passed}, {"text": "is short", "passed": true}],
         })
     };
-    json!({"metadata": {"skill_name": "notes"}, "runs": Vec::from_iter(both_arms().map(run)), "run_summary": {"delta": {"pass_rate": "-0.40"}}})
+    json!({
+        "metadata": {"skill_name": "notes"},
+        "runs": Vec::from_iter(both_arms().map(run)),
+        "run_summary": {"delta": {"pass_rate": "-0.40"}},
+    })
 }
 
 #[test]
@@ -194,7 +198,12 @@ fn an_inspect_log_is_one_arm_even_with_nan_in_it() {
                 "model_usage": {"p/m": {"input_tokens": 300, "input_tokens_cache_read": 600}},
             })
         };
-        let log = json!({"version": 2, "eval": {"model": "p/m"}, "results": {"stderr": "unknown"}, "samples": Vec::from_iter(runs(has_skill).map(sample))});
+        let log = json!({
+            "version": 2,
+            "eval": {"model": "p/m"},
+            "results": {"stderr": "unknown"},
+            "samples": Vec::from_iter(runs(has_skill).map(sample)),
+        });
         folder.write(file, log.to_string().replace("\"unknown\"", "NaN"));
     }
     let verdict = folder.json(words(
@@ -214,7 +223,15 @@ fn one_skill_is_chosen_from_skill_receipts_folder() {
         both_arms().map(|run| (run, "lean")).chain(runs(true).map(|run| (run, "other")))
     {
         let arm = run.arm(["on", "off"]);
-        let record = json!({"skillId": skill, "taskId": run.task, "condition": arm, "trial": run.trial, "model": "m", "accepted": run.passed, "locAddedSrc": 7});
+        let record = json!({
+            "skillId": skill,
+            "taskId": run.task,
+            "condition": arm,
+            "trial": run.trial,
+            "model": "m",
+            "accepted": run.passed,
+            "locAddedSrc": 7,
+        });
         folder.write(
             format!("runs/{skill}--{}-{arm}-t{}.json", run.task, run.trial),
             record.to_string(),

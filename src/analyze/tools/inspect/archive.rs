@@ -67,7 +67,8 @@ impl Archive<'_> {
     }
 
     fn read(&mut self, index: usize) -> Result<Value> {
-        let (member, mut bytes) = (self.zip.by_index(index).map_err(damaged)?, Vec::new());
+        let member = self.zip.by_index(index).map_err(damaged)?;
+        let mut bytes = Vec::new();
         member.take(self.bytes_left + 1).read_to_end(&mut bytes).map_err(damaged)?;
         self.bytes_left = self.bytes_left.checked_sub(bytes.len() as u64).ok_or_else(|| {
             Error::new("unpacks to more than the limit of 256 MiB")

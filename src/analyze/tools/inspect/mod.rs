@@ -11,7 +11,7 @@ use serde_json::Value;
 use self::sample::Scoring;
 use super::Tool;
 use crate::analyze::record::{Batch, Condition, Summary};
-use crate::analyze::{Request, arms, json};
+use crate::analyze::{Selection, arms, json};
 use crate::base::files;
 use crate::base::json::Loose;
 use crate::base::text::count;
@@ -29,18 +29,19 @@ pub fn is_listing(document: &Value) -> bool {
 }
 
 /// Reads one log, or a listing of logs.
-pub fn read(document: &Value, path: &Path, request: &Request) -> Result<Batch> {
+pub fn read(document: &Value, path: &Path, selection: &Selection) -> Result<Batch> {
     if is_listing(document) {
         let summaries = document.fields().flat_map(|(_, header)| summaries(header)).collect();
         return Ok(Batch { summaries, ..Batch::of(Tool::Inspect, Vec::new()) });
     }
-    let arm = arms::own_name(path, request);
-    read_log(document, path, &arm, request)
+    let arm = arms::own_name(path, selection);
+    read_log(document, path, &arm, selection)
 }
 
 /// Reads the logs in `files`, which all lie below `root`.
-pub fn read_all(root: &Path, files: &[PathBuf], request: &Request) -> Result<Batch> {
-    let (mut logs, mut all) = (Vec::new(), Batch::default());
+pub fn read_all(root: &Path, files: &[PathBuf], selection: &Selection) -> Result<Batch> {
+    let mut logs = Vec::new();
+    let mut all = Batch::default();
     for path in files {
         let document = match path.extension().is_some_and(|ending| ending == "eval") {
             true => archive::unpack(&files::read(path)?).map_err(|error| error.at(path))?,
@@ -52,16 +53,16 @@ pub fn read_all(root: &Path, files: &[PathBuf], request: &Request) -> Result<Bat
         logs.into_iter().partition(|log| !log.document["samples"].items().is_empty());
     for Log { path, document } in empty {
         if logs.is_empty() {
-            all.append(read(&document, path, request)?);
+            all.append(read(&document, path, selection)?);
         } else if !is_listing(&document) {
             all.left_out.push(format!("{} has no samples.", shown(path).display()));
         }
     }
     let logs = without_retried(logs, &mut all.left_out);
-    let labels = arm_names(root, &logs, request);
+    let labels = arm_names(root, &logs, selection);
     let mut batches = Vec::new();
     for (Log { path, document }, arm) in logs.iter().zip(&labels) {
-        let batch = read_log(document, path, arm, request).map_err(|error| error.at(path))?;
+        let batch = read_log(document, path, arm, selection).map_err(|error| error.at(path))?;
         batches.push((document.text("/eval/task"), batch.found_in(path)));
     }
     keep_apart(&mut batches);
@@ -77,7 +78,8 @@ fn without_retried<'a>(mut logs: Vec<Log<'a>>, left_out: &mut Vec<String>) -> Ve
         let id = log.document.text("/eval/task_id");
         let is_same = |other: &Log| !id.is_empty() && other.document.text("/eval/task_id") == id;
         if let Some(earlier) = kept.iter().position(is_same) {
-            let (earlier, later) = (shown(kept.remove(earlier).path), shown(log.path));
+            let earlier = shown(kept.remove(earlier).path);
+            let later = shown(log.path);
             left_out.push(format!("{}, since {} repeats it.", earlier.display(), later.display()));
         }
         kept.push(log);
@@ -86,7 +88,7 @@ fn without_retried<'a>(mut logs: Vec<Log<'a>>, left_out: &mut Vec<String>) -> Ve
 }
 
 /// Names each log's arm: by its folder, or else by its task and the arguments that differ.
-fn arm_names(root: &Path, logs: &[Log], request: &Request) -> Vec<String> {
+fn arm_names(root: &Path, logs: &[Log], selection: &Selection) -> Vec<String> {
     let described = |log: &Log| {
         let eval = &log.document["eval"];
         let varies = |(key, value): &(&str, &Value)| {
@@ -102,10 +104,10 @@ fn arm_names(root: &Path, logs: &[Log], request: &Request) -> Vec<String> {
     let models = logs.iter().map(|log| log.document.text("/eval/model"));
     let tell_apart = BTreeSet::from_iter(descriptions.iter().zip(models)).len() == logs.len();
     let name = |(log, description): (&Log, &String)| {
-        let is_described = tell_apart && !description.is_empty() && !request.is_by_arm();
-        arms::named_by_folder(root, &log.path.with_extension(""), request)
+        let is_described = tell_apart && !description.is_empty() && !selection.is_by_arm();
+        arms::named_by_folder(root, &log.path.with_extension(""), selection)
             .or(is_described.then(|| description.clone()))
-            .unwrap_or_else(|| arms::own_name(arms::top_folder(root, log.path), request))
+            .unwrap_or_else(|| arms::own_name(arms::top_folder(root, log.path), selection))
     };
     logs.iter().zip(&descriptions).map(name).collect()
 }
@@ -113,7 +115,9 @@ fn arm_names(root: &Path, logs: &[Log], request: &Request) -> Vec<String> {
 /// Settles the sample ids that two logs of one arm share. In logs of two Inspect tasks they are
 /// different tasks, and in logs of the same one they are further trials.
 fn keep_apart(batches: &mut [(&str, Batch)]) {
-    let (mut seen, mut tasks_clash, mut trials_clash) = (HashMap::new(), false, false);
+    let mut seen = HashMap::new();
+    let mut tasks_clash = false;
+    let mut trials_clash = false;
     for (task, batch) in batches.iter() {
         for record in &batch.records {
             if let Some(other) = seen.insert((&record.arm, &record.block), task) {
@@ -135,13 +139,14 @@ fn keep_apart(batches: &mut [(&str, Batch)]) {
     }
 }
 
-fn read_log(log: &Value, path: &Path, arm: &str, request: &Request) -> Result<Batch> {
-    let (samples, eval) = (log["samples"].items(), &log["eval"]);
+fn read_log(log: &Value, path: &Path, arm: &str, selection: &Selection) -> Result<Batch> {
+    let samples = log["samples"].items();
+    let eval = &log["eval"];
     let mut batch = Batch::of(Tool::Inspect, Vec::new());
     if samples.is_empty() {
         return Ok(Batch { summaries: summaries(log), ..batch });
     }
-    let scoring = Scoring::of(samples, request.chosen_score())?;
+    let scoring = Scoring::of(samples, selection.chosen_score())?;
     let settings =
         ["temperature", "reasoning_effort", "reasoning_tokens", "max_tokens"].map(|key| {
             let config = [&log["plan"]["config"], &eval["model_generate_config"]];
@@ -162,7 +167,8 @@ fn read_log(log: &Value, path: &Path, arm: &str, request: &Request) -> Result<Ba
     }
     let planned = log.count("/results/total_samples") as usize;
     batch.left_out.extend((samples.len() < planned).then(|| {
-        let (path, planned) = (shown(path).display(), count(planned, "sample"));
+        let path = shown(path).display();
+        let planned = count(planned, "sample");
         format!("{path} planned {planned}, and holds {}.", samples.len())
     }));
     batch.remarks.extend(scoring.remark());

@@ -40,7 +40,7 @@ const MEANS: [&str; 5] =
 
 /// What the objects around a value have said about it.
 #[derive(Clone, Default)]
-struct Context {
+struct Enclosing {
     /// The keys that lead here, for messages.
     place: String,
     arm: Option<String>,
@@ -67,12 +67,13 @@ impl Benchmark {
             let given = document["metadata"][key].label().or_else(|| document[key].label());
             given.filter(|text| !text.starts_with('<'))
         };
-        let (study, model) = (filled("skill_name"), filled("executor_model"));
+        let study = filled("skill_name");
+        let model = filled("executor_model");
         let mut benchmark = Self { study, model, ..Self::default() };
-        benchmark.descend(document, &Context::default())?;
+        benchmark.descend(document, &Enclosing::default())?;
         if benchmark.runs.is_empty() && benchmark.summaries.is_empty() {
             // It names no arm. If it has one grade for each task, they are one arm's.
-            let one_arm = Context { arm: Some(UNNAMED_ARM.to_owned()), ..Context::default() };
+            let one_arm = Enclosing { arm: Some(UNNAMED_ARM.to_owned()), ..Enclosing::default() };
             if benchmark.descend(document, &one_arm).is_err()
                 || benchmark.runs.is_empty()
                 || !benchmark.has_one_trial()
@@ -107,29 +108,32 @@ impl Benchmark {
         Batch { summaries: self.summaries, ..Batch::of(Tool::SkillCreator, records) }
     }
 
-    fn visit(&mut self, value: &Value, outer: &Context) -> Result<()> {
+    fn visit(&mut self, value: &Value, outer: &Enclosing) -> Result<()> {
         for (index, item) in value.items().iter().enumerate() {
             let place = format!("{}[{index}].", outer.place.trim_end_matches('.'));
-            self.visit_object(item, &Context { place, ..outer.clone() }.described_by(item, true))?;
+            self.visit_object(
+                item,
+                &Enclosing { place, ..outer.clone() }.described_by(item, true),
+            )?;
         }
         self.visit_object(value, &outer.clone().described_by(value, false))
     }
 
-    fn visit_object(&mut self, object: &Value, context: &Context) -> Result<()> {
+    fn visit_object(&mut self, object: &Value, enclosing: &Enclosing) -> Result<()> {
         if !object.is_object() {
             return Ok(());
         }
         let before = self.runs.len();
-        self.descend(object, context)?;
-        let Some(arm) = context.arm.as_deref().filter(|_| self.runs.len() == before) else {
+        self.descend(object, enclosing)?;
+        let Some(arm) = enclosing.arm.as_deref().filter(|_| self.runs.len() == before) else {
             return Ok(());
         };
-        match context.id.as_ref().or(context.title.as_ref()) {
-            Some(_) if context.in_summary => {}
+        match enclosing.id.as_ref().or(enclosing.title.as_ref()) {
+            Some(_) if enclosing.in_summary => {}
             // A mean over a task's trials is not a run.
             Some(_) if object["pass_rate"].is_object() => {}
             Some(id) if grade::is_in(object) || object.get("configuration").is_some() => {
-                self.add_run(object, id, arm, context)?;
+                self.add_run(object, id, arm, enclosing)?;
             }
             Some(_) => {}
             None => self.add_summary(object, arm),
@@ -138,15 +142,17 @@ impl Benchmark {
     }
 
     /// Visits what an object holds under an arm's name, in a list or in a summary.
-    fn descend(&mut self, object: &Value, context: &Context) -> Result<()> {
-        let below =
-            |key: &str| Context { place: format!("{}{key}.", context.place), ..context.clone() };
+    fn descend(&mut self, object: &Value, enclosing: &Enclosing) -> Result<()> {
+        let below = |key: &str| Enclosing {
+            place: format!("{}{key}.", enclosing.place),
+            ..enclosing.clone()
+        };
         for key in SUMMARIES.iter().filter(|key| object.get(key).is_some()) {
-            self.visit(&object[key], &Context { in_summary: true, ..below(key) })?;
+            self.visit(&object[key], &Enclosing { in_summary: true, ..below(key) })?;
         }
         let before = self.runs.len();
-        for (key, value) in object.fields().filter(|_| context.arm.is_none()) {
-            let in_arm = |arm: &str| Context { arm: Some(arm.to_owned()), ..below(key) };
+        for (key, value) in object.fields().filter(|_| enclosing.arm.is_none()) {
+            let in_arm = |arm: &str| Enclosing { arm: Some(arm.to_owned()), ..below(key) };
             let rated = key.strip_suffix("_pass_rate").or(key.strip_prefix("pass_rate_"));
             if is_arm(key) {
                 self.visit(value, &in_arm(key))?;
@@ -171,26 +177,29 @@ impl Benchmark {
     }
 
     /// Visits a list, or an object whose keys are arms or else tasks.
-    fn visit_list(&mut self, list: &Value, key: &str, context: &Context) -> Result<()> {
+    fn visit_list(&mut self, list: &Value, key: &str, enclosing: &Enclosing) -> Result<()> {
         if list.is_array() || list.fields().any(|(key, _)| is_arm(key)) {
-            return self.visit(list, context);
+            return self.visit(list, enclosing);
         }
         for (task, value) in list.fields().filter(|_| !key.starts_with("config")) {
-            let place = format!("{}{task}.", context.place);
-            self.visit(value, &Context { id: Some(task.to_owned()), place, ..context.clone() })?;
+            let place = format!("{}{task}.", enclosing.place);
+            self.visit(
+                value,
+                &Enclosing { id: Some(task.to_owned()), place, ..enclosing.clone() },
+            )?;
         }
         Ok(())
     }
 
-    fn add_run(&mut self, run: &Value, id: &str, arm: &str, context: &Context) -> Result<()> {
-        let title = context.title.clone().unwrap_or_else(|| match id.parse::<u64>() {
+    fn add_run(&mut self, run: &Value, id: &str, arm: &str, enclosing: &Enclosing) -> Result<()> {
+        let title = enclosing.title.clone().unwrap_or_else(|| match id.parse::<u64>() {
             Ok(_) => format!("eval-{id}"),
             Err(_) => id.to_owned(),
         });
 
-        let model = context.model.as_deref().or(self.model.as_deref());
-        let record = Record::new(model, id, context.trial, arm, Grade::Ungraded);
-        let record = grade::apply(record, run, &context.place)?;
+        let model = enclosing.model.as_deref().or(self.model.as_deref());
+        let record = Record::new(model, id, enclosing.trial, arm, Grade::Ungraded);
+        let record = grade::apply(record, run, &enclosing.place)?;
         self.runs
             .push((vec![id.to_owned(), title], Record { study: self.study.clone(), ..record }));
         Ok(())
@@ -207,7 +216,7 @@ impl Benchmark {
     }
 }
 
-impl Context {
+impl Enclosing {
     /// Adds what an object's own fields say. A plain `id` or `name` counts only in a list.
     fn described_by(mut self, object: &Value, is_listed: bool) -> Self {
         let field = |keys: &[&str]| keys.iter().find_map(|key| object[key].label());

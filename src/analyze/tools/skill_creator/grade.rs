@@ -71,7 +71,8 @@ pub fn apply(record: Record, run: &Value, place: &str) -> Result<Record> {
     let found = |of: &dyn Fn(&Value) -> bool| places(run).into_iter().find(|(_, one)| of(one));
     let (counts_key, stated) = found(&|one| counts(one).is_some()).unzip();
     let (rate_key, stated_rate) = found(&|one| !one["pass_rate"].is_null()).unzip();
-    let (stated, stated_rate) = (stated.and_then(counts), stated_rate.map(|one| &one["pass_rate"]));
+    let stated = stated.and_then(counts);
+    let stated_rate = stated_rate.map(|one| &one["pass_rate"]);
 
     let (counted, mut caveat) = match stated {
         _ if judged.is_empty() => (stated, None),
@@ -89,7 +90,8 @@ pub fn apply(record: Record, run: &Value, place: &str) -> Result<Record> {
         }
         (Some((_, 0.0)), _) | (None, None) => None,
         (Some((met, all)), stated_rate) => {
-            let (exact, stated_rate) = (met / all, stated_rate.and_then(rate));
+            let exact = met / all;
+            let stated_rate = stated_rate.and_then(rate);
             let agrees = |rate: &f64| (rate - exact).abs() < ROUNDING;
             if stated_rate.is_some_and(|rate| !agrees(&rate) && !agrees(&(rate / 100.0))) {
                 caveat = Some(Caveat::SummaryOverruled);

@@ -43,7 +43,8 @@ pub fn read<'a>(files: &'a [PathBuf], left_out: &mut Vec<String>) -> Vec<Grading
     }
     let copies = [drop_copied_runs(&mut gradings), drop_copied_tasks(&mut gradings)].concat();
     if let Some(first) = copies.first() {
-        let (copies, first) = (count(copies.len(), "second grading"), shown(first).display());
+        let copies = count(copies.len(), "second grading");
+        let first = shown(first).display();
         left_out.push(format!("{copies} of runs that were already read, such as {first}."));
     }
     gradings
@@ -86,7 +87,8 @@ fn drop_copied_tasks<'a>(gradings: &mut Vec<Grading<'a>>) -> Vec<&'a Path> {
         let Some(lists) = runs.iter().map(|run| run.list()).collect::<Option<String>>() else {
             continue;
         };
-        let (alike, first) = (originals.entry(lists).or_default(), runs[0]);
+        let alike = originals.entry(lists).or_default();
+        let first = runs[0];
         let is_original = |other: &&Grading| {
             other.place.trial.is_some() != first.place.trial.is_some()
                 || first.metadata["prompt"].is_string() && other.metadata == first.metadata

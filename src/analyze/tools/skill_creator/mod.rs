@@ -112,9 +112,11 @@ fn merge(mut graded: Vec<(Vec<String>, Record)>, mut benchmark: Benchmark, path:
             Some(unmatched.remove(found?))
         })
         .collect();
-    let (listed, name) = (benchmark.runs.len(), shown(path).display());
+    let listed = benchmark.runs.len();
+    let name = shown(path).display();
     let Some(matches) = matches else {
-        let (runs, gradings) = (count(listed, "run"), count(graded.len(), "grading.json file"));
+        let runs = count(listed, "run");
+        let gradings = count(graded.len(), "grading.json file");
         benchmark.runs = graded;
         let mut batch = benchmark.into_batch();
         batch.left_out.extend((listed > 0).then(|| {
@@ -134,7 +136,8 @@ fn merge(mut graded: Vec<(Vec<String>, Record)>, mut benchmark: Benchmark, path:
         if scores_differ(listed, &record) {
             record.caveat.get_or_insert(Caveat::BenchmarkOverruled);
         }
-        let (block, arm) = (listed.block.clone(), listed.arm.clone());
+        let block = listed.block.clone();
+        let arm = listed.arm.clone();
         *listed = Record { block, arm, is_numbered: listed.is_numbered, ..record };
     }
     let mut batch = benchmark.into_batch();

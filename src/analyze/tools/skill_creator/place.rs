@@ -49,7 +49,8 @@ impl<'a> Place<'a> {
         } else if json::read(path).is_ok_and(|file| file.fields().any(|(key, _)| is_arm(key))) {
             return in_task_folder(name(inner)?, "");
         }
-        let (outer, iteration) = (folders.next()?, folders.next()?);
+        let outer = folders.next()?;
+        let iteration = folders.next()?;
         let arm_is_outside = is_arm(name(outer)?) && !is_arm(name(inner)?);
         let (task_folder, arm) = if arm_is_outside { (inner, outer) } else { (outer, inner) };
         Some(Self {

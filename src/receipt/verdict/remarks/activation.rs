@@ -3,11 +3,11 @@
 use crate::format::study::Lock;
 use crate::format::study::terms::Delivery;
 use crate::format::trial::{OFF, Role};
-use crate::receipt::verdict::explain::about;
 use crate::receipt::verdict::figures;
 use crate::receipt::verdict::record::{Activation, ArmResult, Comparison, Verdict};
 use crate::rule::decision::Decision;
 use crate::rule::decision::comparisons::{SLACK, as_gain};
+use crate::rule::figures::about;
 
 pub fn remarks(lock: &Lock, verdict: &Verdict) -> Vec<String> {
     let several = lock.terms.agent.models.len() > 1;
@@ -48,7 +48,8 @@ fn remark(lock: &Lock, verdict: &Verdict, on: &ArmResult) -> Option<String> {
         None => "The prompt asked for it each time.".to_owned(),
     };
     Some(format!(
-        "the skill was seldom loaded: in {loaded} of {of} runs. Every run counts as assigned, so the result says more about the skill's description than about its body. {reading}"
+        "the skill was seldom loaded: in {loaded} of {of} runs. Every run counts as assigned, so the \
+         result says more about the skill's description than about its body. {reading}"
     ))
 }
 

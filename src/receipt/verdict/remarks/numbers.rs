@@ -4,15 +4,14 @@ use super::{Remarks, stopping};
 use crate::base::text::count;
 use crate::format::study::rule::Unit;
 use crate::format::trial::{Role, metric};
-use crate::format::versions::Version;
 use crate::receipt::verdict::assemble::Assembly;
-use crate::receipt::verdict::explain::about;
 use crate::receipt::verdict::figures;
 use crate::receipt::verdict::record::{
     Bound, Comparison, Purpose, SingleTrials, TaskResult, Verdict,
 };
 use crate::rule::decision::Decision;
 use crate::rule::decision::comparisons::as_gain;
+use crate::rule::figures::about;
 
 pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Remarks {
     let several = assembly.sample.models.len() > 1;
@@ -22,13 +21,15 @@ pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Remarks {
     let mut remarks = stopping::remarks(assembly, verdict);
     if let models @ [_, ..] = &assembly.without_placebo()[..] {
         remarks.caution([format!(
-            "No placebo was run{}, so a gain from this skill cannot be told from a gain that any text of its length would give.",
+            "No placebo was run{}, so a gain from this skill cannot be told from a gain that any text \
+             of its length would give.",
             on(models)
         )]);
     }
     if let models @ [_, ..] = &assembly.with_only_copies()[..] {
         remarks.caution([format!(
-            "Every trial of a task gave the same patch and reply{}. Repeats add nothing, so each task counts once (`unit: task`).",
+            "Every trial of a task gave the same patch and reply{}. Repeats add nothing, so each task \
+             counts once (`unit: task`).",
             on(models)
         )]);
     }
@@ -52,9 +53,7 @@ pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Remarks {
     let unsteady =
         verdict.single_trials.iter().filter(|trials| trials.another_winner + trials.tied > 0);
     remarks.note(unsteady.map(|trials| about(&trials.model, several, &other_winners(trials))));
-    // Stored receipts of version 1 name the cheapest model even for a rejected skill.
-    let is_worth_using = verdict.decision == Decision::Admit || assembly.version == Version::V1;
-    remarks.note(cheapest(verdict).filter(|_| is_worth_using));
+    remarks.note(cheapest(verdict).filter(|_| verdict.decision == Decision::Admit));
     remarks
 }
 

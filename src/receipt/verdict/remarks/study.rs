@@ -10,11 +10,11 @@ use crate::format::study::lock::{Exposure, LockedUpdate};
 use crate::format::study::terms::SkillSource;
 use crate::format::transcript::Ending;
 use crate::format::trial::metric;
-use crate::receipt::verdict::explain::about;
 use crate::receipt::verdict::figures::{self, list, names};
 use crate::receipt::verdict::record::Verdict;
 use crate::rule::decision::attempt_level;
 use crate::rule::decision::observation::Observations;
+use crate::rule::figures::about;
 use crate::rule::stats;
 
 /// Every remark on a study. `runs` holds every attempt, and `counted` the runs that count.
@@ -34,12 +34,7 @@ pub fn on_study(lock: &Lock, runs: &[Run], counted: &Observations, verdict: &Ver
     remarks.caution(exposures);
     remarks.caution(rest_of_plugin(lock));
     remarks.caution(lock.skill.plugin.iter().flat_map(|plugin| plugin.cautions(&lock.terms)));
-    let [voids, past_stop, unfair @ .., cut_short] = conduct(runs, counted, verdict);
-    remarks.note(voids);
-    remarks.caution(second_tries(verdict));
-    remarks.note(past_stop);
-    remarks.caution(unfair.into_iter().flatten());
-    remarks.note(cut_short);
+    conduct(runs, counted, verdict, &mut remarks);
     remarks.caution(changes(counted));
     remarks.note(agreement(counted));
     remarks
@@ -112,7 +107,8 @@ fn audit(lock: &Lock) -> Option<String> {
     let SkillSource::Audit(upstream) = &lock.terms.skill else { return None };
     let commit = upstream.commit.as_ref().map(|commit| format!(" at commit {commit:.12}"));
     Some(format!(
-        "This is an audit of a third party's skill, from {}{}. It admits nothing to the collection, and speaks only for these tasks, this agent and these models.",
+        "This is an audit of a third party's skill, from {}{}. It admits nothing to the collection, \
+         and speaks only for these tasks, this agent and these models.",
         upstream.url,
         commit.unwrap_or_default()
     ))
@@ -129,7 +125,8 @@ fn attempt(lock: &Lock) -> Option<String> {
     })
 }
 
-fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<String>; 9] {
+/// Adds what went wrong in the runs. Whatever may have made the arms unequal is a caution.
+fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict, remarks: &mut Remarks) {
     let counts = &verdict.runs;
     let causes: Vec<String> =
         counts.void_by_cause.iter().map(|(cause, number)| format!("{number} `{cause}`")).collect();
@@ -150,27 +147,58 @@ fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict) -> [Option<S
             totals.iter().map(|(arm, total)| format!("{total} in `{arm}`")).collect();
         (!totals.is_empty()).then(|| list(&totals))
     };
-    [
-        (counts.void > 0).then(|| {
-            format!("The infrastructure failed in {} ({}). A void run enters no statistic, and is run again.", count(counts.void, "attempt"), causes.join(", "))
-        }),
-        (!counts.past_stop.is_empty()).then(|| {
-            format!("Not counted, because the study had already stopped: {} ({}).", count(counts.past_stop.len(), "run"), names(&counts.past_stop))
-        }),
-        (unconfined > 0).then(|| {
-            format!("{unconfined} of {} had no sandbox, so nothing kept the agent from the hidden tests.", count(counts.graded, "run"))
-        }),
-        (!prying.is_empty()).then(|| format!("The agent looked for the hidden tests in {} ({}).", count(prying.len(), "run"), names(&prying))),
-        by_arm(|run| u64::from(run.flags.contains(&Flag::Blanked))).map(|totals| format!("Runs repeated passages of the skill, which its licence keeps out of the logs: {totals}. They were graded with those blanked, so a test that wants that text has failed them unfairly.")),
-        by_arm(|run| run.replies).map(|totals| {
-            format!("The agent stopped to ask, and was given a reply: {totals}. Its cost and turns include them.")
-        }),
-        by_arm(|run| u64::from(run.flags.contains(&Flag::HookLength))).map(|totals| {
-            format!("A hook gave text of quite another length than its placebos were made to: {totals}.")
-        }),
-        by_arm(|run| run.permission_denials).map(|totals| format!("Tool calls were denied permission: {totals}. An arm with blocked tools is not a fair match.")),
-        by_arm(|run| u64::from(run.ending != Ending::Finished)).map(|totals| format!("Runs failed by a timeout, a crash or a limit: {totals}.")),
-    ]
+    if counts.void > 0 {
+        remarks.note([format!(
+            "The infrastructure failed in {} ({}). A void run enters no statistic, and is run again.",
+            count(counts.void, "attempt"),
+            causes.join(", ")
+        )]);
+    }
+    remarks.caution(second_tries(verdict));
+    if !counts.past_stop.is_empty() {
+        remarks.note([format!(
+            "Not counted, because the study had already stopped: {} ({}).",
+            count(counts.past_stop.len(), "run"),
+            names(&counts.past_stop)
+        )]);
+    }
+    if unconfined > 0 {
+        remarks.caution([format!(
+            "{unconfined} of {} had no sandbox, so nothing kept the agent from the hidden tests.",
+            count(counts.graded, "run")
+        )]);
+    }
+    if !prying.is_empty() {
+        let runs = count(prying.len(), "run");
+        remarks.caution([format!(
+            "The agent looked for the hidden tests in {runs} ({}).",
+            names(&prying)
+        )]);
+    }
+    if let Some(totals) = by_arm(|run| u64::from(run.flags.contains(&Flag::Blanked))) {
+        remarks.caution([format!(
+            "Runs repeated passages of the skill, which its licence keeps out of the logs: {totals}. \
+             They were graded with those blanked, so a test that wants that text has failed them unfairly."
+        )]);
+    }
+    if let Some(totals) = by_arm(|run| run.replies) {
+        remarks.caution([format!(
+            "The agent stopped to ask, and was given a reply: {totals}. Its cost and turns include them."
+        )]);
+    }
+    if let Some(totals) = by_arm(|run| u64::from(run.flags.contains(&Flag::HookLength))) {
+        remarks.caution([format!(
+            "A hook gave text of quite another length than its placebos were made to: {totals}."
+        )]);
+    }
+    if let Some(totals) = by_arm(|run| run.permission_denials) {
+        remarks.caution([format!(
+            "Tool calls were denied permission: {totals}. An arm with blocked tools is not a fair match."
+        )]);
+    }
+    if let Some(totals) = by_arm(|run| u64::from(run.ending != Ending::Finished)) {
+        remarks.note([format!("Runs failed by a timeout, a crash or a limit: {totals}.")]);
+    }
 }
 
 /// Names each change of agent, judge or model during the study, which then measures a mixture.

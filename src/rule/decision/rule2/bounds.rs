@@ -82,7 +82,8 @@ impl Bounds {
 
     /// The status of the guard against the admitted version.
     pub fn previous(self, figures: Figures, margin: f64) -> Status {
-        let (floor, doubt) = (-margin - SLACK, self.doubt(figures));
+        let floor = -margin - SLACK;
+        let doubt = self.doubt(figures);
         Status::of(figures.gain - doubt >= floor, figures.gain + doubt < floor)
     }
 }

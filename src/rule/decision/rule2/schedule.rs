@@ -49,7 +49,9 @@ fn derive(looks: u32, tasks: usize, trials: u32, level: f64) -> Schedule {
 /// The smallest multiple of 0.001 whose boundary is crossed with at most this chance.
 fn boundary(shares: &[f64], chance: f64) -> f64 {
     let quantile = |tail: f64| -Normal::standard().inverse_cdf(tail.clamp(f64::MIN_POSITIVE, 0.5));
-    let (mut low, mut high, mut guess) = (0, LARGEST_C, quantile(chance));
+    let mut low = 0;
+    let mut high = LARGEST_C;
+    let mut guess = quantile(chance);
     while high - low > 1 {
         let thousandths = ((guess * 1000.0).ceil() as u32).clamp(low + 1, high - 1);
         let c = f64::from(thousandths) / 1000.0;
@@ -68,14 +70,19 @@ fn boundary(shares: &[f64], chance: f64) -> f64 {
 /// The chance that a Brownian motion lies above `c t^0.4` at one of these times, by Simpson's rule.
 fn crossing(shares: &[f64], c: f64) -> f64 {
     // The paths that have not yet crossed: a position, and the probability that it stands for.
-    let (mut paths, mut before, mut total) = (vec![(0.0, 1.0)], 0.0, 0.0);
+    let mut paths = vec![(0.0, 1.0)];
+    let mut before = 0.0;
+    let mut total = 0.0;
     for &t in shares {
-        let (sd, top, bottom) = (f64::sqrt(t - before), c * t.powf(0.5 - SHAPE), -5.0 * t.sqrt());
+        let sd = f64::sqrt(t - before);
+        let top = c * t.powf(0.5 - SHAPE);
+        let bottom = -5.0 * t.sqrt();
         total +=
             paths.iter().map(|(x, mass)| mass * Normal::standard().sf((top - x) / sd)).sum::<f64>();
         let width = (top - bottom) / CELLS as f64;
         let point = |cell: usize| {
-            let (y, mut density) = (bottom + cell as f64 * width, 0.0);
+            let y = bottom + cell as f64 * width;
+            let mut density = 0.0;
             for (x, mass) in &paths {
                 let z: f64 = (y - x) / sd;
                 density += mass * (-0.5 * z * z).exp();

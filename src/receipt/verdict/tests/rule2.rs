@@ -172,8 +172,8 @@ fn a_blowup_of_a_control_is_cut_and_more_blowups_of_the_skill_raise_the_bar() {
             .measuring("lines_added", lines)
             .verdict()
     };
-    let (huge, at_the_limit) =
-        (one_look(&lines("off", 80.0)), one_look(&|at| lines("off", 80.0)(at).min(270.0)));
+    let huge = one_look(&lines("off", 80.0));
+    let at_the_limit = one_look(&|at| lines("off", 80.0)(at).min(270.0));
     let against_off = |verdict: &Verdict| verdict.find(Purpose::Primary, "on", "off").clone();
     assert_eq!(against_off(&huge).effect, against_off(&at_the_limit).effect);
     assert_eq!(against_off(&huge).blowups, Some([0, 1]));
@@ -193,7 +193,7 @@ fn a_saving_that_loses_accuracy_later_is_admitted_by_rule_1_and_not_by_rule_2() 
     };
     let old = verdict(1, 3);
     assert_eq!(old.decision, Decision::Admit);
-    assert!(report::verdict::render(&old).contains("can miss a loss of accuracy"));
+    assert!(report::verdict::render(&old).contains("Its rule did not allow for"));
     assert_eq!(verdict(2, 20).codes(), ["accuracy_drop"]);
 }
 
@@ -242,7 +242,9 @@ proptest! {
             luck < 0.2 + if only_on(at) { gain } else { 0.0 }
         };
         let all = study(tasks, 4, MORE_PASSES).passing(passes);
-        let (lock, order, mut made) = (&all.lock, all.lock.block_order(), Vec::new());
+        let lock = &all.lock;
+let order = all.lock.block_order();
+let mut made = Vec::new();
         while let due = decision::due(lock, &made).unwrap() && !due.is_over {
             let is_due = |at: At| {
                 let arm = lock.arms.iter().position(|arm| arm.name == at.arm).unwrap();
@@ -250,7 +252,8 @@ proptest! {
             };
             made = all.runs.iter().filter(|run| is_due(at(run))).cloned().collect();
         }
-        let (stepwise, replayed) = (Study { lock: lock.clone(), runs: made }.verdict(), all.verdict());
+        let stepwise = Study { lock: lock.clone(), runs: made }.verdict();
+let replayed = all.verdict();
         prop_assert_eq!(stepwise.runs.past_stop.len(), 0);
         prop_assert_eq!((stepwise.decision, stepwise.comparisons), (replayed.decision, replayed.comparisons));
     }

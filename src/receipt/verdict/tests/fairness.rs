@@ -3,6 +3,7 @@
 use super::{At, FEWER_LINES, MORE_PASSES, Study, at, lines_of_on, only_on};
 use crate::format::log::{Outcome, Run};
 use crate::format::transcript::Outage;
+use crate::format::versions::Version;
 use crate::receipt::verdict::{Purpose, Verdict, Voids};
 use crate::rule::decision::{Decision, Reason};
 
@@ -16,6 +17,10 @@ impl Study {
         self.runs.extend(voids);
         self
     }
+}
+
+fn current() -> u32 {
+    Version::CURRENT.into()
 }
 
 /// The skill passes every task, and each control the even ones.
@@ -35,7 +40,7 @@ fn objections(verdict: &Verdict) -> Vec<Reason> {
 #[test]
 fn passes_that_came_at_a_second_try_count_as_failures() {
     for cause in [Outage::Infrastructure, Outage::Setup, Outage::Interrupted] {
-        let verdict = lucky(2).voiding(cause, odd_of_on).verdict();
+        let verdict = lucky(current()).voiding(cause, odd_of_on).verdict();
         assert_eq!(verdict.codes(), ["uneven_voids"]);
         assert_eq!(verdict.arms[3].voids, Voids { attempts: 12, retried: 12, charged: 12 });
         assert_eq!(verdict.arms[3].passed, 24, "the arms are shown as they ran");
@@ -44,16 +49,16 @@ fn passes_that_came_at_a_second_try_count_as_failures() {
 
 #[test]
 fn only_the_excess_over_the_controls_is_charged() {
-    let even = lucky(2).voiding(Outage::Interrupted, |at| at.task % 2 == 1).verdict();
+    let even = lucky(current()).voiding(Outage::Interrupted, |at| at.task % 2 == 1).verdict();
     assert_eq!((even.decision, even.arms[3].voids.charged), (Decision::Admit, 0));
-    let uneven = lucky(2)
+    let uneven = lucky(current())
         .voiding(Outage::Interrupted, |at| odd_of_on(at) || (at.arm == "off" && at.task < 3));
     assert_eq!(uneven.verdict().arms[3].voids.charged, 10);
 }
 
 #[test]
 fn a_refusal_before_the_model_wrote_anything_is_not_a_second_try() {
-    let refused = || lucky(2).voiding(Outage::RateLimit, odd_of_on);
+    let refused = || lucky(current()).voiding(Outage::RateLimit, odd_of_on);
     assert_eq!(refused().verdict().decision, Decision::Admit);
     let tokens = crate::format::pricing::Tokens { output: 5, ..Default::default() };
     assert_eq!(
@@ -66,8 +71,7 @@ fn a_refusal_before_the_model_wrote_anything_is_not_a_second_try() {
 fn a_saving_that_came_at_a_second_try_takes_the_tasks_worst_value() {
     let keys = format!("{FEWER_LINES}\nlooks: 1\naccuracy_margin: 100 points");
     let lines = |at: At| if at.arm == "shuffled" { 120.0 } else { lines_of_on(80.0)(at) };
-    let study =
-        Study::of_version(2, 12, 2, &keys).passing(|_| true).measuring("lines_added", lines);
+    let study = Study::new(12, 2, &keys).passing(|_| true).measuring("lines_added", lines);
     let verdict = study.voiding(Outage::Infrastructure, odd_of_on).verdict();
     assert_eq!(verdict.codes(), ["uneven_voids"]);
     assert_eq!(verdict.find(Purpose::Primary, "on", "off").on_mean, Some(100.0));
@@ -75,7 +79,7 @@ fn a_saving_that_came_at_a_second_try_takes_the_tasks_worst_value() {
 
 #[test]
 fn a_skill_that_fails_anyway_keeps_its_own_reason() {
-    let useless = Study::of_version(2, 12, 2, MORE_PASSES).passing(|_| true);
+    let useless = Study::new(12, 2, MORE_PASSES).passing(|_| true);
     assert_eq!(
         useless.voiding(Outage::Interrupted, |at| only_on(at) && at.task == 0).verdict().codes(),
         ["ceiling"]
@@ -92,11 +96,11 @@ fn any_text_helps(version: u32, loaded: usize) -> Study {
 
 #[test]
 fn a_placebo_must_be_beaten_where_it_was_loaded() {
-    let verdict = any_text_helps(2, 8).verdict();
+    let verdict = any_text_helps(current(), 8).verdict();
     assert_eq!(verdict.codes(), ["placebo_not_loaded"]);
     assert_eq!(verdict.find(Purpose::BothLoaded, "on", "matched").effect.estimate, Some(0.0));
 
-    let works = any_text_helps(2, 8).editing(
+    let works = any_text_helps(current(), 8).editing(
         |at| !only_on(at),
         |run| run.outcome = Outcome::Graded { pass: false, checks: [].into() },
     );
@@ -105,7 +109,7 @@ fn a_placebo_must_be_beaten_where_it_was_loaded() {
 
 #[test]
 fn placebos_that_never_load_stop_the_study_at_its_first_look() {
-    let verdict = any_text_helps(2, 0).verdict();
+    let verdict = any_text_helps(current(), 0).verdict();
     assert_eq!((verdict.codes(), verdict.look.blocks), (vec!["placebo_not_loaded"], 12));
     verdict.says("loaded the skill but not the `matched` placebo in 12 blocks");
 }

@@ -111,7 +111,8 @@ proptest! {
 
     #[test]
     fn negating_a_metric_and_its_direction_changes_nothing(case in cases()) {
-        let (plain, negated) = (case.study("increase", "0.5", 1.0).verdict(), case.study("decrease", "0.5", -1.0).verdict());
+        let plain = case.study("increase", "0.5", 1.0).verdict();
+let negated = case.study("decrease", "0.5", -1.0).verdict();
         prop_assert_eq!(outcome(&negated), outcome(&plain));
         prop_assert_eq!(numbers(&negated, -1.0), numbers(&plain, 1.0));
     }

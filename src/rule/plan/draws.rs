@@ -1,16 +1,19 @@
-//! Power and expected runs under rule 2, which has no closed formula.
+//! Power and expected runs under the current rule, which has no closed formula.
 //!
 //! Each arm's error is drawn as a normal random walk, from a fixed seed, and taken through the rule's own bounds.
 
 use std::f64::consts::SQRT_2;
 
 use super::forecast::Precision;
-use super::{Case, DRAWS, Design};
+use super::{Case, Design};
 use crate::base::rng::Rng;
 use crate::format::study::looks::Schedule;
 use crate::rule::decision::comparisons::GUARD_LEVEL;
 use crate::rule::decision::rule2::bounds::{self, Bounds, Figures, Status};
 use crate::rule::stats::{self, FEWEST_UNITS};
+
+/// The studies to draw, for about one point of error.
+const DRAWS: u32 = 2000;
 
 pub struct Drawn {
     pub power: f64,
@@ -48,7 +51,9 @@ pub fn draw(design: &Design, cases: &[Case]) -> Option<Drawn> {
     let by_model = cases.chunk_by(|a, b| a.0.model == b.0.model);
     let models =
         by_model.map(|cases| Model::new(design, &schedule, cases)).collect::<Option<Vec<_>>>()?;
-    let (mut rng, mut admitted, mut runs) = (Rng::new(0, &["rule 2"]), 0, 0);
+    let mut rng = Rng::new(0, &["rule 2"]);
+    let mut admitted = 0;
+    let mut runs = 0;
     for _ in 0..DRAWS {
         let (admits, made) = study(design, &schedule, &models, &mut rng);
         admitted += u32::from(admits);
@@ -74,9 +79,11 @@ fn study(design: &Design, schedule: &Schedule, models: &[Model], rng: &mut Rng) 
     // Copies of a trial cost runs, and tell nothing new.
     let informative =
         |blocks: usize| if design.has_copies { blocks.min(design.tasks) } else { blocks } as f64;
-    let (mut before, mut runs) = (0, 0);
+    let mut before = 0;
+    let mut runs = 0;
     for (index, look) in schedule.looks.iter().enumerate() {
-        let (bounds, seen) = (Bounds::at(schedule, index), informative(look.blocks));
+        let bounds = Bounds::at(schedule, index);
+        let seen = informative(look.blocks);
         let mut is_futile = false;
         for (model, walk) in models.iter().zip(&mut walks).filter(|(_, walk)| walk.is_open()) {
             runs += (look.blocks - before)
@@ -128,8 +135,8 @@ impl Model {
         let pass_rate =
             cases.iter().find_map(|(forecast, _)| Some(forecast.pass_rate.as_ref()?.value));
         let accuracy = schedule.looks.iter().map(|look| {
-            let (rate, blocks) =
-                (pass_rate.filter(|_| look.blocks >= FEWEST_UNITS)?, look.blocks as f64);
+            let rate = pass_rate.filter(|_| look.blocks >= FEWEST_UNITS)?;
+            let blocks = look.blocks as f64;
             // The rule adds one block's worth of doubt to passes and failures.
             let standard_error = ((2.0 * rate * (1.0 - rate) + 1.0 / blocks) / blocks).sqrt();
             let reach = stats::critical_t(GUARD_LEVEL, look.blocks - 1) * standard_error;

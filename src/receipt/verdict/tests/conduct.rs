@@ -6,7 +6,7 @@ use crate::format::study::lock::Exposure;
 use crate::format::transcript::Outage;
 use crate::receipt::verdict::Activation;
 use crate::report;
-use crate::rule::decision::Decision;
+use crate::rule::decision::{Decision, due};
 
 fn working() -> Study {
     Study::new(8, 1, MORE_PASSES).passing(only_on)
@@ -61,7 +61,7 @@ fn one_unknown_cost_makes_an_arms_cost_unknown() {
 #[test]
 fn a_forced_arm_tells_never_loaded_from_does_not_help() {
     let verdict = |helps: bool| {
-        let study = Study::new(20, 1, &format!("{MORE_PASSES}\ncompare: [forced]"))
+        let study = Study::new(20, 1, &format!("{MORE_PASSES}\nlooks: 1\ncompare: [forced]"))
             .passing(|at| helps && at.arm == "forced");
         study
             .measuring("activated", |at| f64::from(at.arm == "forced" || first_of_on(at)))
@@ -136,10 +136,31 @@ fn the_cheapest_model_is_chosen_among_those_near_the_best() {
 
 #[test]
 fn single_trials_that_name_another_winner_are_counted() {
-    let study = Study::new(8, 5, MORE_PASSES).passing(|at| match at.trial {
-        1 => at.arm == "matched",
-        2 => false,
-        _ => only_on(at),
-    });
+    let study =
+        Study::new(8, 5, &format!("{MORE_PASSES}\nlooks: 1")).passing(|at| match at.trial {
+            1 => at.arm == "matched",
+            2 => false,
+            _ => only_on(at),
+        });
     study.verdict().says("another winner in 1 of 5 trials and a tie in 1 of 5 trials");
+}
+
+#[test]
+fn a_run_that_the_judges_have_not_ranked_is_ungraded() {
+    let keys =
+        format!("{MORE_PASSES}\ncompare: [reordered]\njudge: {{preference: Which is clearer}}");
+    let study = Study::new(8, 1, &keys).passing(only_on);
+    assert!(!due(&study.lock, &study.runs).unwrap().is_over);
+    assert_eq!(study.verdict().runs.ungraded, 32);
+    let ranked = study
+        .measuring("preference", |at| f64::from(only_on(at)))
+        .editing(|at| at.arm == "reordered", |run| run.metrics.clear());
+    let verdict = ranked.verdict();
+    assert_eq!(verdict.decision, Decision::Admit);
+    assert!(
+        verdict
+            .comparisons
+            .iter()
+            .any(|found| found.metric == "preference" && found.effect.estimate == Some(1.0))
+    );
 }

@@ -57,7 +57,7 @@ fn tasks_that_every_arm_passes_are_a_ceiling() {
 #[test]
 fn lines_saved_by_failing_runs_do_not_count() {
     let gives_up = |at: super::At| only_on(at) && at.trial == 1;
-    let study = Study::new(8, 3, FEWER_LINES).passing(|at| !gives_up(at));
+    let study = Study::new(8, 3, &format!("{FEWER_LINES}\nlooks: 1")).passing(|at| !gives_up(at));
     let verdict =
         study.measuring("lines_added", |at| if gives_up(at) { 1.0 } else { 100.0 }).verdict();
     assert_eq!(verdict.codes(), ["accuracy_drop", "no_effect"]);
@@ -101,7 +101,8 @@ fn a_rise_from_zero_is_unbounded_and_null_in_json() {
 
 #[test]
 fn every_primary_and_every_model_must_hold() {
-    let both = "primary: [{metric: pass, direction: increase, minimum_effect: 15 points}, {metric: turns, direction: decrease, minimum_effect: 2, among: all}]";
+    let both = "primary: [{metric: pass, direction: increase, minimum_effect: 15 points}, \
+                {metric: turns, direction: decrease, minimum_effect: 2, among: all}]";
     let verdict = |turns| {
         Study::new(8, 1, both).passing(only_on).measuring("turns", lines_of_on(turns)).verdict()
     };
@@ -111,7 +112,7 @@ fn every_primary_and_every_model_must_hold() {
     let two = Study::new(
         20,
         1,
-        &format!("{MORE_PASSES}\nagent: {{kind: codex, models: [large, small]}}"),
+        &format!("{MORE_PASSES}\nlooks: 1\nagent: {{kind: codex, models: [large, small]}}"),
     );
     let verdict = two.passing(|at| only_on(at) && at.model == "large").verdict();
     assert_eq!(verdict.codes(), ["no_effect"]);

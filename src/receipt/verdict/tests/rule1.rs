@@ -1,11 +1,11 @@
-//! Where a study stops.
+//! Where a study under rule 1 stops.
 
 use super::{At, MORE_PASSES, Study, only_on};
 use crate::format::log::Outcome;
 use crate::rule::decision::{Decision, due};
 
 fn three_looks(passes: impl Fn(At) -> bool) -> Study {
-    Study::new(12, 6, &format!("{MORE_PASSES}\nlooks: 3")).passing(passes)
+    Study::of_version(1, 12, 6, &format!("{MORE_PASSES}\nlooks: 3")).passing(passes)
 }
 
 /// Whether the study is over, and the trial of its look.
@@ -33,6 +33,7 @@ fn a_clear_gain_stops_at_the_first_look_and_later_runs_do_not_count() {
         (verdict.runs.planned, verdict.runs.graded, verdict.runs.past_stop.len()),
         (288, 96, 192)
     );
+    verdict.says("the estimate may be too high");
     assert_eq!((verdict.arms[3].passed, verdict.arms[3].runs), (24, 24));
 }
 
@@ -40,7 +41,8 @@ fn a_clear_gain_stops_at_the_first_look_and_later_runs_do_not_count() {
 fn no_gain_over_one_control_stops_for_futility_whatever_came_later() {
     let study = three_looks(|at| only_on(at) || (at.arm == "matched" && at.trial <= 2));
     assert_eq!((next(&study), study.verdict().decision), ((true, 2), Decision::Reject));
-    study.verdict().says("for futility: `pass` showed no gain over `matched`");
+    study.verdict().says("against the `matched` placebo");
+    study.verdict().says("An early rejection has wide intervals");
 }
 
 #[test]
@@ -61,23 +63,4 @@ fn one_ungraded_run_holds_the_look_back() {
     let verdict = study.verdict();
     assert_eq!((next(&study), verdict.decision), ((false, 2), Decision::Incomplete));
     assert_eq!((verdict.runs.graded, verdict.runs.ungraded), (95, 1));
-}
-
-#[test]
-fn a_run_that_the_judges_have_not_ranked_is_ungraded() {
-    let keys =
-        format!("{MORE_PASSES}\ncompare: [reordered]\njudge: {{preference: Which is clearer}}");
-    let study = Study::new(8, 1, &keys).passing(only_on);
-    assert_eq!((next(&study), study.verdict().runs.ungraded), ((false, 1), 32));
-    let ranked = study
-        .measuring("preference", |at| f64::from(only_on(at)))
-        .editing(|at| at.arm == "reordered", |run| run.metrics.clear());
-    let verdict = ranked.verdict();
-    assert_eq!(verdict.decision, Decision::Admit);
-    assert!(
-        verdict
-            .comparisons
-            .iter()
-            .any(|found| found.metric == "preference" && found.effect.estimate == Some(1.0))
-    );
 }
