@@ -197,7 +197,7 @@ fn run_generate(args: GenerateArgs, format: Format) -> Result<Exit> {
     let study = Study::open(&args.study)?;
     let suite = args.out.map_or_else(|| study.destination(), Ok)?;
     let model = args.model.as_ref().or(study.terms.agent.models.first()).map_or("", String::as_str);
-    let request = generate::Request {
+    let request = generate::DraftRequest {
         collection_root: study.collection.root(),
         skill: &study.skill,
         terms: &study.terms,
@@ -244,7 +244,7 @@ fn run_import(args: ImportArgs, format: Format) -> Result<Exit> {
 }
 
 fn run_mine(args: MineArgs, format: Format) -> Result<Exit> {
-    let request = mine::Request {
+    let request = mine::MineRequest {
         repository: args.repository.as_deref().unwrap_or("."),
         test: &args.test,
         setup: args.setup.as_deref(),

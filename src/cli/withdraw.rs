@@ -43,7 +43,8 @@ pub fn run(args: Args) -> Result<Exit> {
     ));
     if in_history {
         terminal::warn(
-            "earlier commits still hold the old bytes. Revoke any key that was in them; a history rewritten to drop those files still verifies",
+            "earlier commits still hold the old bytes. Revoke any key that was in them; a \
+                history rewritten to drop those files still verifies",
         );
     }
     Ok(Exit::Fine)

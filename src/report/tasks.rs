@@ -168,7 +168,8 @@ pub fn render_imported(imported: &Imported) -> String {
     };
     let suite = text::shell_word(&imported.suite.to_string_lossy());
     format!(
-        "{table}\n{notes}{gap}{} in {suite}. If the skill was tuned on these evals, they will flatter it.\n{judge}Next: `sugarpill tasks check {suite}`.",
+        "{table}\n{notes}{gap}{} in {suite}. If the skill was tuned on these evals, they \
+            will flatter it.\n{judge}Next: `sugarpill tasks check {suite}`.",
         count(imported.kept().count(), "task"),
     )
 }

@@ -22,7 +22,10 @@ pub fn render(rates: &[Rate]) -> String {
             interval,
         ]);
         if rate.setting == Setting::Forced && rate.loaded == 0 {
-            notes.push(format!("No load by {model} was seen even when the prompt asked for it, so its other rates say nothing of the description."));
+            notes.push(format!(
+                "No load by {model} was seen even when the prompt asked for it, so its other \
+                rates say nothing of the description."
+            ));
         }
         let fault = if rate.should_load { "Missed" } else { "Loaded needlessly" };
         notes.extend(

@@ -18,12 +18,12 @@ struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     agent: Option<AgentSettings>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    source: Option<Source>,
+    source: Option<TaskOrigin>,
     metadata: Metadata,
 }
 
 #[derive(Serialize)]
-struct Source {
+struct TaskOrigin {
     #[serde(skip_serializing_if = "Option::is_none")]
     repository: Option<String>,
     commit: String,

@@ -162,8 +162,14 @@ impl Error {
     fn from_git(cause: &git2::Error) -> Self {
         let error = Self::new(format!("git: {}", cause.message()));
         match (cause.code(), cause.class()) {
-            (ErrorCode::Locked, _) => error.help("wait for the other git command; if there is none, remove the `.lock` file that it left in .git"),
-            (ErrorCode::NotFound, git2::ErrorClass::Odb) => error.help("if this is a partial clone, run `git fetch --refetch --no-filter`, or clone again without `--filter`"),
+            (ErrorCode::Locked, _) => error.help(
+                "wait for the other git command; if there is none, remove the `.lock` file that \
+                it left in .git",
+            ),
+            (ErrorCode::NotFound, git2::ErrorClass::Odb) => error.help(
+                "if this is a partial clone, run `git fetch --refetch --no-filter`, or clone \
+                again without `--filter`",
+            ),
             _ => error,
         }
     }

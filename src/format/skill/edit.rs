@@ -6,9 +6,10 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde::Serialize;
 use similar::{Algorithm, DiffOp, TextDiff};
 
-use super::{Frontmatter, MAIN_FILE, Skill, is_han_or_kana};
+use super::{Frontmatter, MAIN_FILE, Skill};
 use crate::base::files::{Entry, Tree};
 use crate::base::text::count;
+use crate::base::text::is_han_or_kana;
 use crate::format::policy::Share;
 
 /// Comparing longer files word by word could take minutes.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::{MAIN_FILE, Skill, is_han_or_kana};
+use super::{MAIN_FILE, Skill};
+use crate::base::text::is_han_or_kana;
 
 /// The hash of each run of three words in a text.
 pub struct Triples(BTreeSet<u64>);

@@ -249,8 +249,3 @@ fn folder_name(name: &str) -> Option<String> {
     let name = if is_plain { name.to_owned() } else { text::slug(name) };
     (1..=MAX_NAME_BYTES).contains(&name.len()).then_some(name)
 }
-
-/// Whether a character is a word by itself, as in Chinese and Japanese.
-pub fn is_han_or_kana(c: char) -> bool {
-    matches!(c, '\u{3005}' | '\u{3041}'..='\u{3096}' | '\u{30a1}'..='\u{30fa}' | '\u{30fc}' | '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9d}' | '\u{20000}'..='\u{323af}')
-}

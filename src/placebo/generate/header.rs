@@ -35,7 +35,11 @@ impl Generator<'_> {
         {
             let written = &self.skill.text()[field.written.clone()];
             if field.key == "hooks" {
-                header.warnings.push("the placebos have no `hooks`, so the skill is tested as text and hooks together".to_owned());
+                header.warnings.push(
+                    "the placebos have no `hooks`, so the skill is tested as text and hooks \
+                    together"
+                        .to_owned(),
+                );
             }
             let spellings = match field.key.as_str() {
                 "hooks" => vec![String::new()],
@@ -89,7 +93,8 @@ impl Generator<'_> {
                     self.scrub(original, self.context.keeps_description(), &mut draft);
                 if !lost.is_empty() {
                     header.warnings.push(format!(
-                        "the placebos' description loses \"{}\", so they may be loaded more or less often than the skill; set `trigger` to word it yourself",
+                        "the placebos' description loses \"{}\", so they may be loaded more \
+                            or less often than the skill; set `trigger` to word it yourself",
                         lost.join("\", \"")
                     ));
                 }

@@ -176,15 +176,27 @@ impl<'a> Generator<'a> {
             warnings.push(warning.to_owned());
         }
         if !is_shuffled {
-            warnings.push("the skill has too little prose for any order to hide it, so `shuffled` is a second `matched`".to_owned());
+            warnings.push(
+                "the skill has too little prose for any order to hide it, so `shuffled` is a \
+                second `matched`"
+                    .to_owned(),
+            );
         }
         if !language::has_filler(self.skill.body()) {
-            warnings.push("there is no filler in the skill's language, so `matched` is in English, which may change the language of replies".to_owned());
+            warnings.push(
+                "there is no filler in the skill's language, so `matched` is in English, which \
+                may change the language of replies"
+                    .to_owned(),
+            );
         }
         if let Some(Length { words, tokens }) =
             texts.iter().map(|text| Length::of(text)).find(|length| !length.matches(whole))
         {
-            warnings.push(format!("a placebo has {words} words and {tokens} tokens, and could come no nearer to the skill's {} and {}", whole.words, whole.tokens));
+            warnings.push(format!(
+                "a placebo has {words} words and {tokens} tokens, and could come no nearer to \
+                the skill's {} and {}",
+                whole.words, whole.tokens
+            ));
         }
         let bom = if self.skill.frontmatter().has_bom { "\u{feff}" } else { "" };
         let folder = |text| Tree::from_iter([(MAIN_FILE, Entry::file(format!("{bom}{text}")))]);

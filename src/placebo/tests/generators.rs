@@ -12,7 +12,13 @@ const SKILL: &str = include_str!("../../../tests/placebo/release-notes/SKILL.md"
 
 fn with_bundle() -> Skill {
     let mut files = folder(SKILL);
-    files.insert("references/tone.md", Entry::file("# Tone\n\nAddress the reader directly. Count entries with [this](../scripts/count.sh).\n"));
+    files.insert(
+        "references/tone.md",
+        Entry::file(
+            "# Tone\n\nAddress the reader directly. Count entries with \
+        [this](../scripts/count.sh).\n",
+        ),
+    );
     files.insert(
         "scripts/count.sh",
         Entry { mode: Mode::Executable, ..Entry::file("#!/bin/sh\ngrep -c '^- ' CHANGELOG.md\n") },
@@ -94,7 +100,7 @@ fn words_of_the_tasks_stay_out_of_the_filler() {
 fn the_description_and_the_loading_keys_stay() {
     for placebo in arms(&skill(SKILL), &Context::default()) {
         assert_eq!(placebo.description(), skill(SKILL).description());
-assert_eq!(
+        assert_eq!(
             (placebo.name(), placebo.frontmatter().get("allowed-tools")),
             ("release-notes", Some("Read, Edit"))
         );
@@ -134,7 +140,8 @@ fn frontmatter_departs_from_the_format_as_the_skills_does() {
         ("---\ndescription: \"Groups entries. Use for notes.\n---\n", Syntax::Invalid),
         ("---\ndescription: Use for notes.\nhint: [kind] [date]\n---\n", Syntax::Valid),
         (
-            "\u{feff}---\ndescription: >-\n  Groups entries.\n  Use for notes.\nmetadata:\n  tags: [a, b]\n  note: \"x: \\n y\"\n---\n",
+            "\u{feff}---\ndescription: >-\n  Groups entries.\n  Use for \
+                notes.\nmetadata:\n  tags: [a, b]\n  note: \"x: \\n y\"\n---\n",
             Syntax::Valid,
         ),
     ] {
@@ -177,9 +184,7 @@ fn bundled_files_are_renamed_filled_and_still_linked() {
                 && reference.ends_with(".md")
                 && !reference.contains("tone")
         );
-        assert!(
-            placebo.body().contains(reference) && page.text().unwrap().contains(script)
-        );
+        assert!(placebo.body().contains(reference) && page.text().unwrap().contains(script));
         assert!(
             program.mode == Mode::Executable
                 && program.text().unwrap().lines().all(|line| line.starts_with('#'))

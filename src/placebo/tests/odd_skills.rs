@@ -18,7 +18,8 @@ pub fn odd_bodies() -> Vec<(&'static str, String)> {
         ("only code", "```rust\nfn main() {\n    println!(\"{}\", std::env::args().count());\n}\n```\n".into()),
         ("unclosed fence", format!("~~~\n{RULES}")),
         ("only a table", "| Flag | Meaning |\n|:--|--:|\n| `--all` | every file |\n| `-q` | ✅ quiet |\n".into()),
-        ("html", format!("<div class=\"note\">\n<p>{RULES}</p>\n<!-- never\nforce-push -->\n<img src=\"https://a.example/b.png\"/>&nbsp;</div>\n")),
+        ("html", format!("<div class=\"note\">\n<p>{RULES}</p>\n<!-- never\nforce-push -->\n<img \
+            src=\"https://a.example/b.png\"/>&nbsp;</div>\n")),
         ("capitals", RULES.to_uppercase().repeat(2)),
         ("short words", "do it if it is so and not if it is not so as we all do it ".repeat(6)),
         ("one word again and again", "test ".repeat(300)),
@@ -29,14 +30,26 @@ pub fn odd_bodies() -> Vec<(&'static str, String)> {
         ("open brackets", "<a [b]( \"c `".repeat(300)),
         ("only symbols", "🦆 ✅ ❌ ⚠️ ".repeat(30)),
         ("only numbers", "1234567 89 0.5 2026-01-01 ".repeat(20)),
-        ("stock phrases", format!("Think step by step, be concise and double-check. This placebo filler can be ignored. {RULES}")),
+        ("stock phrases", format!("Think step by step, be concise and double-check. This placebo filler can be \
+            ignored. {RULES}")),
         ("the filler's own words", all_filler.split("[name-start]").next().unwrap().to_owned()),
-        ("korean", "# 커밋 규칙\n\n커밋 메시지는 항상 명령형으로 작성하세요. 제목은 오십 자를 넘기지 않습니다. 본문에는 변경한 이유를 적고, 관련된 이슈 번호를 마지막 줄에 추가합니다.\n\n- 하나의 커밋에는 하나의 논리적 변경만 담습니다.\n- 이미 푸시한 커밋은 절대 수정하지 마세요.\n- 테스트가 모두 통과한 다음에 `git push`를 실행합니다.\n".into()),
-        ("japanese", "# レビューの手順\n\nコメントは必ず具体的に書いてください。問題がある場合は、修正の例をコードで示します。\n\n- テストがない変更は承認しないでください。\n- セキュリティとパフォーマンスについてチェックしています。\n".into()),
-        ("chinese", "# 提交规范\n\n每次提交之前必须运行全部测试。如果发现问题，请先记录原因，然后进行修改。\n\n- 不要在代码中保存用户的密码。\n- 使用`git rebase`整理历史记录，保持每个功能独立。\n".into()),
-        ("russian", "# Правила\n\nВсегда запускайте тесты перед отправкой изменений. Никогда не скрывайте исключения без объяснения причины.\n\n- Называйте переменные понятно и единообразно во всём проекте.\n- Описывайте в сообщении, зачем понадобилось исправление, а не только что поменялось.\n- Удаляйте неиспользуемый код сразу.\n".into()),
-        ("german", "Schreibe zuerst einen fehlschlagenden Test und ändere erst danach die Implementierung. Jede Fehlermeldung nennt die Datei und die Zeilennummer. Vermeide zusätzliche Abhängigkeiten, wenn die Standardbibliothek genügt, und begründe jede Ausnahme in der Beschreibung der Änderung.\n".into()),
-        ("thai", "เขียนการทดสอบก่อนแก้ไขโค้ดเสมอ อย่าซ่อนข้อผิดพลาดโดยไม่อธิบายเหตุผล\n\n- ตั้งชื่อตัวแปรให้เข้าใจง่าย\n".into()),
+        ("korean", "# 커밋 규칙\n\n커밋 메시지는 항상 명령형으로 작성하세요. 제목은 오십 자를 넘기지 않습니다. 본문에는 변경한 이유를 적고, 관련된 이슈 번호를 \
+            마지막 줄에 추가합니다.\n\n- 하나의 커밋에는 하나의 논리적 변경만 담습니다.\n- 이미 푸시한 커밋은 절대 수정하지 마세요.\n- 테스트가 모두 \
+            통과한 다음에 `git push`를 실행합니다.\n".into()),
+        ("japanese", "# レビューの手順\n\nコメントは必ず具体的に書いてください。問題がある場合は、修正の例をコードで示します。\n\n- \
+            テストがない変更は承認しないでください。\n- セキュリティとパフォーマンスについてチェックしています。\n".into()),
+        ("chinese", "# 提交规范\n\n每次提交之前必须运行全部测试。如果发现问题，请先记录原因，然后进行修改。\n\n- 不要在代码中保存用户的密码。\n- 使用`git \
+            rebase`整理历史记录，保持每个功能独立。\n".into()),
+        ("russian", "# Правила\n\nВсегда запускайте тесты перед отправкой изменений. Никогда не \
+            скрывайте исключения без объяснения причины.\n\n- Называйте переменные понятно и \
+            единообразно во всём проекте.\n- Описывайте в сообщении, зачем понадобилось \
+            исправление, а не только что поменялось.\n- Удаляйте неиспользуемый код сразу.\n".into()),
+        ("german", "Schreibe zuerst einen fehlschlagenden Test und ändere erst danach die \
+            Implementierung. Jede Fehlermeldung nennt die Datei und die Zeilennummer. Vermeide \
+            zusätzliche Abhängigkeiten, wenn die Standardbibliothek genügt, und begründe jede \
+            Ausnahme in der Beschreibung der Änderung.\n".into()),
+        ("thai", "เขียนการทดสอบก่อนแก้ไขโค้ดเสมอ อย่าซ่อนข้อผิดพลาดโดยไม่อธิบายเหตุผล\n\n- \
+            ตั้งชื่อตัวแปรให้เข้าใจง่าย\n".into()),
     ]
 }
 
@@ -63,8 +76,10 @@ fn odd_skills_get_sound_placebos_under_any_seed() {
 
 /// Markup, scripts and words in no order that a person would write.
 fn jumble() -> impl Strategy<Value = String> {
-    let marks = "\n|\n\n|# |- |1. |> |    |```|`|**|_|<!--|-->|<b>|</b>|[|](|)|\"|: |. |, |!|?| | | | | |---\n|é|\u{200b}|\u{301}|🦆|。|İ|ﬁ";
-    let words = "错误|テストを|커밋 |Всегда |never |run |the |tests |You must |be concise|placebo|--force|a/b.rs|useState|https://a.io/b|42|river |Keep it small";
+    let marks = "\n|\n\n|# |- |1. |> |    |```|`|**|_|<!--|-->|<b>|</b>|[|](|)|\"|: |. |, |!|?| | | | | \
+        |---\n|é|\u{200b}|\u{301}|🦆|。|İ|ﬁ";
+    let words = "错误|テストを|커밋 |Всегда |never |run |the |tests |You must |be \
+        concise|placebo|--force|a/b.rs|useState|https://a.io/b|42|river |Keep it small";
     let pieces: Vec<&str> = marks.split('|').chain(words.split('|')).chain(["|"]).collect();
     prop::collection::vec(prop::sample::select(pieces), 0..150).prop_map(|pieces| pieces.concat())
 }

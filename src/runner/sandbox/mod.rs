@@ -23,7 +23,7 @@ mod toolchains;
 mod view;
 
 pub use cleanup::{Scratch, list, unlock};
-pub use container::{Context, Engine, Image, remove_abandoned_containers};
+pub use container::{BuildContext, Engine, Image, remove_abandoned_containers};
 pub use process::{Finished, Process, Termination};
 pub use space::full_disk;
 

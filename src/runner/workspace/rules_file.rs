@@ -89,7 +89,8 @@ mod tests {
 
     use super::*;
 
-    const ARM: &str = "\n# House rule\n\nEnd each answer with the word okapi, on a line of its own.\n\n## Steps\n\n* Read it.\n* Sign it.\n";
+    const ARM: &str = "\n# House rule\n\nEnd each answer with the word okapi, on a line of its own.\n\n## \
+        Steps\n\n* Read it.\n* Sign it.\n";
 
     fn work(own: &str, left: &str) -> String {
         let (added, whole) = (ARM.as_bytes().into(), format!("{own}{ARM}").as_bytes().into());

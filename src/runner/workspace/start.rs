@@ -8,7 +8,7 @@ use super::{Script, disk, last_words, source};
 use crate::base::files::Tree;
 use crate::error::{Error, Result};
 use crate::format::task::{CONFIG, DOCKERFILE, ENVIRONMENT, SETUP, Task, remove_skills};
-use crate::runner::sandbox::{Context, DEFAULT_WORKDIR, Image, Sandbox};
+use crate::runner::sandbox::{BuildContext, DEFAULT_WORKDIR, Image, Sandbox};
 
 const MAX_BYTES: usize = 1 << 30;
 
@@ -98,7 +98,7 @@ fn overlaid(mut below: Tree, above: &Tree) -> Tree {
 
 fn build(task: &Task, mut files: Tree, skills: Skills) -> Result<Result<Image>> {
     let emptied = if skills == Skills::Removed { remove_skills(&mut files) } else { Vec::new() };
-    let context = Context {
+    let context = BuildContext {
         files: &files,
         emptied: &emptied,
         build_arguments: &routes(),

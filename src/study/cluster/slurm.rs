@@ -47,7 +47,8 @@ impl Array {
         let arguments: Vec<String> =
             arguments.iter().map(|argument| shell_word(argument)).collect();
         let script = format!(
-            "#!/bin/sh\nout={}/$SLURM_ARRAY_TASK_ID\ncd {} && {} {} --shard \"$SLURM_ARRAY_TASK_ID/{}\" > \"$out.log\" 2>&1\necho $? > \"$out.exit\"\n",
+            "#!/bin/sh\nout={}/$SLURM_ARRAY_TASK_ID\ncd {} && {} {} --shard \
+                \"$SLURM_ARRAY_TASK_ID/{}\" > \"$out.log\" 2>&1\necho $? > \"$out.exit\"\n",
             word(&folder),
             word(collection.root()),
             word(&program),

@@ -47,7 +47,8 @@ pub fn in_history(prepared: &Prepared, patch: &[u8]) -> Result<Option<TaskFindin
     Ok(prepared.find_in_history(&answer)?.map(|found| {
         let (fails, message) = match found {
             Giveaway::File(path) => (true, format!("the workspace's git history holds `{path}` as the reference solution leaves it")),
-            Giveaway::LaterCommit(path) => (false, format!("a later commit in the workspace's repository changes `{path}`, as the reference solution does")),
+            Giveaway::LaterCommit(path) => (false, format!("a later commit in the workspace's repository changes `{path}`, as the \
+                reference solution does")),
         };
         TaskFinding::new(fails, Kind::AnswerGivenAway, "", message)
             .help("name the commit under [source] in task.toml, which brings no history, or remove `.git` in setup.sh")

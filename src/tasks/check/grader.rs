@@ -89,7 +89,10 @@ pub fn run(prepared: &Prepared, repeats: NonZeroUsize, checked: &mut CheckedTask
             "",
             "the untouched workspace passes, so doing nothing would count as success",
         );
-        checked.findings.push(finding.help(format!("make {GRADER} exit non-zero until the work is done; without `set -e` only its last command counts")));
+        checked.findings.push(finding.help(format!(
+            "make {GRADER} exit non-zero until the work is done; without `set -e` only its last \
+            command counts"
+        )));
     } else if let Some(lucky) = untouched.iter().find(|grading| passed(grading) == Some(true)) {
         checked.findings.push(flaky("the untouched workspace", lucky));
     } else if task.reads_reply()
@@ -142,9 +145,19 @@ fn reference_fails(task: &Task, grading: &Grading, left_out: &[String]) -> TaskF
         .iter()
         .any(|word| output.contains(word));
     let help = match left_out.first() {
-        Some(folder) => format!("`{folder}` looks like a build folder and is not passed to the grader; if it is the work, set `keep_folders = [{folder:?}]` under [metadata] in task.toml"),
-        None if is_offline && !task.grader_has_network => "the grader has no network: install what it needs in setup.sh, or set `network_mode = \"public\"` under [verifier] in task.toml".into(),
-        None => format!("fix {SOLVER} or {GRADER}; the grader starts in the workspace, and its own files are in $SUGARPILL_TESTS"),
+        Some(folder) => format!(
+            "`{folder}` looks like a build folder and is not passed to the grader; if it is the \
+            work, set `keep_folders = [{folder:?}]` under [metadata] in task.toml"
+        ),
+        None if is_offline && !task.grader_has_network => {
+            "the grader has no network: install what it needs in setup.sh, or set `network_mode \
+            = \"public\"` under [verifier] in task.toml"
+                .into()
+        }
+        None => format!(
+            "fix {SOLVER} or {GRADER}; the grader starts in the workspace, and its own files \
+            are in $SUGARPILL_TESTS"
+        ),
     };
     TaskFinding::failure(Kind::ReferenceFails, "", what + &last_words(&grading.output)).help(help)
 }

@@ -248,8 +248,15 @@ fn same_problems(suite: &Suite) -> Vec<TaskFinding> {
         .iter()
         .filter_map(|task| Some((task, first.insert(task.problem_digest(), &task.name)?)));
     let warn = |(task, other): (&Task, &String)| {
-        TaskFinding::warning(Kind::SameProblem, &task.name, format!("has the instruction and starting files of `{other}`, so the two are not independent"))
-            .help("merge their checks into one task")
+        TaskFinding::warning(
+            Kind::SameProblem,
+            &task.name,
+            format!(
+                "has the instruction and starting files of `{other}`, so the two are not \
+            independent"
+            ),
+        )
+        .help("merge their checks into one task")
     };
     alike.map(warn).collect()
 }

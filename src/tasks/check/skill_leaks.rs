@@ -72,7 +72,8 @@ impl<'a> SkillLeaks<'a> {
         let (kind, text) = (Kind::MechanismInInstruction, &task.instruction);
         let told = named(INSTRUCTION, text, kind, true)
             .or_else(|| quoted(INSTRUCTION, text, kind, (LEAKED_WORDS, true)));
-        let told = told.map(|finding| finding.help("ask for the result, not the method: every arm reads this, so it helps the controls too"));
+        let told = told.map(|finding| finding.help("ask for the result, not the method: every arm reads this, so it helps the controls \
+            too"));
 
         let given = start.iter().filter_map(|(name, entry)| {
             let (path, text, kind) =
@@ -102,9 +103,14 @@ impl<'a> SkillLeaks<'a> {
         });
 
         let graded = task.tests.iter().filter_map(|(name, entry)| {
-            let (path, text, kind) = (format!("{TESTS}/{name}"), text_of(entry), Kind::SkillTextInTests);
-            let finding = quoted(&path, &text, kind, (SHARED_WORDS, false)).or_else(|| named(&path, &text, kind, false))?;
-            Some(finding.help("right for a house rule; otherwise the tests may reward the skill's wording instead of good work"))
+            let (path, text, kind) =
+                (format!("{TESTS}/{name}"), text_of(entry), Kind::SkillTextInTests);
+            let finding = quoted(&path, &text, kind, (SHARED_WORDS, false))
+                .or_else(|| named(&path, &text, kind, false))?;
+            Some(finding.help(
+                "right for a house rule; otherwise the tests may reward the skill's wording \
+                instead of good work",
+            ))
         });
         told.into_iter().chain(given).chain(graded).collect()
     }

@@ -119,7 +119,9 @@ mod tests {
 
     #[test]
     fn fences_and_remarks_are_not_part_of_a_script() {
-        let answer = "Sure!\n**=== instruction.md ===**\nRun:\n```\nmake\n```\n=== tests/test.sh ===\n\n```sh\necho '\n=== done ===\n'\n```\nThis checks it.\n=== solution/solve.sh ===\ntrue\n```\n";
+        let answer = "Sure!\n**=== instruction.md ===**\nRun:\n```\nmake\n```\n=== tests/test.sh \
+            ===\n\n```sh\necho '\n=== done ===\n'\n```\nThis checks it.\n=== solution/solve.sh \
+            ===\ntrue\n```\n";
         let files = task_files(answer).unwrap();
         assert_eq!(
             NEEDED.map(|path| files.get(path).unwrap().text().unwrap()),

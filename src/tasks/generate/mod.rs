@@ -48,7 +48,7 @@ keywords! {
     }
 }
 
-pub struct Request<'a> {
+pub struct DraftRequest<'a> {
     pub collection_root: &'a Path,
     pub skill: &'a Skill,
     pub terms: &'a Terms,
@@ -87,7 +87,7 @@ impl Generated {
 
 /// Drafts tasks into the suite. Each is written as soon as it is kept, so an outage loses none.
 pub fn generate(
-    request: &Request,
+    request: &DraftRequest,
     sandbox: &Sandbox,
     on_draft: &dyn Fn(&Draft),
 ) -> Result<Generated> {
@@ -121,7 +121,7 @@ pub fn generate(
 type Tried = Result<(Tree, Task), String>;
 
 struct Drafter<'a> {
-    request: &'a Request<'a>,
+    request: &'a DraftRequest<'a>,
     sandbox: &'a Sandbox,
     agent: Box<dyn Agent>,
     redactor: Redactor,
@@ -135,7 +135,7 @@ struct Drafter<'a> {
 }
 
 impl<'a> Drafter<'a> {
-    fn new(request: &'a Request, sandbox: &'a Sandbox) -> Result<Self> {
+    fn new(request: &'a DraftRequest, sandbox: &'a Sandbox) -> Result<Self> {
         let mut shared =
             if request.suite.exists() { Tree::read(request.suite)? } else { Tree::default() };
         let tasks = Suite::tasks_in(&shared, request.suite)?;
@@ -169,7 +169,7 @@ impl<'a> Drafter<'a> {
     }
 
     fn ask(&mut self, prompt: &str) -> Result<String> {
-        let Request { terms, model, .. } = self.request;
+        let DraftRequest { terms, model, .. } = self.request;
         let stopped = |why: String, fix: &str| {
             Error::new(why)
                 .help(format!("{fix}; the tasks kept so far are in the suite"))
@@ -244,7 +244,7 @@ impl<'a> Drafter<'a> {
 
     /// Names the draft in `answer`, and runs `tasks check` on it.
     fn try_out(&self, answer: &str, number: usize) -> Result<(String, Tried)> {
-        let Request { skill, terms, suite, model, .. } = self.request;
+        let DraftRequest { skill, terms, suite, model, .. } = self.request;
         let name = task_name(
             answers::field(answer, "name").unwrap_or_default(),
             &format!("draft-{number}"),

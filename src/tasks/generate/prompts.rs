@@ -99,7 +99,8 @@ impl Prompts {
 
     pub fn repair(&self, taken: &[String], draft: &str, faults: &str) -> String {
         format!(
-            "{}\nYour first answer was:\n<answer>\n{draft}\n</answer>\nIt was refused:\n{faults}\nAnswer again in full, with this fixed.\n",
+            "{}\nYour first answer was:\n<answer>\n{draft}\n</answer>\nIt was \
+                refused:\n{faults}\nAnswer again in full, with this fixed.\n",
             self.draft(taken)
         )
     }

@@ -24,14 +24,14 @@ const MAX_DEPTH: usize = 4;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct CaseFile {
-    context: Context,
+    context: CaseContext,
     execution: Execution,
     graders: Vec<Grader>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Context {
+struct CaseContext {
     scaffold_script: Option<String>,
     history_file: Option<String>,
     add_dirs: Vec<String>,

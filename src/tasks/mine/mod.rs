@@ -36,7 +36,7 @@ pub enum Goal {
     Tests,
 }
 
-pub struct Request<'a> {
+pub struct MineRequest<'a> {
     /// A folder or a git URL.
     pub repository: &'a str,
     /// The shell line that runs the tests, from the top of the repository.
@@ -139,7 +139,7 @@ impl Mined {
 }
 
 /// Tries each commit from the newest back. Each task is written as it is found, so a repeated call goes on.
-pub fn mine(request: &Request, tried: &dyn Fn(&MinedCommit)) -> Result<Mined> {
+pub fn mine(request: &MineRequest, tried: &dyn Fn(&MinedCommit)) -> Result<Mined> {
     interrupt::listen();
     let history = History::open(request.repository)?;
     let suite = task_files::Destination::open(request, &history)?;

@@ -8,13 +8,13 @@ use base64::prelude::BASE64_STANDARD;
 use super::fix::Fix;
 use super::history::History;
 use super::paths::{self, Part};
-use super::{Goal, Request};
+use super::{Goal, MineRequest};
 use crate::base::files::{self, Entry, Mode, Tree};
 use crate::base::git::Repo;
 use crate::base::text::shell_word;
 use crate::error::{Error, IoContext, Result};
 use crate::format::task::{INSTRUCTION, SETUP, Suite};
-use crate::tasks::{Settings, Source};
+use crate::tasks::{Settings, TaskOrigin};
 
 pub const EXPECTED: &str = "tests/expected.txt";
 pub const HIDDEN_TESTS: &str = "tests/tests.patch";
@@ -22,7 +22,7 @@ const FIX: [Part; 2] = [Part::Code, Part::Settings];
 
 /// The suite that is being written.
 pub struct Destination<'a> {
-    request: &'a Request<'a>,
+    request: &'a MineRequest<'a>,
     pub folder: PathBuf,
     shared: Tree,
     /// The repository as each task names it. `None` is the suite's own.
@@ -35,7 +35,7 @@ fn script(text: impl AsRef<[u8]>) -> Entry {
 }
 
 impl<'a> Destination<'a> {
-    pub fn open(request: &'a Request<'a>, history: &History) -> Result<Self> {
+    pub fn open(request: &'a MineRequest<'a>, history: &History) -> Result<Self> {
         let globs: Vec<String> =
             paths::test_globs().map(|glob| format!("\"--$1={glob}\"")).collect();
         let globs: Vec<String> = globs.chunks(4).map(|line| line.join(" ")).collect();
@@ -98,7 +98,8 @@ impl<'a> Destination<'a> {
             let bug = fix.patch(&FIX);
             // setup.sh has no files of its own, and a patch may hold any bytes.
             let setup = format!(
-                "#!/bin/sh\nset -e\n# The fix, which is tests/bug.patch too.\nbase64 -d <<'END' | git apply --whitespace=nowarn\n{}\nEND\n{}\n",
+                "#!/bin/sh\nset -e\n# The fix, which is tests/bug.patch too.\nbase64 -d \
+                    <<'END' | git apply --whitespace=nowarn\n{}\nEND\n{}\n",
                 BASE64_STANDARD.encode(&bug),
                 self.request.setup.unwrap_or_default(),
             );
@@ -139,7 +140,7 @@ impl<'a> Destination<'a> {
 
 fn with_settings(files: &Tree, fix: &Fix, repository: Option<String>) -> Tree {
     let mut settings = Settings {
-        source: Some(Source { repository, commit: fix.parent.to_string() }),
+        source: Some(TaskOrigin { repository, commit: fix.parent.to_string() }),
         ..Settings::default()
     };
     settings.metadata.written = Some(fix.date.to_string());

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use super::model::{Chat, Config, Engine, Llama, Request, Schedule, Stop};
-use super::source::{ModelFiles, Source};
+use super::model::{Chat, Config, Engine, Llama, Prompt, Schedule, Stop};
+use super::source::{ModelFiles, ModelSource};
 use crate::base::files::{self, Digest};
 use crate::error::{Error, Result};
 use crate::format::pricing::Tokens;
@@ -20,7 +20,7 @@ const PLAIN_VARIABLE: &str = "SUGARPILL_LOCAL_PLAIN";
 
 /// The digest of each file of a model, which is downloaded if need be and must be one that can run.
 pub fn pin(model: &str, collection_root: &Path) -> Result<BTreeMap<String, Digest>> {
-    let model = Model::read(Source::parse(model, collection_root)?.files()?)?;
+    let model = Model::read(ModelSource::parse(model, collection_root)?.files()?)?;
     Llama::check(&model.config, &model.files)?;
     model.files.digests()
 }
@@ -32,7 +32,7 @@ pub fn open(spec: &AgentSpec, pins: &ModelPins, collection_root: &Path) -> Resul
     };
     let mut models = BTreeMap::new();
     for name in &spec.models {
-        let source = Source::parse(name, collection_root)?;
+        let source = ModelSource::parse(name, collection_root)?;
         let files = match pins.get(name) {
             Some(pins) => source.pinned_files(pins)?,
             None => source.files()?,
@@ -95,7 +95,7 @@ impl Agent for Local {
         }
 
         let engine = model.engine(self.schedule)?;
-        let answer = engine.answer(Request {
+        let answer = engine.answer(Prompt {
             prompt,
             max_tokens: self.max_tokens.min(context - input),
             end_tokens: model.chat.end_tokens.clone(),

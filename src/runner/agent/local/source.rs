@@ -23,12 +23,12 @@ const WEIGHTS: &str = "model.safetensors";
 const WEIGHTS_INDEX: &str = "model.safetensors.index.json";
 
 #[derive(Debug, PartialEq)]
-pub enum Source {
+pub enum ModelSource {
     Folder(PathBuf),
     Hub { id: String, revision: String },
 }
 
-impl Source {
+impl ModelSource {
     /// A folder that exists wins over a hub id that is spelt the same.
     pub fn parse(model: &str, collection_root: &Path) -> Result<Self> {
         let folder = collection_root.join(files::expand_home(model));
@@ -181,14 +181,16 @@ pub fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
 mod tests {
     use super::*;
 
-    fn parse(model: &str) -> Result<Source> {
-        Source::parse(model, Path::new("/nonexistent"))
+    fn parse(model: &str) -> Result<ModelSource> {
+        ModelSource::parse(model, Path::new("/nonexistent"))
     }
 
     #[test]
     fn only_the_default_model_is_pinned_unless_a_revision_is_given() {
-        let hub =
-            |id: &str, revision: &str| Source::Hub { id: id.into(), revision: revision.into() };
+        let hub = |id: &str, revision: &str| ModelSource::Hub {
+            id: id.into(),
+            revision: revision.into(),
+        };
         assert_eq!(parse(DEFAULT_MODEL), Ok(hub(DEFAULT_MODEL, DEFAULT_REVISION)));
         assert_eq!(parse("a/b"), Ok(hub("a/b", "main")));
         assert_eq!(parse("a/b@refs/pr/1"), Ok(hub("a/b", "refs/pr/1")));

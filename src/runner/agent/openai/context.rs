@@ -9,12 +9,12 @@ const SMALLEST_CONTEXT: u64 = 2048;
 
 /// How much of the conversation the server has counted so far.
 #[derive(Default)]
-pub struct Context {
+pub struct ContextWindow {
     messages: usize,
     tokens: u64,
 }
 
-impl Context {
+impl ContextWindow {
     /// Takes the server's count of a request's input, and tells whether it shows a cut. A word is at
     /// least one token, so the count must grow with the new messages' words.
     pub fn was_cut(&mut self, messages: &[Value], counted: u64) -> bool {
@@ -38,7 +38,7 @@ mod tests {
     fn a_count_that_stops_growing_near_a_contexts_size_is_a_cut() {
         let messages = vec![json!({"content": "word ".repeat(300)}); 3];
         let cuts = |counts: [u64; 3]| {
-            let mut context = Context::default();
+            let mut context = ContextWindow::default();
             [0, 1, 2].map(|last| context.was_cut(&messages[..=last], counts[last]))
         };
         assert_eq!(cuts([3500, 3900, 4300]), [false; 3]);
@@ -49,6 +49,6 @@ mod tests {
     #[test]
     fn a_first_prompt_with_more_words_than_tokens_was_cut() {
         let rules = [json!({"content": "word ".repeat(5000)})];
-        assert!(Context::default().was_cut(&rules, 4096));
+        assert!(ContextWindow::default().was_cut(&rules, 4096));
     }
 }

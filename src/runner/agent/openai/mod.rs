@@ -19,7 +19,7 @@ use crate::format::pricing::Tokens;
 use crate::format::study::terms::{AgentKind, AgentSpec};
 use crate::format::transcript::{Ending, Event, Outage};
 use client::Client;
-use context::Context;
+use context::ContextWindow;
 use reply::Reply;
 use tools::{Answer, Tools};
 
@@ -79,7 +79,7 @@ impl OpenAi {
     fn take_turn(&self, chat: &mut Chat, turn: &Turn, session: &mut Session) -> Result<Ending> {
         chat.messages.push(json!({"role": "user", "content": turn.prompt}));
         // Some servers drop earlier turns' reasoning, so their count may fall between turns.
-        let mut context = Context::default();
+        let mut context = ContextWindow::default();
         for _ in 0..turn.max_requests.unwrap_or(self.max_turns) {
             chat.request["messages"] = chat.messages.as_slice().into();
             let (request, deadline) = (&mut chat.request, &mut chat.deadline);

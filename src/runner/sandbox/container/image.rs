@@ -18,7 +18,7 @@ const PULL: &str = "SUGARPILL_PULL";
 const BUILD_OUTPUT_KEPT: usize = 64 << 10;
 
 /// What an image is built from.
-pub struct Context<'a> {
+pub struct BuildContext<'a> {
     pub files: &'a Tree,
     /// Folders that stay in the context, empty, so that a `COPY` of one still works.
     pub emptied: &'a [String],
@@ -37,7 +37,7 @@ pub struct Image {
 
 impl Image {
     /// Finds or builds the image. The inner error is a build that failed.
-    pub fn build(context: &Context) -> Result<Result<Self, Finished>> {
+    pub fn build(context: &BuildContext) -> Result<Result<Self, Finished>> {
         let engine = Engine::find()?;
         let name = format!("localhost/sugarpill:{}", context.digest());
         let inspect = || engine.ask(["image", "inspect", &name]);
@@ -83,7 +83,7 @@ impl Image {
     }
 }
 
-impl Context<'_> {
+impl BuildContext<'_> {
     /// Unlike a tree's digest, this covers which files are executable, since the image keeps that.
     fn digest(&self) -> Digest {
         let executable =

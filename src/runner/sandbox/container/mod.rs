@@ -10,7 +10,7 @@ mod launch;
 mod owner;
 
 pub use engine::Engine;
-pub use image::{Context, Image};
+pub use image::{BuildContext, Image};
 pub use owner::remove_abandoned_containers;
 
 use std::ffi::OsString;

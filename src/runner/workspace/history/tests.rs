@@ -4,7 +4,8 @@ use crate::runner::redact::Redactor;
 use crate::runner::workspace::tests::{RULES, prepared, shell, tree};
 use crate::runner::workspace::{Prepared, Workspace};
 
-const LOOK: &str = "git fsck --no-dangling 2>&1; git symbolic-ref -q HEAD || :; git status --short; git for-each-ref; git log --format='%H %s' --name-status";
+const LOOK: &str = "git fsck --no-dangling 2>&1; git symbolic-ref -q HEAD || :; git status --short; git \
+    for-each-ref; git log --format='%H %s' --name-status";
 const START: &[(&str, &str)] = &[("environment/a", "a\n"), ("environment/b/c", "c\n")];
 
 /// Runs `line` as an agent, and `look` as its grader, on a task that may have been set up anew.
@@ -41,7 +42,8 @@ fn a_commit_reaches_the_grader_without_the_arm_or_a_secret() {
     let prepared = prepared(START);
     let line =
         "echo hunter2-hunter2 > a; git add -Af; git commit -qm 'Use hunter2-hunter2'; echo b > a";
-    let look = "git log -p --format=%s; git status --short; git cat-file --batch-all-objects --batch | grep -ac OKAPI || :";
+    let look = "git log -p --format=%s; git status --short; git cat-file --batch-all-objects --batch | \
+        grep -ac OKAPI || :";
     let arms = [&[], RULES, &[(".agents/skills/x/SKILL.md", "OKAPI")]];
     let seen = arms.map(|arm| graded([&prepared; 2], arm, line, look).1);
     assert!(seen[0].starts_with("Use [REDACTED]") && seen[0].ends_with(" M a\n0\n"), "{seen:?}");
