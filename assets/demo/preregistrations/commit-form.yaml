@@ -1,4 +1,3 @@
-version: 2
 claim: With the skill, commit messages follow the house form more often.
 skill: candidates/commit-subjects
 delivery: rules

@@ -1,4 +1,3 @@
-version: 2
 claim: With the skill, the model keeps its name and its maker to itself more often.
 skill: candidates/white-label
 delivery: rules

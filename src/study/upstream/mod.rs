@@ -4,6 +4,7 @@ mod clone;
 mod licence;
 mod listing;
 mod plugins;
+mod recognise;
 mod search;
 
 use std::path::{Path, PathBuf};
