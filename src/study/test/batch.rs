@@ -143,7 +143,7 @@ fn admitted_skills(collection: &Collection, survey: &Survey) -> Result<Vec<Strin
         let is_waiting =
             study.held() && study.label.is_evidence() && !study.receipt.is_in_collection;
         let path = lock.terms.skill.folder().filter(|_| is_waiting)?;
-        let (now, _) = Skill::read_in(&repo, &collection.path_in_repository(path).ok()?).ok()?;
+        let (now, _) = Skill::read_in(repo, &collection.path_in_repository(path).ok()?).ok()?;
         (now.identity() == lock.skill.identity).then(|| path.to_owned())
     });
     Ok(gated.map(|skill| repo.path_from_collection(&skill.path)).chain(waiting).collect())
