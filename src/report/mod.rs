@@ -10,6 +10,7 @@ pub mod registration;
 pub mod results;
 pub mod run;
 pub mod status;
+mod table;
 pub mod tasks;
 pub mod terminal;
 pub mod triggers;

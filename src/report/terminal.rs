@@ -16,6 +16,8 @@ pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 
 const WRAP_COLUMN: usize = 96;
+/// The usual width of a terminal. Output that goes to a file or a log may be wider.
+const TERMINAL_COLUMNS: usize = 80;
 
 /// Styles are dropped again where the output is no terminal, or `NO_COLOR` is set.
 pub fn paint(style: Style, text: impl Display) -> String {
@@ -53,7 +55,8 @@ pub fn error(error: &Error) {
 /// A paragraph with `first` before its first line, and as many spaces before the others.
 pub fn wrap(first: &str, paragraph: &str) -> String {
     let rest = " ".repeat(width(first));
-    let options = textwrap::Options::new(WRAP_COLUMN)
+    let columns = if std::io::stdout().is_terminal() { TERMINAL_COLUMNS } else { WRAP_COLUMN };
+    let options = textwrap::Options::new(columns)
         .break_words(false)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::fill(paragraph, options.initial_indent(first).subsequent_indent(&rest))
@@ -71,43 +74,24 @@ fn width(styled: &str) -> usize {
 }
 
 /// Aligned columns, indented by two. Pass a user's text through `text::one_line` first.
-pub struct Table {
-    right_aligned: Vec<bool>,
-    rows: Vec<Vec<String>>,
-}
-
-impl Table {
-    /// A heading that starts with `>` aligns its column to the right.
-    pub fn new(headings: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let column = |heading: &str| {
-            (heading.starts_with('>'), paint(FAINT, heading.trim_start_matches('>')))
-        };
-        let (right_aligned, headings) =
-            headings.into_iter().map(|heading| column(heading.as_ref())).unzip();
-        Self { right_aligned, rows: vec![headings] }
-    }
-
-    pub fn row(&mut self, cells: impl IntoIterator<Item = impl Into<String>>) {
-        self.rows.push(cells.into_iter().map(Into::into).collect());
-    }
-}
+/// A heading that starts with `>` aligns its column to the right.
+pub type Table = super::table::Table<String>;
 
 impl Display for Table {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let faint = |heading: &String| paint(FAINT, heading.trim_start_matches('>'));
+        let headings: Vec<String> = self.headings.iter().map(faint).collect();
+        let rows = || std::iter::once(&headings).chain(&self.rows);
         let widest = |column| {
-            self.rows
-                .iter()
-                .filter_map(|row| row.get(column))
-                .map(|cell: &String| width(cell))
-                .max()
+            let cells = rows().filter_map(|row| row.get(column));
+            cells.map(|cell: &String| width(cell)).max().unwrap_or(0)
         };
-        let widths: Vec<usize> =
-            (0..self.right_aligned.len()).map(|column| widest(column).unwrap_or(0)).collect();
-        for row in &self.rows {
+        let widths: Vec<usize> = (0..headings.len()).map(widest).collect();
+        for row in rows() {
             let mut line = String::new();
-            for ((cell, full), right) in row.iter().zip(&widths).zip(&self.right_aligned) {
+            for ((cell, full), heading) in row.iter().zip(&widths).zip(&self.headings) {
                 let padding = " ".repeat(full - width(cell));
-                line += &if *right {
+                line += &if heading.starts_with('>') {
                     format!("  {padding}{cell}")
                 } else {
                     format!("  {cell}{padding}")

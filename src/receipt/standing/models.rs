@@ -54,7 +54,7 @@ impl ModelStanding {
         let mut claimed: Vec<&Primary> = Vec::new();
         for study in studies.filter(|it| it.tested_label.is_evidence() && !it.is_audit()) {
             let Some((verdict, lock)) = study.results().zip(study.lock()) else { continue };
-            if study.tested_label.lets_in() {
+            if study.admits_on_its_models() {
                 claimed.extend(&lock.terms.rule.primary);
             } else if verdict.decision != Decision::Reject {
                 continue;

@@ -147,22 +147,25 @@ impl SkillStanding {
             _ if doubts.iter().any(|model| model.can_be_retired()) => SkillState::RetireOnModel,
             _ => SkillState::NotShown,
         };
-        let detail = doubts.iter().map(ToString::to_string).collect::<Vec<_>>().join(". ");
+        let elsewhere =
+            self.models.iter().filter(|it| it.state == ModelState::Works && !it.is_of(study));
+        let others = doubts.iter().copied().chain(elsewhere);
+        let detail = others.map(ToString::to_string).collect::<Vec<_>>().join(". ");
         Some(Grounds { label: study.tested_label, state, study: Some(study), detail })
     }
 
     /// An admission whose skill was removed, or that a later study overtook. That study then decides.
     fn lapsed_admission(&self, policy: &Policy) -> Option<Grounds<'_>> {
-        let lapsed = self.current.iter().rfind(|study| study.lapse.is_some())?;
-        if lapsed.lapse == Some(Lapse::Removed) {
-            return Some(Grounds::of(lapsed, Label::Stale, SkillState::Stale));
+        let lapsed = self.current.iter().rfind(|study| study.lapse.is_some());
+        if let Some(removed) = lapsed.filter(|study| study.lapse == Some(Lapse::Removed)) {
+            return Some(Grounds::of(removed, Label::Stale, SkillState::Stale));
         }
         let against = self.models.iter().filter(|model| model.state != ModelState::Works);
         let model = against.min_by_key(|model| !model.can_be_retired())?;
         let study = self.current.iter().find(|study| study.name().as_str() == model.study)?;
         let grounds = Grounds::of(study, study.tested_label, SkillState::Rejected);
         if !models::can_be_retired(&self.models, policy) {
-            return Some(grounds);
+            return lapsed.and(Some(grounds));
         }
         let detail = format!("can be retired: {model}");
         Some(Grounds { state: SkillState::Retire, detail, ..grounds })

@@ -79,6 +79,15 @@ impl StudyStanding {
         self.tested_label.lets_in() && self.has_its_tasks() && self.lapse.is_none()
     }
 
+    /// Whether it admitted the skill on its own models, though the policy may name others.
+    pub(super) fn admits_on_its_models(&self) -> bool {
+        let is_for_models = |refusal: &Refusal| refusal.key == Some("require.models");
+        self.tested_label.is_evidence()
+            && self.held()
+            && !self.is_audit()
+            && self.refusals.iter().all(is_for_models)
+    }
+
     /// Whether all that it rests on, apart from its skill, is as it was registered.
     pub fn has_its_tasks(&self) -> bool {
         self.receipt.stale.iter().all(|change| change.promise == Promise::Receipt)
@@ -139,7 +148,10 @@ impl StudyStanding {
             return Some("fails once every earlier attempt is counted".into());
         }
         if let Some(refusal) = self.refusals.first() {
-            return Some(format!("its claim held, but {refusal}"));
+            return Some(match refusal.key {
+                Some(key) => format!("its claim held, but does not meet the policy's `{key}`"),
+                None => format!("its claim held, but {refusal}"),
+            });
         }
         let reasons: Vec<&str> = self.results()?.reasons.iter().copied().map(in_words).collect();
         (!reasons.is_empty()).then(|| reasons.join("; "))

@@ -56,11 +56,7 @@ impl Line {
 
 pub type Cell = Vec<Line>;
 
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Table {
-    pub headings: Vec<String>,
-    pub rows: Vec<Vec<Cell>>,
-}
+pub type Table = crate::report::table::Table<Cell>;
 
 impl Table {
     /// One row for each item. A column for which no item has a value is left out.

@@ -107,7 +107,10 @@ fn a_claim_that_holds_and_that_the_policy_refuses_is_not_shown() {
     collection.write(SHELVED, SKILL);
     collection.write("sugarpill.yaml", "require: {tasks: 20}\n");
 
-    assert_holds(&report(&collection), &["**not shown**", "its claim held, but the study has 8"]);
+    assert_holds(
+        &report(&collection),
+        &["**not shown**", "held, but does not meet the policy's `require.tasks`"],
+    );
     assert_eq!(collection.json(["verdict", STUDY])["verdict"], "admit");
 }
 

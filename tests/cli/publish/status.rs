@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{admitted, assert_holds, stdout};
-use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL, SKILL};
+use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL, SKILL, Says};
 
 const SHELVED: &str = "skills/sign-off/SKILL.md";
 
@@ -125,7 +125,7 @@ fn only_a_folder_with_all_of_a_ready_skill_is_offered_for_copying() {
     assert_holds(&next(&collection), &["cp -R candidates/sign-off/."]);
     collection.remove("candidates");
     assert_eq!(standing(&collection), json!(["ready", "signing", null]));
-    assert_holds(&stdout(collection.sugarpill(["status"])), &["left out: evals/cases.txt"]);
+    collection.sugarpill(["status"]).says("left out: evals/cases.txt");
 }
 
 #[test]

@@ -40,10 +40,11 @@ fn one_budget_covers_every_skill_and_a_higher_one_goes_on() {
     assert_eq!(runs(), [24, 24]);
     assert_eq!(arms(&collection, "closing-2"), ["off", "matched", "on"]);
     assert_eq!(collection.git(["status", "--porcelain"]), "");
-    assert_eq!(
-        [&status(&collection)["state"], &status(&collection)["detail"]],
-        ["admitted", "on new, old"]
-    );
+    let status = status(&collection);
+    assert_eq!(status["state"], "admitted");
+    let models = [0, 1].map(|index| &status["models"][index]);
+    assert_eq!(models.map(|it| &it["model"]), ["new", "old"]);
+    assert_eq!(models.map(|it| &it["state"]), ["works", "works"]);
 }
 
 #[test]
