@@ -7,7 +7,7 @@ use super::Format;
 use crate::error::{Error, Exit, IoContext, Result};
 use crate::format::collection::Collection;
 use crate::receipt::gate::{self, Waive};
-use crate::receipt::survey::Survey;
+use crate::receipt::standing::Survey;
 use crate::report::findings::{self, github};
 use crate::report::{publish, terminal};
 

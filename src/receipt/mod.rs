@@ -5,7 +5,3 @@ pub mod standing;
 pub mod update;
 pub mod verdict;
 pub mod verify;
-
-pub mod survey {
-    pub use super::standing::Survey;
-}

@@ -5,5 +5,3 @@ mod find;
 
 pub use count::{Attempt, Count, Withdrawn, since_last_admission};
 pub use find::AttemptIndex;
-
-pub use crate::receipt::verify::earlier_attempts;

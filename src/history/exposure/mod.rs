@@ -32,7 +32,7 @@ pub fn of_tasks(
     for (task, exposure) in tasks.iter().zip(past.exposures(tasks)?) {
         let task_written =
             past.path_of(task).map(|path| past.first_with(path)).transpose()?.flatten();
-        let own_date = task.written.filter(|_| !terms.version.is_first());
+        let own_date = task.written.filter(|_| terms.version.tasks_have_sources);
         let written = match (task_written, skill_written) {
             _ if terms.tasks == STARTER_SUITE => Written::Before,
             _ if terms.is_audit() => Written::After,

@@ -6,6 +6,7 @@ mod changes;
 mod contents;
 mod coverage;
 mod disclosures;
+mod labels;
 mod merging;
 mod plugins;
 mod policy_checks;
@@ -124,8 +125,8 @@ pub fn gate(collection: &Collection, base_name: &str, waivers: &[Waive]) -> Resu
         warning.help("give the skill's folder from the top of the repository")
     }));
     let edited_pages = review.edited_pages(&mut faults)?;
-    let mut studies = review.studies(&changes, &mut warnings)?;
-    let skills = review.rule_on_all(&changes, &studies)?;
+    let (mut studies, labels) = review.studies(&changes, &mut warnings)?;
+    let skills = review.rule_on_all(&changes, &studies, &labels)?;
     let is_refused = |skill: &SkillCheck| matches!(skill.ruling, Ruling::Refused { .. });
     if !skills.iter().any(is_refused) {
         studies.iter_mut().for_each(block_unfit_admission);

@@ -1,6 +1,7 @@
 //! A plugin, or a list of skills, that a study tested as one. Its receipt admits all of it or nothing.
 
 use super::changes::{Change, ChangeKind};
+use super::labels::Labels;
 use super::{Review, Ruling, SkillCheck, StudyCheck};
 use crate::error::Result;
 use crate::format::study::Lock;
@@ -19,12 +20,13 @@ impl Review<'_> {
         &self,
         changes: &[Change],
         studies: &[StudyCheck],
+        labels: &Labels,
     ) -> Result<Vec<SkillCheck>> {
         let mut checks = Vec::new();
         let mut covered = Vec::new();
         for change in changes {
             let Some(members) = &change.members else { continue };
-            let check = self.rule_on(change, studies)?;
+            let check = self.rule_on(change, studies, labels)?;
             if matches!(check.ruling, Ruling::Admitted { .. } | Ruling::Edited { .. }) {
                 covered.extend(members.iter().map(|path| (path, change.is_committed)));
             } else if !self.was_admitted(change, studies)? {
@@ -35,7 +37,7 @@ impl Review<'_> {
         }
         for change in changes.iter().filter(|change| change.members.is_none()) {
             if !covered.contains(&(&change.now.path, change.is_committed)) {
-                checks.push(self.rule_on(change, studies)?);
+                checks.push(self.rule_on(change, studies, labels)?);
             }
         }
         Ok(checks)

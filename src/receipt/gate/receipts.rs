@@ -48,10 +48,7 @@ impl Review<'_> {
                 objections.extend(self.other_bytes(skill, lock)?);
             }
             if objections.is_empty() {
-                return Ok(Ruling::Admitted {
-                    study: lock.study.clone(),
-                    label: self.label(check),
-                });
+                return Ok(Ruling::Admitted { study: lock.study.clone() });
             }
             reasons.extend(objections);
         }
@@ -59,11 +56,6 @@ impl Review<'_> {
             reasons.push(self.no_receipt(change, skill)?.at(self.path(change)));
         }
         Ok(Ruling::Refused { reasons })
-    }
-
-    /// The label that a study gives the bytes that it tested, whatever else the working tree holds.
-    pub(super) fn label(&self, check: &StudyCheck) -> Label {
-        Label::of_tested_bytes(&check.receipt, self.policy, check.tasks)
     }
 
     /// Why a study would not let a skill in, if it has tested its bytes.
@@ -109,8 +101,8 @@ impl Review<'_> {
                 because(fault).help(keep_out)
             }
             _ if !receipt.was_admitted() => {
-                let why = match self.label(check) {
-                    Label::NotShown => "its claim was not shown to hold",
+                let why = match receipt.verdict.as_ref().map(Label::of_rejection) {
+                    Some(Label::NotShown) => "its claim was not shown to hold",
                     _ => "it rejected the skill",
                 };
                 because(why.into()).help(keep_out)

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::changes::{Change, ChangeKind};
+use super::labels::Labels;
 use super::{Review, StudyCheck};
 use crate::base::files::Digest;
 use crate::base::text::shell_word;
@@ -31,6 +32,8 @@ pub struct SkillCheck {
     pub moved_from: Option<String>,
     /// False for a version that is only in the working tree.
     pub is_committed: bool,
+    /// How it is published once it is merged.
+    pub label: Label,
     #[serde(flatten)]
     pub ruling: Ruling,
 }
@@ -42,12 +45,10 @@ pub enum Ruling {
     /// It has a receipt for exactly its bytes.
     Admitted {
         study: StudyName,
-        label: Label,
     },
     /// Admitted, and edited since within `minor_edits`.
     Edited {
         study: StudyName,
-        label: Label,
         edit: Edit,
     },
     /// It keeps whatever standing it had.
@@ -75,10 +76,28 @@ impl Ruling {
 }
 
 impl Review<'_> {
-    pub(super) fn rule_on(&self, change: &Change, studies: &[StudyCheck]) -> Result<SkillCheck> {
+    pub(super) fn rule_on(
+        &self,
+        change: &Change,
+        studies: &[StudyCheck],
+        labels: &Labels,
+    ) -> Result<SkillCheck> {
         let GatedSkill { name, path, digest, .. } = change.now.clone();
-        let ruling = match self.on_its_merits(change, studies)? {
+        let on_merits = self.on_its_merits(change, studies)?;
+        let label = labels.of_skill(change, &on_merits);
+        let ruling = match on_merits {
             Ruling::Refused { reasons } => self.excused(change, reasons),
+            Ruling::Admitted { .. } if !label.lets_in() && change.kind == ChangeKind::Moved => {
+                Ruling::Moved
+            }
+            Ruling::Admitted { study } if !label.lets_in() => {
+                let fault = format!(
+                    "`{study}` admitted these bytes, but with their other studies they stand as {}",
+                    label.words()
+                );
+                let fault = Promise::Receipt.finding(fault).at(self.path(change));
+                self.excused(change, vec![fault.help("`sugarpill status` says why")])
+            }
             ruling => ruling,
         };
         let moved_from =
@@ -91,6 +110,7 @@ impl Review<'_> {
             change: change.kind,
             moved_from,
             is_committed: change.is_committed,
+            label,
             ruling,
         })
     }
@@ -147,8 +167,7 @@ impl Review<'_> {
             let admitted_before = check.is_merged && self.is_edit_of(lock, before);
             let is_stale =
                 check.receipt.stale.iter().any(|change| change.promise != Promise::Receipt);
-            let edited =
-                |edit| Ruling::Edited { study: lock.study.clone(), label: self.label(check), edit };
+            let edited = |edit| Ruling::Edited { study: lock.study.clone(), edit };
             match (self.edit_since(lock, &change.now, self.policy.minor_edits), change.now.whole())
             {
                 (Ok(_), _) if is_stale => {}

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::changes::{Change, ChangeKind};
+use super::labels::Labels;
 use super::{Review, disclosures, policy_checks};
 use crate::base::files::Digest;
 use crate::error::Result;
@@ -12,7 +13,7 @@ use crate::format::collection::{EVIDENCE, EVIDENCE_GUARDS};
 use crate::format::study::{Lock, StudyName};
 use crate::format::versions::Version;
 use crate::history::order::Objects;
-use crate::receipt::standing::{Label, TaskOwner, TaskOwners};
+use crate::receipt::standing::{Label, TaskOwner};
 use crate::receipt::verdict::Verdict;
 use crate::receipt::verify::{self, Attempts, Finding, Options, Promise, Receipt, Standing};
 
@@ -46,7 +47,7 @@ impl Review<'_> {
         &self,
         changes: &[Change],
         warnings: &mut Vec<Finding>,
-    ) -> Result<Vec<StudyCheck>> {
+    ) -> Result<(Vec<StudyCheck>, Labels)> {
         let known = self.verifier.studies()?;
         let mut objects = Objects::new(self.repo)?;
         let all_touched = self.guards_changed(&mut objects)?;
@@ -87,19 +88,19 @@ impl Review<'_> {
         let mut receipts = self.verifier.receipts_for(self, &merged)?;
         receipts.extend(self.verifier.with_options(&as_new).receipts_for(self, &new)?);
         receipts.sort_by(|a, b| a.study.cmp(&b.study));
-        let mut owners = TaskOwners::new(self.repo, self.history, Some(self.base.tip), &receipts)?;
+        let labels = self.labels(&receipts, changes, &known)?;
         let check = |receipt: Receipt| {
             let is_touched = touched.contains(&receipt.study);
-            let tasks = owners.of(&receipt)?;
-            let mut check = self.study_alone(receipt, tasks, is_touched, &mut objects)?;
-            let basis = self.unmet_basis(&check, &mut objects)?;
+            let mut check = self.study_alone(receipt, &labels, is_touched, &mut objects)?;
+            let basis = self.unmet_basis(&check, &labels, &mut objects)?;
             check.unmet.extend(basis);
             if check.label.lets_in() && !check.is_merged && !check.unmet.is_empty() {
                 check.label = Label::NotShown;
             }
             Ok(check)
         };
-        receipts.into_iter().map(check).collect()
+        let checks = receipts.into_iter().map(check).collect::<Result<_>>()?;
+        Ok((checks, labels))
     }
 
     /// The studies that tested an edited skill, as it was or as it is but for some of its prose.
@@ -144,12 +145,14 @@ impl Review<'_> {
     pub(super) fn study_alone(
         &self,
         receipt: Receipt,
-        tasks: TaskOwner,
+        labels: &Labels,
         is_touched: bool,
         objects: &mut Objects,
     ) -> Result<StudyCheck> {
+        let surveyed = labels.of_study(&receipt.study);
+        let tasks = surveyed.map_or(TaskOwner::Author, |it| it.tasks);
         let mut check = StudyCheck {
-            label: Label::of(&receipt, self.policy, tasks),
+            label: surveyed.map_or_else(|| Label::of(&receipt, self.policy, tasks), |it| it.label),
             tasks,
             attempts: receipt.attempts.clone(),
             judged: receipt.verdict.clone(),

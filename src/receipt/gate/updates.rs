@@ -1,11 +1,11 @@
 //! Does an update rest on studies that are sound, and that meet today's policy?
 
+use super::labels::Labels;
 use super::{Review, StudyCheck, policy_checks};
 use crate::error::Result;
 use crate::format::study::Lock;
 use crate::history::attempts::Attempt;
 use crate::history::order::Objects;
-use crate::receipt::standing::TaskOwner;
 use crate::receipt::update;
 use crate::receipt::verify::{self, Finding, Promise};
 
@@ -14,6 +14,7 @@ impl Review<'_> {
     pub(super) fn unmet_basis(
         &self,
         check: &StudyCheck,
+        labels: &Labels,
         objects: &mut Objects,
     ) -> Result<Vec<Finding>> {
         let Some(lock) = check.receipt.lock.as_ref().filter(|_| check.receipt.faults.is_empty())
@@ -27,8 +28,7 @@ impl Review<'_> {
         basis.dedup();
         let mut faults = Vec::new();
         for receipt in self.verifier.receipts_for(self, &basis)? {
-            // Its label is never shown, so whose tasks it had does not matter.
-            let earlier = self.study_alone(receipt, TaskOwner::Author, false, objects)?;
+            let earlier = self.study_alone(receipt, labels, false, objects)?;
             let study = &earlier.receipt.study;
             faults.extend(
                 self.unfit(&earlier).into_iter().map(|why| format!("it rests on `{study}`, {why}")),

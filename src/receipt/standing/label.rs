@@ -105,7 +105,7 @@ impl Label {
 pub fn refusals(receipt: &Receipt, policy: &Policy) -> Vec<Refusal> {
     let Some(lock) = &receipt.lock else { return Vec::new() };
     let mut refusals = policy.refused_terms(lock, &[&lock.terms]);
-    refusals.extend(policy.refused_attempt(lock.attempt));
+    refusals.extend(policy.refused_attempt(receipt.attempts.number));
     refusals.extend(policy.refused_hosts(addresses(receipt, lock)));
     if policy.require.sandbox && receipt.runs.unconfined > 0 {
         refusals.push(Refusal::new("require.sandbox", "some of its runs had no sandbox"));

@@ -61,10 +61,7 @@ impl Survey {
         names.extend(unsound.map(|(name, _)| name.clone()));
         names.sort();
         names.dedup();
-        let mut receipts = verifier.receipts(&names)?;
-        if !is_shallow {
-            verifier.recount(&mut receipts)?;
-        }
+        let receipts = verifier.receipts(&names)?;
         let survey =
             Self::label(collection, collection.policy()?, &history, None, receipts, &published)?;
         Ok(Self { is_shallow, ..survey })

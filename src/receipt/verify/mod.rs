@@ -15,7 +15,7 @@ mod update;
 
 pub use attempts::{Attempts, Destination, admits_as, earlier_attempts, verdict_as};
 pub use finding::{Finding, Promise};
-pub use receipt::{Receipt, Standing, StudyStatus};
+pub use receipt::{Receipt, Standing};
 pub use regrade::{Regraded, Regrader};
 pub use run_files::read as read_run_file;
 pub use signatures::runners_at;
@@ -173,11 +173,6 @@ impl<'a> Verifier<'a> {
         studies: &[StudyName],
     ) -> Result<Vec<Receipt>> {
         self.counted(self.checked(studies)?, Some(destination))
-    }
-
-    /// `receipts` has counted already. This goes once the survey no longer calls it.
-    pub fn recount(&self, _: &mut [Receipt]) -> Result<()> {
-        Ok(())
     }
 
     fn checked(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {

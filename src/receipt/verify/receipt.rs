@@ -15,6 +15,7 @@ use crate::receipt::verdict::Verdict;
 use crate::rule::decision::Decision;
 
 keywords! {
+    /// Whether a receipt can be relied on, whatever its verdict. Its `Label` says what it shows.
     pub enum Standing {
         /// The verdict follows from the registered files and the raw logs.
         Valid = "valid",
@@ -25,23 +26,6 @@ keywords! {
         /// Retired. It admits nothing, and still counts as an attempt.
         Withdrawn = "withdrawn",
         /// A promise is broken.
-        Invalid = "invalid",
-    }
-}
-
-keywords! {
-    /// What became of a study, in the order in which studies are listed.
-    pub enum StudyStatus {
-        Admitted = "admitted",
-        /// An audit whose claim held, which admits nothing.
-        Upheld = "upheld",
-        Rejected = "rejected",
-        /// It passes at the attempt number in its lock, and fails at its true one.
-        FailsRecount = "fails_recount",
-        /// It has a verdict, but the skill or a task has changed since.
-        Stale = "stale",
-        Unfinished = "unfinished",
-        Withdrawn = "withdrawn",
         Invalid = "invalid",
     }
 }
@@ -166,20 +150,6 @@ impl Receipt {
 
     pub fn retirement(&self) -> Option<&Retirement> {
         self.withdrawal.as_ref()?.retired.as_ref()
-    }
-
-    /// What became of the study. Only [`StudyStatus::Admitted`] can let a skill in.
-    pub fn status(&self) -> StudyStatus {
-        match self.standing {
-            Standing::Withdrawn => StudyStatus::Withdrawn,
-            Standing::Invalid => StudyStatus::Invalid,
-            Standing::Unfinished => StudyStatus::Unfinished,
-            _ if self.fails_as_attempt.is_some() => StudyStatus::FailsRecount,
-            Standing::Stale => StudyStatus::Stale,
-            Standing::Valid if self.decision() != Some(Decision::Admit) => StudyStatus::Rejected,
-            Standing::Valid if self.is_audit() => StudyStatus::Upheld,
-            Standing::Valid => StudyStatus::Admitted,
-        }
     }
 
     /// Whether its verdict admitted the skill at its true attempt number, whatever happened since.

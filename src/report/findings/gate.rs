@@ -7,6 +7,7 @@ use crate::format::study::StudyName;
 use crate::receipt::gate::{ChangeKind, Gate, Ruling, SkillCheck, StudyCheck};
 use crate::receipt::standing::{Label, TaskOwner};
 use crate::receipt::verdict::{ArmResult, Purpose, figures};
+use crate::report::status;
 use crate::report::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 
 pub fn render(gate: &Gate) -> String {
@@ -61,9 +62,9 @@ pub fn outcome(check: &StudyCheck) -> String {
 fn skill(check: &SkillCheck) -> Vec<String> {
     let (word, grounds) = ruling(check);
     let style = match check.ruling {
-        Ruling::Admitted { label: Label::Admitted, .. } | Ruling::Moved => GOOD,
         Ruling::Refused { .. } => BAD,
-        _ => CAUTION,
+        Ruling::Waived { .. } => CAUTION,
+        _ => status::style(check.label),
     };
     let name = paint(STRONG, one_line(place(check)));
     let mut lines =
@@ -119,23 +120,22 @@ pub fn ruling(check: &SkillCheck) -> (String, String) {
         (None, kind) => kind.to_string(),
     };
     change += if check.is_committed { "" } else { " in the working tree" };
+    let label = check.label.words();
     let (word, grounds) = match &check.ruling {
-        Ruling::Admitted { study, label } => {
-            (label.words(), format!("{change}, with the receipt of {study}"))
-        }
-        Ruling::Edited { study, label, edit } => {
+        Ruling::Admitted { study } => (label, format!("{change}, with the receipt of {study}")),
+        Ruling::Edited { study, edit } => {
             let words = count(edit.words, "word");
             let grounds = format!("{change}, and is {words} from what {study} tested");
-            return (format!("{}, edited since", label.words()), grounds);
+            return (format!("{label}, edited since"), grounds);
         }
-        Ruling::Moved => ("passes", change),
+        Ruling::Moved => (label, change),
         Ruling::Waived { reason } => ("waived", format!("{change}, with no receipt: {reason}")),
         Ruling::Untested { is_listed: true } => {
-            ("untested", format!("{change}, and listed as older than the gate"))
+            (label, format!("{change}, and listed as older than the gate"))
         }
-        Ruling::Untested { .. } => ("untested", format!("{change}, and was never admitted")),
+        Ruling::Untested { .. } => (label, format!("{change}, and has no admission to lose")),
         Ruling::Advised { .. } => {
-            ("untested", format!("{change}, and passes since the policy only advises"))
+            (label, format!("{change}, and passes since the policy only advises"))
         }
         Ruling::Refused { .. } => ("refused", change),
     };

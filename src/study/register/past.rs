@@ -7,7 +7,7 @@ use crate::format::skill::Skill;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::{ON, PREVIOUS};
 use crate::format::versions::Version;
-use crate::history::attempts::{self, Attempt, AttemptIndex};
+use crate::history::attempts::{Attempt, AttemptIndex};
 use crate::history::order::History;
 use crate::receipt::{update, verify};
 
@@ -29,7 +29,7 @@ impl Draft {
 
     /// The studies that count against this one.
     pub fn earlier_attempts(&self) -> Result<Vec<StudyName>> {
-        attempts::earlier_attempts(&self.collection, self.history()?, self.attempts()?)
+        verify::earlier_attempts(&self.collection, self.history()?, self.attempts()?)
     }
 
     pub(super) fn last_admission(&self) -> Result<Option<Lock>> {

@@ -21,7 +21,7 @@ use crate::format::withdrawal::Withdrawal;
 use crate::history::order;
 use crate::receipt::standing::Survey;
 use crate::receipt::update;
-use crate::receipt::verify::{self, Receipt, StudyStatus};
+use crate::receipt::verify::{self, Receipt, Standing};
 use crate::study::register::{IfChanged, LoadedStudy, UNWRITTEN};
 use crate::study::scaffold::{Claim, Home};
 use crate::study::sequence::Purpose;
@@ -131,10 +131,10 @@ impl<'a> Subject<'a> {
         };
         let mut latest_first = self.studies.iter().rev().filter(|(_, lock)| is_wanted(&lock.study));
         if let Some((receipt, lock)) = latest_first.find(|study| self.is_current(study, chosen)) {
-            return match receipt.status() {
-                StudyStatus::Invalid => Err(invalid(&lock.study)),
-                status => {
-                    Ok(Test { is_decided: status != StudyStatus::Unfinished, ..test(&lock.study) })
+            return match receipt.standing {
+                Standing::Invalid => Err(invalid(&lock.study)),
+                standing => {
+                    Ok(Test { is_decided: standing != Standing::Unfinished, ..test(&lock.study) })
                 }
             };
         }
@@ -168,7 +168,7 @@ impl<'a> Subject<'a> {
     fn is_current(&self, (receipt, lock): &(&Receipt, &Lock), chosen: &Claim) -> bool {
         let claim = || Preregistration::read(&self.home.collection, &lock.study);
         self.has_bytes_of(lock)
-            && ![StudyStatus::Stale, StudyStatus::Withdrawn].contains(&receipt.status())
+            && ![Standing::Stale, Standing::Withdrawn].contains(&receipt.standing)
             && claim().is_ok_and(|claim| chosen.agrees_with(&claim))
             && LoadedStudy::load(&self.home.collection, &lock.study, IfChanged::Refuse).is_ok()
     }

@@ -211,3 +211,11 @@ fn a_rival_under_another_name_counts_in_every_command() {
     collection.sugarpill(["report"]).success().says("2 rejected");
     assert_eq!(collection.json(["status"])["skills"], serde_json::json!([]));
 }
+
+#[test]
+fn an_admission_that_a_later_study_overtook_lets_no_skill_in() {
+    let collection = admitted();
+    collection.write_claim("later", crate::support::LIKES_ANY_TEXT, "trials: 6");
+    collection.finish("later");
+    collection.shelve().gate().code(1).says("with their other studies they stand as rejected");
+}
