@@ -229,6 +229,7 @@ fn given_list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     list(from).map(Some)
 }
 
+/// Checks the spelling of a number that is not kept.
 pub(super) fn unused_number<'de, D: Deserializer<'de>>(from: D) -> Result<(), D::Error> {
     crate::base::files::yaml::optional_number::<_, u32>(from).map(drop)
 }

@@ -31,9 +31,9 @@ use crate::format::versions::Version;
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     /// The format's version, which says only how to read this file. Without it, the current one.
-    #[serde(deserialize_with = "read_beforehand")]
+    #[serde(deserialize_with = "demands::unused_number")]
     #[schemars(with = "Option<u32>")]
-    pub version: Version,
+    version: (),
     /// Which changes need a receipt.
     pub mode: Mode,
     /// The gated skills, as globs from the top of the repository. `!` excludes. If no other glob is
@@ -139,7 +139,6 @@ impl Policy {
     fn parse_one(document: &Document) -> Result<Self> {
         let version = Version::named_in(document)?;
         let mut policy = document.parse::<Option<Self>>()?.unwrap_or_default();
-        policy.version = Version::CURRENT;
         if version.policy_gates_one_folder && policy.skills.is_empty() {
             policy.skills.push(SkillGlob::own_folder());
         }
@@ -208,11 +207,6 @@ fn split_pasted(text: &str) -> (String, Vec<String>) {
 
 fn dollars<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
     Ok(Option::<Dollars>::deserialize(from)?.map(|dollars| dollars.0))
-}
-
-/// Checks only the spelling of the version, which [`Version::named_in`] has read.
-fn read_beforehand<'de, D: Deserializer<'de>>(from: D) -> Result<Version, D::Error> {
-    files::yaml::optional_number::<_, u32>(from).map(|_| Version::default())
 }
 
 /// A key with nothing below it, as when every line there is a comment.

@@ -68,8 +68,12 @@ impl Review<'_> {
                 || of_edits.contains(study)
                 || lock.as_ref().is_some_and(|lock| digests.contains(&lock.skill.identity))
             {
-                let on_base = lock.map(|lock| self.holds(&mut objects, &lock)).transpose()?;
-                if on_base == Some(true) { &mut merged } else { &mut new }.push(study.clone());
+                // An older lock is never new: it is refused, unless it restores one that the base lost.
+                let is_stored = match &lock {
+                    Some(lock) => !lock.version.is_current() || self.holds(&mut objects, lock)?,
+                    None => false,
+                };
+                if is_stored { &mut merged } else { &mut new }.push(study.clone());
                 touched.extend(is_touched.then_some(study));
             }
         }

@@ -147,7 +147,7 @@ fn a_receipt_that_fails_at_its_true_number_is_no_admission_anywhere() {
     collection.gate().success().says("sign-off fails as attempt 2").never_says("self-reported");
     collection.merge();
     collection.sugarpill(["status"]).success().never_says("Admitted");
-    collection.sugarpill(["report"]).success().says("2 rejected");
+    collection.sugarpill(["report"]).success().says("2 not shown");
     collection.commit("Publish");
     let (source, shallow) =
         (format!("file://{}", collection.root.display()), collection.outside("shallow"));
@@ -208,8 +208,9 @@ fn a_rival_under_another_name_counts_in_every_command() {
     collection.git(["switch", "-q", "study"]);
     collection.git(["rebase", "-q", "rival"]);
     collection.verify().success().says("fails as attempt 2");
-    collection.sugarpill(["report"]).success().says("2 rejected");
-    assert_eq!(collection.json(["status"])["skills"], serde_json::json!([]));
+    collection.sugarpill(["report"]).success().says("2 not shown");
+    let status = collection.json(["status"]);
+    assert!(status["skills"].as_array().unwrap().iter().all(|skill| skill["label"] == "not_shown"));
 }
 
 #[test]

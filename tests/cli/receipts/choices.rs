@@ -51,19 +51,20 @@ fn a_claim_to_spend_more_admits_only_where_the_policy_asks_for_it() {
 #[test]
 fn a_new_study_needs_six_tasks_and_five_points_unless_the_policy_says_otherwise() {
     let primary = "primary: [{metric: pass, direction: increase, minimum_effect: 4 points}]";
-    let collection =
-        drafted(FOLLOWS_THE_SKILL, &format!("{primary}\ntasks: holdout/few\ntrials: 8"));
+    let own_floors =
+        |main: &Collection| main.write(POLICY, "require: {tasks: 5, minimum_effect: []}");
+    let collection = drafted(FOLLOWS_THE_SKILL, "tasks: holdout/few\ntrials: 2");
     collection.write_suite("holdout/few", 5);
+    register(&collection).gate().says("has 5 tasks, and the policy demands 6");
+    collection.on_main(own_floors);
+    collection.gate().success().never_says("cannot admit");
+
+    let collection = drafted(FOLLOWS_THE_SKILL, primary);
     collection.finish(STUDY);
     // Merging the receipt ahead of its skill does not make it an old one.
     collection.merge();
-    collection
-        .shelve()
-        .gate()
-        .code(1)
-        .says("has 5 tasks, and the policy demands 6")
-        .says("is 4 points, and the policy demands 5 points");
-    collection.on_main(|main| main.write(POLICY, "require: {tasks: 5, minimum_effect: []}"));
+    collection.shelve().gate().code(1).says("is 4 points, and the policy demands 5 points");
+    collection.on_main(own_floors);
     collection.gate().success();
 }
 

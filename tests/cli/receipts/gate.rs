@@ -25,7 +25,7 @@ fn a_skill_enters_with_its_receipt_and_the_gate_shows_what_the_contributor_contr
 #[test]
 fn registrations_and_rejections_merge_freely_but_let_no_skill_in() {
     for (collection, why) in
-        [(registered(), "it is not finished"), (rejected(), "it rejected the skill")]
+        [(registered(), "it is not finished"), (rejected(), "its claim was not shown")]
     {
         collection.gate().success();
         collection.shelve().gate().code(1).says(why);
@@ -84,7 +84,7 @@ fn a_placebo_edited_before_the_runs_is_caught_whatever_generator_the_lock_names(
         .forge()
         .sugarpill(["verify", STUDY])
         .success()
-        .says("this release cannot make it again");
+        .says("checked by digest, and not made or linted again");
     collection.gate().code(1).says("`matched` is not what this skill and claim generate");
 }
 
