@@ -80,7 +80,8 @@ impl AttemptIndex {
 
     /// The attempts at a skill: studies of its name, of its bytes, or of mostly its text.
     pub fn at(&self, skill: &Skill, version: Version) -> Vec<Attempt> {
-        let plugin = skill.plugin_in(version, None).ok().flatten();
+        let has_members = version.attempts == AttemptMatching::AllText;
+        let plugin = skill.plugin(None).ok().flatten().filter(|_| has_members);
         let members = plugin.iter().flat_map(|plugin| plugin.members_of(Part::Skills));
         let names = members.map(|member| member.skill.name()).chain([skill.name()]);
         self.matching(names, skill.identity(), Some(skill), version)
