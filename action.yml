@@ -3,7 +3,7 @@ description: Puts a released sugarpill binary on the PATH, pinned by version and
 
 inputs:
   version:
-    description: The release's tag, such as v0.2.0
+    description: The release's tag, such as v0.3.0
     required: true
   checksum:
     description: The SHA-256 of that release's SHA256SUMS file, which its notes give

@@ -8,7 +8,6 @@ use crate::base::files::Tree;
 use crate::error::{Error, Result};
 use crate::format::part::Part;
 use crate::format::study::terms::AgentKind;
-use crate::format::versions::Version;
 
 impl Skill {
     pub(super) fn of_plugin(mut files: Tree, fallback_name: &str) -> Result<Self> {
@@ -57,17 +56,4 @@ impl Skill {
         Ok(plugin.filter(|plugin| !is_one_skill(plugin)))
     }
 
-    /// [`Skill::plugin`] as a study of that version sees it. Version 1 knows only single skills.
-    pub fn plugin_in(&self, version: Version, agent: Option<AgentKind>) -> Result<Option<Plugin>> {
-        match version {
-            Version::V1 if self.files.get(MAIN_FILE).is_some() => Ok(None),
-            Version::V1 => Err(Error::new(
-                "holds no SKILL.md, and version 1 tests one skill at a time",
-            )
-            .help(
-                "name one skill's own folder; `version: 2` or `--generator 2` takes a whole plugin",
-            )),
-            Version::V2 => self.plugin(agent),
-        }
     }
-}

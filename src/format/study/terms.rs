@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::rule::Rule;
 use super::wordings::generated_arm_of;
 use super::{Replies, StudyName};
-use crate::base::files::Digest;
+use crate::base::files::{self, Digest};
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::part::Part;
@@ -20,9 +20,9 @@ use crate::format::versions::Version;
 /// The value of `tasks` that names the suite shipped in the binary.
 pub const STARTER_SUITE: &str = "starter";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Terms {
-    #[serde(default, skip_serializing_if = "Version::is_first")]
+    #[serde(default = "Version::of_unmarked_terms")]
     pub version: Version,
     pub claim: String,
     pub skill: SkillSource,
@@ -71,6 +71,13 @@ pub struct Terms {
     /// `None` in version 1, where nobody answers the agent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replies: Option<Replies>,
+}
+
+/// Terms are equal if a lock would store them alike.
+impl PartialEq for Terms {
+    fn eq(&self, other: &Self) -> bool {
+        files::json::pretty(self) == files::json::pretty(other)
+    }
 }
 
 pub fn every_placebo() -> Vec<String> {

@@ -7,6 +7,7 @@ use crate::format::study::rule::Margin;
 /// All that a study's version decides. It never changes once the version is released.
 #[derive(Debug)]
 pub struct Definition {
+    pub(super) number: u32,
     /// The last release that can run its studies. The current version has none.
     pub last_release: Option<&'static str>,
     /// The looks of a claim that names none.

@@ -3,6 +3,7 @@
 mod definition;
 mod v1;
 mod v2;
+mod v3;
 
 pub use definition::{AttemptMatching, Definition, GraderInput, RuleVersion, Seeds};
 
@@ -14,21 +15,22 @@ use serde::{Deserialize, Serialize};
 use crate::base::files::yaml::{self, Document};
 use crate::error::{Error, Result};
 
-/// The version of a claim, of its lock, or of a policy.
-///
-/// A study's version picks its rule, the derivation of its runs, its placebos and its schedule.
-/// What a version means never changes once it is released.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// Oldest first.
+const ALL: [Version; 3] =
+    [Version(&v1::DEFINITION), Version(&v2::DEFINITION), Version(&v3::DEFINITION)];
+
+/// The version of a claim, of a lock or of a policy. It cannot be compared: ask it for a field.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(try_from = "u32", into = "u32")]
-pub enum Version {
-    /// Also what a file means that names no version.
-    #[default]
-    V1 = 1,
-    V2 = 2,
-}
+pub struct Version(&'static Definition);
 
 impl Version {
-    pub const CURRENT: Self = Self::V2;
+    pub const CURRENT: Self = ALL[ALL.len() - 1];
+
+    /// The version of a lock's terms that name none.
+    pub(super) fn of_unmarked_terms() -> Self {
+        ALL[0]
+    }
 
     /// The version that a claim or a policy names, or else the current one. It is read before
     /// the rest, since a newer format would otherwise be reported as a heap of unknown keys.
@@ -48,10 +50,7 @@ impl Version {
     }
 
     pub const fn definition(self) -> &'static Definition {
-        match self {
-            Self::V1 => &v1::DEFINITION,
-            Self::V2 => &v2::DEFINITION,
-        }
+        self.0
     }
 
     /// Whether it is the one that new studies have.
@@ -59,10 +58,7 @@ impl Version {
         self.last_release.is_none()
     }
 
-    pub fn is_first(&self) -> bool {
-        *self == Self::V1
     }
-}
 
 impl Deref for Version {
     type Target = Definition;
@@ -76,22 +72,19 @@ impl TryFrom<u32> for Version {
     type Error = String;
 
     fn try_from(number: u32) -> Result<Self, String> {
-        match number {
-            1 => Ok(Self::V1),
-            2 => Ok(Self::V2),
-            _ => Err(format!("this release reads versions 1 and 2, not {number}")),
-        }
+        let known = ALL.into_iter().find(|version| version.number == number);
+        known.ok_or_else(|| format!("this release reads versions 1 to {}, not {number}", Self::CURRENT))
     }
 }
 
 impl From<Version> for u32 {
     fn from(version: Version) -> Self {
-        version as Self
+        version.number
     }
 }
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        u32::from(*self).fmt(f)
+        self.number.fmt(f)
     }
 }

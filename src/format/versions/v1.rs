@@ -4,6 +4,7 @@ use super::{AttemptMatching, Definition, GraderInput, RuleVersion, Seeds};
 use crate::format::study::rule::Margin;
 
 pub(super) const DEFINITION: Definition = Definition {
+    number: 1,
     last_release: Some("0.2"),
     default_looks: 1,
     default_accuracy_margin: Margin(10.0),

@@ -4,7 +4,8 @@ use super::{AttemptMatching, Definition, GraderInput, RuleVersion, Seeds};
 use crate::format::study::rule::Margin;
 
 pub(super) const DEFINITION: Definition = Definition {
-    last_release: None,
+    number: 2,
+    last_release: Some("0.2"),
     default_looks: 20,
     default_accuracy_margin: Margin(10.0),
     has_replies_and_subagents: true,
@@ -17,5 +18,5 @@ pub(super) const DEFINITION: Definition = Definition {
     generator: 2,
     wordings: 4,
     policy_gates_one_folder: false,
-    caution: None,
+    caution: Some("Its rule did not allow for the luck of wording."),
 };

@@ -119,13 +119,12 @@ fn a_study_that_release_0_1_left_unfinished_is_refused_with_the_release_that_can
 }
 
 #[test]
-fn a_study_that_release_0_2_left_unfinished_can_be_finished() {
+fn a_study_that_release_0_2_left_unfinished_is_refused_too() {
     let collection = release_0_2();
     let halfway = collection.git(["log", "--format=%H", "--grep", "Log one shard"]);
     collection.git(["reset", "-q", "--hard", &halfway]);
 
-    collection.sugarpill(["run", "tidy"]).success();
+    collection.sugarpill(["run", "tidy"]).code(2).says("sugarpill 0.2");
 
-    collection.sugarpill(["verdict", "tidy"]).code(1).says("placebo_explains");
-    collection.sugarpill(["verify"]).success();
+    collection.sugarpill(["verdict", "tidy"]).code(3);
 }

@@ -269,7 +269,7 @@ mod tests {
     #[test]
     fn the_defaults_of_version_one_never_change() {
         let expected = serde_json::json!({
-            "claim": "It helps.", "skill": {"path": "a/b"}, "delivery": "skill", "mechanism": [], "tasks": "holdout/t",
+            "version": 1, "claim": "It helps.", "skill": {"path": "a/b"}, "delivery": "skill", "mechanism": [], "tasks": "holdout/t",
             "agent": {"kind": "codex", "skill_descriptions": true, "models": ["m"]},
             "rule": {
                 "primary": [{"metric": "turns", "direction": "decrease", "minimum_effect": "10%", "among": "passed"}],

@@ -1,0 +1,22 @@
+//! Version 3, which every new study has.
+
+use super::{AttemptMatching, Definition, GraderInput, RuleVersion, Seeds};
+use crate::format::study::rule::Margin;
+
+pub(super) const DEFINITION: Definition = Definition {
+    number: 3,
+    last_release: None,
+    default_looks: 20,
+    default_accuracy_margin: Margin(10.0),
+    has_replies_and_subagents: true,
+    rule: RuleVersion::Two,
+    seeds: Seeds::Journalled,
+    grader_input: GraderInput::WholeWork,
+    tasks_have_sources: true,
+    ranks_previous: true,
+    attempts: AttemptMatching::AllText,
+    generator: 2,
+    wordings: 4,
+    policy_gates_one_folder: false,
+    caution: None,
+};
