@@ -55,5 +55,4 @@ impl Skill {
         };
         Ok(plugin.filter(|plugin| !is_one_skill(plugin)))
     }
-
-    }
+}

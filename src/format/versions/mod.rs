@@ -57,8 +57,7 @@ impl Version {
     pub fn is_current(self) -> bool {
         self.last_release.is_none()
     }
-
-    }
+}
 
 impl Deref for Version {
     type Target = Definition;
@@ -73,7 +72,9 @@ impl TryFrom<u32> for Version {
 
     fn try_from(number: u32) -> Result<Self, String> {
         let known = ALL.into_iter().find(|version| version.number == number);
-        known.ok_or_else(|| format!("this release reads versions 1 to {}, not {number}", Self::CURRENT))
+        known.ok_or_else(|| {
+            format!("this release reads versions 1 to {}, not {number}", Self::CURRENT)
+        })
     }
 }
 
