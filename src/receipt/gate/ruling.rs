@@ -90,9 +90,12 @@ impl Review<'_> {
             Ruling::Admitted { .. } if !label.lets_in() && change.kind == ChangeKind::Moved => {
                 Ruling::Moved
             }
-            Ruling::Admitted { study } if !label.lets_in() => {
+            Ruling::Edited { .. } if !label.lets_in() && self.policy.mode == Mode::New => {
+                Ruling::Untested { is_listed: false }
+            }
+            Ruling::Admitted { study } | Ruling::Edited { study, .. } if !label.lets_in() => {
                 let fault = format!(
-                    "`{study}` admitted these bytes, but with their other studies they stand as {}",
+                    "`{study}` admitted this skill, but its label is now `{}`",
                     label.words()
                 );
                 let fault = Promise::Receipt.finding(fault).at(self.path(change));

@@ -218,5 +218,11 @@ fn an_admission_that_a_later_study_overtook_lets_no_skill_in() {
     let collection = admitted();
     collection.write_claim("later", crate::support::LIKES_ANY_TEXT, "trials: 6");
     collection.finish("later");
-    collection.shelve().gate().code(1).says("with their other studies they stand as rejected");
+    collection.shelve().gate().code(1).says("but its label is now `rejected`");
+
+    collection.write("sugarpill.yaml", "minor_edits: 4%\n");
+    collection.commit("Allow minor edits");
+    collection.merge();
+    collection.edit(SHELVED, "Every", "Each");
+    collection.gate().code(1).says("but its label is now `rejected`");
 }
