@@ -26,7 +26,7 @@ pub fn of_tasks(
     tasks: &[Task],
 ) -> Result<Vec<(Exposure, Written)>> {
     let repo = collection.repo()?;
-    let past = Past::new(collection, &repo, history, (study, terms, skill), None)?;
+    let past = Past::new(collection, repo, history, (study, terms, skill), None)?;
     let skill_written = past.skill_written()?;
     let mut found = Vec::new();
     for (task, exposure) in tasks.iter().zip(past.exposures(tasks)?) {

@@ -97,7 +97,7 @@ impl History {
     /// Whether a study has begun: now, or ever in HEAD's history.
     pub fn has_runs(&self, collection: &Collection, study: &StudyName) -> Result<bool> {
         let repo = collection.repo()?;
-        let committed = self.runs(&mut Objects::new(&repo)?, study, |_| true)?;
+        let committed = self.runs(&mut Objects::new(repo)?, study, |_| true)?;
         Ok(committed.first().is_some() || has_runs_now(collection, study)?)
     }
 

@@ -60,7 +60,7 @@ impl Review<'_> {
             "the policy matches none of this repository's {skills}, such as `{example}`"
         ));
         // The change that fixes the policy must be able to pass.
-        let own = self.collection.policy().map(|own| Scope::new(&own, &[&self.repo.prefix]));
+        let own = self.collection.policy().map(|own| Scope::new(own, &[&self.repo.prefix]));
         let is_fixed = own.is_ok_and(|own| merged.ungated().iter().any(|path| own.covers(path)));
         let fails = self.policy.mode != Mode::Advise && !is_fixed;
         if fails { faults } else { warnings }.push(missed.help(HOW_TO_REACH));

@@ -134,7 +134,7 @@ impl<'a> Verifier<'a> {
         );
         names.extend(history.studies().map(|(name, _)| name.clone()));
         let repo = collection.repo()?;
-        let (mut objects, mut studies) = (Objects::new(&repo)?, Vec::new());
+        let (mut objects, mut studies) = (Objects::new(repo)?, Vec::new());
         for study in names {
             if collection.path(study.lock_file()).exists()
                 || has_runs_now(collection, &study)?

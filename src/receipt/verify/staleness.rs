@@ -111,7 +111,7 @@ impl Check<'_> {
             return Ok(false);
         }
         let policy = self.collection.policy()?;
-        let scope = Scope::new(&policy, &[&repo.prefix]);
+        let scope = Scope::new(policy, &[&repo.prefix]);
         let copies = GatedSkills::on_disk(repo, &scope)?.plugins_of(lock)?;
         let Some(tested) = tested_skill(lock, self.collection).filter(|_| !copies.is_empty())
         else {
