@@ -34,7 +34,7 @@ pub fn withdraw(
     }
     let repo = collection.repo()?;
     let study =
-        Verifier::new(collection, &History::read(&repo)?, &Options::default()).find(typed)?;
+        Verifier::new(collection, &History::read(repo)?, &Options::default()).find(typed)?;
     let mut record = Withdrawal::read(collection, &study)?.unwrap_or_default();
     if leaked.is_empty() && record.retired.is_none() {
         record.retired = Some(Retirement {

@@ -254,7 +254,7 @@ fn read_named(
         );
     }
     match collection.repo() {
-        Ok(repo) => Skill::read_in(&repo, &found),
+        Ok(repo) => Skill::read_in(repo, &found),
         // Placebos can be drafted before there is a repository.
         Err(_) => Ok((Skill::read(&found)?, Vec::new())),
     }

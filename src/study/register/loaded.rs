@@ -34,7 +34,7 @@ impl LoadedStudy {
     pub fn load(collection: &Collection, study: &StudyName, changes: IfChanged) -> Result<Self> {
         let lock = Lock::read(collection, study)?;
         let repo = collection.repo()?;
-        let commit = registering_commit(&repo, collection, &lock)?;
+        let commit = registering_commit(repo, collection, &lock)?;
         let claim = collection.path(study.claim_file());
         let bytes = files::read(&claim)?;
         if Digest::of(&bytes) != lock.preregistration
@@ -44,9 +44,9 @@ impl LoadedStudy {
         }
         let folders = folders(collection, &lock)?;
         if changes == IfChanged::Refuse {
-            check_candidate(collection, &repo, &commit, &lock)?;
+            check_candidate(collection, repo, &commit, &lock)?;
         }
-        let tasks = tasks(collection, &repo, &commit, &lock, changes)?;
+        let tasks = tasks(collection, repo, &commit, &lock, changes)?;
         Ok(Self { lock, folders, tasks })
     }
 }

@@ -98,7 +98,7 @@ pub fn register(
         warnings
             .extend(refusals.iter().map(|why| format!("the gate would refuse this study: {why}")));
     }
-    let commit = commit::commit(&repo, &draft, &locked)?;
+    let commit = commit::commit(repo, &draft, &locked)?;
     let (lock, kept_description) = (locked.lock, generated.kept_description);
     Ok(Registration::Done(Box::new(Summary {
         lock,
@@ -188,7 +188,7 @@ fn lock_with(draft: &Draft, placebos: &[Linted]) -> Result<Locked> {
 /// Starts the sandbox of a study whose claim names `tasks`.
 pub fn start_sandbox(collection: &Collection, tasks: &str, no_sandbox: bool) -> Result<Sandbox> {
     let repo = collection.repo()?;
-    sandbox_hiding(Some(&repo), &locate_suite(collection, tasks).0, no_sandbox)
+    sandbox_hiding(Some(repo), &locate_suite(collection, tasks).0, no_sandbox)
 }
 
 /// Starts a sandbox that hides a repository and a suite, or none if the user asked for that.

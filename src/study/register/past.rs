@@ -21,7 +21,7 @@ impl Draft {
     /// The skill's other studies that have runs.
     fn attempts(&self) -> Result<Vec<Attempt>> {
         let repo = self.collection.repo()?;
-        let index = AttemptIndex::read(&self.collection, &repo, self.history()?)?;
+        let index = AttemptIndex::read(&self.collection, repo, self.history()?)?;
         let mut attempts = index.at(&self.whole_skill, Version::CURRENT);
         attempts.retain(|attempt| attempt.study != self.study);
         Ok(attempts)
