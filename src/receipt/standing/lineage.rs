@@ -24,8 +24,8 @@ pub struct Lineage {
     pub all: BTreeSet<usize>,
     /// Those that speak of it as it is now: of its bytes, or of them before a rename or a minor edit.
     pub current: BTreeSet<usize>,
-    /// That minor edit, and the identity that the skill had before it.
-    pub edit: Option<(Digest, Edit)>,
+    /// Each such minor edit, with the identity that the skill had before it.
+    pub edits: Vec<(Digest, Edit)>,
 }
 
 /// Every gated skill, each plugin that was studied as one, and every other skill that was studied.
@@ -130,43 +130,51 @@ impl<'a> StudyIndex<'a> {
 
     fn of(&self, gated: GatedSkill) -> Lineage {
         let mut current: BTreeSet<usize> = self.of_bytes(gated.digest).iter().copied().collect();
-        let origin = if self.any_admits(&current) { None } else { self.origin_of(&gated) };
-        if let Some((identity, _)) = &origin {
-            current.extend(self.of_bytes(*identity));
+        let neighbours =
+            if self.any_admits(&current) { Vec::new() } else { self.neighbours(&gated) };
+        let admitted = neighbours.iter().find(|(identity, _)| {
+            self.of_bytes(*identity).iter().any(|place| self.studies[*place].admits_its_bytes())
+        });
+        // A verdict on the bytes themselves says more than one on their neighbours.
+        let is_decided = current.iter().any(|it| self.studies[*it].tested_label.is_evidence());
+        let origin = admitted.or(neighbours.first().filter(|_| !is_decided));
+        // A version between the admitted one and this may have been rejected, and an edit keeps that.
+        let reach = origin.map(|(_, edit)| edit.words);
+        let mut edits = Vec::new();
+        for (identity, edit) in neighbours.into_iter().filter(|(_, it)| Some(it.words) <= reach) {
+            current.extend(self.of_bytes(identity));
+            if !edit.diff.is_empty() {
+                edits.push((identity, edit));
+            }
         }
         Lineage {
             name: gated.name.clone(),
             gated: Some(gated),
             all: current.clone(),
             current,
-            edit: origin.filter(|(_, edit)| !edit.diff.is_empty()),
+            edits,
             ..Lineage::default()
         }
     }
 
-    /// The tested version from which a skill differs only by a rename or a minor edit. Of several,
-    /// it is one that was admitted, or else the closest.
-    fn origin_of(&self, gated: &GatedSkill) -> Option<(Digest, Edit)> {
-        let skill = gated.skill.as_ref().ok()?;
+    /// The versions with a verdict from which a skill differs only by a rename or a minor edit,
+    /// closest first.
+    fn neighbours(&self, gated: &GatedSkill) -> Vec<(Digest, Edit)> {
+        let Ok(skill) = &gated.skill else { return Vec::new() };
         let words = [Some(skill.name()), skill.description()];
         let alike = words.into_iter().flatten().filter_map(|key| self.by_words.get(key));
         let alike: BTreeSet<usize> = alike.flatten().copied().collect();
-        let decided = alike.iter().rev().map(|place| &self.studies[*place]);
+        let decided = alike.iter().map(|place| &self.studies[*place]);
         let decided = decided.filter(|study| study.tested_label.is_evidence());
-        let (admitting, others): (Vec<_>, Vec<_>) = decided.partition(|it| it.admits_its_bytes());
         let edit = |study: &StudyStanding| {
             let lock = study.lock().filter(|lock| lock.skill.identity != gated.digest)?;
             let tested = verify::tested_skill(lock, self.collection)?;
             let edit = verify::edit_since(lock, &tested, gated, self.policy.minor_edits).ok()?;
             Some((lock.skill.identity, edit))
         };
-        admitting.into_iter().find_map(edit).or_else(|| {
-            // A study of the bytes themselves says more than one of their neighbours.
-            let mut own = self.of_bytes(gated.digest).iter().map(|place| &self.studies[*place]);
-            let is_decided = own.any(|study| study.tested_label.is_evidence());
-            let others = others.into_iter().filter(|_| !is_decided);
-            others.filter_map(edit).min_by_key(|(_, edit)| edit.words)
-        })
+        let mut neighbours: Vec<_> = decided.filter_map(edit).collect();
+        neighbours.sort_by_key(|(_, edit)| edit.words);
+        neighbours
     }
 
     fn of_bytes(&self, identity: Digest) -> &[usize] {

@@ -103,7 +103,8 @@ impl SkillStanding {
         let Grounds { label, state, study, detail } = skill.grounds(policy);
         let study = study.cloned();
         let tested = study.as_ref().and_then(|study| study.lock()).map(|it| it.skill.identity);
-        let edit = lineage.edit.filter(|(before, _)| Some(*before) == tested).map(|it| it.1);
+        let edit =
+            lineage.edits.into_iter().find(|(before, _)| Some(*before) == tested).map(|it| it.1);
         if let Some(Exemption::Waived(waiver)) = skill.exemption(policy) {
             skill.waiver = (!label.lets_in()).then(|| waiver.reason.clone());
         }

@@ -128,6 +128,19 @@ fn a_rejection_outlasts_a_minor_edit_and_a_rename() {
 }
 
 #[test]
+fn another_minor_edit_does_not_bring_back_an_admission_that_was_overtaken() {
+    let collection = admitted();
+    collection.write("sugarpill.yaml", "minor_edits: 4%\n");
+    collection.write(SHELVED, SKILL.replace("short", "brief"));
+    collection.write_claim("again", LIKES_ANY_TEXT, "skill: skills/sign-off");
+    collection.finish("again");
+
+    collection.edit(SHELVED, "Readers", "People");
+
+    assert_eq!(label(&collection)[0], "rejected");
+}
+
+#[test]
 fn a_deleted_skill_is_shown_as_removed_and_is_not_counted() {
     let collection = admitted();
     collection.write(SHELVED, SKILL);
