@@ -17,6 +17,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use globset::GlobMatcher;
+
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::error::{Error, Result};
 use crate::format::study::Lock;
@@ -70,18 +72,24 @@ pub struct Task {
     pub grader: Grader,
     /// Statements for the judge to grade.
     pub assertions: Vec<String>,
+    /// The files that a judge is shown, if the task names them. With none it is shown the reply alone.
+    pub judged_files: Option<Vec<GlobMatcher>>,
     /// The model that drafted it, if one did.
     pub written_by: Option<String>,
     /// When its problem arose, if it says: for a mined task, the date of its commit.
     pub written: Option<jiff::Timestamp>,
     /// Whether `tasks import` made it.
     pub is_imported: bool,
+    /// Whether `tasks mine` made it.
+    pub is_mined: bool,
     pub agent_timeout: Option<Duration>,
     pub grader_timeout: Duration,
     pub setup_timeout: Duration,
     /// Where the workspace should appear.
     pub workdir: Option<String>,
     pub grader_has_network: bool,
+    /// Whether its grader could fail good work for want of the network or a container's engine.
+    pub grader_may_break: bool,
     pub grader_variables: BTreeMap<String, String>,
     /// Folders that are part of the work, though they look like build output.
     pub kept_folders: Vec<String>,
@@ -155,6 +163,8 @@ impl Task {
                 .zip(config.image)
                 .map(|(settings, image)| Container::of_image(&image, settings)),
         };
+        let grader_may_break =
+            version.confirms_failures && (config.grader_has_network || container.is_some());
         Ok(Self {
             name: name.to_owned(),
             folder: folder.to_owned(),
@@ -168,14 +178,17 @@ impl Task {
             solution: all.below(SOLUTION),
             grader,
             assertions: config.assertions,
+            judged_files: config.judged_files.map(|files| files.matchers()),
             written_by: config.written_by,
             written: config.written,
             is_imported: config.is_imported,
+            is_mined: config.is_mined,
             agent_timeout: config.agent_timeout,
             grader_timeout: config.grader_timeout.unwrap_or(Duration::from_secs(600)),
             setup_timeout: config.setup_timeout.unwrap_or(Duration::from_secs(600)),
             workdir: config.workdir,
             grader_has_network: config.grader_has_network,
+            grader_may_break,
             grader_variables: config.grader_variables,
             kept_folders: config.kept_folders,
             unheeded: config.unheeded,

@@ -19,6 +19,8 @@ pub struct Definition {
     pub rule: RuleVersion,
     pub seeds: Seeds,
     pub grader_input: GraderInput,
+    /// Whether a failure stands only if the reference passes, where the grader needs the network or a container.
+    pub confirms_failures: bool,
     /// Whether a task may have a `[source]`, a container and a reply.
     pub tasks_have_sources: bool,
     /// Whether judges rank the arm `previous`.

@@ -12,6 +12,7 @@ pub(super) const DEFINITION: Definition = Definition {
     rule: RuleVersion::One,
     seeds: Seeds::FromClaim,
     grader_input: GraderInput::RedactedPatch,
+    confirms_failures: false,
     tasks_have_sources: false,
     ranks_previous: false,
     attempts: AttemptMatching::Body,

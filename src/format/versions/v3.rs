@@ -12,6 +12,7 @@ pub(super) const DEFINITION: Definition = Definition {
     rule: RuleVersion::Two,
     seeds: Seeds::Journalled,
     grader_input: GraderInput::WholeWork,
+    confirms_failures: true,
     tasks_have_sources: true,
     ranks_previous: true,
     attempts: AttemptMatching::AllText,

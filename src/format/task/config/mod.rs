@@ -1,6 +1,7 @@
 //! task.toml: Harbor's keys, with our own under `[metadata]`.
 
 mod container;
+mod judged_files;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,6 +14,7 @@ use crate::base::files;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::versions::Version;
+use judged_files::JudgedFiles;
 
 pub const CONFIG: &str = "task.toml";
 
@@ -24,7 +26,17 @@ const KEYS: [(&str, &[&str]); 4] = [
     ("agent", &["timeout_sec"]),
     ("verifier", &["timeout_sec", "env", "network_mode", "network"]),
     ("environment", &["workdir", "build_timeout_sec", "network_mode", "allow_internet"]),
-    ("metadata", &["assertions", "written_by", "keep_folders", "plain_environment", "written"]),
+    (
+        "metadata",
+        &[
+            "assertions",
+            "judged_files",
+            "written_by",
+            "keep_folders",
+            "plain_environment",
+            "written",
+        ],
+    ),
 ];
 
 /// Folders that the sandbox or the grader needs for something else.
@@ -42,8 +54,10 @@ pub(super) struct Config {
     pub grader_has_network: bool,
     pub grader_variables: BTreeMap<String, String>,
     pub assertions: Vec<String>,
+    pub judged_files: Option<JudgedFiles>,
     pub written_by: Option<String>,
     pub is_imported: bool,
+    pub is_mined: bool,
     pub kept_folders: Vec<String>,
     /// A Dockerfile in the environment is a file like any other.
     pub plain_environment: bool,
@@ -100,8 +114,10 @@ struct Environment {
 #[serde(default)]
 struct Metadata {
     assertions: Vec<String>,
+    judged_files: Option<JudgedFiles>,
     written_by: Option<String>,
     imported_from: Option<String>,
+    mined_from: Option<IgnoredAny>,
     keep_folders: Vec<String>,
     plain_environment: bool,
 }
@@ -228,6 +244,8 @@ impl Config {
             grader_has_network: allowed.or(environment.allow_internet).unwrap_or(has_container),
             grader_variables,
             assertions: stated.filter(|assertion| !assertion.is_empty()).collect(),
+            judged_files: metadata.judged_files,
+            is_mined: metadata.mined_from.is_some(),
             written_by: metadata.written_by,
             is_imported: metadata.imported_from.is_some(),
             kept_folders: metadata
