@@ -17,7 +17,7 @@ use crate::format::study::{Lock, Terms};
 /// The folders that sugarpill makes from the lock and the skill as installed, by their arm or wording.
 pub fn generated_arms(lock: &Lock, skill: &Skill) -> Result<BTreeMap<String, Tree>> {
     let placebos = generate(skill, &Context::of_lock(lock))?;
-    let mut arms: BTreeMap<_, _> = placebos.into_folders().into_iter().collect();
+    let mut arms: BTreeMap<_, _> = placebos.texts.into_iter().collect();
     for (name, comparison) in &lock.terms.compare {
         let files = comparison_arm(comparison, skill, &lock.terms)?;
         arms.extend(files.map(|files| (name.clone(), files)));

@@ -35,15 +35,19 @@ pub use plugin::stand_in;
 
 use crate::format::skill::plugin::HookText;
 use crate::format::study::lock::Origin;
-use crate::format::study::terms::AgentKind;
+use crate::format::study::terms::{AgentKind, every_placebo};
+use crate::format::study::wordings::text_names;
 use crate::format::study::{Lock, Terms};
 use crate::format::task::Task;
+use crate::format::versions::Version;
 
 /// What a study says about its placebos.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Context<'a> {
     /// The study's agent, which may read a plugin in its own way.
     pub agent: Option<AgentKind>,
+    /// The claim's `placebos`. Without a claim there are both kinds.
+    pub placebos: Option<&'a [String]>,
     pub seed: u64,
     /// Terms that no placebo may hold.
     pub mechanism: &'a [String],
@@ -61,6 +65,7 @@ impl<'a> Context<'a> {
     pub fn of(terms: &'a Terms, avoided_words: &'a [String]) -> Self {
         Self {
             agent: Some(terms.agent.kind()),
+            placebos: Some(&terms.placebos),
             seed: terms.seed,
             mechanism: &terms.mechanism,
             trigger: terms.trigger.as_deref(),
@@ -72,6 +77,11 @@ impl<'a> Context<'a> {
     pub fn of_lock(lock: &'a Lock) -> Self {
         let hook_texts = lock.skill.plugin.as_ref().map_or(&[][..], |plugin| &plugin.hooks);
         Self { hook_texts, ..Self::of(&lock.terms, &lock.generators.avoided_words) }
+    }
+
+    /// The names of the texts to generate.
+    pub fn texts(&self) -> Vec<String> {
+        text_names(self.placebos.unwrap_or(&every_placebo()), Version::CURRENT)
     }
 
     /// The context in which a study lints a placebo of that origin.

@@ -24,7 +24,7 @@ pub(super) fn generate(plugin: &Plugin, context: &Context) -> Result<Generated> 
         )
         .help("remove it, and list the words that give the method away under `mechanism`"));
     }
-    let mut whole = Generated::all(frame(plugin, context));
+    let mut whole = Generated::all(context.texts(), &frame(plugin, context));
     for member in &plugin.members {
         let made =
             generate::of_skill(&member.skill, context).map_err(|error| error.at(&member.path))?;
@@ -50,7 +50,7 @@ pub fn stand_in(hook: &HookText) -> Result<HookText> {
         return Ok(hook.clone());
     }
     let made = generate::of_skill(&as_skill(&hook.text)?, &Context::default())?;
-    let text = made.matched.get(MAIN_FILE).and_then(Entry::text).unwrap_or_default();
+    let text = made.texts[0].1.get(MAIN_FILE).and_then(Entry::text).unwrap_or_default();
     Ok(HookText { text: text.trim().to_owned(), ..hook.clone() })
 }
 

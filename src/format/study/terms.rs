@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::rule::Rule;
-use super::wordings::generated_arm_of;
+use super::wordings::{generated_arm_of, text_names};
 use super::{Replies, StudyName};
 use crate::base::files::{self, Digest};
 use crate::base::text::keywords;
@@ -99,8 +99,12 @@ pub fn arms_of(terms: &Terms) -> Vec<(&str, Role)> {
 impl Terms {
     /// Whether a placebo is run: every one of the author's own, and the generated ones that the claim lists.
     pub fn runs_placebo(&self, name: &str) -> bool {
-        let is_listed = |arm: &str| self.placebos.iter().any(|listed| listed == arm);
-        generated_arm_of(name, self.version).is_none_or(is_listed)
+        generated_arm_of(name, self.version).is_none() || self.texts().iter().any(|own| own == name)
+    }
+
+    /// The folder names of the generated texts, in the order in which they are dealt.
+    pub fn texts(&self) -> Vec<String> {
+        text_names(&self.placebos, self.version)
     }
 
     /// The most looks that it may take. Rule 1 looks only after a round of trials.

@@ -3,28 +3,40 @@
 use super::Lock;
 use super::lock::{LockedArm, LockedFolder};
 use crate::base::rng::Rng;
-use crate::format::trial::{GENERATED_PLACEBOS, MATCHED};
+use crate::format::trial::{GENERATED_PLACEBOS, MATCHED, SHUFFLED};
 use crate::format::versions::Version;
-
-/// How many wordings `matched` has in a new study.
-pub const WORDINGS: usize = Version::CURRENT.definition().wordings;
 
 /// The folder name of an arm's wording, counted from 1: `matched`, `matched-2`.
 pub fn wording_name(arm: &str, number: usize) -> String {
     if number == 1 { arm.to_owned() } else { format!("{arm}-{number}") }
 }
 
+/// The folder names of the texts that a claim with these `placebos` has, in the order in which they
+/// are dealt: the wordings of `matched`, then the shuffles.
+pub fn text_names(placebos: &[String], version: Version) -> Vec<String> {
+    let of_arm = |arm: &String| {
+        let numbers = 1..=wordings_of(arm, placebos, version);
+        numbers.map(|number| wording_name(arm, number)).collect::<Vec<_>>()
+    };
+    placebos.iter().flat_map(of_arm).collect()
+}
+
 /// The generated placebo that a folder of this name belongs to. Any other is the author's own.
 pub fn generated_arm_of(folder: &str, version: Version) -> Option<&'static str> {
-    let mut arms = GENERATED_PLACEBOS.into_iter();
-    arms.find(|arm| {
-        (1..=wordings_of(arm, version)).any(|number| wording_name(arm, number) == folder)
+    GENERATED_PLACEBOS.into_iter().find(|arm| {
+        let alone = [(*arm).to_owned()];
+        text_names(&alone, version).iter().any(|name| name == folder)
     })
 }
 
-/// How many wordings an arm has.
-pub fn wordings_of(arm: &str, version: Version) -> usize {
-    if arm == MATCHED { version.wordings } else { 1 }
+/// How many wordings an arm has, in a claim with these `placebos`.
+pub fn wordings_of(arm: &str, placebos: &[String], version: Version) -> usize {
+    match arm {
+        MATCHED if placebos.iter().any(|listed| listed == SHUFFLED) => version.wordings,
+        MATCHED => version.wordings_without_shuffles,
+        SHUFFLED => version.shuffles,
+        _ => 1,
+    }
 }
 
 impl LockedArm {

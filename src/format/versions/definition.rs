@@ -30,6 +30,10 @@ pub struct Definition {
     pub generator: u32,
     /// How many wordings `matched` has.
     pub wordings: usize,
+    /// How many it has in a claim that leaves `shuffled` out.
+    pub wordings_without_shuffles: usize,
+    /// How many different shuffles `shuffled` has.
+    pub shuffles: usize,
     /// Whether a policy of this version gates `skills/` and nothing else.
     pub policy_gates_one_folder: bool,
     /// What a reader of its admissions should know.

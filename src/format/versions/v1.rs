@@ -18,6 +18,8 @@ pub(super) const DEFINITION: Definition = Definition {
     attempts: AttemptMatching::Body,
     generator: 1,
     wordings: 1,
+    wordings_without_shuffles: 1,
+    shuffles: 1,
     policy_gates_one_folder: true,
     caution: Some("Its rule did not allow for the luck of wording, and its seed was the author's."),
 };

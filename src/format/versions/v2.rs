@@ -18,6 +18,8 @@ pub(super) const DEFINITION: Definition = Definition {
     attempts: AttemptMatching::AllText,
     generator: 2,
     wordings: 4,
+    wordings_without_shuffles: 4,
+    shuffles: 1,
     policy_gates_one_folder: false,
     caution: Some("Its rule did not allow for the luck of wording."),
 };

@@ -16,8 +16,10 @@ pub(super) const DEFINITION: Definition = Definition {
     tasks_have_sources: true,
     ranks_previous: true,
     attempts: AttemptMatching::AllText,
-    generator: 2,
-    wordings: 4,
+    generator: 3,
+    wordings: 5,
+    wordings_without_shuffles: 8,
+    shuffles: 3,
     policy_gates_one_folder: false,
     caution: None,
 };

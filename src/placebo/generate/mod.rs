@@ -34,7 +34,7 @@ use crate::base::files::{Entry, Tree};
 use crate::base::rng::Rng;
 use crate::error::{Error, Result};
 use crate::format::skill::{self, MAIN_FILE, Skill};
-use crate::format::study::wordings::WORDINGS;
+use crate::format::trial::SHUFFLED;
 
 /// Fewer words than this are readable in any order.
 const MIN_SHUFFLED_WORDS: usize = 30;
@@ -42,7 +42,7 @@ const MAX_TEXT_BYTES: usize = 32 << 20;
 /// How often leaks are repaired and the length is corrected, since each can undo a little of the other.
 const FINISHING_ROUNDS: usize = 3;
 /// For each wording of `matched`, the share of its sentences that are about attitude, in percent.
-const ATTITUDE: [usize; WORDINGS] = [50, 85, 15, 65];
+const ATTITUDE: [usize; 8] = [50, 85, 15, 65, 35, 75, 25, 95];
 
 struct Generator<'a> {
     skill: &'a Skill,
@@ -133,8 +133,12 @@ pub(super) fn of_skill(skill: &Skill, context: &Context) -> Result<Generated> {
             }
         };
         let [matched, shuffled] = entries;
-        generated.all_matched().for_each(|files| files.insert(new_path, matched.clone()));
-        generated.shuffled.insert(new_path, shuffled);
+        for (name, files) in &mut generated.texts {
+            files.insert(
+                new_path,
+                if name.starts_with(SHUFFLED) { &shuffled } else { &matched }.clone(),
+            );
+        }
     }
     if !left_out.is_empty() {
         generated
@@ -155,19 +159,28 @@ impl<'a> Generator<'a> {
         };
         let (text, style) = (self.skill.body(), Style::Markdown);
         let original = Original { path: MAIN_FILE, text, style, comment: "", target };
-        let readable: Vec<_> = (0..WORDINGS).map(|index| self.readable(&original, index)).collect();
-        let shuffled = self.shuffled(&original);
-        let is_shuffled = shuffled.is_some();
-        let is_landscape = readable.contains(&None);
-        let bodies = (readable.into_iter().map(|body| (body, "matched")))
-            .chain([(shuffled, "shuffled")])
-            .map(|(body, arm)| body.unwrap_or_else(|| self.filled(&original, arm)));
+        let names = self.context.texts();
+        let (mut is_shuffled, mut is_landscape, mut bodies) = (true, false, Vec::new());
+        for (index, name) in names.iter().enumerate() {
+            let body = if name.starts_with(SHUFFLED) {
+                self.shuffled(&original, name).or_else(|| {
+                    is_shuffled = false;
+                    None
+                })
+            } else {
+                self.readable(&original, index).or_else(|| {
+                    is_landscape = true;
+                    None
+                })
+            };
+            bodies.push(body.unwrap_or_else(|| self.filled(&original, name)));
+        }
         let line_end =
             if header.text.is_empty() || header.text.ends_with('\n') { "" } else { "\n" };
         let with_header = |body: String| {
             format!("{}{}{body}", header.text, if body.is_empty() { "" } else { line_end })
         };
-        let texts: Vec<String> = bodies.map(with_header).collect();
+        let texts: Vec<String> = bodies.into_iter().map(with_header).collect();
 
         let mut warnings = header.warnings;
         if is_landscape {
@@ -200,12 +213,8 @@ impl<'a> Generator<'a> {
         }
         let bom = if self.skill.frontmatter().has_bom { "\u{feff}" } else { "" };
         let folder = |text| Tree::from_iter([(MAIN_FILE, Entry::file(format!("{bom}{text}")))]);
-        let mut wordings: Vec<Tree> = texts.iter().map(folder).collect();
-        let (shuffled, matched) = (wordings.remove(wordings.len() - 1), wordings.remove(0));
         Generated {
-            matched,
-            wordings,
-            shuffled,
+            texts: names.into_iter().zip(texts.iter().map(folder)).collect(),
             kept_description: header.kept_description,
             warnings,
         }
@@ -221,7 +230,7 @@ impl<'a> Generator<'a> {
             |text: Option<String>, arm| text.unwrap_or_else(|| self.filled(original, arm));
         [
             or_filled(self.readable(original, 0), "matched"),
-            or_filled(self.shuffled(original), "shuffled"),
+            or_filled(self.shuffled(original, SHUFFLED), "shuffled"),
         ]
     }
 
@@ -258,8 +267,8 @@ impl<'a> Generator<'a> {
         self.finish(draft, original)
     }
 
-    fn shuffled(&self, original: &Original) -> Option<String> {
-        let mut draft = self.draft(&["shuffled", original.path]);
+    fn shuffled(&self, original: &Original, name: &str) -> Option<String> {
+        let mut draft = self.draft(&[name, original.path]);
         self.outliner(&mut draft, original.path, true).markdown(original.text);
         if shuffle::own_words(&draft) < MIN_SHUFFLED_WORDS {
             return None;

@@ -55,7 +55,7 @@ fn every_sentence_of_a_published_skill_is_caught_in_either_placebo() {
             .map(|sentence| body.text[sentence.span.clone()].replace('\n', " "))
             .collect();
         let generated = generate(&skill, &Context::default()).unwrap();
-        for placebo in [generated.matched, generated.shuffled] {
+        for placebo in [matched(&generated), shuffled(&generated)] {
             // All go in at once, a line of filler apart, and each must have a finding of its own.
             let clean = read(&placebo).text().to_owned();
             let slipped: String =

@@ -30,7 +30,7 @@ fn with_bundle() -> Skill {
 
 fn arms(skill: &Skill, context: &Context) -> [Skill; 2] {
     let generated = generate(skill, context).unwrap();
-    [read(&generated.matched), read(&generated.shuffled)]
+    [read(&matched(&generated)), read(&shuffled(&generated))]
 }
 
 fn content_words(text: &str) -> BTreeSet<String> {
@@ -113,7 +113,7 @@ fn a_trigger_loses_a_declared_term_with_a_warning() {
         generate(&skill(SKILL), &Context { mechanism: &["note".to_owned()], ..Context::default() })
             .unwrap();
     assert!(generated.warnings[0].contains("loses \"notes\""), "{:?}", generated.warnings);
-    assert!(!read(&generated.matched).description().unwrap().contains("notes"));
+    assert!(!read(&matched(&generated)).description().unwrap().contains("notes"));
 }
 
 #[test]
@@ -218,7 +218,7 @@ fn filler_is_in_the_skills_script_or_comes_with_a_warning() {
         };
         let generated = generate(&skill(&body), &Context::default()).unwrap();
         let letters: Vec<char> =
-            read(&generated.matched).body().chars().filter(|c| c.is_alphabetic()).collect();
+            read(&matched(&generated)).body().chars().filter(|c| c.is_alphabetic()).collect();
         assert!(
             letters.iter().filter(|c| script.contains(*c)).count() * 3 > letters.len(),
             "{name}"
@@ -237,8 +237,8 @@ fn a_very_short_skill_gets_a_second_matched_and_is_told() {
         generate(&skill("Sign every answer with the word okapi."), &Context::default()).unwrap();
     assert!(generated.warnings[0].contains("second `matched`"));
     assert!(
-        !read(&generated.shuffled).body().contains("okapi")
-            && generated.shuffled != generated.matched
+        !read(&shuffled(&generated)).body().contains("okapi")
+            && shuffled(&generated) != matched(&generated)
     );
 }
 

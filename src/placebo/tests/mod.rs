@@ -26,6 +26,14 @@ fn read(files: &Tree) -> Skill {
     Skill::from_tree(files.clone(), "example").unwrap()
 }
 
+fn matched(generated: &Generated) -> Tree {
+    generated.texts[0].1.clone()
+}
+
+fn shuffled(generated: &Generated) -> Tree {
+    generated.texts[5].1.clone()
+}
+
 fn failures(skill: &Skill, placebo: &Tree, context: &Context) -> Vec<LintFinding> {
     lint(skill, placebo, context, &[]).into_iter().filter(LintFinding::fails).collect()
 }

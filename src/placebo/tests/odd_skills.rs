@@ -91,7 +91,7 @@ proptest! {
     fn any_body_gets_placebos_that_pass_the_lint(body in jumble(), seed in any::<u64>()) {
         let (skill, context) = (skill(&format!("{HEADER}{body}")), Context { seed, ..Context::default() });
         let generated = generate(&skill, &context).unwrap();
-        for placebo in [generated.matched, generated.shuffled] {
+        for placebo in [matched(&generated), shuffled(&generated)] {
             prop_assert_eq!(failures(&skill, &placebo, &context), [], "{}", read(&placebo).text());
         }
     }

@@ -57,7 +57,7 @@ fn a_placebo_has_the_plugins_members_and_hooks_and_none_of_its_text() {
 fn the_lint_reads_a_hooks_text_and_refuses_a_hook_or_a_file_of_the_authors() {
     let (kit, hook_texts) = kit();
     let context = Context { hook_texts: &hook_texts, ..Context::default() };
-    let matched = generate(&kit, &context).unwrap().matched;
+    let matched = matched(&generate(&kit, &context).unwrap());
     for (path, text, rule) in [
         ("hooks/output-1.txt", SPOKEN, LintRule::Sentence),
         ("agents/scout.md", SCOUT, LintRule::Sentence),

@@ -13,7 +13,7 @@ Group changes by kind, and put whatever breaks an old program at the very top of
 
 fn wordings(skill: &Skill, context: &Context) -> Vec<Skill> {
     let generated = generate(skill, context).unwrap();
-    std::iter::once(&generated.matched).chain(&generated.wordings).map(read).collect()
+    generated.texts[..5].iter().map(|(_, files)| read(files)).collect()
 }
 
 /// How often the commonest sentence of a text's prose stands in it.

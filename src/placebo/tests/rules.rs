@@ -59,7 +59,7 @@ fn a_noun_that_could_be_a_verb_gives_no_order() {
 #[test]
 fn a_reworded_rule_is_caught_in_both_generated_placebos() {
     let generated = generate(&skill(SKILL), &Context::default()).unwrap();
-    for placebo in [generated.matched, generated.shuffled] {
+    for placebo in [matched(&generated), shuffled(&generated)] {
         let text =
             format!("{}\nMention incompatible behaviour prominently.\n", read(&placebo).text());
         assert!(rules_broken_by(&text).contains(&LintRule::Directive));

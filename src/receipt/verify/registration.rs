@@ -185,7 +185,7 @@ fn irregularities(lock: &Lock) -> Vec<String> {
 }
 
 fn is_regular(lock: &Lock, arm: &LockedArm) -> bool {
-    if 1 + arm.wordings.len() != wordings_of(&arm.name, lock.version) {
+    if 1 + arm.wordings.len() != wordings_of(&arm.name, &lock.terms.placebos, lock.version) {
         return false;
     }
     let given = arms_of(&lock.terms).into_iter().find(|(name, _)| *name == arm.name);
