@@ -34,7 +34,9 @@ keywords! {
         Private = "private",
         /// The placebos of skills that may not be copied.
         Placebos = "placebos",
-        /// The file locks that keep two workers off one shard.
+        /// The journals of paid work that belongs to no study.
+        Journals = "journals",
+        /// The file locks that keep two commands off one study or shard.
         Workers = "workers",
         /// Job scripts and their output.
         Slurm = "slurm",

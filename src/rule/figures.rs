@@ -1,5 +1,8 @@
 //! Numbers in words, spelt one way in sentences, the terminal, the README and HTML.
 
+pub use crate::base::text::{dollars, significant};
+
+use crate::base::text::trimmed;
 use crate::format::trial::metric;
 use crate::rule::decision::{Estimate, Scale};
 
@@ -59,19 +62,6 @@ pub fn percent(share: f64) -> String {
     }
 }
 
-/// `$3.10`, `$0.0042` or `unknown`.
-pub fn dollars(amount: Option<f64>) -> String {
-    match amount {
-        None => "unknown".into(),
-        Some(amount) if amount != 0.0 && amount.abs() < 0.0095 => {
-            format!("${}", significant(amount, 2))
-        }
-        Some(amount) if amount != 0.0 && amount.abs() < 0.1 => format!("${amount:.3}"),
-        Some(amount) if amount.abs() < 1e9 => format!("${amount:.2}"),
-        Some(amount) => format!("${amount:.2e}"),
-    }
-}
-
 /// `42 s`, `3.5 min` or `1.2 h`.
 pub fn duration(seconds: f64) -> String {
     match seconds {
@@ -88,22 +78,6 @@ pub fn value(name: &str, scale: Scale, value: f64) -> String {
         _ if name == metric::COST_USD => dollars(Some(value)),
         _ => significant(value, 3),
     }
-}
-
-/// At least so many significant digits, without trailing zeros.
-pub fn significant(value: f64, digits: i32) -> String {
-    if value == 0.0 {
-        return "0".into();
-    }
-    if !(1e-6..1e12).contains(&value.abs()) {
-        return format!("{value:.*e}", digits as usize - 1);
-    }
-    trimmed(value, (digits - 1 - value.abs().log10().floor() as i32).max(0) as usize)
-}
-
-fn trimmed(value: f64, decimals: usize) -> String {
-    let text = format!("{value:.decimals$}");
-    if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
 }
 
 /// An end of an interval that is not zero never reads as zero.

@@ -1,6 +1,7 @@
 //! What makes one run: the agent, its sandbox and workspace, and the graders.
 
 pub mod agent;
+pub mod budget;
 pub mod grade;
 pub mod hooks;
 pub mod judge;

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod cluster;
+pub mod evidence;
 pub mod planning;
 pub mod register;
 pub mod regrade;

@@ -1,9 +1,11 @@
 //! Helpers for showing, counting and quoting text.
 
 mod keyword;
+mod numbers;
 mod words;
 
 pub(crate) use keyword::keywords;
+pub use numbers::{dollars, significant, trimmed};
 pub use words::{Shingles, is_han_or_kana, words, words_by};
 
 use std::borrow::Cow;

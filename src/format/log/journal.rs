@@ -17,12 +17,28 @@ use serde::{Deserialize, Serialize};
 use super::Ranked;
 use crate::base::files::{self, Digest};
 use crate::base::signature::{PublicKey, SigningKey};
+use crate::base::text::keywords;
 use crate::error::{Error, IoContext, Result};
 use crate::format::trial::Block;
 
 pub const VERSION: u32 = 1;
 /// What a line's signature is for, as `ssh-keygen -Y verify -n` takes it.
 const NAMESPACE: &str = "sugarpill-journal";
+
+keywords! {
+    /// What a paid call is for.
+    pub enum Purpose {
+        /// A run of the study or of its pilot.
+        Run = "run",
+        Draft = "draft",
+        Probe = "probe",
+        /// The questions on one run.
+        Judge = "judge",
+        /// The comparisons within one block.
+        Ranking = "ranking",
+        Trigger = "trigger",
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -55,16 +71,31 @@ pub enum Entry {
         /// The digest of its `run.json`.
         record: Digest,
     },
-    /// `run --budget` set a new cap.
+    /// `--budget` set a new cap.
     Budget {
         usd: f64,
+        /// The claim's own cap at that time.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        claimed_usd: Option<f64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        at: Option<jiff::Timestamp>,
+    },
+    /// Written before any paid call but a run, which has its `Start`.
+    Call {
+        call: String,
+        on: Purpose,
+    },
+    /// That call has ended.
+    Settled {
+        call: String,
+        usd: Option<f64>,
     },
     /// `run --accept-change` went on after the agent's version or the served model changed.
     ChangeAccepted {
         to: Vec<String>,
     },
     Ranked(Ranked),
-    /// Money that went on no run: a probe, or a ranking that an outage cut short.
+    /// How earlier releases noted a probe, or a ranking that an outage cut short.
     Spent {
         usd: f64,
         on: String,
@@ -137,13 +168,6 @@ impl Journal {
         self.workers.iter().flat_map(|worker| &worker.entries)
     }
 
-    /// The cap that `run --budget` last set.
-    pub fn budget_usd(&self) -> Option<f64> {
-        self.entries()
-            .filter_map(|entry| if let Entry::Budget { usd } = entry { Some(*usd) } else { None })
-            .last()
-    }
-
     pub fn seeds(&self) -> impl Iterator<Item = (&Block, u64)> {
         self.entries().filter_map(|entry| {
             if let Entry::Seed { block, seed } = entry { Some((block, *seed)) } else { None }
@@ -160,7 +184,14 @@ impl Worker {
     /// Whether it has more than notes on money, which cannot change a verdict.
     pub fn bears_on_result(&self) -> bool {
         self.entries.iter().any(|entry| {
-            !matches!(entry, Entry::Open { .. } | Entry::Budget { .. } | Entry::Spent { .. })
+            !matches!(
+                entry,
+                Entry::Open { .. }
+                    | Entry::Budget { .. }
+                    | Entry::Call { .. }
+                    | Entry::Settled { .. }
+                    | Entry::Spent { .. }
+            )
         })
     }
 
@@ -292,7 +323,7 @@ mod tests {
         let mut first =
             Writer::create(folder.path(), lock, &Journal::default(), None, None).unwrap();
         for usd in [1.0, 2.0] {
-            first.append(&Entry::Budget { usd }).unwrap();
+            first.append(&Entry::Budget { usd, claimed_usd: None, at: None }).unwrap();
         }
         Writer::create(folder.path(), lock, &read(&mut Vec::new()), None, None).unwrap();
         std::fs::write(&first.path, tamper(std::fs::read_to_string(&first.path).unwrap())).unwrap();

@@ -1,6 +1,5 @@
 //! Running a registered study: whatever is missing, one look at a time, losing nothing that has finished.
 
-mod budget;
 mod completion;
 mod delivery;
 mod drift;
@@ -11,13 +10,11 @@ mod pool;
 mod probe;
 mod recorder;
 mod runner;
-mod shard_lock;
 pub mod signing;
 pub mod triggers;
 mod work;
 mod worker;
 
-pub use budget::Spending;
 pub use completion::Completion;
 
 use std::num::NonZeroUsize;
@@ -32,6 +29,7 @@ use crate::format::study::{Lock, StudyName};
 use crate::format::withdrawal::Withdrawal;
 use crate::receipt::verdict::figures;
 use crate::rule::decision::{self, Due};
+use crate::runner::budget::StudyLock;
 use crate::study::register::{self, IfChanged, LoadedStudy};
 use worker::Worker;
 
@@ -91,7 +89,7 @@ pub fn run(
     // Loading demands that HEAD holds the lock, so a signature also proves that the lock came first.
     let loaded = load(collection, study, options)?;
     let (lock, shard) = (&loaded.lock, options.shard.unwrap_or(Shard::WHOLE));
-    let _shard_lock = shard_lock::acquire(collection, study, shard)?;
+    let _held = StudyLock::of_shard(collection, study, shard)?;
     interrupt::listen();
     let plan = schedule::blocks(lock);
     let own: Vec<&Planned> = shard.share(&plan).collect();

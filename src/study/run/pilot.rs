@@ -1,10 +1,10 @@
 //! A few `off` runs before registration, to learn a study's variance and cost. They never count.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::budget::Budget;
 use super::outage::backoff;
 use super::runner::Runner;
 use super::work::{AgentOutput, RunKey, RunMetadata};
@@ -14,10 +14,13 @@ use crate::base::interrupt;
 use crate::base::rng::Rng;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LocalState, PILOTS};
+use crate::format::log::journal;
 use crate::format::log::{self, Outcome, Run};
 use crate::format::study::schedule;
 use crate::format::study::{Lock, StudyName};
+use crate::format::transcript::Outage;
 use crate::format::trial::{Block, OFF};
+use crate::runner::budget::{self, Budget, Call, Purpose};
 use crate::study::register::{self, Draft, LoadedStudy, pilots};
 
 /// Marks a pilot run's staged work as complete.
@@ -86,6 +89,7 @@ pub fn pilot(
     let unregistered =
         LoadedStudy { lock: locked.lock, folders: locked.folders, tasks: draft.suite.tasks };
     let lock = &unregistered.lock;
+    let budget = Budget::of_lock(collection, lock, options.budget_usd)?;
     let sandbox = register::start_sandbox(collection, &lock.terms.tasks, options.no_sandbox)?;
     let runner = Runner::new(collection, &unregistered, sandbox, observer)?;
     interrupt::listen();
@@ -99,8 +103,8 @@ pub fn pilot(
     );
 
     collection.guard(PILOTS)?;
-    let (budget, anything_worked) =
-        (Budget::of_pilot(collection, lock, options.budget_usd)?, AtomicBool::new(false));
+    let anything_worked = AtomicBool::new(false);
+    let begun = begun_runs(collection, study)?;
     let folder = |key: &RunKey| collection.path(study.pilots_folder()).join(key.id(lock));
     let staging = collection.local_state(LocalState::Staging)?.join(format!(".{study}.pilot"));
     pool::for_each(&blocks, runner.jobs(options.jobs), |block, halt| {
@@ -108,18 +112,26 @@ pub fn pilot(
         let seed = schedule::block_seed(!lock.terms.seed, block);
         let mut key =
             RunKey { block: block.clone(), arm: OFF.into(), try_number: 1, position: 1, seed };
-        for failures in 1.. {
+        let mut failures = 0;
+        loop {
             while folder(&key).exists() {
                 key.try_number += 1;
             }
-            let (reserved, setup) = (budget.reserve()?, pilots::setup(lock, &block.task));
+            let setup = pilots::setup(lock, &block.task);
             let staged = staging.join(format!("{}.{}", key.id(lock), setup.short()));
-            let work = work_of(&runner, &key, &staged)?;
+            let was_begun = begun.contains(&key.id(lock));
+            let (work, room) = match staged_work(&staged)? {
+                Some(work) => (work, runner.room_to_judge(&budget)?),
+                None if was_begun => (runner.interrupted_output(&key), None),
+                None => run_agent(&runner, &budget, &key, &staged)?,
+            };
             let (mut run, mut files) =
-                work.record(lock, &key, &runner.grade(&key, &work, None)?)?;
+                work.record(lock, &key, &runner.grade(&key, &work, None, &budget)?)?;
             (run.lock, run.skill) = (setup, Some(lock.skill.identity));
-            budget.record(&run);
-            drop(reserved);
+            match room {
+                Some(room) => room.record(&run),
+                None => budget.record(&run),
+            }
             files.retain(|_, _| !lock.is_private());
             files.insert(log::RECORD, Entry::file(files::json::pretty(&run)));
             files.replace(&folder(&key))?;
@@ -131,7 +143,9 @@ pub fn pilot(
                         .at(folder(&key))
                         .help("see `sugarpill tasks check`"));
                 }
+                Outcome::Void { cause: Outage::Interrupted, .. } if was_begun => {}
                 Outcome::Void { cause, detail, .. } => {
+                    failures += 1;
                     halt.sleep(backoff(*cause, detail, failures, anything_worked.load(Relaxed))?)?;
                 }
             }
@@ -143,19 +157,46 @@ pub fn pilot(
     Ok(tallies(pilots::current(collection, lock)?))
 }
 
-/// Runs the agent, unless an earlier pilot did and was stopped before it had graded the work.
-fn work_of(runner: &Runner, key: &RunKey, staged: &Path) -> Result<AgentOutput> {
+/// The pilot runs whose start is in the journal.
+fn begun_runs(collection: &Collection, study: &StudyName) -> Result<HashSet<String>> {
+    let journal = budget::early_journal(collection, study)?;
+    let started = journal.entries().filter_map(|entry| match entry {
+        journal::Entry::Start { run, .. } => Some(run.clone()),
+        _ => None,
+    });
+    Ok(started.collect())
+}
+
+/// The work that an earlier pilot paid for, if it was stopped before it had graded that.
+fn staged_work(staged: &Path) -> Result<Option<AgentOutput>> {
     let pending = files::read(&staged.join(PENDING)).ok();
     let metadata = pending.and_then(|bytes| serde_json::from_slice::<RunMetadata>(&bytes).ok());
+    let Some(metadata) = metadata else { return Ok(None) };
+    let has = |name: &str| staged.join(name).exists();
+    let mut work = AgentOutput::read(has, |name| files::read(&staged.join(name)), metadata)?;
     // What was never logged died with that pilot, and the work cannot be graded without it.
-    if let Some(metadata) = metadata.filter(|metadata| metadata.unlogged.is_empty()) {
-        let has = |name: &str| staged.join(name).exists();
-        return AgentOutput::read(has, |name| files::read(&staged.join(name)), metadata);
+    if !work.metadata.unlogged.is_empty() {
+        work.void_as_incomplete()?;
     }
+    Ok(Some(work))
+}
+
+/// Journals a run, makes it and stages its work. Its room in the budget lasts until it is recorded.
+fn run_agent(
+    runner: &Runner,
+    budget: &Budget,
+    key: &RunKey,
+    staged: &Path,
+) -> Result<(AgentOutput, Option<Call>)> {
+    // A set-up that fails should cost no attempt.
+    runner.task(&key.block)?;
+    let room = budget.reserve(Purpose::Run)?;
+    budget.note(&key.start(runner.lock))?;
     let work = runner.run_agent(key, runner.agent.version())?;
     let mut files = work.files();
     files.insert(PENDING, Entry::file(files::json::pretty(&work.metadata)));
-    files.replace(staged).map(|()| work)
+    files.replace(staged)?;
+    Ok((work, Some(room)))
 }
 
 fn tallies(mut runs: Vec<Run>) -> Vec<Tally> {

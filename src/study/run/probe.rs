@@ -1,6 +1,5 @@
 //! One short call before the first block, so that a wrong key or model costs no more than that.
 
-use super::budget::Budget;
 use super::outage::{stopped_by, until_answered};
 use super::pool::Halt;
 use super::runner::Runner;
@@ -8,20 +7,15 @@ use crate::base::{files, text};
 use crate::error::Result;
 use crate::format::collection::{Collection, PILOTS};
 use crate::format::log::{Logs, Outcome};
-use crate::format::pricing;
 use crate::format::study::terms::AgentKind;
 use crate::format::transcript::{Ending, Outage};
 use crate::runner::agent::{self, Session};
+use crate::runner::budget::{Budget, Purpose};
 
 const PROMPT: &str = "Reply with the single word: ready";
 
-/// Probes each model that has not yet answered in this study, and the judges. Returns what that cost.
-pub fn probe(
-    collection: &Collection,
-    runner: &Runner,
-    logs: &Logs,
-    budget: &Budget,
-) -> Result<Option<f64>> {
+/// Probes each model that has not yet answered in this study, and the judges.
+pub fn probe(collection: &Collection, runner: &Runner, logs: &Logs, budget: &Budget) -> Result<()> {
     let (lock, kind) = (runner.lock, runner.lock.terms.agent.kind());
     let answered = |model: &str| {
         logs.runs
@@ -33,11 +27,11 @@ pub fn probe(
         AgentKind::Command => runner.usual_timeout().min(agent::QUESTION_TIMEOUT),
         _ => agent::QUESTION_TIMEOUT,
     };
-    let mut costs = Vec::new();
     for model in
         lock.terms.agent.models.iter().filter(|model| kind != AgentKind::Local && !answered(model))
     {
         let session = until_answered(&Halt::default(), false, || {
+            let call = budget.call(Purpose::Probe)?;
             let mut session = agent::ask_within(
                 timeout,
                 &*runner.agent,
@@ -52,7 +46,7 @@ pub fn probe(
             {
                 session.summary.ending = Ending::Crashed { detail: detail.clone() };
             }
-            costs.push(lock.cost_usd(kind, model, &session.summary));
+            call.settle(lock.cost_usd(kind, model, &session.summary), &session.summary.ending)?;
             let name = format!(
                 "{}-{}",
                 text::slug(model),
@@ -81,11 +75,10 @@ pub fn probe(
         }
     }
     if let Some(judges) = runner.judges.as_ref().filter(|_| logs.runs.is_empty()) {
-        costs.push(judges.probe(&runner.sandbox, &runner.redactor)?);
+        let call = budget.call(Purpose::Probe)?;
+        call.settle_at(judges.probe(&runner.sandbox, &runner.redactor)?)?;
     }
-    let cost = pricing::total(costs);
-    budget.spend(cost);
-    Ok(cost)
+    Ok(())
 }
 
 /// Whether the shell's error names a file that a task provides. The probe's workspace has none of those.

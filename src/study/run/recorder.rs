@@ -6,7 +6,6 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use super::work::{AgentOutput, RunKey, RunMetadata};
 use crate::base::files::{self, Digest, Tree};
@@ -17,6 +16,7 @@ use crate::format::log::journal::{Entry, Writer};
 use crate::format::log::{self, FileFault, Grading, Journal, Logs, Run, RunFolder};
 use crate::format::study::Lock;
 use crate::format::study::schedule::{Planned, Shard};
+use crate::runner::budget::Budget;
 
 /// Written last, so it marks staged work as complete.
 const PENDING: &str = "pending.json";
@@ -26,7 +26,8 @@ const STAGED: &str = "sugarpill-staged";
 pub struct Recorder<'a> {
     collection: &'a Collection,
     lock: &'a Lock,
-    journal: Mutex<Writer>,
+    /// It writes the journal.
+    budget: Budget,
     signer: Option<SigningKey>,
 }
 
@@ -42,6 +43,7 @@ impl<'a> Recorder<'a> {
     pub fn open(
         collection: &'a Collection,
         lock: &'a Lock,
+        budget: &Budget,
         seen: &Journal,
         shard: Option<Shard>,
         signer: Option<SigningKey>,
@@ -50,11 +52,12 @@ impl<'a> Recorder<'a> {
         let folder = collection.path(lock.study.logs_folder()).join(log::JOURNAL);
         let shard = shard.map(|shard| shard.to_string());
         let writer = Writer::create(&folder, lock.digest, seen, shard, signer.clone())?;
-        Ok(Self { collection, lock, journal: Mutex::new(writer), signer })
+        budget.go_on_in(writer)?;
+        Ok(Self { collection, lock, budget: budget.clone(), signer })
     }
 
     pub fn note(&self, entry: &Entry) -> Result<()> {
-        self.journal.lock().unwrap_or_else(PoisonError::into_inner).append(entry)
+        self.budget.note(entry)
     }
 
     fn staged(&self, key: &RunKey) -> PathBuf {
@@ -64,12 +67,7 @@ impl<'a> Recorder<'a> {
     pub fn start(&self, key: &RunKey) -> Result<()> {
         // Whatever is staged without a start belongs to logs that were since removed.
         files::remove_folder(&self.staged(key))?;
-        self.note(&Entry::Start {
-            run: key.id(self.lock),
-            block: key.block.clone(),
-            arm: key.arm.clone(),
-            try_number: key.try_number,
-        })
+        self.note(&key.start(self.lock))
     }
 
     pub fn stage(&self, key: &RunKey, work: &AgentOutput) -> Result<()> {

@@ -23,6 +23,7 @@ use crate::format::task::Task;
 use crate::format::transcript::{Ending, Event, Outage, Summary, Transcript};
 use crate::format::trial::Block;
 use crate::runner::agent::{self, Agent, Job, Replier, Session};
+use crate::runner::budget::{Budget, Call, Purpose};
 use crate::runner::grade;
 use crate::runner::judge::{Judges, Submission};
 use crate::runner::redact::Redactor;
@@ -159,7 +160,7 @@ impl<'a> Runner<'a> {
         let mut left = Left::default();
         let is_blanked = self.redactor.bytes_since(session.summary.reply.as_bytes(), &[]).blanked;
         if !matches!(session.summary.ending, Ending::Void { .. }) {
-            match workspace.finish(&self.redactor)? {
+            match interrupt::deferred(|| workspace.finish(&self.redactor))? {
                 Some(kept) => left = kept,
                 None => session.summary.ending = Ending::OutputLimit,
             }
@@ -298,16 +299,33 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Grades the work. `earlier` is a grade that stands, when only the judges failed.
+    /// Room in the budget to judge work that an earlier command paid for, if there are judges.
+    pub fn room_to_judge(&self, budget: &Budget) -> Result<Option<Call>> {
+        self.judges.as_ref().map(|_| budget.reserve(Purpose::Judge)).transpose()
+    }
+
+    /// Grades the work, even after a first Ctrl-C, since it is paid for. `earlier` is a grade that
+    /// stands, when only the judges failed.
     pub fn grade(
         &self,
         key: &RunKey,
         work: &AgentOutput,
         earlier: Option<Grading>,
+        budget: &Budget,
     ) -> Result<Grades> {
         if work.is_void() {
             return Ok(Grades::default());
         }
+        interrupt::deferred(|| self.grade_and_judge(key, work, earlier, budget))
+    }
+
+    fn grade_and_judge(
+        &self,
+        key: &RunKey,
+        work: &AgentOutput,
+        earlier: Option<Grading>,
+        budget: &Budget,
+    ) -> Result<Grades> {
         let (task, prepared) = self.task(&key.block)?;
         let reply = &work.transcript.summary.reply;
         let mut grading =
@@ -329,11 +347,17 @@ impl<'a> Runner<'a> {
         }
         let judges = self.judges.as_ref().filter(|_| grading.result.is_ok());
         let submission = Submission { reply, patch: &work.patch };
-        let judged = judges
-            .map(|judges| judges.assess(task, submission, key.seed, &self.sandbox, &self.redactor))
-            .transpose()?;
-        // A grader that Ctrl-C cut short has not failed. The work stays staged for the next worker.
-        if interrupt::requested() {
+        let assess = |judges: &Judges| {
+            let call = budget.call_within(Purpose::Judge)?;
+            let judged =
+                judges.assess(task, submission, key.seed, &self.sandbox, &self.redactor)?;
+            call.settle_at(judged.cost_usd).map(|()| judged)
+        };
+        let judged = judges.map(assess).transpose()?;
+        let is_unfinished = grading.result.is_err()
+            || judged.as_ref().is_some_and(|judged| judged.outage.is_some());
+        // A grader that a signal cut short has not failed. The work stays staged for the next worker.
+        if interrupt::requested() || (is_unfinished && interrupt::has_come()) {
             return Err(interrupt::error());
         }
         Ok(Grades { grading: Some(grading), judged })

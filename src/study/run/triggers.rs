@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::budget::Budget;
 use super::delivery::{self, Background};
 use super::outage::until_answered;
 use super::runner::Runner;
@@ -21,6 +20,7 @@ use crate::format::study::terms::Delivery;
 use crate::format::transcript::{Ending, Transcript};
 use crate::format::trial::{Block, ON};
 use crate::rule::stats;
+use crate::runner::budget::{Budget, Purpose, StudyLock};
 use crate::runner::sandbox;
 use crate::study::register::{self, LoadedStudy};
 
@@ -65,6 +65,7 @@ pub fn triggers(
     observer: &dyn Observer,
 ) -> Result<Vec<Rate>> {
     let loaded = super::load(collection, study, options)?;
+    let _held = StudyLock::acquire(collection, study)?;
     let calls = calls(collection, &loaded)?;
     let missing: Vec<&Call> = calls.iter().filter(|call| !call.transcript.exists()).collect();
     if !missing.is_empty() {
@@ -75,7 +76,7 @@ pub fn triggers(
             register::start_sandbox(collection, &lock.terms.tasks, options.no_sandbox)?,
             observer,
         )?;
-        let budget = Budget::apart(options.budget_usd.or(lock.terms.budget_usd));
+        let budget = Budget::of_lock(collection, lock, options.budget_usd)?;
         interrupt::listen();
         collection.guard(PILOTS)?;
         observer.begin(
@@ -144,18 +145,15 @@ fn make(runner: &Runner, call: &Call, budget: &Budget, halt: &pool::Halt) -> Res
         &Block { model: call.model.into(), task: call.prompt.into(), trial: call.trial },
     );
     let session = until_answered(halt, budget.spent_usd().is_some(), || {
-        let _reserved = budget.reserve()?;
         let workspace = sandbox::Scratch::new()?;
         delivered.files.write(workspace.path())?;
         // Agents look for skills and rules in every parent folder up to a git root.
         Repo::create(workspace.path())?;
+        let paid = budget.call(Purpose::Trigger)?;
         let mut session =
             runner.session(call.model, seed, &delivered, workspace.path(), None, None)?;
-        budget.spend_on_session(lock.cost_usd(
-            lock.terms.agent.kind(),
-            call.model,
-            &session.summary,
-        ));
+        let usd = lock.cost_usd(lock.terms.agent.kind(), call.model, &session.summary);
+        paid.settle(usd, &session.summary.ending)?;
         if let Ending::Void { detail, .. } = &mut session.summary.ending {
             runner.redact(detail);
         }

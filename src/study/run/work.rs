@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::error::Result;
-use crate::format::log::SandboxKind;
 use crate::format::log::{self, AgentStamp, Evidence, Flag, Grading, Judged, Run};
+use crate::format::log::{SandboxKind, journal};
 use crate::format::study::Lock;
 use crate::format::transcript::{Ending, Outage, Transcript};
 use crate::format::trial::Block;
@@ -25,6 +25,12 @@ pub struct RunKey {
 impl RunKey {
     pub fn id(&self, lock: &Lock) -> String {
         log::run_id(lock, &self.block, &self.arm, self.try_number)
+    }
+
+    /// What the journal gets before the agent starts.
+    pub fn start(&self, lock: &Lock) -> journal::Entry {
+        let Self { block, arm, try_number, .. } = self.clone();
+        journal::Entry::Start { run: self.id(lock), block, arm, try_number }
     }
 }
 

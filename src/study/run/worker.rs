@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, Once, PoisonError};
 
-use super::budget::Budget;
 use super::drift::DriftDetector;
 use super::early_warning::{EarlyWarning, EarlyWarnings};
 use super::outage::backoff;
@@ -18,8 +17,9 @@ use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::log::journal::Entry;
 use crate::format::log::{Grading, Logs, Outcome, Run};
-use crate::format::study::schedule::{self, Planned};
+use crate::format::study::schedule::{self, Planned, Shard};
 use crate::format::transcript::Outage;
+use crate::runner::budget::{Budget, Call, Purpose};
 use crate::runner::judge::Submission;
 
 /// This many ungraded runs in a row stop the work, since the grader or the judges must be down.
@@ -51,17 +51,15 @@ impl<'a> Worker<'a> {
         let lock = runner.lock;
         let (drift, accepted) =
             DriftDetector::new(logs, runner.agent.version(), options.accept_change)?;
-        let budget = Budget::new(collection, lock, logs, options.budget_usd, share)?;
+        let shard = options.shard.unwrap_or(Shard::WHOLE);
+        let budget = Budget::of_shard(collection, lock, logs, options.budget_usd, (shard, share))?;
         // The journal opens after the probe, so that a study with a misspelt model can still be registered again.
-        let probes = options.shard.is_none_or(|shard| shard.index() == 1);
-        let probes_usd = if probes { probe(collection, runner, logs, &budget)? } else { None };
-        let recorder = Recorder::open(collection, lock, &logs.journal, options.shard, signer)?;
-        let openings = [
-            options.budget_usd.map(|usd| Entry::Budget { usd }),
-            accepted,
-            probes_usd.map(|usd| Entry::Spent { usd, on: "probe".into() }),
-        ];
-        openings.iter().flatten().try_for_each(|entry| recorder.note(entry))?;
+        if shard.index() == 1 {
+            probe(collection, runner, logs, &budget)?;
+        }
+        let recorder =
+            Recorder::open(collection, lock, &budget, &logs.journal, options.shard, signer)?;
+        accepted.iter().try_for_each(|entry| recorder.note(entry))?;
         let (anything_worked, ungraded_in_a_row, last_ungraded) = Default::default();
         Ok(Self {
             runner,
@@ -152,35 +150,47 @@ impl<'a> Worker<'a> {
         let left = if abandoned { self.recorder.left(key)? } else { Recovered::Nothing };
         match (left, ungraded) {
             (Recovered::Record, _) => self.recorder.end(key).inspect(|run| self.budget.record(run)),
-            (Recovered::AgentOutput(work), _) => self.finish(key, &work, None),
+            (Recovered::AgentOutput(work), _) => {
+                self.finish(key, &work, None, self.runner.room_to_judge(&self.budget)?)
+            }
             (Recovered::Nothing, Some(ungraded)) => {
                 let work = self.recorder.work_of(ungraded)?;
+                let room = self.runner.room_to_judge(&self.budget)?;
                 if !abandoned {
                     self.recorder.start(key)?;
                 }
-                self.finish(key, &work, self.recorder.standing_grade(ungraded))
+                self.finish(key, &work, self.recorder.standing_grade(ungraded), room)
             }
             (Recovered::Nothing, None) if abandoned => {
-                self.finish(key, &self.runner.interrupted_output(key), None)
+                self.finish(key, &self.runner.interrupted_output(key), None, None)
             }
             (Recovered::Nothing, None) => {
                 // A set-up that fails should cost no attempt.
                 self.runner.task(&key.block)?;
-                let _reserved = self.budget.reserve()?;
+                let room = self.budget.reserve(Purpose::Run)?;
                 let version = self.runner.agent.version();
                 self.drift.before_run(version.as_deref())?;
                 self.recorder.start(key)?;
                 let work = self.runner.run_agent(key, version)?;
                 self.recorder.stage(key, &work)?;
-                self.finish(key, &work, None)
+                self.finish(key, &work, None, Some(room))
             }
         }
     }
 
-    fn finish(&self, key: &RunKey, work: &AgentOutput, earlier: Option<Grading>) -> Result<Run> {
-        let grades = self.runner.grade(key, work, earlier)?;
+    fn finish(
+        &self,
+        key: &RunKey,
+        work: &AgentOutput,
+        earlier: Option<Grading>,
+        room: Option<Call>,
+    ) -> Result<Run> {
+        let grades = self.runner.grade(key, work, earlier, &self.budget)?;
         let (run, beside) = work.record(self.runner.lock, key, &grades)?;
-        self.budget.record(&run);
+        match room {
+            Some(room) => room.record(&run),
+            None => self.budget.record(&run),
+        }
         self.recorder.finish(key, &run, beside)
     }
 
@@ -226,7 +236,6 @@ impl<'a> Worker<'a> {
 
     fn rank(&self, planned: &Planned, seed: u64, runs: &[Run]) -> Result<()> {
         let Some(judges) = &self.runner.judges else { return Ok(()) };
-        let _reserved = self.budget.reserve()?;
         let works = runs
             .iter()
             .map(|run| self.recorder.work_of(run))
@@ -238,6 +247,7 @@ impl<'a> Worker<'a> {
             )
         });
         let (task, _) = self.runner.task(&planned.block)?;
+        let call = self.budget.call(Purpose::Ranking)?;
         let (ranked, outage) = judges.rank(
             task,
             &planned.block,
@@ -246,11 +256,8 @@ impl<'a> Worker<'a> {
             &self.runner.sandbox,
             &self.runner.redactor,
         )?;
-        self.budget.spend(ranked.cost_usd);
+        call.settle_at(ranked.cost_usd)?;
         let Some(outage) = outage else { return self.recorder.note(&Entry::Ranked(ranked)) };
-        ranked.cost_usd.iter().try_for_each(|usd| {
-            self.recorder.note(&Entry::Spent { usd: *usd, on: "ranking".into() })
-        })?;
         let what = format!("trial {} of {}", planned.block.trial, planned.block.task);
         self.note_ungraded(&what, &format!("the judge could not answer: {outage}"))
     }

@@ -7,14 +7,15 @@ mod policy;
 
 pub use ceiling::{Baseline, Ceiling};
 
-use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Result};
-use crate::format::collection::{Collection, EVIDENCE_GUARDS, PILOTS};
+use crate::format::collection::Collection;
 use crate::format::study::{Lock, StudyName};
 use crate::history::order;
 use crate::receipt::verdict::{self, Verdict};
 use crate::rule::decision::Decision;
 use crate::rule::plan::{self, Plan};
+use crate::runner::budget::{Caps, Spending, StudyLock};
+use crate::study::evidence;
 use crate::study::register::{self, EarlierRuns, IfChanged, LoadedStudy, Registration};
 use crate::study::run::{self, Observer, Options, pilot};
 
@@ -103,6 +104,7 @@ pub struct Sequence<'a> {
 impl Sequence<'_> {
     /// Takes the study as far as it can go.
     pub fn complete(&self, purpose: Purpose, user: &dyn User) -> Result<Ending> {
+        let _held = StudyLock::acquire(self.collection, self.study)?;
         if let Some(verdict) = self.older_verdict()? {
             return Ok(Ending::Decided(Box::new(verdict)));
         }
@@ -114,7 +116,7 @@ impl Sequence<'_> {
             return Ok(ending);
         }
         let verdict = self.run_to_verdict(&*user.progress(Some((self.collection, self.study))))?;
-        self.commit_runs()?;
+        evidence::commit_runs(self.collection, self.study)?;
         Ok(Ending::Decided(Box::new(verdict)))
     }
 
@@ -192,7 +194,8 @@ impl Sequence<'_> {
         let size = pilot::Size::usual(lock);
         let pilot_runs =
             if earlier.is_some() { 0 } else { pilot::missing(self.collection, lock, size)?.len() };
-        let budget_usd = self.options.budget_usd.or(lock.terms.budget_usd);
+        let caps = Caps { given_usd: self.options.budget_usd, claimed_usd: lock.terms.budget_usd };
+        let budget_usd = Spending::of(self.collection, self.study, caps)?.cap_usd;
         user.show(News::Proposed { lock, pilot_runs, budget_usd });
         let (before, after) = match purpose {
             Purpose::Audit { .. } if pilot_runs > 0 => (Some(Question::PilotAndStudy), None),
@@ -227,26 +230,5 @@ impl Sequence<'_> {
         }
         user.show(News::Planned { plan: &plan, pilot: &baselines });
         Ok(declined(after))
-    }
-
-    /// Commits the study's logs and its pilot, and nothing else.
-    fn commit_runs(&self) -> Result<()> {
-        let repo = self.collection.repo()?;
-        let mut evidence = Tree::default();
-        for folder in [self.study.logs_folder(), self.study.pilots_folder()] {
-            let path = self.collection.path(&folder);
-            if path.is_dir() {
-                evidence.graft(&folder, &Tree::read(&path)?);
-            }
-        }
-        if self.collection.path(self.study.pilots_folder()).is_dir() {
-            self.collection.guard(PILOTS)?;
-            for (name, _) in EVIDENCE_GUARDS {
-                let guard = format!("{PILOTS}/{name}");
-                evidence.insert(&guard, Entry::file(files::read(&self.collection.path(&guard))?));
-            }
-        }
-        repo.check_can_commit()?;
-        repo.commit(&evidence, &[], &format!("Log the runs of {}", self.study)).map(drop)
     }
 }

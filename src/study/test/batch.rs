@@ -7,11 +7,12 @@ use super::{Missing, Subject, Test};
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
-use crate::format::study::{Lock, StudyName};
+use crate::format::study::StudyName;
 use crate::receipt::standing::{Label, StudyStanding, Survey};
 use crate::receipt::verdict::Verdict;
 use crate::receipt::verdict::figures::dollars;
-use crate::study::run::{Options, Spending};
+use crate::runner::budget::{Caps, Spending};
+use crate::study::run::Options;
 use crate::study::scaffold::{Claim, Home};
 use crate::study::sequence::{Ending, Purpose, Sequence, User};
 
@@ -124,9 +125,7 @@ impl<'a> Batch<'a> {
     }
 
     fn spending_of(&self, study: &StudyName) -> Result<Spending> {
-        let collection = &self.home.collection;
-        Lock::read(collection, study)
-            .map_or(Ok(Spending::default()), |lock| Spending::of(collection, &lock))
+        Spending::of(&self.home.collection, study, Caps::default())
     }
 }
 

@@ -83,7 +83,7 @@ fn a_second_run_at_once_is_refused() {
     let (collection, worker) = hanging_study();
 
     for second in [vec!["run", STUDY], vec!["run", STUDY, "--shard", "2/3"]] {
-        collection.sugarpill(second).code(3).stderr(contains("another `sugarpill run`"));
+        collection.sugarpill(second).code(3).stderr(contains("another `sugarpill` command"));
     }
 
     kill_after(worker, Duration::ZERO);
