@@ -34,6 +34,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::error::{Exit, Result};
 use crate::report::terminal;
+use crate::runner::sandbox;
 
 /// Decides whether an agent skill works: a claim committed before any run, placebos of the same
 /// length, and tests that the agent never saw.
@@ -117,8 +118,13 @@ fn parse() -> Cli {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(exit) = sandbox::run_helper() {
+        return exit;
+    }
+    // SAFETY: no other thread has started yet.
+    unsafe { sandbox::conceal_variables() };
     let command = parse().command;
-    crate::runner::sandbox::remove_abandoned_containers();
+    let _cleanup = sandbox::Cleanup::start();
     let exit = dispatch(command).unwrap_or_else(|error| {
         terminal::error(&error);
         error.exit

@@ -169,7 +169,7 @@ fn harbors_user_variables_and_network_rule_hold_and_a_failed_build_is_named() {
 
 #[test]
 #[ignore = "needs Podman"]
-fn no_container_is_left_after_ctrl_c_or_after_a_kill_and_any_next_command() {
+fn no_container_is_left_after_ctrl_c_or_after_a_kill() {
     let collection = study("grep -q question && sleep 600; true");
     let podman = Podman::start(&collection);
 
@@ -180,7 +180,11 @@ fn no_container_is_left_after_ctrl_c_or_after_a_kill_and_any_next_command() {
 
     let mut pilot = podman.start_pilot();
     pilot.kill().and_then(|()| pilot.wait()).unwrap();
-    assert!(!podman.leftovers().is_empty());
-    podman.sugarpill(["status"]).success();
+    let scratch = collection.outside(&format!("tmp/sugarpill-{}", nix::unistd::geteuid()));
+    let began = Instant::now();
+    while fs::read_dir(&scratch).unwrap().count() > 0 {
+        assert!(began.elapsed() < Duration::from_secs(120), "nothing swept the scratch folders");
+        std::thread::sleep(Duration::from_millis(200));
+    }
     assert_eq!(podman.leftovers(), [""; 0]);
 }

@@ -70,12 +70,15 @@ impl Checkup {
 }
 
 fn sandbox(kind: SandboxKind) -> Result<String> {
-    let detail = match Sandbox::of_kind(kind, &[])?.kind() {
-        SandboxKind::Landlock => "starts; Harbor's graders need bubblewrap",
-        SandboxKind::SandboxExec => "starts; this sandbox is untested",
-        _ => "starts",
-    };
-    Ok(detail.into())
+    let gaps = Sandbox::of_kind(kind, &[])?.gaps();
+    let mut lacks: Vec<&str> = gaps.iter().map(|gap| gap.words()).collect();
+    lacks.extend((kind != SandboxKind::Bubblewrap).then_some("run Harbor's graders"));
+    let starts =
+        if kind == SandboxKind::SandboxExec { "starts, and is untested" } else { "starts" };
+    Ok(match lacks.is_empty() {
+        true => starts.to_owned(),
+        false => format!("{starts}; cannot {}", lacks.join(", nor ")),
+    })
 }
 
 fn git_version() -> Result<String> {

@@ -2,17 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 use std::sync::LazyLock;
 
+use super::limits::Watch;
+use super::route::{Accepting, cannot_listen};
+use super::supervise::Check;
 use super::view::View;
-use super::{Finished, Process, Termination};
-use crate::error::{Error, Result};
+use super::{HOST_NAME, Process, namespace, usage};
+use crate::base::interrupt;
+use crate::error::{Error, IoContext, Result};
 
 /// The sandbox's process 1. When it exits, the kernel ends all the others. The `+` that it prints
-/// shows that bubblewrap started, so that a later failure is the program's own.
-const INIT: &str = r#"printf + >&2; "$@"; exit"#;
+/// shows that bubblewrap started. Then it waits for a line, while we open its ports.
+const INIT: &str = r#"printf + >&2; read ready && "$@"; exit"#;
 
 static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("bwrap").ok());
 
@@ -28,7 +33,9 @@ pub fn command(process: &Process, view: &View, home: &Path) -> Result<Command> {
     let program = PROGRAM.as_ref().ok_or_else(|| Error::new("`bwrap` is not on PATH"))?;
     let mut command = Command::new(program);
     command.args(["--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1"]);
-    command.args(["--cap-drop", "ALL"]).args(process.network.then_some("--share-net"));
+    command
+        .args(["--cap-drop", "ALL", "--hostname", HOST_NAME])
+        .args(process.network.then_some("--share-net"));
     for (at, place) in places(process, view, home) {
         match place {
             Place::Readable(host) => command.arg("--ro-bind").arg(host),
@@ -86,18 +93,47 @@ fn make_room(at: &Path, view: &View, places: &mut BTreeMap<PathBuf, Place>) {
     }
 }
 
-/// Turns a failure of bubblewrap itself into an error.
-pub fn check_started(mut finished: Finished) -> Result<Finished> {
-    if finished.stderr.first() == Some(&b'+') {
-        finished.stderr.remove(0);
-    } else if let Termination::Code(_) = finished.exit {
-        let said = String::from_utf8_lossy(&finished.stderr);
-        let said = said.trim().trim_start_matches("bwrap: ");
-        return Err(
-            Error::new(format!("`bwrap` {}: {said}", finished.exit)).help("see `sugarpill doctor`")
-        );
+/// Waits for the sandbox to stand, gives it its limit and its ports, and lets its program start.
+pub fn release<'a>(child: &mut Child, process: &'a Process) -> Result<Check<'a>> {
+    let first = wait_for_init(child)?;
+    namespace::cap_processes(first, process.limits.processes);
+    let ports = process.open_ports();
+    let mut accepting = None;
+    if !process.network && !ports.is_empty() {
+        let listeners = namespace::listen(first, &ports).map_err(cannot_listen)?;
+        accepting = Some(Accepting::for_process(process, ports.into_iter().zip(listeners))?);
     }
-    Ok(finished)
+    let mut watch = Watch::new(process);
+    watch.root = Some(first);
+    watch.in_memory =
+        ["", "dev"].map(|folder| format!("/proc/{first}/root/{folder}").into()).into();
+    if let Some(input) = &mut child.stdin {
+        input.write_all(b"\n").cannot("start", "bwrap")?;
+    }
+    Ok(Box::new(move || {
+        let _open_while_it_runs = &accepting;
+        watch.reached()
+    }))
+}
+
+/// The id that the sandbox's process 1 has outside, or the failure of bubblewrap itself.
+fn wait_for_init(child: &mut Child) -> Result<i32> {
+    let bubblewrap = child.id().cast_signed();
+    let mut said = Vec::new();
+    if let Some(errors) = &mut child.stderr {
+        let _ = errors.take(1).read_to_end(&mut said);
+        if let (b"+", [first]) = (&said[..], &usage::children(bubblewrap)[..]) {
+            return Ok(*first);
+        }
+        child.stdin = None;
+        let _ = errors.read_to_end(&mut said);
+    }
+    if interrupt::requested() {
+        return Err(interrupt::error());
+    }
+    let said = String::from_utf8_lossy(&said);
+    let said = said.trim().trim_start_matches("bwrap: ");
+    Err(Error::new(format!("`bwrap` failed: {said}")).help("see `sugarpill doctor`"))
 }
 
 pub fn fix() -> &'static str {

@@ -23,32 +23,38 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        const LONG_PATH: usize = 512;
-        let (mut unvisited, mut emptied) = (vec![self.0.clone()], Vec::new());
-        while let Some(mut folder) = unvisited.pop() {
-            // Moving a deep folder up keeps every path short enough to use.
-            if folder.as_os_str().len() > self.0.as_os_str().len() + LONG_PATH {
-                let near = self.0.join(format!("{}{}", files::DRAFT_PREFIX, emptied.len()));
-                let _ = unlock(&folder);
-                if fs::rename(&folder, &near).is_ok() {
-                    folder = near;
-                }
+        remove(&self.0);
+    }
+}
+
+/// Removes as much of a folder as can be removed.
+pub fn remove(root: &Path) {
+    const LONG_PATH: usize = 512;
+    let mut unvisited = vec![root.to_owned()];
+    let mut emptied = Vec::new();
+    while let Some(mut folder) = unvisited.pop() {
+        // Moving a deep folder up keeps every path short enough to use.
+        if folder.as_os_str().len() > root.as_os_str().len() + LONG_PATH {
+            let near = root.join(format!("{}{}", files::DRAFT_PREFIX, emptied.len()));
+            let _ = unlock(&folder);
+            if fs::rename(&folder, &near).is_ok() {
+                folder = near;
             }
-            for entry in list(&folder).into_iter().flatten().flatten() {
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    unvisited.push(entry.path());
-                } else if fs::remove_file(entry.path()).is_err() {
-                    let _ = unlock(&folder).and_then(|()| fs::remove_file(entry.path()));
-                }
-            }
-            emptied.push(folder);
         }
-        for folder in emptied.iter().rev() {
-            if let (Err(_), Some(parent)) =
-                (fs::remove_dir(folder), folder.parent().filter(|_| *folder != self.0))
-            {
-                let _ = unlock(parent).and_then(|()| fs::remove_dir(folder));
+        for entry in list(&folder).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                unvisited.push(entry.path());
+            } else if fs::remove_file(entry.path()).is_err() {
+                let _ = unlock(&folder).and_then(|()| fs::remove_file(entry.path()));
             }
+        }
+        emptied.push(folder);
+    }
+    for folder in emptied.iter().rev() {
+        if let (Err(_), Some(parent)) =
+            (fs::remove_dir(folder), folder.parent().filter(|_| folder != root))
+        {
+            let _ = unlock(parent).and_then(|()| fs::remove_dir(folder));
         }
     }
 }

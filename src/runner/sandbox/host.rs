@@ -1,14 +1,17 @@
 //! The sandboxes that run this machine's own programs.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 use std::sync::Arc;
 
+use super::limits::Watch;
 use super::process::HOME;
+use super::seatbelt::Lifeline;
+use super::supervise::Check;
 use super::toolchains::Toolchains;
 use super::view::View;
 use super::{
-    Backend, Finished, Process, SandboxKind, Scratch, Stage, bubblewrap, seatbelt, supervise,
+    Backend, Finished, Process, SandboxGap, SandboxKind, Scratch, Stage, seatbelt, supervise,
 };
 use crate::base::files;
 use crate::error::Result;
@@ -23,6 +26,16 @@ pub struct Host {
 impl Backend for Host {
     fn kind(&self) -> SandboxKind {
         self.kind
+    }
+
+    fn gaps(&self) -> Vec<SandboxGap> {
+        use SandboxGap::{HostName, Ports, Variables};
+        match self.kind {
+            #[cfg(target_os = "linux")]
+            SandboxKind::Landlock => vec![super::landlock::network_gap(), Ports, HostName],
+            SandboxKind::SandboxExec => vec![Ports, HostName, Variables],
+            _ => Vec::new(),
+        }
     }
 
     fn image(&self) -> Option<&str> {
@@ -49,25 +62,45 @@ impl Backend for Host {
             files::create_folder(&temporary)?;
             process = process.writable(own.path(), own.path());
         }
-        let mut command = self.confined(&process, view, &home)?;
+        let (mut command, _lifeline) = self.confined(&process, view, &home)?;
         command.current_dir(&process.folder.host).env_clear();
         command.envs(self.toolchains.variables.iter().map(|(name, value)| (name, value)));
         command.env("HOME", home).env("TMPDIR", temporary).env("LANG", LOCALE);
         command.env("PWD", if remaps { &process.folder.at } else { &process.folder.host });
         command.envs(&process.variables);
-        let finished = supervise::run(command, &process, self.kind, goes_on)?;
-        if remaps { bubblewrap::check_started(finished) } else { Ok(finished) }
+        let started = |child: &mut Child| self.started(child, &process);
+        supervise::run(command, &process, self.kind, started, goes_on)
     }
 }
 
 impl Host {
-    fn confined(&self, process: &Process, view: &View, home: &Path) -> Result<Command> {
-        match self.kind {
-            SandboxKind::Bubblewrap => bubblewrap::command(process, view, home),
-            SandboxKind::SandboxExec => Ok(seatbelt::command(process, view)),
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    fn confined(
+        &self,
+        process: &Process,
+        view: &View,
+        home: &Path,
+    ) -> Result<(Command, Option<Lifeline>)> {
+        Ok(match self.kind {
             #[cfg(target_os = "linux")]
-            SandboxKind::Landlock => super::landlock::command(process, view),
-            _ => Ok(process.unconfined()),
+            SandboxKind::Bubblewrap => (super::bubblewrap::command(process, view, home)?, None),
+            #[cfg(target_os = "linux")]
+            SandboxKind::Landlock => (super::landlock::command(process, view)?, None),
+            SandboxKind::SandboxExec => {
+                let (command, lifeline) = seatbelt::command(process, view)?;
+                (command, Some(lifeline))
+            }
+            _ => (process.unconfined(), None),
+        })
+    }
+
+    fn started<'a>(&self, child: &mut Child, process: &'a Process) -> Result<Check<'a>> {
+        #[cfg(target_os = "linux")]
+        if self.kind == SandboxKind::Bubblewrap {
+            return super::bubblewrap::release(child, process);
         }
+        let mut watch = Watch::new(process);
+        watch.root = Some(child.id().cast_signed());
+        Ok(Box::new(move || watch.reached()))
     }
 }

@@ -80,9 +80,19 @@ unsafe fn keep(program: pid_t) -> ! {
 
 /// Kills each child of `parent`, and tells how many there were.
 pub fn kill_children(parent: pid_t) -> usize {
+    let mut killed = 0;
+    // SAFETY: a plain system call.
+    for_each_child(parent, |child| {
+        killed += usize::from(unsafe { libc::kill(child, libc::SIGKILL) } == 0)
+    });
+    killed
+}
+
+/// Finds the children of `parent` among all processes.
+pub fn for_each_child(parent: pid_t, mut visit: impl FnMut(pid_t)) {
     const LENGTH_AT: usize = mem::offset_of!(libc::dirent64, d_reclen);
     const NAME_AT: usize = mem::offset_of!(libc::dirent64, d_name);
-    let (mut listing, mut killed) = ([0u8; 4096], 0);
+    let mut listing = [0u8; 4096];
     // SAFETY: the kernel writes at most `listing.len()` bytes, and the folder is closed once.
     unsafe {
         let folder = libc::open(c"/proc".as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
@@ -93,14 +103,13 @@ pub fn kill_children(parent: pid_t) -> usize {
             while let Some(&[low, high]) = rest.get(LENGTH_AT..LENGTH_AT + 2) {
                 let process = rest.get(NAME_AT..).and_then(leading_number);
                 if let Some(child) = process.filter(|process| parent_of(*process) == Some(parent)) {
-                    killed += usize::from(libc::kill(child, libc::SIGKILL) == 0);
+                    visit(child);
                 }
                 rest = rest.get(u16::from_ne_bytes([low, high]).into()..).unwrap_or_default();
             }
         }
         libc::close(folder);
     }
-    killed
 }
 
 fn parent_of(process: pid_t) -> Option<pid_t> {

@@ -7,16 +7,16 @@ use std::path::Path;
 use std::process::Command;
 
 use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
-    RulesetError, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
+    RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
     SeccompFilter, SeccompRule,
 };
 
-use super::Process;
 use super::view::View;
+use super::{Process, SandboxGap};
 use crate::error::{Error, Result};
 
 /// Before this version no file could be moved between folders, which breaks most tools.
@@ -31,7 +31,8 @@ const SHARED_MEMORY: &str = "/dev/shm";
 pub fn command(process: &Process, view: &View) -> Result<Command> {
     let rules = rules(process, view).ok().flatten();
     let rules = rules.ok_or_else(|| Error::new("the kernel does not offer it"))?;
-    let filter = (!process.network).then(no_network).transpose();
+    let has_ports = !process.open_ports().is_empty();
+    let filter = (!process.network).then(|| socket_filter(has_ports)).transpose();
     let filter = filter.map_err(|cause| Error::new(format!("cannot cut the network: {cause}")))?;
     let mut command = process.unconfined();
     // SAFETY: the hook makes only system calls, on memory that it owns.
@@ -61,13 +62,21 @@ fn rules(process: &Process, view: &View) -> Result<Option<OwnedFd>, RulesetError
         | AccessFs::Truncate
         | AccessFs::MakeReg
         | AccessFs::RemoveFile;
-    let rules = Ruleset::default()
+    let mut rules = Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_all(OLDEST))?
         .set_compatibility(CompatLevel::BestEffort)
         .handle_access(all)?
-        .scope(Scope::from_all(CURRENT))?
+        .scope(Scope::from_all(CURRENT))?;
+    let tcp = AccessNet::BindTcp | AccessNet::ConnectTcp;
+    let mut ports = Vec::new();
+    if !process.network {
+        rules = rules.handle_access(tcp)?;
+        ports = process.open_ports();
+    }
+    let rules = rules
         .create()?
+        .add_rules(ports.into_iter().map(|port| Ok::<_, RulesetError>(NetPort::new(port, tcp))))?
         .add_rules(path_beneath_rules(view.allowed(), read))?
         .add_rules(path_beneath_rules(["/proc", "/sys"], read))?
         .add_rules(path_beneath_rules(DEVICES, all))?
@@ -77,13 +86,50 @@ fn rules(process: &Process, view: &View) -> Result<Option<OwnedFd>, RulesetError
     Ok(rules.into())
 }
 
-/// A seccomp filter that refuses all but Unix sockets, since Landlock cannot stop all traffic. It also
-/// refuses io_uring, which could open a socket past the filter.
-fn no_network() -> Result<BpfProgram, BackendError> {
-    let unix = libc::AF_UNIX as u64;
-    let not_local = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, unix)?;
+/// Landlock's rules name a port and no host. Before Linux 6.7 it has none.
+pub fn network_gap() -> SandboxGap {
+    let rules = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    match rules.handle_access(AccessNet::ConnectTcp) {
+        Ok(_) => SandboxGap::OtherHosts,
+        Err(_) => SandboxGap::Network,
+    }
+}
+
+/// A seccomp filter that refuses the traffic which Landlock cannot stop: all but Unix sockets and, if
+/// `has_ports`, plain TCP. It also refuses io_uring, which could open a socket past the filter.
+fn socket_filter(has_ports: bool) -> Result<BpfProgram, BackendError> {
+    use SeccompCmpOp::{Eq, MaskedEq, Ne};
+    const DOMAIN: u8 = 0;
+    const TYPE: u8 = 1;
+    const PROTOCOL: u8 = 2;
+    let rule = |conditions: &[(u8, SeccompCmpOp, i32)]| {
+        let conditions = conditions.iter().map(|(argument, test, value)| {
+            SeccompCondition::new(*argument, SeccompCmpArgLen::Dword, test.clone(), *value as u64)
+        });
+        SeccompRule::new(conditions.collect::<Result<_, _>>()?)
+    };
+    let not_unix = (DOMAIN, Ne, libc::AF_UNIX);
+    let mut sockets = vec![rule(std::slice::from_ref(&not_unix))?];
+    if has_ports {
+        let internet = || (DOMAIN, Eq, libc::AF_INET);
+        sockets = vec![
+            // Node asks netlink for the interfaces, and fails without an answer.
+            rule(&[not_unix, (DOMAIN, Ne, libc::AF_INET), (DOMAIN, Ne, libc::AF_NETLINK)])?,
+            rule(&[internet(), (PROTOCOL, Ne, 0), (PROTOCOL, Ne, libc::IPPROTO_TCP)])?,
+        ];
+        // Every type but a stream has one of these bits.
+        for bit in [2, 4, 8] {
+            sockets.push(rule(&[internet(), (TYPE, MaskedEq(bit as u64), bit)])?);
+        }
+    }
+    // TCP Fast Open connects without `connect`, which is what Landlock checks.
+    let fast_open =
+        |flags| rule(&[(flags, MaskedEq(libc::MSG_FASTOPEN as u64), libc::MSG_FASTOPEN)]);
     let refused = [
-        (libc::SYS_socket, vec![SeccompRule::new(vec![not_local])?]),
+        (libc::SYS_socket, sockets),
+        (libc::SYS_sendto, vec![fast_open(3)?]),
+        (libc::SYS_sendmsg, vec![fast_open(2)?]),
+        (libc::SYS_sendmmsg, vec![fast_open(3)?]),
         (libc::SYS_io_uring_setup, Vec::new()),
     ];
     let refusal = SeccompAction::Errno(libc::EACCES as u32);

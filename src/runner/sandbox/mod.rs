@@ -4,30 +4,45 @@
 //! nothing else. Each sandbox of this machine is another way to enforce the same [`View`]. In a
 //! container, the image takes the place of the system and the toolchains.
 
+#[cfg(target_os = "linux")]
 mod bubblewrap;
 mod cleanup;
 mod container;
+mod gaps;
 mod host;
 #[cfg(target_os = "linux")]
 mod keeper;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod limits;
+#[cfg(target_os = "linux")]
+mod namespace;
 mod process;
+mod route;
 mod scratch;
 mod seatbelt;
 mod space;
 mod supervise;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod toolchains;
+mod usage;
+mod variables;
 mod view;
 
 pub use cleanup::{Scratch, list, unlock};
-pub use container::{BuildContext, Engine, Image, remove_abandoned_containers};
+pub use container::{BuildContext, Engine, Image};
+pub use gaps::SandboxGap;
 pub use process::{Finished, Process, Termination};
+pub use route::Route;
 pub use space::full_disk;
+pub use sweep::Cleanup;
+pub use variables::conceal_variables;
 
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::Arc;
 
 use crate::base::text;
@@ -36,12 +51,15 @@ use crate::format::log::SandboxKind;
 use crate::format::task::ContainerSettings;
 use container::Container;
 use host::Host;
+use limits::Limits;
 use scratch::scratch;
 use toolchains::Toolchains;
 use view::{Access, View};
 
 /// Where a workspace appears when its task does not say.
 pub const DEFAULT_WORKDIR: &str = "/app";
+/// The name that a sandbox gives the machine. It tells nothing, and resolves everywhere.
+const HOST_NAME: &str = "localhost";
 /// The variable that picks one sandbox, in place of the first that starts.
 const CHOICE: &str = "SUGARPILL_SANDBOX";
 
@@ -63,6 +81,7 @@ impl SandboxKind {
 
     fn fix(self) -> &'static str {
         match self {
+            #[cfg(target_os = "linux")]
             Self::Bubblewrap => bubblewrap::fix(),
             Self::Landlock => "use Linux 5.19 or later with Landlock enabled",
             _ => "run sugarpill outside any other sandbox",
@@ -70,9 +89,25 @@ impl SandboxKind {
     }
 }
 
+/// Does the job for which a sugarpill started this one, if that is why it runs.
+pub fn run_helper() -> Option<ExitCode> {
+    let mut args = std::env::args_os().skip(1);
+    match args.next()?.to_str()? {
+        sweep::SWEEP => {
+            sweep::remove_abandoned();
+            Some(ExitCode::SUCCESS)
+        }
+        #[cfg(target_os = "linux")]
+        container::LISTEN => Some(container::listen_inside(args)),
+        _ => None,
+    }
+}
+
 /// A way to run processes apart from this machine.
 trait Backend: Send + Sync {
     fn kind(&self) -> SandboxKind;
+
+    fn gaps(&self) -> Vec<SandboxGap>;
 
     /// The id of the image that processes run in, if they run in one.
     fn image(&self) -> Option<&str>;
@@ -101,6 +136,7 @@ pub enum Stage {
 pub struct Sandbox {
     backend: Arc<dyn Backend>,
     view: View,
+    limits: Limits,
 }
 
 impl Sandbox {
@@ -127,7 +163,8 @@ impl Sandbox {
     pub fn of_kind(kind: SandboxKind, hidden: &[PathBuf]) -> Result<Self> {
         let sandbox = Self::on_host(kind, hidden);
         let folder = scratch()?;
-        let fault = match Process::shell(":", folder.path()).run(&sandbox) {
+        let route = sandbox.route(drop)?;
+        let fault = match Process::shell(":", folder.path()).through(&route).run(&sandbox) {
             Ok(done) if done.exit.success() => return Ok(sandbox),
             Ok(done) if done.exit == Termination::Interrupted => {
                 return Err(crate::base::interrupt::error());
@@ -146,17 +183,27 @@ impl Sandbox {
     fn on_host(kind: SandboxKind, hidden: &[PathBuf]) -> Self {
         let mut view = View::of_system(hidden);
         let toolchains = Toolchains::find(&mut view);
-        Self { backend: Arc::new(Host { kind, toolchains }), view }
+        view.join_full_folders();
+        Self {
+            backend: Arc::new(Host { kind, toolchains }),
+            view,
+            limits: Limits::of_this_machine(),
+        }
     }
 
     /// A container of `image`, which is given nothing that this sandbox hides.
     pub fn in_container(&self, image: Image, settings: &ContainerSettings) -> Self {
-        Self { backend: Arc::new(Container::new(image, settings)), view: self.view.clone() }
+        Self { backend: Arc::new(Container::new(image, settings)), ..self.clone() }
     }
 
     /// A sandbox that starts as this one stands now, and whose changes are its own.
     pub fn fork(&self, stage: Stage) -> Result<Self> {
-        Ok(Self { backend: self.backend.clone().fork(stage)?, view: self.view.clone() })
+        Ok(Self { backend: self.backend.clone().fork(stage)?, ..self.clone() })
+    }
+
+    /// Opens a [`Route`]. Until that is dropped, `serve` gets each connection to it, and must return at once.
+    pub fn route(&self, serve: impl Fn(OwnedFd) + Send + Sync + 'static) -> Result<Route> {
+        Route::open(serve)
     }
 
     /// Hides these resolved paths too.
@@ -186,6 +233,11 @@ impl Sandbox {
 
     pub fn kind(&self) -> SandboxKind {
         self.backend.kind()
+    }
+
+    /// What it cannot do on this machine. Having no sandbox at all is told by its kind.
+    pub fn gaps(&self) -> Vec<SandboxGap> {
+        self.backend.gaps()
     }
 
     /// Whether a folder can appear at another path, as `/app`, `/tests` and `/logs` need.

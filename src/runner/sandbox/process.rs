@@ -1,6 +1,6 @@
 //! One program to run, and all that it is given.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::supervise::Overflow;
 use super::toolchains::Finder;
 use super::view::Access;
-use super::{DEFAULT_WORKDIR, Sandbox};
+use super::{DEFAULT_WORKDIR, Limits, Route, Sandbox};
 use crate::error::{IoContext, Result};
 
 /// A process's home. Below `/home` it could cover the user's home and its toolchains.
@@ -71,6 +71,10 @@ pub struct Process {
     pub(super) folder: Mount,
     pub(super) mounts: Vec<Mount>,
     pub(super) network: bool,
+    pub(super) route: Option<Route>,
+    pub(super) local_ports: BTreeSet<u16>,
+    /// Those of its sandbox, once it runs.
+    pub(super) limits: Limits,
     pub(super) stdin: Vec<u8>,
     pub(super) timeout: Duration,
     pub(super) overflow: Overflow,
@@ -87,6 +91,9 @@ impl Process {
             folder: Mount { host: folder.to_owned(), at: DEFAULT_WORKDIR.into(), writable: true },
             mounts: Vec::new(),
             network: false,
+            route: None,
+            local_ports: BTreeSet::new(),
+            limits: Limits::NONE,
             stdin: Vec::new(),
             timeout: Duration::from_secs(600),
             overflow: Overflow::Stop(16 << 20),
@@ -162,6 +169,18 @@ impl Process {
         self
     }
 
+    /// Lets it reach the route's address, with or without the network.
+    pub fn through(mut self, route: &Route) -> Self {
+        self.route = Some(route.clone());
+        self
+    }
+
+    /// Lets it reach these ports of the machine's loopback, at the same address.
+    pub fn local_ports(mut self, ports: impl IntoIterator<Item = u16>) -> Self {
+        self.local_ports.extend(ports);
+        self
+    }
+
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
@@ -193,6 +212,7 @@ impl Process {
         for mount in self.mounts.iter_mut().chain([&mut self.folder]) {
             mount.host = mount.host.canonicalize().cannot("open", &mount.host)?;
         }
+        self.limits = sandbox.limits;
         let mut view = sandbox.view.clone();
         if let Some(rule) = self.opened.as_ref().and_then(|folder| view.rules.get_mut(folder)) {
             *rule = Access::Private;
@@ -209,6 +229,13 @@ impl Process {
         #[cfg(target_os = "linux")]
         super::keeper::attach(&mut command);
         command
+    }
+
+    /// The ports of the loopback that lead out of its sandbox.
+    pub(super) fn open_ports(&self) -> Vec<u16> {
+        let mut ports = self.local_ports.clone();
+        ports.extend(self.route.as_ref().map(|route| route.address().port()));
+        ports.into_iter().collect()
     }
 
     pub(super) fn all_mounts(&self) -> impl Iterator<Item = &Mount> {

@@ -1,21 +1,71 @@
 //! Temporary folders with random names, which reveal neither the task nor the arm.
+//!
+//! Each sugarpill keeps them in a folder of its own, and holds a lock on that. The kernel frees the
+//! lock when the process dies, however it dies.
 
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use tempfile::TempDir;
 
 use crate::error::{Error, IoContext, Result};
 
+/// Starts the name of a folder that its sugarpill locks. Earlier releases lock none of theirs.
+const LOCKED: &str = "_";
+/// Names are short, since the path of a Unix socket may have only about 100 bytes.
+const NAME_BYTES: usize = 8;
+/// Where macOS puts `TMPDIR`. Its path leaves no room for such a socket.
+const MACOS_TEMPORARY: &str = "/private/var/folders";
+
+static OWN: OnceLock<Result<(PathBuf, File)>> = OnceLock::new();
+
 /// A new, randomly named folder that no confined process sees unless it is given it.
 pub fn scratch() -> Result<TempDir> {
-    let parent = parent().ok_or_else(|| {
-        Error::new("there is no temporary folder outside your home and any git repository")
-            .help("set TMPDIR to one that you can write to")
-    })?;
-    tempfile::Builder::new().prefix("").rand_bytes(12).tempdir_in(parent).cannot("write", parent)
+    random_folder("", own_folder()?)
+}
+
+/// The folder that holds all of this process's scratch folders. It is made on first use.
+pub(super) fn own_folder() -> Result<&'static Path> {
+    let own = OWN.get_or_init(|| {
+        let parent = parent().ok_or_else(|| {
+            Error::new("there is no temporary folder outside your home and any git repository")
+                .help("set TMPDIR to one that you can write to")
+        })?;
+        super::sweep::start_sweeper()?;
+        loop {
+            let folder = random_folder(LOCKED, parent)?.keep();
+            let lock = File::open(&folder).and_then(|file| file.lock().map(|()| file));
+            // Another sugarpill may have swept it away before it was locked.
+            if folder.exists() {
+                let lock = lock.cannot("lock", &folder)?;
+                return Ok((folder, lock));
+            }
+        }
+    });
+    own.as_ref().map(|(folder, _)| folder.as_path()).map_err(Error::clone)
+}
+
+/// That folder, if it has been made.
+pub(super) fn used_folder() -> Option<&'static Path> {
+    OWN.get()?.as_ref().ok().map(|(folder, _)| folder.as_path())
+}
+
+/// The folder of each sugarpill that has died, with its lock.
+pub(super) fn abandoned() -> impl Iterator<Item = (PathBuf, File)> {
+    let parents = candidates().filter(|folder| is_private(folder));
+    let entries = parents.flat_map(fs::read_dir).flatten().flatten();
+    let locked = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(LOCKED));
+    locked.filter_map(|entry| {
+        let lock = File::open(entry.path()).ok()?;
+        lock.try_lock().ok().map(|()| (entry.path(), lock))
+    })
+}
+
+fn random_folder(prefix: &str, parent: &Path) -> Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(prefix).rand_bytes(NAME_BYTES).tempdir_in(parent).cannot("write", parent)
 }
 
 /// All scratch folders share one parent, so that hiding it hides every other run.
@@ -27,16 +77,12 @@ pub(super) fn parent() -> Option<&'static Path> {
     PARENT.as_deref()
 }
 
-/// The parents that earlier commands have made. None is created.
-pub(super) fn existing_parents() -> impl Iterator<Item = PathBuf> {
-    candidates().filter(|folder| is_private(folder))
-}
-
 fn candidates() -> impl Iterator<Item = PathBuf> {
     let shared = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
     let real = shared.into_iter().filter_map(|folder| folder.canonicalize().ok());
     let name = format!("sugarpill-{}", nix::unistd::geteuid());
-    real.filter(|folder| is_neutral(folder)).map(move |folder| folder.join(&name))
+    let usable = real.filter(|folder| is_neutral(folder) && !folder.starts_with(MACOS_TEMPORARY));
+    usable.map(move |folder| folder.join(&name))
 }
 
 /// Whether a folder is outside the home and any repository, where agents would find rules and skills.

@@ -20,6 +20,8 @@ use crate::error::{IoContext, Result};
 const TICK: Duration = Duration::from_millis(100);
 /// How long ended processes get to close their pipes.
 const GRACE: Duration = Duration::from_secs(2);
+/// How a process ends that we kill for a line of its output, or at a limit.
+pub const KILLED: Termination = Termination::Code(128 + Signal::SIGKILL as i32);
 
 /// What to do when a stream passes this many bytes: end the process, or drop the middle.
 #[derive(Clone, Copy, Debug)]
@@ -108,10 +110,15 @@ impl Pipes<'_> {
     }
 }
 
-pub fn run(
+/// Looks at a running child now and then, and names the limit that it has reached.
+pub type Check<'a> = Box<dyn FnMut() -> Option<String> + 'a>;
+
+/// Runs a command to its end. `started` gets the child before any of its input or output has moved.
+pub fn run<'a>(
     mut command: Command,
     process: &Process,
     kind: SandboxKind,
+    started: impl FnOnce(&mut Child) -> Result<Check<'a>>,
     goes_on: &mut dyn FnMut(&[u8]) -> bool,
 ) -> Result<Finished> {
     // In its own group it gets no Ctrl-C from the terminal, which would read as a crash.
@@ -120,6 +127,10 @@ pub fn run(
         Ok(child) => child,
         Err(cause) => return not_started(&command, cause),
     };
+    let mut check = started(&mut child).inspect_err(|_| {
+        end(&child, kind);
+        let _ = child.wait();
+    })?;
     let mut pipes = Pipes {
         stdin: child.stdin.take().map(non_blocking),
         unsent: &process.stdin,
@@ -127,7 +138,12 @@ pub fn run(
         stderr: Stream::new(child.stderr.take(), process.overflow),
         buffer: vec![0; 64 << 10],
     };
-    let stopped = watch(&mut child, &mut pipes, process.timeout, goes_on);
+    let mut limit = None;
+    let mut is_within_limits = || {
+        limit = check();
+        limit.is_none()
+    };
+    let stopped = watch(&mut child, &mut pipes, process.timeout, &mut is_within_limits, goes_on);
     match stopped {
         Some(_) if kind.is_container() => end_client(&mut child),
         Some(_) => end(&child, kind),
@@ -147,11 +163,11 @@ pub fn run(
     // A scheduler signals every process of a job, so the child may die before we notice.
     let own_end =
         if code != 0 && interrupt::requested() { Termination::Interrupted } else { own_end };
-    Ok(Finished {
-        exit: stopped.unwrap_or(own_end),
-        stdout: pipes.stdout.finish(),
-        stderr: pipes.stderr.finish(),
-    })
+    let mut stderr = pipes.stderr.finish();
+    if let Some(limit) = limit {
+        stderr.extend(format!("\nsugarpill: ended at the limit of {limit}\n").bytes());
+    }
+    Ok(Finished { exit: stopped.unwrap_or(own_end), stdout: pipes.stdout.finish(), stderr })
 }
 
 /// Returns once the child has ended by itself, or with the reason to end it.
@@ -159,6 +175,7 @@ fn watch(
     child: &mut Child,
     pipes: &mut Pipes,
     timeout: Duration,
+    is_within_limits: &mut dyn FnMut() -> bool,
     goes_on: &mut dyn FnMut(&[u8]) -> bool,
 ) -> Option<Termination> {
     let (started, mut line_start) = (Instant::now(), 0);
@@ -177,7 +194,7 @@ fn watch(
         let output = &pipes.stdout.kept;
         for line_end in (seen..output.len()).filter(|at| output[*at] == b'\n') {
             if !goes_on(&output[line_start..line_end]) {
-                return Some(Termination::Code(128 + Signal::SIGKILL as i32));
+                return Some(KILLED);
             }
             line_start = line_end + 1;
         }
@@ -185,6 +202,9 @@ fn watch(
         let is_exiting = cfg!(target_os = "linux") && !pipes.are_open();
         if is_exiting || !matches!(child.try_wait(), Ok(None)) {
             return None;
+        }
+        if !is_within_limits() {
+            return Some(KILLED);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Which parts of the machine a confined process may read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -33,6 +33,9 @@ const SYSTEM_SECRETS: &[&str] = &[
 const SYSTEM_AGENT_SETTINGS: &[&str] =
     &["/etc/claude-code", "/etc/codex", "/etc/gemini-cli", "/etc/opencode"];
 
+/// Variables for every user, which may hold a key.
+const SYSTEM_VARIABLES: &str = "/etc/environment";
+
 const MAX_LINKS: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +60,9 @@ impl View {
         let mut view = Self::default();
         view.rules.extend(home().map(|home| (home, Access::Private)));
         let secrets = SYSTEM_SECRETS.iter().filter(|_| nix::unistd::geteuid().is_root());
-        let fixed = secrets.chain(SYSTEM_AGENT_SETTINGS).map(Path::new);
+        let has_variables = fs::metadata(SYSTEM_VARIABLES).is_ok_and(|file| file.len() > 0);
+        let variables = has_variables.then_some(&SYSTEM_VARIABLES);
+        let fixed = secrets.chain(variables).chain(SYSTEM_AGENT_SETTINGS).map(Path::new);
         let hidden = hidden.iter().map(PathBuf::as_path).chain(super::scratch::parent());
         let hidden = hidden.chain(crate::base::signature::key_file());
         let real = fixed.chain(hidden).filter_map(|path| path.canonicalize().ok());
@@ -95,6 +100,22 @@ impl View {
             self.rules.insert(real, Access::Show);
         }
         true
+    }
+
+    /// Shows a folder in place of its entries where all of them are shown. Each mount costs bubblewrap
+    /// a reading of the whole mount table.
+    pub fn join_full_folders(&mut self) {
+        let shown = self.boundaries().filter(|(_, shown)| *shown);
+        let folders: BTreeSet<PathBuf> =
+            shown.filter_map(|(path, _)| Some(path.parent()?.to_owned())).collect();
+        for folder in folders {
+            let is_full = fs::read_dir(&folder).is_ok_and(|mut entries| {
+                entries.all(|entry| entry.is_ok_and(|entry| self.shows(&entry.path())))
+            });
+            if is_full {
+                self.offer(&folder);
+            }
+        }
     }
 
     /// Each path where access changes, outermost first, and whether it is shown.
@@ -177,6 +198,20 @@ mod tests {
         let mut allowed = view.allowed();
         allowed.sort();
         assert_eq!(allowed, [root.join("opt/src/other"), root.join("opt/tool")]);
+    }
+
+    #[test]
+    fn only_a_folder_whose_entries_are_all_shown_takes_their_place() {
+        let (_scratch, root) = machine(&["full/a", "full/b", "part/a", "part/secret"]);
+        let mut view = View::default();
+        for path in ["full/a", "full/b", "part/a"] {
+            view.offer(&root.join(path));
+        }
+
+        view.join_full_folders();
+
+        let shown: Vec<&Path> = view.boundaries().map(|(path, _)| path).collect();
+        assert_eq!(shown, [root.join("full"), root.join("part/a")]);
     }
 
     #[test]

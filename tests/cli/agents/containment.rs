@@ -98,7 +98,7 @@ fn an_agent_that_prints_its_environment_shows_nothing_of_the_users() {
 
 #[test]
 fn no_path_or_variable_differs_between_arms() {
-    let random_name = regex::Regex::new(r"(sugarpill-\d+/)\w+").unwrap();
+    let random_name = regex::Regex::new(r"(sugarpill-\d+/)\w+/\w+").unwrap();
     for sandbox in &*SANDBOXES {
         let collection = collection();
         collection.write_claim("s", "env | sort; pwd; git log --format=%s 2>&1; true", "");
@@ -147,9 +147,12 @@ fn a_detached_sleeper_ends_with_its_run_or_its_timeout() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn no_process_outlives_ctrl_c_or_a_kill() {
+fn no_process_or_scratch_folder_outlives_ctrl_c_or_a_kill() {
     let (collection, sleeper) = (collection(), sleeper(2));
     let line = format!("(setsid {sleeper} &); {sleeper}");
+    let temporary = collection.outside("temporary");
+    fs::create_dir(&temporary).unwrap();
+    let scratch = temporary.join(format!("sugarpill-{}", nix::unistd::geteuid()));
     for sandbox in SANDBOXES.iter().map(Some).chain([None]) {
         for (signal, code) in [("INT", Some(3)), ("KILL", None)] {
             let mut pilot = pilot(&collection, &line, "");
@@ -157,6 +160,7 @@ fn no_process_outlives_ctrl_c_or_a_kill() {
                 Some(sandbox) => pilot.env("SUGARPILL_SANDBOX", sandbox),
                 None => pilot.arg("--no-sandbox"),
             };
+            pilot.env("TMPDIR", &temporary);
             let mut running = pilot.stderr(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
             assert!(eventually(|| is_running(&sleeper)));
 
@@ -164,6 +168,10 @@ fn no_process_outlives_ctrl_c_or_a_kill() {
 
             assert_eq!(running.wait().unwrap().code(), code);
             assert!(eventually(|| !is_running(&sleeper)), "{sandbox:?} {signal}");
+            assert!(
+                eventually(|| fs::read_dir(&scratch).unwrap().count() == 0),
+                "{sandbox:?} {signal}"
+            );
         }
     }
 }

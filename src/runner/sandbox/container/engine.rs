@@ -4,7 +4,9 @@ use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
+
+use serde_json::Value;
 
 use crate::base::{interrupt, text};
 use crate::error::{Error, IoContext, Result};
@@ -17,12 +19,18 @@ const CHOICE: &str = "SUGARPILL_ENGINE";
 pub struct Engine {
     pub program: PathBuf,
     pub kind: SandboxKind,
+    /// Where it keeps its containers' files, which may be inside a virtual machine.
+    pub store: Option<PathBuf>,
+    /// Which of `cpu`, `memory` and `pids` it can limit. Rootless Podman refuses to try the others.
+    controllers: Vec<String>,
 }
+
+static FOUND: OnceLock<Result<Engine>> = OnceLock::new();
 
 impl Engine {
     /// The first engine that answers. It is looked for once.
     pub fn find() -> Result<&'static Self> {
-        static FOUND: LazyLock<Result<Engine>> = LazyLock::new(|| {
+        let found = FOUND.get_or_init(|| {
             let choice = std::env::var(CHOICE).ok().filter(|choice| !choice.is_empty());
             let mut faults = Vec::new();
             for name in choice.as_deref().map_or(vec!["podman", "docker"], |name| vec![name]) {
@@ -34,7 +42,12 @@ impl Engine {
             Err(Error::new(format!("no container engine works here: {}", faults.join("; ")))
                 .help(format!("install Podman, or start Docker; {CHOICE} names the one to use")))
         });
-        FOUND.as_ref().map_err(Error::clone)
+        found.as_ref().map_err(Error::clone)
+    }
+
+    /// The engine, if a task has needed one.
+    pub fn in_use() -> Option<&'static Self> {
+        FOUND.get()?.as_ref().ok()
     }
 
     fn start(name: &str) -> Result<Self> {
@@ -42,15 +55,36 @@ impl Engine {
         let engine = Self::at(which::which(name).map_err(missing)?);
         // Docker's client is often there without a daemon, and then this fails.
         engine.ask(["version"])?;
-        // Some systems install Podman under Docker's name.
-        let is_podman = engine.ask(["--version"])?.to_lowercase().starts_with("podman");
-        Ok(if is_podman { Self { kind: SandboxKind::Podman, ..engine } } else { engine })
+        let info = engine.ask(["info", "--format={{json .}}"])?;
+        Ok(engine.described_by(&serde_json::from_str(&info).unwrap_or_default()))
+    }
+
+    /// Reads the engine's `info`. Its form tells Podman, which some systems install under Docker's name.
+    fn described_by(self, info: &Value) -> Self {
+        if let Some(store) = info["store"]["graphRoot"].as_str() {
+            let controllers = info["host"]["cgroupControllers"].clone();
+            let controllers = serde_json::from_value(controllers).unwrap_or_default();
+            return Self {
+                kind: SandboxKind::Podman,
+                store: Some(store.into()),
+                controllers,
+                ..self
+            };
+        }
+        let keys = [("cpu", "CpuCfsQuota"), ("memory", "MemoryLimit"), ("pids", "PidsLimit")];
+        let limited = keys.into_iter().filter(|(_, key)| info[key] == true);
+        let controllers = limited.map(|(controller, _)| controller.to_owned()).collect();
+        Self { store: info["DockerRootDir"].as_str().map(PathBuf::from), controllers, ..self }
     }
 
     pub fn at(program: PathBuf) -> Self {
         let name = program.file_name().unwrap_or_default().to_string_lossy();
         let kind = if name.contains("podman") { SandboxKind::Podman } else { SandboxKind::Docker };
-        Self { program, kind }
+        Self { program, kind, store: None, controllers: Vec::new() }
+    }
+
+    pub fn can_limit(&self, controller: &str) -> bool {
+        self.controllers.iter().any(|own| own == controller)
     }
 
     pub fn is_podman(&self) -> bool {
@@ -86,5 +120,26 @@ impl Engine {
         let program = self.program.file_name().unwrap_or_default().display();
         Error::new(format!("`{program} {action}` failed: {said}"))
             .help(format!("check `{program} info`, then repeat the command"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_engine_is_asked_only_for_the_limits_that_it_has() {
+        let described = |info| Engine::at("docker".into()).described_by(&info);
+        let rootless = described(json!({
+            "store": {"graphRoot": "/store"}, "host": {"cgroupControllers": ["memory", "pids"]}
+        }));
+        assert!(rootless.is_podman() && rootless.can_limit("memory") && !rootless.can_limit("cpu"));
+
+        let docker =
+            described(json!({"DockerRootDir": "/store", "CpuCfsQuota": true, "PidsLimit": false}));
+        assert!(!docker.is_podman() && docker.can_limit("cpu") && !docker.can_limit("pids"));
+        assert_eq!([docker.store, rootless.store], [Some("/store".into()), Some("/store".into())]);
     }
 }

@@ -1,12 +1,11 @@
 //! A task's image: built once from its context, and found again by that context's digest.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Engine, Owner};
+use super::{Engine, owner};
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::base::interrupt;
 use crate::error::{Error, Result};
@@ -28,7 +27,9 @@ pub struct BuildContext<'a> {
 }
 
 pub struct Image {
-    pub(super) owner: Arc<Owner>,
+    pub(super) engine: &'static Engine,
+    /// What marks its containers and snapshots as this process's.
+    pub(super) label: String,
     pub id: String,
     /// The folder that its `WORKDIR` names, unless that is the root.
     pub workdir: Option<String>,
@@ -55,9 +56,11 @@ impl Image {
             (!text.is_empty()).then(|| text.to_owned())
         };
         let id = text("/0/Id").ok_or_else(|| engine.fault("image inspect", b"it gave no id"))?;
+        let id = format!("sha256:{}", id.trim_start_matches("sha256:"));
         Ok(Ok(Self {
-            owner: Owner::current(engine)?,
-            id: format!("sha256:{}", id.trim_start_matches("sha256:")),
+            engine,
+            label: owner::announce(engine, &id)?,
+            id,
             workdir: text("/0/Config/WorkingDir"),
             user: text("/0/Config/User"),
         }))
@@ -65,14 +68,14 @@ impl Image {
 
     /// Copies a folder of the image to the new folder `to`, which stays empty if there is none.
     pub fn copy_out(&self, folder: &str, to: &Path) -> Result<()> {
-        let engine = self.owner.engine;
+        let engine = self.engine;
         files::create_folder(to)?;
         // Creating a container makes its working folder, if the image lacks it.
         let container = engine.ask([
             "create",
             "--network=none",
             "--entrypoint=/bin/sh",
-            &format!("--label={}", self.owner.label()),
+            &format!("--label={}", self.label),
             &format!("--workdir={folder}"),
             &self.id,
         ])?;
@@ -121,6 +124,6 @@ impl BuildContext<'_> {
         let limits = Process::new(&engine.program, scratch.path())
             .timeout(self.time_limit)
             .output_kept(BUILD_OUTPUT_KEPT);
-        supervise::run(command, &limits, engine.kind, &mut |_| true)
+        supervise::run(command, &limits, engine.kind, |_| Ok(Box::new(|| None)), &mut |_| true)
     }
 }

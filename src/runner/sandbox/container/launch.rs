@@ -20,6 +20,9 @@ pub const INPUT: &str = "input";
 /// The script prints this first, so that a later failure is known to be the program's own.
 pub const STARTED: &str = "sugarpill: started\n";
 
+/// How long after its time limit a container ends by itself.
+const SPARE_SECONDS: u64 = 15;
+
 /// Where the agent's program appears, with what it needs from this machine.
 const PROGRAM: &str = "/run/program";
 const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
@@ -27,8 +30,6 @@ const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
 pub struct Launch {
     pub mounts: Vec<Mount>,
     pub script: Vec<u8>,
-    /// Whether the program comes from this machine, and so is an agent that must reach its model.
-    pub brings_program: bool,
 }
 
 impl Launch {
@@ -42,7 +43,7 @@ impl Launch {
         let mounts = process.all_mounts().filter(|mount| mount.at != Path::new("/tmp")).cloned();
         let program = Path::new(&process.words[0]);
         let brings_program = process.readable.iter().any(|path| path == program);
-        let mut launch = Self { mounts: mounts.collect(), script: Vec::new(), brings_program };
+        let mut launch = Self { mounts: mounts.collect(), script: Vec::new() };
 
         launch.line(
             "mkdir -p /logs/agent /logs/artifacts 2>/dev/null; cd",
@@ -66,6 +67,15 @@ impl Launch {
         if brings_program {
             (prefix, words[0]) = launch.bring(program)?;
         }
+        #[cfg(target_os = "linux")]
+        if let ports @ [_, ..] = &process.open_ports()[..] {
+            let (mounts, helper) = super::ports::helper(ports)?;
+            launch.mounts.extend(mounts);
+            launch.line("set -e; LD_PRELOAD=", helper.iter().map(OsString::as_os_str))?;
+        }
+        // This ends it even if we and our sweeper are both killed.
+        let seconds = process.timeout.as_secs().saturating_add(SPARE_SECONDS);
+        launch.line(&format!("set +e; (sleep {seconds} && kill -9 -1) >/dev/null 2>&1 &"), [])?;
         launch.line("printf >&2", [STARTED.as_ref()])?;
         launch
             .line(&format!("<{CONTROL}/{INPUT} {prefix}"), words.iter().map(OsString::as_os_str))?;
@@ -113,6 +123,13 @@ impl Launch {
 
     /// Mounts a program with its npm packages. Returns its interpreter, as shell code, and its path.
     fn bring(&mut self, program: &Path) -> Result<(&'static str, OsString)> {
+        if !cfg!(target_os = "linux") {
+            return Err(Error::new(
+                "is a program for macOS, which cannot run in a task's container",
+            )
+            .at(program)
+            .help("run this study on Linux, or use tasks without a Dockerfile"));
+        }
         let real = program.canonicalize().unwrap_or(program.to_owned());
         let root =
             real.ancestors().filter(|up| up.ends_with("node_modules")).last().unwrap_or(&real);

@@ -8,26 +8,35 @@ mod engine;
 mod image;
 mod launch;
 mod owner;
+#[cfg(target_os = "linux")]
+mod ports;
 
 pub use engine::Engine;
 pub use image::{BuildContext, Image};
-pub use owner::remove_abandoned_containers;
+pub use owner::remove_all;
+#[cfg(target_os = "linux")]
+pub use ports::{LISTEN, listen_inside};
 
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::limits::Watch;
 use super::process::Mount;
+use super::supervise::{Check, KILLED};
 use super::view::View;
-use super::{Backend, Finished, Process, Scratch, Stage, Termination, supervise};
+use super::{
+    Backend, Finished, HOST_NAME, Limits, Process, SandboxGap, Scratch, Stage, Termination,
+    supervise,
+};
 use crate::error::{Error, IoContext, Result};
 use crate::format::log::SandboxKind;
 use crate::format::task::ContainerSettings;
 use launch::{CONTROL, INPUT, Launch, SCRIPT, STARTED};
-use owner::Owner;
 
 const ROOT: &str = "0";
+const NO_NETWORK: &str = "--network=none";
 /// The exit code of an engine that failed, which a program may have too.
 const ENGINE_FAILED: i32 = 125;
 
@@ -79,7 +88,7 @@ impl Container {
     }
 
     fn engine(&self) -> &'static Engine {
-        self.image.owner.engine
+        self.image.engine
     }
 
     fn user(&self) -> &str {
@@ -95,13 +104,12 @@ impl Container {
     fn flags<'a>(
         &self,
         user: &str,
-        network: bool,
         mounts: impl Iterator<Item = &'a Mount>,
     ) -> Result<Vec<OsString>> {
         let mut flags = vec![
-            format!("--label={}", self.image.owner.label()),
+            format!("--label={}", self.image.label),
             format!("--user={user}"),
-            format!("--network={}", if network { "host" } else { "none" }),
+            format!("--hostname={HOST_NAME}"),
         ];
         let fixed =
             ["--entrypoint=/bin/sh", "--stop-timeout=0", "--log-driver=none", "--cap-drop=NET_RAW"];
@@ -109,19 +117,57 @@ impl Container {
         // SELinux would otherwise deny the mounts.
         flags.push("--security-opt=label=disable".into());
         flags.extend(self.engine().is_podman().then(|| "--http-proxy=false".into()));
-        // Docker refuses more cores than the machine has.
-        let cores = std::thread::available_parallelism().map_or(1.0, |cores| cores.get() as f64);
-        flags.extend(self.settings.cpus.map(|cpus| format!("--cpus={}", cpus.min(cores))));
-        flags.extend(self.settings.memory_mb.map(|megabytes| format!("--memory={megabytes}m")));
         let volumes = mounts.map(volume).collect::<Result<Vec<_>>>()?;
         Ok(flags.into_iter().map(OsString::from).chain(volumes).collect())
+    }
+
+    /// The flag for a process's network. Without one it gets the engine's, with ports of its own.
+    fn network(&self, process: &Process) -> Option<OsString> {
+        match self.stage {
+            _ if !process.network => Some(NO_NETWORK.into()),
+            Stage::Agent if self.settings.is_offline => Some(NO_NETWORK.into()),
+            // Like a build, it must reach a proxy or a mirror on the machine's loopback.
+            Stage::Setup => Some("--network=host".into()),
+            Stage::Agent | Stage::Grader => None,
+        }
+    }
+
+    fn limits(&self, limits: Limits) -> impl Iterator<Item = OsString> {
+        // Docker refuses more cores than the machine has.
+        let cores = std::thread::available_parallelism().map_or(1.0, |cores| cores.get() as f64);
+        let memory_mb = self.settings.memory_mb.unwrap_or(limits.memory_mb);
+        let flags = [
+            ("cpu", self.settings.cpus.map(|cpus| format!("--cpus={}", cpus.min(cores)))),
+            ("memory", Some(format!("--memory={memory_mb}m"))),
+            ("pids", Some(format!("--pids-limit={}", limits.processes))),
+        ];
+        let possible =
+            flags.into_iter().filter(|(controller, _)| self.engine().can_limit(controller));
+        possible.filter_map(|(_, flag)| flag.map(OsString::from))
+    }
+
+    /// Serves a running container's ports, and watches what it writes. The engine limits the rest.
+    fn check<'a>(&'a self, process: &'a Process, instance: &'a Instance) -> Result<Check<'a>> {
+        let mut watch = Watch::new(process);
+        watch.written_elsewhere = Box::new(|| {
+            let size = ["container", "inspect", "--size", "--format={{.SizeRw}}", &instance.id];
+            self.engine().ask(size).ok().and_then(|bytes| bytes.parse().ok()).unwrap_or(0)
+        });
+        #[cfg(target_os = "linux")]
+        let mut ports = ports::Ports::awaited_in(instance.control.path(), process)?;
+        Ok(Box::new(move || {
+            #[cfg(target_os = "linux")]
+            if let Err(fault) = ports.serve_new(process) {
+                return Some(format!("open files ({fault})"));
+            }
+            watch.reached()
+        }))
     }
 
     /// Saves the instance, if there is one, and removes it.
     fn save(&self, state: &mut State) -> Result<()> {
         let Some(instance) = &state.instance else { return Ok(()) };
-        let (engine, label) =
-            (self.engine(), format!("--change=LABEL {}", self.image.owner.label()));
+        let (engine, label) = (self.engine(), format!("--change=LABEL {}", self.image.label));
         let printed = engine.ask(["commit", &label, &instance.id])?;
         let id = printed.lines().last().unwrap_or_default().to_owned();
         state.instance = None;
@@ -158,8 +204,8 @@ impl Container {
         let control =
             Mount { host: control.path().to_owned(), at: CONTROL.into(), writable: false };
         let writable = || mounts.iter().filter(|mount| mount.writable);
-        let mut words: Vec<OsString> = vec!["run".into(), "--rm".into()];
-        words.extend(self.flags(ROOT, false, writable().chain([&control]))?);
+        let mut words: Vec<OsString> = vec!["run".into(), "--rm".into(), NO_NETWORK.into()];
+        words.extend(self.flags(ROOT, writable().chain([&control]))?);
         words.extend(
             [&self.image.id, "-c", &script, "sh", user.unwrap_or_default()].map(OsString::from),
         );
@@ -171,6 +217,11 @@ impl Container {
 impl Backend for Container {
     fn kind(&self) -> SandboxKind {
         self.engine().kind
+    }
+
+    fn gaps(&self) -> Vec<SandboxGap> {
+        let has_limits = self.engine().can_limit("memory") && self.engine().can_limit("pids");
+        Vec::from_iter((!has_limits).then_some(SandboxGap::Limits))
     }
 
     fn image(&self) -> Option<&str> {
@@ -199,12 +250,12 @@ impl Backend for Container {
         let variables =
             self.settings.variables.iter().map(|(name, value)| (name.as_ref(), value.as_ref()));
         let launch = Launch::new(&process, view, variables)?;
-        let is_cut_off =
-            self.stage == Stage::Agent && self.settings.is_offline && !launch.brings_program;
         let (engine, user) = (self.engine(), self.user());
-        let flags = self.flags(user, process.network && !is_cut_off, launch.mounts.iter())?;
+        let mut flags = self.flags(user, launch.mounts.iter())?;
+        flags.extend(self.network(&process).into_iter().chain(self.limits(process.limits)));
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let Instance { id, control, .. } = self.instance(&mut state, flags)?;
+        let instance = self.instance(&mut state, flags)?;
+        let Instance { id, control, .. } = instance;
         write_control(control, [(SCRIPT, &launch.script), (INPUT, &input)])?;
 
         let is_root = matches!(user.split(':').next(), Some(ROOT | "root"));
@@ -213,14 +264,10 @@ impl Backend for Container {
         }
         let mut start = engine.command(["start", "--attach"]);
         start.args(engine.is_podman().then_some("--sig-proxy=false")).arg(id);
-        let (mut was_stopped, kind) = (false, engine.kind);
-        let mut finished = supervise::run(start, &process, kind, &mut |line| {
-            was_stopped = !goes_on(line);
-            !was_stopped
-        })?;
+        let check = self.check(&process, instance)?;
+        let mut finished = supervise::run(start, &process, engine.kind, |_| Ok(check), goes_on)?;
         // Ending the engine's client leaves the container running.
-        was_stopped |= !matches!(finished.exit, Termination::Code(_));
-        if was_stopped {
+        if finished.exit == KILLED || !matches!(finished.exit, Termination::Code(_)) {
             engine.ask(["stop", id])?;
         }
         if finished.exit == Termination::Code(ENGINE_FAILED)
