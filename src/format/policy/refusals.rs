@@ -145,7 +145,8 @@ impl Policy {
                 // A lock can be written by hand, so its own price is compared, and not the claim's.
                 None => {
                     let rates = |it: &Price| (it.input, it.output, it.cache_read, it.cache_write);
-                    let listed = pricing::built_in(model);
+                    let is_held = lock.version.is_current() || pricing::is_unchanged(model);
+                    let listed = pricing::for_agent(terms.agent.kind(), model).filter(|_| is_held);
                     cost_decides
                         && listed.is_some_and(|listed| used.map(rates) != Some(rates(&listed)))
                 }

@@ -2,6 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::format::study::terms::AgentKind;
+
+/// The models whose row is new or has changed since the release that wrote the previous version of locks.
+const REPRICED: [&str; 6] = [
+    "claude-opus-5-6",
+    "claude-sonnet-5-6",
+    "gemini-3.6-flash",
+    "gemini-3.7-flash",
+    "gemini-3.8-flash",
+    "gpt-6.3-astra",
+];
+/// By how many times a program's estimate must differ from our figure to be worth a warning.
+const TOLERATED_FACTOR: f64 = 1.25;
+
 /// A run's tokens. The three kinds of input do not overlap, and output includes reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokens {
@@ -109,15 +123,47 @@ pub fn total(costs_usd: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
 
 /// The list price of a model that the table has by exactly this name, alone or behind its maker's.
 pub fn built_in(model: &str) -> Option<Price> {
-    let makers = ["anthropic/", "openai/", "google/"];
-    let model = makers.iter().find_map(|maker| model.strip_prefix(maker)).unwrap_or(model);
+    let model = without_maker(model);
     table().flatten().find(|(name, _)| name == model).map(|(_, price)| price)
 }
 
+/// The list price of a model as an agent names it, which may be one of its own aliases.
+pub fn for_agent(kind: AgentKind, model: &str) -> Option<Price> {
+    // Claude Code takes `[1m]` after a name, to ask for the long context.
+    let model =
+        model.strip_suffix("[1m]").filter(|_| kind == AgentKind::ClaudeCode).unwrap_or(model);
+    let mut aliases = rows(include_str!("aliases.csv")).flatten();
+    let is_it = |(agent, alias, _): &(AgentKind, String, String)| *agent == kind && alias == model;
+    built_in(&aliases.find(is_it).map_or(model.to_owned(), |(.., resolved)| resolved))
+}
+
+/// Whether an earlier release listed the same price under this name, so that its locks can be held to it.
+pub fn is_unchanged(model: &str) -> bool {
+    built_in(model).is_some() && !REPRICED.contains(&without_maker(model))
+}
+
+/// Whether two figures for one cost are too far apart for both to be right. A program gives 0 for a
+/// model that it does not know.
+pub fn disagree(ours_usd: f64, reported_usd: f64) -> bool {
+    let (low, high) = (ours_usd.min(reported_usd), ours_usd.max(reported_usd));
+    reported_usd > 0.0 && high > low * TOLERATED_FACTOR
+}
+
+fn without_maker(model: &str) -> &str {
+    let makers = ["anthropic/", "openai/", "google/"];
+    makers.iter().find_map(|maker| model.strip_prefix(maker)).unwrap_or(model)
+}
+
+fn rows<T: serde::de::DeserializeOwned>(
+    text: &'static str,
+) -> impl Iterator<Item = csv::Result<T>> {
+    let mut builder = csv::ReaderBuilder::new();
+    let reader = builder.comment(Some(b'#')).has_headers(false).from_reader(text.as_bytes());
+    reader.into_deserialize().skip(1)
+}
+
 fn table() -> impl Iterator<Item = csv::Result<(String, Price)>> {
-    let text = include_str!("prices.csv").as_bytes();
-    let rows = csv::ReaderBuilder::new().comment(Some(b'#')).has_headers(false).from_reader(text);
-    rows.into_deserialize().skip(1).map(|row| {
+    rows(include_str!("prices.csv")).map(|row| {
         let (model, input, output, cache_read, cache_write, cache_write_1h, long_context) = row?;
         Ok((model, Price { input, output, cache_read, cache_write, cache_write_1h, long_context }))
     })
@@ -154,6 +200,22 @@ mod tests {
         assert_eq!(cents("claude-haiku-4-5", &writes), [10.0, 13.0]);
         let reads = [200_000, 400_000].map(|input| Tokens::from_gross(input, 0, 0, 10_000));
         assert_eq!(cents("gemini-2.5-pro", &reads), [95.0, 150.0]);
+    }
+
+    #[test]
+    fn each_alias_has_a_price_for_its_own_program_alone() {
+        let aliases = rows::<(AgentKind, String, String)>(include_str!("aliases.csv"));
+        for (kind, alias, model) in aliases.map(Result::unwrap) {
+            assert_eq!(for_agent(kind, &alias), Some(built_in(&model).unwrap()), "{alias}");
+            assert_eq!(for_agent(AgentKind::Openai, &alias), None, "{alias}");
+        }
+        assert_eq!(for_agent(AgentKind::ClaudeCode, "opus[1m]").unwrap().input, 4.0);
+    }
+
+    #[test]
+    fn an_estimate_disagrees_in_either_direction_unless_it_is_no_estimate() {
+        let verdicts = [0.0, 0.5, 0.9, 1.1, 2.0].map(|reported| disagree(1.0, reported));
+        assert_eq!(verdicts, [false, true, false, false, true]);
     }
 
     #[test]
