@@ -1,6 +1,5 @@
 //! What earlier commands have spent on a study, and the cap that they were given.
 
-
 use super::Purpose;
 use super::ledger::{Ledger, Phase};
 use crate::base::files::Digest;

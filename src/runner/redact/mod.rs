@@ -3,9 +3,13 @@
 //! A redacted patch is what gets graded, so everything here errs towards leaving code alone unless
 //! the text is known to be a secret.
 
+mod environment;
 mod passages;
 mod person;
 mod secrets;
+mod spellings;
+
+pub use environment::{find_secret, tokens_in};
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -38,10 +42,11 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// Redacts these exact values, then known shapes of keys, and the user's home and name.
+    /// Redacts these exact values, the user's own keys, known shapes of keys, and the names of the
+    /// user, their home and their machine.
     pub fn new(secrets: &[String]) -> Self {
         Self {
-            secrets: Secrets::new(secrets),
+            secrets: Secrets::new(secrets).and_the_users(),
             person: Person::current(),
             passages: Passages::default(),
         }
@@ -102,6 +107,15 @@ impl Redactor {
             _ => {}
         }
     }
+}
+
+/// The line of the first text that has the shape of a well-known key, whoever it belongs to.
+pub fn line_with_a_key(bytes: &[u8]) -> Option<usize> {
+    secrets::shapes(bytes).first().map(|(place, _)| line_at(bytes, place.start))
+}
+
+fn line_at(bytes: &[u8], offset: usize) -> usize {
+    bytes[..offset].iter().filter(|byte| **byte == b'\n').count() + 1
 }
 
 fn holds(haystack: &[u8], needle: &[u8]) -> bool {

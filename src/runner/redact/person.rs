@@ -1,5 +1,6 @@
-//! The user's home and name.
+//! The user's home and name, and the name of their machine.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use regex::bytes::{Regex, RegexBuilder};
@@ -16,6 +17,7 @@ const ROLES: &str = "root user admin administrator agent app builder circleci co
 pub struct Person {
     homes: Option<Regex>,
     names: Option<Regex>,
+    machine: Option<Regex>,
 }
 
 impl Person {
@@ -28,7 +30,16 @@ impl Person {
             [home, real_home, registered_home].into_iter().flatten().collect();
         let named = ["USER", "LOGNAME", "SUDO_USER"].map(|variable| std::env::var(variable).ok());
         let names: Vec<String> = named.into_iter().chain([name]).flatten().collect();
-        Self::new(&homes, &names)
+        let system = nix::sys::utsname::uname().ok();
+        let machine = system.as_ref().and_then(|system| system.nodename().to_str());
+        Self::new(&homes, &names).at_machine(machine.unwrap_or_default())
+    }
+
+    /// Also finds the machine's name, whole or up to its first dot.
+    pub fn at_machine(self, name: &str) -> Self {
+        let spellings = [name, name.split('.').next().unwrap_or(name)].into_iter();
+        let is_own = |name: &&str| !name.starts_with("localhost") && !is_role(name);
+        Self { machine: any_of(spellings.filter(is_own).map(places_of_machine)), ..self }
     }
 
     pub fn new(homes: &[PathBuf], names: &[String]) -> Self {
@@ -36,22 +47,31 @@ impl Person {
         let mut homes: Vec<&str> = homes.map(|home| home.trim_end_matches('/')).collect();
         homes.retain(|home| !["", "/tmp", "/app", "/workspace"].contains(home));
         homes.sort_by_key(|home| std::cmp::Reverse(home.len()));
-        let is_personal =
-            |name: &&String| !name.is_empty() && !ROLES.split(' ').any(|r| r == *name);
         Self {
             homes: any_of(homes.into_iter().map(regex::escape)),
-            names: any_of(names.iter().filter(is_personal).map(|name| places_of(name))),
+            names: any_of(names.iter().filter(|name| !is_role(name)).map(|name| places_of(name))),
+            machine: None,
         }
     }
 
     pub fn find(&self, bytes: &[u8]) -> Vec<Edit> {
         let homes = self.homes.iter().flat_map(|homes| homes.find_iter(bytes));
         let homes = homes.map(|home| home.range()).filter(|range| is_home(bytes, range));
-        let names = self.names.iter().flat_map(|names| names.captures_iter(bytes));
-        let names = names.flat_map(|found| found.iter().skip(1).flatten().collect::<Vec<_>>());
-        let names = names.map(|name| name.range()).filter(|range| is_whole_word(bytes, range));
-        homes.map(|range| (range, "~")).chain(names.map(|range| (range, "user"))).collect()
+        let names = words(&self.names, bytes).map(|range| (range, "user"));
+        let machine = words(&self.machine, bytes).map(|range| (range, "host"));
+        homes.map(|range| (range, "~")).chain(names).chain(machine).collect()
     }
+}
+
+fn is_role(name: &str) -> bool {
+    name.is_empty() || ROLES.split(' ').any(|role| role == name)
+}
+
+/// The places of a pattern's groups that are whole words.
+fn words(pattern: &Option<Regex>, bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let found = pattern.iter().flat_map(|pattern| pattern.captures_iter(bytes));
+    let groups = found.flat_map(|found| found.iter().skip(1).flatten().collect::<Vec<_>>());
+    groups.map(|group| group.range()).filter(|range| is_whole_word(bytes, range))
 }
 
 fn any_of(patterns: impl Iterator<Item = String>) -> Option<Regex> {
@@ -79,7 +99,24 @@ fn places_of(name: &str) -> String {
     places.join("|").replace("NAME", &group)
 }
 
-fn is_home(bytes: &[u8], range: &std::ops::Range<usize>) -> bool {
+/// A pattern for a machine's name. One that may be a word, such as `workstation` or `db1`, matches
+/// only where systems print a host.
+fn places_of_machine(name: &str) -> String {
+    let group = format!("({})", regex::escape(name));
+    if name.len() >= 7 && !name.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        return group;
+    }
+    let places = [
+        r"\b(?:HOST|HOSTNAME)={}",
+        r"\b(?:Linux|Darwin) {} \d",
+        r"(?m:^)[\d.:]{3,}[ \t]+{}",
+        r"\w@{}[:.>]",
+        r"\A{}\s*\z",
+    ];
+    places.join("|").replace("{}", &group)
+}
+
+fn is_home(bytes: &[u8], range: &Range<usize>) -> bool {
     let in_name = |byte: &u8| is_word_byte(*byte) || *byte == b'-';
     if bytes.get(range.end).is_some_and(in_name) {
         return false;

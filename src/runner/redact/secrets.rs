@@ -1,17 +1,13 @@
 //! Keys and tokens: the values that we know, and the shapes of those that we do not.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Edit, is_whole_word};
+use super::{Edit, environment, is_whole_word, spellings};
 
 const MARK: &str = "[REDACTED]";
-const ESCAPED_IN_URLS: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// From this length on, a value is redacted even inside a longer word.
 const UNMISTAKABLE_LENGTH: usize = 8;
 
@@ -41,19 +37,29 @@ pub fn shapes(bytes: &[u8]) -> Vec<Edit> {
 }
 
 #[derive(Clone)]
-pub struct Secrets(Option<AhoCorasick>);
+pub struct Secrets(Vec<Regex>);
 
 impl Secrets {
     pub fn new(values: &[String]) -> Self {
-        let lines = values.iter().flat_map(|value| value.lines().chain([value.as_str()]));
-        let known = lines.map(str::trim).filter(|value| is_distinctive(value));
-        let spellings: Vec<String> = known.flat_map(spellings).collect();
-        let matcher = || AhoCorasick::new(&spellings).expect("an environment is small");
-        Self((!spellings.is_empty()).then(matcher))
+        let parts = values.iter().flat_map(|value| {
+            value.lines().chain([value.as_str()]).chain(environment::tokens_in(value))
+        });
+        let known: BTreeSet<&str> = parts.map(str::trim).filter(|it| is_distinctive(it)).collect();
+        let matcher = |value| {
+            let mut builder = RegexBuilder::new(&spellings::pattern(value));
+            builder.unicode(false).size_limit(usize::MAX).build().expect("every byte is escaped")
+        };
+        Self(known.into_iter().map(matcher).collect())
+    }
+
+    /// These secrets, and those of the user's variables.
+    pub fn and_the_users(mut self) -> Self {
+        self.0.extend(environment::OWN.iter().flat_map(|(_, secrets)| secrets.0.clone()));
+        self
     }
 
     pub fn find(&self, bytes: &[u8]) -> Vec<Edit> {
-        let found = self.0.iter().flat_map(|values| values.find_overlapping_iter(bytes));
+        let found = self.0.iter().flat_map(|value| value.find_iter(bytes));
         let ranges = found.map(|found| found.range());
         let real = ranges.filter(|at| at.len() >= UNMISTAKABLE_LENGTH || is_whole_word(bytes, at));
         real.map(|range| (range, MARK)).collect()
@@ -65,20 +71,4 @@ fn is_distinctive(value: &str) -> bool {
     let is_plain = value.bytes().all(|byte| byte.is_ascii_alphabetic())
         || value.bytes().all(|byte| byte.is_ascii_digit());
     value.len() >= UNMISTAKABLE_LENGTH || (value.len() >= 6 && !is_plain)
-}
-
-/// The value as programs print it: plain, in JSON, in a URL, and in base64 at each alignment.
-fn spellings(value: &str) -> Vec<String> {
-    let json = serde_json::Value::from(value).to_string();
-    let in_url = utf8_percent_encode(value, ESCAPED_IN_URLS).to_string();
-    let mut spellings = vec![value.to_owned(), json[1..json.len() - 1].to_owned(), in_url];
-    let encoded = (0..3).map(|skipped| base64(&value.as_bytes()[skipped..]));
-    spellings.extend(encoded.filter(|encoded| encoded.len() >= 12));
-    spellings.dedup();
-    spellings
-}
-
-/// Encodes whole groups of three bytes only, since the last group depends on what follows.
-fn base64(bytes: &[u8]) -> String {
-    BASE64_STANDARD.encode(&bytes[..bytes.len() / 3 * 3])
 }

@@ -25,6 +25,47 @@ fn a_known_value_goes_in_each_spelling() {
 }
 
 #[test]
+fn a_known_value_goes_however_a_library_escapes_or_wraps_it() {
+    use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
+    let key = "made/up+key>>>???-0123456789";
+    let in_lines = |text: &str, end: &str| {
+        let lines = text.as_bytes().chunks(10).map(String::from_utf8_lossy);
+        lines.collect::<Vec<_>>().join(end)
+    };
+    let (whole_groups, redactor) = (&key[..27], of_secrets(&[key]));
+    for spelling in [
+        key.replace('+', "%2B"),
+        key.replace('/', "%2f").replace('?', "%253F"),
+        key.replace('/', r"\/"),
+        key.replace('/', r"\\\/").replace('>', r"\u003e"),
+        key.replace('/', "&#x2F;").replace('+', "&#43;").replace('>', "&gt;"),
+        in_lines(key, "\n"),
+        in_lines(&BASE64_STANDARD.encode(whole_groups), "\r\n  "),
+        in_lines(&BASE64_STANDARD.encode(whole_groups), r"\n"),
+        BASE64_URL_SAFE.encode(whole_groups),
+        in_lines(&hex::encode_upper(key), "\n"),
+    ] {
+        assert_eq!(redactor.text(&format!("({spelling})")), "([REDACTED])", "{spelling}");
+    }
+}
+
+#[test]
+fn the_token_of_a_known_address_goes_by_itself() {
+    let redactor = of_secrets(&["https://a.example/MadeUp9f8e7d6c5b/simple/"]);
+    assert_eq!(redactor.text("a.example/MadeUp9f8e7d6c5b/x.whl"), "a.example/[REDACTED]/x.whl");
+}
+
+#[test]
+fn a_machines_name_that_is_a_word_goes_only_where_it_names_the_machine() {
+    let at = |name| Redactor { person: Person::default().at_machine(name), ..of_secrets(&[]) };
+    assert_eq!(at("Desk-Mac-7.local").text("Desk-Mac-7.local, or Desk-Mac-7"), "host, or host");
+    let said = "HOSTNAME=database\n127.0.1.1\tdatabase\nLinux database 6.1\nimport database";
+    let redacted = "HOSTNAME=host\n127.0.1.1\thost\nLinux host 6.1\nimport database";
+    assert_eq!(at("database").text(said), redacted);
+    assert_eq!(at("localhost.localdomain").text("localhost\n"), "localhost\n");
+}
+
+#[test]
 fn a_short_value_leaves_code_alone() {
     let code = "let debug = true; ollama.run(1, 8080); hunter22()";
     let redactor = of_secrets(&["1", "true", "", "ollama", "8080", "hunter2"]);

@@ -166,7 +166,9 @@ impl<'a> Workspace<'a> {
         // Text that may not be copied stays blanked, since the grader could print it in a form of its own.
         let is_restored = files.own != files.redacted && !files.blanked;
         let packages = unlogged::packages(prepared, self.path(), &files.generated, &changed);
+        let folders = packages.iter().flat_map(|packages| &packages.folders);
         let unlogged = Unlogged {
+            package_folders: folders.map(|folder| redactor.text(folder).into_owned()).collect(),
             patch: is_restored.then(|| patch::diff(&self.baseline, &files.own)),
             container: self.sandbox.image().map(|_| self.sandbox.clone()),
             packages: packages.map(|packages| (packages, self.folder)),

@@ -9,6 +9,7 @@ use crate::base::files::Tree;
 use crate::base::interrupt;
 use crate::error::Result;
 use crate::format::task::{Task, script};
+use crate::runner::redact::tokens_in;
 use crate::runner::sandbox::{Process, Sandbox, Termination};
 
 const OUTPUT_KEPT: usize = 1 << 20;
@@ -109,8 +110,9 @@ impl<'a> Script<'a> {
 /// The user's proxy and package mirrors.
 pub fn routes() -> Vec<(&'static str, String)> {
     let given = ROUTES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
-    // An address with a password is not passed on, since a stranger may have written the task.
-    given.filter(|(_, address)| !address.contains('@')).collect()
+    // An address with a password or a token is not passed on, since a stranger may have written the task.
+    let is_open = |address: &str| !address.contains('@') && tokens_in(address).next().is_none();
+    given.filter(|(_, address)| is_open(address)).collect()
 }
 
 impl Ended {

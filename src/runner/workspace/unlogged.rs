@@ -15,6 +15,8 @@ pub struct Unlogged {
     pub patch: Option<Vec<u8>>,
     /// The packages that the agent installed, and the workspace that holds them.
     pub(super) packages: Option<(Dependencies, Folder)>,
+    /// The redacted names of the folders that hold those packages.
+    pub(super) package_folders: Vec<String>,
     /// The agent's container.
     pub(super) container: Option<Sandbox>,
 }
@@ -22,7 +24,7 @@ pub struct Unlogged {
 impl Unlogged {
     /// Each part in words, for the run's record.
     pub fn parts(&self) -> Vec<String> {
-        let packages = self.packages.iter().flat_map(|(packages, _)| &packages.folders);
+        let packages = self.package_folders.iter();
         let others = [
             self.patch.as_ref().map(|_| "redacted text"),
             self.container.as_ref().map(|_| "the container's other files"),

@@ -14,6 +14,7 @@ use crate::format::collection::{
 use crate::format::skill::ignored;
 use crate::format::skill::stored::stored;
 use crate::history::gated_skills::Scope;
+use crate::runner::redact;
 
 /// Commits a locked study, then writes the same files to the working tree.
 /// The commit goes first, so that a failure to commit leaves nothing written.
@@ -42,6 +43,7 @@ pub fn commit(repo: &Repo, draft: &Draft, locked: &Locked) -> Result<Option<git2
     let supporting = supporting_files(repo, draft)?;
     supporting.iter().for_each(|(name, entry)| files.insert(name, entry.clone()));
 
+    refuse_secrets(draft, &files)?;
     let message = format!("Register the study {study}\n\n{}", text::one_line(&draft.terms.claim));
     let commit = repo.commit(&files, &replaced, &message)?;
 
@@ -64,6 +66,25 @@ pub fn commit(repo: &Repo, draft: &Draft, locked: &Locked) -> Result<Option<git2
     }
     files::write_atomically(&collection.path(study.lock_file()), &locked.text)?;
     Ok(commit)
+}
+
+/// Refuses to publish one of the user's keys. Only the claim is also searched for the shapes of keys,
+/// since a skill or a task may need a made-up one.
+fn refuse_secrets(draft: &Draft, files: &Tree) -> Result<()> {
+    let help = "take it out, since this file is published. An agent gets a variable through `env`";
+    let refuse = |what: &str, name: &str, line| {
+        let fault = Error::new(format!("holds {what}")).at(draft.collection.path(name));
+        Err(fault.line(line).help(help))
+    };
+    for (name, entry) in files.iter() {
+        if let Some(leak) = redact::find_secret(&entry.bytes) {
+            return refuse(&format!("the value of your `{}`", leak.variable), name, leak.line);
+        }
+    }
+    match redact::line_with_a_key(&draft.claim.bytes) {
+        Some(line) => refuse("what looks like a key", &draft.study.claim_file(), line),
+        None => Ok(()),
+    }
 }
 
 /// Refuses a skill with files in Git LFS: the gate would see only their pointers.

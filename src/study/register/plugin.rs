@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::format::part::Part;
 use crate::format::skill::plugin::{HookText, Plugin};
 use crate::placebo;
+use crate::runner::redact::Redactor;
 use crate::runner::{agent, hooks};
 
 impl Draft {
@@ -19,9 +20,11 @@ impl Draft {
                 .map_err(|error| {
                     error.help("a plugin's hooks run only in a sandbox: see `sugarpill doctor`")
                 })?;
-            let texts = hooks::texts(self.skill.files(), &plugin.hooks, &sandbox)
+            let mut texts = hooks::texts(self.skill.files(), &plugin.hooks, &sandbox)
                 .map_err(|error| self.within_plugin(error))?;
-            // The lock is published, and may not quote a withheld text.
+            // The lock is published, so it may quote neither a secret nor a withheld text.
+            let redactor = Redactor::new(&[]);
+            texts.iter_mut().for_each(|hook| hook.text = redactor.text(&hook.text).into_owned());
             if self.is_withheld() {
                 texts.iter().map(placebo::stand_in).collect()
             } else {

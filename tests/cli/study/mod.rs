@@ -13,6 +13,7 @@ mod register;
 mod release_rules;
 mod running;
 mod scaffold;
+mod secrets;
 mod shards;
 mod triggers;
 mod verdicts;
