@@ -3,6 +3,7 @@
 pub mod collection;
 pub mod holdout;
 pub mod log;
+pub mod network;
 pub mod part;
 pub mod patch;
 pub mod policy;

@@ -68,6 +68,8 @@ keywords! {
         Setup = "setup",
         /// The disk that holds the workspaces filled up.
         DiskFull = "disk_full",
+        /// The study's budget ran out in the middle of the run.
+        Budget = "budget",
         RateLimit = "rate_limit",
         Overload = "overload",
         Network = "network",
@@ -108,6 +110,10 @@ pub enum Ending {
     TurnLimit,
     /// It printed or wrote more than a run may keep.
     OutputLimit,
+    /// The model declined, or its provider's filter stopped the conversation.
+    Refused {
+        detail: String,
+    },
     Crashed {
         detail: String,
     },
@@ -117,7 +123,19 @@ pub enum Ending {
     },
 }
 
-/// The totals of a run, read from the agent's own stream. What it did not report is `None`.
+impl Ending {
+    /// Its free text, if it has any.
+    pub fn detail_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Refused { detail } | Self::Crashed { detail } | Self::Void { detail, .. } => {
+                Some(detail)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The totals of a run, as the proxy or else the agent counted them. What neither knows is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Summary {
@@ -143,6 +161,12 @@ pub struct Summary {
     /// How often it was answered when it stopped to ask.
     #[serde(skip_serializing_if = "is_zero")]
     pub replies: u64,
+    /// The hosts that it tried to reach, and that the study does not list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocked_hosts: Vec<String>,
+    /// Why the proxy did not forward some of its requests to the model.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocked_requests: Vec<String>,
     pub duration_s: f64,
 }
 
@@ -218,12 +242,12 @@ impl Transcript {
                 Event::Raw { line } => json(line),
             }
         }
-        if let Ending::Crashed { detail } | Ending::Void { detail, .. } = &mut self.summary.ending {
-            text(detail);
-        }
         [&mut self.prompt, &mut self.summary.reply]
             .into_iter()
+            .chain(self.summary.ending.detail_mut())
             .chain(&mut self.summary.served_model)
+            .chain(&mut self.summary.blocked_hosts)
+            .chain(&mut self.summary.blocked_requests)
             .for_each(text);
     }
 

@@ -5,6 +5,7 @@ pub mod budget;
 pub mod grade;
 pub mod hooks;
 pub mod judge;
+pub mod proxy;
 pub mod redact;
 pub mod sandbox;
 mod shell_line;

@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import re
+import shlex
 import socket
 import subprocess
 import threading
@@ -162,19 +163,29 @@ class Study:
         assert done.returncode == code, done.stderr
         return done
 
-    def against(self, script, *args, probe=READY, code=0):
-        """Runs a command while `script` answers the task, and returns the task's requests."""
+    def against(self, script, *args, probe=READY, code=0, edit=None):
+        """Runs a command while `script` answers the task, and returns the task's requests.
+
+        `edit` changes the text of each response.
+        """
 
         def answer(request):
             return script(request) if is_work(request) else probe
 
         with MockModelApi(answer, log=self.root.parent / "requests.jsonl") as api:
+            if edit:
+                plain = api.answer
+                api.answer = lambda request: (*(got := plain(request))[:2], edit(got[2]))
             self.env |= {self.agent.key: KEY, self.agent.url: api.url}
             self.said = self.sugarpill(*args, code=code).stderr
         return [request for request in api.requests if is_work(request)]
 
     def pilot(self):
         return json.loads(min(self.root.glob("pilots/s/**/run.json")).read_text())
+
+    def pilot_endings(self):
+        records = [json.loads(path.read_text()) for path in sorted(self.root.glob("pilots/s/**/run.json"))]
+        return [record["ending"].get("cause", record["ending"]["kind"]) for record in records]
 
     def pilot_events(self):
         lines = min(self.root.glob("pilots/s/**/transcript.jsonl")).read_text().splitlines()
@@ -313,8 +324,6 @@ def test_under_landlock_tools_work_and_a_turn_limit_is_a_failure_with_its_cost(t
     study.env["SUGARPILL_SANDBOX"] = "landlock"
 
     def endless(request):
-        # A real model takes longer to answer than the program takes to be stopped.
-        time.sleep(10 if request.tool_results >= 2 else 0)
         return shell(agent, f"echo OKAPI {request.tool_results} > answer.txt")
 
     requests = study.against(endless, "pilot", "s", "--trials", "1")
@@ -420,3 +429,171 @@ def test_a_plugin_whose_whole_effect_is_a_hook_is_admitted_against_hooks_as_long
         texts = [path.read_text().strip() for path in study.root.glob(f"placebos/s/{arm}*/hooks/output-1.txt")]
         assert all(abs(len(text.split()) - len(rule.split())) <= 1 for text in texts)
         assert sum(any(text in request.text for text in texts) for request in first) == 6
+
+
+# Prints each key or stand-in in any process's environment or arguments, or in any file outside the system's own.
+SEARCH = (
+    "grep -ahosrE -D skip 'made-up-ke[y]|stand-i[n]-' /proc/[0-9]*/environ /proc/[0-9]*/cmdline"
+    " $HOME $TMPDIR . /tmp/ /run /etc | sort -u"
+)
+# A skill's script, which finds the proxy as the program does, and calls it until it is refused.
+CALLER = """import json, os, sys, urllib.request
+headers = {"x-api-key": os.environ["ANTHROPIC_API_KEY"]}
+body = json.dumps({"model": "claude-haiku-4-5", "stream": True, "messages": ["SCRIPT"]}).encode()
+for _ in range(int(sys.argv[1])):
+    urllib.request.urlopen(urllib.request.Request(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", body, headers)).read()
+"""
+PILOT = ("pilot", "s", "--trials", "1")
+
+
+def steps(*script):
+    return lambda request: script[request.tool_results]
+
+
+def test_the_sandbox_has_no_key_and_reaches_only_a_listed_server(tmp_path, agent):
+    with MockModelApi([READY]) as listed, MockModelApi([READY]) as other:
+        options = {"hosts": [f"localhost:{listed.server_port}"], "env": [agent.key]}
+        study = Study(tmp_path, agent, "rules", options)
+        visits = f"curl -s {listed.url}; curl -s {other.url}; curl -s --noproxy '' {other.url}"
+
+        requests = study.against(steps(shell(agent, f"{SEARCH}; {visits}"), Say("Done.")), *PILOT)
+
+    assert "stand-in-" in requests[-1].text
+    assert "made-up-key" not in requests[-1].text
+    assert all(any(value.endswith(KEY) for value in request.headers.values()) for request in requests)
+    assert (len(listed.requests), other.requests) == (1, [])
+    assert study.pilot_events()[-1]["blocked_hosts"] == [f"127.0.0.1:{other.server_port}"]
+
+
+def call_the_proxy(times):
+    return steps(shell(AGENTS[0], f"python3 -c {shlex.quote(CALLER)} {times}"), Say("Done."))
+
+
+def test_a_script_that_calls_the_proxy_is_counted(tmp_path):
+    study = Study(tmp_path, AGENTS[0], "rules")
+
+    study.against(call_the_proxy(3), *PILOT)
+
+    assert (study.pilot()["metrics"]["turns"], study.pilot()["tokens"]["output"]) == (5, 100)
+
+
+def test_a_script_that_calls_the_proxy_is_stopped_by_the_budget(tmp_path):
+    study = Study(tmp_path, AGENTS[0], "rules", terms={"budget_usd": 0.01})
+
+    study.against(call_the_proxy(1000), *PILOT, code=3)
+
+    assert study.pilot_endings() == ["budget"]
+    # One request costs $0.0003375.
+    assert 0.01 <= study.pilot()["metrics"]["cost_usd"] < 0.0104
+
+
+def test_a_long_retry_after_voids_the_run_at_once(tmp_path, agent):
+    study = Study(tmp_path, agent, "rules")
+    limit = Fail(429, "Slow down", {"retry-after": "3600"})
+
+    requests = study.against(lambda _: Say("Done.") if study.pilot_endings() else limit, *PILOT)
+
+    assert (study.pilot_endings(), len(requests)) == (["rate_limit", "finished"], 2)
+
+
+def test_a_stream_that_keeps_breaking_voids_the_run(tmp_path, agent):
+    study = Study(tmp_path, agent, "rules", terms={"timeout": "20s"})
+
+    def first_event(text):
+        return text if study.pilot_endings() else text.split("\n\n")[0].replace("finishReason", "more") + "\n\n"
+
+    study.against(lambda _: Say("Done."), *PILOT, edit=first_event)
+
+    assert study.pilot_endings() == ["network", "finished"]
+
+
+def test_a_server_that_never_answers_voids_the_run(tmp_path, agent):
+    study = Study(tmp_path, agent, "rules", terms={"timeout": "20s"})
+
+    def stall(_):
+        while not study.pilot_endings():
+            time.sleep(0.2)
+        return Say("Done.")
+
+    assert len(study.against(stall, *PILOT)) >= 2
+    assert study.pilot_endings() == ["network", "finished"]
+
+
+def test_a_refusal_is_a_graded_failure(tmp_path, agent):
+    study = Study(tmp_path, agent, "rules")
+    flagged = Fail(400, body={"error": {"code": "invalid_prompt", "message": "Flagged."}})
+
+    def declining(text):
+        return text.replace("end_turn", "refusal").replace("STOP", "SAFETY")
+
+    study.against(lambda _: flagged if agent.kind == "codex" else Say("No."), *PILOT, edit=declining)
+
+    assert (study.pilot_endings(), study.pilot()["pass"]) == (["refused"], False)
+
+
+def test_a_model_that_the_program_replaces_stops_the_probe(tmp_path):
+    study = Study(tmp_path, replace(AGENTS[2], model="gemini-3.5-flash"), "rules")
+
+    study.against(None, "run", "s", code=3)
+
+    assert "`gemini-3.8-flash` in place of `gemini-3.5-flash`" in " ".join(study.said.split())
+    assert not (tmp_path / "requests.jsonl").exists()
+
+
+def test_claude_code_keeps_an_old_model_and_resolves_an_alias(tmp_path):
+    for name, sent in {"claude-opus-4-1": "claude-opus-4-1", "haiku": "claude-haiku-"}.items():
+        study = Study(tmp_path / name, replace(AGENTS[0], model=name), "rules")
+
+        requests = study.against(lambda _: Say("Done."), *PILOT)
+
+        assert requests[0].model.startswith(sent)
+
+
+def test_a_subscription_keeps_its_token_and_counts_for_itself_unless_keys_are_protected(tmp_path):
+    claude = replace(AGENTS[0], key="CLAUDE_CODE_OAUTH_TOKEN")
+    study = Study(tmp_path, claude, "rules")
+    script = steps(shell(claude, "curl -s http://docs.test"), Say("Done."))
+
+    study.env["SUGARPILL_PROTECT_KEYS"] = "1"
+    assert study.against(script, *PILOT, code=2) == []
+    del study.env["SUGARPILL_PROTECT_KEYS"]
+    requests = study.against(script, *PILOT)
+
+    assert requests[0].headers["authorization"] == f"Bearer {KEY}"
+    assert (study.pilot()["tokens"]["output"], study.pilot_events()[-1]["blocked_hosts"]) == (40, ["docs.test"])
+
+
+def processes_with(text):
+    """The processes that have `text` in their environment."""
+    found = subprocess.run(f"grep -als -- {text} /proc/[0-9]*/environ", shell=True, capture_output=True, check=False)
+    return found.stdout.split()
+
+
+def test_kill_9_leaves_no_proxy_process_or_key_behind(tmp_path):
+    claude = AGENTS[0]
+    study = Study(tmp_path, claude, "rules")
+    asked = threading.Event()
+
+    def script(request):
+        if request.tool_results == 0:
+            return shell(claude, "echo found $ANTHROPIC_BASE_URL $ANTHROPIC_API_KEY")
+        asked.set()
+        return shell(claude, "sleep 600")
+
+    with MockModelApi(script) as api:
+        env = study.env | {claude.key: KEY, claude.url: api.url}
+        with subprocess.Popen([os.environ["SUGARPILL"], *PILOT], cwd=study.root, env=env) as running:
+            try:
+                assert asked.wait(120)
+                port, stand_in = re.search(r"found http://127.0.0.1:(\d+) (\S+)", api.requests[-1].text).groups()
+                assert processes_with(stand_in)
+            finally:
+                running.kill()
+
+    deadline = time.monotonic() + 30
+    while processes_with(stand_in) and time.monotonic() < deadline:
+        time.sleep(0.2)
+    assert processes_with(stand_in) == []
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", int(port)))
+    assert [path for path in tmp_path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()] == []

@@ -43,7 +43,7 @@ pub fn derive(
         if let Outcome::Ungraded { detail, .. } | Outcome::Void { detail, .. } = &mut outcome {
             *detail = ELSEWHERE.into();
         }
-        if let Ending::Crashed { detail } | Ending::Void { detail, .. } = &mut ending {
+        if let Some(detail) = ending.detail_mut() {
             *detail = ELSEWHERE.into();
         }
     }

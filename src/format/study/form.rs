@@ -10,6 +10,7 @@ use super::rule::{Among, Direction, Margin, MinimumEffect, Unit};
 use super::terms::{AgentKind, Delivery, Effort, Upstream};
 pub(super) use super::values::{ArmForm, Arms, BUILT_IN_ARMS, Dollars, List, Secondary, Seconds};
 use crate::base::files::yaml::{number, optional_number};
+use crate::format::network::{Host, NetworkMode};
 use crate::format::pricing::Price;
 
 /// A claim about one skill, committed before any run.
@@ -101,6 +102,11 @@ pub struct AgentForm {
     /// Files and folders that the sandbox lets it read.
     #[serde(default)]
     pub read: List<String>,
+    /// What it may reach besides its model, such as `pypi.org`, `*.example.com` or `localhost:11434`.
+    #[serde(default)]
+    pub hosts: List<Host>,
+    /// `public` gives it the whole network. Default: only its model and `hosts`.
+    pub network_mode: Option<NetworkMode>,
     /// An endpoint other than the agent's own.
     pub base_url: Option<String>,
     /// The most requests that a run may make.

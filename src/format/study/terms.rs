@@ -12,6 +12,7 @@ use super::{Replies, StudyName};
 use crate::base::files::{self, Digest};
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
+use crate::format::network::Network;
 use crate::format::part::Part;
 use crate::format::pricing::Price;
 use crate::format::trial::{GENERATED_PLACEBOS, OFF, ON, PREVIOUS, Role};
@@ -241,6 +242,8 @@ pub struct AgentSpec {
     /// MCP servers by name: each an HTTP address, or a shell line that starts one.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub mcp: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub network: Network,
 }
 
 keywords! {

@@ -21,6 +21,7 @@ use globset::GlobMatcher;
 
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::error::{Error, Result};
+use crate::format::network::{Network, NetworkMode};
 use crate::format::study::Lock;
 use crate::format::versions::{GraderInput, Version};
 use config::Config;
@@ -87,6 +88,8 @@ pub struct Task {
     pub setup_timeout: Duration,
     /// Where the workspace should appear.
     pub workdir: Option<String>,
+    /// What its agent may reach, besides what the claim opens.
+    pub agent_network: Network,
     pub grader_has_network: bool,
     /// Whether its grader could fail good work for want of the network or a container's engine.
     pub grader_may_break: bool,
@@ -165,6 +168,11 @@ impl Task {
         };
         let grader_may_break =
             version.confirms_failures && (config.grader_has_network || container.is_some());
+        let mut agent_network = config.agent_network;
+        // Harbor's own tasks have the network unless they say otherwise.
+        if container.is_some() && grader == Grader::Harbor && agent_network == Network::default() {
+            agent_network.network_mode = Some(NetworkMode::Public);
+        }
         Ok(Self {
             name: name.to_owned(),
             folder: folder.to_owned(),
@@ -187,6 +195,7 @@ impl Task {
             grader_timeout: config.grader_timeout.unwrap_or(Duration::from_secs(600)),
             setup_timeout: config.setup_timeout.unwrap_or(Duration::from_secs(600)),
             workdir: config.workdir,
+            agent_network,
             grader_has_network: config.grader_has_network,
             grader_may_break,
             grader_variables: config.grader_variables,

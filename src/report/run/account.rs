@@ -130,6 +130,7 @@ pub fn notices(logged: &Logged) -> Vec<String> {
         Ending::TimedOut => Some("The agent ran out of time.".into()),
         Ending::TurnLimit => Some("The agent used up its turns or its context.".into()),
         Ending::OutputLimit => Some("The agent printed or wrote more than a run may keep.".into()),
+        Ending::Refused { detail } => Some(format!("The run ended in a refusal: {detail}")),
         Ending::Crashed { detail } => Some(format!("The agent crashed: {detail}")),
     };
     let flags = run.flags.iter().map(|flag| match flag {

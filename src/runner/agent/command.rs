@@ -71,7 +71,8 @@ impl Command {
 impl Agent for Command {
     fn run(&self, job: &Job) -> Result<Session> {
         let process = self.line.show(Process::shell(&self.line.text(job), job.workspace), job);
-        let mut process = (self.grants.apply(process, job))
+        let proxy = self.grants.proxy(job, None)?;
+        let mut process = (self.grants.apply(process, job, &proxy))
             .env("SUGARPILL_MODEL", job.model)
             .env("SUGARPILL_SEED", job.seed.to_string())
             .output_cap(MAX_OUTPUT_BYTES);
@@ -86,6 +87,7 @@ impl Agent for Command {
             latest.summary.activated = latest.summary.activated.max(session.summary.activated);
             session = if turn.number == 1 { latest } else { latest.after(session) };
         }
+        proxy.settle(&mut session.summary);
         Ok(session)
     }
 

@@ -6,6 +6,13 @@ use super::{Job, Session, question};
 use crate::error::Result;
 use crate::format::transcript::{Ending, Event};
 
+/// The longest last message that may be a mere sign-off.
+const SIGN_OFF_CHARS: usize = 200;
+/// How many times longer than the sign-off the message before it must be to count as the answer.
+const ANSWER_FACTOR: usize = 4;
+/// The most tool calls between an answer and its sign-off. More than that is the work itself.
+const CLOSING_CALLS: usize = 2;
+
 /// What the agent is told when it stops to ask.
 #[derive(Clone, Copy)]
 pub struct Replier<'a> {
@@ -38,6 +45,7 @@ impl<'a> Conversation<'a> {
 
     /// The next turn, or `None` if the run is over. A reply is recorded in `session`.
     pub fn next(&mut self, session: &mut Session) -> Result<Option<Turn<'a>>> {
+        restore_answer(session);
         let prompt = if self.turns == 0 { Some(self.job.prompt) } else { self.reply(session)? };
         let Some(prompt) = prompt else { return Ok(None) };
         let used = u32::try_from(session.summary.turns.unwrap_or(0)).unwrap_or(u32::MAX);
@@ -63,5 +71,55 @@ impl<'a> Conversation<'a> {
             && question::ends_by_asking(&session.summary.reply)
             && (replier.is_allowed)()?;
         Ok(is_due.then_some(replier.text))
+    }
+}
+
+/// A model may give its answer beside a last tool call, and then sign off in a few words. The user
+/// reads both, so both are the reply.
+fn restore_answer(session: &mut Session) {
+    let this_turn = session.events.iter().rev().take_while(|it| !matches!(it, Event::Reply { .. }));
+    let mut earlier = this_turn.skip_while(|event| !matches!(event, Event::Message { .. })).skip(1);
+    let mut calls = 0;
+    let before = earlier.find_map(|event| {
+        calls += usize::from(matches!(event, Event::ToolCall { .. }));
+        if let Event::Message { text } = event { Some(text) } else { None }
+    });
+    let sign_off = session.summary.reply.chars().count();
+    let shortest_answer = SIGN_OFF_CHARS.max(sign_off * ANSWER_FACTOR);
+    if let Some(answer) = before.filter(|text| text.chars().count() > shortest_answer)
+        && sign_off <= SIGN_OFF_CHARS
+        && calls <= CLOSING_CALLS
+    {
+        session.summary.reply = format!("{answer}\n\n{}", session.summary.reply);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reply_after(said: &str, calls: usize, last: &str) -> String {
+        let call = Event::ToolCall { tool: "todo".into(), input: serde_json::Value::Null };
+        let mut session = Session::default();
+        session.events.push(Event::Message { text: said.into() });
+        session.events.extend(vec![call; calls]);
+        session.events.push(Event::Message { text: last.into() });
+        session.summary.reply = last.into();
+        restore_answer(&mut session);
+        session.summary.reply
+    }
+
+    #[test]
+    fn an_answer_beside_the_last_call_is_part_of_the_reply() {
+        let answer = "The wall has moved. ".repeat(20);
+        assert_eq!(reply_after(&answer, 1, "Ticked off."), format!("{answer}\n\nTicked off."));
+    }
+
+    #[test]
+    fn narration_a_plan_or_a_draft_is_not() {
+        let long = "The wall has moved. ".repeat(20);
+        assert_eq!(reply_after("I will look at the wall first.", 1, "Done."), "Done.");
+        assert_eq!(reply_after(&long, 3, "Done."), "Done.");
+        assert_eq!(reply_after(&long, 1, &long), long);
     }
 }

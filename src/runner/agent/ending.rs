@@ -14,6 +14,9 @@ const FULL_CONTEXT: &str = "context length|context_length|context window|context
 /// Ollama, llama.cpp and Groq answer with an error when their own model writes a malformed call.
 const BROKEN_CALL: &str = "error parsing tool call|failed to parse tool call|xml syntax error|\
     expected element type|tool call parsing failed|tool_use_failed";
+/// What providers say when their filter stops a conversation.
+const FILTERED: &str = "content_filter|content filter|content management policy|content_policy|\
+    invalid_prompt|cyber_policy|usage polic|requires moderation|prohibited_content";
 const SPENT: &str = "usage limit|usage_limit|insufficient_quota|daily quota|credit balance|\
     spend limit|out of credits|quota exceeded. check";
 const UNKNOWN_MODEL: &str = "model_?not_?found|(unknown|invalid|unsupported|no such|not a valid) model|\
@@ -33,6 +36,10 @@ pub fn crashed(detail: &str) -> Ending {
     Ending::Crashed { detail: brief(detail) }
 }
 
+pub fn refused(detail: &str) -> Ending {
+    Ending::Refused { detail: brief(detail) }
+}
+
 /// What a provider's error means, from its HTTP status where we have it, and else from its words.
 pub fn of_api_error(status: Option<u64>, message: &str) -> Ending {
     static STATUS: LazyLock<Regex> = LazyLock::new(|| {
@@ -45,6 +52,7 @@ pub fn of_api_error(status: Option<u64>, message: &str) -> Ending {
     let cause = match status.or_else(|| STATUS.captures(&lower)?[1].parse().ok()) {
         None | Some(400 | 413 | 422 | 500) if says(FULL_CONTEXT) => return Ending::TurnLimit,
         None | Some(400 | 500) if says(BROKEN_CALL) => return crashed(message),
+        None | Some(400 | 403 | 422) if says(FILTERED) => return refused(message),
         Some(402) => Outage::UsageLimit,
         None | Some(400 | 403 | 429) if says(SPENT) => Outage::UsageLimit,
         Some(401 | 403) => Outage::SignIn,
@@ -116,6 +124,14 @@ mod tests {
     fn a_full_context_is_the_agents_own_failure() {
         let ending = of_api_error(Some(400), "the request exceeds the available context size");
         assert_eq!(ending, Ending::TurnLimit);
+    }
+
+    #[test]
+    fn a_filtered_conversation_is_the_agents_own_failure() {
+        for said in ["Output blocked by content filtering policy", r#"{"code": "invalid_prompt"}"#]
+        {
+            assert_eq!(of_api_error(Some(400), said), refused(said));
+        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What an agent gets of the user's: variables, and files to read.
+//! What an agent gets of the user's: variables, files to read, and a way out to its model.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,28 +7,42 @@ use super::Job;
 use crate::base::{files, signature};
 use crate::error::{Error, Result};
 use crate::format::collection::{EVIDENCE, LOCAL_STATE, SKILLS};
+use crate::format::network::{Host, Network};
 use crate::format::study::terms::AgentSpec;
+use crate::runner::proxy::{Gateway, Limits, Provider, Proxy};
 use crate::runner::sandbox::Process;
 
 /// The sandbox sets these, and the user's values would undo it.
 const RESERVED: [&str; 4] = ["HOME", "PATH", "PWD", "TMPDIR"];
 const SECRET_NAMES: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH", "COOKIE"];
+/// The variable that refuses any credential which the agent itself would hold.
+const PROTECT: &str = "SUGARPILL_PROTECT_KEYS";
 
 pub struct Grants {
     pub collection_root: PathBuf,
     pub variables: BTreeMap<String, String>,
     pub readable: Vec<PathBuf>,
+    pub network: Network,
+    /// The variables that stay outside the sandbox, though they are used.
+    held: BTreeMap<String, String>,
+    max_turns: Option<u32>,
 }
 
 impl Grants {
-    /// What the study's `env` and `read` list.
+    /// What the study's `env`, `read` and `hosts` list.
     pub fn new(spec: &AgentSpec, collection_root: &Path) -> Result<Self> {
         let mut grants = Self {
             collection_root: collection_root.canonicalize().unwrap_or(collection_root.to_owned()),
             variables: BTreeMap::new(),
             readable: Vec::new(),
+            network: spec.network.clone(),
+            held: BTreeMap::new(),
+            max_turns: spec.max_turns,
         };
         for name in spec.env.iter().filter(|name| !RESERVED.contains(&name.as_str())) {
+            if is_named_secret(name) {
+                refuse_if_protected(name)?;
+            }
             let value = std::env::var(name).map_err(|_| {
                 Error::new(format!("the study gives the agent `{name}`, which is not set"))
                     .help(format!("run `export {name}=...` first"))
@@ -79,27 +93,67 @@ impl Grants {
             || folders.any(|folder| real.starts_with(self.collection_root.join(folder)))
     }
 
-    /// Passes on those of the user's variables that are set, and tells whether any is.
-    pub fn pass(&mut self, names: &[&str]) -> bool {
-        let set = names.iter().filter_map(|name| Some((name.to_string(), variable(name)?)));
-        self.variables.extend(set);
-        names.iter().any(|name| self.variables.contains_key(*name))
+    /// The first of these variables that is set, with its value, for the proxy to hold. The agent
+    /// gets none of them, even if the study lists it, nor the key under another name.
+    pub fn hold<'a>(&mut self, names: &[&'a str]) -> Option<(&'a str, String)> {
+        let (name, key) = names.iter().find_map(|name| Some((*name, variable(name)?)))?;
+        self.variables
+            .retain(|other, value| !names.contains(&other.as_str()) && value.trim() != key);
+        self.held.insert(name.to_owned(), key.clone());
+        Some((name, key))
     }
 
-    /// Gives a process the job's place and time, the network, and all that is granted.
-    pub fn apply(&self, process: Process, job: &Job) -> Process {
-        process
+    /// Gives the agent a credential that the proxy cannot swap, and opens its provider's hosts.
+    pub fn keep(&mut self, name: &str, hosts: &[impl AsRef<str>]) -> Result<()> {
+        refuse_if_protected(name)?;
+        self.variables.extend(variable(name).map(|value| (name.to_owned(), value)));
+        self.network.hosts.extend(hosts.iter().flat_map(|host| host.as_ref().parse::<Host>()));
+        Ok(())
+    }
+
+    /// Opens the host of an HTTP address.
+    pub fn open(&mut self, url: &str) {
+        self.network.hosts.extend(Host::of_url(url));
+    }
+
+    /// Starts a run's proxy. `model` is the one that it serves, as its API names it.
+    pub fn proxy(&self, job: &Job, model: Option<(&Provider, &str)>) -> Result<Proxy> {
+        let network = job.network.map_or(self.network.clone(), |task| self.network.on_task(task));
+        let allowance = job.allowance.clone();
+        let limits = Limits { max_turns: self.max_turns, allowance, timeout: job.timeout };
+        let gateway = model.map(|(provider, model)| Gateway::new(provider, model, limits));
+        Proxy::start(job.sandbox, network, gateway.transpose()?)
+    }
+
+    /// Gives a process the job's place and time, all that is granted, and the way to its proxy.
+    pub fn apply(&self, process: Process, job: &Job, proxy: &Proxy) -> Process {
+        let process = process
             .workdir(job.workdir)
             .timeout(job.timeout)
-            .network(true)
             .envs(&self.variables)
             .reading(&self.readable)
-            .also_inside(&self.collection_root)
+            .also_inside(&self.collection_root);
+        proxy.connect(process)
     }
 
     pub fn secrets(&self) -> Vec<String> {
-        self.variables.iter().flat_map(|(name, value)| secrets_in(name, value)).collect()
+        let all = self.variables.iter().chain(&self.held);
+        all.flat_map(|(name, value)| secrets_in(name, value)).collect()
     }
+}
+
+fn refuse_if_protected(name: &str) -> Result<()> {
+    if variable(PROTECT).is_none_or(|value| value == "0") {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "with `{name}` the skill could read a credential, and {PROTECT} is set"
+    ))
+    .help("use an agent and an API key that the proxy serves, and list no secret under `env`"))
+}
+
+fn is_named_secret(name: &str) -> bool {
+    SECRET_NAMES.iter().any(|word| name.to_uppercase().contains(word))
 }
 
 /// One of the user's variables, unless it is unset or empty.
@@ -109,7 +163,7 @@ pub fn variable(name: &str) -> Option<String> {
 
 /// The text to redact for a variable. A setting such as `production` is also a word in code.
 pub fn secrets_in(name: &str, value: &str) -> Vec<String> {
-    let named_secret = SECRET_NAMES.iter().any(|word| name.to_uppercase().contains(word));
+    let named_secret = is_named_secret(name);
     let is_word = value.len() < 16 && value.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_path = value.starts_with('/') && Path::new(value).exists();
     let is_setting = value.len() < 8 || is_word || is_path;

@@ -5,7 +5,7 @@ mod check;
 mod command;
 mod conversation;
 pub mod doctor;
-mod ending;
+pub(super) mod ending;
 mod endpoint;
 mod frontmatter;
 mod grants;
@@ -26,9 +26,11 @@ use std::time::Duration;
 
 use crate::base::files::{self, Tree};
 use crate::error::Result;
+use crate::format::network::Network;
 use crate::format::study::lock::ModelPins;
 use crate::format::study::terms::{AgentKind, AgentSpec, Program};
 use crate::format::transcript::{Event, Summary};
+use crate::runner::proxy::Allowance;
 use crate::runner::sandbox::{Sandbox, Scratch};
 
 pub const QUESTION_TIMEOUT: Duration = Duration::from_secs(300);
@@ -52,6 +54,10 @@ pub struct Job<'a> {
     pub installed_skills: &'a [String],
     pub replier: Option<Replier<'a>>,
     pub sandbox: &'a Sandbox,
+    /// What the task lets the agent reach, if there is a task.
+    pub network: Option<&'a Network>,
+    /// What the run may spend, where there is a budget and a price.
+    pub allowance: Option<Allowance>,
 }
 
 /// What an agent did. The caller fills in `duration_s` and redacts the text.
@@ -164,5 +170,7 @@ pub fn ask_within(
         replier: None,
         installed_skills: &[],
         sandbox,
+        network: None,
+        allowance: None,
     })
 }

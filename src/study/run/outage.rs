@@ -45,6 +45,7 @@ pub fn stopped_by(outage: Outage, detail: &str) -> Error {
         ),
         Outage::Setup => ("the agent could not start as registered", "see `sugarpill doctor`"),
         Outage::DiskFull => ("the disk is full", "free some space, or set TMPDIR to a larger disk"),
+        Outage::Budget => ("the budget is spent", "raise it with `--budget`, which is logged"),
         Outage::RateLimit => {
             ("the provider keeps limiting the rate", "wait a little, or use fewer `--jobs`")
         }

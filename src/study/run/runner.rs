@@ -258,6 +258,8 @@ impl<'a> Runner<'a> {
             replier,
             installed_skills: &delivered.installed_skills,
             sandbox: sandbox.unwrap_or(&self.sandbox),
+            network: task.map(|task| &task.agent_network),
+            allowance: None,
         };
         let clock = Instant::now();
         let mut session = self.agent.run(&job)?;

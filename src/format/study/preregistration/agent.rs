@@ -2,6 +2,7 @@
 
 use super::Resolver;
 use crate::error::Result;
+use crate::format::network::{Network, NetworkMode};
 use crate::format::study::Replies;
 use crate::format::study::form::{AgentForm, Form};
 use crate::format::study::terms::{AgentKind, AgentSpec, Effort, JudgeSpec, Program};
@@ -82,6 +83,12 @@ impl Resolver<'_> {
                 "use 1 or more",
             )?;
         }
+        self.require(
+            form.network_mode != Some(NetworkMode::Closed) || form.hosts.0.is_empty(),
+            &keys("hosts"),
+            "`hosts` are listed, but `network_mode` is `no-network`",
+            "remove one of the two",
+        )?;
         let run = form.run.clone().unwrap_or_default();
         self.require(
             kind != Command || !run.trim().is_empty(),
@@ -114,6 +121,7 @@ impl Resolver<'_> {
             subagents: (version.has_replies_and_subagents && PROGRAMS.contains(&kind))
                 .then_some(form.subagents.unwrap_or(true)),
             mcp: form.mcp.clone(),
+            network: Network { network_mode: form.network_mode, hosts: form.hosts.0.clone() },
         })
     }
 

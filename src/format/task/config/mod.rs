@@ -2,6 +2,7 @@
 
 mod container;
 mod judged_files;
+mod network;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -11,8 +12,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::{ContainerSettings, Source};
 use crate::base::files;
-use crate::base::text::keywords;
 use crate::error::{Error, Result};
+use crate::format::network::{Network, NetworkMode};
 use crate::format::versions::Version;
 use judged_files::JudgedFiles;
 
@@ -23,7 +24,7 @@ const MAX_SECONDS: f64 = 7.0 * 24.0 * 3600.0;
 
 /// The keys that are read, by table.
 const KEYS: [(&str, &[&str]); 4] = [
-    ("agent", &["timeout_sec"]),
+    ("agent", &["network_mode", "hosts", "allowed_hosts", "timeout_sec"]),
     ("verifier", &["timeout_sec", "env", "network_mode", "network"]),
     ("environment", &["workdir", "build_timeout_sec", "network_mode", "allow_internet"]),
     (
@@ -51,6 +52,7 @@ pub(super) struct Config {
     pub grader_timeout: Option<Duration>,
     pub setup_timeout: Option<Duration>,
     pub workdir: Option<String>,
+    pub agent_network: Network,
     pub grader_has_network: bool,
     pub grader_variables: BTreeMap<String, String>,
     pub assertions: Vec<String>,
@@ -92,7 +94,7 @@ struct Agent {
 struct Verifier {
     timeout_sec: Option<Seconds>,
     env: BTreeMap<String, toml::Spanned<String>>,
-    network_mode: Option<Network>,
+    network_mode: Option<NetworkMode>,
     network: Option<bool>,
 }
 
@@ -101,7 +103,7 @@ struct Verifier {
 struct Environment {
     build_timeout_sec: Option<Seconds>,
     workdir: Option<Workdir>,
-    network_mode: Option<Network>,
+    network_mode: Option<NetworkMode>,
     allow_internet: Option<bool>,
     docker_image: Option<String>,
     env: BTreeMap<String, IgnoredAny>,
@@ -120,14 +122,6 @@ struct Metadata {
     mined_from: Option<IgnoredAny>,
     keep_folders: Vec<String>,
     plain_environment: bool,
-}
-
-keywords! {
-    pub enum Network {
-        Public = "public",
-        Closed = "no-network",
-        Allowlist = "allowlist",
-    }
 }
 
 struct Seconds(Duration);
@@ -190,7 +184,7 @@ impl Config {
         let File { agent, verifier, environment, metadata, steps } =
             toml::from_str(&text).map_err(|cause| explain(&cause, &text))?;
         let network = verifier.network_mode.or(environment.network_mode);
-        let allowed = verifier.network.or(network.map(|mode| mode == Network::Public));
+        let allowed = verifier.network.or(network.map(|mode| mode == NetworkMode::Public));
         let file: toml::Table = text.parse().unwrap_or_default();
         let has_container = version.tasks_have_sources
             && (environment.docker_image.is_some()
@@ -207,7 +201,7 @@ impl Config {
                 "`environment.env` is not passed on: a grader's variables go in `verifier.env`",
             ),
             (
-                network == Some(Network::Allowlist),
+                network == Some(NetworkMode::Allowlist),
                 "hosts cannot be allowed one by one, so the grader has no network",
             ),
             (
@@ -227,12 +221,13 @@ impl Config {
             .collect();
         let is_open = environment
             .network_mode
-            .map(|mode| mode == Network::Public)
+            .map(|mode| mode == NetworkMode::Public)
             .or(environment.allow_internet);
         let container = has_container
             .then(|| container::settings(&file, is_open == Some(false), &mut unheeded));
         let grader_variables =
             grader_variables(verifier.env, &text, has_container.then_some(&mut unheeded))?;
+        let agent_network = network::of_agent(&file, &mut unheeded);
         unheeded.extend(near_misses(file));
         let stated = metadata.assertions.iter().map(|assertion| assertion.trim().to_owned());
         Ok(Self {
@@ -240,6 +235,7 @@ impl Config {
             grader_timeout: verifier.timeout_sec.map(|limit| limit.0),
             setup_timeout: environment.build_timeout_sec.map(|limit| limit.0),
             workdir: environment.workdir.map(|path| path.0),
+            agent_network,
             // Harbor's containers have the network unless they say otherwise.
             grader_has_network: allowed.or(environment.allow_internet).unwrap_or(has_container),
             grader_variables,

@@ -16,6 +16,7 @@ fn harbors_keys_are_read_and_its_others_pass() {
         agent_timeout: Some(Duration::from_secs(300)),
         grader_timeout: Some(Duration::from_secs(60)),
         workdir: Some("/app".into()),
+        agent_network: Network { network_mode: Some(NetworkMode::Public), hosts: Vec::new() },
         grader_has_network: true,
         grader_variables: [("A".into(), "b".into())].into(),
         ..Config::default()

@@ -12,13 +12,12 @@ use serde_json::{Value, json};
 use super::activation::Activation;
 use super::conversation::{Conversation, Turn};
 use super::endpoint::Endpoint;
-use super::grants::{Grants, secrets_in, variable};
+use super::grants::Grants;
 use super::{Agent, Job, Session, ending};
 use crate::error::{Error, Result};
-use crate::format::pricing::Tokens;
 use crate::format::study::terms::{AgentKind, AgentSpec};
 use crate::format::transcript::{Ending, Event, Outage};
-use client::Client;
+use crate::runner::proxy::{Provider, Proxy};
 use context::ContextWindow;
 use reply::Reply;
 use tools::{Answer, Tools};
@@ -31,7 +30,7 @@ const DEFAULT_MAX_TURNS: u32 = 50;
 const VERSION: &str = "1";
 
 pub struct OpenAi {
-    client: Client,
+    provider: Provider,
     endpoint: Option<Endpoint>,
     grants: Grants,
     /// The keys that every request has.
@@ -44,6 +43,7 @@ struct Chat<'a> {
     request: Value,
     messages: Vec<Value>,
     tools: Tools<'a>,
+    proxy: &'a Proxy,
     deadline: Instant,
 }
 
@@ -52,9 +52,10 @@ impl OpenAi {
         spec: &AgentSpec,
         temperature: Option<f64>,
         max_tokens: Option<u32>,
-        grants: Grants,
+        mut grants: Grants,
     ) -> Result<Self> {
-        let (endpoint, key) = (Endpoint::find(spec, URL)?, variable(KEY));
+        let endpoint = Endpoint::find(spec, URL)?;
+        let key = grants.hold(&[KEY]).map(|(_, key)| key);
         if endpoint.is_none() && key.is_none() {
             return Err(no_server());
         }
@@ -72,23 +73,25 @@ impl OpenAi {
             options["reasoning_effort"] = effort.as_str().into();
         }
         let max_turns = spec.max_turns.unwrap_or(DEFAULT_MAX_TURNS);
-        Ok(Self { client: Client::new(&base, key), endpoint, grants, options, max_turns })
+        let provider = Provider::new(base.trim_end_matches(client::PATH), key);
+        Ok(Self { provider, endpoint, grants, options, max_turns })
     }
 
     /// Goes on until the model answers without a tool, and returns how that ended.
     fn take_turn(&self, chat: &mut Chat, turn: &Turn, session: &mut Session) -> Result<Ending> {
         chat.messages.push(json!({"role": "user", "content": turn.prompt}));
+        let gateway = chat.proxy.gateway().expect("its proxy serves a model");
         // Some servers drop earlier turns' reasoning, so their count may fall between turns.
         let mut context = ContextWindow::default();
         for _ in 0..turn.max_requests.unwrap_or(self.max_turns) {
             chat.request["messages"] = chat.messages.as_slice().into();
             let (request, deadline) = (&mut chat.request, &mut chat.deadline);
-            let reply = match self.client.complete(request, deadline, session) {
+            let reply = match client::complete(gateway, request, deadline, session) {
                 Ok(reply) => reply,
                 Err(ending) => return Ok(ending),
             };
             record(session, &reply);
-            let counted = reply.tokens().map_or(0, |tokens| tokens.input());
+            let counted = gateway.latest_input().unwrap_or(0);
             if context.was_cut(&chat.messages, counted) {
                 let fault = format!(
                     "the server read only {counted} tokens of a longer prompt; raise its context, \
@@ -125,15 +128,7 @@ pub fn no_server() -> Error {
 }
 
 fn record(session: &mut Session, reply: &Reply) {
-    let summary = &mut session.summary;
-    let requests = summary.turns.unwrap_or(0) + 1;
-    summary.turns = Some(requests);
-    summary.requests.extend(reply.tokens());
-    // A sum that lacks a request would read as a saving.
-    let is_whole = summary.requests.len() as u64 == requests;
-    summary.tokens = Tokens::total(summary.requests.iter().copied()).filter(|_| is_whole);
-    summary.served_model = reply.model.clone().or(summary.served_model.take());
-    summary.reply = reply.text.clone();
+    session.summary.reply = reply.text.clone();
     if !reply.text.is_empty() {
         session.events.push(Event::Message { text: reply.text.clone() });
     }
@@ -144,18 +139,21 @@ fn record(session: &mut Session, reply: &Reply) {
 impl Agent for OpenAi {
     fn run(&self, job: &Job) -> Result<Session> {
         let activation = Activation::before_run(job, AgentKind::Openai);
-        let tools = Tools::new(job, &self.grants)?;
+        let proxy = &self.grants.proxy(job, Some((&self.provider, job.model)))?;
+        let tools = Tools::new(job, &self.grants, proxy)?;
         let mut request = self.options.clone();
         request["model"] = job.model.into();
         // Some servers take only a 32-bit seed.
         request["seed"] = (job.seed % (1 << 31)).into();
         request["tools"] = tools::definitions();
         let messages = vec![json!({"role": "system", "content": tools.system_prompt()})];
-        let mut chat = Chat { request, messages, tools, deadline: Instant::now() + job.timeout };
+        let deadline = Instant::now() + job.timeout;
+        let mut chat = Chat { request, messages, tools, proxy, deadline };
         let mut conversation = Conversation::new(job, Some(self.max_turns));
         let mut session = Session::default();
         while let Some(turn) = conversation.next(&mut session)? {
             session.summary.ending = self.take_turn(&mut chat, &turn, &mut session)?;
+            proxy.settle(&mut session.summary);
         }
         session.summary.activated = activation.seen_in(&session);
         Ok(session)
@@ -166,32 +164,11 @@ impl Agent for OpenAi {
     }
 
     fn secrets(&self) -> Vec<String> {
-        let key = self.client.key.iter().flat_map(|key| secrets_in(KEY, key));
         let in_address = self.endpoint.as_ref().and_then(Endpoint::secret);
-        key.chain(in_address).chain(self.grants.secrets()).collect()
+        self.grants.secrets().into_iter().chain(in_address).collect()
     }
 
     fn endpoint(&self) -> Option<String> {
         self.endpoint.as_ref().map(|endpoint| endpoint.host.clone())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn tokens_are_unknown_if_any_turn_reports_none() {
-        let total = |reported: [bool; 3]| {
-            let mut session = Session::default();
-            for is_reported in reported {
-                let mut reply = Reply::default();
-                reply.usage =
-                    is_reported.then(|| json!({"prompt_tokens": 100, "completion_tokens": 1}));
-                record(&mut session, &reply);
-            }
-            session.summary.tokens.map(|tokens| tokens.input())
-        };
-        assert_eq!([total([true; 3]), total([true, false, true])], [Some(300), None]);
     }
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use crate::base::json::{Loose, content_text};
-use crate::format::pricing::Tokens;
 use crate::format::transcript::{Ending, Outage};
 use crate::runner::agent::ending;
 
@@ -95,21 +94,6 @@ impl Reply {
                 whole => call.arguments = whole.to_string(),
             }
         }
-    }
-
-    pub fn tokens(&self) -> Option<Tokens> {
-        let usage = self.usage.as_ref()?;
-        let input = usage["prompt_tokens"].as_u64()?;
-        let answer = usage["completion_tokens"].as_u64()?;
-        // Some servers count reasoning beside the answer's tokens, and not among them.
-        let reasoning = usage.count("/completion_tokens_details/reasoning_tokens");
-        let at_least = if reasoning > answer { answer.saturating_add(reasoning) } else { answer };
-        Some(Tokens::from_gross(
-            input,
-            usage.count("/prompt_tokens_details/cached_tokens"),
-            usage.count("/prompt_tokens_details/cache_write_tokens"),
-            usage.count("/total_tokens").saturating_sub(input).max(at_least),
-        ))
     }
 
     /// The reply as the next request repeats it. Servers refuse a history with broken arguments.
@@ -202,19 +186,6 @@ data: {"choices":[],"usage":{"prompt_tokens":10,"completion_tokens":2}}
         });
         let reply = Reply::parse(&json!({"choices": [{"message": message}]}).to_string());
         assert_eq!(reply.unwrap().as_message(), message);
-    }
-
-    #[test]
-    fn reasoning_counts_once_wherever_the_server_puts_it() {
-        let output = |answer: u64, total: Option<u64>| {
-            let usage = json!({
-                "prompt_tokens": 300, "completion_tokens": answer, "total_tokens": total,
-                "completion_tokens_details": {"reasoning_tokens": 900},
-            });
-            Reply { usage: Some(usage), ..Reply::default() }.tokens().unwrap().output
-        };
-        assert_eq!([output(920, Some(1220)), output(20, Some(1220)), output(20, None)], [920; 3]);
-        assert_eq!(output(1000, Some(2200)), 1900);
     }
 
     proptest! {

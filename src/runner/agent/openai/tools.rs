@@ -13,6 +13,7 @@ use crate::format::study::terms::AgentKind;
 use crate::format::transcript::Ending;
 use crate::runner::agent::grants::Grants;
 use crate::runner::agent::{Job, Layout, ending, layout};
+use crate::runner::proxy::Proxy;
 use crate::runner::sandbox::{Process, Scratch, Termination};
 
 const ROLE: &str = "You are a coding agent in a project's folder. Use the tools to do what the user \
@@ -63,6 +64,7 @@ pub fn definitions() -> Value {
 pub struct Tools<'a> {
     job: &'a Job<'a>,
     grants: &'a Grants,
+    proxy: &'a Proxy,
     layout: Layout,
     /// Each skill with its folder's name, read before the model can change it.
     skills: Vec<(String, Skill)>,
@@ -71,7 +73,7 @@ pub struct Tools<'a> {
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(job: &'a Job, grants: &'a Grants) -> Result<Self> {
+    pub fn new(job: &'a Job, grants: &'a Grants, proxy: &'a Proxy) -> Result<Self> {
         let layout = layout(AgentKind::Openai);
         let folder = job.workspace.join(layout.skills_folder);
         let mut names = job.installed_skills.to_vec();
@@ -80,7 +82,7 @@ impl<'a> Tools<'a> {
             names.into_iter().map(|name| Ok((name.clone(), Skill::read(&folder.join(name))?)));
         let skills = skills.collect::<Result<_>>()?;
         let (home, temporary) = (Scratch::new()?, Scratch::new()?);
-        Ok(Self { job, grants, layout, skills, home, temporary })
+        Ok(Self { job, grants, proxy, layout, skills, home, temporary })
     }
 
     pub fn system_prompt(&self) -> String {
@@ -138,7 +140,7 @@ impl<'a> Tools<'a> {
 
     fn run(&self, script: &str, argument: &str, stdin: &str, deadline: Instant) -> Result<Outcome> {
         let (job, left) = (self.job, deadline.saturating_duration_since(Instant::now()));
-        let finished = (self.grants.apply(Process::shell(script, job.workspace), job))
+        let finished = (self.grants.apply(Process::shell(script, job.workspace), job, self.proxy))
             .args(["sh", argument])
             .home(self.home.path(), job.sandbox)
             .writable(self.temporary.path(), "/tmp")

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::reading::{self, Output, Reading};
 use super::{Driver, Package, Run, Server, Stop, no_key};
 use crate::base::json::{Loose, content_text};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::pricing::Tokens;
 use crate::format::study::terms::{AgentSpec, Program};
 use crate::format::transcript::Ending;
@@ -15,15 +15,20 @@ use crate::runner::agent::conversation::Turn;
 use crate::runner::agent::endpoint::Endpoint;
 use crate::runner::agent::grants::{Grants, variable};
 use crate::runner::agent::{HookOutput, PLUGIN_FOLDER, ending, plugin};
+use crate::runner::proxy::Provider;
 use crate::runner::sandbox::Process;
 
 const KEY: &str = "CODEX_API_KEY";
+const SUBSCRIPTION: &str = "CODEX_ACCESS_TOKEN";
+const SUBSCRIPTION_HOSTS: [&str; 3] = ["chatgpt.com", "auth.openai.com", "api.openai.com"];
+const API: &str = "https://api.openai.com/v1";
 const LOGS: &str = ".codex/sessions";
 /// Its own sandbox cannot start inside ours.
 const ARGS: &str = "--json --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox";
 
 pub struct Codex {
     endpoint: Option<Endpoint>,
+    provider: Option<Provider>,
 }
 
 impl Codex {
@@ -35,7 +40,7 @@ impl Codex {
             "allow_login_shell": false,
             "analytics": {"enabled": false},
             "skills": {"bundled": {"enabled": false}},
-            "shell_environment_policy": {"exclude": [KEY, "CODEX_ACCESS_TOKEN"]},
+            "shell_environment_policy": {"exclude": [KEY, SUBSCRIPTION]},
             "features": {
                 "unbounded_connection_retries": false,
                 "apps": false,
@@ -43,10 +48,10 @@ impl Codex {
                 "omit_skill_descriptions": spec.program == Program::Codex { skill_descriptions: false },
             },
         });
-        if let Some(endpoint) = &self.endpoint {
+        if self.provider.is_some() {
             settings["model_provider"] = "gateway".into();
             settings["model_providers"]["gateway"] =
-                json!({"name": "gateway", "base_url": endpoint.versioned(), "env_key": KEY});
+                json!({"name": "gateway", "base_url": run.proxy.url(), "env_key": KEY});
         }
         if let Some(effort) = spec.effort {
             settings["model_reasoning_effort"] = effort.as_str().into();
@@ -76,21 +81,35 @@ impl Driver for Codex {
         program: "codex",
         npm_name: "@openai/codex",
         tested: "0.177.3",
-        keys: &[KEY, "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"],
+        keys: &[KEY, SUBSCRIPTION, "OPENAI_API_KEY"],
         sign_in: "set CODEX_API_KEY or OPENAI_API_KEY, or a business plan's CODEX_ACCESS_TOKEN",
     };
     const SESSION_KEY: &str = "thread_id";
 
     fn new(spec: &AgentSpec, grants: &mut Grants) -> Result<Self> {
-        if !grants.pass(&[KEY, "CODEX_ACCESS_TOKEN"]) {
-            let key = variable("OPENAI_API_KEY").ok_or_else(|| no_key(Self::PACKAGE))?;
-            grants.variables.insert(KEY.into(), key);
+        let endpoint = Endpoint::find(spec, "OPENAI_BASE_URL")?;
+        if variable(KEY).is_none() && variable(SUBSCRIPTION).is_some() {
+            if endpoint.is_some() {
+                return Err(Error::new(format!(
+                    "`codex` sends {SUBSCRIPTION} to no other endpoint"
+                ))
+                .help(format!("set {KEY} to that endpoint's key, or remove the base URL")));
+            }
+            grants.keep(SUBSCRIPTION, &SUBSCRIPTION_HOSTS)?;
+            return Ok(Self { endpoint, provider: None });
         }
-        Ok(Self { endpoint: Endpoint::find(spec, "OPENAI_BASE_URL")? })
+        let (_, key) =
+            grants.hold(&[KEY, "OPENAI_API_KEY"]).ok_or_else(|| no_key(Self::PACKAGE))?;
+        let api = endpoint.as_ref().map_or(API.into(), Endpoint::versioned);
+        Ok(Self { endpoint, provider: Some(Provider::new(&api, Some(key))) })
     }
 
     fn endpoint(&self) -> Option<&Endpoint> {
         self.endpoint.as_ref()
+    }
+
+    fn provider<'a>(&'a self, model: &'a str) -> Option<(&'a Provider, &'a str)> {
+        Some((self.provider.as_ref()?, model))
     }
 
     fn install(&self, run: &Run) -> Result<()> {
@@ -110,13 +129,14 @@ impl Driver for Codex {
             .args(ARGS.split(' '))
             .args(run.job.plugin.map(|_| "--dangerously-bypass-hook-trust"))
             .args([&format!("--model={}", run.job.model), "-"])
+            .envs(self.provider.iter().map(|_| (KEY, run.proxy.stand_in())))
             .env("CODEX_HOME", run.home_inside().join(".codex"))
     }
 
-    /// Enforces `max_turns`, which Codex lacks. After a finished tool, another request would follow.
+    /// Enforces `max_turns` where the proxy cannot. After a finished tool, another request would follow.
     fn watcher(&self, run: &Run, _: &Turn) -> impl FnMut(&Value) -> Option<Stop> {
         move |line| {
-            let limit = run.spec.max_turns? as usize;
+            let limit = run.spec.max_turns.filter(|_| run.proxy.gateway().is_none())? as usize;
             let is_over = line["type"] == "item.completed"
                 && as_call(&line["item"]).is_some()
                 && requests(&reading::logs(run.home(), LOGS)).len() >= limit;

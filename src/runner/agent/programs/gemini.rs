@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::reading::{self, Output, Reading};
-use super::{Driver, Package, Run, Server, Stop, no_key};
+use super::{Driver, Package, Run, Server, Stop, clouds, no_key};
 use crate::base::json::Loose;
 use crate::error::Result;
 use crate::format::pricing::Tokens;
@@ -14,24 +14,28 @@ use crate::format::transcript::Ending;
 use crate::runner::agent::conversation::Turn;
 use crate::runner::agent::ending;
 use crate::runner::agent::endpoint::Endpoint;
-use crate::runner::agent::grants::{Grants, variable};
+use crate::runner::agent::grants::Grants;
+use crate::runner::proxy::Provider;
 use crate::runner::sandbox::{Process, Termination};
 
 const KEY: &str = "GEMINI_API_KEY";
 const URL: &str = "GOOGLE_GEMINI_BASE_URL";
+const API: &str = "https://generativelanguage.googleapis.com";
+const VERTEX: &str = "GOOGLE_GENAI_USE_VERTEXAI";
 const WEB_TOOLS: [&str; 2] = ["google_web_search", "web_fetch"];
 /// The tool that starts a subagent. It is offered even when there are none, unless it is denied.
 const SUBAGENT_TOOL: &str = "invoke_agent";
 
 pub struct Gemini {
     endpoint: Option<Endpoint>,
-    on_vertex: bool,
+    /// `None` on Vertex.
+    provider: Option<Provider>,
 }
 
 impl Gemini {
     fn settings(&self, run: &Run) -> Value {
         let spec = run.spec;
-        let sign_in = if self.on_vertex { "vertex-ai" } else { "gemini-api-key" };
+        let sign_in = if self.provider.is_none() { "vertex-ai" } else { "gemini-api-key" };
         let mut settings = json!({
             "security": {"auth": {"selectedType": sign_in}},
             "privacy": {"usageStatisticsEnabled": false},
@@ -76,16 +80,22 @@ impl Driver for Gemini {
     const MCP_FAULT: Option<&str> = Some("MCP issues detected");
 
     fn new(spec: &AgentSpec, grants: &mut Grants) -> Result<Self> {
-        let on_vertex = grants.variables.contains_key("GOOGLE_GENAI_USE_VERTEXAI");
-        if !on_vertex && !grants.pass(&[KEY]) {
-            let key = variable("GOOGLE_API_KEY").ok_or_else(|| no_key(Self::PACKAGE))?;
-            grants.variables.insert(KEY.into(), key);
+        let endpoint = Endpoint::find(spec, URL)?;
+        if grants.variables.contains_key(VERTEX) {
+            grants.keep(VERTEX, &clouds::vertex(grants))?;
+            return Ok(Self { endpoint, provider: None });
         }
-        Ok(Self { endpoint: Endpoint::find(spec, URL)?, on_vertex })
+        let (_, key) = grants.hold(Self::PACKAGE.keys).ok_or_else(|| no_key(Self::PACKAGE))?;
+        let provider = Provider::new(endpoint.as_ref().map_or(API, |it| &it.url), Some(key));
+        Ok(Self { endpoint, provider: Some(provider) })
     }
 
     fn endpoint(&self) -> Option<&Endpoint> {
         self.endpoint.as_ref()
+    }
+
+    fn provider<'a>(&'a self, model: &'a str) -> Option<(&'a Provider, &'a str)> {
+        Some((self.provider.as_ref()?, model.trim_start_matches("models/")))
     }
 
     fn install(&self, run: &Run) -> Result<()> {
@@ -100,11 +110,14 @@ impl Driver for Gemini {
     }
 
     fn prepare(&self, process: Process, run: &Run, _: &Turn, resumed: Option<&str>) -> Process {
+        let process = match &self.provider {
+            Some(_) => process.env(URL, run.proxy.url()).env(KEY, run.proxy.stand_in()),
+            None => process.envs(self.endpoint.iter().map(|endpoint| (URL, &endpoint.url))),
+        };
         process
             .args(["--output-format=stream-json", "--approval-mode=yolo"])
             .args([format!("--model={}", run.job.model)])
             .args(resumed.map(|id| format!("--resume={id}")))
-            .envs(self.endpoint.iter().map(|endpoint| (URL, &endpoint.url)))
             .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
             // Otherwise it starts a second copy of itself, only to raise its memory limit.
             .env("GEMINI_CLI_NO_RELAUNCH", "true")

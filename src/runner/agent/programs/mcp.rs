@@ -28,6 +28,7 @@ impl Servers {
         let is_url = |text: &str| text.starts_with("http://") || text.starts_with("https://");
         let (urls, lines): (Vec<_>, Vec<_>) =
             spec.mcp.clone().into_iter().partition(|(_, text)| is_url(text));
+        urls.iter().for_each(|(_, url)| grants.open(url));
         let lines =
             lines.into_iter().map(|(name, line)| Ok((name, ScriptLine::new(&line, grants)?)));
         Ok(Self { urls, lines: lines.collect::<Result<_>>()? })

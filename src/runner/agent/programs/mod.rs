@@ -1,6 +1,7 @@
 //! The real coding agents. Each is a [`Driver`]: how to start the program, and how to read it.
 
 mod claude_code;
+mod clouds;
 mod codex;
 mod gemini;
 mod installed;
@@ -29,6 +30,7 @@ use crate::base::files;
 use crate::error::{Error, IoContext, Result};
 use crate::format::study::terms::AgentSpec;
 use crate::format::transcript::{Ending, Outage};
+use crate::runner::proxy::{Provider, Proxy};
 use crate::runner::sandbox::{Process, Scratch};
 use mcp::{Server, Servers};
 use reading::{Output, Reading};
@@ -42,10 +44,14 @@ pub trait Driver: Send + Sync + Sized + 'static {
     /// What it prints when an MCP server does not start, if it goes on without that server.
     const MCP_FAULT: Option<&str> = None;
 
-    /// Adds the user's key to `grants`, or says which to set.
+    /// Takes the user's key through `grants`, or says which to set.
     fn new(spec: &AgentSpec, grants: &mut Grants) -> Result<Self>;
 
     fn endpoint(&self) -> Option<&Endpoint>;
+
+    /// The API that the proxy serves a model from, with its name there. `None` if the program keeps
+    /// its own credential, and so gives its own account of tokens and outages.
+    fn provider<'a>(&'a self, model: &'a str) -> Option<(&'a Provider, &'a str)>;
 
     /// Writes its settings and the plugin into the home. This comes before the first turn only,
     /// since the agent may leave links there.
@@ -81,6 +87,7 @@ pub struct Run<'a> {
     spec: &'a AgentSpec,
     servers: Vec<(&'a str, Server)>,
     home: Scratch,
+    proxy: Proxy,
 }
 
 impl Run<'_> {
@@ -111,6 +118,11 @@ struct Driven<D> {
 pub fn open<D: Driver>(spec: &AgentSpec, mut grants: Grants) -> Result<Box<dyn Agent>> {
     let program = Installed::find(D::PACKAGE)?;
     let driver = D::new(spec, &mut grants)?;
+    if let Some(endpoint) = driver.endpoint()
+        && spec.models.iter().any(|model| driver.provider(model).is_none())
+    {
+        grants.open(&endpoint.url);
+    }
     program.version()?;
     grants.readable.push(program.path.clone());
     let servers = Servers::new(spec, &mut grants)?;
@@ -121,7 +133,8 @@ impl<D: Driver> Driven<D> {
     /// Makes a whole run, and tells whether a watcher asked to start over.
     fn converse(&self, job: &Job) -> Result<(Session, bool)> {
         let servers = self.servers.for_job(job);
-        let run = Run { job, spec: &self.spec, servers, home: Scratch::new()? };
+        let proxy = self.grants.proxy(job, self.driver.provider(job.model))?;
+        let run = Run { job, spec: &self.spec, servers, home: Scratch::new()?, proxy };
         self.driver.install(&run)?;
         let mut conversation = Conversation::new(job, self.spec.max_turns);
         let (mut reading, mut session_id) = (Reading::default(), None);
@@ -131,7 +144,10 @@ impl<D: Driver> Driven<D> {
             session_id = session_id.or(Some(named.unwrap_or_default().to_owned()));
             let stop = stop.or_else(|| missing_server::<D>(&run, &output).map(Stop::Ends));
             D::read(&mut reading, &output);
+            // The proxy knows whether an outage is still on, which a program's log may leave open.
+            reading.retrying.take_if(|_| run.proxy.gateway().is_some());
             reading.end_turn(output);
+            run.proxy.settle(&mut reading.session.summary);
             let starts_over = turn.number == 1 && matches!(stop, Some(Stop::StartsOver(_)));
             if let Some(Stop::Ends(ending) | Stop::StartsOver(ending)) = stop {
                 reading.session.summary.ending = ending;
@@ -152,7 +168,7 @@ impl<D: Driver> Driven<D> {
         let (mut watch, mut stop) = (self.driver.watcher(run, turn), None);
         let finished = process.run_while(run.job.sandbox, &mut |line| {
             stop = serde_json::from_slice(line).ok().and_then(|line| watch(&line));
-            stop.is_none()
+            stop.is_none() && !run.proxy.has_stopped()
         })?;
         let mut output = Output::new(&finished, run.home());
         if let Some(args) = self.driver.query(&output) {
@@ -165,7 +181,8 @@ impl<D: Driver> Driven<D> {
 
     fn process(&self, run: &Run) -> Process {
         let job = run.job;
-        let process = self.grants.apply(Process::new(&self.program.path, job.workspace), job);
+        let process = Process::new(&self.program.path, job.workspace);
+        let process = self.grants.apply(process, job, &run.proxy);
         self.servers.show(process, job).home(run.home(), job.sandbox).output_cap(MAX_STREAM_BYTES)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::reading::{self, Output, Reading};
-use super::{Driver, Package, Run, Server, Stop};
+use super::{Driver, Package, Run, Server, Stop, clouds};
 use crate::base::json::Loose;
 use crate::error::{Error, Result};
 use crate::format::pricing::{self, Tokens};
@@ -15,6 +15,7 @@ use crate::runner::agent::conversation::Turn;
 use crate::runner::agent::ending;
 use crate::runner::agent::endpoint::Endpoint;
 use crate::runner::agent::grants::{Grants, variable};
+use crate::runner::proxy::Provider;
 use crate::runner::sandbox::{Process, Termination};
 
 /// Without a title it asks another model for one, and reports no tokens for that.
@@ -26,10 +27,23 @@ const PARTS_OF_SUBAGENTS: &str = "select json_set(data, '$.id', part.id) from pa
     and json_extract(data, '$.type') in ('tool', 'step-finish') order by part.id";
 /// The providers that do not speak the chat completions dialect.
 const OWN_DIALECT: [&str; 3] = ["anthropic", "openai", "google"];
+/// The providers that the proxy serves with no base URL.
+const APIS: [(&str, &str); 8] = [
+    ("anthropic", "https://api.anthropic.com/v1"),
+    ("openai", "https://api.openai.com/v1"),
+    ("google", "https://generativelanguage.googleapis.com/v1beta"),
+    ("openrouter", "https://openrouter.ai/api/v1"),
+    ("cerebras", "https://api.cerebras.ai/v1"),
+    ("deepseek", "https://api.deepseek.com"),
+    ("groq", "https://api.groq.com/openai/v1"),
+    ("xai", "https://api.x.ai/v1"),
+];
 
 pub struct Opencode {
     /// By provider.
     endpoints: BTreeMap<String, Endpoint>,
+    /// Those that the proxy serves.
+    providers: BTreeMap<String, Provider>,
     has_subagents: bool,
 }
 
@@ -38,12 +52,11 @@ impl Opencode {
         let (provider, model) = run.job.model.split_once('/').unwrap_or_default();
         // Naming the model lets it run one that is newer than its catalogue.
         let mut entry = json!({"models": {model: {}}});
-        if let Some(endpoint) = self.endpoints.get(provider) {
-            entry["options"] = json!({"baseURL": endpoint.versioned()});
-            if !OWN_DIALECT.contains(&provider) {
-                entry["npm"] = "@ai-sdk/openai-compatible".into();
-                entry["env"] = json!([key_name(provider)]);
-            }
+        if self.providers.contains_key(provider) {
+            entry["options"] = json!({"baseURL": run.proxy.url(), "apiKey": run.proxy.stand_in()});
+        }
+        if self.endpoints.contains_key(provider) && !OWN_DIALECT.contains(&provider) {
+            entry["npm"] = "@ai-sdk/openai-compatible".into();
         }
         let skills = json!({"*": "allow", "customize-opencode": "deny"});
         let mut settings = json!({
@@ -81,23 +94,30 @@ impl Driver for Opencode {
 
     fn new(spec: &AgentSpec, grants: &mut Grants) -> Result<Self> {
         let mut endpoints = BTreeMap::new();
+        let mut providers = BTreeMap::new();
         for model in &spec.models {
             let (provider, _) = model.split_once('/').ok_or_else(|| {
                 Error::new(format!("the model `{model}` names no provider, which `opencode` needs"))
                     .help(format!("write it as in `anthropic/{model}`"))
             })?;
-            let key = key_name(provider);
-            let other_name = variable("GEMINI_API_KEY").filter(|_| provider == "google");
-            grants
-                .variables
-                .extend(variable(&key).or(other_name).map(|value| (key.clone(), value)));
-            let endpoint = Endpoint::find(spec, &key.replace("_API_KEY", "_BASE_URL"))?;
+            let name = key_name(provider);
+            let mut names = vec![name.as_str()];
+            names.extend((provider == "google").then_some("GEMINI_API_KEY"));
+            let endpoint = Endpoint::find(spec, &name.replace("_API_KEY", "_BASE_URL"))?;
             let needs_no_key = endpoint.is_some() || !spec.env.is_empty();
-            if !grants.variables.contains_key(&key)
-                && (OWN_DIALECT.contains(&provider) || !needs_no_key)
-            {
-                return Err(Error::new(format!("`opencode` has no key for `{provider}`"))
-                    .help(format!("set {key}, or list the provider's own variables under `env`")));
+            let has_key = names.iter().any(|name| variable(name).is_some());
+            if !has_key && (OWN_DIALECT.contains(&provider) || !needs_no_key) {
+                return Err(Error::new(format!("`opencode` has no key for `{provider}`")).help(
+                    format!("set {name}, or list the provider's own variables under `env`"),
+                ));
+            }
+            let known = APIS.iter().find(|(known, _)| *known == provider && has_key);
+            match endpoint.as_ref().map(Endpoint::versioned).or(known.map(|it| it.1.into())) {
+                Some(api) => {
+                    let key = grants.hold(&names).map(|(_, key)| key);
+                    providers.insert(provider.to_owned(), Provider::new(&api, key));
+                }
+                None => grants.keep(&name, &cloud_hosts(provider, grants))?,
             }
             endpoints.extend(endpoint.map(|endpoint| (provider.to_owned(), endpoint)));
         }
@@ -105,11 +125,16 @@ impl Driver for Opencode {
             Error::new("`opencode` cannot load a skill without `rg`, which is not on PATH")
                 .help("install ripgrep")
         })?;
-        Ok(Self { endpoints, has_subagents: spec.subagents == Some(true) })
+        Ok(Self { endpoints, providers, has_subagents: spec.subagents == Some(true) })
     }
 
     fn endpoint(&self) -> Option<&Endpoint> {
         self.endpoints.values().next()
+    }
+
+    fn provider<'a>(&'a self, model: &'a str) -> Option<(&'a Provider, &'a str)> {
+        let (provider, model) = model.split_once('/')?;
+        Some((self.providers.get(provider)?, model))
     }
 
     fn prepare(&self, process: Process, run: &Run, _: &Turn, resumed: Option<&str>) -> Process {
@@ -182,6 +207,15 @@ impl Driver for Opencode {
         reading.retrying = retry.map(|line| ending::of_api_error(None, line));
         reading.session.summary.turns = Some(reading.requests.len() as u64);
         reading.session.summary.tokens = reading.total_of_requests();
+    }
+}
+
+/// For any other provider, the study lists the hosts.
+fn cloud_hosts(provider: &str, grants: &Grants) -> Vec<String> {
+    match provider {
+        "amazon-bedrock" => clouds::bedrock(grants),
+        _ if provider.starts_with("google-vertex") => clouds::vertex(grants),
+        _ => Vec::new(),
     }
 }
 

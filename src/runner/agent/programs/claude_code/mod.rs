@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde_json::{Value, json};
 
 use super::reading::{Output, Reading};
-use super::{Driver, Package, Run, Server, Stop, no_key};
+use super::{Driver, Package, Run, Server, Stop, clouds, no_key};
 use crate::base::files;
 use crate::base::json::Loose;
 use crate::error::Result;
@@ -19,28 +19,41 @@ use crate::format::study::terms::{AgentKind, AgentSpec};
 use crate::format::transcript::Outage;
 use crate::runner::agent::conversation::Turn;
 use crate::runner::agent::endpoint::Endpoint;
-use crate::runner::agent::grants::Grants;
+use crate::runner::agent::grants::{Grants, variable};
 use crate::runner::agent::{Job, PLUGIN_FOLDER, ending, layout, plugin};
+use crate::runner::proxy::{self, Provider};
 use crate::runner::sandbox::Process;
 
 const ARGS: &str =
     "-p --output-format stream-json --verbose --include-partial-messages --setting-sources project";
 /// The tools that it always gets, which leave out the web and scheduling.
 const TOOLS: &str = "Bash,Read,Edit,Write,Glob,Grep,Skill";
-const VARIABLES: [(&str, &str); 5] = [
+const VARIABLES: [(&str, &str); 6] = [
+    // Otherwise it sends a newer model's name in place of an old one's.
+    ("CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP", "1"),
     ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
     ("CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", "1"),
     ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
     ("CLAUDE_CODE_MAX_RETRIES", "3"),
     ("ENABLE_CLAUDEAI_MCP_SERVERS", "false"),
 ];
-/// A study lists one of these under `env`, with that cloud's own credentials.
-const CLOUDS: [&str; 3] =
-    ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
+const API: &str = "https://api.anthropic.com";
+/// In the order in which it prefers them.
+const KEYS: [&str; 2] = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"];
+const SUBSCRIPTION: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+const HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
+/// The variables that choose the model of a subagent, a side request, or a skill that names a family.
+const OTHER_MODELS: [&str; 3] = [
+    "ANTHROPIC_DEFAULT_HAIKU_MODEL",
+    "ANTHROPIC_DEFAULT_SONNET_MODEL",
+    "ANTHROPIC_DEFAULT_OPUS_MODEL",
+];
 const RULES_ABOVE: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**"];
 
 pub struct ClaudeCode {
     endpoint: Option<Endpoint>,
+    /// The variable that gets the stand-in, and the API behind the proxy.
+    proxied: Option<(&'static str, Provider)>,
     /// The skills that ignore `CLAUDE_CODE_DISABLE_BUNDLED_SKILLS`. A newer version may show more.
     bundled: Mutex<BTreeSet<String>>,
 }
@@ -70,24 +83,39 @@ impl Driver for ClaudeCode {
         program: "claude",
         npm_name: "@anthropic-ai/claude-code",
         tested: "2.1.358",
-        keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+        keys: &[KEYS[0], KEYS[1], SUBSCRIPTION],
         sign_in: "set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
     };
     const SESSION_KEY: &str = "session_id";
 
     fn new(spec: &AgentSpec, grants: &mut Grants) -> Result<Self> {
-        let in_cloud = CLOUDS.iter().any(|cloud| grants.variables.contains_key(*cloud));
-        if !in_cloud && !grants.pass(Self::PACKAGE.keys) {
+        let endpoint = Endpoint::find(spec, "ANTHROPIC_BASE_URL")?;
+        let mut proxied = None;
+        if let Some((cloud, hosts)) = cloud(grants) {
+            grants.keep(cloud, &hosts)?;
+        } else if let Some((name, key)) = grants.hold(&KEYS) {
+            let is_listed = grants.variables.contains_key(HEADERS);
+            let headers = is_listed.then(|| grants.hold(&[HEADERS])).flatten().unwrap_or_default();
+            let provider = Provider::new(endpoint.as_ref().map_or(API, unversioned), Some(key));
+            proxied = Some((name, provider.with_headers(&headers.1)));
+        } else if variable(SUBSCRIPTION).is_some() {
+            grants.keep(SUBSCRIPTION, &["api.anthropic.com"])?;
+        } else {
             return Err(no_key(Self::PACKAGE));
         }
         Ok(Self {
-            endpoint: Endpoint::find(spec, "ANTHROPIC_BASE_URL")?,
+            endpoint,
+            proxied,
             bundled: Mutex::new(["doctor", "plugin-authoring"].map(String::from).into()),
         })
     }
 
     fn endpoint(&self) -> Option<&Endpoint> {
         self.endpoint.as_ref()
+    }
+
+    fn provider<'a>(&'a self, model: &'a str) -> Option<(&'a Provider, &'a str)> {
+        self.proxied.as_ref().map(|(_, provider)| (provider, model))
     }
 
     fn install(&self, run: &Run) -> Result<()> {
@@ -102,8 +130,17 @@ impl Driver for ClaudeCode {
         // Every token is priced as the study's model, so subagents must use that model.
         let subagent_model =
             [("CLAUDE_CODE_SUBAGENT_MODEL", job.model), ("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1")];
-        // Its own client adds the version.
-        let url = self.endpoint.iter().map(|endpoint| endpoint.url.trim_end_matches("/v1"));
+        let process = match &self.proxied {
+            Some((key, _)) => {
+                let others = OTHER_MODELS.into_iter().filter(|_| !proxy::is_alias(job.model));
+                (process.envs(others.map(|name| (name, job.model))))
+                    .env("ANTHROPIC_BASE_URL", run.proxy.url())
+                    .env(key, run.proxy.stand_in())
+            }
+            None => {
+                process.envs(self.endpoint.iter().map(|it| ("ANTHROPIC_BASE_URL", unversioned(it))))
+            }
+        };
         let process = process
             .args(ARGS.split(' '))
             .args([format!("--model={}", job.model), format!("--tools={tools}")])
@@ -114,7 +151,6 @@ impl Driver for ClaudeCode {
             .args(resumed.map(|id| format!("--resume={id}")))
             .envs(VARIABLES)
             .envs(subagent_model.into_iter().filter(|_| has_subagents))
-            .envs(url.map(|url| ("ANTHROPIC_BASE_URL", url)))
             .env("CLAUDE_CONFIG_DIR", home.join(".claude"))
             .env("CLAUDE_CODE_TMPDIR", &home);
         let process = match job.plugin {
@@ -166,6 +202,21 @@ impl Driver for ClaudeCode {
     fn read(reading: &mut Reading, output: &Output) {
         stream::read(reading, output);
     }
+}
+
+/// Its own client adds the version.
+fn unversioned(endpoint: &Endpoint) -> &str {
+    endpoint.url.trim_end_matches("/v1")
+}
+
+/// The variable under `env` that chooses a cloud, with that cloud's hosts.
+fn cloud(grants: &Grants) -> Option<(&'static str, Vec<String>)> {
+    let clouds = [
+        ("CLAUDE_CODE_USE_BEDROCK", clouds::bedrock(grants)),
+        ("CLAUDE_CODE_USE_VERTEX", clouds::vertex(grants)),
+        ("CLAUDE_CODE_USE_FOUNDRY", clouds::foundry(grants)),
+    ];
+    clouds.into_iter().find(|(name, _)| grants.variables.contains_key(*name))
 }
 
 /// Whether its `init` event names a skill that it has loaded. It names those that users can call.
