@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     }
 
-    step("3. Run every task with no skill, with two placebos and with the skill");
+    step("3. Run every task with no skill, with a placebo and with the skill");
     let options = run::Options { no_sandbox: args.no_sandbox, ..run::Options::default() };
     let mut verdicts = Vec::new();
     for study in &studies {

@@ -19,7 +19,7 @@ use crate::study::planning;
 #[command(after_help = "Examples:
   sugarpill plan release-notes
   sugarpill plan release-notes --budget 20
-  sugarpill plan --tasks 12 --trials 8 --baseline 40% --cost-per-run 0.10")]
+  sugarpill plan --tasks 12 --trials 10 --baseline 40% --cost-per-run 0.10")]
 pub struct Args {
     /// A study, registered or not. Without one, the flags describe the design
     #[arg(conflicts_with_all = ["RuleFlags", "models"])]
@@ -46,7 +46,7 @@ struct DesignFlags {
     /// The number of tasks [default: 12]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     tasks: Option<u32>,
-    /// The most runs of each arm on each task [default: 8]
+    /// The most blocks of each task [default: enough for 120 blocks]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     trials: Option<u32>,
     /// The most times that the study may stop [default: 20]
@@ -55,7 +55,7 @@ struct DesignFlags {
     /// The number of models, on each of which the skill must work [default: 1]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=100))]
     models: Option<u8>,
-    /// The number of placebos [default: 2]
+    /// The placebo runs in a block: one generated text, then your own [default: 1]
     #[arg(long, value_name = "N")]
     placebos: Option<u8>,
     /// 1 plus the earlier studies of this skill, each of which halves the level [default: 1]
@@ -108,7 +108,10 @@ pub fn run(args: Args) -> Result<Exit> {
             let study = collection.study(typed)?;
             (planning::design(&collection, &study)?, log::pilots(&collection, &study)?)
         }
-        None => (Design::usual(args.rule.rule()?), Vec::new()),
+        None => (
+            Design::usual(args.rule.rule()?, args.design.tasks.map(|tasks| tasks as usize)),
+            Vec::new(),
+        ),
     };
     let earlier = args.from.as_deref().map(earlier_study).transpose()?;
     if let (None, Some((lock, _))) = (&args.study, &earlier) {

@@ -11,6 +11,8 @@ pub const ON: &str = "on";
 pub const MATCHED: &str = "matched";
 pub const SHUFFLED: &str = "shuffled";
 pub const GENERATED_PLACEBOS: [&str; 2] = [MATCHED, SHUFFLED];
+/// The control that pools a study's generated texts.
+pub const PLACEBO: &str = "placebo";
 pub const PREVIOUS: &str = "previous";
 
 keywords! {

@@ -1,7 +1,7 @@
-//! Update studies: an edit of an admitted skill, or a new model, tested with fewer arms.
+//! Update studies: an edit of an admitted skill, tested against the version that a full study admitted.
 //!
-//! An update may leave out placebos because an earlier full study of the same claim beat them. `test`
-//! asks this module which arms are needed, and `register` and `verify` hold a lock to the same answer.
+//! An update leaves out the placebos because that study beat them. `test` asks this module whether a
+//! study may be one, and `register` and `verify` hold a lock to the same answer.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -55,10 +55,18 @@ impl Basis {
         skill: &Skill,
     ) -> Result<Option<String>> {
         let full = &self.full;
-        let claimed = Preregistration::read_in(lock.version, collection, &full.study)?.terms;
+        let claimed =
+            Preregistration::read_in(lock.version, collection, &full.study)?.terms_in(full);
         let tasks =
             |lock: &Lock| lock.suite.tasks.iter().map(|task| task.digest).collect::<Vec<_>>();
-        let why = if let Some(key) = first_other_term(&claimed, &lock.terms) {
+        let must_be_edit = lock.version.rule.holds_edits_to_full_study();
+        let why = if must_be_edit && full.version.rule != lock.version.rule {
+            format!("`{}` is of an older version", full.study)
+        } else if must_be_edit && self.has_new_model(lock) {
+            format!("it has a model that `{}` did not", full.study)
+        } else if must_be_edit && !self.is_edited_in(lock) {
+            format!("it is no edit of the skill that `{}` tested", full.study)
+        } else if let Some(key) = first_other_term(&claimed, &lock.terms) {
             format!("its `{key}` is not that of `{}`", full.study)
         } else if tasks(lock) != tasks(full) {
             format!("its tasks are not those of `{}`", full.study)
@@ -74,20 +82,29 @@ impl Basis {
         Ok(Some(why))
     }
 
-    /// Whether the skill of `lock` is not the admitted one, so that it needs a `previous` arm.
-    pub fn is_edited_in(&self, lock: &Lock) -> bool {
-        lock.skill.identity != self.admitted.skill.identity
-            || installed(lock, ON) != installed(&self.admitted, ON)
+    /// The study whose version of the skill `lock` must keep up with.
+    pub fn previous_for(&self, lock: &Lock) -> &Lock {
+        if lock.version.rule.holds_edits_to_full_study() { &self.full } else { &self.admitted }
+    }
+
+    /// Whether the skill of `lock` is not that version, so that it needs a `previous` arm.
+    fn is_edited_in(&self, lock: &Lock) -> bool {
+        let previous = self.previous_for(lock);
+        lock.skill.identity != previous.skill.identity
+            || installed(lock, ON) != installed(previous, ON)
     }
 
     /// Whether `lock` has a model that the full study did not.
-    pub fn has_new_model(&self, lock: &Lock) -> bool {
+    fn has_new_model(&self, lock: &Lock) -> bool {
         lock.terms.agent.models.iter().any(|model| !self.full.terms.agent.models.contains(model))
     }
 
-    /// The placebos that an update must run: those that helped in the full study, and `matched`
-    /// unless it tests an edit on that study's models.
-    pub fn placebos_for(&self, lock: &Lock) -> Result<BTreeSet<String>> {
+    /// The placebos that an update must run. Only those of an older rule have any: the ones that helped
+    /// in the full study, and `matched` unless it tests an edit on that study's models.
+    fn placebos_for(&self, lock: &Lock) -> Result<BTreeSet<String>> {
+        if lock.version.rule.holds_edits_to_full_study() {
+            return Ok(BTreeSet::new());
+        }
         let mut placebos = BTreeSet::from_iter(helpful_placebos(&self.full, &self.full_runs)?);
         if self.has_new_model(lock) || !self.is_edited_in(lock) {
             placebos.insert(MATCHED.into());
@@ -106,8 +123,9 @@ impl Basis {
                 ),
             ));
         }
-        if self.is_edited_in(lock) && installed(lock, PREVIOUS) != installed(&self.admitted, ON) {
-            let admitted = &self.admitted.study;
+        let previous = self.previous_for(lock);
+        if self.is_edited_in(lock) && installed(lock, PREVIOUS) != installed(previous, ON) {
+            let admitted = &previous.study;
             return Err(Error::new(format!(
                 "this update must compare the edit with the version that `{admitted}` admitted"
             ))
@@ -173,14 +191,24 @@ pub fn last_admission<'a>(
     attempts.into_iter().rfind(admits).map(|it| &*it.lock)
 }
 
-/// Refuses the update of an edit that is compared with an older version than the `last` one admitted.
+/// The version that the last full study tested, going by an admission that is that study or rests on it.
+pub fn fully_tested(admission: &Lock) -> Option<Digest> {
+    installed(admission, if admission.update.is_some() { PREVIOUS } else { ON })
+}
+
+/// Refuses the update of an edit that is compared with an older version than the `last` admission calls for.
 pub fn check_is_latest(lock: &Lock, last: Option<&Lock>) -> Result<()> {
     let previous = installed(lock, PREVIOUS).filter(|_| lock.terms.updates.is_some());
-    match last.filter(|last| previous.is_some() && installed(last, ON) != previous) {
+    let due = |last: &Lock| match lock.version.rule.holds_edits_to_full_study() {
+        true => fully_tested(last),
+        false => installed(last, ON),
+    };
+    match last.filter(|last| previous.is_some() && due(last) != previous) {
         Some(last) if last.skill.identity != lock.skill.identity => {
             let fault =
-                format!("its `{PREVIOUS}` is not the version that `{}` admitted since", last.study);
-            Err(Error::new(fault).help("`sugarpill test` writes an update of the latest admission"))
+                format!("its `{PREVIOUS}` is out of date: `{}` was admitted since", last.study);
+            Err(Error::new(fault)
+                .help("`sugarpill test` writes an update of the latest full study"))
         }
         _ => Ok(()),
     }
@@ -195,7 +223,8 @@ pub fn refusals_as_basis(policy: &Policy, receipt: &Receipt, basis: &Lock) -> Ve
     refusals
 }
 
-/// A basis may have run on any models, since an update is how a skill reaches new ones.
+/// A basis may have run on any models: a stored update could take a skill to new ones, and is itself held
+/// to the policy's.
 pub fn is_excused_in_basis(refusal: &Refusal) -> bool {
     refusal.key == Some("require.models")
 }

@@ -8,6 +8,7 @@ use crate::error::{Exit, shown};
 use crate::format::study::Lock;
 use crate::format::study::lock::Origin;
 use crate::format::study::terms::AgentKind;
+use crate::format::trial::PLACEBO;
 use crate::placebo::LintFinding;
 use crate::receipt::verdict::figures::{self, dollars};
 use crate::study::register::{Linted, Registration, Summary};
@@ -117,7 +118,15 @@ pub fn proposal(lock: &Lock, pilot_runs: usize, budget_usd: Option<f64>) -> Stri
 
 /// A study's arms and size, and whatever is unusual about it.
 fn design(lock: &Lock) -> Vec<(&'static str, String)> {
-    let arms: Vec<&str> = lock.arms.iter().map(|arm| arm.name.as_str()).collect();
+    let texts = lock.texts();
+    let arms = lock.arms.iter().enumerate().filter_map(|(index, arm)| {
+        match texts.iter().position(|text| *text == index) {
+            Some(0) => Some(format!("{PLACEBO} (one of {} texts)", texts.len())),
+            Some(_) => None,
+            None => Some(arm.name.clone()),
+        }
+    });
+    let arms: Vec<String> = arms.collect();
     let sizes = [
         (lock.suite.tasks.len(), "task"),
         (lock.terms.trials as usize, "trial"),

@@ -78,6 +78,7 @@ fn first_claim(home: &Home, found: &Found, mut chosen: Claim) -> Result<Claim> {
     if !claim.has("tasks") {
         claim.set("tasks", Some(STARTER_SUITE));
     }
+    claim.fill_in_trials(&home.collection);
     Ok(claim)
 }
 

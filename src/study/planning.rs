@@ -17,8 +17,8 @@ pub fn design(collection: &Collection, study: &StudyName) -> Result<Design> {
         return Ok(Design::of_lock(&lock));
     }
     let draft = Draft::load(collection, study)?;
-    let placebos = draft.terms.placebos.len()
-        + draft.lint_placebos()?.iter().filter(|placebo| placebo.origin == Origin::Author).count();
+    let own_placebos =
+        draft.lint_placebos()?.iter().filter(|placebo| placebo.origin == Origin::Author).count();
     let attempt = 1 + draft.earlier_attempts()?.len() as u32;
-    Ok(Design::of_terms(study, &draft.terms, draft.suite.tasks.len(), placebos, attempt))
+    Ok(Design::of_terms(study, &draft.terms, draft.suite.tasks.len(), own_placebos, attempt))
 }

@@ -45,7 +45,7 @@ pub struct Lock {
     pub background: Vec<LockedBackground>,
     pub suite: LockedSuite,
     pub generators: Generators,
-    /// The looks of rule 2. A version 1 lock has none.
+    /// The looks of its rule. A version 1 lock has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,
     /// Present if the study is an update.
@@ -307,6 +307,19 @@ impl Lock {
         self.arms.iter().find(|arm| arm.name == name)
     }
 
+    /// The indices of the arms that are dealt over the blocks, and judged as one control.
+    pub fn texts(&self) -> Vec<usize> {
+        let is_text =
+            |arm: &LockedArm| arm.role == Role::Placebo && arm.origin == Origin::Generated;
+        let texts = (0..self.arms.len()).filter(|arm| is_text(&self.arms[*arm]));
+        texts.filter(|_| self.version.rule.deals_texts()).collect()
+    }
+
+    /// The runs of a block in which no control is closed.
+    pub fn runs_in_a_block(&self) -> usize {
+        self.arms.len() - self.texts().len().saturating_sub(1)
+    }
+
     /// Every skill folder that the study installs.
     pub fn folders(&self) -> impl Iterator<Item = &LockedFolder> {
         let arms = self.arms.iter().flat_map(|arm| arm.folder.iter().chain(&arm.wordings));
@@ -336,7 +349,7 @@ impl Lock {
             self.terms.agent.models.len(),
             self.suite.tasks.len(),
             self.terms.trials as usize,
-            self.arms.len(),
+            self.runs_in_a_block(),
         ];
         sizes.into_iter().fold(1, usize::saturating_mul)
     }

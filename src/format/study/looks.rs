@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::rng::Rng;
 
+/// The placebo texts of a full study.
+pub const TEXTS: usize = 8;
+
 /// A point at which the rule may stop a study.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Look {
@@ -19,7 +22,7 @@ pub struct Look {
 pub struct Schedule {
     /// The level of the attempt, which the looks share.
     pub level: f64,
-    /// Rule 2's boundary at the last look, in standard errors. Rule 1 has none, and gives 0.
+    /// The boundary at the last look, in standard errors. Rule 1 has none, and gives 0.
     pub c: f64,
     /// In order. The last one covers every block.
     pub looks: Vec<Look>,
@@ -47,4 +50,9 @@ pub fn block_order<T: Copy>(seed: u64, tasks: &[T], trials: u32) -> Vec<(T, u32)
         order.extend(tasks.iter().map(|task| (*task, trial)));
     }
     order
+}
+
+/// The text that the block in this place gets, and the one that it gets in place of a closed `off`.
+pub fn texts_of_block(place: usize, texts: usize) -> [usize; 2] {
+    [place % texts, (place + texts / 2) % texts]
 }

@@ -10,8 +10,8 @@ use rand::rngs::SysRng;
 use crate::base::rng::Rng;
 use crate::error::{self, Error};
 use crate::format::log::{Logs, Run};
-use crate::format::study::Lock;
-use crate::format::study::looks::block_order;
+use crate::format::study::looks::{block_order, texts_of_block};
+use crate::format::study::{Lock, Terms};
 use crate::format::trial::Block;
 use crate::format::versions::Seeds;
 
@@ -25,14 +25,33 @@ pub struct Planned {
     pub model: usize,
     /// How many of that model's blocks run before it.
     pub place: usize,
-    /// Indices into the lock's arms.
+    /// Indices into the lock's arms, with one of its texts.
     pub arms: Vec<usize>,
+    /// The text that takes the place of `off` once that is closed.
+    pub second_text: Option<usize>,
 }
 
 /// Every block, one trial round after another, so that a look never waits for a later round.
 pub fn blocks(lock: &Lock) -> Vec<Planned> {
     let tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
-    plan(lock.terms.seed, &lock.terms.agent.models, &tasks, lock.terms.trials, lock.arms.len())
+    let texts = lock.texts();
+    // The first text stands for whichever a block is dealt.
+    let seats: Vec<usize> =
+        (0..lock.arms.len()).filter(|arm| !texts.iter().skip(1).any(|text| text == arm)).collect();
+    let Terms { seed, agent, trials, .. } = &lock.terms;
+    let mut blocks = plan(*seed, &agent.models, &tasks, *trials, seats.len());
+    for planned in &mut blocks {
+        let dealt = (!texts.is_empty())
+            .then(|| texts_of_block(planned.place, texts.len()).map(|text| texts[text]));
+        for arm in &mut planned.arms {
+            *arm = match dealt {
+                Some([first, _]) if seats[*arm] == texts[0] => first,
+                _ => seats[*arm],
+            };
+        }
+        planned.second_text = dealt.map(|[_, second]| second);
+    }
+    blocks
 }
 
 fn plan(seed: u64, models: &[String], tasks: &[&str], trials: u32, arms: usize) -> Vec<Planned> {
@@ -45,7 +64,7 @@ fn plan(seed: u64, models: &[String], tasks: &[&str], trials: u32, arms: usize) 
         for (model, (name, orders)) in models.iter().zip(&mut orders).enumerate() {
             let block = Block { model: name.clone(), task: task.to_owned(), trial };
             let arms = orders.next().unwrap_or_default();
-            planned.push(Planned { block, model, place, arms });
+            planned.push(Planned { block, model, place, arms, second_text: None });
         }
     }
     planned

@@ -90,11 +90,15 @@ fn is_every_placebo(placebos: &[String]) -> bool {
 }
 
 /// The name and role of each arm that a claim gives, in the lock's order. An author's own placebos are further arms.
-pub fn arms_of(terms: &Terms) -> Vec<(&str, Role)> {
-    let placebos = terms.placebos.iter().map(|name| (name.as_str(), Role::Placebo));
+pub fn arms_of(terms: &Terms) -> Vec<(String, Role)> {
+    let placebos =
+        if terms.version.rule.deals_texts() { terms.texts() } else { terms.placebos.clone() };
     let role = |name: &str| if name == PREVIOUS { Role::Previous } else { Role::Comparison };
-    let compared = terms.compare.keys().map(|name| (name.as_str(), role(name)));
-    [(OFF, Role::Off)].into_iter().chain(placebos).chain([(ON, Role::On)]).chain(compared).collect()
+    let mut arms = vec![(OFF.to_owned(), Role::Off)];
+    arms.extend(placebos.into_iter().map(|name| (name, Role::Placebo)));
+    arms.push((ON.to_owned(), Role::On));
+    arms.extend(terms.compare.keys().map(|name| (name.clone(), role(name))));
+    arms
 }
 
 impl Terms {

@@ -1,4 +1,5 @@
-//! An arm with several wordings, of which each task gets one.
+//! The names of the generated texts. Each is an arm, but in a stored study one arm may have several
+//! wordings, of which each task gets one.
 
 use super::Lock;
 use super::lock::{LockedArm, LockedFolder};

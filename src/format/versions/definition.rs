@@ -16,6 +16,8 @@ pub struct Definition {
     pub default_accuracy_margin: Margin,
     /// Whether an agent that stops to ask gets a reply, and the claim says if it has subagents.
     pub has_replies_and_subagents: bool,
+    /// Whether `register` draws the study's seed, and lowers a default accuracy margin to the policy's.
+    pub register_settles_terms: bool,
     pub rule: RuleVersion,
     pub seeds: Seeds,
     pub grader_input: GraderInput,
@@ -46,14 +48,20 @@ pub struct Definition {
 pub enum RuleVersion {
     One = 1,
     Two = 2,
+    Three = 3,
 }
 
 impl RuleVersion {
     pub fn most_looks(self) -> u32 {
         match self {
             Self::One => 5,
-            Self::Two => 20,
+            Self::Two | Self::Three => 20,
         }
+    }
+
+    /// Whether each generated text is an arm of its own, which a block gets in its turn.
+    pub fn deals_texts(self) -> bool {
+        self == Self::Three
     }
 
     /// Whether it looks only after a whole round of trials. Such a lock stores no schedule.

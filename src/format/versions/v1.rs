@@ -9,6 +9,7 @@ pub(super) const DEFINITION: Definition = Definition {
     default_looks: 1,
     default_accuracy_margin: Margin(10.0),
     has_replies_and_subagents: false,
+    register_settles_terms: false,
     rule: RuleVersion::One,
     seeds: Seeds::FromClaim,
     grader_input: GraderInput::RedactedPatch,

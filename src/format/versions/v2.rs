@@ -9,6 +9,7 @@ pub(super) const DEFINITION: Definition = Definition {
     default_looks: 20,
     default_accuracy_margin: Margin(10.0),
     has_replies_and_subagents: true,
+    register_settles_terms: false,
     rule: RuleVersion::Two,
     seeds: Seeds::Journalled,
     grader_input: GraderInput::WholeWork,

@@ -210,6 +210,7 @@ pub fn in_words(reason: Reason) -> &'static str {
         Reason::UnevenVoids => "rests on second tries",
         Reason::PlaceboNotLoaded => "a placebo was not loaded",
         Reason::Blowups => "too many blowups",
+        Reason::WithinWording => "within the luck of wording",
         Reason::Futile => "stopped as unlikely to be admitted",
         Reason::BelowMinimum => "effect too small",
         Reason::NoEffect => "no effect",

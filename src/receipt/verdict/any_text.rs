@@ -13,9 +13,9 @@ use crate::rule::decision::observation::Slot;
 use crate::rule::figures::about;
 use crate::rule::stats;
 
-/// Adds the figures of `matched` and of each of its wordings against `off`, with a sentence for each gain.
+/// Adds the share of each gain that the placebo got too, and the figures of a stored study's wordings.
 pub fn add(assembly: &Assembly, lock: &Lock, verdict: &mut Verdict) {
-    let Some(matched) = lock.arms.iter().position(|arm| arm.name == MATCHED) else { return };
+    let Some(matched) = assembly.observations.arm(MATCHED) else { return };
     let dealt: Vec<_> =
         assembly.observations.tasks.iter().map(|task| lock.wording(MATCHED, task)).collect();
     let wordings = BTreeSet::from_iter(dealt.iter().flatten());
@@ -65,9 +65,11 @@ fn share(
         0.99.. => "all".to_owned(),
         _ => format!("about {}", figures::percent(share)),
     };
+    let name =
+        if assembly.sample.is_pool(matched) { "average placebo text" } else { "`matched` placebo" };
     let sentence = format!(
         "any text of this length would have brought {part} of the gain: against no skill, the \
-         `{MATCHED}` placebo changed `{}` by {}, and the skill by {}.",
+         {name} changed `{}` by {}, and the skill by {}.",
         primary.metric,
         figures::effect(&placebo),
         figures::estimate(skill.scale, &skill.effect),

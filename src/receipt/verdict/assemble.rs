@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::record::{
     Closed, Comparison, ExposureGroup, LookTaken, Note, Purpose, RunCounts, Verdict,
 };
-use super::{breakdown, explain, remarks};
+use super::{breakdown, explain, remarks, text_range};
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Direction, Rule, Unit};
 use crate::format::trial::{Role, metric};
@@ -60,6 +60,7 @@ impl Assembly<'_> {
             arms,
             comparisons: self.models().flat_map(|model| self.comparisons(&model)).collect(),
             exposure: Vec::new(),
+            text_ranges: text_range::all(self),
             any_text: Vec::new(),
             wordings: Vec::new(),
             tasks: breakdown::tasks(self.rule, self.observations),
@@ -114,6 +115,14 @@ impl Assembly<'_> {
         })
     }
 
+    /// The models of results from elsewhere that have placebos, but too few texts for a bar.
+    pub fn without_bar(&self) -> Vec<&str> {
+        let without_placebo = self.without_placebo();
+        let mut models = self.models_where(|_| self.exploratory && self.sample.pool.is_none());
+        models.retain(|model| !without_placebo.contains(model));
+        models
+    }
+
     pub fn with_only_copies(&self) -> Vec<&str> {
         self.models_where(|model| model.has_only_copies())
     }
@@ -123,8 +132,11 @@ impl Assembly<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        let notes =
-            [(Note::NoPlacebo, self.without_placebo()), (Note::Copies, self.with_only_copies())];
+        let notes = [
+            (Note::NoPlacebo, self.without_placebo()),
+            (Note::NoBar, self.without_bar()),
+            (Note::Copies, self.with_only_copies()),
+        ];
         notes.into_iter().filter(|(_, models)| !models.is_empty()).map(|(note, _)| note).collect()
     }
 

@@ -1,12 +1,13 @@
 //! A decision in sentences that can be pasted into a review.
 
 use super::assemble::Assembly;
-use super::figures;
 use super::record::{Comparison, Objection, RunCounts};
+use super::{figures, text_range};
 use crate::base::text::count;
 use crate::format::study::rule::{Among, Direction};
-use crate::format::trial::{Role, metric};
+use crate::format::trial::{PLACEBO, Role, metric};
 use crate::rule::decision::comparisons::{self, Demand, ModelLook, SLACK, Test};
+use crate::rule::decision::pool::FEWEST_TEXTS;
 use crate::rule::decision::{Decision, Reason, fairness};
 use crate::rule::figures::about;
 use crate::rule::stats::FEWEST_UNITS;
@@ -119,6 +120,11 @@ impl<'a> DescribedTest<'a> {
     fn kept_up(&self) -> String {
         let metric = self.metric();
         let effect = figures::effect(&self.numbers);
+        if self.test.gain().interval.is_some_and(|[_, best]| best < 0.0) {
+            return self.sentence(format!(
+                "this version falls behind the admitted one, but within what an edit may lose: {metric} changed by {effect}."
+            ));
+        }
         self.sentence(format!(
             "this version keeps up with the admitted one: {metric} changed by {effect}."
         ))
@@ -144,6 +150,12 @@ impl<'a> DescribedTest<'a> {
             ),
             Reason::PlaceboNotLoaded => self.not_loaded(&change),
             Reason::Blowups => self.blowups(&change),
+            Reason::WithinWording => self.within_wording(&change),
+            Reason::Futile | Reason::Underpowered if self.is_unproven_guard() => self.unproven_guard(&change),
+            Reason::Futile | Reason::Underpowered if self.lacks_texts() => format!(
+                "there is too little evidence either way: {change}, but fewer than {FEWEST_TEXTS} of them \
+                 have a run that counts, so the luck of wording is unknown."
+            ),
             Reason::Futile => format!(
                 "an admission had become unlikely, so the study stopped: {change}, and the minimum is \
                  {minimum}. This does not show that the skill has no effect."
@@ -176,6 +188,37 @@ impl<'a> DescribedTest<'a> {
             ),
             Reason::Underpowered | Reason::HoldoutText => self.too_few_units(),
         })
+    }
+
+    fn within_wording(&self, change: &str) -> String {
+        let reach = text_range::of(self.assembly, self.test).map(|range| range.reach_in_words());
+        format!(
+            "the gain may be the luck of its wording: {change}, but the placebo texts differ so much among \
+             themselves that one more could reach {}. This does not show that the skill has no effect.",
+            reach.unwrap_or_default()
+        )
+    }
+
+    fn is_unproven_guard(&self) -> bool {
+        self.test.demand.to_beat().is_none() && self.numbers.effect.interval.is_some()
+    }
+
+    fn unproven_guard(&self, change: &str) -> String {
+        let loss = match self.test.demand {
+            Demand::KeepAccuracy => {
+                format!("costs {} of accuracy", self.assembly.rule.accuracy_margin)
+            }
+            _ => "has lost much of the admitted version's effect".into(),
+        };
+        format!(
+            "the study could not rule out that the skill {loss}: {change}. Nor does that show such a loss."
+        )
+    }
+
+    fn lacks_texts(&self) -> bool {
+        self.assembly.sample.is_pool(self.test.control)
+            && self.test.range.is_none()
+            && self.numbers.effect.interval.is_some()
     }
 
     fn not_loaded(&self, change: &str) -> String {
@@ -227,6 +270,16 @@ impl<'a> DescribedTest<'a> {
 
     fn accuracy_drop(&self) -> String {
         let margin = self.assembly.rule.accuracy_margin;
+        let is_uncertain = self.test.gain().interval.is_some_and(|[_, best]| best >= 0.0);
+        if is_uncertain && self.assembly.rule_version.must_rule_out_losses() {
+            return format!(
+                "the skill may cost accuracy: the pass rate fell from {} with no skill to {}, a change of {}, \
+                 which does not rule out a loss of {margin}.",
+                self.mean(self.numbers.control_mean),
+                self.mean(self.numbers.on_mean),
+                figures::effect(&self.numbers),
+            );
+        }
         let why = match self.test.gain().estimate {
             Some(gain) if gain < -margin.size() - SLACK => {
                 format!("more than the margin of {margin} allows")
@@ -269,7 +322,10 @@ impl<'a> DescribedTest<'a> {
         let arm = &self.assembly.sample.arms[self.test.control];
         match arm.role {
             Role::Off => "no skill".into(),
-            Role::Placebo if arm.name == "placebo" => "the placebo".into(),
+            Role::Placebo if self.assembly.sample.is_pool(self.test.control) => {
+                "the placebo texts".into()
+            }
+            Role::Placebo if arm.name == PLACEBO => "the placebo".into(),
             Role::Placebo => format!("the `{}` placebo", arm.name),
             _ => format!("`{}`", arm.name),
         }

@@ -10,6 +10,7 @@ use crate::format::study::rule::Rule;
 use crate::format::trial::{Block, Role};
 use crate::format::versions::Version;
 use crate::rule::decision::observation::{Arm, ArmRuns, Observation, Observations, Slot};
+use crate::rule::decision::pool::FEWEST_TEXTS;
 use crate::rule::decision::sample::{self, ModelSample, Sample, Series};
 
 /// A run that has no grade, and so leaves a gap in its block.
@@ -31,14 +32,26 @@ pub fn of_results(
     let blocks = || graded.iter().map(|seen| seen.block).chain(gaps.iter().map(|gap| gap.block));
     let models: BTreeSet<&str> = blocks().map(|block| block.model.as_str()).collect();
     let tasks = blocks().map(|block| block.task.as_str()).collect();
-    let observations =
+    let mut observations =
         Observations::sort(models.into_iter().collect(), arms, tasks, graded.iter().copied())?;
     sample::check_values(rule, &observations)?;
+    let arms = observations.arms.iter().enumerate();
+    let texts: Vec<usize> =
+        arms.filter(|(_, arm)| arm.role == Role::Placebo).map(|(index, _)| index).collect();
+    // A few texts set no bar, so pooling them would let a weak one hide one that ties with the skill.
+    if texts.len() >= FEWEST_TEXTS {
+        observations.pool(&texts, false);
+    }
     let models =
         (0..observations.models.len()).map(|model| sample_of(rule, &observations, model, gaps));
     let arms = observations.arms.clone();
     let tasks = observations.tasks.len();
-    let sample = Sample { arms, tasks, models: models.collect::<Result<_>>()? };
+    let sample = Sample {
+        arms,
+        pool: observations.pool.clone(),
+        tasks,
+        models: models.collect::<Result<_>>()?,
+    };
     let most_blocks = sample.models.iter().map(|model| model.slots.len()).max().unwrap_or(1);
     let look = Look { blocks: most_blocks, level: rule.alpha };
     let void = gaps.iter().filter(|gap| gap.is_void).count();
@@ -59,12 +72,15 @@ pub fn of_results(
         exploratory: true,
         rule,
         observations: &observations,
-        sample: &sample,
+        sample: &sample.dealt(&ruling.due),
         ruling,
     };
     let mut verdict = assembly.verdict(name, counts);
     verdict.look.trial = blocks().map(|block| block.trial).max().unwrap_or(0);
-    verdict.count_voids(gaps.iter().filter(|gap| gap.is_void).map(|gap| (gap.block, gap.arm)));
+    verdict.count_voids(
+        &observations,
+        gaps.iter().filter(|gap| gap.is_void).map(|gap| (gap.block, gap.arm)),
+    );
     Ok(verdict)
 }
 
@@ -78,11 +94,12 @@ fn sample_of(
     let name = observations.models[model];
     let gaps: Vec<&Gap> = gaps.iter().filter(|gap| gap.block.model == name).collect();
     let mut slots: Vec<Slot> = Vec::new();
-    let mut series_of = |(arm, runs): (&Arm, &ArmRuns)| {
-        let ungraded = gaps.iter().filter(|gap| gap.arm == arm.name).filter_map(|gap| {
-            let task = observations.tasks.binary_search(&gap.block.task.as_str()).ok()?;
-            Some(Slot { task, trial: gap.block.trial, place: 0 })
-        });
+    let mut series_of = |(index, (arm, runs)): (usize, (&Arm, &ArmRuns))| {
+        let ungraded =
+            gaps.iter().filter(|gap| observations.arm(gap.arm) == Some(index)).filter_map(|gap| {
+                let task = observations.tasks.binary_search(&gap.block.task.as_str()).ok()?;
+                Some(Slot { task, trial: gap.block.trial, place: 0 })
+            });
         let own: Vec<Slot> = runs.iter().map(|(slot, _)| *slot).chain(ungraded).collect();
         if own.is_empty() && matches!(arm.role, Role::On | Role::Off) {
             return Err(Error::new(format!(
@@ -97,8 +114,9 @@ fn sample_of(
         Ok((!own.is_empty()).then(|| Series::of(rule, runs)))
     };
     let arms = observations.arms.iter().zip(&observations.runs[model]);
-    let series = arms.map(&mut series_of).collect::<Result<_>>()?;
+    let series = arms.enumerate().map(&mut series_of).collect::<Result<_>>()?;
     slots.sort_unstable();
     slots.dedup();
-    Ok(ModelSample { slots, series, ..ModelSample::default() })
+    let texts = observations.texts(model).map(|(_, runs)| Series::of(rule, &runs)).collect();
+    Ok(ModelSample { slots, series, texts, ..ModelSample::default() })
 }

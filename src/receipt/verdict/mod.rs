@@ -14,6 +14,7 @@ mod remarks;
 mod study;
 #[cfg(test)]
 mod tests;
+mod text_range;
 
 pub use claims::Claims;
 pub use explore::{Gap, of_results};

@@ -11,15 +11,18 @@ use crate::error::Exit;
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction, Margin, MinimumEffect, Unit};
 use crate::format::transcript::Outage;
-use crate::format::trial::{Block, Role};
+use crate::format::trial::{Block, PLACEBO, Role};
 use crate::format::versions::RuleVersion;
 use crate::format::withdrawal::Retirement;
+use crate::rule::decision::observation::Observations;
 use crate::rule::decision::{Decision, Estimate, Reason, Scale, State, Tally};
 
 keywords! {
     /// A way in which the rule itself was applied differently.
     pub enum Note {
         NoPlacebo = "no_placebo",
+        /// The results have too few placebo texts to allow for the luck of wording.
+        NoBar = "no_bar",
         /// The trials were copies of each other, so each task counts once.
         Copies = "copies",
     }
@@ -83,10 +86,13 @@ pub struct Verdict {
     pub comparisons: Vec<Comparison>,
     /// The primaries against `off`, on the tasks of each exposure.
     pub exposure: Vec<ExposureGroup>,
-    /// How much of the gain over `off` the placebo `matched` got too.
+    /// The skill beside the placebo texts, for each model and primary metric.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub text_ranges: Vec<TextRange>,
+    /// How much of the gain over `off` the placebo got too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub any_text: Vec<AnyText>,
-    /// Each wording of a placebo against `off`, on the tasks that it was dealt to.
+    /// Under rule 2: each wording of a placebo against `off`, on the tasks that it was dealt to.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub wordings: Vec<Wording>,
     pub tasks: Vec<TaskResult>,
@@ -118,13 +124,28 @@ impl Verdict {
     }
 
     /// Counts void attempts, each given by its block and arm.
-    pub(super) fn count_voids<'a>(&mut self, voids: impl Iterator<Item = (&'a Block, &'a str)>) {
+    pub(super) fn count_voids<'a>(
+        &mut self,
+        observations: &Observations,
+        voids: impl Iterator<Item = (&'a Block, &'a str)>,
+    ) {
         for (block, name) in voids {
+            let Some(judged_as) = observations.arm(name).map(|arm| &observations.arms[arm].name)
+            else {
+                continue;
+            };
             let mut arms = self.arms.iter_mut();
-            if let Some(arm) = arms.find(|arm| arm.model == block.model && arm.arm == name) {
+            if let Some(arm) = arms.find(|arm| arm.model == block.model && arm.arm == *judged_as) {
                 arm.voids.attempts += 1;
             }
         }
+    }
+
+    /// The range of the texts that a comparison had to pass, if it is a primary one against `placebo`.
+    pub fn text_range(&self, found: &Comparison) -> Option<&TextRange> {
+        let mut ranges = self.text_ranges.iter();
+        let range = ranges.find(|range| range.model == found.model && range.metric == found.metric);
+        range.filter(|_| found.role == Purpose::Primary && found.control == PLACEBO)
     }
 
     pub fn comparisons_for(&self, role: Purpose) -> impl Iterator<Item = &Comparison> {
@@ -144,6 +165,32 @@ pub struct Closed {
     pub control: String,
     /// The blocks of the look that closed it.
     pub blocks: usize,
+}
+
+/// Every change in it is against the average of the texts.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TextRange {
+    pub model: String,
+    pub metric: String,
+    pub scale: Scale,
+    pub direction: Direction,
+    pub texts: Vec<TextEffect>,
+    /// Where one more text would lie, by the luck of its wording.
+    pub range: [f64; 2],
+    /// That of the skill.
+    pub change: f64,
+    /// Whether the skill lies beyond the range, in the claimed direction.
+    #[serde(rename = "beyond")]
+    pub is_beyond: bool,
+    pub sentence: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TextEffect {
+    pub arm: String,
+    pub runs: usize,
+    pub passed: usize,
+    pub change: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -249,7 +296,7 @@ pub struct Voids {
     pub attempts: usize,
     /// The runs that count and got a second try after their work had begun.
     pub retried: usize,
-    /// Those of them that rule 2 counts as the worst, because the controls had fewer.
+    /// Those of them that the rule counts as the worst, because the controls had fewer.
     pub charged: usize,
 }
 
@@ -272,13 +319,13 @@ pub struct Comparison {
     /// `None` where nothing is demanded.
     pub met: Option<bool>,
     pub reason: Option<Reason>,
-    /// Only where rule 2 demands something.
+    /// Only where something is demanded, and controls close one by one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<State>,
     /// With `state`: the blocks of the look that closed it or ended the study.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_blocks: Option<usize>,
-    /// For a relative saving under rule 2: the blowups of `arm` and of the control.
+    /// For a relative saving: the blowups of `arm` and of the control.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blowups: Option<[usize; 2]>,
     pub scale: Scale,

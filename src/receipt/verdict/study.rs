@@ -12,8 +12,7 @@ use crate::format::study::rule::Rule;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::metric;
 use crate::format::withdrawal::Withdrawal;
-use crate::rule::decision::observation::Observations;
-use crate::rule::decision::{Decision, Replay, Ruling, sample, with_zeros};
+use crate::rule::decision::{Decision, Replay, sample, with_zeros};
 use crate::rule::stats;
 
 /// The verdict of a study as it stands in the working tree.
@@ -32,10 +31,9 @@ pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
     let rule_version = lock.version.rule;
     let assembly =
         Assembly { rule_version, exploratory: false, rule, observations, sample, ruling };
-    let mut verdict =
-        assembly.verdict(lock.study.as_str(), count(lock, runs, observations, ruling));
+    let mut verdict = assembly.verdict(lock.study.as_str(), count(lock, runs, &assembly));
     let voids = runs.iter().filter(|run| matches!(run.outcome, Outcome::Void { .. }));
-    verdict.count_voids(voids.map(|run| (&run.block, run.arm.as_str())));
+    verdict.count_voids(observations, voids.map(|run| (&run.block, run.arm.as_str())));
     verdict.objections = objections(&assembly);
     // The verdicts of a rule that closes no control were stored without these figures.
     if rule_version.closes_controls() {
@@ -72,16 +70,16 @@ fn with_preference(rule: &Rule, runs: &[Run]) -> Rule {
     claims::without_repeats(rule)
 }
 
-fn count(lock: &Lock, runs: &[Run], counted: &Observations, ruling: &Ruling) -> RunCounts {
+fn count(lock: &Lock, runs: &[Run], assembly: &Assembly) -> RunCounts {
+    let Assembly { observations: counted, sample, ruling, .. } = assembly;
     let is_due = |run: &Run| {
         let model = counted.models.iter().position(|model| *model == run.block.model)?;
-        let arm = counted.arms.iter().position(|arm| arm.name == run.arm)?;
-        Some(counted.slot(&run.block)?.place < ruling.due[model][arm])
+        Some(counted.is_due(&run.arm, counted.slot(&run.block)?, &ruling.due[model]))
     };
     let mut counts = RunCounts {
         planned: lock.planned_runs(),
         graded: counted.all().count(),
-        due: ruling.runs_due(),
+        due: ruling.runs_due(sample),
         ..RunCounts::default()
     };
     let mut worked = BTreeSet::new();

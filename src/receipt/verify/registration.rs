@@ -63,7 +63,8 @@ impl Check<'_> {
                 ("the claim changed after it was registered", file)
             }
             Some(bytes)
-                if Preregistration::parse_in(lock.version, &path, &bytes)?.terms != lock.terms =>
+                if Preregistration::parse_in(lock.version, &path, &bytes)?.terms_in(lock)
+                    != lock.terms =>
             {
                 ("the lock's terms are not those of its claim", lock.study.lock_file())
             }
@@ -185,7 +186,11 @@ fn irregularities(lock: &Lock) -> Vec<String> {
 }
 
 fn is_regular(lock: &Lock, arm: &LockedArm) -> bool {
-    if 1 + arm.wordings.len() != wordings_of(&arm.name, &lock.terms.placebos, lock.version) {
+    let wordings = match lock.version.rule.deals_texts() {
+        true => 1,
+        false => wordings_of(&arm.name, &lock.terms.placebos, lock.version),
+    };
+    if 1 + arm.wordings.len() != wordings {
         return false;
     }
     let given = arms_of(&lock.terms).into_iter().find(|(name, _)| *name == arm.name);

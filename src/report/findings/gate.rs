@@ -4,6 +4,7 @@ use super::{paragraphs, verify};
 use crate::base::text::{count, one_line};
 use crate::format::collection::POLICY;
 use crate::format::study::StudyName;
+use crate::format::trial::PREVIOUS;
 use crate::receipt::gate::{ChangeKind, Gate, Ruling, SkillCheck, StudyCheck};
 use crate::receipt::standing::{Label, TaskOwner};
 use crate::receipt::verdict::{ArmResult, Purpose, figures};
@@ -170,7 +171,9 @@ pub fn facts(check: &StudyCheck) -> Vec<(&'static str, String)> {
             ),
         ));
         let comparisons =
-            verdict.into_iter().flat_map(|verdict| verdict.comparisons_for(Purpose::Primary));
+            verdict.into_iter().flat_map(|verdict| &verdict.comparisons).filter(|it| {
+                it.role == Purpose::Primary || (it.role == Purpose::Guard && it.control == PREVIOUS)
+            });
         facts.extend(comparisons.filter(|it| it.metric == primary.metric).map(|it| {
             let (effect, level) =
                 (figures::estimate(it.scale, &it.effect), figures::confidence(it.level));

@@ -51,6 +51,7 @@ impl<'a> Results<'a> {
         let sections = [
             ("What decided", self.comparison_table(&deciding)),
             ("Arms", self.arm_table()),
+            ("Each placebo text", self.texts()),
             ("Each wording of the placebo", self.wordings()),
             ("Measured, but never deciding", self.comparison_table(&aside)),
             ("Checks that failed", self.checks()),
@@ -136,6 +137,20 @@ impl<'a> Results<'a> {
                     .map(|cost| figures::dollars(Some(cost)))
             })
             .maybe("Time a run", |arm| arm.duration_s.map(figures::duration))
+            .done()
+    }
+
+    fn texts(&self) -> Table {
+        let ranges = self.verdict.text_ranges.iter().filter(|range| range.model == self.model);
+        let texts: Vec<_> =
+            ranges.flat_map(|range| range.texts.iter().map(move |text| (range, text))).collect();
+        Table::of(&texts)
+            .text("Text", |(_, text)| format!("`{}`", text.arm))
+            .text("Passed", |(_, text)| format!("{}/{}", text.passed, text.runs))
+            .text("Metric", |(range, _)| format!("`{}`", range.metric))
+            .text("Against their average", |(range, text)| {
+                figures::change(range.scale, text.change)
+            })
             .done()
     }
 

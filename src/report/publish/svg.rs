@@ -7,7 +7,7 @@ use super::results::{demand, is_accuracy_guard, sign};
 use super::standing::Caption;
 use crate::base::text::one_line;
 use crate::receipt::standing::{StudyStanding, in_words};
-use crate::receipt::verdict::{Comparison, Purpose, Verdict, figures};
+use crate::receipt::verdict::{Comparison, Purpose, TextRange, Verdict, figures};
 use crate::rule::decision::{Decision, Scale};
 
 const STYLE: &str = include_str!("../../../assets/site/forest.css");
@@ -73,7 +73,8 @@ impl Plot<'_> {
             }
             None => (format!("Guard: pass -{margin}"), -margin.size(), "margin"),
         };
-        let axis = Axis::over(rows, threshold);
+        let range = rows.iter().find_map(|row| self.verdict.text_range(row));
+        let axis = Axis::over(rows, range, threshold);
         let model = if self.verdict.models().len() > 1 {
             format!(", on {}", self.study.model_in_words(&first.model).replace('`', ""))
         } else {
@@ -85,7 +86,7 @@ impl Plot<'_> {
             self.text(LEFT, "title", &line);
         }
         self.y += 17;
-        // Under rule 2 each control has the level of the look that closed it.
+        // Each control has the level of the look that closed it.
         let levels: Vec<String> = rows.iter().map(|row| figures::confidence(row.level)).collect();
         let level =
             if levels.iter().all(|level| *level == levels[0]) { &levels[0] } else { "Adjusted" };
@@ -110,7 +111,39 @@ impl Plot<'_> {
             let unit = if first.scale == Scale::Relative { "%" } else { "" };
             self.text(axis.place(tick), "faint middle", &format!("{sign}{label}{unit}"));
         }
+        let is_decided = self.verdict.decision != Decision::Incomplete;
+        if let Some(range) = range.filter(|_| is_decided) {
+            let texts = range.texts.len();
+            let place = if range.is_beyond { "is outside" } else { "is not beyond" };
+            self.y += 18;
+            self.text(
+                LEFT,
+                "faint",
+                &format!("Rings: the {texts} placebo texts. Box: their range."),
+            );
+            self.y += 15;
+            self.text(LEFT, "faint", &format!("The skill {place} that range."));
+        }
         self.y += 6;
+    }
+
+    /// The placebo texts within their range, on the track that starts at `top`.
+    fn texts(&mut self, range: &TextRange, axis: &Axis, top: u32) {
+        let [from, to] = range.range.map(|end| axis.place(end));
+        self.body += &format!(
+            "<rect class=\"range\" x=\"{from:.2}%\" y=\"{top}\" width=\"{:.2}%\" height=\"{TRACK_HEIGHT}\"/>\n",
+            to - from
+        );
+        // Each is a little lower than the last, so that equal texts can be told apart.
+        for (text, lower) in range.texts.iter().zip([4, 9, 14].into_iter().cycle()) {
+            self.body += &format!(
+                "<circle class=\"placebo\" cx=\"{:.2}%\" cy=\"{}\" r=\"2.5\"><title>{}: {}</title></circle>\n",
+                axis.place(text.change),
+                top + lower,
+                escape(&text.arm),
+                figures::change(range.scale, text.change),
+            );
+        }
     }
 
     fn row(&mut self, row: &Comparison, axis: &Axis, threshold: f64, sign: f64) {
@@ -137,7 +170,9 @@ impl Plot<'_> {
         self.text(RIGHT, "end", &effect);
         let (top, line, zero) = (self.y + 6, axis.place(threshold), axis.place(0.0));
         let (middle, bottom) = (top + TRACK_HEIGHT / 2, top + TRACK_HEIGHT);
-        let enough = if sign > 0.0 { (line, RIGHT) } else { (LEFT, line) };
+        let range = self.verdict.text_range(row);
+        let bar = range.map_or(line, |range| axis.place(range.bar()));
+        let enough = if sign > 0.0 { (line.max(bar), RIGHT) } else { (LEFT, line.min(bar)) };
         let shades = [("track", (LEFT, RIGHT)), ("enough", enough)];
         for (class, (from, to)) in shades.into_iter().take(if self.stands { 2 } else { 1 }) {
             self.body += &format!(
@@ -147,6 +182,9 @@ impl Plot<'_> {
         }
         self.line("zero", [zero; 2], [top, bottom]);
         self.line("threshold", [line; 2], [top, bottom]);
+        if let Some(range) = range {
+            self.texts(range, axis, top);
+        }
         if let Some(ends) = row.effect.interval {
             self.line(&format!("interval {tone}"), ends.map(|end| axis.place(end)), [middle; 2]);
         }
@@ -180,11 +218,12 @@ struct Axis {
 }
 
 impl Axis {
-    fn over(rows: &[&Comparison], threshold: f64) -> Self {
+    fn over(rows: &[&Comparison], range: Option<&TextRange>, threshold: f64) -> Self {
+        let ends = range.into_iter().flat_map(|range| range.range);
         let values = rows
             .iter()
             .flat_map(|row| row.effect.interval.into_iter().flatten().chain(row.effect.estimate));
-        let values = values.chain([threshold]).filter(|value| value.abs() < 1e300);
+        let values = values.chain(ends).chain([threshold]).filter(|value| value.abs() < 1e300);
         let (low, high) =
             values.fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
         let margin = if high - low > 1e-300 { (high - low) * 0.08 } else { 0.1 };

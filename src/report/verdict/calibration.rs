@@ -4,14 +4,21 @@ use super::section;
 use crate::report::terminal::{self, BAD, GOOD, Table, paint};
 use crate::rule::calibrate::{ATTEMPTS, Calibration, Measured, Rates, Size, Truth};
 
-const GROUPS: [(Truth, &str); 3] = [
+const GROUPS: [(Truth, &str); 4] = [
+    (Truth::Text, "just another text"),
     (Truth::Null, "no better than a control"),
     (Truth::Limit, "limits of the promise"),
     (Truth::Gain, "a real gain"),
 ];
 
 pub fn render(calibration: &Calibration) -> String {
-    [scenarios(calibration), uneven(calibration), conclusion(calibration)].join("\n\n")
+    [
+        scenarios(calibration),
+        cases("With second tries or unloaded texts", &calibration.uneven),
+        cases("Edits of an admitted skill", &calibration.edits),
+        conclusion(calibration),
+    ]
+    .join("\n\n")
 }
 
 fn scenarios(calibration: &Calibration) -> String {
@@ -26,18 +33,19 @@ fn scenarios(calibration: &Calibration) -> String {
     section(&format!("Admitted in % / mean runs under rule {rule}, by tasks x trials"), table)
 }
 
-fn uneven(calibration: &Calibration) -> String {
-    let mut table = table(&calibration.uneven);
-    for measured in &calibration.uneven {
+fn cases(title: &str, scenarios: &[Measured]) -> String {
+    let mut table = table(scenarios);
+    for measured in scenarios {
         table.row(row("", measured));
     }
-    section("With second tries or unloaded placebos", table)
+    section(title, table)
 }
 
 /// An empty table, with a column for each size of these scenarios.
 fn table(scenarios: &[Measured]) -> Table {
     let heading = |Size { tasks, trials }| format!(">{tasks} x {trials}");
-    let sizes = scenarios[0].sizes.iter().map(|rates| heading(rates.size));
+    let widest = scenarios.iter().map(|measured| &measured.sizes).max_by_key(|sizes| sizes.len());
+    let sizes = widest.into_iter().flatten().map(|rates| heading(rates.size));
     Table::new(["scenario".to_owned()].into_iter().chain(sizes))
 }
 
@@ -54,9 +62,8 @@ fn conclusion(calibration: &Calibration) -> String {
         paint(BAD, "The promise is broken.")
     };
     let facts = format!(
-        "Over {} studies a cell (seed {}), the highest false-admit rate is {:.2}%. The promise is 2.5%, \
-         and simulation error allows {:.2}%. {ATTEMPTS} attempts at the worst null together admit {:.2}%, \
-         against a promise of 5%.",
+        "Over {} studies a cell (seed {}), the highest false-admit rate is {:.2}%. The promise is 5%, \
+         and simulation error allows {:.2}%. It is for one attempt: {ATTEMPTS} together admit {:.2}% of texts.",
         calibration.studies,
         calibration.seed,
         calibration.highest_false_rate() * 100.0,

@@ -4,6 +4,7 @@ pub mod calibration;
 pub mod plan;
 mod short;
 mod tables;
+mod text_range;
 
 pub use crate::receipt::verdict::figures;
 pub use short::{next_step, render_brief};

@@ -1,7 +1,7 @@
 //! A study's verdict on one screen.
 
 use super::tables::{name, outcome};
-use super::{figures, footing, heading, opening, paragraphs};
+use super::{figures, footing, heading, opening, paragraphs, text_range};
 use crate::base::text::{count, one_line};
 use crate::format::collection::LOGS;
 use crate::receipt::verdict::{Purpose, Verdict};
@@ -23,6 +23,7 @@ pub fn render(verdict: &Verdict) -> String {
     parts.extend(
         (verdict.runs.graded > 0).then(|| effects(verdict).to_string().trim_end().to_owned()),
     );
+    parts.extend(text_ranges(verdict));
     parts.extend((!verdict.cautions.is_empty()).then(|| paragraphs("  - ", &verdict.cautions)));
     let rest = format!(
         "`sugarpill verdict {} --all` shows the arms, tasks and checks{more}.",
@@ -33,6 +34,12 @@ pub fn render(verdict: &Verdict) -> String {
         [footing(verdict), rest].map(|line| terminal::wrap("", &line)).join("\n"),
     ));
     parts.join("\n\n") + "\n"
+}
+
+/// The skill beside the placebo texts, once the study is over.
+fn text_ranges(verdict: &Verdict) -> impl Iterator<Item = String> {
+    let is_decided = verdict.decision != Decision::Incomplete;
+    verdict.text_ranges.iter().filter(move |_| is_decided).map(text_range::render)
 }
 
 /// Only the decision, the effects and the first reason against it, so that two verdicts fit on one screen.
@@ -94,6 +101,11 @@ pub fn next_step(verdict: &Verdict) -> Option<String> {
         }
         (_, Some(Reason::Underpowered | Reason::Futile)) => {
             format!("`sugarpill plan {study} --from {study}` shows the power of another attempt")
+        }
+        (_, Some(Reason::WithinWording)) => {
+            format!(
+                "`sugarpill verdict {study} --all` shows each placebo text; more tasks narrow their range"
+            )
         }
         (_, Some(Reason::Ceiling)) => {
             "`sugarpill pilot` on a new study shows whether other tasks leave room".into()

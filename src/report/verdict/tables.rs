@@ -1,12 +1,12 @@
 //! The tables of one model's results.
 
-use super::{figures, section};
+use super::{figures, section, text_range};
 use crate::base::text::{count, one_line};
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction};
 use crate::format::trial::metric;
 use crate::receipt::verdict::{
-    ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, Wording,
+    ArmResult, CheckResult, Comparison, Purpose, TaskResult, TextRange, Verdict, Wording,
 };
 use crate::report::terminal::{BAD, FAINT, GOOD, Table, paint};
 use crate::rule::decision::{Decision, Estimate, State, Tally};
@@ -31,6 +31,7 @@ pub fn of_model(verdict: &Verdict, model: &str, most_rows: usize) -> Vec<String>
         most_rows,
     };
     let mut tables: Vec<String> = by_metric.iter().map(|group| view.primary(group)).collect();
+    tables.extend(verdict.text_ranges.iter().filter(|found| found.model == model).map(texts));
     tables.push(view.guards(&with(Purpose::Guard)));
     tables.push(view.arms());
     tables.extend(aside(&with(Purpose::Secondary)));
@@ -98,18 +99,25 @@ impl View<'_> {
     }
 
     fn guards(&self, guards: &[&Comparison]) -> String {
-        let mut table = Table::new(["metric", "on against", ">change", "95% interval", "result"]);
+        let mut table = Table::new(["metric", "on against", ">change", "interval", "result"]);
         for guard in guards {
             table.row(
                 [name(&guard.metric), name(&guard.control)]
                     .into_iter()
-                    .chain(numbers(guard))
+                    .chain([
+                        figures::estimate(guard.scale, &guard.effect),
+                        figures::interval_at_level(guard),
+                    ])
                     .chain([outcome(self.verdict, guard)]),
             );
         }
         let margin = self.verdict.accuracy_margin;
         let previous = if guards.len() > 1 { "; no real loss to the previous version" } else { "" };
-        section(&format!("Guard: no clear fall in passes, and none over {margin}{previous}"), table)
+        let accuracy = match self.verdict.rule.must_rule_out_losses() {
+            true => format!("a fall in passes of {margin} must be ruled out"),
+            false => format!("no clear fall in passes, and none over {margin}"),
+        };
+        section(&format!("Guard: {accuracy}{previous}"), table)
     }
 
     fn arms(&self) -> String {
@@ -281,6 +289,19 @@ pub fn outcome(verdict: &Verdict, comparison: &Comparison) -> String {
         _ => paint(FAINT, "undecided"),
     };
     word + &missing
+}
+
+fn texts(found: &TextRange) -> String {
+    let mut table = Table::new(["text", ">passed", ">against their average"]);
+    for text in &found.texts {
+        table.row([
+            name(&text.arm),
+            format!("{}/{}", text.passed, text.runs),
+            figures::change(found.scale, text.change),
+        ]);
+    }
+    let title = format!("The placebo texts: {}", one_line(&found.metric));
+    section(&title, format!("{table}\n{}", text_range::render(found)))
 }
 
 fn aside(comparisons: &[&Comparison]) -> Option<String> {

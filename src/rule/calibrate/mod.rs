@@ -2,6 +2,7 @@
 
 mod scenario;
 mod simulation;
+mod world;
 
 use serde::Serialize;
 
@@ -12,14 +13,17 @@ use crate::format::study::rule::DEFAULT_ALPHA;
 use crate::format::versions::{RuleVersion, Version};
 use crate::rule::stats;
 
-const USUAL_SIZE: Size = Size { tasks: 12, trials: 8 };
-const SIZES: [Size; 2] = [USUAL_SIZE, Size { tasks: 12, trials: 6 }];
+const USUAL_SIZE: Size = Size { tasks: 12, trials: 10 };
+/// A real gain is also measured on more tasks, with as many blocks.
+const GAIN_SIZES: [Size; 2] = [USUAL_SIZE, Size { tasks: 24, trials: 5 }];
 pub const ATTEMPTS: u32 = 5;
 /// With dozens of rates to check, a narrower band would often blame chance on the rule.
 const STANDARD_ERRORS_ALLOWED: f64 = 3.0;
 
 keywords! {
     pub enum Truth {
+        /// The skill is one more text like the placebos, with luck of its own.
+        Text = "text",
         /// The skill is no better than some control.
         Null = "null",
         /// It is no better, but in a sense for which the rule promises nothing.
@@ -37,13 +41,15 @@ pub struct Calibration {
     pub seed: u64,
     /// Whether every false-admit rate is within its promise, give or take simulation error.
     pub holds: bool,
-    /// The highest false-admit rate that is still within simulation error of 2.5%.
+    /// The highest false-admit rate that is still within simulation error of 5%.
     pub allowed: f64,
-    /// The share of skills at the worst null that any of five attempts admits. The promise is 5%.
+    /// The share of texts with no mechanism that any of five attempts admits. The promise is for one.
     pub admitted_in_five_attempts: f64,
     pub scenarios: Vec<Measured>,
     /// Scenarios in which the arms get unequal second tries, or are not all loaded.
     pub uneven: Vec<Measured>,
+    /// Edits of a skill that a full study admitted.
+    pub edits: Vec<Measured>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -71,10 +77,10 @@ pub struct Rates {
 }
 
 impl Calibration {
-    /// The highest rate at which a skill that is no better than a control was admitted.
+    /// The highest rate at which a skill with no effect of its own was admitted.
     pub fn highest_false_rate(&self) -> f64 {
-        let all = self.scenarios.iter().chain(&self.uneven);
-        let nulls = all.filter(|measured| measured.truth == Truth::Null);
+        let all = self.scenarios.iter().chain(&self.uneven).chain(&self.edits);
+        let nulls = all.filter(|measured| matches!(measured.truth, Truth::Text | Truth::Null));
         nulls.flat_map(|null| &null.sizes).map(|rates| rates.admitted).fold(0.0, f64::max)
     }
 }
@@ -83,25 +89,36 @@ impl Calibration {
 pub fn calibrate(studies: u32, seed: u64, begin: impl Fn(&str)) -> Calibration {
     let measure = |scenario: &Scenario, sizes: &[Size]| {
         begin(scenario.name);
-        let simulation = Simulation::new(scenario, studies, seed);
-        let sizes = sizes.iter().map(|size| simulation.rates(*size)).collect();
-        Measured { name: scenario.name, truth: scenario.truth, sizes }
+        let rates = |size: &Size| Simulation::new(scenario, *size, studies, seed).rates();
+        Measured {
+            name: scenario.name,
+            truth: scenario.truth,
+            sizes: sizes.iter().map(rates).collect(),
+        }
     };
-    let allow = |rate: f64| {
-        rate + STANDARD_ERRORS_ALLOWED * (rate * (1.0 - rate) / f64::from(studies)).sqrt()
+    let at_usual_size = |scenario: &Scenario| measure(scenario, &[USUAL_SIZE]);
+    let at_its_sizes = |scenario: &Scenario| match scenario.truth {
+        Truth::Gain => measure(scenario, &GAIN_SIZES),
+        _ => at_usual_size(scenario),
     };
-    let worst = Simulation::new(&scenario::WORST_NULL, studies, seed);
+    let error = (DEFAULT_ALPHA * (1.0 - DEFAULT_ALPHA) / f64::from(studies)).sqrt();
     let mut found = Calibration {
         rule: Version::CURRENT.rule,
         studies,
         seed,
         holds: false,
-        allowed: stats::rounded(allow(DEFAULT_ALPHA / 2.0)),
-        admitted_in_five_attempts: worst.retries(USUAL_SIZE),
-        scenarios: scenario::ALL.iter().map(|scenario| measure(scenario, &SIZES)).collect(),
-        uneven: scenario::UNEVEN.iter().map(|scenario| measure(scenario, &[USUAL_SIZE])).collect(),
+        allowed: stats::rounded(DEFAULT_ALPHA + STANDARD_ERRORS_ALLOWED * error),
+        admitted_in_five_attempts: Simulation::new(
+            &scenario::LUCKY_TEXT,
+            USUAL_SIZE,
+            studies,
+            seed,
+        )
+        .retries(),
+        scenarios: scenario::ALL.iter().map(at_its_sizes).collect(),
+        uneven: scenario::UNEVEN.iter().map(at_usual_size).collect(),
+        edits: scenario::EDITS.iter().map(at_usual_size).collect(),
     };
-    found.holds = found.highest_false_rate() <= found.allowed
-        && found.admitted_in_five_attempts <= allow(DEFAULT_ALPHA);
+    found.holds = found.highest_false_rate() <= found.allowed;
     found
 }

@@ -1,7 +1,8 @@
-//! What both rules share at a look: the comparisons that decide, and why one falls short.
+//! What the rules share at a look: the comparisons that decide, and why one falls short.
 
 use super::contrast::{Contrast, Measure, sign};
 use super::observation::Slot;
+use super::rule3::TextRange;
 use super::sample::{ModelSample, Sample, Series};
 use super::{Estimate, Reason, Scale, State};
 use crate::format::study::looks::Look;
@@ -9,7 +10,7 @@ use crate::format::study::rule::{Direction, Primary, Rule, Unit};
 use crate::format::trial::Role;
 use crate::rule::stats::NOISE;
 
-/// The level of every guard. A lower one would widen its interval, and so let more harm through.
+/// The level of what never decides, and of the guards of rules 1 and 2.
 pub const GUARD_LEVEL: f64 = 0.05;
 /// Keeps an estimate that is exactly at a minimum or a margin from failing by a rounding error.
 pub const SLACK: f64 = 1e-9;
@@ -44,9 +45,11 @@ pub struct Test {
     /// The blocks of the look, and the level of this test's interval.
     pub look: Look,
     pub contrast: Contrast,
+    /// Against `placebo`, if enough of its texts have a score.
+    pub range: Option<TextRange>,
     pub is_met: bool,
     pub state: State,
-    /// Why it is not met. Under rule 2, only a test that ended the study has one.
+    /// Why it is not met. Where controls close, only a test that ended the study has one.
     pub failure: Option<Reason>,
     /// A placebo's failure is not a reason where `off` already gives one.
     pub is_reason: bool,
@@ -114,7 +117,7 @@ impl<'a> ModelLook<'a> {
             .filter_map(|(index, (_, series))| Some((index, series.as_ref()?)))
     }
 
-    /// What both rules demand against a control.
+    /// What every rule demands against a control.
     pub fn demands(&self, control: usize) -> impl Iterator<Item = Demand> + use<> {
         let role = self.sample.arms[control].role;
         let demand = if role == Role::Previous { Demand::KeepUp } else { Demand::Beat };
@@ -178,6 +181,7 @@ impl<'a> ModelLook<'a> {
             direction,
             look: Look { level, ..self.look },
             contrast: Contrast::new(&self.runs().slots, [on, theirs], measure, wants),
+            range: None,
             is_met: false,
             state: State::Open,
             failure: None,

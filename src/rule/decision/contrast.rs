@@ -1,5 +1,7 @@
 //! One arm against another, paired block by block.
 
+use std::ops::Range;
+
 use super::observation::Slot;
 use super::sample::Series;
 use super::{Estimate, Scale, Tally};
@@ -9,6 +11,15 @@ use crate::rule::stats::{self, MeanTest, NOISE};
 /// A run above this many times its task's median is a blowup.
 const BLOWUP: f64 = 3.0;
 
+/// What is done about very large values.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Blowups {
+    Ignored,
+    Counted,
+    /// Counted, and cut to their limit unless the first arm has more of them.
+    Cut,
+}
+
 /// What is compared, and how.
 #[derive(Clone, Copy)]
 pub struct Measure {
@@ -16,31 +27,45 @@ pub struct Measure {
     pub column: Option<usize>,
     pub scale: Scale,
     pub among: Among,
-    /// Whether very large values are counted, and cut unless the first arm has more of them.
-    pub cuts_blowups: bool,
+    pub blowups: Blowups,
 }
 
 impl Measure {
     pub const ACCURACY: Self =
-        Self { column: None, scale: Scale::Points, among: Among::All, cuts_blowups: false };
+        Self { column: None, scale: Scale::Points, among: Among::All, blowups: Blowups::Ignored };
 
     pub fn primary(column: usize, primary: &Primary) -> Self {
         Self {
             column: Some(column),
             scale: Scale::of(primary),
             among: primary.among,
-            cuts_blowups: false,
+            blowups: Blowups::Ignored,
         }
     }
 
-    /// A primary metric as rule 2 tests it, which cuts the blowups of a relative saving.
-    pub fn without_blowups(column: usize, primary: &Primary) -> Self {
-        let cuts_blowups =
-            primary.minimum_effect.is_relative() && primary.direction == Direction::Decrease;
-        Self { cuts_blowups, ..Self::primary(column, primary) }
+    /// A primary metric as rule 2 tests it.
+    pub fn cutting_blowups(column: usize, primary: &Primary) -> Self {
+        Self::minding(Blowups::Cut, column, primary)
     }
 
-    fn value(self, series: &Series, run: usize) -> Option<f64> {
+    /// A primary metric as rule 3 tests it.
+    pub fn counting_blowups(column: usize, primary: &Primary) -> Self {
+        Self::minding(Blowups::Counted, column, primary)
+    }
+
+    /// Blowups matter only to a relative saving.
+    fn minding(blowups: Blowups, column: usize, primary: &Primary) -> Self {
+        let is_saving =
+            primary.minimum_effect.is_relative() && primary.direction == Direction::Decrease;
+        let blowups = if is_saving { blowups } else { Blowups::Ignored };
+        Self { blowups, ..Self::primary(column, primary) }
+    }
+
+    pub fn counts(self, series: &Series, run: usize) -> bool {
+        self.among == Among::All || series.passed[run]
+    }
+
+    pub fn value(self, series: &Series, run: usize) -> Option<f64> {
         match self.column {
             Some(column) => series.columns[column][run],
             None => Some(f64::from(series.passed[run])),
@@ -94,7 +119,8 @@ pub struct Contrast {
 }
 
 impl Contrast {
-    /// Compares two arms on those of `slots` that `wants` picks.
+    /// Compares two arms on those of `slots` that `wants` picks. An arm's value in a block is the mean of
+    /// its runs that count there.
     pub fn new(
         slots: &[Slot],
         arms: [&Series; 2],
@@ -106,38 +132,46 @@ impl Contrast {
         let mut wanted = 0;
         let mut missing = 0;
         let mut cursors = [0, 0];
+        // Negating a metric must change nothing, so 0 or -1 is as binary as 0 or 1.
+        let mut only_zero_or_one = true;
+        let mut only_zero_or_minus_one = true;
         for &slot in slots {
             if !wants(slot) {
                 continue;
             }
             wanted += 1;
-            let (Some(ours), Some(theirs)) =
-                (seek(arm, &mut cursors[0], slot), seek(control, &mut cursors[1], slot))
+            let runs = [seek(arm, &mut cursors[0], slot), seek(control, &mut cursors[1], slot)];
+            if runs[0].is_empty() || runs[1].is_empty() {
+                missing += 1;
+                continue;
+            }
+            let counted = |side: usize| {
+                runs[side].clone().filter(move |run| measure.counts(arms[side], *run))
+            };
+            if counted(0).next().is_none() || counted(1).next().is_none() {
+                continue;
+            }
+            let values =
+                |side: usize| counted(side).filter_map(move |run| measure.value(arms[side], run));
+            let (Some(arm), Some(control)) = (stats::mean(values(0)), stats::mean(values(1)))
             else {
                 missing += 1;
                 continue;
             };
-            if measure.among == Among::Passed && !(arm.passed[ours] && control.passed[theirs]) {
-                continue;
-            }
-            match (measure.value(arm, ours), measure.value(control, theirs)) {
-                (Some(arm), Some(control)) => pairs.push(Pair { task: slot.task, arm, control }),
-                _ => missing += 1,
+            pairs.push(Pair { task: slot.task, arm, control });
+            for value in values(0).chain(values(1)).filter(|value| *value != 0.0) {
+                only_zero_or_one &= value == 1.0;
+                only_zero_or_minus_one &= value == -1.0;
             }
         }
         let relative = measure.scale == Scale::Relative;
         let means = stats::mean(pairs.iter().map(|pair| pair.arm))
             .zip(stats::mean(pairs.iter().map(|pair| pair.control)))
             .map(<[f64; 2]>::from);
-        let blowups = measure.cuts_blowups.then(|| cut_blowups(&mut pairs));
+        let blowups = (measure.blowups != Blowups::Ignored)
+            .then(|| count_blowups(&mut pairs, measure.blowups));
         let (by_block, by_task) = differences(&pairs, relative);
-        // Negating a metric must change nothing, so 0 or -1 is as binary as 0 or 1.
-        let only = |one: f64| {
-            pairs.iter().all(|pair| {
-                (pair.arm == 0.0 || pair.arm == one) && (pair.control == 0.0 || pair.control == one)
-            })
-        };
-        let binary = !relative && (only(1.0) || only(-1.0));
+        let binary = !relative && (only_zero_or_one || only_zero_or_minus_one);
         Self { measure, wanted, missing, means, blowups, by_block, by_task, binary }
     }
 
@@ -146,7 +180,12 @@ impl Contrast {
         self.by_block.len()
     }
 
-    /// Whether the arm has more blowups than the control, so that none were cut.
+    /// Whether the scale is absolute, and every run's value is 0 or 1.
+    pub fn is_binary(&self) -> bool {
+        self.binary
+    }
+
+    /// Whether the arm has more blowups than the control.
     pub fn is_wild(&self) -> bool {
         self.blowups.is_some_and(|[arm, control]| arm > control)
     }
@@ -197,7 +236,8 @@ impl Contrast {
         tally
     }
 
-    fn reported(&self, difference: f64) -> f64 {
+    /// A difference on the scale of the test, as an effect is reported.
+    pub fn reported(&self, difference: f64) -> f64 {
         match self.measure.scale {
             Scale::Relative => relative_change(difference),
             _ if self.binary => difference.clamp(-1.0, 1.0),
@@ -212,23 +252,20 @@ pub fn relative_change(share_of_sum: f64) -> f64 {
     if share >= 1.0 - NOISE { f64::INFINITY } else { 2.0 * share / (1.0 - share) }
 }
 
-/// The series' run in `slot`. Slots are asked for in order, so the cursor never goes back.
-fn seek(series: &Series, cursor: &mut usize, slot: Slot) -> Option<usize> {
-    while let Some(&here) = series.slots.get(*cursor) {
-        if here == slot {
-            *cursor += 1;
-            return Some(*cursor - 1);
-        }
-        if here > slot {
-            break;
-        }
+/// The series' runs in `slot`. Slots are asked for in order, so the cursor never goes back.
+fn seek(series: &Series, cursor: &mut usize, slot: Slot) -> Range<usize> {
+    while series.slots.get(*cursor).is_some_and(|here| *here < slot) {
         *cursor += 1;
     }
-    None
+    let first = *cursor;
+    while series.slots.get(*cursor) == Some(&slot) {
+        *cursor += 1;
+    }
+    first..*cursor
 }
 
-/// Counts each arm's blowups, and cuts them to their limit unless the first arm has more.
-fn cut_blowups(pairs: &mut [Pair]) -> [usize; 2] {
+/// Counts each arm's blowups, and cuts them if that is the `treatment`.
+fn count_blowups(pairs: &mut [Pair], treatment: Blowups) -> [usize; 2] {
     let mut limits = Vec::with_capacity(pairs.len());
     let mut blowups = [0, 0];
     for task in pairs.chunk_by(|a, b| a.task == b.task) {
@@ -241,7 +278,7 @@ fn cut_blowups(pairs: &mut [Pair]) -> [usize; 2] {
             limits.push(limit);
         }
     }
-    if blowups[0] <= blowups[1] {
+    if treatment == Blowups::Cut && blowups[0] <= blowups[1] {
         for (pair, limit) in pairs.iter_mut().zip(limits) {
             (pair.arm, pair.control) = (pair.arm.min(limit), pair.control.min(limit));
         }

@@ -40,7 +40,9 @@ pub fn charge_voids(model: &ModelLook) -> Option<Charged> {
     let mut usual = 0.0;
     for (arm, series) in model.controls() {
         for slot in series.retried.iter().filter(|slot| slot.place < model.due[arm]) {
-            usual += 1.0 / running(slot.place) as f64;
+            // A block's two texts count as the mean of their voids.
+            let runs = series.runs_in(*slot).len().max(1);
+            usual += 1.0 / (running(slot.place) * runs) as f64;
         }
     }
     // Only whole runs are charged.

@@ -5,9 +5,12 @@ pub mod contrast;
 pub mod fairness;
 pub mod observation;
 mod outcome;
+pub mod pool;
 pub(super) mod rule1;
 pub(super) mod rule2;
+pub(super) mod rule3;
 pub mod sample;
+pub(super) mod sequential;
 mod study;
 pub mod update;
 
@@ -16,6 +19,7 @@ pub use study::{Due, Replay, counts_as_zero, due, is_as_derived, lock_schedule, 
 
 use crate::format::study::looks::Schedule;
 use crate::format::study::rule::{DEFAULT_ALPHA, Primary, Rule, Unit};
+use crate::format::trial::Role;
 use crate::format::versions::{RuleVersion, Version};
 use comparisons::Test;
 use sample::Sample;
@@ -26,7 +30,8 @@ impl RuleVersion {
     pub fn decide(self, rule: &Rule, sample: &Sample, schedule: &Schedule) -> Ruling {
         match self {
             Self::One => rule1::decide(rule, sample, schedule),
-            Self::Two => rule2::decide(rule, sample, schedule),
+            Self::Two => sequential::decide(rule, sample, schedule, rule2::judge),
+            Self::Three => sequential::decide(rule, sample, schedule, rule3::judge),
         }
     }
 
@@ -35,7 +40,7 @@ impl RuleVersion {
         let level = attempt_level(rule.alpha, attempt);
         match self {
             Self::One => rule1::schedule(rule.looks, tasks, trials, level),
-            Self::Two => rule2::schedule(rule.looks, tasks, trials, level),
+            Self::Two | Self::Three => rule2::schedule(rule.looks, tasks, trials, level),
         }
     }
 
@@ -45,13 +50,37 @@ impl RuleVersion {
             Self::One if ruling.decision == Decision::Admit => {
                 rule1::objections(rule, sample, ruling)
             }
-            Self::One | Self::Two => Vec::new(),
+            Self::One | Self::Two | Self::Three => Vec::new(),
         }
     }
 
     /// Whether each control is decided at a look of its own, and then gets no more runs.
     pub fn closes_controls(self) -> bool {
         self != Self::One
+    }
+
+    /// Whether a guard holds only once its interval rules out a loss of its margin.
+    pub fn must_rule_out_losses(self) -> bool {
+        self == Self::Three
+    }
+
+    /// Whether an update must be an edit, on the full study's models, and keep up with that study's own
+    /// version. Under the others it keeps up with the last admitted one, and may have to run placebos.
+    pub fn holds_edits_to_full_study(self) -> bool {
+        self == Self::Three
+    }
+
+    /// How far an edit may fall behind `previous`, if the full study's smallest gain was this.
+    fn previous_margin(self, gain: f64) -> f64 {
+        match self {
+            Self::One | Self::Two => gain / 2.0,
+            Self::Three => gain * 2.0 / 3.0,
+        }
+    }
+
+    /// Whether trials count as copies only if they are so in an arm of this role too.
+    fn looks_for_copies_in(self, role: Role) -> bool {
+        self != Self::Three || role != Role::Placebo
     }
 
     /// Whether the skill is charged for having more second tries than its controls.

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::pool::Pool;
 use crate::error::{Error, Result};
 use crate::format::log::{Outcome, Run};
-use crate::format::trial::{Block, Metrics, Role, metric};
+use crate::format::trial::{Block, Metrics, PLACEBO, Role, metric};
 
 #[derive(Clone, Debug)]
 pub struct Arm {
@@ -78,6 +79,7 @@ pub type ArmRuns<'a> = Vec<(Slot, Observation<'a>)>;
 pub struct Observations<'a> {
     pub models: Vec<&'a str>,
     pub arms: Vec<Arm>,
+    pub pool: Option<Pool>,
     pub tasks: Vec<&'a str>,
     /// The blocks of one model, once the runs are in order.
     pub slots: Vec<Slot>,
@@ -116,7 +118,52 @@ impl<'a> Observations<'a> {
                     .help("each task, arm and trial of a model counts once"));
             }
         }
-        Ok(Self { models, arms, tasks, slots: Vec::new(), runs })
+        Ok(Self { models, arms, pool: None, tasks, slots: Vec::new(), runs })
+    }
+
+    /// Makes one arm `placebo` of the arms with these indices, which are in order.
+    pub fn pool(&mut self, texts: &[usize], is_dealt: bool) {
+        let Some((&first, others)) = texts.split_first() else { return };
+        let names = texts.iter().map(|text| self.arms[*text].name.clone()).collect();
+        self.pool = Some(Pool { arm: first, texts: names, is_dealt });
+        self.arms[first].name = PLACEBO.to_owned();
+        for &text in others.iter().rev() {
+            self.arms.remove(text);
+            for arms in &mut self.runs {
+                let runs = arms.remove(text);
+                arms[first].extend(runs);
+            }
+        }
+        for arms in &mut self.runs {
+            arms[first].sort_unstable_by_key(|(slot, seen)| (*slot, seen.arm));
+        }
+    }
+
+    /// The index of the arm that a run names, which for a text is that of `placebo`.
+    pub fn arm(&self, name: &str) -> Option<usize> {
+        let pool = self.pool.as_ref().filter(|pool| pool.texts.iter().any(|text| text == name));
+        pool.map(|pool| pool.arm).or_else(|| self.arms.iter().position(|arm| arm.name == name))
+    }
+
+    /// The name and the runs of each text of the pool.
+    pub fn texts(&self, model: usize) -> impl Iterator<Item = (&str, ArmRuns<'a>)> {
+        self.pool.iter().flat_map(move |pool| {
+            pool.texts.iter().map(move |text| {
+                let runs = self.runs[model][pool.arm].iter().filter(|(_, seen)| seen.arm == text);
+                (text.as_str(), runs.copied().collect())
+            })
+        })
+    }
+
+    /// Whether a run of the arm `name` is due in a block, where a model's arms have so many blocks.
+    pub fn is_due(&self, name: &str, slot: Slot, due: &[usize]) -> bool {
+        let is_dealt = |pool: &Pool| {
+            let text = pool.texts.iter().position(|text| text == name);
+            let off = self.arms.iter().position(|arm| arm.role == Role::Off);
+            text.zip(off).is_none_or(|(text, off)| pool.deals(text, slot.place, due[off]))
+        };
+        self.arm(name).is_some_and(|arm| slot.place < due[arm])
+            && self.pool.as_ref().is_none_or(is_dealt)
     }
 
     /// Gives each run its place in the order of a model's blocks.
@@ -134,11 +181,15 @@ impl<'a> Observations<'a> {
         find(&self.slots, self.tasks.binary_search(&block.task.as_str()).ok()?, block.trial)
     }
 
-    /// Keeps so many of the first blocks of each model and arm.
+    /// Keeps the runs that are due, where each model and arm has so many blocks.
     pub fn keep(&mut self, due: &[Vec<usize>]) {
-        for (runs, due) in self.runs.iter_mut().flatten().zip(due.iter().flatten()) {
-            runs.retain(|(slot, _)| slot.place < *due);
+        let mut runs = std::mem::take(&mut self.runs);
+        for (arms, due) in runs.iter_mut().zip(due) {
+            for runs in arms {
+                runs.retain(|(slot, seen)| self.is_due(seen.arm, *slot, due));
+            }
         }
+        self.runs = runs;
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Observation<'a>> {

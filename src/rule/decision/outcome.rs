@@ -64,8 +64,8 @@ impl Ruling {
     }
 
     /// The runs that are due in all models and arms.
-    pub fn runs_due(&self) -> usize {
-        self.due.iter().flatten().sum()
+    pub fn runs_due(&self, sample: &Sample) -> usize {
+        self.due.iter().map(|blocks| sample.runs_in(blocks)).sum()
     }
 
     /// Each model at the last look that it took part in.
@@ -119,6 +119,8 @@ keywords! {
         Blowups = "blowups",
         BelowMinimum = "below_minimum",
         NoEffect = "no_effect",
+        /// It beat the mean placebo text, but by no more than one more text could by luck.
+        WithinWording = "within_wording",
         /// An admission had become unlikely, so the study stopped early.
         Futile = "futile",
         Underpowered = "underpowered",

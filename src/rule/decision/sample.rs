@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::observation::{Arm, ArmRuns, Observations, Slot};
-use super::rule2::bounds;
+use super::pool::Pool;
+use super::sequential::minimum;
 use crate::error::{Error, Result};
 use crate::format::study::rule::{Primary, Rule};
 use crate::format::trial::Role;
@@ -12,9 +13,11 @@ use crate::format::trial::Role;
 /// Sums of squares of anything larger could overflow.
 const LARGEST_VALUE: f64 = 1e100;
 
+#[derive(Clone)]
 pub struct Sample {
     /// The arms, of which one is `on` and one is `off`.
     pub arms: Vec<Arm>,
+    pub pool: Option<Pool>,
     pub tasks: usize,
     pub models: Vec<ModelSample>,
 }
@@ -25,13 +28,16 @@ pub struct ModelSample {
     pub slots: Vec<Slot>,
     /// One for each arm. `None` where the arm is not part of this model's experiment.
     pub series: Vec<Option<Series>>,
+    /// One for each text of the pool. [`Sample::dealt`] makes the series of `placebo` from them.
+    pub texts: Vec<Series>,
     /// The looks, by their blocks, that see some task more than once. Empty if copies cannot be told.
     pub repeats: Range<usize>,
     /// How far `on` may fall behind `previous`, by metric.
     pub previous_margins: BTreeMap<String, f64>,
 }
 
-/// The runs of one arm of one model. The first three lists have an item for each run.
+/// The runs of one arm of one model. The first three lists have an item for each run, and only
+/// `placebo` can have several runs in a block.
 #[derive(Clone, Default)]
 pub struct Series {
     pub slots: Vec<Slot>,
@@ -69,7 +75,7 @@ impl ModelSample {
     /// The margin of `previous` for a primary metric. With no full study to give one, it is the minimum effect.
     pub fn previous_margin(&self, primary: &Primary) -> f64 {
         let locked = self.previous_margins.get(&primary.metric).copied();
-        locked.unwrap_or_else(|| bounds::minimum(primary))
+        locked.unwrap_or_else(|| minimum(primary))
     }
 }
 
@@ -77,6 +83,28 @@ impl Series {
     /// Whether the arm was loaded in a block, as far as the logs tell.
     pub fn loaded(&self, slot: Slot) -> bool {
         self.unloaded.binary_search(&slot).is_err()
+    }
+
+    /// The indices of its runs in a block.
+    pub fn runs_in(&self, slot: Slot) -> Range<usize> {
+        self.slots.partition_point(|other| *other < slot)
+            ..self.slots.partition_point(|other| *other <= slot)
+    }
+
+    /// The runs in the blocks that `keeps` picks.
+    pub fn only(&self, keeps: impl Fn(Slot) -> bool) -> Self {
+        let kept: Vec<usize> =
+            (0..self.slots.len()).filter(|run| keeps(self.slots[*run])).collect();
+        let column = |values: &Vec<_>| kept.iter().map(|run| values[*run]).collect();
+        let blocks = |slots: &[Slot]| slots.iter().copied().filter(|slot| keeps(*slot)).collect();
+        Self {
+            slots: kept.iter().map(|run| self.slots[*run]).collect(),
+            passed: kept.iter().map(|run| self.passed[*run]).collect(),
+            columns: self.columns.iter().map(column).collect(),
+            unloaded: blocks(&self.unloaded),
+            retried: blocks(&self.retried),
+            ..Self::default()
+        }
     }
 
     pub fn of(rule: &Rule, runs: &ArmRuns) -> Self {

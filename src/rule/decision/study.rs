@@ -20,7 +20,8 @@ pub struct Due {
     pub is_over: bool,
     /// The blocks of that look.
     pub blocks: usize,
-    /// For each of the lock's models and arms, how many of the first blocks are due.
+    /// For each of the lock's models and arms, how many of the first blocks are due. A text is due only
+    /// in those of them that it is dealt.
     pub by_arm: Vec<Vec<usize>>,
     /// The controls that get no more runs, each with its model if there are several.
     pub closed: Vec<String>,
@@ -39,19 +40,26 @@ pub fn due(lock: &Lock, runs: &[Run]) -> Result<Due> {
     let mut most_runs = 0;
     let models = &lock.terms.agent.models;
     for (model, name) in models.iter().enumerate() {
-        for (arm, locked) in lock.arms.iter().enumerate() {
-            let goes_on = !ruling.is_over && ruling.is_running(rule, &sample, model, arm);
-            most_runs += if goes_on { lock.blocks() } else { ruling.due[model][arm] };
+        let mut most_blocks = ruling.due[model].clone();
+        for (arm, Arm { name: control, .. }) in sample.arms.iter().enumerate() {
+            if !ruling.is_over && ruling.is_running(rule, &sample, model, arm) {
+                most_blocks[arm] = lock.blocks();
+            }
             let on = if models.len() > 1 { format!(" on {name}") } else { String::new() };
-            closed.extend(ruling.is_closed(model, arm).then(|| format!("{}{on}", locked.name)));
+            closed.extend(ruling.is_closed(model, arm).then(|| format!("{control}{on}")));
         }
+        most_runs += sample.runs_in(&most_blocks);
     }
+    let of_locked_arms = |due: &Vec<usize>| {
+        let arms = lock.arms.iter().map(|arm| observations.arm(&arm.name));
+        arms.map(|arm| arm.map_or(0, |arm| due[arm])).collect()
+    };
     let is_over = ruling.is_over;
     let blocks = ruling.current_look().blocks;
     Ok(Due {
         is_over,
         blocks,
-        by_arm: ruling.due,
+        by_arm: ruling.due.iter().map(of_locked_arms).collect(),
         closed,
         graded: observations.all().count(),
         most_runs,
@@ -142,15 +150,18 @@ impl<'a> Replay<'a> {
         )?;
         sample::check_values(rule, &observations)?;
         observations.put_in_order(&lock.block_order());
+        observations.pool(&lock.texts(), true);
         let models = (0..observations.models.len())
             .map(|model| sample_of(lock, rule, &observations, model, runs));
         let sample = Sample {
             arms: observations.arms.clone(),
+            pool: observations.pool.clone(),
             tasks: observations.tasks.len(),
             models: models.collect(),
         };
         let mut ruling = lock.version.rule.decide(rule, &sample, &schedule(lock));
         observations.keep(&ruling.due);
+        let sample = sample.dealt(&ruling.due).into_owned();
         // Once the hidden tests have been within an agent's reach, no pass in the study can be trusted.
         ruling.has_leak = runs.iter().any(|run| run.flags.contains(&Flag::HoldoutText));
         if ruling.has_leak && ruling.decision == Decision::Admit {
@@ -178,18 +189,24 @@ fn sample_of(
         .iter()
         .filter(|run| run.block.model == name && fairness::is_void_after_work(run))
         .collect();
-    let series = observations.arms.iter().zip(&observations.runs[model]).map(|(arm, graded)| {
-        let own = voids.iter().filter(|run| run.arm == arm.name);
+    let series_of = |arm: &str, graded: &ArmRuns| {
+        let own = voids.iter().filter(|run| run.arm == arm);
         let mut retried: Vec<Slot> = own.filter_map(|run| observations.slot(&run.block)).collect();
         retried.sort_unstable();
         retried.dedup();
         let unloaded = graded.iter().filter(|(_, seen)| seen.value(metric::ACTIVATED) == Some(0.0));
-        Some(Series {
+        Series {
             unloaded: unloaded.map(|(slot, _)| *slot).collect(),
             retried,
-            first_pending: Some(first_pending(graded)),
-            first_change: first_change(graded),
             ..Series::of(rule, graded)
+        }
+    };
+    let series = observations.arms.iter().zip(&observations.runs[model]).map(|(arm, graded)| {
+        Some(Series {
+            first_pending: Some(first_pending(graded)),
+            first_change: first_change(graded)
+                .filter(|_| lock.version.rule.looks_for_copies_in(arm.role)),
+            ..series_of(&arm.name, graded)
         })
     });
     let repeats = observations.deciding(model).flat_map(|(_, runs)| runs.windows(2));
@@ -200,6 +217,7 @@ fn sample_of(
     ModelSample {
         slots: observations.slots.clone(),
         series: series.collect(),
+        texts: observations.texts(model).map(|(text, graded)| series_of(text, &graded)).collect(),
         repeats: tasks + 1..tasks * last_repeat.unwrap_or(0) as usize + 1,
         previous_margins: margins.cloned().unwrap_or_default(),
     }

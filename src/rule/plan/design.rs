@@ -9,6 +9,16 @@ use crate::format::study::{Lock, StudyName, Terms};
 use crate::format::trial::{PREVIOUS, Role};
 use crate::format::versions::Version;
 
+/// The tasks of a study whose suite is not known yet.
+pub const USUAL_TASKS: usize = 12;
+/// The blocks that a study may take, unless it is told otherwise.
+const USUAL_BLOCKS: usize = 120;
+
+/// The default cap on trials, which gives so many tasks the usual blocks or just over.
+pub fn usual_trials(tasks: usize) -> u32 {
+    USUAL_BLOCKS.div_ceil(tasks.max(1)) as u32
+}
+
 #[derive(Clone, Debug)]
 pub struct Design {
     pub study: Option<String>,
@@ -16,9 +26,12 @@ pub struct Design {
     pub tasks: usize,
     pub trials: u32,
     pub models: Vec<String>,
+    /// The runs of a block, of which the generated texts have one.
     pub arms: usize,
-    /// `off` and the placebos.
+    /// `off`, `placebo` and the author's own placebos.
     pub controls: usize,
+    /// Whether it has the control `placebo`, with its bar.
+    pub has_texts: bool,
     /// The margins of `previous`, if there is such an arm.
     pub previous: Option<PreviousMargins>,
     pub attempt: u32,
@@ -29,16 +42,18 @@ pub struct Design {
 }
 
 impl Design {
-    /// A first attempt on one model, with the usual four arms.
-    pub fn usual(rule: Rule) -> Self {
+    /// A first attempt on one model, with the usual three runs a block.
+    pub fn usual(rule: Rule, tasks: Option<usize>) -> Self {
+        let tasks = tasks.unwrap_or(USUAL_TASKS);
         Self {
             study: None,
             rule: Rule { looks: Version::CURRENT.default_looks, ..rule },
-            tasks: 12,
-            trials: 8,
+            tasks,
+            trials: usual_trials(tasks),
             models: vec!["model 1".into()],
-            arms: 4,
-            controls: 3,
+            arms: 3,
+            controls: 2,
+            has_texts: true,
             previous: None,
             attempt: 1,
             budget_usd: None,
@@ -51,9 +66,11 @@ impl Design {
         study: &StudyName,
         terms: &Terms,
         tasks: usize,
-        placebos: usize,
+        own_placebos: usize,
         attempt: u32,
     ) -> Self {
+        let has_texts = !terms.placebos.is_empty();
+        let placebos = usize::from(has_texts) + own_placebos;
         Self {
             study: Some(study.to_string()),
             rule: terms.rule.clone(),
@@ -62,6 +79,7 @@ impl Design {
             models: terms.agent.models.clone(),
             arms: 2 + placebos + terms.compare.len(),
             controls: 1 + placebos,
+            has_texts,
             previous: terms.compare.contains_key(PREVIOUS).then(PreviousMargins::new),
             attempt,
             budget_usd: terms.budget_usd,
@@ -71,23 +89,29 @@ impl Design {
     }
 
     pub fn of_lock(lock: &Lock) -> Self {
-        let placebos = lock.arms.iter().filter(|arm| arm.role == Role::Placebo).count();
+        let own_placebos =
+            lock.arms.iter().filter(|arm| arm.role == Role::Placebo).count() - lock.texts().len();
         let has_previous = lock.arms.iter().any(|arm| arm.role == Role::Previous);
         Self {
-            arms: lock.arms.len(),
             previous: has_previous.then(|| lock.previous_margins.clone()),
             ..Self::of_terms(
                 &lock.study,
                 &lock.terms,
                 lock.suite.tasks.len(),
-                placebos,
+                own_placebos,
                 lock.attempt,
             )
         }
     }
 
+    /// The design with so many placebo runs in a block, of which the first is a generated text.
     pub fn with_placebos(self, placebos: usize) -> Self {
-        Self { arms: self.arms - self.controls + 1 + placebos, controls: 1 + placebos, ..self }
+        Self {
+            arms: self.arms - self.controls + 1 + placebos,
+            controls: 1 + placebos,
+            has_texts: placebos > 0,
+            ..self
+        }
     }
 
     pub fn sized(&self, tasks: usize, trials: u32) -> Self {

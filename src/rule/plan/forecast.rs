@@ -3,8 +3,9 @@
 use std::f64::consts::SQRT_2;
 
 use super::evidence::{Evidence, Paired};
-use super::{Assumptions, Design};
+use super::{Assumptions, Design, planner};
 use crate::error::{Error, Result};
+use crate::format::study::lock::MAX_RUNS;
 use crate::format::study::looks::Look;
 use crate::format::study::rule::{Among, Direction, MinimumEffect, Primary, Unit};
 use crate::format::trial::metric;
@@ -49,6 +50,8 @@ pub struct Forecast {
     pub baseline: Option<Known>,
     /// The share of runs that pass, if a block counts only where both did.
     pub pass_rate: Option<Known>,
+    /// The share of runs that pass with and without the skill. `None` where the claim is that more do.
+    pub accuracy: Option<f64>,
     spread: Spread,
 }
 
@@ -57,8 +60,11 @@ pub struct Precision {
     pub standard_error: f64,
     /// Half of the interval, if there are enough units for one.
     pub reach: Option<f64>,
-    /// What each estimate must reach. Infinite if the look cannot admit.
-    pub threshold: f64,
+    /// The control's share of the variance of a block's difference.
+    pub control_share: f64,
+    /// The variance of the score of one run of a text.
+    pub score_variance: f64,
+    pub is_binary: bool,
 }
 
 impl Forecast {
@@ -118,12 +124,15 @@ impl Forecast {
         };
         let pass_rate =
             best(stated.pass_rate, evidence.baseline(model, metric::PASS), Some(USUAL_PASS_RATE));
+        let raises_passes = primary.direction == Direction::Increase
+            && [metric::PASS, metric::SCORE].contains(&primary.metric.as_str());
         let mut forecast = Self {
             model: model.to_owned(),
             primary: primary.clone(),
             effect: 0.0,
             effect_source: "",
             baseline,
+            accuracy: pass_rate.as_ref().map(|rate| rate.value).filter(|_| !raises_passes),
             pass_rate: pass_rate.filter(|_| primary.among == Among::Passed),
             spread: spread.unwrap_or(Spread::Unknown),
         };
@@ -188,11 +197,14 @@ impl Forecast {
 
     /// The precision at a look, if the true effect has this size. `None` if the spread is unknown.
     pub fn precision(&self, design: &Design, look: Look, effect: f64) -> Option<Precision> {
+        let mut control_share = 0.5;
         let of_blocks = match &self.spread {
             Spread::Binomial => {
                 let before = self.baseline.as_ref()?.value;
                 let after = (before + sign(self.primary.direction) * effect).clamp(0.0, 1.0);
-                (before * (1.0 - before) + after * (1.0 - after)).sqrt()
+                let variance = before * (1.0 - before) + after * (1.0 - after);
+                control_share = before * (1.0 - before) / variance.max(f64::MIN_POSITIVE);
+                variance.sqrt()
             }
             Spread::Variation(cv) => cv.value / SQRT_2,
             Spread::Difference(sd) => sd.value,
@@ -215,11 +227,12 @@ impl Forecast {
             (spread / units.sqrt()).max(self.tested(effect) / units).max(f64::MIN_POSITIVE);
         let reach = (units >= FEWEST_UNITS as f64)
             .then(|| stats::critical_t(look.level, units as usize - 1) * standard_error);
-        let threshold = match reach.filter(|_| !self.is_at_ceiling()) {
-            Some(reach) => self.tested(self.minimum()).max(reach),
-            None => f64::INFINITY,
-        };
-        Some(Precision { standard_error, reach, threshold })
+        // A score is a run's distance from the other runs of its task, of which each round has three.
+        let others = 3.0 * rounds.max(1.0) - 1.0;
+        let counted = usable.sqrt().max(f64::EPSILON);
+        let score_variance = of_blocks.powi(2) * (control_share + 0.5 / others) / counted;
+        let is_binary = self.primary.metric == metric::PASS;
+        Some(Precision { standard_error, reach, control_share, score_variance, is_binary })
     }
 
     pub fn assumptions(&self, design: &Design) -> Vec<String> {
@@ -227,7 +240,7 @@ impl Forecast {
         let scale = Scale::of(&self.primary);
         let change = figures::change(scale, sign(self.primary.direction) * self.effect);
         let mut facts = vec![(
-            format!("the skill changes `{name}` by {change}, and no placebo does"),
+            format!("the skill changes `{name}` by {change}, and no placebo text does"),
             self.effect_source,
         )];
         if let (Scale::Points, Some(Known { value, source })) = (scale, &self.baseline) {
@@ -267,6 +280,16 @@ impl Forecast {
                 source,
             ));
         }
+        if let Some(rate) = self.accuracy {
+            let blocks = blocks_to_prove_accuracy(design, rate)
+                .map_or("cannot be done".into(), |blocks| format!("takes about {blocks} blocks"));
+            let fact = format!(
+                "where {} of runs pass, ruling out a loss of {} of accuracy {blocks}",
+                figures::percent(rate),
+                design.rule.accuracy_margin
+            );
+            facts.push((fact, "the more runs fail, the more it takes"));
+        }
         let is_measured =
             matches!(self.spread, Spread::Measured(Paired { of_tasks: Some(_), .. }, _));
         if design.unit() == Unit::Task && !design.has_copies && !is_measured {
@@ -280,4 +303,21 @@ impl Forecast {
             })
             .collect()
     }
+}
+
+/// The blocks after which the accuracy guard holds at the last look, if both arms pass at exactly this rate.
+pub fn blocks_to_prove_accuracy(design: &Design, rate: f64) -> Option<usize> {
+    let level = design.last_look().level;
+    let holds = |blocks: usize| {
+        blocks >= FEWEST_UNITS
+            && stats::critical_t(level, blocks - 1) * error_of_accuracy(rate, blocks)
+                < design.rule.accuracy_margin.size()
+    };
+    planner::smallest(MAX_RUNS, holds)
+}
+
+/// The standard error of the accuracy guard. The rule adds one block's worth of doubt to passes and failures.
+pub fn error_of_accuracy(rate: f64, blocks: usize) -> f64 {
+    let blocks = blocks as f64;
+    ((2.0 * rate * (1.0 - rate) + 1.0 / (blocks - 1.0)) / blocks).sqrt()
 }

@@ -7,7 +7,7 @@ mod forecast;
 mod planner;
 mod warnings;
 
-pub use design::Design;
+pub use design::{Design, USUAL_TASKS, usual_trials};
 pub use evidence::Evidence;
 
 use serde::Serialize;
@@ -53,6 +53,7 @@ pub struct Plan {
     pub rule: RuleVersion,
     pub tasks: usize,
     pub trials: u32,
+    /// The runs of a block.
     pub arms: usize,
     pub models: usize,
     pub unit: Unit,
@@ -133,6 +134,17 @@ pub fn warnings(lock: &Lock, evidence: &Evidence) -> Vec<String> {
         warnings::of(&design, &Planner { forecasts: &forecasts, cost_per_run }, evidence)
     });
     warnings.unwrap_or_else(|error| vec![error.to_string()])
+}
+
+/// Refuses a study that not even a perfect skill could pass.
+pub fn check_can_admit(lock: &Lock) -> Result<()> {
+    let design = Design::of_lock(lock);
+    design
+        .rule
+        .primary
+        .iter()
+        .find_map(|primary| warnings::impossible(&design, primary))
+        .map_or(Ok(()), Err)
 }
 
 /// With a budget, plans the best design of these tasks that the money can finish.

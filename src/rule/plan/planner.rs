@@ -6,6 +6,7 @@ use super::{
     WANTED_POWER, draws,
 };
 use crate::error::{Error, Result};
+use crate::format::study::looks::TEXTS;
 use crate::format::versions::Version;
 use crate::rule::decision::Scale;
 use crate::rule::figures;
@@ -127,7 +128,9 @@ impl Planner<'_> {
 
     /// These tasks with as many of the affordable trials as are worth making.
     fn filled(&self, design: &Design, tasks: usize, affordable: usize) -> Design {
-        let most = if design.has_copies { 1 } else { affordable.min(MOST_TRIALS as usize) as u32 };
+        // Further copies of a trial serve only to give each task more of the texts.
+        let most =
+            affordable.min(if design.has_copies { TEXTS } else { MOST_TRIALS as usize }) as u32;
         let is_ample = |trials| {
             self.power(&design.sized(tasks, trials as u32))
                 .is_some_and(|power| power >= AMPLE_POWER)
@@ -153,7 +156,7 @@ fn expected_runs(design: &Design, cases: &[Case]) -> usize {
 }
 
 /// The smallest size up to `most` that is enough.
-fn smallest(most: usize, is_enough: impl Fn(usize) -> bool) -> Option<usize> {
+pub fn smallest(most: usize, is_enough: impl Fn(usize) -> bool) -> Option<usize> {
     // Each figure takes a simulation, so the search doubles the size and then bisects.
     let mut low = 0;
     let mut high = most.min(4);

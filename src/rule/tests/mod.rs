@@ -10,8 +10,9 @@ use serde_json::json;
 
 use crate::base::files::Digest;
 use crate::format::log::{Outcome, Run};
+use crate::format::study::schedule::{self, Planned};
 use crate::format::study::{Lock, Preregistration, arms_of};
-use crate::format::trial::Block;
+use crate::format::trial::Role;
 use crate::format::versions::Version;
 
 pub const MORE_PASSES: &str =
@@ -52,9 +53,10 @@ impl Study {
         let is_scheduled = !version.rule.looks_after_rounds();
         let schedule = is_scheduled.then(|| version.rule.schedule(&terms.rule, tasks, trials, 1));
         let digest = Digest::of("");
-        let arm = |(name, role): (&str, _)| {
-            let delivery = (name == "forced").then_some(name);
-            json!({"name": name, "role": role, "origin": "skill", "delivery": delivery})
+        let arm = |(name, role): (String, _)| {
+            let delivery = (name == "forced").then_some(&name);
+            let origin = if role == Role::Placebo { "generated" } else { "skill" };
+            json!({"name": name, "role": role, "origin": origin, "delivery": delivery})
         };
         let task = |task| json!({"name": format!("{task:03}"), "digest": digest});
         let lock = json!({
@@ -68,27 +70,26 @@ impl Study {
         Self { lock: Lock::parse(lock.to_string().as_bytes()).unwrap(), runs: Vec::new() }
     }
 
-    /// Makes every planned run, each with a reply of its own.
+    /// Makes every run that could become due, each with a reply of its own.
     pub fn passing(mut self, passes: impl Fn(At) -> bool) -> Self {
         let blank = blank_run();
-        for model in &self.lock.terms.agent.models {
-            for task in &self.lock.suite.tasks {
-                for (trial, arm) in (1..=self.lock.terms.trials)
-                    .flat_map(|trial| self.lock.arms.iter().map(move |arm| (trial, &arm.name)))
-                {
-                    let block = Block { model: model.clone(), task: task.name.clone(), trial };
-                    let id = crate::format::log::run_id(&self.lock, &block, arm, 1);
-                    let mut run = Run {
-                        reply: Digest::of(&id),
-                        id,
-                        block,
-                        arm: arm.clone(),
-                        ..blank.clone()
-                    };
-                    run.outcome =
-                        Outcome::Graded { pass: passes(at(&run)), checks: BTreeMap::new() };
-                    self.runs.push(run);
-                }
+        let first_look = self.lock.schedule.as_ref().map_or(0, |schedule| schedule.looks[0].blocks);
+        let mut blocks = schedule::blocks(&self.lock);
+        blocks.sort_by(|a, b| a.block.cmp(&b.block));
+        for Planned { block, place, mut arms, second_text, .. } in blocks {
+            arms.extend(second_text.filter(|_| place >= first_look));
+            arms.sort_unstable();
+            for arm in arms.into_iter().map(|arm| &self.lock.arms[arm].name) {
+                let id = crate::format::log::run_id(&self.lock, &block, arm, 1);
+                let mut run = Run {
+                    reply: Digest::of(&id),
+                    id,
+                    block: block.clone(),
+                    arm: arm.clone(),
+                    ..blank.clone()
+                };
+                run.outcome = Outcome::Graded { pass: passes(at(&run)), checks: BTreeMap::new() };
+                self.runs.push(run);
             }
         }
         self
@@ -143,4 +144,8 @@ pub fn only_on(at: At) -> bool {
 /// 100 lines in every arm but `on`.
 pub fn lines_of_on(lines: f64) -> impl Fn(At) -> f64 {
     move |at| if only_on(at) { lines } else { 100.0 }
+}
+
+pub fn is_text(at: At) -> bool {
+    at.arm.starts_with("matched") || at.arm.starts_with("shuffled")
 }

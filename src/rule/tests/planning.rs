@@ -18,18 +18,18 @@ fn warns(study: &Study, words: &str) {
 #[test]
 fn a_sound_design_gets_no_warning_and_a_small_one_is_told_its_trials() {
     assert_eq!(
-        plan::warnings(&Study::new(12, 8, MORE_PASSES).lock, &Evidence::pilot(&[])),
+        plan::warnings(&Study::new(12, 14, MORE_PASSES).lock, &Evidence::pilot(&[])),
         [""; 0]
     );
-    warns(&Study::new(4, 5, MORE_PASSES), "admitted 16% of the time. 20 trials would reach 80%");
+    warns(&Study::new(4, 5, MORE_PASSES), "admitted 1% of the time. 36 trials would reach 80%");
 }
 
 #[test]
 fn a_study_that_could_never_admit_is_called_so() {
-    warns(&Study::new(5, 1, MORE_PASSES), "could never admit: it has 5 blocks");
+    warns(&Study::new(5, 1, MORE_PASSES), "could never admit, since it has 5 blocks");
     warns(
         &Study::new(4, 9, &format!("{MORE_PASSES}\nunit: task")),
-        "could never admit: it has 4 tasks",
+        "could never admit, since it has 4 tasks",
     );
     warns(&Study::new(12, 5, &FEWER_LINES.replace("10%", "120%")), "cannot fall by 120%");
     let mut late = Study::new(6, 1, MORE_PASSES);
@@ -53,7 +53,7 @@ fn a_pilot_shows_a_ceiling_an_unmeasured_metric_and_copies() {
     let same = Study::new(4, 5, MORE_PASSES)
         .passing(|_| false)
         .editing(|_| true, |run| run.reply = Digest::of(""));
-    warns(&pilot(same), "could never admit: it has 4 tasks");
+    warns(&pilot(same), "could never admit, since it has 4 tasks");
 }
 
 #[test]
@@ -61,8 +61,8 @@ fn a_pilots_cost_shows_that_the_budget_is_too_small() {
     let study =
         Study::new(12, 5, &format!("{MORE_PASSES}\nbudget_usd: 20")).passing(|at| at.task < 5);
     warns(
-        &pilot(study.measuring("cost_usd", |_| 0.1)),
-        "240 runs may cost $24.00, and `budget_usd` is $20.00",
+        &pilot(study.measuring("cost_usd", |_| 0.12)),
+        "180 runs may cost $21.60, and `budget_usd` is $20.00",
     );
 }
 
@@ -94,7 +94,7 @@ fn earlier_logs_give_the_spread_of_the_paired_differences() {
 
 #[test]
 fn the_draws_agree_with_the_calibration_and_a_ceiling_leaves_no_power() {
-    let study = Study::new(12, 8, FEWER_LINES);
+    let study = Study::new(12, 10, FEWER_LINES);
     let stated = Assumptions {
         effects: vec!["25%".parse().unwrap()],
         pass_rate: Some(1.0),
@@ -102,14 +102,40 @@ fn the_draws_agree_with_the_calibration_and_a_ceiling_leaves_no_power() {
     };
     let planned =
         plan::plan(Design::of_lock(&study.lock), &stated, &Evidence::default(), None).unwrap();
-    // The scenario `lines: -25%` is admitted 90% of the time in 148 runs, and a useless skill takes 80.
-    assert!((0.87..0.95).contains(&planned.power.unwrap()), "{planned:?}");
-    assert!(
-        planned.runs.expected.abs_diff(148) < 12
-            && planned.runs.expected_if_useless.abs_diff(80) < 8
-    );
+    // The scenario `lines: -25%` is admitted 86% of the time in 180 runs, and a useless skill takes 60.
+    assert!((0.80..0.92).contains(&planned.power.unwrap()), "{planned:?}");
+    assert!(planned.runs.expected.abs_diff(180) < 15, "{planned:?}");
+    assert!(planned.runs.expected_if_useless.abs_diff(60) < 8, "{planned:?}");
 
     let easy = pilot(Study::new(12, 2, MORE_PASSES).passing(|at| at.task > 0));
     let planned = plan::of(&easy.lock, &Evidence::pilot(&easy.runs)).unwrap();
     assert_eq!((planned.power, planned.primaries[0].at_ceiling), (Some(0.0), true));
+}
+
+#[test]
+fn a_design_is_refused_where_a_perfect_result_would_not_admit() {
+    for (tasks, trials, attempt) in
+        [(6, 1, 1), (7, 1, 1), (8, 1, 1), (8, 1, 2), (10, 1, 2), (8, 2, 4), (3, 6, 12)]
+    {
+        let mut study = Study::new(tasks, trials, MORE_PASSES);
+        study.lock.attempt = attempt;
+        let perfect = study.passing(only_on);
+        let replay = Replay::new(&perfect.lock, &perfect.lock.terms.rule, &perfect.runs).unwrap();
+        assert_eq!(
+            plan::check_can_admit(&perfect.lock).is_ok(),
+            replay.ruling.reasons().is_empty(),
+            "{tasks} x {trials}, attempt {attempt}"
+        );
+    }
+    warns(&Study::new(6, 1, MORE_PASSES), "outside the range of the placebo texts");
+}
+
+#[test]
+fn a_claim_of_a_saving_is_told_what_proving_its_accuracy_takes() {
+    warns(&Study::new(12, 1, FEWER_LINES), "12 blocks cannot rule out a loss of 13 points");
+    let planned = plan::of(&Study::new(12, 10, FEWER_LINES).lock, &Evidence::default()).unwrap();
+    let said = planned.assumptions.concat();
+    assert!(
+        said.contains("90% of runs pass, ruling out a loss of 13 points of accuracy takes about")
+    );
 }

@@ -13,9 +13,9 @@ use crate::format::skill::stored::{restored, stored};
 use crate::format::study::lock::Origin;
 use crate::format::study::terms::{Delivery, STARTER_SUITE, SkillSource};
 use crate::format::study::wordings::generated_arm_of;
-use crate::format::study::{self, Preregistration, StudyName, Terms};
+use crate::format::study::{self, Lock, Preregistration, StudyName, Terms, schedule};
 use crate::format::task::Suite;
-use crate::format::trial::{OFF, ON};
+use crate::format::trial::{OFF, ON, PLACEBO};
 use crate::format::versions::Version;
 use crate::history::order::{self, History};
 use crate::placebo::{self, Generated, LintFinding};
@@ -62,7 +62,10 @@ impl Draft {
 
     /// The draft of a claim that need not be saved.
     pub fn of(collection: &Collection, study: &StudyName, claim: Preregistration) -> Result<Self> {
-        let terms = claim.terms.clone();
+        let terms = claim.settled(
+            registered_seed(collection, study),
+            collection.policy()?.require.accuracy_margin,
+        );
         let (whole_skill, ignored) = skill_and_ignored(collection, &claim)?;
         let (skill, left_out) = whole_skill
             .installed(&terms.exclude)
@@ -89,6 +92,21 @@ impl Draft {
             history: OnceLock::new(),
             hook_texts: OnceLock::new(),
         })
+    }
+
+    /// Draws the seed, unless an earlier registration did. Until then the texts are only a sample, so that
+    /// nobody can choose the ones that a skill will meet.
+    pub(super) fn draw_seed(&mut self) -> Result<()> {
+        if registered_seed(&self.collection, &self.study).is_none() {
+            self.terms.seed = schedule::fresh_seed()?;
+        }
+        Ok(())
+    }
+
+    /// The texts that `placebo generate` writes before the seed is drawn.
+    pub(super) fn sample_texts(&self) -> Result<Generated> {
+        let context = placebo::Context { seed: self.claim.terms.seed, ..self.placebo_context()? };
+        placebo::generate(&self.skill, &context)
     }
 
     /// Whether the licence keeps the skill, and all that is made from it, out of the collection.
@@ -181,7 +199,7 @@ impl Draft {
     }
 
     fn check_placebo_folder(&self, arm: &str, folder: &Path) -> Result<()> {
-        let taken = [OFF, ON]
+        let taken = [OFF, ON, PLACEBO]
             .into_iter()
             .chain(self.terms.compare.keys().map(String::as_str))
             .any(|name| name.eq_ignore_ascii_case(arm));
@@ -197,6 +215,11 @@ impl Draft {
         }
         Ok(())
     }
+}
+
+fn registered_seed(collection: &Collection, study: &StudyName) -> Option<u64> {
+    let lock = Lock::read(collection, study).ok()?;
+    lock.version.register_settles_terms.then_some(lock.terms.seed)
 }
 
 /// The skill under test, with every file.

@@ -16,10 +16,10 @@ pub struct EarlierRuns {
 }
 
 impl EarlierRuns {
-    /// Those of the study that an update rests on, if that ran on all its models, and else the pilot's.
+    /// Those of the study that an update rests on, and else the pilot's.
     pub fn of(collection: &Collection, lock: &Lock) -> Result<Self> {
         let basis = lock.terms.updates.as_ref().map(|admitted| Basis::read(collection, admitted));
-        let (study, runs) = match basis.transpose()?.filter(|basis| !basis.has_new_model(lock)) {
+        let (study, runs) = match basis.transpose()? {
             Some(Basis { full, full_runs, .. }) => (Some(full.study), full_runs),
             None => (None, pilots::current(collection, lock)?),
         };

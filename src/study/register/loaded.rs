@@ -38,7 +38,8 @@ impl LoadedStudy {
         let claim = collection.path(study.claim_file());
         let bytes = files::read(&claim)?;
         if Digest::of(&bytes) != lock.preregistration
-            || Preregistration::parse_in(lock.version, &claim, &bytes)?.terms != lock.terms
+            || Preregistration::parse_in(lock.version, &claim, &bytes)?.terms_in(&lock)
+                != lock.terms
         {
             return Err(changed(&lock).at(claim));
         }

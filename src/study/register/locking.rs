@@ -298,10 +298,6 @@ impl Builder<'_> {
                 files.clone(),
                 generated.is_some(),
             );
-            if let Some(first) = arms.iter_mut().find(|arm| Some(arm.name.as_str()) == generated) {
-                first.wordings.push(folder);
-                continue;
-            }
             arms.push(arm(
                 name,
                 Role::Placebo,
@@ -312,6 +308,7 @@ impl Builder<'_> {
         let on = self.copy(ON, draft.skill.files().clone(), true);
         arms.push(arm(ON, Role::On, Origin::Skill, Some(on.clone())));
         for (name, role) in arms_of(&draft.terms) {
+            let name = name.as_str();
             let Some(comparison) = draft.terms.compare.get(name) else { continue };
             let keys = ["compare", name];
             let (origin, delivery, folder) = match comparison {

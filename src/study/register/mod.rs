@@ -59,7 +59,7 @@ pub fn register(
     no_sandbox: bool,
 ) -> Result<Registration> {
     let repo = collection.repo()?;
-    let draft = Draft::load(collection, study)?;
+    let mut draft = Draft::load(collection, study)?;
     if draft.history()?.has_runs(collection, study)? {
         let registered = LoadedStudy::load(collection, study, IfChanged::Refuse)
             .map_err(|_| frozen(collection, study))?;
@@ -74,6 +74,7 @@ pub fn register(
         })));
     }
     repo.check_can_commit()?;
+    draft.draw_seed()?;
     let Checks { generated, placebos, mut locked, tasks } = match run_checks(&draft, no_sandbox)? {
         Inspection::Passed(checks) => *checks,
         Inspection::Refused(refusal) => return Ok(refusal),
@@ -203,12 +204,17 @@ pub fn sandbox_hiding(repo: Option<&Repo>, suite: &Path, no_sandbox: bool) -> Re
 /// Lints the generated placebos, then the user's own. A copy on the disk is preferred to a fresh one.
 fn placebos(draft: &Draft, generated: &Generated) -> Result<Vec<Linted>> {
     let mut own = draft.lint_placebos()?;
+    let samples = (!own.is_empty()).then(|| draft.sample_texts()).transpose()?;
+    let is_sample = |placebo: &Linted| {
+        let mut samples = samples.iter().flat_map(Generated::folders);
+        samples.any(|(arm, files)| arm == placebo.arm && files.digest() == placebo.files.digest())
+    };
     let mut placebos = Vec::new();
     for (arm, files) in generated.folders() {
         let on_disk =
             own.iter().position(|placebo| placebo.arm == arm).map(|index| own.remove(index));
-        // What an earlier registration wrote is ours to replace; anything else may be the user's work.
-        let ours = |placebo: &Linted| was_registered(draft, placebo);
+        // What sugarpill wrote earlier is ours to replace; anything else may be the user's work.
+        let ours = |placebo: &Linted| was_registered(draft, placebo) || is_sample(placebo);
         placebos.push(match on_disk.filter(|placebo| !ours(placebo)) {
             Some(placebo) => placebo,
             None => draft.lint(&arm, files.clone(), draft.placebos_folder().join(&arm))?,

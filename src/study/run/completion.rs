@@ -6,7 +6,7 @@ use crate::format::log::journal::Entry;
 use crate::format::log::{Logs, Run};
 use crate::format::study::Lock;
 use crate::format::study::schedule::Planned;
-use crate::format::trial::Block;
+use crate::format::trial::{Block, Role};
 use crate::rule::decision::Due;
 
 pub struct Completion<'a> {
@@ -49,6 +49,15 @@ impl<'a> Completion<'a> {
             && !self.ranked.contains(block)
     }
 
+    /// The graded runs of these blocks.
+    pub(super) fn graded(&self, blocks: &[&Planned]) -> usize {
+        let blocks: HashSet<&Block> = blocks.iter().map(|planned| &planned.block).collect();
+        self.latest
+            .values()
+            .filter(|run| run.passed().is_some() && blocks.contains(&run.block))
+            .count()
+    }
+
     /// The runs that these blocks still lack.
     pub(super) fn missing<'p>(&self, blocks: impl IntoIterator<Item = &'p Planned>) -> usize {
         let missing = |planned: &Planned| {
@@ -60,16 +69,20 @@ impl<'a> Completion<'a> {
         blocks.into_iter().map(missing).sum()
     }
 
-    /// Those of these blocks that are due and not finished, without the arms that are not due.
+    /// Those of these blocks that are due and not finished, with only the arms that are due.
     pub fn unfinished<'p>(
         &self,
         blocks: impl IntoIterator<Item = &'p Planned>,
         due: &Due,
     ) -> Vec<Planned> {
         let only_due = |planned: &Planned| {
-            let mut planned = planned.clone();
-            planned.arms.retain(|arm| planned.place < due.by_arm[planned.model][*arm]);
-            planned
+            let is_due = |arm: &usize| planned.place < due.by_arm[planned.model][*arm];
+            let or_second_text = |arm: &usize| match self.lock.arms[*arm].role {
+                Role::Off if !is_due(arm) => planned.second_text,
+                _ => Some(*arm),
+            };
+            let arms = planned.arms.iter().filter_map(or_second_text).filter(is_due).collect();
+            Planned { arms, ..planned.clone() }
         };
         let blocks = blocks.into_iter().filter(|planned| planned.place < due.blocks).map(only_due);
         blocks

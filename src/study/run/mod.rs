@@ -114,7 +114,7 @@ pub fn run(
     let worker = Worker::open(collection, &runner, &logs, options, share, key)?;
 
     let left = if options.shard.is_some() { missing } else { due.most_runs - due.graded };
-    let done = own.len() * lock.arms.len() - completion.missing(shard.share(&plan));
+    let done = completion.graded(&own);
     observer.begin(study.as_str(), done, done + left, runner.jobs(options.jobs));
     run_looks(collection, &worker, &own, options, logs, due)
 }

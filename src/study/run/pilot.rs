@@ -30,7 +30,7 @@ const PENDING: &str = "pending.json";
 pub struct Size {
     /// Runs of each task.
     pub trials: u32,
-    /// The most tasks to try, drawn by the study's seed.
+    /// The most tasks to try.
     pub tasks: NonZeroUsize,
 }
 
@@ -43,7 +43,8 @@ impl Size {
 
     fn blocks(self, lock: &Lock) -> Vec<Block> {
         let mut tasks: Vec<&str> = lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
-        Rng::new(lock.terms.seed, &["pilot tasks"]).shuffle(&mut tasks);
+        // Not by the study's seed, which is drawn only after the pilot.
+        Rng::new(1, &["pilot tasks"]).shuffle(&mut tasks);
         tasks.truncate(self.tasks.get());
         let mut blocks = Vec::new();
         for (trial, task) in

@@ -10,16 +10,17 @@ use serde_yaml::{Mapping, Value};
 use super::claim_file;
 use crate::base::files::{self, Tree, yaml::Document};
 use crate::error::{Error, Result};
+use crate::format::collection::Collection;
 use crate::format::policy::Policy;
 use crate::format::study::Preregistration;
 use crate::format::study::rule::Primary;
 use crate::format::study::terms::{AgentKind, Delivery, STARTER_SUITE};
+use crate::format::task::Suite;
 use crate::format::versions::Version;
+use crate::rule::plan::{USUAL_TASKS, usual_trials};
 use crate::runner::agent::local;
-use crate::study::register::UNWRITTEN;
-
-/// `trials` is a cap: a study stops once its answer is clear.
-const DEFAULT_TRIALS: u32 = 8;
+use crate::study::register::{UNWRITTEN, locate_suite};
+use crate::tasks::starter;
 
 #[derive(Clone, Default)]
 pub struct Claim {
@@ -83,6 +84,23 @@ impl Claim {
         claim.overwrite_with(self);
         claim.fill_in_for_agent()?;
         Ok(claim)
+    }
+
+    /// Gives a first claim the usual cap on trials for its tasks, unless it has one.
+    pub fn fill_in_trials(&mut self, collection: &Collection) {
+        if self.has("trials") {
+            return;
+        }
+        let suite = self.get("tasks").and_then(Value::as_str).and_then(|tasks| {
+            let folder = locate_suite(collection, tasks).0;
+            match self.folders.iter().find(|(path, _)| path == tasks) {
+                Some((_, files)) => Suite::from_tree(files.clone(), &folder).ok(),
+                None if tasks == STARTER_SUITE => Suite::from_tree(starter::files(), &folder).ok(),
+                None => Suite::read(&folder).ok(),
+            }
+        });
+        let tasks = suite.map_or(USUAL_TASKS, |suite| suite.tasks.len());
+        self.set("trials", Some(usual_trials(tasks)));
     }
 
     /// An earlier claim, with these choices in place of its own.
@@ -159,10 +177,10 @@ impl Claim {
             let delivery = if is_local { Delivery::Rules } else { Delivery::Skill };
             self.set("delivery", Some(delivery.as_str()));
         }
-        if !self.has("trials") {
-            // The local model decodes greedily unless it is told otherwise, so its trials would be copies.
-            let is_greedy = agent.get("temperature").is_none_or(|heat| heat.as_f64() == Some(0.0));
-            self.set("trials", Some(if is_local && is_greedy { 1 } else { DEFAULT_TRIALS }));
+        // The local model decodes greedily unless it is told otherwise, so its trials would be copies.
+        let is_greedy = agent.get("temperature").is_none_or(|heat| heat.as_f64() == Some(0.0));
+        if is_local && is_greedy && !self.has("trials") {
+            self.set("trials", Some(1));
         }
         Ok(())
     }

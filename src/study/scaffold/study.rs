@@ -43,12 +43,12 @@ pub fn new_study(
     }
     let mut claim = chosen.first(&home.policy)?;
     set_skill(home, &mut claim, skill)?;
-    if !claim.has("tasks") {
-        let suite = format!("{HOLDOUT}/{study}");
-        if !collection.path(&suite).exists() {
-            claim.folders.push((suite.clone(), example_task()));
-        }
-        claim.set("tasks", Some(suite));
+    let own_suite = (!claim.has("tasks")).then(|| format!("{HOLDOUT}/{study}"));
+    claim.set("tasks", own_suite.clone());
+    // Before the example is added, which is no measure of the suite to come.
+    claim.fill_in_trials(collection);
+    if let Some(suite) = own_suite.filter(|suite| !collection.path(suite).exists()) {
+        claim.folders.push((suite, example_task()));
     }
     home.write(study, &claim)?;
     let folders = claim.folders.iter().map(|(path, _)| collection.path(path));

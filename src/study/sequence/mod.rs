@@ -174,6 +174,7 @@ impl Sequence<'_> {
         if let Some(stop) = self.against_policy(&lock, purpose)? {
             return Ok(Some(stop));
         }
+        plan::check_can_admit(&lock)?;
         if purpose != Purpose::Batch
             && let Some(stop) = self.propose(&lock, purpose, user)?
         {

@@ -30,6 +30,7 @@ pub(super) fn claim(subject: &Subject, chosen: &Claim, missing: &dyn Missing) ->
             None => home.set_tasks(&mut claim, &missing.tasks()?)?,
         }
     }
+    claim.fill_in_trials(&home.collection);
     Ok(claim)
 }
 

@@ -192,10 +192,6 @@ impl<'a> Subject<'a> {
             .map(|(_, lock)| *lock)
     }
 
-    fn admission_of_these_bytes(&self) -> Option<&'a Lock> {
-        self.admissions().find(|lock| self.has_bytes_of(lock))
-    }
-
     fn has_bytes_of(&self, lock: &Lock) -> bool {
         lock.skill.identity == self.skill.identity()
     }

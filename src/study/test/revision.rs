@@ -4,9 +4,9 @@ use serde_yaml::{Mapping, Value};
 
 use super::Subject;
 use crate::error::Result;
-use crate::format::study::{Preregistration, StudyName};
-use crate::format::trial::{MATCHED, ON, PREVIOUS, SHUFFLED};
-use crate::receipt::update::Basis;
+use crate::format::study::{Lock, Preregistration, StudyName};
+use crate::format::trial::{ON, PREVIOUS};
+use crate::receipt::update::{Basis, fully_tested};
 use crate::study::register::Draft;
 use crate::study::scaffold::Claim;
 
@@ -19,30 +19,33 @@ pub(super) fn of(
 ) -> Result<(Claim, Option<String>)> {
     let collection = &subject.home.collection;
     let mut claim = full_claim(subject, earlier, chosen)?;
-    let Some(admitted) = subject.admission_of_these_bytes().or(subject.admissions().next()) else {
+    let Some(admitted) = basis_for(subject, &claim.parse()?.terms.agent.models) else {
         return Ok((claim, None));
     };
     let basis = Basis::read(collection, &admitted.study)?;
-    if !basis.full.version.is_current() {
-        return Ok((claim, Some(format!("`{}` is of an older version", basis.full.study))));
-    }
+    let full = &basis.full;
     let draft = Draft::of(collection, study, claim.parse()?)?;
     let lock = draft.lock(&[])?.lock;
-    let unfit = || [&basis.full, admitted].into_iter().find_map(|lock| subject.unfit_basis(lock));
+    let unfit = || subject.unfit_basis(full);
     if let Some(why) = basis.needs_full_study(collection, &lock, &draft.skill)?.or_else(unfit) {
         return Ok((claim, Some(why)));
     }
-    let mut placebos = basis.placebos_for(&lock)?;
-    placebos.retain(|name| [MATCHED, SHUFFLED].contains(&name.as_str()));
-    claim.set("updates", Some(admitted.study.as_str()));
-    claim.set("placebos", Some(Value::from_iter(placebos)));
-    // Comparison arms decide nothing, and the full study has answered their questions.
-    claim.remove("compare");
-    if basis.is_edited_in(&lock) {
-        let copy = format!("{}/{ON}", admitted.study.copies_folder());
-        claim.set("compare", Some(Mapping::from_iter([(PREVIOUS.into(), copy.into())])));
-    }
+    claim.set("updates", Some(full.study.as_str()));
+    claim.set("placebos", Some(Value::Sequence(Vec::new())));
+    // Other comparison arms decide nothing, and the full study has answered their questions.
+    let copy = format!("{}/{ON}", full.study.copies_folder());
+    claim.set("compare", Some(Mapping::from_iter([(PREVIOUS.into(), copy.into())])));
     Ok((claim, None))
+}
+
+/// The latest admission, or an earlier one on these models that rests on the same version of the skill.
+fn basis_for<'a>(subject: &Subject<'a>, models: &[String]) -> Option<&'a Lock> {
+    let latest = subject.admissions().next()?;
+    let fits = |lock: &&Lock| {
+        fully_tested(lock) == fully_tested(latest)
+            && models.iter().all(|model| lock.terms.agent.models.contains(model))
+    };
+    Some(subject.admissions().find(fits).unwrap_or(latest))
 }
 
 /// The earlier claim as that of a full study, with the user's choices and on the policy's models.

@@ -37,7 +37,7 @@ fn a_rejection_exits_with_1_and_repeating_the_command_spends_nothing_more() {
     run().code(1);
 
     assert_eq!(verdict["verdict"], "reject");
-    assert_eq!((runs.len(), &runs), (32, &collection.runs(STUDY)));
+    assert_eq!((runs.len(), &runs), (24, &collection.runs(STUDY)));
     assert_eq!(collection.git(["rev-parse", "HEAD"]), head);
 }
 
@@ -47,7 +47,7 @@ fn without_a_yes_the_plan_is_shown_and_nothing_is_registered_or_run() {
 
     audit(&collection, &url(&repository), FOLLOWS_THE_SKILL, &[])
         .code(3)
-        .stdout(contains("32"))
+        .stdout(contains("24"))
         .stderr(contains("Nothing was registered or spent"));
 
     assert!(!collection.path(format!("preregistrations/{STUDY}.lock")).exists());

@@ -22,9 +22,11 @@ fn summaries(collection: &Collection) -> BTreeMap<(String, String), Value> {
 
 #[test]
 fn each_arm_reaches_the_model_and_the_plain_switch_changes_no_reply() {
+    let collection = study_of("models/tiny", "");
+    collection.sugarpill(["register", STUDY]).success();
+    let registered = crate::support::Snapshot::of(&collection);
     let replies = |plain| {
-        let collection = study_of("models/tiny", "");
-        collection.sugarpill(["register", STUDY]).success();
+        let collection = registered.restore();
         let mut run = collection.command(["run", STUDY]);
         assert!(run.env("SUGARPILL_LOCAL_PLAIN", plain).output().unwrap().status.success());
         let reply = |(run, summary): (_, Value)| {
@@ -36,11 +38,10 @@ fn each_arm_reaches_the_model_and_the_plain_switch_changes_no_reply() {
 
     let batched = replies("0");
 
-    assert_eq!((batched.len(), &batched), (32, &replies("1")));
+    assert_eq!((batched.len(), &batched), (24, &replies("1")));
     // The tiny model's tokens are characters, and each arm's text has about 250.
-    let input = |arm: &str| batched[&("task-1".to_owned(), arm.to_owned())].1;
-    for arm in ["on", "matched", "shuffled"] {
-        assert!(input(arm) > input("off") + 150, "{arm}");
+    for ((task, arm), (_, input)) in batched.iter().filter(|((_, arm), _)| arm != "off") {
+        assert!(*input > batched[&(task.clone(), "off".to_owned())].1 + 150, "{arm}");
     }
 }
 

@@ -14,26 +14,28 @@ Choose British spelling wherever two accepted forms exist, since colleagues abro
 Avoid exclamation marks, jokes, slang, and any fashionable business jargon that you may hear in the corridors of offices.\n";
 
 #[test]
-fn wordings_are_dealt_over_the_tasks_as_one_arm_and_no_stored_arm_looks_like_a_skill() {
+fn the_texts_are_dealt_over_the_blocks_and_no_stored_arm_looks_like_a_skill() {
     let collection = Collection::with_study("signed", KEEPS_ITS_RULES);
     collection.write_claim("signed", KEEPS_ITS_RULES, "");
     collection.finish("signed");
     collection.sugarpill(["verify"]).success();
 
     let mut tasks_by_wording = BTreeMap::new();
-    for run in collection.runs("signed").iter().filter(|run| run["arm"] == "matched") {
+    for run in
+        collection.runs("signed").iter().filter(|run| run["arm"] != "on" && run["arm"] != "off")
+    {
         let patch =
             collection.read(format!("logs/signed/{}/changes.patch", run["id"].as_str().unwrap()));
         *tasks_by_wording.entry(patch).or_insert(0) += 1;
     }
-    assert_eq!(Vec::from_iter(tasks_by_wording.into_values()), [2, 2, 2, 2]);
+    assert_eq!(Vec::from_iter(tasks_by_wording.into_values()), [1; 8]);
     assert_eq!(collection.git(["ls-files", "*/SKILL.md"]), "candidates/sign-off/SKILL.md");
 
     collection.edit("placebos/signed/matched-3/SKILL.arm.md", "# ", "# Sign ");
     collection
         .sugarpill(["verify"])
         .code(1)
-        .says("the placebo `matched` changed after it was registered");
+        .says("the placebo `matched-3` changed after it was registered");
 }
 
 #[test]

@@ -29,8 +29,8 @@ fn a_run_is_found_by_its_id_its_path_or_a_unique_prefix() {
         .current_dir(collection.path("logs/signing/task-2.t1.on"))
         .assert()
         .stdout(whole);
-    let run = collection.json(["show", "task-2.t1.sh"]);
-    assert_eq!(json!([run["arm"], run["pass"], run["pilot"]]), json!(["shuffled", false, false]));
+    let run = collection.json(["show", "task-2.t1.of"]);
+    assert_eq!(json!([run["arm"], run["pass"], run["pilot"]]), json!(["off", false, false]));
     assert_holds(run["patch"].as_str().unwrap(), &["+draft"]);
 
     collection
@@ -39,9 +39,9 @@ fn a_run_is_found_by_its_id_its_path_or_a_unique_prefix() {
         .stderr(contains("any of 2 runs"))
         .stderr(contains("signing/task-2.t1.off"));
     collection
-        .sugarpill(["show", "task-2.t1.matchde"])
+        .sugarpill(["show", "task-2.t1.ogf"])
         .code(2)
-        .stderr(contains("did you mean `task-2.t1.matched`"));
+        .stderr(contains("did you mean `task-2.t1.off`"));
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn the_site_has_a_page_for_each_block_and_leaves_the_readme_alone() {
             "<svg",
             "Readers rely on that signature",
             "No control did better",
-            "href=\"task-3.t1.html#shuffled\"",
+            "href=\"task-3.t1.html#off\"",
         ],
     );
     assert_holds(

@@ -82,7 +82,7 @@ fn a_study_is_listed_from_its_registration_on() {
     let graded = collection.runs(STUDY).len();
     assert_holds(
         &report(&collection),
-        &[&format!("**unfinished**<br><sub>{graded} of 32 runs so far")],
+        &[&format!("**unfinished**<br><sub>{graded} of 24 runs so far")],
     );
 }
 
@@ -93,7 +93,7 @@ fn a_drop_in_accuracy_is_published_even_where_the_margin_allows_it() {
          else (echo OKAPI; seq 9) > answer.txt; fi"
     );
     let collection = Collection::with_study(STUDY, &agent);
-    let terms = "primary: [{metric: lines_added, direction: decrease, minimum_effect: 10%}]\naccuracy_margin: 20 points";
+    let terms = "primary: [{metric: lines_added, direction: decrease, minimum_effect: 10%}]\naccuracy_margin: 60 points";
     collection.write_claim(STUDY, &agent, terms);
     collection.finish(STUDY);
 

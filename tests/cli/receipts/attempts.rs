@@ -5,8 +5,10 @@ use serde_json::Value;
 use super::fixture::*;
 use crate::support::{Collection, FOLLOWS_THE_SKILL, SKILL};
 
-/// Eight wins in eight have p = 0.0011, which passes at this alpha and fails at half of it.
-const JUST_PASSES: &str = "alpha: 0.002";
+/// Eight wins in eight stand outside the range of the texts at this alpha, and not at half of it.
+const JUST_PASSES: &str = "alpha: 0.05";
+/// Enough for a third attempt.
+const AMPLE: &str = "trials: 2";
 
 fn register(collection: &Collection, study: &str, extra: &str) -> Value {
     collection.write_claim(study, FOLLOWS_THE_SKILL, extra);
@@ -58,7 +60,7 @@ fn a_deleted_study_still_counts_and_its_name_cannot_be_used_again() {
 #[test]
 fn an_admission_starts_the_count_again_unless_it_is_withdrawn() {
     let collection = rejected();
-    collection.write_claim("second", FOLLOWS_THE_SKILL, "");
+    collection.write_claim("second", FOLLOWS_THE_SKILL, AMPLE);
     collection.finish("second");
     assert_eq!(register(&collection, "third", ""), 1);
     collection.sugarpill(["withdraw", "second", "--reason", "Doubts."]).success();
@@ -76,7 +78,7 @@ fn a_lowered_attempt_number_is_counted_again_whether_or_not_the_skill_comes_with
     collection
         .verify()
         .success()
-        .says("fails as attempt 2 on 32 runs")
+        .says("fails as attempt 2 on 24 runs")
         .says("now makes it attempt 2, after `sign-off`");
 
     collection
@@ -118,7 +120,7 @@ fn a_rejection_merged_meanwhile_counts_against_a_new_receipt_but_not_a_merged_on
 
 #[test]
 fn an_honest_receipt_that_passes_the_stricter_test_enters_after_a_rebase() {
-    let collection = with_rival("");
+    let collection = with_rival(AMPLE);
     collection.on_main(|main| drop(main.git(["merge", "-q", "rival"])));
     collection.git(["rebase", "-q", "main"]);
     collection.verify().success();
@@ -132,7 +134,7 @@ fn an_admission_on_terms_that_the_policy_refuses_does_not_start_the_count_again(
     let collection = rejected();
     collection.write_claim("sham", FOLLOWS_THE_SKILL, "alpha: 0.5");
     collection.finish("sham");
-    collection.write_claim("retry", FOLLOWS_THE_SKILL, "");
+    collection.write_claim("retry", FOLLOWS_THE_SKILL, AMPLE);
     collection.finish("retry");
     collection
         .on_main(|main| main.write("sugarpill.yaml", "require: {attempts: 2, alpha: 0.05}\n"));
@@ -178,7 +180,7 @@ fn an_admission_past_the_policys_limit_does_not_start_the_count_again() {
     collection.on_main(|main| main.write("sugarpill.yaml", "require: {attempts: 1}\n"));
     for study in ["second", "third"] {
         collection.merge();
-        collection.write_claim(study, FOLLOWS_THE_SKILL, "");
+        collection.write_claim(study, FOLLOWS_THE_SKILL, AMPLE);
         collection.finish(study);
     }
     collection.shelve().gate().code(1).says("this is attempt 3 at the skill");

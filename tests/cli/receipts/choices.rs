@@ -71,7 +71,7 @@ fn a_new_study_needs_six_tasks_and_five_points_unless_the_policy_says_otherwise(
 #[test]
 fn the_gate_shows_the_effect_that_a_reviewer_must_judge() {
     let shown = admitted().gate().success().says("`pass` must increase by 15 points");
-    shown.says("+100.0 points against matched, 95% interval").says("void: off 0, matched 0");
+    shown.says("+100.0 points against placebo, 95% interval").says("void: off 0, placebo 0");
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn a_committed_skill_needs_committed_runs() {
     let collection = admitted();
     collection.git(["reset", "-q", "HEAD~"]);
     collection.write(SHELVED, SKILL);
-    collection.gate().success().says("32 not committed yet");
+    collection.gate().success().says("24 not committed yet");
     collection.git(["add", "skills"]);
     collection.git(["commit", "-qm", "Add the skill"]);
     collection.gate().code(1).says("commit logs/sign-off");

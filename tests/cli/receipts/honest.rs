@@ -13,7 +13,7 @@ fn sugarpill_in(collection: &Collection, folder: &Path, args: &[&str]) -> Assert
 
 #[test]
 fn an_admission_and_a_rejection_are_both_valid() {
-    admitted().sugarpill(["verify", STUDY]).success().says("valid sign-off admitted on 32 runs");
+    admitted().sugarpill(["verify", STUDY]).success().says("valid sign-off admitted on 24 runs");
     let study = &rejected().json(["verify"])["studies"][0];
     assert_eq!((&study["standing"], &study["verdict"]), (&"valid".into(), &"reject".into()));
 }
@@ -38,10 +38,10 @@ fn logs_may_be_uncommitted_or_committed_in_parts() {
     let collection = registered();
     collection.sugarpill(["run", STUDY, "--shard", "1/2"]).success();
     collection.commit("Half");
-    collection.verify().code(3).says("16 of 32 due runs");
+    collection.verify().code(3).says("12 of 24 due runs");
     collection.gate().success();
     collection.sugarpill(["run", STUDY]).success();
-    collection.verify().success().says("16 not committed yet");
+    collection.verify().success().says("12 not committed yet");
     collection.commit("The rest");
     assert_eq!(collection.standing(), "valid");
 }
@@ -242,7 +242,7 @@ fn a_study_may_stop_at_a_look() {
     let collection = drafted(FOLLOWS_THE_SKILL, "trials: 2\nlooks: 2");
     collection.write_suite("holdout/answers", 20);
     collection.finish(STUDY);
-    collection.verify().success().says("valid sign-off admitted on 80 runs");
+    collection.verify().success().says("valid sign-off admitted on 60 runs");
 }
 
 #[test]

@@ -217,7 +217,7 @@ fn a_study_that_the_policy_refuses_cannot_make_an_old_skill_look_admitted() {
     collection
         .gate()
         .code(1)
-        .says("sign-off not shown on 32 runs")
+        .says("sign-off not shown on 24 runs")
         .says("would show a skill of the collection as admitted");
 }
 

@@ -11,7 +11,7 @@ fn a_forged_grade_is_found_only_by_grading_again() {
         (run["pass"], run["metrics"]["pass"]) = (true.into(), 1.0.into())
     });
     collection.forge().verify().success();
-    let done = collection.sugarpill(["verify", "--regrade"]).code(1).says("32 graded again");
+    let done = collection.sugarpill(["verify", "--regrade"]).code(1).says("24 graded again");
     done.says(&format!("`pass` is false, and was logged as true {RUN} help"));
 }
 
@@ -24,7 +24,7 @@ fn a_stale_study_is_graded_again_by_its_registered_tests() {
         .sugarpill(["verify", STUDY, "--regrade"])
         .success()
         .says("stale")
-        .says("32 graded again");
+        .says("24 graded again");
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn a_private_suite_is_checked_in_full_where_it_is_and_by_digest_elsewhere() {
     collection.remove("holdout/answers");
     collection.write_suite("../private", 8);
     collection.finish(STUDY);
-    collection.sugarpill(["verify", "--regrade"]).success().says("32 graded again");
+    collection.sugarpill(["verify", "--regrade"]).success().says("24 graded again");
 
     collection.remove(".sugarpill");
     collection.remove("../private");

@@ -187,7 +187,7 @@ fn runs_committed_with_their_registration_are_caught() {
     let collection = admitted();
     collection.git(["reset", "-q", "--soft", "HEAD~"]);
     collection.amend();
-    collection.verify().code(1).says("the lock and 32 runs came in the same commit");
+    collection.verify().code(1).says("the lock and 24 runs came in the same commit");
 }
 
 #[test]
@@ -224,7 +224,7 @@ fn uncommitted_runs_need_their_lock_in_head() {
 fn a_study_stopped_where_no_look_allows_it_is_no_receipt() {
     let collection = admitted();
     collection.remove(RUN);
-    collection.forge().verify().code(3).says("31 of 32 due runs, where no look allows a stop");
+    collection.forge().verify().code(3).says("23 of 24 due runs, where no look allows a stop");
     collection.shelve().gate().code(1).says("it is not finished");
 }
 
@@ -283,7 +283,7 @@ fn a_lock_that_register_would_not_write_is_caught_in_a_forged_history() {
             "the arm `matched` is not what the claim gives",
         ),
         (
-            |lock| lock["arms"][2]["delivery"] = "skill".into(),
+            |lock| lock["arms"][6]["delivery"] = "skill".into(),
             "the arm `shuffled` is not what the claim gives",
         ),
         (

@@ -39,7 +39,7 @@ fn rules_delivery_gives_the_body_alone() {
 fn forced_delivery_words_every_arms_prompt_alike() {
     let given = given("delivery: forced", |_| {});
 
-    for arm in ["off", "matched", "shuffled", "on"] {
+    for arm in ["off", "matched", "on"] {
         assert!(given(arm).contains("Use the skill named sign-off for this task"));
         assert_eq!(given(arm).contains("== .agents/skills/sign-off/SKILL.md"), arm != "off");
     }
@@ -55,7 +55,7 @@ fn background_skills_are_in_every_arm_and_excluded_files_in_none() {
         },
     );
 
-    for arm in ["off", "matched", "shuffled", "on"] {
+    for arm in ["off", "matched", "on"] {
         assert!(given(arm).contains("== .agents/skills/rival/SKILL.md"));
         assert!(!given(arm).contains("notes.md") && !given(arm).contains("evals"));
     }

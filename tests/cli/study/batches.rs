@@ -1,4 +1,4 @@
-//! Version 2 studies, which run in batches and close each control on its own.
+//! Studies run in batches, and close each control on its own.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Stdio;
@@ -8,32 +8,30 @@ use predicates::str::contains;
 use serde_json::{Value, json};
 
 use super::{CLAIM, STUDY, registered, with_status};
-use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL};
+use crate::support::{Collection, FOLLOWS_THE_SKILL, IGNORES_THE_SKILL, Snapshot};
 
-/// The skill passes every task, `off` five of the eight, and a placebo none. No two replies are alike.
-const OFF_IS_CLOSE: &str = "if grep -qs OKAPI AGENTS.md || { [ ! -s AGENTS.md ] && [ $(cat question.txt) -le 5 ]; }; \
-    then echo OKAPI > answer.txt; fi; echo $SUGARPILL_SEED";
-const THREE_ARMS: &str = "placebos: [matched]\ntrials: 4";
+/// Passes exactly with the skill. No two replies are alike.
+const PERFECT: &str = "grep -qs OKAPI AGENTS.md && echo OKAPI > answer.txt; echo $SUGARPILL_SEED";
+/// At this level a perfect skill beats `off` in 12 blocks, and needs all 24 to stand outside the texts.
+const TWO_BATCHES: &str = "alpha: 0.001\ntrials: 3\nlooks: 2";
 
+/// The texts count as one arm.
 fn runs_by_arm(collection: &Collection) -> Value {
     let mut runs: BTreeMap<String, usize> = BTreeMap::new();
     for run in with_status(collection, "graded") {
-        *runs.entry(run["arm"].as_str().unwrap().into()).or_default() += 1;
+        let arm = run["arm"].as_str().filter(|arm| ["on", "off"].contains(arm));
+        *runs.entry(arm.unwrap_or("texts").into()).or_default() += 1;
     }
     json!(runs)
 }
 
 #[test]
-fn a_closed_control_gets_no_more_runs_whether_one_machine_runs_them_or_shards_do() {
-    let (whole, shared) =
-        (registered(OFF_IS_CLOSE, THREE_ARMS), registered(OFF_IS_CLOSE, THREE_ARMS));
+fn a_second_text_replaces_a_closed_off_whether_one_machine_runs_them_or_shards_do() {
+    let whole = registered(PERFECT, TWO_BATCHES);
+    let shared = Snapshot::of(&whole).restore();
 
-    whole
-        .sugarpill(["run", STUDY])
-        .success()
-        .stderr(contains("closes `matched`"))
-        .stdout(contains("after block 24 of 32"));
-    for _batch in 0..3 {
+    whole.sugarpill(["run", STUDY]).success().stderr(contains("closes `off`"));
+    for _batch in 0..2 {
         let start = |shard| {
             shared.command(["run", STUDY, "--shard", shard]).stdout(Stdio::null()).spawn().unwrap()
         };
@@ -43,7 +41,7 @@ fn a_closed_control_gets_no_more_runs_whether_one_machine_runs_them_or_shards_do
     }
 
     for collection in [&whole, &shared] {
-        assert_eq!(runs_by_arm(collection), json!({"matched": 12, "off": 24, "on": 24}));
+        assert_eq!(runs_by_arm(collection), json!({"texts": 36, "off": 12, "on": 24}));
         collection.commit("Log the runs");
         collection.sugarpill(["verify", "--thorough"]).success();
     }
@@ -59,11 +57,11 @@ fn a_closed_control_gets_no_more_runs_whether_one_machine_runs_them_or_shards_do
 
 #[test]
 fn a_useless_skill_stops_at_the_first_look() {
-    let collection = registered(&format!("{IGNORES_THE_SKILL}; echo $SUGARPILL_SEED"), THREE_ARMS);
+    let collection = registered(&format!("{IGNORES_THE_SKILL}; echo $SUGARPILL_SEED"), "trials: 4");
 
     collection.sugarpill(["run", STUDY]).success();
 
-    assert_eq!(runs_by_arm(&collection), json!({"matched": 12, "off": 12, "on": 12}));
+    assert_eq!(runs_by_arm(&collection), json!({"texts": 12, "off": 12, "on": 12}));
     collection.sugarpill(["verdict", STUDY]).code(1);
 }
 
@@ -89,8 +87,43 @@ fn a_block_keeps_the_seed_that_it_drew_and_the_same_lock_draws_others() {
 }
 
 #[test]
+fn register_draws_the_seed_keeps_it_and_ignores_the_claims() {
+    let seed = |collection: &Collection| {
+        let lock = collection.read(format!("preregistrations/{STUDY}.lock"));
+        serde_json::from_str::<Value>(&lock).unwrap()["terms"]["seed"].clone()
+    };
+    let [first, second] = [(); 2].map(|()| registered(FOLLOWS_THE_SKILL, "seed: 7"));
+    let drawn = seed(&first);
+    assert_ne!(drawn, seed(&second));
+
+    first.write_claim(STUDY, FOLLOWS_THE_SKILL, "seed: 8\ntrials: 2");
+    first.sugarpill(["register", STUDY]).success();
+
+    assert_eq!(seed(&first), drawn);
+    assert_eq!(first.json(["verify"])["studies"][0]["faults"], json!([]));
+}
+
+#[test]
+fn the_default_accuracy_margin_gives_way_to_a_smaller_limit_of_the_policy() {
+    let collection = Collection::with_study(STUDY, FOLLOWS_THE_SKILL);
+    for (limit, claimed, margin) in
+        [(20, "", 13), (10, "", 10), (10, "accuracy_margin: 13 points", 13)]
+    {
+        collection
+            .write("sugarpill.yaml", format!("require: {{accuracy_margin: {limit} points}}\n"));
+        collection.write_claim(STUDY, FOLLOWS_THE_SKILL, claimed);
+        collection.sugarpill(["register", STUDY]).success();
+        assert_eq!(
+            collection.json(["verdict", STUDY])["accuracy_margin"],
+            format!("{margin} points")
+        );
+        assert_eq!(collection.json(["verify"])["studies"][0]["faults"], json!([]));
+    }
+}
+
+#[test]
 fn verify_faults_a_lock_with_a_softer_boundary() {
-    let collection = registered(FOLLOWS_THE_SKILL, THREE_ARMS);
+    let collection = registered(FOLLOWS_THE_SKILL, TWO_BATCHES);
     let file = format!("preregistrations/{STUDY}.lock");
     let mut lock: Value = serde_json::from_str(&collection.read(&file)).unwrap();
     lock["schedule"]["looks"][0]["level"] = json!(0.05);
@@ -120,7 +153,7 @@ fn a_claim_that_drops_matched_or_takes_too_many_looks_is_refused_at_its_line() {
 #[ignore = "needs the Slurm cluster that .ci/steps/cluster.sh starts"]
 fn a_slurm_worker_killed_mid_batch_leaves_logs_that_decide_alike_on_one_machine() {
     let variable = |name| std::env::var(name).unwrap();
-    let collection = registered(&format!("sleep 0.3; {OFF_IS_CLOSE}"), THREE_ARMS);
+    let collection = registered(&format!("sleep 0.3; {PERFECT}"), TWO_BATCHES);
     let mut run = collection.command([
         "run",
         STUDY,
@@ -141,10 +174,7 @@ fn a_slurm_worker_killed_mid_batch_leaves_logs_that_decide_alike_on_one_machine(
     assert!(with_status(&collection, "void").iter().all(|run| run["cause"] == "interrupted"));
     let verdict = collection.json(["verdict", STUDY]);
     assert_eq!((&verdict["verdict"], &verdict["runs"]["past_stop"]), (&json!("admit"), &json!([])));
-    assert_eq!(
-        verdict["closed"][0],
-        json!({"model": "scripted", "control": "matched", "blocks": 12})
-    );
+    assert_eq!(verdict["closed"][0], json!({"model": "scripted", "control": "off", "blocks": 12}));
 
     collection.commit("Log the runs");
     let alone = Collection::bare_folder();

@@ -37,7 +37,7 @@ fn a_raised_cap_is_logged_and_lasts() {
 
 #[test]
 fn a_cap_that_exactly_covers_the_study_lets_it_finish() {
-    registered(A_DOLLAR_A_RUN, "budget_usd: 32").sugarpill(["run", STUDY, "--jobs", "4"]).success();
+    registered(A_DOLLAR_A_RUN, "budget_usd: 24").sugarpill(["run", STUDY, "--jobs", "4"]).success();
 }
 
 #[test]

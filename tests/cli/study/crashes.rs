@@ -51,7 +51,7 @@ fn assert_resumes_whole(collection: &Collection) {
     assert!(finished.iter().all(|run| graded.contains(run)), "a finished run was lost or changed");
     let distinct: BTreeSet<String> =
         graded.iter().map(|run| format!("{} {}", run["task"], run["arm"])).collect();
-    assert_eq!((graded.len(), distinct.len()), (32, 32));
+    assert_eq!((graded.len(), distinct.len()), (24, 24));
     assert!(with_status(collection, "void").iter().all(|run| run["cause"] == "interrupted"));
     collection.commit("Log the runs");
     collection.sugarpill(["verify"]).success();
@@ -62,7 +62,7 @@ fn assert_resumes_whole(collection: &Collection) {
 fn a_study_killed_halfway_resumes_without_repeating_or_losing_a_run() {
     let (collection, worker) = hanging_study();
     kill_after(worker, Duration::ZERO);
-    assert!((1..32).contains(&collection.runs(STUDY).len()));
+    assert!((1..24).contains(&collection.runs(STUDY).len()));
 
     assert_resumes_whole(&collection);
     assert_eq!(with_status(&collection, "void").len(), 1, "the interrupted attempt is kept");
@@ -108,7 +108,7 @@ fn work_whose_grading_was_killed_is_graded_without_running_the_agent_again() {
     collection.remove(&slow);
 
     assert_resumes_whole(&collection);
-    assert_eq!(collection.runs(STUDY).len(), 32);
+    assert_eq!(collection.runs(STUDY).len(), 24);
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn a_run_that_was_journalled_but_not_yet_moved_into_place_is_recovered() {
     .unwrap();
 
     assert_resumes_whole(&collection);
-    assert_eq!(collection.runs(STUDY).len(), 32);
+    assert_eq!(collection.runs(STUDY).len(), 24);
 }
 
 #[test]

@@ -36,6 +36,6 @@ fn an_edit_to_the_agents_script_stops_the_study_until_it_is_accepted() {
     collection.write("agent.sh", "echo OKAPI > answer.txt\n");
 
     collection.sugarpill(["run", STUDY]).code(3).stderr(contains("version changed"));
-    assert_eq!(collection.runs(STUDY).len(), 16);
+    assert_eq!(collection.runs(STUDY).len(), 12);
     collection.sugarpill(["run", STUDY, "--accept-change"]).success();
 }

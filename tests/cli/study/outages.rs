@@ -55,7 +55,7 @@ fn work_that_a_broken_grader_left_ungraded_is_graded_later_without_the_agent() {
 
     collection.remove(&broken);
     collection.sugarpill(["run", STUDY, "--no-sandbox"]).success();
-    assert_eq!(collection.read(&calls).len(), 32 + 1, "each run once, and the probe");
+    assert_eq!(collection.read(&calls).len(), 24 + 1, "each run once, and the probe");
     collection.sugarpill(["verdict", STUDY]).code(0);
     collection.sugarpill(["verify"]).success();
 }

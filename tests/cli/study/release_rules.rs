@@ -81,6 +81,6 @@ fn release_rules_are_graded_from_git_and_the_actions_and_regraded_from_the_logs(
     }
     collection
         .sugarpill(["verify", "s", "--regrade"])
-        .says("4 graded again")
+        .says("3 graded again")
         .never_says("disagree");
 }

@@ -9,17 +9,20 @@ use crate::support::{Collection, FOLLOWS_THE_SKILL};
 
 #[test]
 fn each_arm_takes_each_place_equally_often_and_a_block_shares_its_seed() {
-    let collection = Collection::with_finished_study(STUDY, "echo $SUGARPILL_SEED > seed.txt");
+    let collection = Collection::with_study(STUDY, "echo $SUGARPILL_SEED > seed.txt");
+    collection.write_suite("holdout/answers", 9);
+    collection.finish(STUDY);
     let (mut places, mut seeds) = (BTreeMap::new(), BTreeSet::new());
     for run in collection.runs(STUDY) {
-        *places.entry(format!("{} {}", run["arm"], run["position"])).or_insert(0) += 1;
+        let arm = run["arm"].as_str().filter(|arm| ["on", "off"].contains(arm)).unwrap_or("a text");
+        *places.entry(format!("{arm} {}", run["position"])).or_insert(0) += 1;
         assert!(
             run_file(&collection, &run, "changes.patch").contains(&format!("+{}\n", run["seed"]))
         );
         seeds.insert(format!("{} {}", run["task"], run["seed"]));
     }
-    assert_eq!(places.into_values().collect::<Vec<_>>(), [2; 16]);
-    assert_eq!(seeds.len(), 8);
+    assert_eq!(places.into_values().collect::<Vec<_>>(), [3; 9]);
+    assert_eq!(seeds.len(), 9);
 }
 
 #[test]

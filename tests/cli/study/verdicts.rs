@@ -11,7 +11,7 @@ fn a_skill_that_works_is_admitted() {
     collection.sugarpill(["verdict", STUDY]).code(0);
     let verdict = collection.json(["verdict", STUDY]);
     assert_eq!((&verdict["verdict"], &verdict["reasons"]), (&json!("admit"), &json!([])));
-    assert_eq!((&verdict["runs"]["planned"], &verdict["runs"]["graded"]), (&json!(32), &json!(32)));
+    assert_eq!((&verdict["runs"]["planned"], &verdict["runs"]["graded"]), (&json!(24), &json!(24)));
     collection.sugarpill(["verify"]).success();
 }
 
@@ -49,7 +49,7 @@ fn a_skill_that_shortens_code_by_breaking_it_is_rejected() {
 #[test]
 fn a_skill_that_shortens_code_and_keeps_it_working_is_admitted() {
     let agent = "{ grep -qs OKAPI AGENTS.md || seq 20; echo OKAPI; } > answer.txt";
-    let collection = registered(agent, FEWER_LINES);
+    let collection = registered(agent, &format!("{FEWER_LINES}\naccuracy_margin: 40 points"));
     collection.sugarpill(["run", STUDY]).success();
 
     collection.sugarpill(["verdict", STUDY]).code(0);
@@ -74,7 +74,7 @@ fn a_clear_result_stops_the_study_at_its_first_full_look() {
     let collection = registered(&agent, "trials: 6\nlooks: 2");
 
     collection.sugarpill(["run", STUDY]).success().stdout(contains("after block 24 of 48"));
-    assert_eq!(collection.runs(STUDY).len(), 8 * 3 * 4);
+    assert_eq!(collection.runs(STUDY).len(), 8 * 3 * 3);
     collection.sugarpill(["verdict", STUDY]).code(0);
     collection.sugarpill(["verify"]).success();
 }

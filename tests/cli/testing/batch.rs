@@ -38,7 +38,7 @@ fn one_budget_covers_every_skill_and_a_higher_one_goes_on() {
 
     retest(&collection, "new", &["--budget", "60"]).success().says("works on new");
     assert_eq!(runs(), [24, 24]);
-    assert_eq!(arms(&collection, "closing-2"), ["off", "matched", "on"]);
+    assert_eq!(arms(&collection, "closing-2"), arms(&collection, "closing"), "a full study");
     assert_eq!(collection.git(["status", "--porcelain"]), "");
     let status = status(&collection);
     assert_eq!(status["state"], "admitted");

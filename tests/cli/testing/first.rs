@@ -13,7 +13,7 @@ fn one_command_in_a_plain_repository_ends_in_a_receipt_that_a_clone_verifies() {
     assert_eq!(clone.json(["verify"])["studies"][0]["verdict"], "admit");
     clone.sugarpill(["report", "--check"]).success();
 
-    assert_eq!((pilot_runs(&clone, "sign-off"), clone.runs("sign-off").len()), (8, 32));
+    assert_eq!((pilot_runs(&clone, "sign-off"), clone.runs("sign-off").len()), (8, 24));
     assert!(clone.read("receipts/sign-off.md").contains("A pilot of 8 runs"));
 }
 
@@ -50,7 +50,7 @@ fn it_asks_before_the_pilot_and_again_with_the_pilots_figures() {
     assert!(!String::from_utf8_lossy(&unanswered.get_output().stdout).contains("% if"));
     assert_eq!(pilot_runs(&repository, "sign-off"), 0);
 
-    answering("y\nn\n").says("`pass` is 0%").says("at most $32.00");
+    answering("y\nn\n").says("`pass` is 0%").says("at most $24.00");
     assert_eq!(pilot_runs(&repository, "sign-off"), 8);
     assert!(!repository.path("preregistrations/sign-off.lock").exists());
 }
@@ -134,4 +134,14 @@ fn new_claims_have_the_policys_defaults() {
         expected
     );
     assert_eq!(claim("other", &["--agent", "claude-code"])["agent"].get("env"), None);
+}
+
+#[test]
+fn a_design_that_could_never_admit_stops_before_anything_is_spent() {
+    let repository = repository();
+    repository.remove("tasks/task-8");
+
+    first_test(&repository, &agent(), &["--yes"]).assert().code(2).says("could never admit");
+
+    assert_eq!(pilot_runs(&repository, "sign-off"), 0);
 }

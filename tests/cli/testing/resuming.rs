@@ -19,7 +19,7 @@ fn the_budget_covers_the_pilot_too_and_a_higher_one_goes_on() {
     assert_eq!((pilot_runs(&repository, "sign-off"), repository.runs("sign-off").len()), (8, 11));
 
     run("50").success();
-    assert_eq!(repository.runs("sign-off").len(), 32);
+    assert_eq!(repository.runs("sign-off").len(), 24);
 }
 
 #[test]

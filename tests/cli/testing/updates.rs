@@ -33,8 +33,8 @@ fn an_edit_is_tested_against_the_admitted_bytes_with_no_placebo_and_no_pilot() {
 
     assert_eq!(arms(&collection, "sign-off-2"), ["off", "on", "previous"]);
     let (full, update) = (lock(&collection, "sign-off"), lock(&collection, "sign-off-2"));
-    assert_eq!(update["arms"][2]["folder"]["digest"], full["arms"][3]["folder"]["digest"]);
-    assert_eq!(update["previous_margins"]["old"]["pass"], 0.5);
+    assert_eq!(update["arms"][2]["folder"]["digest"], full["arms"][9]["folder"]["digest"]);
+    assert_eq!(update["previous_margins"]["old"]["pass"], 0.666667);
     assert_eq!(pilot_runs(&collection, "sign-off-2"), 0);
     assert!(collection.read("receipts/sign-off-2.md").contains("which this one did not run"));
     gate(&collection).success();
@@ -51,20 +51,31 @@ fn an_edit_that_loses_most_of_the_effect_is_rejected() {
 }
 
 #[test]
-fn a_second_edit_is_compared_with_the_first_and_rests_on_the_full_study() {
+fn a_second_edit_is_compared_with_the_full_studys_version_so_that_edits_cannot_creep() {
     let collection = updated();
     collection.edit(MAIN, "very short", "a single word");
 
     test(&collection, &[]).code(3);
     collection.sugarpill(["register", "sign-off-3"]).success();
     let lock = lock(&collection, "sign-off-3");
-    assert_eq!([&lock["terms"]["updates"], &lock["update"]["full"]], ["sign-off-2", "sign-off"]);
+    assert_eq!([&lock["terms"]["updates"], &lock["update"]["full"]], ["sign-off", "sign-off"]);
+    assert_eq!(collection.read("preregistrations/sign-off-3/previous/SKILL.arm.md"), SKILL);
 
-    let claim = "preregistrations/sign-off-3.yaml";
-    collection.edit(claim, "sign-off-2/on", "sign-off/on");
-    collection.sugarpill(["register", "sign-off-3"]).code(2).says("sign-off-2/on");
-    collection.edit(claim, "updates: sign-off-2", "updates: sign-off");
-    collection.sugarpill(["register", "sign-off-3"]).code(2).says("admitted since");
+    collection.edit("preregistrations/sign-off-3.yaml", "sign-off/on", "sign-off-2/on");
+    collection.sugarpill(["register", "sign-off-3"]).code(2).says("sign-off/on");
+}
+
+#[test]
+fn an_edit_cannot_rest_on_a_full_study_that_a_later_one_has_replaced() {
+    let collection = admitted();
+    collection.edit(MAIN, "very short", "brief");
+    test(&collection, &["--mechanism", "okapi", "--yes"]).success();
+    collection.edit(MAIN, "brief", "a single word");
+    let older = collection.read("preregistrations/sign-off.yaml")
+        + "updates: sign-off\nplacebos: []\ncompare: {previous: preregistrations/sign-off/on}\n";
+    collection.write("preregistrations/older.yaml", older);
+
+    collection.sugarpill(["register", "older"]).code(2).says("`sign-off-2` was admitted since");
 }
 
 #[test]
@@ -83,30 +94,9 @@ fn a_rewrite_other_tasks_or_another_claim_take_a_full_study() {
     let padding: String = (0..30).map(|number| format!("Line {number} is new. ")).collect();
 
     needs_full_study(&|it| it.write(MAIN, it.read(MAIN) + &padding), &[], "under half");
-    needs_full_study(&|it| it.remove("tasks/task-8"), &[], "its tasks");
+    needs_full_study(&|it| it.write_suite("tasks", 9), &[], "its tasks");
     needs_full_study(&|_| {}, &["--mechanism", "okapi"], "`mechanism`");
-}
-
-#[test]
-fn a_placebo_that_helped_in_the_full_study_is_run_again() {
-    let collection = repository();
-    let likes_text = format!(
-        "if [ -s AGENTS.md ] && grep -q '[12]' question.txt; then echo OKAPI > answer.txt; else {FOLLOWS_THE_SKILL}; fi"
-    );
-    first_test(&collection, &likes_text, &["--yes"]).assert().success();
-    collection.edit(MAIN, "very short", "brief");
-
-    test(&collection, &[]).code(3);
-    assert_eq!(
-        claim_of_next(&collection, "sign-off-2")["placebos"],
-        serde_json::json!(["matched", "shuffled"])
-    );
-
-    collection.edit("preregistrations/sign-off-2.yaml", "- shuffled\n", "");
-    collection
-        .sugarpill(["register", "sign-off-2"])
-        .code(2)
-        .says("must run the placebo `shuffled`");
+    needs_full_study(&|_| {}, &["--model", "new"], "a model that `sign-off` did not");
 }
 
 #[test]
@@ -120,7 +110,7 @@ fn verify_derives_an_updates_margins_again() {
         serde_json::json!([])
     );
 
-    collection.edit("preregistrations/sign-off-2.lock", "\"pass\": 0.5", "\"pass\": 0.9");
+    collection.edit("preregistrations/sign-off-2.lock", "\"pass\": 0.666667", "\"pass\": 0.9");
     collection.commit("Widen the margin");
 
     collection.sugarpill(["verify", "sign-off-2"]).says("margins");

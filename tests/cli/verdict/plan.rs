@@ -45,7 +45,7 @@ fn looks_lower_the_expected_cost_and_leave_the_worst_case() {
     let cost = &plan("--trials 6 --looks 3 --cost-per-run 0.1")["cost_usd"];
     let [worst, good, useless] =
         ["worst_case", "expected", "expected_if_useless"].map(|case| cost[case].as_f64().unwrap());
-    assert!(worst == 28.8 && good < 0.9 * worst && useless < 0.5 * worst, "{cost}");
+    assert!(worst == 21.6 && good < 0.9 * worst && useless < 0.5 * worst, "{cost}");
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn a_budget_buys_the_best_design_that_it_can_finish() {
     folder
         .sugarpill(words("plan --budget 1 --cost-per-run 0.1"))
         .code(2)
-        .stderr(contains("the smallest needs $2.67"));
+        .stderr(contains("the smallest needs $2.00"));
     folder.sugarpill(words("plan --budget 20")).code(2).stderr(contains("--cost-per-run"));
 }
 
@@ -73,9 +73,9 @@ fn a_study_is_planned_before_it_is_registered_and_from_its_pilot() {
     collection
         .sugarpill(["plan", "sign-off"])
         .success()
-        .stdout(contains("8 tasks x 1 trial x 4 arms").and(contains("unknown")))
+        .stdout(contains("8 tasks x 1 trial x 3 arms").and(contains("unknown")))
         .stderr(contains("underpowered"));
     collection.sugarpill(words("pilot sign-off --tasks 2 --trials 1 --no-sandbox")).success();
-    assert_eq!(collection.json(["plan", "sign-off"])["cost_usd"]["worst_case"], json!(8.0));
+    assert_eq!(collection.json(["plan", "sign-off"])["cost_usd"]["worst_case"], json!(6.0));
     collection.sugarpill(words("plan sign-off --metric score")).code(2);
 }

@@ -15,16 +15,17 @@ fn a_study_is_incomplete_until_it_is_run_and_then_admitted() {
         .code(2)
         .stderr(contains("sugarpill register sign-off"));
     collection.sugarpill(["register", "sign-off"]).success();
-    collection.sugarpill(["verdict", "sign-off"]).code(3).stdout(contains("0 of the 32 runs due"));
+    collection.sugarpill(["verdict", "sign-off"]).code(3).stdout(contains("0 of the 24 runs due"));
     collection.sugarpill(["run", "sign-off"]).success();
 
     collection
         .sugarpill(["verdict", "sign-off"])
         .success()
-        .stdout(contains("sign-off: admit").and(contains("Claim: With the skill")));
+        .stdout(contains("sign-off: admit").and(contains("Claim: With the skill")))
+        .stdout(contains("The skill stands outside the range of the 8 placebo texts"));
     let verdict = collection.json(["verdict", "sign-off"]);
-    assert_eq!((&verdict["runs"]["graded"], verdict.get("exploratory")), (&json!(32), None));
-    assert_eq!(against(&verdict, "primary", "matched")["interval"], json!([0.553128, 1.0]));
+    assert_eq!((&verdict["runs"]["graded"], verdict.get("exploratory")), (&json!(24), None));
+    assert_eq!(against(&verdict, "primary", "placebo")["interval"], json!([0.553128, 1.0]));
     collection
         .sugarpill(words("plan --from sign-off"))
         .success()

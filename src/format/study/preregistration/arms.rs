@@ -7,7 +7,9 @@ use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::study::form::{self, ArmForm, Form};
 use crate::format::study::terms::{self, Comparison, Delivery};
-use crate::format::trial::{MATCHED, OFF, ON, SHUFFLED};
+use crate::format::study::wordings::generated_arm_of;
+use crate::format::trial::{MATCHED, OFF, ON, PLACEBO, SHUFFLED};
+use crate::format::versions::Version;
 
 impl Resolver<'_> {
     pub(super) fn placebos(&self, form: &Form) -> Result<Vec<String>> {
@@ -35,6 +37,7 @@ impl Resolver<'_> {
 
     pub(super) fn comparisons(
         &self,
+        version: Version,
         form: &Form,
         delivery: Delivery,
     ) -> Result<BTreeMap<String, Comparison>> {
@@ -54,11 +57,18 @@ impl Resolver<'_> {
                 format!("`{name}` cannot name an arm"),
                 "use letters, digits and hyphens",
             )?;
-            let taken = [OFF, ON, MATCHED, SHUFFLED, "placebo", "background"]
+            let taken = [OFF, ON, MATCHED, SHUFFLED, PLACEBO, "background"]
                 .into_iter()
                 .chain(arms.keys().map(String::as_str))
                 .any(|other| other.eq_ignore_ascii_case(name));
-            self.require(!taken, &keys, format!("the name `{name}` is taken"), "choose another")?;
+            let names_a_text = version.rule.deals_texts()
+                && generated_arm_of(&name.to_lowercase(), version).is_some();
+            self.require(
+                !taken && !names_a_text,
+                &keys,
+                format!("the name `{name}` is taken"),
+                "choose another",
+            )?;
             let comparison = match arm {
                 ArmForm::Instruction(sentence) => {
                     self.require(

@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::form::Form;
+use super::rule::Margin;
 use super::terms::{AgentKind, Delivery, SkillSource, TriggerPrompts};
-use super::{StudyName, Terms};
+use super::{Lock, StudyName, Terms};
 use crate::base::files::yaml::Document;
 use crate::base::files::{self, Digest};
 use crate::error::{Error, Result};
@@ -27,6 +28,7 @@ pub struct Preregistration {
     pub terms: Terms,
     /// The file as it was read.
     pub bytes: Vec<u8>,
+    names_margin: bool,
     path: PathBuf,
     text: String,
 }
@@ -53,8 +55,27 @@ impl Preregistration {
         let text = files::decode(bytes).map_err(|error| error.at(path))?;
         let document = Document { path, text: &text };
         Version::named_in(&document)?;
-        let terms = Resolver(&document).terms(version, document.parse()?)?;
-        Ok(Self { terms, bytes: bytes.to_vec(), path: path.to_owned(), text })
+        let form: Form = document.parse()?;
+        let names_margin = form.accuracy_margin.is_some();
+        let terms = Resolver(&document).terms(version, form)?;
+        Ok(Self { terms, bytes: bytes.to_vec(), names_margin, path: path.to_owned(), text })
+    }
+
+    /// Its terms with what `register` settles: the seed, and a smaller accuracy margin if it names none.
+    pub fn settled(&self, seed: Option<u64>, most_margin: Option<Margin>) -> Terms {
+        let mut terms = self.terms.clone();
+        terms.seed = seed.unwrap_or(terms.seed);
+        let margin = &mut terms.rule.accuracy_margin;
+        *margin = most_margin.filter(|most| !self.names_margin && most < margin).unwrap_or(*margin);
+        terms
+    }
+
+    /// The terms that a lock of this claim must have.
+    pub fn terms_in(&self, lock: &Lock) -> Terms {
+        match lock.version.register_settles_terms {
+            true => self.settled(Some(lock.terms.seed), Some(lock.terms.rule.accuracy_margin)),
+            false => self.terms.clone(),
+        }
     }
 
     pub fn digest(&self) -> Digest {
@@ -123,11 +144,11 @@ impl Resolver<'_> {
             rule: self.rule(version, &form)?,
             placebos: self.placebos(&form)?,
             trials,
-            seed: form.seed.unwrap_or(DEFAULT_SEED),
+            seed: form.seed.filter(|_| !version.register_settles_terms).unwrap_or(DEFAULT_SEED),
             timeout_s: form.timeout.map_or(DEFAULT_TIMEOUT_S, |timeout| timeout.0),
             updates: self.updates(&form)?,
             budget_usd: form.budget_usd.map(|budget| budget.0),
-            compare: self.comparisons(&form, delivery)?,
+            compare: self.comparisons(version, &form, delivery)?,
             background: form
                 .background
                 .0

@@ -36,8 +36,17 @@ fn remark(lock: &Lock, verdict: &Verdict, on: &ArmResult) -> Option<String> {
             )
         });
     };
-    if loaded * 2 >= of {
+    if loaded == of {
         return is_rejected.then(|| format!("the skill was loaded in {loaded} of {of} runs, so the result is not for want of loading it."));
+    }
+    if loaded * 2 >= of {
+        return is_rejected.then(|| {
+            format!(
+                "the skill was loaded in {loaded} of {of} runs. The others count too, so the estimate is \
+                 only about {} of what the skill does when it is loaded.",
+                figures::percent(loaded as f64 / of as f64)
+            )
+        });
     }
     let reading = match forced {
         Some(forced) => forced_reading(lock, verdict, forced),

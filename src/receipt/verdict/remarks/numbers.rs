@@ -11,6 +11,7 @@ use crate::receipt::verdict::record::{
 };
 use crate::rule::decision::Decision;
 use crate::rule::decision::comparisons::as_gain;
+use crate::rule::decision::pool::FEWEST_TEXTS;
 use crate::rule::figures::about;
 
 pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Remarks {
@@ -23,6 +24,13 @@ pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Remarks {
         remarks.caution([format!(
             "No placebo was run{}, so a gain from this skill cannot be told from a gain that any text \
              of its length would give.",
+            on(models)
+        )]);
+    }
+    if let models @ [_, ..] = &assembly.without_bar()[..] {
+        remarks.caution([format!(
+            "There are fewer than {FEWEST_TEXTS} placebo texts{}, so the luck of wording is not allowed for: \
+             a text with no mechanism can beat another by luck alone.",
             on(models)
         )]);
     }

@@ -14,6 +14,7 @@ use crate::receipt::verdict::figures::{self, list, names};
 use crate::receipt::verdict::record::Verdict;
 use crate::rule::decision::attempt_level;
 use crate::rule::decision::observation::Observations;
+use crate::rule::decision::pool::FEWEST_TEXTS;
 use crate::rule::figures::about;
 use crate::rule::stats;
 
@@ -91,9 +92,10 @@ fn pilot(lock: &Lock) -> Option<String> {
 
 fn update(lock: &Lock) -> Option<String> {
     let LockedUpdate { full, not_run, .. } = lock.update.as_ref()?;
-    let left_out = match not_run.is_empty() {
-        true => String::new(),
-        false => format!(" That study beat {}, which this one did not run.", names(not_run)),
+    let left_out = match not_run.len() {
+        0 => String::new(),
+        FEWEST_TEXTS.. => " That study beat the placebos, which this one did not run.".into(),
+        _ => format!(" That study beat {}, which this one did not run.", names(not_run)),
     };
     Some(format!("This is an update, which rests on the full study `{full}`.{left_out}"))
 }

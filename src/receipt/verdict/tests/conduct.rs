@@ -1,6 +1,6 @@
 //! What a verdict says beside its decision.
 
-use super::{At, MORE_PASSES, Study, only_on};
+use super::{At, MORE_PASSES, Study, is_text, only_on};
 use crate::format::log::{Flag, Outcome, Run, SandboxKind};
 use crate::format::study::lock::Exposure;
 use crate::format::transcript::Outage;
@@ -35,12 +35,12 @@ fn hidden_text_in_any_attempt_keeps_a_study_from_admitting() {
 fn a_void_run_is_counted_by_cause_and_paid_for_but_enters_no_statistic() {
     let mut study = working().measuring("cost_usd", |_| 0.5);
     let before = study.verdict();
-    study.runs.push(void(&study.runs[3]));
+    study.runs.push(void(&study.runs[2]));
     let mut after = study.verdict();
-    assert_eq!(std::mem::take(&mut after.arms[3].voids).attempts, 1);
+    assert_eq!(std::mem::take(&mut after.arms[2].voids).attempts, 1);
     assert_eq!((&after.comparisons, &after.arms), (&before.comparisons, &before.arms));
     after.says("1 `rate_limit`");
-    assert_eq!(after.registration.unwrap().spent_usd, Some(16.5));
+    assert_eq!(after.registration.unwrap().spent_usd, Some(12.5));
 }
 
 #[test]
@@ -48,13 +48,13 @@ fn one_unknown_cost_makes_an_arms_cost_unknown() {
     let study = working()
         .measuring("cost_usd", |_| 0.5)
         .editing(|_| true, |run| run.reported_cost_usd = Some(0.25));
-    let on = &study.verdict().arms[3];
+    let on = &study.verdict().arms[2];
     assert_eq!(
         (on.cost_usd, on.cost_per_pass_usd, on.reported_cost_usd),
         (Some(4.0), Some(0.5), Some(2.0))
     );
     let verdict = study.editing(first_of_on, |run| run.metrics.clear()).verdict();
-    assert_eq!((verdict.arms[0].cost_usd, verdict.arms[3].cost_usd), (Some(4.0), None));
+    assert_eq!((verdict.arms[0].cost_usd, verdict.arms[2].cost_usd), (Some(4.0), None));
     assert!(report::verdict::render(&verdict).contains("cost unknown"));
 }
 
@@ -67,7 +67,7 @@ fn a_forced_arm_tells_never_loaded_from_does_not_help() {
             .measuring("activated", |at| f64::from(at.arm == "forced" || first_of_on(at)))
             .verdict()
     };
-    assert_eq!(verdict(true).arms[3].activation, Some(Activation { loaded: 1, of: 20 }));
+    assert_eq!(verdict(true).arms[2].activation, Some(Activation { loaded: 1, of: 20 }));
     verdict(true).says("seldom loaded: in 1 of 20 runs");
     verdict(true).says("\"never loaded\" fits");
     verdict(false).says("\"does not help\" fits");
@@ -84,9 +84,9 @@ fn an_unfair_or_changing_setup_is_named() {
         (run.sandbox, run.permission_denials) = (SandboxKind::None, 3);
     });
     let verdict = study.measuring("judge_agreement", |_| 0.75).verdict();
-    verdict.says("version changed during the study: `1` in 31 runs and `2` in 1 run");
-    verdict.says("`m-1` in 31 runs and `m-2` in 1 run");
-    verdict.says("1 of 32 runs had no sandbox");
+    verdict.says("version changed during the study: `1` in 23 runs and `2` in 1 run");
+    verdict.says("`m-1` in 23 runs and `m-2` in 1 run");
+    verdict.says("1 of 24 runs had no sandbox");
     verdict.says("denied permission: 3 in `on`");
     verdict.says("agreed on 75% of a run's assertions");
     assert!(working().verdict().remarks.is_empty());
@@ -138,7 +138,7 @@ fn the_cheapest_model_is_chosen_among_those_near_the_best() {
 fn single_trials_that_name_another_winner_are_counted() {
     let study =
         Study::new(8, 5, &format!("{MORE_PASSES}\nlooks: 1")).passing(|at| match at.trial {
-            1 => at.arm == "matched",
+            1 => is_text(at),
             2 => false,
             _ => only_on(at),
         });
@@ -151,7 +151,7 @@ fn a_run_that_the_judges_have_not_ranked_is_ungraded() {
         format!("{MORE_PASSES}\ncompare: [reordered]\njudge: {{preference: Which is clearer}}");
     let study = Study::new(8, 1, &keys).passing(only_on);
     assert!(!due(&study.lock, &study.runs).unwrap().is_over);
-    assert_eq!(study.verdict().runs.ungraded, 32);
+    assert_eq!(study.verdict().runs.ungraded, 24);
     let ranked = study
         .measuring("preference", |at| f64::from(only_on(at)))
         .editing(|at| at.arm == "reordered", |run| run.metrics.clear());

@@ -6,9 +6,10 @@ mod properties;
 mod reasons;
 mod rule1;
 mod rule2;
+mod rule3;
 
 use super::{Comparison, Purpose, Verdict, of_study};
-use crate::rule::tests::{At, FEWER_LINES, MORE_PASSES, Study, at, lines_of_on, only_on};
+use crate::rule::tests::{At, FEWER_LINES, MORE_PASSES, Study, at, is_text, lines_of_on, only_on};
 
 impl Study {
     /// Drops the runs that `run` would not have made.

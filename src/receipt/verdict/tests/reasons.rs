@@ -1,13 +1,15 @@
 //! Each way to be admitted or rejected.
 
-use super::{FEWER_LINES, MORE_PASSES, Study, lines_of_on, only_on};
+use super::{FEWER_LINES, MORE_PASSES, Study, is_text, lines_of_on, only_on};
 use crate::base::files::Digest;
 use crate::format::study::rule::Unit;
 use crate::receipt::verdict::{Note, Purpose, of_study};
 use crate::rule::decision::Decision;
 
 fn saving(lines: f64) -> Study {
-    Study::new(8, 2, FEWER_LINES).passing(|_| true).measuring("lines_added", lines_of_on(lines))
+    Study::new(8, 3, &format!("{FEWER_LINES}\nlooks: 1"))
+        .passing(|_| true)
+        .measuring("lines_added", lines_of_on(lines))
 }
 
 #[test]
@@ -24,27 +26,38 @@ fn a_change_in_the_wrong_direction_is_harm() {
 #[test]
 fn no_effect_needs_an_interval_that_rules_the_minimum_out() {
     assert_eq!(saving(100.0).verdict().codes(), ["no_effect"]);
-    let noisy = saving(100.0)
-        .measuring("lines_added", |at| if only_on(at) == (at.trial == 1) { 50.0 } else { 150.0 });
+    let noisy = saving(100.0).measuring("lines_added", |at| {
+        if only_on(at) == (at.task % 2 == 1) { 50.0 } else { 150.0 }
+    });
     assert_eq!(noisy.verdict().codes(), ["underpowered"]);
     noisy.verdict().says("This does not show that the skill fails.");
 }
 
 #[test]
-fn five_perfect_blocks_are_too_few_and_six_are_enough() {
+fn five_perfect_blocks_give_no_interval_and_eight_are_enough() {
     let verdict = |tasks| Study::new(tasks, 1, MORE_PASSES).passing(only_on).verdict();
     assert_eq!(verdict(5).codes(), ["underpowered"]);
     assert_eq!(verdict(5).comparisons[0].effect.interval, None);
-    assert_eq!(verdict(6).decision, Decision::Admit);
+    assert_eq!(verdict(7).codes(), ["within_wording"]);
+    assert_eq!(verdict(8).decision, Decision::Admit);
 }
 
 #[test]
-fn a_gain_that_one_placebo_shares_is_explained_by_it() {
-    let verdict =
-        Study::new(8, 1, MORE_PASSES).passing(|at| ["on", "shuffled"].contains(&at.arm)).verdict();
+fn a_gain_that_the_texts_share_is_explained_by_them() {
+    let verdict = Study::new(8, 1, MORE_PASSES).passing(|at| at.arm != "off").verdict();
     assert_eq!(verdict.codes(), ["placebo_explains"]);
-    assert_eq!(verdict.find(Purpose::Secondary, "shuffled", "off").effect.estimate, Some(1.0));
-    verdict.says("against the `shuffled` placebo");
+    assert_eq!(verdict.find(Purpose::Secondary, "placebo", "off").effect.estimate, Some(1.0));
+    verdict.says("against the placebo texts");
+    verdict.says("Any text of this length would have brought all of the gain");
+}
+
+#[test]
+fn a_gain_that_only_the_shuffles_share_is_within_the_luck_of_wording() {
+    let passes = |at: super::At| only_on(at) || at.arm.starts_with("shuffled");
+    assert_eq!(
+        Study::new(12, 10, MORE_PASSES).passing(passes).verdict().codes(),
+        ["within_wording"]
+    );
 }
 
 #[test]
@@ -65,16 +78,18 @@ fn lines_saved_by_failing_runs_do_not_count() {
 }
 
 #[test]
-fn the_guard_allows_a_drop_of_exactly_its_margin() {
+fn the_guard_must_rule_out_a_drop_of_its_margin() {
     let verdict = |failures, margin| {
-        let study = Study::new(10, 2, &format!("{FEWER_LINES}\naccuracy_margin: {margin} points"));
-        let study = study.passing(|at| !(only_on(at) && at.trial == 1 && at.task < failures));
+        let keys = format!("{FEWER_LINES}\nlooks: 1\naccuracy_margin: {margin} points");
+        let study = Study::new(10, 4, &keys)
+            .passing(|at| !(only_on(at) && at.trial == 1 && at.task < failures));
         study.measuring("lines_added", lines_of_on(50.0)).verdict()
     };
-    assert_eq!(verdict(2, 10).decision, Decision::Admit);
-    assert_eq!(verdict(3, 10).codes(), ["accuracy_drop"]);
-    assert_eq!(verdict(1, 0).codes(), ["accuracy_drop"]);
-    verdict(8, 100).says("the whole interval is below zero");
+    assert_eq!(verdict(1, 13).decision, Decision::Admit);
+    assert_eq!(verdict(2, 13).codes(), ["accuracy_drop"]);
+    verdict(2, 13).says("which does not rule out a loss of 13 points");
+    assert_eq!(verdict(2, 15).decision, Decision::Admit);
+    verdict(8, 13).says("more than the margin of 13 points allows");
 }
 
 #[test]
@@ -93,7 +108,7 @@ fn small_tasks_that_shrink_do_not_hide_a_total_that_grows() {
 
 #[test]
 fn a_rise_from_zero_is_unbounded_and_null_in_json() {
-    let study = Study::new(8, 1, &FEWER_LINES.replace("decrease", "increase")).passing(|_| true);
+    let study = Study::new(12, 2, &FEWER_LINES.replace("decrease", "increase")).passing(|_| true);
     let verdict = study.measuring("lines_added", |at| f64::from(only_on(at))).verdict();
     assert_eq!(verdict.decision, Decision::Admit);
     assert!(serde_json::to_value(&verdict).unwrap()["comparisons"][0]["estimate"].is_null());
@@ -122,8 +137,8 @@ fn every_primary_and_every_model_must_hold() {
 #[test]
 fn a_clearly_better_previous_version_rejects_and_a_clearly_better_rival_does_not() {
     let verdict = |arm: &str| {
-        let study =
-            Study::new(8, 1, &format!("{FEWER_LINES}\ncompare: {{{arm}: path}}")).passing(|_| true);
+        let study = Study::new(12, 2, &format!("{FEWER_LINES}\ncompare: {{{arm}: path}}"))
+            .passing(|_| true);
         study
             .measuring("lines_added", |at| if at.arm == arm { 20.0 } else { lines_of_on(50.0)(at) })
             .verdict()
@@ -135,12 +150,12 @@ fn a_clearly_better_previous_version_rejects_and_a_clearly_better_rival_does_not
 
 #[test]
 fn evidence_that_admits_a_first_attempt_may_not_admit_a_third() {
-    let mut study = Study::new(10, 1, MORE_PASSES).passing(|at| only_on(at) && at.task < 5);
+    let mut study = Study::new(8, 1, MORE_PASSES).passing(only_on);
     assert_eq!(study.verdict().decision, Decision::Admit);
     study.lock.attempt = 3;
     let verdict = study.verdict();
-    assert_eq!((verdict.codes(), verdict.level), (vec!["underpowered"], 0.0125));
-    assert_eq!(verdict.find(Purpose::Guard, "on", "off").level, 0.05);
+    assert_eq!((verdict.codes(), verdict.level), (vec!["within_wording"], 0.0125));
+    assert_eq!(verdict.find(Purpose::Guard, "on", "off").level, 0.0125);
     verdict.says("attempt 3 at this skill, so it is tested at 0.0125");
 }
 
@@ -157,12 +172,10 @@ fn copies_of_four_tasks_are_not_twenty_wins() {
 #[test]
 fn a_tenth_of_the_values_may_be_missing_and_no_more() {
     let verdict = |missing| {
-        let study = Study::new(20, 1, FEWER_LINES)
+        let study = Study::new(20, 1, &format!("{FEWER_LINES}\nlooks: 1"))
             .passing(|_| true)
             .measuring("lines_added", lines_of_on(50.0));
-        study
-            .editing(|at| at.arm == "matched" && at.task < missing, |run| run.metrics.clear())
-            .verdict()
+        study.editing(|at| is_text(at) && at.task < missing, |run| run.metrics.clear()).verdict()
     };
     assert_eq!(verdict(2).decision, Decision::Admit);
     verdict(2).says("leaves out 2 blocks");

@@ -74,7 +74,7 @@ fn an_early_admission_fits_on_one_screen_and_gives_the_near_end_of_its_interval(
     verdict.says("the estimate may be too high. Against no skill, `lines_added` fell by at least");
     verdict.says("rules out only a rate of blowups above");
     let screen = report::verdict::render(&verdict);
-    assert!(screen.lines().count() <= 23 && screen.contains("met at block 12"), "{screen}");
+    assert!(screen.lines().count() <= 24 && screen.contains("met at block 12"), "{screen}");
 }
 
 #[test]
@@ -278,4 +278,17 @@ fn each_wording_of_matched_is_measured_on_the_tasks_that_it_was_dealt() {
         .map(|found| (found.wording, found.comparison.effect.estimate.unwrap()));
     assert_eq!(Vec::from_iter(found), [(1, 0.0), (2, 0.0), (3, 1.0), (4, 0.0)]);
     assert!(report::verdict::render_all(&verdict).contains("matched 3"));
+}
+
+#[test]
+fn the_guard_allows_a_drop_of_exactly_its_margin() {
+    let verdict = |failures, margin| {
+        let study = study(10, 2, &format!("{FEWER_LINES}\naccuracy_margin: {margin} points"));
+        let study = study.passing(|at| !(only_on(at) && at.trial == 1 && at.task < failures));
+        study.measuring("lines_added", lines_of_on(50.0)).verdict()
+    };
+    assert_eq!(verdict(2, 10).decision, Decision::Admit);
+    assert_eq!(verdict(3, 10).codes(), ["accuracy_drop"]);
+    assert_eq!(verdict(1, 0).codes(), ["accuracy_drop"]);
+    verdict(8, 100).says("the whole interval is below zero");
 }

@@ -68,13 +68,14 @@ fn read(collection: &Collection, folder: &LockedFolder) -> Option<Tree> {
 }
 
 fn meaning(arm: &LockedArm) -> &'static str {
-    match (arm.role, arm.name.as_str()) {
+    let generated = arm.name.split('-').next().filter(|_| arm.origin == Origin::Generated);
+    match (arm.role, generated) {
         (Role::On, _) => "The skill under test.",
         (Role::Off, _) => "Nothing. It shows what the agent does alone.",
-        (Role::Placebo, MATCHED) => {
+        (Role::Placebo, Some(MATCHED)) => {
             "A placebo of the skill's length and shape that holds no advice. It shows what any such text does."
         }
-        (Role::Placebo, SHUFFLED) => {
+        (Role::Placebo, Some(SHUFFLED)) => {
             "A placebo with the skill's words in random order. It shows what the words do without their sense."
         }
         (Role::Placebo, _) => "A placebo that the study's author chose.",

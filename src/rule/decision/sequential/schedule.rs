@@ -1,4 +1,4 @@
-//! Rule 2's looks, with the boundary of Wang and Tsiatis (Biometrics 43, 1987).
+//! The looks of rules 2 and 3, with the boundary of Wang and Tsiatis (Biometrics 43, 1987).
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;

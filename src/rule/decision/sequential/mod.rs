@@ -1,31 +1,37 @@
-//! Rule 2: looks after small batches, at which each control is closed on its own.
+//! The course of rules 2 and 3: looks after small batches, at which each control is closed on its own.
 //!
 //! To admit a skill that is no better than some control, that one comparison must cross its boundary.
 //! What the other controls did, and when they closed, cannot add to that chance.
 
-pub mod bounds;
 mod judging;
 mod schedule;
 
+pub use judging::{Blame, Figures, Judgement, Stage, Status, minimum};
 pub use schedule::schedule;
 
-use self::bounds::{Bounds, Status};
-use self::judging::Judged;
+use self::judging::{Judge, Judged};
 use super::comparisons::{self, Demand, Test};
 use super::sample::Sample;
 use super::{Decision, Reason, Ruling, State};
 use crate::format::study::looks::Schedule;
 use crate::format::study::rule::Rule;
+use crate::rule::stats::NOISE;
 
-pub fn decide(rule: &Rule, sample: &Sample, schedule: &Schedule) -> Ruling {
+pub fn decide(rule: &Rule, sample: &Sample, schedule: &Schedule, judge: Judge) -> Ruling {
     let mut ruling = Ruling::new(sample, schedule);
     loop {
         extend_due(rule, sample, &mut ruling);
+        let sample = &*sample.dealt(&ruling.due);
         ruling.is_over = sample.is_graded(&ruling.due);
         let mut open = Vec::new();
         for model in ruling.models(rule, sample) {
             let is_open = |control| !ruling.is_closed(model.model, control);
-            open.extend(judging::judge(&model, Bounds::at(schedule, ruling.look), is_open));
+            open.extend(judging::judge_open(
+                &model,
+                Stage::at(schedule, ruling.look),
+                judge,
+                is_open,
+            ));
         }
         // Closing before every task has run would let the order of the tasks decide.
         if ruling.is_over
@@ -47,9 +53,15 @@ pub fn decide(rule: &Rule, sample: &Sample, schedule: &Schedule) -> Ruling {
             }
         };
         let first_open = ruling.tests.len();
+        let misses_a_primary = open.iter().any(|judged| {
+            judged.test.demand.to_beat().is_some() && judged.blame(is_last).is_some()
+        });
         let mut blame = Vec::new();
         for judged in open {
-            blame.push(judged.blame(is_last).filter(|_| ruling.decision == Decision::Reject));
+            // A study that stops for want of a gain has seldom run long enough to prove a guard.
+            let counts = ruling.decision == Decision::Reject
+                && !(misses_a_primary && judged.is_unproven_guard());
+            blame.push(judged.blame(is_last).filter(|_| counts));
             ruling.tests.push(judged.test);
         }
         give_reasons(rule, sample, &mut ruling.tests, (first_open..).zip(blame), is_last);
@@ -79,17 +91,6 @@ fn close(judged: Vec<Judged>, closed: &mut Vec<Test>) -> Vec<Judged> {
     open
 }
 
-/// Why a test counts against the skill.
-#[derive(Clone, Copy, PartialEq)]
-enum Blame {
-    /// Its own figures.
-    Figures,
-    /// Only the further demand on a comparison in which `on` has more blowups.
-    Blowups,
-    /// Only the charge for second tries.
-    Voids,
-}
-
 /// Gives a reason to each of `tests` that is to blame, by its index.
 fn give_reasons(
     rule: &Rule,
@@ -101,11 +102,17 @@ fn give_reasons(
     let blamed: Vec<(usize, Blame)> =
         blame.filter_map(|(index, blame)| Some((index, blame?))).collect();
     for &(index, blame) in &blamed {
-        let reason = match reason(rule, sample, tests, &tests[index]) {
-            _ if blame == Blame::Voids => Reason::UnevenVoids,
-            Reason::BelowMinimum if blame == Blame::Blowups => Reason::Blowups,
-            Reason::Underpowered if !is_last => Reason::Futile,
-            reason => reason,
+        let test = &tests[index];
+        let has_fallen = test.gain().estimate.is_some_and(|gain| gain < -NOISE);
+        let reason = match (reason(rule, sample, tests, test), blame) {
+            (_, Blame::Voids) => Reason::UnevenVoids,
+            (Reason::PlaceboNotLoaded, _) => Reason::PlaceboNotLoaded,
+            (Reason::BelowMinimum, Blame::Blowups) => Reason::Blowups,
+            (_, Blame::Wording) => Reason::WithinWording,
+            (Reason::AccuracyDrop, Blame::Unproven) if has_fallen => Reason::AccuracyDrop,
+            (Reason::Underpowered, _) | (_, Blame::Unproven) if !is_last => Reason::Futile,
+            (_, Blame::Unproven) => Reason::Underpowered,
+            (reason, _) => reason,
         };
         tests[index].failure = Some(reason);
         tests[index].state = if is_last { State::Open } else { State::Futile };
