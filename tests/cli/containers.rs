@@ -188,3 +188,24 @@ fn no_container_is_left_after_ctrl_c_or_after_a_kill() {
     }
     assert_eq!(podman.leftovers(), [""; 0]);
 }
+
+/// A suite of one task with this Dockerfile, task.toml, reference and grader.
+fn one_task([dockerfile, settings, solver, grader]: [&str; 4]) -> Collection {
+    let collection = study("true");
+    fs::remove_dir_all(collection.path(format!("{SUITE}/task-2"))).unwrap();
+    let write = |name: &str, text: &str| collection.write(format!("{SUITE}/task-1/{name}"), text);
+    write("environment/Dockerfile", &format!("FROM localhost/base:1\nWORKDIR /app\n{dockerfile}"));
+    write("task.toml", settings);
+    write("solution/solve.sh", &format!("set -ex\n{solver}"));
+    write("tests/test.sh", &format!("set -ex\n{grader}"));
+    collection
+}
+
+#[test]
+#[ignore = "needs Podman"]
+fn a_grader_with_the_network_has_its_own_ports() {
+    let taken = std::net::TcpListener::bind("0.0.0.0:0").unwrap();
+    let grader = format!("test -e done; httpd -p {}", taken.local_addr().unwrap().port());
+    let collection = one_task(["", "", "touch done", &grader]);
+    Podman::start(&collection).sugarpill(["tasks", "check", SUITE, "--repeats", "1"]).success();
+}

@@ -22,6 +22,8 @@ pub struct ContainerSettings {
     pub grader_user: Option<String>,
     /// Whether the agent's commands are cut off from the network.
     pub is_offline: bool,
+    /// Whether its `ENTRYPOINT` runs, and its workspace keeps modes, owners and empty folders.
+    pub follows_harbor: bool,
     /// What every process in it gets.
     pub variables: BTreeMap<String, String>,
     pub solution_variables: BTreeMap<String, String>,

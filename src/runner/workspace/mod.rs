@@ -4,6 +4,7 @@ mod arm;
 mod capture;
 mod dependencies;
 mod disk;
+mod entrypoint;
 mod generated;
 mod git_root;
 mod history;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::capture::{Capture, Captured};
 use super::script::routes;
-use super::{Script, disk, last_words, source};
+use super::{Script, disk, entrypoint, last_words, source};
 use crate::base::files::Tree;
 use crate::error::{Error, Result};
 use crate::format::task::{CONFIG, DOCKERFILE, ENVIRONMENT, SETUP, Task, remove_skills};
@@ -42,7 +42,7 @@ pub fn make(task: &Task, sandbox: &Sandbox, skills: Skills, root: &Path) -> Resu
     let files = overlaid(source, &task.environment);
     let mut captured = Captured::default();
     if let Some(container) = task.container.clone() {
-        let image = match build(&task, container.context, skills)? {
+        let mut image = match build(&task, container.context, skills)? {
             Ok(image) => image,
             Err(fault) => return Ok(Err(fault)),
         };
@@ -50,8 +50,14 @@ pub fn make(task: &Task, sandbox: &Sandbox, skills: Skills, root: &Path) -> Resu
             task.workdir.clone().or(image.workdir.clone()).unwrap_or(DEFAULT_WORKDIR.into());
         image.copy_out(&workdir, root)?;
         task.workdir = Some(workdir);
+        let entrypoint = image.entrypoint.clone();
         sandbox = sandbox.in_container(image, &container.settings);
         if let Err(fault) = disk::write_over(&files, root) {
+            return Ok(Err(fault));
+        }
+        if container.settings.follows_harbor
+            && let Some(fault) = entrypoint::run(&task, &entrypoint, &sandbox, root)?
+        {
             return Ok(Err(fault));
         }
     } else {
@@ -110,7 +116,10 @@ fn build(task: &Task, mut files: Tree, skills: Skills) -> Result<Result<Image>> 
         let own = task.folder.join(ENVIRONMENT).join(DOCKERFILE);
         Error::new(format!("the build of the task's image {}{said}", built.exit))
             .at(if own.exists() { own } else { task.folder.join(CONFIG) })
-            .help(if emptied.is_empty() {
+            .help(if said.contains("short-name") {
+                "name the base image in full, as in `FROM docker.io/library/golang`, or add \
+                 `unqualified-search-registries = [\"docker.io\"]` to Podman's registries.conf"
+            } else if emptied.is_empty() {
                 "fix the Dockerfile, or raise `build_timeout_sec` under [environment] in task.toml"
             } else {
                 "fix the Dockerfile, or raise `build_timeout_sec` under [environment] in task.toml; \

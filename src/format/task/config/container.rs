@@ -22,6 +22,7 @@ pub fn settings(file: &Table, is_offline: bool, notes: &mut Vec<String>) -> Cont
         agent_user: keys.read("agent", "user", "\"root\"", user),
         grader_user: keys.read("verifier", "user", "\"root\"", user),
         is_offline,
+        follows_harbor: false,
         variables: keys.variables("environment"),
         solution_variables: keys.variables("solution"),
     }

@@ -8,9 +8,11 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
+use super::launch::{CONTROL, SCRIPT};
 use crate::base::{interrupt, text};
 use crate::error::{Error, IoContext, Result};
 use crate::format::log::SandboxKind;
+use crate::runner::sandbox::scratch;
 
 /// The variable that names the engine's program, in place of the first that answers.
 const CHOICE: &str = "SUGARPILL_ENGINE";
@@ -91,6 +93,11 @@ impl Engine {
         self.kind == SandboxKind::Podman
     }
 
+    /// Whether our files are root's in a container. Podman's root is its user, but Docker's is the machine's.
+    pub fn is_root_us(&self) -> bool {
+        self.is_podman() || nix::unistd::geteuid().is_root()
+    }
+
     pub fn command(&self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(&self.program);
         // In its own group it gets no Ctrl-C, which would cut a clean-up short.
@@ -100,10 +107,14 @@ impl Engine {
 
     /// Runs a short command to its end, and returns what it printed.
     pub fn ask(&self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.output(words)?).trim().to_owned())
+    }
+
+    pub fn output(&self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
         let mut command = self.command(words);
         let ended = command.output().cannot("start", &self.program)?;
         if ended.status.success() {
-            return Ok(String::from_utf8_lossy(&ended.stdout).trim().to_owned());
+            return Ok(ended.stdout);
         }
         let action = command.get_args().next().unwrap_or_default().to_string_lossy();
         Err(if interrupt::requested() {
@@ -118,8 +129,17 @@ impl Engine {
         let said = String::from_utf8_lossy(stderr);
         let said = text::one_line(said.trim().lines().last().unwrap_or("it gave no reason"));
         let program = self.program.file_name().unwrap_or_default().display();
-        Error::new(format!("`{program} {action}` failed: {said}"))
-            .help(format!("check `{program} info`, then repeat the command"))
+        // An engine in a virtual machine mounts an empty folder in place of one that it cannot see.
+        let is_unseen =
+            said.contains(&format!("{CONTROL}/{SCRIPT}")) && said.contains("No such file");
+        let fix = match scratch::parent().filter(|_| is_unseen) {
+            Some(folder) => format!(
+                "let the engine see {0}, as with `colima start --mount {0}:w`",
+                folder.display()
+            ),
+            None => format!("check `{program} info`, then repeat the command"),
+        };
+        Error::new(format!("`{program} {action}` failed: {said}")).help(fix)
     }
 }
 

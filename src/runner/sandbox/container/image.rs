@@ -1,16 +1,18 @@
 //! A task's image: built once from its context, and found again by that context's digest.
 
-use std::path::Path;
+use std::ffi::OsString;
 use std::time::Duration;
 
 use serde_json::Value;
 
+use super::attributes::Attributes;
 use super::{Engine, owner};
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::base::interrupt;
 use crate::error::{Error, Result};
 use crate::format::task::DOCKERFILE;
-use crate::runner::sandbox::{Finished, Process, Scratch, Termination, supervise};
+use crate::runner::sandbox::process::Mount;
+use crate::runner::sandbox::{Finished, HOST_NAME, Process, Scratch, Termination, supervise};
 
 /// With the value `never`, a base image that is not on this machine is an error.
 const PULL: &str = "SUGARPILL_PULL";
@@ -33,7 +35,13 @@ pub struct Image {
     pub id: String,
     /// The folder that its `WORKDIR` names, unless that is the root.
     pub workdir: Option<String>,
+    pub entrypoint: Vec<String>,
     pub(super) user: Option<String>,
+    /// The image that containers start from, and the variables that it lacks of this one's.
+    pub(super) runnable: String,
+    variables: Vec<String>,
+    /// Those of its workspace, once that is copied out.
+    pub(super) attributes: Attributes,
 }
 
 impl Image {
@@ -57,7 +65,21 @@ impl Image {
         };
         let id = text("/0/Id").ok_or_else(|| engine.fault("image inspect", b"it gave no id"))?;
         let id = format!("sha256:{}", id.trim_start_matches("sha256:"));
+        let list = |pointer: &str| -> Vec<String> {
+            let items = described.pointer(pointer).cloned().unwrap_or_default();
+            serde_json::from_value(items).unwrap_or_default()
+        };
+        let has_volumes =
+            described[0]["Config"]["Volumes"].as_object().is_some_and(|all| !all.is_empty());
+        let (runnable, variables) = match has_volumes && !engine.is_podman() {
+            true => (without_settings(engine, &name, &id)?, list("/0/Config/Env")),
+            false => (id.clone(), Vec::new()),
+        };
         Ok(Ok(Self {
+            runnable,
+            variables,
+            entrypoint: list("/0/Config/Entrypoint"),
+            attributes: Attributes::default(),
             engine,
             label: owner::announce(engine, &id)?,
             id,
@@ -66,24 +88,55 @@ impl Image {
         }))
     }
 
-    /// Copies a folder of the image to the new folder `to`, which stays empty if there is none.
-    pub fn copy_out(&self, folder: &str, to: &Path) -> Result<()> {
-        let engine = self.engine;
-        files::create_folder(to)?;
-        // Creating a container makes its working folder, if the image lacks it.
-        let container = engine.ask([
-            "create",
-            "--network=none",
-            "--entrypoint=/bin/sh",
-            &format!("--label={}", self.label),
-            &format!("--workdir={folder}"),
-            &self.id,
-        ])?;
-        let copied = engine.ask(["cp".as_ref(), Path::new(&format!("{container}:{folder}/.")), to]);
-        engine.ask(["rm", "--force", "--volumes", &container])?;
-        let is_missing = |error: &Error| error.message.contains("could not be found on container");
-        copied.map(drop).or_else(|error| if is_missing(&error) { Ok(()) } else { Err(error) })
+    /// The flags of every container, with these mounts.
+    pub(super) fn flags<'a>(
+        &self,
+        user: &str,
+        mounts: impl Iterator<Item = &'a Mount>,
+    ) -> Result<Vec<OsString>> {
+        let mut flags = vec![
+            format!("--label={}", self.label),
+            format!("--user={user}"),
+            format!("--hostname={HOST_NAME}"),
+        ];
+        let fixed =
+            ["--entrypoint=/bin/sh", "--stop-timeout=0", "--log-driver=none", "--cap-drop=NET_RAW"];
+        flags.extend(fixed.map(String::from));
+        // SELinux would otherwise deny the mounts.
+        flags.push("--security-opt=label=disable".into());
+        if self.engine.is_podman() {
+            // A snapshot would leave out what lies in a volume.
+            flags.extend(["--http-proxy=false", "--image-volume=ignore"].map(String::from));
+        }
+        flags.extend(self.variables.iter().map(|variable| format!("--env={variable}")));
+        let volumes = mounts.map(volume).collect::<Result<Vec<_>>>()?;
+        Ok(flags.into_iter().map(OsString::from).chain(volumes).collect())
     }
+}
+
+/// Makes an image of another's files alone, and returns its name. Docker cannot ignore a `VOLUME`.
+fn without_settings(engine: &Engine, name: &str, id: &str) -> Result<String> {
+    let plain = format!("localhost/sugarpill:files-{}", id.trim_start_matches("sha256:"));
+    if engine.ask(["image", "inspect", &plain]).is_err() {
+        let context = Scratch::new()?;
+        let dockerfile = Entry::file(format!("FROM scratch\nCOPY --from={name} / /\n"));
+        Tree::from_iter([(DOCKERFILE, dockerfile)]).write(context.path())?;
+        engine.ask(["build".as_ref(), "--tag".as_ref(), plain.as_ref(), context.path()])?;
+    }
+    Ok(plain)
+}
+
+pub(super) fn volume(mount: &Mount) -> Result<OsString> {
+    let paths = [mount.host.as_os_str(), mount.at.as_os_str()];
+    if let Some(path) = paths.iter().find(|path| path.as_encoded_bytes().contains(&b':')) {
+        return Err(Error::new("cannot be mounted in a container, since it has a `:`")
+            .at(path)
+            .help("rename it"));
+    }
+    let mut flag = OsString::from("--volume=");
+    flag.push(paths.join(":".as_ref()));
+    flag.push(if mount.writable { "" } else { ":ro" });
+    Ok(flag)
 }
 
 impl BuildContext<'_> {

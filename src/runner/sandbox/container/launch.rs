@@ -20,6 +20,9 @@ pub const INPUT: &str = "input";
 /// The script prints this first, so that a later failure is known to be the program's own.
 pub const STARTED: &str = "sugarpill: started\n";
 
+/// Where Harbor lets any user leave files for the grader.
+pub const LOGS: [&str; 2] = ["/logs/agent", "/logs/artifacts"];
+
 /// How long after its time limit a container ends by itself.
 const SPARE_SECONDS: u64 = 15;
 
@@ -46,7 +49,7 @@ impl Launch {
         let mut launch = Self { mounts: mounts.collect(), script: Vec::new() };
 
         launch.line(
-            "mkdir -p /logs/agent /logs/artifacts 2>/dev/null; cd",
+            &format!("mkdir -p -m 777 {} 2>/dev/null; cd", LOGS.join(" ")),
             [process.folder.at.as_os_str()],
         )?;
         // The mounted workspace may belong to another user than the container's.

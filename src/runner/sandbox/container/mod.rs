@@ -4,7 +4,9 @@
 //! and no descendant outlives it. When other mounts are needed, as for the grader, the container is
 //! saved as a snapshot and a new one starts from that.
 
+mod attributes;
 mod engine;
+mod handover;
 mod image;
 mod launch;
 mod owner;
@@ -27,13 +29,13 @@ use super::process::Mount;
 use super::supervise::{Check, KILLED};
 use super::view::View;
 use super::{
-    Backend, Finished, HOST_NAME, Limits, Process, SandboxGap, Scratch, Stage, Termination,
-    supervise,
+    Backend, Finished, Limits, Process, SandboxGap, Scratch, Stage, Termination, supervise,
 };
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::format::log::SandboxKind;
 use crate::format::task::ContainerSettings;
-use launch::{CONTROL, INPUT, Launch, SCRIPT, STARTED};
+use attributes::Attributes;
+use launch::{CONTROL, INPUT, LOGS, Launch, SCRIPT, STARTED};
 
 const ROOT: &str = "0";
 const NO_NETWORK: &str = "--network=none";
@@ -51,6 +53,7 @@ pub struct Container {
 struct State {
     instance: Option<Instance>,
     snapshot: Option<Arc<Snapshot>>,
+    attributes: Arc<Attributes>,
 }
 
 /// A container that the engine holds.
@@ -83,7 +86,9 @@ impl Drop for Snapshot {
 
 impl Container {
     pub fn new(image: Image, settings: &ContainerSettings) -> Self {
-        let state = Mutex::new(State { instance: None, snapshot: None });
+        let attributes = settings.follows_harbor.then(|| image.attributes.clone());
+        let attributes = Arc::new(attributes.unwrap_or_default());
+        let state = Mutex::new(State { instance: None, snapshot: None, attributes });
         Self { state, image: Arc::new(image), settings: settings.clone(), stage: Stage::Setup }
     }
 
@@ -98,27 +103,6 @@ impl Container {
             Stage::Grader => &self.settings.grader_user,
         };
         own.as_deref().or(self.image.user.as_deref()).unwrap_or(ROOT)
-    }
-
-    /// The flags of every container, with these mounts.
-    fn flags<'a>(
-        &self,
-        user: &str,
-        mounts: impl Iterator<Item = &'a Mount>,
-    ) -> Result<Vec<OsString>> {
-        let mut flags = vec![
-            format!("--label={}", self.image.label),
-            format!("--user={user}"),
-            format!("--hostname={HOST_NAME}"),
-        ];
-        let fixed =
-            ["--entrypoint=/bin/sh", "--stop-timeout=0", "--log-driver=none", "--cap-drop=NET_RAW"];
-        flags.extend(fixed.map(String::from));
-        // SELinux would otherwise deny the mounts.
-        flags.push("--security-opt=label=disable".into());
-        flags.extend(self.engine().is_podman().then(|| "--http-proxy=false".into()));
-        let volumes = mounts.map(volume).collect::<Result<Vec<_>>>()?;
-        Ok(flags.into_iter().map(OsString::from).chain(volumes).collect())
     }
 
     /// The flag for a process's network. Without one it gets the engine's, with ports of its own.
@@ -182,35 +166,32 @@ impl Container {
         }
         self.save(state)?;
         let (engine, control) = (self.engine(), Scratch::new()?);
-        let volume = volume(&Mount {
-            host: control.path().to_owned(),
-            at: CONTROL.into(),
-            writable: false,
-        })?;
-        let rest = [volume, self.files(state).into(), format!("{CONTROL}/{SCRIPT}").into()];
-        let id = engine.ask([&"create".into()].into_iter().chain(&flags).chain(&rest))?;
+        let mount = control_mount(&control);
+        let mut words = vec!["create".into()];
+        words.extend(flags.iter().cloned().chain([image::volume(&mount)?]));
+        words.extend([self.files(state).into(), format!("{CONTROL}/{SCRIPT}").into()]);
+        let id = engine.ask(words)?;
+        if !handover::is_root(self.user()) {
+            make_logs(engine, &id)?;
+        }
         Ok(state.instance.insert(Instance { id, flags, control, engine }))
     }
 
     /// The image that holds the present state, once that is saved.
     fn files<'a>(&'a self, state: &'a State) -> &'a str {
-        state.snapshot.as_ref().map_or(&self.image.id, |snapshot| &snapshot.id)
+        state.snapshot.as_ref().map_or(&self.image.runnable, |snapshot| &snapshot.id)
     }
 
-    /// Gives the writable mounts to `user`, or else back to us, since we own the `control` folder.
-    fn change_owner(&self, mounts: &[Mount], control: &Scratch, user: Option<&str>) -> Result<()> {
-        let script =
-            format!(r#"owner=${{1:-$(stat -c %u:%g {CONTROL})}}; shift; chown -hR "$owner" "$@""#);
-        let control =
-            Mount { host: control.path().to_owned(), at: CONTROL.into(), writable: false };
-        let writable = || mounts.iter().filter(|mount| mount.writable);
-        let mut words: Vec<OsString> = vec!["run".into(), "--rm".into(), NO_NETWORK.into()];
-        words.extend(self.flags(ROOT, writable().chain([&control]))?);
-        words.extend(
-            [&self.image.id, "-c", &script, "sh", user.unwrap_or_default()].map(OsString::from),
-        );
-        words.extend(writable().map(|mount| mount.at.clone().into()));
-        self.engine().ask(words).map(drop)
+    /// Takes back a process's folders, and notes what it made of the workspace's attributes.
+    fn take_back(&self, mounts: &[Mount], state: &mut State) -> Result<()> {
+        let found = self.image.take_back(mounts)?;
+        if self.settings.follows_harbor {
+            state.attributes = Arc::new(match self.stage {
+                Stage::Setup => found.of_setup(&state.attributes),
+                Stage::Agent | Stage::Grader => found.of_agent(),
+            });
+        }
+        Ok(())
     }
 }
 
@@ -231,7 +212,11 @@ impl Backend for Container {
     fn fork(self: Arc<Self>, stage: Stage) -> Result<Arc<dyn Backend>> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         self.save(&mut state)?;
-        let state = Mutex::new(State { instance: None, snapshot: state.snapshot.clone() });
+        let state = Mutex::new(State {
+            instance: None,
+            snapshot: state.snapshot.clone(),
+            attributes: state.attributes.clone(),
+        });
         Ok(Arc::new(Self {
             state,
             image: self.image.clone(),
@@ -251,17 +236,14 @@ impl Backend for Container {
             self.settings.variables.iter().map(|(name, value)| (name.as_ref(), value.as_ref()));
         let launch = Launch::new(&process, view, variables)?;
         let (engine, user) = (self.engine(), self.user());
-        let mut flags = self.flags(user, launch.mounts.iter())?;
+        let mut flags = self.image.flags(user, launch.mounts.iter())?;
         flags.extend(self.network(&process).into_iter().chain(self.limits(process.limits)));
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        self.image.hand_over(&launch.mounts, user, &state.attributes)?;
         let instance = self.instance(&mut state, flags)?;
         let Instance { id, control, .. } = instance;
-        write_control(control, [(SCRIPT, &launch.script), (INPUT, &input)])?;
+        write_control(control, &[(SCRIPT, &launch.script), (INPUT, &input)])?;
 
-        let is_root = matches!(user.split(':').next(), Some(ROOT | "root"));
-        if !is_root {
-            self.change_owner(&launch.mounts, control, Some(user))?;
-        }
         let mut start = engine.command(["start", "--attach"]);
         start.args(engine.is_podman().then_some("--sig-proxy=false")).arg(id);
         let check = self.check(&process, instance)?;
@@ -276,10 +258,7 @@ impl Backend for Container {
         {
             return Err(engine.fault("start", &finished.stderr));
         }
-        // Podman's root is the user who runs it, but Docker's is the machine's.
-        if !is_root || !(engine.is_podman() || nix::unistd::geteuid().is_root()) {
-            self.change_owner(&launch.mounts, control, None)?;
-        }
+        self.take_back(&launch.mounts, &mut state)?;
         match finished.stderr.windows(STARTED.len()).position(|bytes| bytes == STARTED.as_bytes()) {
             Some(at) => drop(finished.stderr.drain(..at + STARTED.len())),
             None if finished.exit == Termination::Interrupted => {}
@@ -290,10 +269,10 @@ impl Backend for Container {
 }
 
 /// Writes files that any user of the container can read.
-fn write_control(control: &Scratch, files: [(&str, &[u8]); 2]) -> Result<()> {
+fn write_control(control: &Scratch, files: &[(&str, &[u8])]) -> Result<()> {
     let open = || fs::Permissions::from_mode(0o755);
     fs::set_permissions(control.path(), open()).cannot("write", control.path())?;
-    files.into_iter().try_for_each(|(name, bytes)| {
+    files.iter().try_for_each(|(name, bytes)| {
         let path = control.path().join(name);
         fs::write(&path, bytes)
             .and_then(|()| fs::set_permissions(&path, open()))
@@ -301,15 +280,19 @@ fn write_control(control: &Scratch, files: [(&str, &[u8]); 2]) -> Result<()> {
     })
 }
 
-fn volume(mount: &Mount) -> Result<OsString> {
-    let paths = [mount.host.as_os_str(), mount.at.as_os_str()];
-    if let Some(path) = paths.iter().find(|path| path.as_encoded_bytes().contains(&b':')) {
-        return Err(Error::new("cannot be mounted in a container, since it has a `:`")
-            .at(path)
-            .help("rename it"));
+fn control_mount(control: &Scratch) -> Mount {
+    Mount { host: control.path().to_owned(), at: CONTROL.into(), writable: false }
+}
+
+/// Makes Harbor's folders in a container whose user could not make them.
+fn make_logs(engine: &Engine, container: &str) -> Result<()> {
+    let folders = Scratch::new()?;
+    for name in LOGS {
+        let folder = folders.path().join(name.trim_start_matches('/'));
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)))
+            .cannot("create the folder", &folder)?;
     }
-    let mut flag = OsString::from("--volume=");
-    flag.push(paths.join(":".as_ref()));
-    flag.push(if mount.writable { "" } else { ":ro" });
-    Ok(flag)
+    let logs = folders.path().join("logs");
+    engine.ask(["cp".as_ref(), logs.as_os_str(), format!("{container}:/").as_ref()]).map(drop)
 }
