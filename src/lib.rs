@@ -21,5 +21,5 @@ mod tasks;
 pub fn main() -> std::process::ExitCode {
     // SAFETY: this is the program's `main`, so no other thread has started.
     unsafe { base::signature::take_key_variable() };
-    cli::main()
+    runner::judge::run_reader().unwrap_or_else(cli::main)
 }

@@ -1,5 +1,6 @@
 //! A patch cut down to what a judge can read, without letting one file crowd out the others.
 
+use super::document::Format;
 use crate::format::patch;
 
 const FILE_HEADER: &str = "diff --git ";
@@ -15,6 +16,11 @@ pub fn shown(patch: &[u8], limit: usize) -> String {
         }
     }
     let files: Vec<String> = files.into_iter().map(without_bulk).collect();
+    share(&files, limit).concat()
+}
+
+/// Cuts the longest of these texts, until all fit in `limit` characters.
+pub fn share(files: &[String], limit: usize) -> Vec<String> {
     let mut lengths: Vec<usize> = files.iter().map(|file| file.chars().count()).collect();
     lengths.sort_unstable();
     // Each file may have an equal share of what the smaller ones leave.
@@ -31,8 +37,12 @@ pub fn shown(patch: &[u8], limit: usize) -> String {
 
 fn without_bulk(file: String) -> String {
     let changes = patch::changes(file.as_bytes()).unwrap_or_default();
+    let header = file.lines().next().unwrap_or_default();
     if changes.iter().any(|change| patch::is_lockfile(&change.path)) {
-        return format!("{}\n[a lockfile]\n", file.lines().next().unwrap_or_default());
+        return format!("{header}\n[a lockfile]\n");
+    }
+    if changes.iter().any(|change| !change.deleted && Format::of(&change.path).is_some()) {
+        return format!("{header}\n[its text is under `documents`]\n");
     }
     match file.split_once(BINARY_BODY) {
         Some((header, _)) => format!("{header}\n[a binary file]\n"),

@@ -2,7 +2,11 @@
 
 mod answer;
 mod changes;
+mod document;
 mod prompt;
+mod work;
+
+pub use document::run_reader;
 
 use std::path::Path;
 
@@ -12,12 +16,13 @@ use crate::format::log::{self, Choice, Judged, Judgement, Ranked, Ranking};
 use crate::format::pricing;
 use crate::format::study::Lock;
 use crate::format::study::terms::JudgeSpec;
-use crate::format::task::Task;
 use crate::format::transcript::Ending;
 use crate::format::trial::Block;
 use crate::runner::agent::{self, Agent};
 use crate::runner::redact::Redactor;
 use crate::runner::sandbox::Sandbox;
+use crate::runner::workspace::Prepared;
+use prompt::Question;
 
 /// Tries at getting a judge to answer in the form that was asked for.
 const MAX_UNREADABLE: u64 = 3;
@@ -73,11 +78,11 @@ impl<'a> Judges<'a> {
 
     /// Checks that each judge can answer at all, before any run is paid for. Returns what that cost.
     pub fn probe(&self, sandbox: &Sandbox, redactor: &Redactor) -> Result<Option<f64>> {
-        let work = prompt::quote(Submission { reply: "Hello!", patch: b"" }, &self.lock.skill.name);
-        let question = prompt::assertion("Say hello.", &work, "The reply is a greeting.");
+        let work = r#"{"reply":"Hello!"}"#;
+        let question = prompt::assertion("Say hello.", work, "The reply is a greeting.");
         let mut sitting = self.sit(self.lock.terms.seed, sandbox, redactor);
         for model in &self.spec.agent.models {
-            sitting.ask(model, &question, answer::yes_or_no)?.map_err(|outage| {
+            sitting.ask(model, &question)?.map_err(|outage| {
                 Error::new(format!("the judge `{model}` could not answer: {outage}"))
                     .help("check its key and name, or register a stronger judge; no run was made")
                     .exit(Exit::Incomplete)
@@ -89,22 +94,26 @@ impl<'a> Judges<'a> {
     /// Asks every judge about each assertion on its own.
     pub fn assess(
         &self,
-        task: &Task,
+        prepared: &Prepared,
         submission: Submission,
         seed: u64,
         sandbox: &Sandbox,
         redactor: &Redactor,
     ) -> Result<Judged> {
-        let work = prompt::quote(submission, &self.lock.skill.name);
-        let mut sitting = self.sit(seed, sandbox, redactor);
+        let task = prepared.task();
         let mut judged = Judged { version: log::VERSION, ..Judged::default() };
+        if task.assertions.is_empty() && self.spec.assertions.is_empty() {
+            return Ok(judged);
+        }
+        let work = work::quote(submission, prepared, &self.lock.skill.name, redactor)?;
+        let mut sitting = self.sit(seed, sandbox, redactor);
         'assertions: for assertion in task.assertions.iter().chain(&self.spec.assertions) {
             if judged.judgements.iter().any(|earlier| earlier.assertion == *assertion) {
                 continue;
             }
             let question = prompt::assertion(&task.instruction, &work, assertion);
             for judge in &self.spec.agent.models {
-                match sitting.ask(judge, &question, answer::yes_or_no)? {
+                match sitting.ask(judge, &question)? {
                     Ok((holds, reply)) => judged.judgements.push(Judgement {
                         judge: judge.clone(),
                         assertion: assertion.clone(),
@@ -124,7 +133,7 @@ impl<'a> Judges<'a> {
     /// Has every judge compare every pair of arms in both orders. With an outage, the ranking is partial.
     pub fn rank(
         &self,
-        task: &Task,
+        prepared: &Prepared,
         block: &Block,
         seed: u64,
         arms: &[(&str, Submission)],
@@ -132,10 +141,10 @@ impl<'a> Judges<'a> {
         redactor: &Redactor,
     ) -> Result<(Ranked, Option<String>)> {
         let criterion = self.spec.preference.as_deref().unwrap_or_default();
-        let works: Vec<(&str, String)> = arms
-            .iter()
-            .map(|(arm, work)| (*arm, prompt::quote(*work, &self.lock.skill.name)))
-            .collect();
+        let task = prepared.task();
+        let quote = |work| work::quote(work, prepared, &self.lock.skill.name, redactor);
+        let works = arms.iter().map(|(arm, work)| Ok((*arm, quote(*work)?)));
+        let works: Vec<(&str, String)> = works.collect::<Result<_>>()?;
         let pairs = works
             .iter()
             .flat_map(|first| works.iter().map(move |second| (first, second)))
@@ -151,7 +160,6 @@ impl<'a> Judges<'a> {
                 sitting.ask(
                     judge,
                     &prompt::preference(&task.instruction, &first.1, &second.1, criterion),
-                    answer::choice,
                 )?
             };
             match answered {
@@ -176,23 +184,17 @@ impl<'a> Judges<'a> {
 }
 
 impl Sitting<'_> {
-    fn ask<T>(
+    fn ask<T: Copy + PartialEq>(
         &mut self,
         model: &str,
-        question: &str,
-        read: fn(&str) -> Option<T>,
+        question: &Question<T>,
     ) -> Result<Answered<T>> {
         let Judges { lock, spec, agent } = self.judges;
         let (mut outages, mut unreadable) = (0, 0);
         loop {
-            let question = if unreadable == 0 {
-                question.to_owned()
-            } else {
-                format!("{question}\n{}", prompt::REMINDER)
-            };
+            let text = if unreadable == 0 { question.text() } else { question.text_again() };
             let summary =
-                agent::ask(&**agent, model, &question, self.seed + unreadable, self.sandbox)?
-                    .summary;
+                agent::ask(&**agent, model, &text, self.seed + unreadable, self.sandbox)?.summary;
             if interrupt::requested() {
                 return Err(interrupt::error());
             }
@@ -206,8 +208,8 @@ impl Sitting<'_> {
                 std::thread::sleep(wait);
                 continue;
             }
-            if let Some(answer) =
-                read(&summary.reply).filter(|_| summary.ending == Ending::Finished)
+            if let Some(answer) = answer::read(question, &summary.reply)
+                .filter(|_| summary.ending == Ending::Finished)
             {
                 return Ok(Ok((answer, self.redactor.text(&summary.reply).into_owned())));
             }

@@ -45,7 +45,7 @@ pub struct Runner<'a> {
 
 /// What all the runs of one task share.
 pub struct PreparedTask {
-    prepared: Prepared,
+    pub prepared: Prepared,
     hidden: HiddenText,
     /// Found out when an agent first stops to ask.
     is_graded_on_reply_alone: OnceLock<Result<bool>>,
@@ -328,7 +328,7 @@ impl<'a> Runner<'a> {
         earlier: Option<Grading>,
         budget: &Budget,
     ) -> Result<Grades> {
-        let (task, prepared) = self.task(&key.block)?;
+        let (_, prepared) = self.task(&key.block)?;
         let reply = &work.transcript.summary.reply;
         let mut grading =
             earlier.map_or_else(|| grade::grade(&prepared.prepared, work.to_grade()), Ok)?;
@@ -351,8 +351,13 @@ impl<'a> Runner<'a> {
         let submission = Submission { reply, patch: &work.patch };
         let assess = |judges: &Judges| {
             let call = budget.call_within(Purpose::Judge)?;
-            let judged =
-                judges.assess(task, submission, key.seed, &self.sandbox, &self.redactor)?;
+            let judged = judges.assess(
+                &prepared.prepared,
+                submission,
+                key.seed,
+                &self.sandbox,
+                &self.redactor,
+            )?;
             call.settle_at(judged.cost_usd).map(|()| judged)
         };
         let judged = judges.map(assess).transpose()?;

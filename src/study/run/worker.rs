@@ -246,10 +246,10 @@ impl<'a> Worker<'a> {
                 Submission { reply: &work.transcript.summary.reply, patch: &work.patch },
             )
         });
-        let (task, _) = self.runner.task(&planned.block)?;
+        let (_, task) = self.runner.task(&planned.block)?;
         let call = self.budget.call(Purpose::Ranking)?;
         let (ranked, outage) = judges.rank(
-            task,
+            &task.prepared,
             &planned.block,
             seed,
             &entrants.collect::<Vec<_>>(),

@@ -1,4 +1,7 @@
+use std::io::Write;
+
 use assert_cmd::assert::OutputAssertExt;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use predicates::str::contains;
 use serde_json::{Value, json};
 
@@ -71,6 +74,34 @@ fn a_judge_sees_the_work_as_one_quoted_line_and_nothing_of_the_arm() {
     }
 }
 
+/// A Word file whose one paragraph holds this text.
+fn word_file(text: &str) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    archive.start_file("word/document.xml", zip::write::SimpleFileOptions::default()).unwrap();
+    let runs = format!("<w:r><w:t>{text}</w:t></w:r>");
+    write!(archive, "<w:document><w:body><w:p>{runs}</w:p></w:body></w:document>").unwrap();
+    archive.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_judge_reads_documents_and_is_told_of_one_that_cannot_be_read() {
+    let write = |name: &str, bytes: Vec<u8>| {
+        format!("echo {} | base64 -d > {name}", BASE64_STANDARD.encode(bytes))
+    };
+    let agent = format!(
+        "{ALWAYS_SIGNS}; {}; echo plain > fake.pdf",
+        write("letter.docx", word_file("Dear surveyor"))
+    );
+    let echoes = "cat; echo; echo YES";
+    let collection = registered(&agent, &judge(echoes, "judge", "assertions: [It is polite]"));
+
+    collection.command(["run", STUDY, "--shard", "1/8"]).env("SWITCH", "up").assert().success();
+
+    let judged = run_file(&collection, &collection.runs(STUDY)[0], "judge.json");
+    let documents = r#"\"documents\":{\"fake.pdf\":\"[not a readable PDF file"#;
+    assert!(judged.contains(documents) && judged.contains("Dear surveyor"), "{judged}");
+}
+
 #[test]
 fn a_judges_outage_is_no_failure_and_the_work_is_judged_later() {
     let flaky = format!(
@@ -127,7 +158,8 @@ fn preference_study(script: &str) -> Collection {
     let agent = format!("{ALWAYS_SIGNS}; grep -qs OKAPI AGENTS.md && echo lovely; true");
     let script =
         format!("prompt=$(cat); case \"$prompt\" in *'Say hello'*) echo YES;; {script} esac");
-    let primary = "primary: [{metric: preference, direction: increase, minimum_effect: 15 points}]";
+    let primary = "primary: [{metric: preference, direction: increase, minimum_effect: 15 points}]\n\
+        accuracy_margin: 40 points";
     let collection = registered(
         &agent,
         &format!("{primary}\n{}", judge(&script, "judge", "preference: Which reads better")),
@@ -179,6 +211,6 @@ fn what_the_rankings_cost_is_part_of_the_studys_cost() {
 
     run(&collection, "up").success();
 
-    // In each of 8 blocks, `on` differs from three controls, and is asked about in both orders.
-    assert_eq!(collection.json(["verdict", STUDY])["spent_usd"], 32.0 + 8.0 * 6.0 * 0.25);
+    // In each of 8 blocks, `on` differs from two controls, and is asked about in both orders.
+    assert_eq!(collection.json(["verdict", STUDY])["spent_usd"], 24.0 + 8.0 * 4.0 * 0.25);
 }
