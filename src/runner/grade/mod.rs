@@ -10,6 +10,9 @@ pub use reference::solve;
 
 use std::fmt::Write as _;
 use std::fs;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::base::files::{Mode, Tree};
 use crate::base::text;
@@ -62,6 +65,10 @@ pub fn grade(prepared: &Prepared, work: Work) -> Result<Grading> {
         let grading = grade_files(prepared, files.clone(), work)?;
         output += &grading.output;
         match grading.result {
+            Ok(grade) if !grade.pass && prepared.task().grader_may_break => {
+                let again = || grade_files(prepared, files, work);
+                return confirm(prepared, Grading { output, result: Ok(grade) }, again);
+            }
             Ok(grade) => return Ok(Grading { output, result: Ok(grade) }),
             Err(fault) => cause = fault,
         }
@@ -74,6 +81,52 @@ pub fn grade(prepared: &Prepared, work: Work) -> Result<Grading> {
         return Ok(Grading { output, result: Ok(all_failed(grade)) });
     }
     Ok(Grading { output, result: Err(cause) })
+}
+
+/// Lets a failure stand only if the grader passes the reference now. One that lost its connection
+/// may have it back by then, so that work is graded `again`.
+fn confirm(
+    prepared: &Prepared,
+    mut failure: Grading,
+    again: impl FnOnce() -> Result<Grading>,
+) -> Result<Grading> {
+    if !prepared.task().has_reference() {
+        return Ok(failure);
+    }
+    let fault = match solve(prepared)? {
+        Ok(reference) => {
+            let grading = grade_once(prepared, reference.work())?;
+            let passes = grading.result.is_ok_and(|grade| grade.pass);
+            (!passes).then(|| "the grader fails the reference solution too".to_owned())
+        }
+        Err(fault) => Some(format!("the failure cannot be confirmed, since {fault}")),
+    };
+    if let Some(fault) = fault {
+        note(&mut failure.output, &fault);
+        return Ok(Grading { output: failure.output, result: Err(fault) });
+    }
+    if !lost_connection(&failure.output) {
+        return Ok(failure);
+    }
+    note(&mut failure.output, "a connection failed, so the work is graded once more");
+    let second = again()?;
+    Ok(Grading {
+        output: failure.output + &second.output,
+        result: second.result.or(failure.result),
+    })
+}
+
+/// Whether a script's output tells of a host that it could not reach.
+pub fn lost_connection(output: &str) -> bool {
+    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+        let signs = concat!(
+            r"(?i)not resolve|name resolution|unreachable|eai_again|econnreset|etimedout",
+            r"|connection (reset|timed out)|failed to (fetch|download|connect)",
+            r"|(error|status|http)\W{0,3}(429|50[234])\b",
+        );
+        Regex::new(signs).expect("a valid pattern")
+    });
+    SIGNS.is_match(output)
 }
 
 /// Fails every check of the reference's grade. The score is 0, since a missing one would raise the arm's mean.
@@ -97,11 +150,13 @@ fn grade_files(prepared: &Prepared, mut files: Tree, work: Work) -> Result<Gradi
         return Ok(Grading { output, result: Err(why.to_owned()) });
     }
     drop_unsafe_links(&mut files, &*prepared.baseline()?, &mut output);
+    // A mined task's test runner may be one of its packages, so those are not the agent's to change.
+    let unlogged = work.unlogged.filter(|_| !task.is_mined || task.container.is_some());
     let workspace = match Workspace::to_grade(
         prepared,
         &files,
         work.git,
-        work.unlogged.unwrap_or(&Unlogged::default()),
+        unlogged.unwrap_or(&Unlogged::default()),
     )? {
         Ok(workspace) => workspace,
         Err(fault) => {

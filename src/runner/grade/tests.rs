@@ -77,6 +77,30 @@ fn a_failing_grade_is_not_tried_again() {
 }
 
 #[test]
+fn an_online_graders_failure_stands_only_if_the_reference_passes() {
+    let passed = |grader: &str, work: &str| {
+        let task = [
+            ("tests/test.sh", grader),
+            ("solution/solve.sh", "echo right > answer"),
+            ("task.toml", "verifier.network_mode = 'public'"),
+        ];
+        let grading = graded_in(&Sandbox::none(), &task, &[("answer", Entry::file(work))]);
+        grading.result.ok().map(|grade| grade.pass)
+    };
+    assert_eq!(passed("grep right answer", "wrong"), Some(false));
+    assert_eq!(passed("exit 1", "right"), None);
+
+    for work in ["right", "wrong"] {
+        let folder = tempfile::tempdir().unwrap();
+        let down_once = format!(
+            "mkdir {}/tried && echo 'HTTP Error 503' && exit 1; grep right answer",
+            folder.path().display()
+        );
+        assert_eq!(passed(&down_once, work), Some(work == "right"));
+    }
+}
+
+#[test]
 fn work_that_hangs_the_grader_has_failed() {
     let task = [
         ("tests/test.sh", r#"sh ./program; echo '{"checks": {"ends": true}}' > $SUGARPILL_RESULT"#),
