@@ -23,6 +23,17 @@ static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""[^"\n]*"|'[^'\n]*'|[\w.-]*\d[\w.-]*"#).expect("a valid pattern")
 });
 
+/// A colour, a length, or a line about fonts. Each task of a house style may check another of these.
+static STYLE: LazyLock<Regex> = LazyLock::new(|| {
+    let styles = concat!(
+        r"(?im)^.*(\bfonts?\b|typeface|serif\b|monospace).*$",
+        r"|(#|\b0x)([0-9a-f]{3}|[0-9a-f]{4}|[0-9a-f]{6}|[0-9a-f]{8})\b",
+        r"|\b(rgba?|hsla?|oklch|cmyk|rgbcolor) ?\([^)\n]*\)|\bpantone \d+",
+        r"|\b[\d.]+ ?(px|pt|r?em)\b",
+    );
+    Regex::new(styles).expect("a valid pattern")
+});
+
 /// The tasks whose answers a skill holds.
 pub struct Answers {
     /// For each such task, the hidden file that has the answer.
@@ -42,9 +53,11 @@ impl Answers {
             let all: BTreeSet<&String> = files.iter().flat_map(|(_, answers)| answers).collect();
             all.into_iter().for_each(|answer| *holders.entry(answer).or_default() += 1);
         }
-        let skill = all_text(skill.files());
+        let skill: String =
+            texts(skill.files()).map(|text| plain(&without_styles(&text))).collect();
         let held = |(task, files): (&Task, &Vec<(&str, BTreeSet<String>)>)| {
-            let shown = plain(&task.instruction) + &all_text(&task.environment);
+            let given = texts(&task.environment).map(|text| plain(&text));
+            let shown: String = given.chain([plain(&task.instruction)]).collect();
             let is_held = |answers: &BTreeSet<String>| {
                 let own =
                     answers.iter().filter(|it| holders[it.as_str()] == 1 && !shown.contains(*it));
@@ -93,12 +106,24 @@ fn expected(task: &Task) -> Vec<(&str, BTreeSet<String>)> {
     answers.collect()
 }
 
-fn all_text(files: &Tree) -> String {
+fn texts(files: &Tree) -> impl Iterator<Item = String> {
     let small = files.iter().filter(|(_, entry)| entry.bytes.len() <= MAX_SCANNED_BYTES);
-    small
-        .filter_map(|(_, entry)| files::decode(&entry.bytes).ok())
-        .map(|text| plain(&text))
-        .collect()
+    small.filter_map(|(_, entry)| files::decode(&entry.bytes).ok())
+}
+
+fn without_styles(text: &str) -> String {
+    // Office's libraries write a colour as six digits alone, so only the words near it tell what it is.
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r"(?i)colou?r|palette", r"\b[0-9A-Fa-f]{6}\b"]
+            .map(|text| Regex::new(text).expect("a valid pattern"))
+    });
+    let [colour, digits] = &*PATTERNS;
+    let text = STYLE.replace_all(text, " ");
+    let sections = text.split("\n#").map(|section| match colour.is_match(section) {
+        true => digits.replace_all(section, " "),
+        false => section.into(),
+    });
+    sections.collect::<Vec<_>>().join("\n")
 }
 
 /// The words of a text in lower case, each between spaces.
@@ -138,6 +163,19 @@ mod tests {
             held("Say 4822.", "tests/check.py", |number| format!("assert total == 482{number}")),
             Some((1, false))
         );
+    }
+
+    #[test]
+    fn a_brands_colours_and_fonts_are_not_answers() {
+        let skill = "# Type\nHeadings: Bitter, Georgia, Times, serif at 24px, in #1a7f64.\n\
+            # Colours\n- Ink: 202124\n- Clay: rgb(200, 90, 60), or `#C85A3C`\n# Layout\nMargins of 48px.";
+        for checked in [
+            ["#1a7f64", "202124", "C85A3C"],
+            ["Bitter, Georgia, Times, serif", "48px", "rgb(200, 90, 60)"],
+        ] {
+            let grader = |number: usize| format!("grep '{}' page.html", checked[number - 1]);
+            assert_eq!(held(skill, "tests/check.sh", grader), None, "{checked:?}");
+        }
     }
 
     #[test]
