@@ -7,6 +7,7 @@ use super::Format;
 use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Error, Exit, Result};
+use crate::format::collection::LocalState;
 use crate::format::collection::{Collection, HOLDOUT};
 use crate::format::skill::Skill;
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
@@ -163,12 +164,10 @@ fn run_check(args: CheckArgs, format: Format) -> Result<Exit> {
         args.suite.or_else(|| study.as_ref().map(|study| study.suite.clone())).unwrap_or_default();
     let suite = find_suite(&typed, &args.only)?;
     let against = study.as_ref().map(|study| (&study.skill, &study.terms));
-    let checked = check::check_repeatedly(
-        &suite,
-        against,
-        &start_sandbox(&suite.folder, args.no_sandbox)?,
-        args.repeats,
-    )?;
+    let cache = Collection::find().and_then(|it| it.local_state(LocalState::Checked)).ok();
+    let caller = check::Caller::Anyone { repeats: args.repeats, cache: cache.as_deref() };
+    let sandbox = start_sandbox(&suite.folder, args.no_sandbox)?;
+    let checked = check::check_for(caller, &suite, against, &sandbox)?;
     print(format, &checked, tasks::render);
     Ok(Exit::fine_if(checked.passed()))
 }

@@ -73,6 +73,11 @@ pub fn render(mined: &Mined) -> String {
             Some("Older commits were not tried, since their tests no longer run here.".into())
         }
     });
+    lines.extend(mined.has_unnamed_tests.then(|| {
+        "The runner named no test, so only its exit status counts, which an agent can fake. Let \
+        `--test` call the runner itself, print TAP, or write JUnit XML to $SUGARPILL_JUNIT."
+            .into()
+    }));
     lines.extend(mined.needs_local_clone.then(|| {
         "The tasks name a folder of this machine. For a suite that others can run, give the repository's URL.".into()
     }));

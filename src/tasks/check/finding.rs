@@ -35,6 +35,8 @@ keywords! {
         NotStorable = "not_storable",
         SameProblem = "same_problem",
         UnmeasuredMetric = "unmeasured_metric",
+        UnseenByJudge = "unseen_by_judge",
+        NoActions = "no_actions",
         UnheededSetting = "unheeded_setting",
     }
 }

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::format::log::Grading;
 use crate::format::task::{Grader, INSTRUCTION, Task};
 use crate::format::trial::metric;
-use crate::runner::grade::{Work, grade_once, solve};
+use crate::runner::grade::{Work, grade_once, lost_connection, solve};
 use crate::runner::workspace::{Prepared, last_words};
 
 const GRADER: &str = "tests/test.sh";
@@ -140,10 +140,7 @@ fn reference_fails(task: &Task, grading: &Grading, left_out: &[String]) -> TaskF
             format!("the reference solution fails{checks}")
         }
     };
-    let output = grading.output.to_lowercase();
-    let is_offline = ["resolve", "resolution", "unreachable", "eai_again"]
-        .iter()
-        .any(|word| output.contains(word));
+    let is_offline = lost_connection(&grading.output);
     let help = match left_out.first() {
         Some(folder) => format!(
             "`{folder}` looks like a build folder and is not passed to the grader; if it is the \

@@ -7,6 +7,7 @@ mod grader;
 mod passages;
 mod skill_leaks;
 mod storage;
+mod unseen;
 
 pub use finding::TaskFinding;
 
@@ -28,6 +29,7 @@ use crate::format::trial::metric;
 use crate::runner::grade;
 use crate::runner::sandbox::Sandbox;
 use crate::runner::workspace::Prepared;
+use cache::Cache;
 use finding::Kind;
 use skill_leaks::SkillLeaks;
 
@@ -120,28 +122,16 @@ impl Checked {
 }
 
 pub fn check(suite: &Suite, study: Option<(&Skill, &Terms)>, sandbox: &Sandbox) -> Result<Checked> {
-    check_repeatedly(suite, study, sandbox, REPEATS)
-}
-
-pub fn check_repeatedly(
-    suite: &Suite,
-    study: Option<(&Skill, &Terms)>,
-    sandbox: &Sandbox,
-    repeats: NonZeroUsize,
-) -> Result<Checked> {
-    check_for(Caller::Anyone { repeats }, suite, study, sandbox)
+    check_for(Caller::Anyone { repeats: REPEATS, cache: None }, suite, study, sandbox)
 }
 
 /// Who asks for a check.
 #[derive(Clone, Copy)]
 pub enum Caller<'a> {
-    Anyone {
-        repeats: NonZeroUsize,
-    },
+    /// Every task is checked afresh. The results are left in `cache` for `register`.
+    Anyone { repeats: NonZeroUsize, cache: Option<&'a Path> },
     /// It keeps results in this folder, and has itself looked for hidden tests in every arm.
-    Register {
-        cache: &'a Path,
-    },
+    Register { cache: &'a Path },
 }
 
 pub fn check_for(
@@ -151,8 +141,10 @@ pub fn check_for(
     sandbox: &Sandbox,
 ) -> Result<Checked> {
     let (repeats, cache) = match caller {
-        Caller::Anyone { repeats } => (repeats, None),
-        Caller::Register { cache } => (REPEATS, Some(cache)),
+        Caller::Anyone { repeats, cache } => {
+            (repeats, cache.filter(|_| repeats >= REPEATS).map_or(Cache::None, Cache::Renewed))
+        }
+        Caller::Register { cache } => (REPEATS, Cache::Trusted(cache)),
     };
     let terms = study.map(|(_, terms)| terms);
     let tasks = &suite.tasks;
@@ -170,7 +162,7 @@ pub fn check_for(
         match Prepared::try_new(task, sandbox)? {
             Ok(prepared) => {
                 // The grades do not depend on the skill, so they outlast an edit of it.
-                checked = cache::remembered(cache, &inputs(task), || {
+                checked = cache.remembered(&inputs(task), || {
                     let mut graded = blank();
                     grader::run(&prepared, repeats, &mut graded).map(|()| graded)
                 })?;
@@ -190,11 +182,12 @@ pub fn check_for(
     let against =
         study.map(|(skill, terms)| (skill.files().digest(), skill.name(), &terms.mechanism));
     let check_one = |task: &Task| -> Result<CheckedTask> {
-        let mut checked = cache::remembered(cache, &(inputs(task), &against), || try_out(task))?;
+        let mut checked = cache.remembered(&(inputs(task), &against), || try_out(task))?;
         if let (Caller::Anyone { .. }, Some(leaks)) = (caller, &leaks) {
             checked.findings.extend(leaks.hidden_tests(task));
         }
         checked.findings.extend(unheeded(task, terms));
+        checked.findings.extend(unseen::find(task, terms));
         checked.findings.iter_mut().for_each(|finding| finding.place_in(suite, task));
         Ok(checked)
     };

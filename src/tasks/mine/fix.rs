@@ -1,5 +1,7 @@
 //! A commit that changes both code and tests.
 
+use std::collections::HashSet;
+
 use git2::{Commit, DiffFile, FileMode, Oid, Repository};
 use similar::{ChangeTag, TextDiff};
 
@@ -21,17 +23,13 @@ pub struct Fix {
 }
 
 impl Fix {
-    /// `None` for a merge, a first commit, or one that leaves the code or the tests alone.
+    /// `None` for a merge or a first commit.
     pub fn of(git: &Repository, commit: &Commit) -> Result<Option<Self>> {
         let (1, Ok(parent)) = (commit.parent_count(), commit.parent(0)) else { return Ok(None) };
         let diff = git.diff_tree_to_tree(Some(&parent.tree()?), Some(&commit.tree()?), None)?;
         let path = |file: &DiffFile| {
             String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned()
         };
-        let changes = |part| diff.deltas().any(|delta| Part::of(&path(&delta.new_file())) == part);
-        if !changes(Part::Test) || !changes(Part::Code) {
-            return Ok(None);
-        }
         let (mut before, mut after) = (Tree::default(), Tree::default());
         for delta in diff.deltas() {
             for (file, tree) in [(delta.old_file(), &mut before), (delta.new_file(), &mut after)] {
@@ -82,6 +80,23 @@ impl Fix {
         changed.filter_map(|(path, new)| {
             Some((self.before.get(path).and_then(Entry::text).unwrap_or_default(), new.text()?))
         })
+    }
+
+    /// Whether its code may hold new tests, as Rust's unit tests and any doctests do.
+    pub fn may_add_tests_to_code(&self) -> bool {
+        let signs = ["test]", "#[test", "::test(", "```", ">>>", "import.meta.vitest"];
+        self.added(Part::Code).iter().any(|line| signs.iter().any(|sign| line.contains(sign)))
+    }
+
+    /// How many lines of a part it takes out or rewrites.
+    pub fn removed(&self, part: Part) -> usize {
+        let old = self.before.iter().filter(|(path, _)| Part::of(path) == part);
+        let removed = old.filter_map(|(path, old)| {
+            let new = self.after.get(path).and_then(Entry::text).unwrap_or_default();
+            let kept: HashSet<&str> = new.lines().map(str::trim).collect();
+            Some(old.text()?.lines().filter(|line| !kept.contains(line.trim())).count())
+        });
+        removed.sum()
     }
 
     /// The lines that it adds to a part.

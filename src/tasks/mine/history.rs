@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use git2::{Oid, Repository};
 
+use super::candidates::Candidates;
 use super::fix::Fix;
 use crate::base::files;
 use crate::base::git::Repo;
@@ -44,10 +45,8 @@ impl History {
 
     /// The commits that change both code and tests, newest first.
     pub fn fixes(&self) -> Result<impl Iterator<Item = Result<Fix>>> {
-        let mut walk = self.git.revwalk()?;
-        walk.set_sorting(git2::Sort::TIME | git2::Sort::TOPOLOGICAL)?;
-        walk.push(self.tip)?;
-        let fix_of = |id: Result<Oid, git2::Error>| Fix::of(&self.git, &self.git.find_commit(id?)?);
-        Ok(walk.filter_map(move |id| fix_of(id).transpose()))
+        let fix_of = |id: Result<Oid>| Fix::of(&self.git, &self.git.find_commit(id?)?);
+        Ok(Candidates::search(self.git.path(), self.tip)?
+            .filter_map(move |id| fix_of(id).transpose()))
     }
 }

@@ -11,11 +11,18 @@ use super::{Goal, LeftOut, Reason, wording};
 use crate::base::files::Tree;
 use crate::base::text::count;
 
-/// Fewer words rarely say both what goes wrong and what should happen.
-const MIN_WORDS: usize = 12;
+/// Fewer words rarely say both what goes wrong and what should happen, unless the change is tiny.
+const AMPLE_WORDS: usize = 12;
+const MIN_TELLING_WORDS: usize = 4;
+/// Words that a commit's subject has whatever it changes.
+const FILLER: &str = "a add an and bug bugfix bugs case correct edge error fix fixed fixes for \
+    handle handling improve in issue minor of on problem small some test tests the to typo update \
+    when with";
 /// A change with more lines of code than this for each word holds behaviour that the words leave out.
 const MAX_LINES_A_WORD: usize = 2;
 const MAX_LINES: usize = 150;
+/// A commit that rewrites more lines of tests changes their form, as a move to ES modules does.
+const MAX_REWRITTEN_TEST_LINES: usize = 100;
 const MAX_REQUIRED: usize = 10;
 /// A shorter line of code, such as a call, is as likely to describe the problem as the fix.
 const MIN_QUOTED_CODE: usize = 24;
@@ -38,10 +45,20 @@ pub fn of(fix: &Fix, goal: Goal, start: impl FnOnce() -> Tree) -> Result<String,
     let code: Vec<&str> =
         added.iter().map(|line| line.trim()).filter(|line| is_code(line)).collect();
     let words = said.split_whitespace().count();
-    if words < MIN_WORDS || code.len() > MAX_LINES.min(words * MAX_LINES_A_WORD) {
+    let tests = fix.added(Part::Test).join("\n");
+    let says_enough = match words >= AMPLE_WORDS {
+        true => code.len() <= MAX_LINES.min(words * MAX_LINES_A_WORD),
+        false => code.len() <= words && is_specific(&said, &tests),
+    };
+    if !says_enough {
         let sizes =
             format!("{} for {} of code", count(words, "word"), count(code.len(), "new line"));
         return Err(Reason::SaysTooLittle.because(sizes));
+    }
+    let rewritten = fix.removed(Part::Test);
+    if rewritten > MAX_REWRITTEN_TEST_LINES {
+        let size = format!("it rewrites or moves {rewritten} lines of tests");
+        return Err(Reason::SaysTooLittle.because(size));
     }
     if goal == Goal::Tests {
         return Ok(format!(
@@ -57,8 +74,8 @@ pub fn of(fix: &Fix, goal: Goal, start: impl FnOnce() -> Tree) -> Result<String,
         let files = start.iter().filter(|(path, _)| Part::of(path) == part);
         files.filter_map(|(_, entry)| entry.text()).collect()
     };
-    let (old_code, old_tests, tests) =
-        (old(Part::Code), old(Part::Test), fix.added(Part::Test).join("\n"));
+    let old_code = old(Part::Code);
+    let old_tests = old(Part::Test);
     let is_given =
         |line: &&&str| is_statement(line) && said.contains(**line) && !old_code.contains(**line);
     if let Some(line) = code.iter().find(is_given) {
@@ -70,7 +87,7 @@ pub fn of(fix: &Fix, goal: Goal, start: impl FnOnce() -> Tree) -> Result<String,
         return Err(Reason::SaysTooLittle
             .because(format!("its tests need the new private name `{private}`")));
     }
-    let messages = new_messages(&code, &tests, &old_code);
+    let messages = required_messages(&code, &tests);
     if names.len() + messages.len() > MAX_REQUIRED {
         return Err(Reason::SaysTooLittle.because("its tests need too many new names and messages"));
     }
@@ -82,6 +99,17 @@ pub fn of(fix: &Fix, goal: Goal, start: impl FnOnce() -> Tree) -> Result<String,
         text.extend((!list.is_empty()).then(|| format!("\n{heading}:\n\n{list}")));
     }
     Ok(text)
+}
+
+/// Whether a few words say something of their own, about a thing that the new tests name.
+fn is_specific(said: &str, tests: &str) -> bool {
+    let said = said.to_lowercase();
+    let words = said.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let is_telling = |word: &&str| !word.is_empty() && !FILLER.split(' ').any(|it| it == *word);
+    let telling: BTreeSet<&str> = words.filter(is_telling).collect();
+    let tests = tests.to_lowercase();
+    telling.len() >= MIN_TELLING_WORDS
+        && NAME.find_iter(&tests).any(|name| telling.contains(name.as_str()))
 }
 
 fn quoted(text: &str) -> String {
@@ -121,8 +149,9 @@ fn new_names<'a>(code: &[&'a str], tests: &str, old: &str) -> BTreeSet<&'a str> 
     names.filter(|name| !known.contains(name) && is_used(name)).collect()
 }
 
-/// The string literals of the fix that hold new words which the tests look for.
-fn new_messages<'a>(code: &[&'a str], tests: &str, old_code: &str) -> BTreeSet<&'a str> {
+/// The string literals of the fix that hold words which the tests look for. Older code may have
+/// those words too, but does not say that they belong here.
+fn required_messages<'a>(code: &[&'a str], tests: &str) -> BTreeSet<&'a str> {
     static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         [
             r#""((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|`([^`]*)`"#,
@@ -136,8 +165,7 @@ fn new_messages<'a>(code: &[&'a str], tests: &str, old_code: &str) -> BTreeSet<&
         placeholder.split(text).any(|piece| {
             let words: Vec<&str> = piece.split_whitespace().collect();
             let mut phrases = words.windows(words.len().clamp(2, 3)).map(|words| words.join(" "));
-            phrases
-                .any(|it| it.len() >= MIN_MESSAGE && tests.contains(&it) && !old_code.contains(&it))
+            phrases.any(|it| it.len() >= MIN_MESSAGE && tests.contains(&it))
         })
     };
     let literals = code.iter().flat_map(|line| literal.captures_iter(line));
@@ -158,11 +186,22 @@ mod tests {
         "Refuse a negative width\n\nIt used to wrap around, and the table then filled the memory.";
 
     fn worded(message: &str, code: &str, test: &str) -> Result<String, LeftOut> {
+        worded_after("", message, code, test)
+    }
+
+    fn worded_after(
+        old_test: &str,
+        message: &str,
+        code: &str,
+        test: &str,
+    ) -> Result<String, LeftOut> {
         let tree = |code: &str, test: &str| {
             Tree::from_iter([("a.py", Entry::file(code)), ("tests/a.py", Entry::file(test))])
         };
-        let (id, before) = (Oid::ZERO_SHA1, tree("def table(width):\n", ""));
-        let after = tree(&format!("def table(width):\n{code}"), test);
+        let id = Oid::ZERO_SHA1;
+        let old = "warn('the width is over the limit of 80 cells')\ndef table(width):\n";
+        let before = tree(old, old_test);
+        let after = tree(&format!("{old}{code}"), test);
         let fix = Fix {
             id,
             parent: id,
@@ -186,6 +225,31 @@ mod tests {
             ),
             "{text}"
         );
+    }
+
+    #[test]
+    fn a_message_is_named_even_if_an_older_one_has_its_words() {
+        let code = "    raise ValueError('the width is over the limit')\n";
+        let text = worded(SAID, code, "assert said == 'the width is over the limit'\n").unwrap();
+        assert!(text.contains("- `the width is over the limit`"), "{text}");
+    }
+
+    #[test]
+    fn few_words_will_do_for_a_small_change_that_they_spell_out() {
+        let kept = |message, lines| {
+            worded(message, &"width *= 3\n".repeat(lines), "assert table(1) == 3\n").is_ok()
+        };
+        assert!(kept("table must multiply by 3", 1));
+        assert!(!kept("table must multiply by 3", 6));
+        assert!(!kept("Fix an edge case in table", 1));
+    }
+
+    #[test]
+    fn a_commit_that_rewrites_its_tests_is_left_out() {
+        let tests = |form: &str| (0..200).map(|n| format!("{form}({n})\n")).collect::<String>();
+        let left_out =
+            worded_after(&tests("require"), SAID, "x = 1\n", &tests("load")).unwrap_err();
+        assert_eq!(left_out.detail, "it rewrites or moves 200 lines of tests");
     }
 
     #[test]

@@ -1,10 +1,13 @@
 //! Tasks from a repository's own fixes: the parent is the start, the tests are hidden, and the
 //! change is the solution. No model is asked.
 
+mod candidates;
 mod confirm;
 mod fix;
+mod grader;
 mod history;
 mod instruction;
+mod measured;
 mod paths;
 mod task_files;
 mod wording;
@@ -116,6 +119,9 @@ pub struct Mined {
     pub ended: End,
     /// The tasks name a folder outside the suite's own repository, which others will not have.
     pub needs_local_clone: bool,
+    /// The runner named no test of some task, which is then graded by the exit status alone.
+    #[serde(skip)]
+    pub has_unnamed_tests: bool,
 }
 
 impl MinedCommit {
@@ -152,8 +158,9 @@ pub fn mine(request: &MineRequest, tried: &dyn Fn(&MinedCommit)) -> Result<Mined
         commits: Vec::new(),
         ended: End::History,
         needs_local_clone: suite.names_local_clone(),
+        has_unnamed_tests: false,
     };
-    let flaky = confirm::FlakyTests::default();
+    let flaky = measured::FlakyTests::default();
     let mut instructions = std::collections::HashSet::new();
     while mined.ended == End::History {
         let jobs = rayon::current_num_threads().min(request.count - mined.kept());
@@ -192,6 +199,9 @@ pub fn mine(request: &MineRequest, tried: &dyn Fn(&MinedCommit)) -> Result<Mined
                 subject: fix.subject().to_owned(),
                 outcome,
             };
+            if let Outcome::Written { task } = &commit.outcome {
+                mined.has_unnamed_tests |= suite.names_no_test(task)?;
+            }
             tried(&commit);
             mined.commits.push(commit);
         }

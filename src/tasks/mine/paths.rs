@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use globset::{Glob, GlobSet};
 
 /// Globs as `git apply --include` reads them, in which `*` matches `/` too.
-const TEST_FOLDERS: [&str; 7] =
-    ["test", "tests", "spec", "__tests__", "testdata", "__snapshots__", "*.Tests"];
+const TEST_FOLDERS: [&str; 8] =
+    ["test", "tests", "spec", "__tests__", "__mocks__", "testdata", "__snapshots__", "*.Tests"];
 const TEST_FILES: [&str; 11] = [
     "test_*.py",
     "conftest.py",
@@ -20,6 +20,15 @@ const TEST_FILES: [&str; 11] = [
     "*Tests.cs",
     "*.snap",
 ];
+/// Files that say which tests run and how, or that Python would load as a part of the runner.
+const RUNNER_FILES: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini setup.cfg \
+    pyproject.toml noxfile.py sitecustomize.* usercustomize.* sitecustomize/* usercustomize/* \
+    pytest.py pytest/__main__.py *.dist-info/* \
+    package.json .npmrc jest.config.* jest.setup.* vitest.* vite.config.* babel.config.* .babelrc* \
+    .mocharc* .nycrc* .c8rc* .taprc node.config.json \
+    Cargo.toml .cargo/config* rust-toolchain* .config/nextest.toml go.mod go.sum go.work \
+    .rspec Rakefile phpunit.xml* pom.xml build.gradle* \
+    Makefile makefile GNUmakefile justfile runtests* run_tests* run-tests* test.sh .gitattributes";
 const PROSE_FOLDERS: [&str; 7] =
     ["doc", "docs", "example", "examples", "bench", "benches", ".github"];
 const PROSE_ENDINGS: [&str; 5] = ["md", "mdx", "rst", "adoc", "txt"];
@@ -30,8 +39,10 @@ const CHANGELOG_NAMES: [&str; 5] = ["change", ".changeset", "history", "news", "
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     Test,
+    /// The settings of the test runner.
+    Runner,
     Code,
-    /// Manifests and the like, which a fix may need but which are not one.
+    /// Other settings and data, which a fix may need but which are not one.
     Settings,
     Changelog,
     Prose,
@@ -40,18 +51,27 @@ pub enum Part {
 /// The globs that cover every test and its data.
 pub fn test_globs() -> impl Iterator<Item = String> {
     let folders = TEST_FOLDERS.iter().map(|folder| format!("{folder}/*"));
-    folders.chain(TEST_FILES.map(String::from)).flat_map(|glob| {
-        let deeper = (!glob.starts_with('*')).then(|| format!("*/{glob}"));
-        [glob].into_iter().chain(deeper)
-    })
+    folders.chain(TEST_FILES.map(String::from)).flat_map(at_any_depth)
+}
+
+/// The globs that cover the settings of every test runner.
+pub fn runner_globs() -> impl Iterator<Item = String> {
+    RUNNER_FILES.split(' ').map(String::from).flat_map(at_any_depth)
+}
+
+fn at_any_depth(glob: String) -> impl Iterator<Item = String> {
+    let deeper = (!glob.starts_with('*')).then(|| format!("*/{glob}"));
+    [glob].into_iter().chain(deeper)
+}
+
+fn set_of(globs: impl Iterator<Item = String>) -> GlobSet {
+    GlobSet::new(globs.map(|glob| Glob::new(&glob).expect("a valid glob"))).expect("valid globs")
 }
 
 impl Part {
     pub fn of(path: &str) -> Self {
-        static TESTS: LazyLock<GlobSet> = LazyLock::new(|| {
-            GlobSet::new(test_globs().map(|glob| Glob::new(&glob).expect("a valid glob")))
-                .expect("valid globs")
-        });
+        static TESTS: LazyLock<GlobSet> = LazyLock::new(|| set_of(test_globs()));
+        static RUNNERS: LazyLock<GlobSet> = LazyLock::new(|| set_of(runner_globs()));
         let lower = path.to_lowercase();
         let name = lower.rsplit('/').next().unwrap_or(&lower);
         let ending = name.rsplit_once('.').map(|(_, ending)| ending);
@@ -61,6 +81,8 @@ impl Part {
             |part: &str| CHANGELOG_NAMES.iter().any(|start| part.starts_with(start));
         if TESTS.is_match(path) {
             Self::Test
+        } else if RUNNERS.is_match(path) {
+            Self::Runner
         } else if is_prose && lower.split('/').any(names_changes) {
             Self::Changelog
         } else if ["cmakelists", "requirements"].iter().any(|start| name.starts_with(start)) {
@@ -89,7 +111,8 @@ mod tests {
                 "tests/a.py pkg/test_a.py a_test.go src/a.test.ts src/test/java/A.java A.Tests/A.cs",
             ),
             (Code, "src/pkg/testing.py contest.go lib/history.js bin/tool src/docs/page.rs"),
-            (Settings, "Cargo.toml go.mod CMakeLists.txt .gitignore"),
+            (Runner, "Cargo.toml go.mod pytest.ini web/jest.config.js scripts/test.sh"),
+            (Settings, "CMakeLists.txt .gitignore src/locales/en.json"),
             (
                 Changelog,
                 "CHANGES docs/changelog.md .changeset/red-fox.md newsfragments/12.bugfix.rst",

@@ -7,18 +7,17 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::fix::Fix;
 use super::history::History;
-use super::paths::{self, Part};
-use super::{Goal, MineRequest};
+use super::paths::Part;
+use super::{Goal, MineRequest, grader};
 use crate::base::files::{self, Entry, Mode, Tree};
 use crate::base::git::Repo;
-use crate::base::text::shell_word;
 use crate::error::{Error, IoContext, Result};
 use crate::format::task::{INSTRUCTION, SETUP, Suite};
 use crate::tasks::{Settings, TaskOrigin};
 
 pub const EXPECTED: &str = "tests/expected.txt";
 pub const HIDDEN_TESTS: &str = "tests/tests.patch";
-const FIX: [Part; 2] = [Part::Code, Part::Settings];
+const FIX: [Part; 3] = [Part::Code, Part::Settings, Part::Runner];
 
 /// The suite that is being written.
 pub struct Destination<'a> {
@@ -30,21 +29,13 @@ pub struct Destination<'a> {
     clone: PathBuf,
 }
 
-fn script(text: impl AsRef<[u8]>) -> Entry {
+pub fn script(text: impl AsRef<[u8]>) -> Entry {
     Entry { mode: Mode::Executable, ..Entry::file(text) }
 }
 
 impl<'a> Destination<'a> {
     pub fn open(request: &'a MineRequest<'a>, history: &History) -> Result<Self> {
-        let globs: Vec<String> =
-            paths::test_globs().map(|glob| format!("\"--$1={glob}\"")).collect();
-        let globs: Vec<String> = globs.chunks(4).map(|line| line.join(" ")).collect();
-        let grader = include_str!("test.sh")
-            .replace("@GLOBS@", &format!("\\\n        {}", globs.join(" \\\n        ")));
-        let mut shared = Tree::from_iter([
-            ("tests/test.sh", script(grader.replace("@COMMAND@", &shell_word(request.test)))),
-            ("tests/results.awk", Entry::file(include_str!("results.awk"))),
-        ]);
+        let mut shared = grader::files(request.test);
         if let Some(line) = request.setup {
             shared.insert(SETUP, script(format!("#!/bin/sh\nset -e\n{line}\n")));
         }
@@ -81,7 +72,7 @@ impl<'a> Destination<'a> {
     pub fn to_fix(fix: &Fix, instruction: &str) -> Tree {
         Tree::from_iter([
             (INSTRUCTION, Entry::file(instruction)),
-            (HIDDEN_TESTS, Entry::file(fix.patch(&[Part::Test]))),
+            (HIDDEN_TESTS, Entry::file(fix.patch(&[Part::Test, Part::Runner]))),
             ("solution/change.patch", Entry::file(fix.patch(&FIX))),
             (
                 "solution/solve.sh",
@@ -105,10 +96,16 @@ impl<'a> Destination<'a> {
             );
             files.insert(SETUP, script(setup));
             files.insert("tests/bug.patch", Entry::file(bug));
-            let tests = files.remove(HIDDEN_TESTS);
-            tests.into_iter().for_each(|tests| files.insert("solution/change.patch", tests));
+            files.remove(HIDDEN_TESTS);
+            files.insert("solution/change.patch", Entry::file(fix.patch(&[Part::Test])));
         }
         files
+    }
+
+    /// Whether a task that was written asks for a fix, and for no test by name.
+    pub fn names_no_test(&self, task: &str) -> Result<bool> {
+        let expected = files::read_text(&self.folder.join(task).join(EXPECTED))?;
+        Ok(self.goal() == Goal::Fix && !expected.contains("\npass "))
     }
 
     pub fn goal(&self) -> Goal {

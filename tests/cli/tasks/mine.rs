@@ -76,6 +76,24 @@ fn a_fix_becomes_a_task_and_each_other_commit_gets_its_reason() {
 }
 
 #[test]
+fn the_hidden_tests_must_pass_by_name_under_the_repositorys_own_settings() {
+    let repository = Collection::new();
+    repository.write("run-tests", RUN_TESTS);
+    repository.write("greet.sh", "greet() { echo \"Hello, $1\"; }\n");
+    repository.commit("Start");
+    repository.write("greet.sh", FIXED);
+    repository.write("tests/empty.sh", ". ./greet.sh; greet | grep -q 'dear stranger'\n");
+    repository.commit(&format!("Greet an empty name\n\n{EXPLAINED}"));
+    let mined =
+        repository.json(["tasks", "mine", "--test", "sh run-tests", "--out", "holdout/fixes"]);
+    let task = mined["commits"][0]["task"].as_str().unwrap();
+
+    let fix = format!("cat > greet.sh <<'END'\n{FIXED}END\n");
+    assert!(passes(&repository, task, &format!("{fix}echo 'exit 1' > run-tests")));
+    assert!(!passes(&repository, task, "echo 'echo ok 1 - tests/empty.sh' > run-tests"));
+}
+
+#[test]
 fn tests_that_an_agent_writes_must_catch_the_real_bug() {
     let repository = with_history();
 

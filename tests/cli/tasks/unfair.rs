@@ -104,6 +104,22 @@ fn a_grader_that_changes_its_mind_is_unfair() {
 }
 
 #[test]
+fn register_grades_no_task_that_has_just_passed_its_check() {
+    let collection = small_study();
+    let count = collection.outside("count");
+    let grader = format!("echo >> '{}'; grep -q OKAPI answer.txt", count.display());
+    collection.write(format!("{SUITE}/task-1/tests/test.sh"), grader);
+    let grades_after = |command: &[&str]| {
+        collection.sugarpill(command.iter().chain(&["--no-sandbox"])).success();
+        std::fs::read(&count).unwrap().len()
+    };
+
+    assert_eq!(grades_after(&["tasks", "check", SUITE]), 4);
+    assert_eq!(grades_after(&["tasks", "check", SUITE]), 8);
+    assert_eq!(grades_after(&["register", "s"]), 8);
+}
+
+#[test]
 fn a_failing_setup_is_unfair() {
     assert_unfair(&[("setup.sh", "echo offline >&2; exit 1")], "setup_fails", "| offline");
 }
