@@ -16,7 +16,7 @@ use crate::rule::figures;
 const PLACEBO: &str = "placebo";
 const MAX_ARMS: usize = 50;
 /// The names that tools give their arms, and the arm that each stands for. The first for an arm wins.
-const USUAL: [(&str, &str); 8] = [
+const USUAL: [(&str, &str); 9] = [
     ("new_skill", ON),
     ("with_skill", ON),
     ("with", ON),
@@ -25,7 +25,10 @@ const USUAL: [(&str, &str); 8] = [
     ("without", OFF),
     ("old_skill", OFF),
     ("baseline", OFF),
+    (SKILL, ON),
 ];
+/// Many keys and folders are called this, so it means `on` only where it already is an arm's name.
+const SKILL: &str = "skill";
 
 /// `--arm NAME=SOURCE`.
 #[derive(Clone, Debug)]
@@ -57,13 +60,24 @@ pub fn role(name: &str) -> Role {
     match name {
         OFF => Role::Off,
         ON => Role::On,
-        PLACEBO | MATCHED | SHUFFLED => Role::Placebo,
+        _ if [PLACEBO, MATCHED, SHUFFLED].contains(&without_number(name)) => Role::Placebo,
         _ => Role::Comparison,
     }
 }
 
+/// `matched` for `matched-2`.
+fn without_number(name: &str) -> &str {
+    let numbered = name.rsplit_once('-').filter(|(_, number)| number.parse::<u32>().is_ok());
+    numbered.map_or(name, |(stem, _)| stem)
+}
+
+/// Whether a key or a folder of this name is an arm.
+pub fn is_usual(name: &str) -> bool {
+    usual(name).is_some_and(|index| USUAL[index].0 != SKILL)
+}
+
 /// The index in `USUAL` of a name such as `with_skill` or `With-Skills`.
-pub fn usual(name: &str) -> Option<usize> {
+fn usual(name: &str) -> Option<usize> {
     let plain = plain_name(name);
     USUAL.iter().position(|(usual, _)| *usual == plain.trim_end_matches('s'))
 }
@@ -71,7 +85,7 @@ pub fn usual(name: &str) -> Option<usize> {
 /// Whether a name is that of an arm: ours, a tool's usual one, or one that `--arm` gives.
 pub fn is_known(name: &str, selection: &Selection) -> bool {
     let is_given = !selection.is_by_arm() && selection.arms.iter().any(|arm| arm.source == name);
-    is_given || usual(name).is_some() || role(&usual_spelling(name)) != Role::Comparison
+    is_given || is_usual(name) || role(&usual_spelling(name)) != Role::Comparison
 }
 
 /// The arm that a part of `path` names, from `root` down. A name that `--arm` gives comes first.

@@ -3,15 +3,17 @@
 use std::path::Path;
 
 use super::record::Batch;
-use super::tools::{Tool, harbor, inspect, plugin_eval, promptfoo, skill_creator, skill_receipts};
-use super::{Wanted, folder, json, table};
+use super::tools::{
+    Tool, harbor, inspect, plugin_eval, promptfoo, skill_creator, skill_receipts, waza,
+};
+use super::{Wanted, arms, folder, json, table};
 use crate::base::files;
 use crate::base::json::Loose;
 use crate::error::{Error, IoContext, Result};
 use crate::format::study::lock::MAX_RUNS;
 
 const FORMATS: &str = "give a table with the columns task, arm, trial and pass, or the results of \
-                       skill-creator, `claude plugin eval`, Harbor, promptfoo, Inspect or skill-receipts";
+                       skill-creator, `claude plugin eval`, Harbor, promptfoo, Inspect, waza or skill-receipts";
 
 /// Reads a file or a folder. It has runs, or else summaries.
 pub fn read(path: &Path, wanted: Wanted) -> Result<Batch> {
@@ -66,6 +68,7 @@ fn parse(bytes: &[u8], path: &Path, wanted: Wanted) -> Result<Batch> {
         (Tool::Harbor, trials) => harbor::read(trials, path, selection),
         (Tool::Promptfoo, documents) => promptfoo::read(documents, selection),
         (Tool::PluginEval, [one]) => plugin_eval::read(one),
+        (Tool::Waza, [one]) => waza::read(one, &arms::own_name(path, selection)),
         (Tool::Inspect, [one]) => inspect::read(one, path, selection),
         (Tool::SkillCreator, [one]) => skill_creator::benchmark(one),
         (_, [one]) => match ["runs", "results"].iter().find_map(|key| one.get(key)) {

@@ -121,7 +121,7 @@ fn is_trial(result: &Path) -> bool {
 /// Whether a file starts with a key of some tool's results. It saves parsing all other JSON.
 fn has_mark(path: &Path) -> bool {
     static MARK: LazyLock<Regex> = LazyLock::new(|| {
-        let keys = "evalId|testIdx|promptIdx|claudeVersion|arms|eval|skillId|taskId|trial_name\
+        let keys = "evalId|test_id|testIdx|promptIdx|claudeVersion|arms|eval|skillId|taskId|trial_name\
                     |configuration|pass_rate|run_summary|(with|without|new|old)_skill";
         Regex::new(&format!("\"({keys})\"")).expect("a valid pattern")
     });

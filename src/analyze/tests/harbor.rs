@@ -135,3 +135,13 @@ fn an_older_trial_has_its_model_in_the_config_and_no_time_zone() {
     let arm = folder.read(".").verdict.unwrap().arms.remove(0);
     assert_eq!((&*arm.model, arm.duration_s), ("m", Some(19.5)));
 }
+
+#[test]
+fn a_folder_called_skills_is_on_beside_no_skills() {
+    let folder = Folder::new();
+    for (arm, reward) in [("skills", 1), ("no_skills", 0)] {
+        let trial = json!({"task_name": "a", "trial_name": "a__x", "verifier_result": {"rewards": {"reward": reward}}});
+        folder.put(&format!("{arm}/a__x/result.json"), trial);
+    }
+    assert_eq!(folder.read(".").counts(), "off 0/1, on 1/1");
+}

@@ -1,4 +1,4 @@
-//! `claude plugin eval` and promptfoo.
+//! `claude plugin eval`, promptfoo and waza.
 
 use serde_json::{Value, json};
 
@@ -60,4 +60,25 @@ fn promptfoos_counts_without_rows_are_only_a_summary() {
     folder.put("out.json", json!({"results": {"prompts": prompts}}));
     assert_eq!(folder.read("out.json").inventory.summaries[0].value, 0.75);
     assert_says(&folder.refusal("out.json"), "promptfoo eval -o");
+}
+
+fn waza(statuses: &[&str]) -> Value {
+    let run =
+        |(status, number)| json!({"run_number": number, "status": status, "error_msg": "429"});
+    let runs: Vec<Value> = statuses.iter().zip(1..).map(run).collect();
+    json!({"eval_id": "run-1", "config": {"model_id": "m"}, "tasks": [{"test_id": "a", "runs": runs}]})
+}
+
+#[test]
+fn wazas_arms_are_its_baseline_or_else_its_files() {
+    let mut both = waza(&["passed", "Passed"]);
+    both["baseline_outcome"] = waza(&["failed", "error"]);
+    let folder = Folder::new();
+    folder.put("both.json", both);
+    folder
+        .put("two/with-skill.json", waza(&["passed"]))
+        .put("two/baseline.json", waza(&["failed"]));
+
+    assert_eq!(folder.read("both.json").counts(), "off 0/1 +1 void, on 2/2");
+    assert_eq!(folder.read("two").counts(), "off 0/1, on 1/1");
 }

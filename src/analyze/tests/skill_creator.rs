@@ -239,3 +239,12 @@ fn a_benchmark_may_name_and_number_its_runs_by_iteration() {
     assert_eq!(analysis.counts(), "with_skill (v1) 0/1, with_skill (v2) 1/1");
     assert_eq!(analysis.inventory.left_out, [""; 0]);
 }
+
+#[test]
+fn a_benchmarks_flat_runs_are_read() {
+    let run = |arm: &str, passed: u32| json!({"case_id": "a", "skill": "notes", "condition": arm, "passed": passed, "total": 4, "pass_rate": 25 * passed});
+    let summary = json!({"with_skill": {"pass_rate": 100}, "baseline": {"pass_rate": 50}});
+    let benchmark = json!({"summary": summary, "runs": [run("with_skill", 4), run("baseline", 2)]});
+    let analysis = Folder::new().put("benchmark.json", benchmark).read("benchmark.json");
+    assert_eq!((&*analysis.counts(), analysis.scores()), ("off 0/1, on 1/1", vec![0.5, 1.0]));
+}

@@ -6,6 +6,7 @@ pub mod plugin_eval;
 pub mod promptfoo;
 pub mod skill_creator;
 pub mod skill_receipts;
+pub mod waza;
 
 use std::sync::LazyLock;
 
@@ -23,6 +24,7 @@ keywords! {
         Harbor = "Harbor",
         Inspect = "Inspect",
         Promptfoo = "promptfoo",
+        Waza = "waza",
         SkillReceipts = "skill-receipts",
         Table = "table",
     }
@@ -38,6 +40,8 @@ impl Tool {
             Self::Harbor
         } else if document["eval"].is_object() || inspect::is_listing(document) {
             Self::Inspect
+        } else if waza::wrote(document) {
+            Self::Waza
         } else if plugin_eval::wrote(document) {
             Self::PluginEval
         } else if promptfoo::wrote(document) {
@@ -60,6 +64,7 @@ impl Tool {
             Self::Harbor => "give the job's folder, with a `result.json` in each trial's folder",
             Self::Inspect => "give the `.eval` logs, written without `--no-log-samples`",
             Self::Promptfoo => "give the whole file that `promptfoo eval -o out.json` writes",
+            Self::Waza => "give the whole file that `waza run -o out.json` writes",
             Self::SkillReceipts | Self::Table => "give a table with a row for each run",
         };
         Error::new(

@@ -231,8 +231,9 @@ impl Enclosing {
             let is_configuration =
                 self.place.starts_with("config") && self.place.matches('[').count() == 1;
             let is_task = is_listed && !names_arm && !is_configuration;
-            self.id = field(&["eval_id"]).or(field(&["id"]).filter(|_| is_task));
-            self.title = field(&["eval_name", "eval"]).or(name.filter(|_| is_task));
+            self.id = field(&["eval_id", "case_id", "task_id", "scenario_id"])
+                .or(field(&["id"]).filter(|_| is_task));
+            self.title = field(&["eval_name", "eval", "case"]).or(name.filter(|_| is_task));
         }
         let trial = ["run_number", "run_index"].iter().find_map(|key| json::trial(&object[key]));
         self.trial = trial.or(self.trial);

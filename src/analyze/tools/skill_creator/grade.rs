@@ -147,5 +147,14 @@ pub fn with_metrics(mut record: Record, source: &Value) -> Record {
         let known = record.metrics.entry(name.to_owned()).or_default();
         *known = known.or(value);
     }
+    for (name, key) in [
+        (metric::COST_USD, "cost_usd"),
+        (metric::TURNS, "num_turns"),
+        (metric::OUTPUT_TOKENS, "output_tokens"),
+    ] {
+        if let Some(value) = source[key].number() {
+            record.metrics.entry(name.to_owned()).or_insert(Some(value));
+        }
+    }
     record
 }

@@ -28,7 +28,7 @@ const WHAT_PASSES: &str = "A pass is a run that met every expectation. skill-cre
 
 /// Whether a key or a folder has one of the names that tools give their arms.
 pub fn is_arm(name: &str) -> bool {
-    arms::usual(name).is_some()
+    arms::is_usual(name)
 }
 
 /// Whether a document is a benchmark: it has runs or summaries of named arms, or faulty ones.
