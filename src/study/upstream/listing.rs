@@ -128,6 +128,11 @@ impl Listing {
         Ok(content)
     }
 
+    /// Adds the file or folder at `from` to `content`, as `to`.
+    pub fn add(&self, from: &str, to: &str, content: &mut Content) -> Result<()> {
+        self.copy(from, to, 0, content)
+    }
+
     fn copy(&self, from: &str, to: &str, depth: usize, content: &mut Content) -> Result<()> {
         let real = self.resolve(from).map_err(|error| error.at(to))?;
         if let Some(mode) = self.files.get(&real) {

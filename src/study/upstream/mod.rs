@@ -3,6 +3,7 @@
 mod clone;
 mod licence;
 mod listing;
+mod marketplace;
 mod plugins;
 mod recognise;
 mod search;
@@ -16,6 +17,7 @@ use crate::format::collection::{Collection, LocalState};
 use crate::format::skill::address::{self, Address};
 use crate::format::skill::{Skill, is_rules_file};
 use crate::format::study::terms::Upstream;
+use crate::rule::figures;
 use listing::Listing;
 
 /// A skill as it was found at an address.
@@ -49,12 +51,10 @@ pub fn find(typed: &str, reference: Option<&str>, path: Option<&str>) -> Result<
     };
     let place: Vec<&str> = place.as_deref().into_iter().chain(path).collect();
     let place = (!place.is_empty()).then(|| place.join("/"));
-    let plugin = plugins::one_plugin(&listing, place.as_deref(), &url)?;
-    let is_whole_plugin = plugin.is_some();
-    let path = plugin.map_or_else(|| search::one_skill(&listing, place.as_deref(), &url), Ok)?;
-    let left_out = if is_whole_plugin { None } else { plugins::rest_of_plugin(&listing, &path) };
+    let (path, left_out) = locate(&listing, place.as_deref(), &url)?;
 
-    let content = listing.content(&path).map_err(|error| within(error, &url, &path))?;
+    let content =
+        marketplace::content(&listing, &path).map_err(|error| within(error, &url, &path))?;
     let skill = Skill::from_tree(content.files, &fallback_name(&url, &path))
         .map_err(|error| within(error, &url, &path))?;
     let licensing = licence::of(&listing, &content.origins, skill.frontmatter().get("license"))?;
@@ -70,6 +70,30 @@ pub fn find(typed: &str, reference: Option<&str>, path: Option<&str>) -> Result<
     Ok(Found { source, skill, is_rules_file: content.is_lone_file, notice: licensing.notice })
 }
 
+/// The path of the plugin or skill that `place` means. For one skill of a plugin, also what else that has.
+fn locate(listing: &Listing, place: Option<&str>, url: &str) -> Result<(String, Option<String>)> {
+    let is_name = |name: &&str| !listing.is_file(name) && listing.below(name).next().is_none();
+    let listed = place.filter(is_name).map(|name| marketplace::path_of(listing, name));
+    let listed = listed.transpose()?.flatten();
+    if let Some(path) = listed.clone().filter(|path| marketplace::defines(path)) {
+        return Ok((path, None));
+    }
+    let place = listed.as_deref().or(place);
+    if let Some(plugin) = plugins::one_plugin(listing, place, url)? {
+        return Ok((plugin, None));
+    }
+    let path = search::one_skill(listing, place, url).map_err(|error| {
+        let names = marketplace::names(listing);
+        match error.help.clone().filter(|_| !names.is_empty()) {
+            Some(help) => error
+                .help(format!("{help}; `--path` also takes a plugin: {}", figures::names(&names))),
+            None => error,
+        }
+    })?;
+    let left_out = plugins::rest_of_plugin(listing, &path);
+    Ok((path, left_out))
+}
+
 /// The pinned skill, from this machine's cache or else from its source.
 pub fn skill(collection: &Collection, source: &Upstream) -> Result<Skill> {
     if let Some(skill) = cached(collection, source)? {
@@ -80,8 +104,7 @@ pub fn skill(collection: &Collection, source: &Upstream) -> Result<Skill> {
         Some(commit) => clone::pinned(url, commit)?,
         None => Listing::of_folder(&collection.path(files::expand_home(url)), Some(path))?,
     };
-    let skill = listing
-        .content(path)
+    let skill = marketplace::content(&listing, path)
         .and_then(|content| Skill::from_tree(content.files, &fallback_name(url, path)))
         .map_err(|error| within(error, url, path))?;
     if skill.files().digest() != source.digest {

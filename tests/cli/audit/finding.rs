@@ -191,3 +191,30 @@ fn a_plugin_is_audited_whole_unless_one_of_its_skills_is_named() {
     assert_refused(&[&url], &["holds 2 plugins", "plugins/more"]);
     assert_refused(&[&url, "--path", "more"], &["plugin.json", "not a valid JSON"]);
 }
+
+#[test]
+fn a_plugin_that_only_the_marketplace_defines_is_audited_by_its_name() {
+    let marketplace = r#"{"plugins": [
+        {"name": "office", "source": "./", "skills": ["./skills/sign-off", "./skills/tidy"]},
+        {"name": "far", "source": {"source": "github", "repo": "owner/far"}}
+    ]}"#;
+    let repository = published(&[
+        ("LICENSE", MIT),
+        (".claude-plugin/marketplace.json", marketplace),
+        ("skills/sign-off/SKILL.md", SKILL),
+        ("skills/tidy/SKILL.md", OTHER),
+        ("skills/third/SKILL.md", "Not in the plugin."),
+    ]);
+    let office = || pinned(&[&url(&repository), "--path", "office"]);
+    let source = office();
+    assert_eq!(source["path"], ".claude-plugin/marketplace.json#office");
+
+    repository.write("skills/third/notes.md", "More.");
+    repository.commit("Edit another skill");
+    assert_eq!(office()["digest"], source["digest"]);
+    repository.write("skills/tidy/notes.md", "More.");
+    repository.commit("Edit one of its skills");
+    assert_ne!(office()["digest"], source["digest"]);
+    assert_refused(&[&url(&repository)], &["3 skills", "`office`"]);
+    assert_refused(&[&url(&repository), "--path", "far"], &["owner/far"]);
+}
