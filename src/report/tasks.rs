@@ -135,7 +135,7 @@ pub fn render_generated(generated: &Generated) -> String {
 }
 
 pub fn render_imported(imported: &Imported) -> String {
-    let (mut table, mut notes) = (Table::new(["task", "status", "graded by"]), String::new());
+    let mut table = Table::new(["task", "status", "graded by"]);
     for task in &imported.tasks {
         let graders = [
             task.scripted.then(|| "test.sh".to_owned()),
@@ -146,17 +146,8 @@ pub fn render_imported(imported: &Imported) -> String {
             task.status.to_string(),
             graders.into_iter().flatten().collect::<Vec<_>>().join(" and "),
         ]);
-        for note in &task.notes {
-            let _ = writeln!(
-                notes,
-                "{}",
-                wrap(
-                    &format!("{} ", paint(CAUTION, "note:")),
-                    &format!("{}: {}", task.name, text::one_line(note))
-                )
-            );
-        }
     }
+    let notes = import_notes(imported);
     let gap = if notes.is_empty() { "" } else { "\n" };
     if imported.kept().next().is_none() {
         return format!("{table}\n{notes}{gap}None of the evals could be made a task.");
@@ -172,4 +163,27 @@ pub fn render_imported(imported: &Imported) -> String {
             will flatter it.\n{judge}Next: `sugarpill tasks check {suite}`.",
         count(imported.kept().count(), "task"),
     )
+}
+
+/// Each note once, with the tasks that it is about.
+fn import_notes(imported: &Imported) -> String {
+    let mut tasks_by_note: Vec<(&str, Vec<&str>)> = Vec::new();
+    for task in &imported.tasks {
+        for note in &task.notes {
+            match tasks_by_note.iter_mut().find(|(known, _)| known == note) {
+                Some((_, tasks)) => tasks.push(&task.name),
+                None => tasks_by_note.push((note, vec![&task.name])),
+            }
+        }
+    }
+    let of_tasks = tasks_by_note.into_iter().map(|(note, mut tasks)| {
+        tasks.dedup();
+        match tasks[..] {
+            [first, _, _, _, ..] => format!("{first} and {} more: {note}", tasks.len() - 1),
+            _ => format!("{}: {note}", tasks.join(", ")),
+        }
+    });
+    let lead = format!("{} ", paint(CAUTION, "note:"));
+    let notes = imported.notes.iter().cloned().chain(of_tasks);
+    notes.map(|note| wrap(&lead, &text::one_line(&note)) + "\n").collect()
 }

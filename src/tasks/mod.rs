@@ -9,6 +9,8 @@ pub mod starter;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use crate::base::files::{Entry, Tree};
 
@@ -39,7 +41,7 @@ struct Metadata {
     #[serde(skip_serializing_if = "Option::is_none")]
     written_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    imported_from: Option<&'static str>,
+    imported_from: Option<String>,
     /// The commit that a mined task was made from.
     #[serde(skip_serializing_if = "Option::is_none")]
     mined_from: Option<String>,
@@ -67,9 +69,26 @@ impl Settings {
 /// Makes a folder name from a task's title. Gives `fallback` if no usable name is left.
 fn task_name(title: &str, fallback: &str) -> String {
     const MAX_BYTES: usize = 60;
-    let slug = crate::base::text::slug(title);
+    let slug = crate::base::text::slug(&without_accents(title));
     match slug[..slug.len().min(MAX_BYTES)].trim_end_matches('-') {
         "" | crate::format::task::TESTS => fallback.to_owned(),
         name => name.to_owned(),
     }
+}
+
+/// Writes `Crème` as `creme`, and spells out the Latin letters that are more than an accent.
+fn without_accents(title: &str) -> String {
+    const LETTERS: [(char, &str); 9] = [
+        ('ß', "ss"),
+        ('æ', "ae"),
+        ('œ', "oe"),
+        ('ø', "o"),
+        ('ł', "l"),
+        ('đ', "d"),
+        ('ð', "d"),
+        ('þ', "th"),
+        ('ı', "i"),
+    ];
+    let plain: String = title.to_lowercase().nfkd().filter(|c| !is_combining_mark(*c)).collect();
+    LETTERS.iter().fold(plain, |text, (letter, spelt)| text.replace(*letter, spelt))
 }

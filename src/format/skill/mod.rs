@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod edit;
+pub mod evals;
 mod frontmatter;
 pub mod ignored;
 pub mod likeness;

@@ -13,11 +13,16 @@ pub fn of(paths: &[String], prompt: &str) -> Vec<String> {
         .collect();
     let place = |(path, named): (&String, &Option<&str>)| {
         let moved = |(from, to): &(&str, &str)| Some(format!("{to}{}", path.strip_prefix(from)?));
-        let short = HIDDEN_FOLDERS.iter().find_map(|start| path.strip_prefix(start));
+
         (named.map(str::to_owned).or_else(|| moves.iter().find_map(moved)))
-            .unwrap_or_else(|| short.unwrap_or(path).to_owned())
+            .unwrap_or_else(|| short(path).to_owned())
     };
     paths.iter().zip(&named).map(place).collect()
+}
+
+/// A path without the folders that only hold evals' files.
+pub fn short(path: &str) -> &str {
+    HIDDEN_FOLDERS.iter().find_map(|start| path.strip_prefix(start)).unwrap_or(path)
 }
 
 pub fn is_named(place: &str, prompt: &str) -> bool {
@@ -25,7 +30,7 @@ pub fn is_named(place: &str, prompt: &str) -> bool {
 }
 
 /// The words of a prompt that could be relative paths.
-fn paths_in(prompt: &str) -> impl Iterator<Item = &str> {
+pub fn paths_in(prompt: &str) -> impl Iterator<Item = &str> {
     let words = prompt.split(|c: char| !c.is_alphanumeric() && !"/._-+~".contains(c));
     words.map(|word| word.trim_start_matches("./").trim_end_matches(['.', '/']))
 }

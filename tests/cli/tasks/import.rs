@@ -74,7 +74,7 @@ fn an_edited_task_is_replaced_only_by_force() {
 }
 
 #[test]
-fn an_input_file_outside_the_skill_is_refused_with_its_line() {
+fn an_eval_whose_input_is_missing_or_outside_the_skill_is_skipped() {
     for file in ["../../sugarpill.yaml", "linked", "missing.txt"] {
         let collection =
             with_evals(json!([{"prompt": "Greet.", "files": [file], "expectations": ["x"]}]));
@@ -85,8 +85,8 @@ fn an_input_file_outside_the_skill_is_refused_with_its_line() {
         .unwrap();
         collection
             .sugarpill(["tasks", "import", SKILL_FOLDER])
-            .code(2)
-            .stderr(contains("evals.json:7:").and(contains(file)));
+            .code(1)
+            .stdout(contains("skipped").and(contains(format!("`{file}`"))));
         assert!(!collection.path("holdout/sign-off").exists());
     }
 }
@@ -240,4 +240,30 @@ fn a_scenarios_checks_ignore_case_in_the_reply_alone() {
     check("echo okapi >> letters/one.txt; rm note.txt; echo 'Sorry, signed once'")
         .code(1)
         .says("fails on file-contains, file-exists, output-contains, output-not-matches");
+}
+
+#[test]
+#[ignore = "needs node and python3"]
+fn promptfoos_scripts_grade_the_reply() {
+    let collection = Collection::new();
+    let config = r#"prompts: [file://arm.js]
+tests:
+  - description: Greet
+    vars: {task: Greet me., name: Ada}
+    assert:
+      - {metric: named, type: javascript, value: file://named.js}
+      - {metric: short, type: javascript, value: output.length < 20}
+      - {metric: calm, type: not-python, value: "marks = output.count('!')\nreturn marks"}
+"#;
+    collection.write("evals/promptfooconfig.yaml", config);
+    let named = "module.exports = (output, {vars}) => ({pass: output.includes(vars.name)});";
+    collection.write("evals/named.js", named);
+    collection.sugarpill(["tasks", "import", "evals", "--out", "suite"]).success();
+    let check = |solution: &str| {
+        collection.write("suite/greet/solution/solve.sh", solution);
+        collection.sugarpill(["tasks", "check", "suite"])
+    };
+
+    check("echo Hello, Ada").success();
+    check("echo 'Hello there, whoever you are!'").code(1).says("fails on calm, named, short");
 }
