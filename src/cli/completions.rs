@@ -13,6 +13,6 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut super::Cli::command(), "sugarpill", &mut script);
-    terminal::print(String::from_utf8_lossy(&script));
+    terminal::print_verbatim(String::from_utf8_lossy(&script));
     Ok(Exit::Fine)
 }

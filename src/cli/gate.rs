@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<Exit> {
     match args.format {
         Format::Json => terminal::print_json(&gate),
         Format::Text if args.annotations => {
-            terminal::print(format!(
+            terminal::print_verbatim(format!(
                 "{}\n{}",
                 github::disarmed(&findings::gate::render(&gate)),
                 github::annotations(&gate)

@@ -23,7 +23,7 @@ pub fn run(args: Args) -> Result<Exit> {
     } else {
         let mut page = Vec::new();
         clap_mangen::Man::new(command).render(&mut page).cannot("write", "sugarpill.1")?;
-        terminal::print(String::from_utf8_lossy(&page));
+        terminal::print_verbatim(String::from_utf8_lossy(&page));
     }
     Ok(Exit::Fine)
 }

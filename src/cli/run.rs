@@ -92,6 +92,11 @@ pub fn run(args: Args) -> Result<Exit> {
         sign: args.sign,
         ..args.session.options()
     };
+    if collection.unignore_logs(&study)? {
+        terminal::note(
+            "Added `!/logs/` to .gitignore. Of that folder, git will take only the studies' runs.",
+        );
+    }
     let ended = match args.on {
         Some(Scheduler::Slurm) => cluster::run(
             &collection,

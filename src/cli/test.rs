@@ -16,6 +16,7 @@ use crate::receipt::standing::Survey;
 use crate::report::status::batch;
 use crate::report::{self, publish, terminal};
 use crate::rule::decision::Decision;
+use crate::study::evidence;
 use crate::study::run::Options;
 use crate::study::scaffold::{Fallback, Home};
 use crate::study::sequence::{Ending, Sequence};
@@ -72,6 +73,7 @@ pub fn run(args: Args) -> Result<Exit> {
             path(collection, POLICY)
         ));
     }
+    evidence::check_can_commit(collection, &test.study)?;
     test.write_claim(&home)?;
     if let Some(why) = &test.full_because {
         dialogue.say(terminal::wrap(

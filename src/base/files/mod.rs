@@ -1,12 +1,14 @@
 //! Reading, writing and hashing files.
 
 mod digest;
+mod draft;
 pub mod json;
 pub mod links;
 mod tree;
 pub mod yaml;
 
 pub use digest::Digest;
+pub use draft::DRAFT_PREFIX;
 pub use tree::{Entry, Mode, Tree};
 
 use std::fs;
@@ -28,9 +30,13 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
         file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).cannot("read", path)?;
     }
     if size.max(bytes.len() as u64) > MAX_FILE_BYTES {
-        return Err(Error::new("is larger than the limit of 256 MiB").at(path).help("split it"));
+        return Err(too_large(path));
     }
     Ok(bytes)
+}
+
+fn too_large(path: &Path) -> Error {
+    Error::new("is larger than the limit of 256 MiB").at(path).help("split it")
 }
 
 /// Reads a text file, without its byte-order mark and with `\n` line ends.
@@ -54,11 +60,9 @@ pub fn write_atomically(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     create_folder(folder)?;
     let permissions =
         fs::metadata(path).map_or(fs::Permissions::from_mode(0o644), |old| old.permissions());
-    let mut draft = tempfile::Builder::new()
-        .prefix(DRAFT_PREFIX)
-        .permissions(permissions)
-        .tempfile_in(folder)
-        .cannot("write", path)?;
+    let make =
+        |draft: &mut tempfile::Builder| draft.permissions(permissions.clone()).tempfile_in(folder);
+    let (mut draft, _held) = draft::locked(folder, make).cannot("write", path)?;
     draft
         .write_all(bytes.as_ref())
         .and_then(|()| draft.as_file().sync_data())
@@ -66,8 +70,18 @@ pub fn write_atomically(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     draft.persist(path).map(drop).map_err(|failure| failure.error).cannot("write", path)
 }
 
-/// Starts the name of anything half written. Readers and git skip such names.
-pub const DRAFT_PREFIX: &str = ".sugarpill-draft-";
+/// Adds lines to the end of a text file, which is made if there is something to add.
+pub fn append_lines(path: &Path, lines: &[impl AsRef<str>]) -> Result<()> {
+    if lines.is_empty() {
+        return Ok(());
+    }
+    let mut bytes = if path.exists() { read(path)? } else { Vec::new() };
+    if bytes.last().is_some_and(|last| *last != b'\n') {
+        bytes.push(b'\n');
+    }
+    bytes.extend(lines.iter().flat_map(|line| line.as_ref().bytes().chain([b'\n'])));
+    write_atomically(path, bytes)
+}
 
 pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).cannot("create the folder", path)

@@ -13,7 +13,7 @@ use super::{DRAFT_PREFIX, Digest};
 use crate::error::{Error, IoContext, Result};
 
 const MAX_FILES: usize = 100_000;
-const MAX_BYTES: usize = 1 << 30;
+const MAX_BYTES: u64 = 1 << 30;
 const MAX_DEPTH: usize = 64;
 
 /// Names that tools drop into a folder, and that no study depends on.
@@ -68,7 +68,8 @@ impl Tree {
 
     /// Like [`Tree::read`], but never opens a file or folder for whose path `skips` is true.
     pub fn read_without(folder: &Path, mut skips: impl FnMut(&Path) -> bool) -> Result<Self> {
-        let (mut tree, mut total) = (Self::default(), 0);
+        // The sizes are summed first, so that a folder past the limits costs no memory.
+        let (mut listed, mut total) = (Vec::new(), 0);
         let walk = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
         for found in walk.filter_entry(|found| {
             !Self::is_litter(&found.file_name().to_string_lossy()) && !skips(found.path())
@@ -83,20 +84,28 @@ impl Tree {
             if found.file_type().is_dir() {
                 continue;
             }
-            let name = path.strip_prefix(folder).ok().and_then(Path::to_str);
-            let name =
-                name.ok_or_else(|| Error::new("its name is not UTF-8").at(path).help("rename it"))?;
-            let entry = read_entry(path, found.file_type())?;
-            check_entry(name, &entry).map_err(|error| error.at(path))?;
-            total += entry.bytes.len();
-            tree.insert(name, entry);
-            if tree.len() > MAX_FILES || total > MAX_BYTES {
+            let size = found.metadata().map_or(0, |metadata| metadata.len());
+            if size > super::MAX_FILE_BYTES {
+                return Err(super::too_large(path));
+            }
+            total += size;
+            listed.push(found);
+            if listed.len() > MAX_FILES || total > MAX_BYTES {
                 return Err(Error::new("holds more than the limit of 100,000 files or 1 GiB")
                     .at(folder)
                     .help("leave out dependencies and build output; a task can install them in setup.sh"));
             }
         }
-        Ok(tree)
+        let read = |found: &walkdir::DirEntry| {
+            let path = found.path();
+            let name = path.strip_prefix(folder).ok().and_then(Path::to_str);
+            let name =
+                name.ok_or_else(|| Error::new("its name is not UTF-8").at(path).help("rename it"))?;
+            let entry = read_entry(path, found.file_type())?;
+            check_entry(name, &entry).map_err(|error| error.at(path))?;
+            Ok((name.to_owned(), entry))
+        };
+        listed.iter().map(read).collect()
     }
 
     /// Whether [`Tree::read`] passes over a file or folder of this name.
@@ -122,9 +131,7 @@ impl Tree {
     pub fn replace(&self, folder: &Path) -> Result<()> {
         let parent = super::parent(folder);
         super::create_folder(parent)?;
-        let draft = tempfile::Builder::new()
-            .prefix(DRAFT_PREFIX)
-            .tempdir_in(parent)
+        let (draft, _held) = super::draft::locked(parent, |draft| draft.tempdir_in(parent))
             .cannot("write", folder)?;
         self.write(&draft.path().join("new"))?;
         if folder.symlink_metadata().is_ok() {

@@ -3,7 +3,10 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use git2::{Index, IndexEntry, IndexTime, Oid, Repository, RepositoryState, Signature};
+use git2::{
+    Index, IndexEntry, IndexEntryExtendedFlag, IndexTime, Oid, Repository, RepositoryState,
+    Signature,
+};
 
 use super::Repo;
 use super::recovery::Committing;
@@ -49,13 +52,34 @@ impl Repo {
     /// Commits `files` on top of HEAD, dropping whatever else HEAD has in the `replaced` folders.
     /// No filter or ignore file applies. Returns `None` if HEAD already is that.
     pub fn commit(&self, files: &Tree, replaced: &[String], message: &str) -> Result<Option<Oid>> {
+        let entries = files.iter().map(|(name, entry)| self.stage(name, entry));
+        self.commit_staged(&entries.collect::<Result<Vec<_>>>()?, replaced, |_| false, message)
+    }
+
+    /// Stores a file's bytes, for [`Repo::commit_staged`].
+    pub fn stage(&self, name: &str, entry: &Entry) -> Result<IndexEntry> {
+        stage(&self.git, format!("{}{name}", self.prefix).into_bytes(), entry)
+    }
+
+    /// Whether the index has another version of a file than HEAD.
+    pub fn has_staged(&self, name: &str) -> Result<bool> {
+        let committed = self.head()?.map(|head| self.entry(&head, name)).transpose()?.flatten();
+        let staged = self.index()?.get_path(Path::new(&self.path_from_top(name)), 0);
+        Ok(staged.map(|entry| entry.id) != committed.map(|entry| entry.id()))
+    }
+
+    /// Like [`Repo::commit`], for files that are stored already. What the user has staged of a file
+    /// for which `is_users` holds stays staged, since it may exist nowhere else.
+    pub fn commit_staged(
+        &self,
+        entries: &[IndexEntry],
+        replaced: &[String],
+        is_users: impl Fn(&str) -> bool,
+        message: &str,
+    ) -> Result<Option<Oid>> {
         let (author, committer) = self.signatures()?;
         let _committing = Committing::begin(&self.git)?;
         let head = self.head()?;
-        let entries = files.iter().map(|(name, entry)| {
-            stage(&self.git, format!("{}{name}", self.prefix).into_bytes(), entry)
-        });
-        let entries = entries.collect::<Result<Vec<_>>>()?;
         let apply = |index: &mut Index| -> Result<()> {
             for folder in replaced {
                 index.remove_dir(Path::new(&format!("{}{folder}", self.prefix)), 0)?;
@@ -66,12 +90,24 @@ impl Repo {
         if let Some(head) = &head {
             next.read_tree(&head.tree()?)?;
         }
+        let mut staged = self.index()?;
+        distrust_racy_entries(&mut staged)?;
+        let is_users_work = |entry: &IndexEntry| {
+            let path = String::from_utf8_lossy(&entry.path);
+            let is_committed =
+                || next.get_path(Path::new(&*path), 0).is_some_and(|it| it.id == entry.id);
+            let is_only_announced =
+                entry.flags_extended & IndexEntryExtendedFlag::INTENT_TO_ADD.bits() != 0;
+            path.strip_prefix(&self.prefix).is_some_and(&is_users)
+                && !is_only_announced
+                && !is_committed()
+        };
+        let users_work: Vec<IndexEntry> = staged.iter().filter(is_users_work).collect();
         apply(&mut next)?;
         let tree = self.git.find_tree(next.write_tree_to(&self.git)?)?;
         // The user's index goes first: if HEAD moved alone, their next commit would undo this one.
-        let mut staged = self.index()?;
-        distrust_racy_entries(&mut staged)?;
         apply(&mut staged)?;
+        users_work.iter().try_for_each(|entry| staged.add(entry))?;
         staged.write()?;
         if head.as_ref().is_some_and(|head| head.tree_id() == tree.id()) {
             return Ok(None);

@@ -1,6 +1,7 @@
 //! The repository that a collection lives in.
 
 mod commit;
+pub mod ignores;
 mod recovery;
 mod remote;
 pub mod trees;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use git2::{ErrorCode, Repository};
 
 use crate::base::files::{self, Entry, Tree};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Exit, IoContext, Result};
 
 pub struct Repo {
     pub git: Repository,
@@ -161,7 +162,16 @@ fn cannot_open(cause: &git2::Error) -> Error {
 impl Error {
     fn from_git(cause: &git2::Error) -> Self {
         let error = Self::new(format!("git: {}", cause.message()));
+        let says = |words: &str| cause.message().to_lowercase().contains(words);
         match (cause.code(), cause.class()) {
+_ if says("no space left") || says("quota exceeded") => error
+.help("free some disk space, then repeat the command")
+.exit(Exit::Incomplete),
+_ if says("mandatory extension: 'link'") => error.help(
+"libgit2 cannot read a split index: run `git config core.splitIndex false` and \
+                `git update-index --no-split-index`"),
+_ if says("mandatory extension: 'sdir'") => error.help(
+"libgit2 cannot read a sparse index: run `git sparse-checkout reapply --no-sparse-index`"),
             (ErrorCode::Locked, _) => error.help(
                 "wait for the other git command; if there is none, remove the `.lock` file that \
                 it left in .git",

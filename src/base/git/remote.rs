@@ -56,8 +56,42 @@ impl Remote {
         Ok(names.filter_map(|name| name.splitn(3, '/').last()).map(str::to_owned).collect())
     }
 
-    fn git(&self, command: &[&str], refs: &[&str]) -> Result<Result<String>> {
+    /// Whether it can be read over the network with no credential. A yes is remembered.
+    pub fn is_public(&self) -> Result<bool> {
+        let mark = self.folder.join("public");
+        let Some((_, rest)) = self
+            .url
+            .split_once("://")
+            .filter(|(scheme, _)| ["https", "http", "git"].contains(scheme))
+        else {
+            return Ok(false);
+        };
+        if mark.exists() {
+            return Ok(true);
+        } else if rest.split('/').next().is_some_and(|host| host.contains('@')) {
+            return Ok(false);
+        }
+        // With no settings and no home, git has no helper, header, `.netrc` or rewritten URL.
         let mut git = Command::new("git");
+        git.env("HOME", &self.folder)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        for variable in ["GIT_ASKPASS", "SSH_ASKPASS", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"]
+        {
+            git.env_remove(variable);
+        }
+        let is_public = self.run(git, &["ls-remote"], &["HEAD"])?.is_ok();
+        if is_public {
+            files::write_atomically(&mark, "")?;
+        }
+        Ok(is_public)
+    }
+
+    fn git(&self, command: &[&str], refs: &[&str]) -> Result<Result<String>> {
+        self.run(Command::new("git"), command, refs)
+    }
+
+    fn run(&self, mut git: Command, command: &[&str], refs: &[&str]) -> Result<Result<String>> {
         git.args([
             "-c",
             "core.hooksPath=/dev/null",

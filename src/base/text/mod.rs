@@ -31,6 +31,16 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// The two ends of a text that is longer than `most_bytes`, with a note of what is left out between.
+pub fn elided(text: &str, most_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= most_bytes {
+        return text.into();
+    }
+    let start = text.floor_char_boundary(most_bytes / 2);
+    let end = text.ceil_char_boundary(text.len() - most_bytes / 2);
+    format!("{} [{} bytes left out] {}", &text[..start], end - start, &text[end..]).into()
+}
+
 /// A number with its noun: "1 run", "2 runs".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,7 +1,7 @@
 //! Lists the files of a commit or of the working tree without opening any, so that only the skills
 //! that changed need to be read.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -52,8 +52,6 @@ impl Listing {
         let index = repo.index()?;
         let written = index.path().and_then(|path| path.metadata().ok());
         let written = written.map_or((0, 0), |file| (file.mtime(), file.mtime_nsec()));
-        let tracked: HashMap<Vec<u8>, IndexEntry> =
-            index.iter().map(|mut entry| (std::mem::take(&mut entry.path), entry)).collect();
         let is_ignored = |path: &str| repo.git.is_path_ignored(path) == Ok(true);
         let (mut nodes, mut folders, mut entries) = (Vec::new(), vec![folder.to_owned()], 0);
         while let Some(folder) = folders.pop() {
@@ -65,7 +63,9 @@ impl Listing {
                 let (name, kind) =
                     (name.to_string_lossy(), found.file_type().cannot("read", &absolute)?);
                 let path = join(&folder, &name);
-                let entry = tracked.get(path.as_bytes());
+                // Most of the index is evidence, so it is searched and not copied.
+                let entry =
+                    index.get_path(Path::new(&path), 0).filter(|it| it.path == path.as_bytes());
                 if Tree::is_litter(&name) || scope.is_exempt_folder(&path) {
                     continue;
                 } else if kind.is_dir() {
@@ -81,7 +81,7 @@ impl Listing {
                 } else if (kind.is_file() || kind.is_symlink())
                     && (entry.is_some() || !is_ignored(&path))
                 {
-                    let is_clean = |entry: &&IndexEntry| {
+                    let is_clean = |entry: &IndexEntry| {
                         found.metadata().is_ok_and(|now| is_clean(entry, &now, written))
                     };
                     let mode = if kind.is_symlink() { Mode::Link } else { Mode::File };

@@ -16,7 +16,7 @@ use crate::base::files::{self, Digest, Tree};
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LOGS, PLACEBOS, PREREGISTRATIONS};
-use crate::format::log::JOURNAL;
+use crate::format::log::RECORD;
 use crate::format::study::StudyName;
 use crate::format::withdrawal::Withdrawal;
 
@@ -246,7 +246,8 @@ pub fn has_runs(collection: &Collection, study: &StudyName) -> Result<bool> {
 /// Whether the working tree shows that a study has begun.
 pub fn has_runs_now(collection: &Collection, study: &StudyName) -> Result<bool> {
     let folder = collection.path(study.logs_folder());
-    let logged = folder.is_dir() && files::names_in(&folder)?.iter().any(|name| name != JOURNAL);
+    let is_run = |name: &String| folder.join(name).join(RECORD).exists();
+    let logged = folder.is_dir() && files::names_in(&folder)?.iter().any(is_run);
     let withdrawal = || Withdrawal::read(collection, study).ok().flatten()?.retired;
     Ok(logged || withdrawal().is_some_and(|retired| retired.had_runs))
 }

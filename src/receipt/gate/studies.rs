@@ -9,7 +9,7 @@ use super::labels::Labels;
 use super::{Review, disclosures, policy_checks};
 use crate::base::files::Digest;
 use crate::error::Result;
-use crate::format::collection::{EVIDENCE, EVIDENCE_GUARDS};
+use crate::format::collection::{EVIDENCE, guards_of};
 use crate::format::study::{Lock, StudyName};
 use crate::format::versions::Version;
 use crate::history::order::Objects;
@@ -135,8 +135,7 @@ impl Review<'_> {
         let Some((head, fork)) = self.history.head.zip(self.base.fork()) else {
             return Ok(true);
         };
-        let (attributes, _) = EVIDENCE_GUARDS[0];
-        for path in EVIDENCE.map(|folder| format!("{folder}/{attributes}")) {
+        for path in EVIDENCE.map(|folder| format!("{folder}/{}", guards_of(folder)[0].0)) {
             let before = self.history.file(objects, fork, &path)?;
             if before.is_some() && before != self.history.file(objects, head, &path)? {
                 return Ok(true);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::base::files;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::collection::{Collection, RECEIPTS};
 use crate::format::study::StudyName;
 
@@ -36,10 +36,25 @@ impl Marks {
             let path = collection.path(study.receipt_page());
             let bytes = path.is_file().then(|| files::read(&path).ok())??;
             let page = String::from_utf8_lossy(&bytes);
-            let is_ours = page.starts_with(WRITTEN) || page.contains("![sugarpill:");
-            is_ours.then(|| (study, Self::parse(&page)))
+            is_ours(&page).then(|| (study, Self::parse(&page)))
         };
         Ok(studies.filter_map(read).collect())
+    }
+
+    /// Fails if a file of the user's lies where a study's page goes.
+    pub fn check_page_is_ours(collection: &Collection, study: &StudyName) -> Result<()> {
+        let path = collection.path(study.receipt_page());
+        if !path.is_file()
+            || path.is_symlink()
+            || is_ours(&String::from_utf8_lossy(&files::read(&path)?))
+        {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "is not sugarpill's, and the receipt of `{study}` would replace it"
+        ))
+        .at(path)
+        .help("move or rename it, then repeat the command"))
     }
 
     fn parse(page: &str) -> Self {
@@ -67,4 +82,8 @@ impl Marks {
         let set: Vec<&str> = lines.iter().filter(|(is_set, _)| *is_set).map(|it| it.1).collect();
         set.join("\n")
     }
+}
+
+fn is_ours(page: &str) -> bool {
+    page.starts_with(WRITTEN) || page.contains("![sugarpill:")
 }

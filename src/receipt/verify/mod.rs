@@ -163,7 +163,10 @@ impl<'a> Verifier<'a> {
     }
 
     pub fn receipts(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {
-        self.counted(self.checked(studies)?, None)
+        // The attempts are read by one thread, so they are begun beside the checks.
+        let (_, checked) =
+            rayon::join(|| studies.is_empty() || self.attempts().is_ok(), || self.checked(studies));
+        self.counted(checked?, None)
     }
 
     /// The receipts, with the attempts counted as they would be after a merge.

@@ -15,6 +15,7 @@ use crate::format::policy::Share;
 use crate::format::skill::Skill;
 use crate::format::skill::edit::{self, Edit, NotMinor};
 use crate::format::study::Lock;
+use crate::format::task::Suite;
 use crate::format::task::{INSTRUCTION, Task};
 use crate::format::trial::ON;
 use crate::history::gated_skills::{self, GatedPlugin, GatedSkill, GatedSkills, Scope};
@@ -51,8 +52,8 @@ impl WorkingTreeCache {
                 .entry(suite.to_owned())
                 .or_default(),
         );
-        let read = || collection.path_inside(suite).and_then(|folder| Tree::read(&folder));
-        changed_tasks(lock, suite, cell.get_or_init(|| task_digests(&read().unwrap_or_default())))
+        let read = || collection.path_inside(suite).and_then(|folder| Suite::files_in(&folder));
+        changed_tasks(lock, suite, cell.get_or_init(|| task_digests(&read().unwrap_or_default().0)))
     }
 }
 

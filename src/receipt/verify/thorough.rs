@@ -11,7 +11,7 @@ use crate::format::log::{Flag, PATCH, TRANSCRIPT};
 use crate::format::skill::Skill;
 use crate::format::study::lock::{Folders, LockedArm, Origin};
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
-use crate::format::task::Task;
+use crate::format::task::{Suite, Task};
 use crate::format::transcript::Transcript;
 use crate::format::trial::{ON, Role};
 use crate::format::versions::Version;
@@ -32,8 +32,8 @@ impl Check<'_> {
                 })
                 .collect()
         };
-        let now = self.collection.path_inside(path).and_then(|folder| Tree::read(&folder));
-        if let Some(tasks) = now.ok().and_then(pick) {
+        let now = self.collection.path_inside(path).and_then(|folder| Suite::files_in(&folder));
+        if let Some(tasks) = now.ok().and_then(|(files, _)| pick(files)) {
             return Ok(Some(tasks));
         }
         let ever = history.head.into_iter().flat_map(|head| history.graph.back_from(head));
@@ -134,6 +134,8 @@ impl Check<'_> {
         let leads_to = self.collection.path(&named).canonicalize().ok();
         let agrees = match &lock.suite.path {
             Some(suite) => *suite == named || leads_to == Some(self.collection.path(suite)),
+            // Tasks that start from another repository may be private wherever they lie.
+            None if lock.suite.tasks.iter().any(|task| task.source.is_some()) => true,
             None => leads_to.is_none_or(|folder| !folder.starts_with(self.collection.root())),
         };
         if !agrees {

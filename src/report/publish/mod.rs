@@ -54,8 +54,14 @@ pub fn drift(collection: &Collection, survey: &Survey) -> Result<Vec<Change>> {
         Ok(Change::between(path, old, new.map(String::into_bytes)))
     };
     let mut abandoned = Marks::of_pages(collection)?;
-    for study in &survey.studies {
-        abandoned.remove(study.name());
+    let repo = collection.repo()?;
+    for study in survey.studies.iter().map(|study| study.name()) {
+        // A committed page that has lost its marks was edited, and the history keeps that edit.
+        let committed =
+            || repo.head()?.map_or(Ok(None), |head| repo.entry(&head, &study.receipt_page()));
+        if abandoned.remove(study).is_none() && committed()?.is_none() {
+            Marks::check_page_is_ours(collection, study)?;
+        }
     }
     let studies = survey.by_study();
     let wanted = studies.par_iter().flat_map_iter(|(study, skill)| {

@@ -49,7 +49,9 @@ impl Destination {
         let writer = match &mut self.writer {
             Some(writer) => writer,
             unopened => {
-                self.guarded_in.iter().try_for_each(|collection| collection.guard(PILOTS))?;
+                self.guarded_in
+                    .iter()
+                    .try_for_each(|collection| collection.guard_runs(PILOTS, &self.study))?;
                 let first = Digest::of(self.study.as_str());
                 let seen = Journal::read(&self.folder, first, &mut Vec::new())?;
                 unopened.insert(Writer::create(&self.folder, first, &seen, None, None)?)

@@ -1,5 +1,6 @@
 //! Loading the files that a task's `[source]` names.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -42,6 +43,21 @@ pub fn find(task: &Task) -> Result<Option<Found<'_>>> {
 /// The digest by which a lock pins a task's source.
 pub fn digest(task: &Task) -> Result<Option<Digest>> {
     find(task)?.map(|found| Ok(found.files()?.digest())).transpose()
+}
+
+/// The first repository that these tasks start from and that is neither `own` nor open to anyone.
+pub fn private_repository<'a>(tasks: &'a [Task], own: &Repository) -> Result<Option<&'a str>> {
+    let is_own = |source: &&Source| {
+        Oid::from_str(&source.commit).is_ok_and(|id| own.find_commit(id).is_ok())
+    };
+    let foreign =
+        tasks.iter().filter_map(|task| task.source.as_ref()).filter(|source| !is_own(source));
+    for place in BTreeSet::from_iter(foreign.filter_map(|source| source.repository.as_deref())) {
+        if !place.contains("://") || !cached_remote(place)?.is_public()? {
+            return Ok(Some(place));
+        }
+    }
+    Ok(None)
 }
 
 impl Found<'_> {

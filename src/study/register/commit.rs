@@ -9,7 +9,7 @@ use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::collection::{
-    EVIDENCE_GUARDS, HOLDOUT, LOGS, PLACEBOS, POLICY, PREREGISTRATIONS, SKILLS,
+    HOLDOUT, LOGS, PLACEBOS, POLICY, PREREGISTRATIONS, SKILLS, guards_of,
 };
 use crate::format::skill::ignored;
 use crate::format::skill::stored::stored;
@@ -45,7 +45,11 @@ pub fn commit(repo: &Repo, draft: &Draft, locked: &Locked) -> Result<Option<git2
 
     refuse_secrets(draft, &files)?;
     let message = format!("Register the study {study}\n\n{}", text::one_line(&draft.terms.claim));
-    let commit = repo.commit(&files, &replaced, &message)?;
+    let entries = files.iter().map(|(name, entry)| repo.stage(name, entry));
+    let entries = entries.collect::<Result<Vec<_>>>()?;
+    let generated = [study.lock_file(), study.copies_folder(), study.placebos_folder()];
+    let is_users = |name: &str| !generated.iter().any(|own| Path::new(name).starts_with(own));
+    let commit = repo.commit_staged(&entries, &replaced, is_users, &message)?;
 
     if let Some(suite) = draft
         .suite_path
@@ -127,12 +131,14 @@ fn is_gated(repo: &Repo, draft: &Draft, path: &str) -> Result<bool> {
 fn supporting_files(repo: &Repo, draft: &Draft) -> Result<Tree> {
     let mut wanted: Vec<(String, &str)> = vec![(POLICY.to_owned(), "")];
     for folder in [PREREGISTRATIONS, PLACEBOS, HOLDOUT, LOGS] {
-        wanted.extend(EVIDENCE_GUARDS.map(|(name, content)| (format!("{folder}/{name}"), content)));
+        wanted.extend(
+            guards_of(folder).iter().map(|(name, content)| (format!("{folder}/{name}"), *content)),
+        );
     }
     if let Some(suite) =
         draft.suite_path.as_ref().filter(|suite| !Path::new(suite).starts_with(HOLDOUT))
     {
-        let (name, content) = EVIDENCE_GUARDS[0];
+        let (name, content) = guards_of(HOLDOUT)[0];
         wanted.push((format!("{suite}/{name}"), content));
     }
     let (head, mut missing) = (repo.head()?, Tree::default());

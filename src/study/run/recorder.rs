@@ -48,7 +48,7 @@ impl<'a> Recorder<'a> {
         shard: Option<Shard>,
         signer: Option<SigningKey>,
     ) -> Result<Self> {
-        collection.guard(LOGS)?;
+        collection.guard_runs(LOGS, &lock.study)?;
         let folder = collection.path(lock.study.logs_folder()).join(log::JOURNAL);
         let shard = shard.map(|shard| shard.to_string());
         let writer = Writer::create(&folder, lock.digest, seen, shard, signer.clone())?;

@@ -1,6 +1,7 @@
 //! All that it takes to make and grade one run: the agent, the sandbox, the tasks and the judges.
 
 mod replies;
+pub mod size;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -165,12 +166,19 @@ impl<'a> Runner<'a> {
                 None => session.summary.ending = Ending::OutputLimit,
             }
         }
-        let (Left { changes, git, unlogged }, sandbox) = (left, prepared.prepared.sandbox());
+        let (Left { mut changes, mut git, unlogged }, sandbox) =
+            (left, prepared.prepared.sandbox());
         let is_unmatched = delivery::has_unmatched_hook(self.lock, arm.role, &session.hook_outputs);
-        let transcript = self.transcript(key.id(self.lock), &delivered.prompt, session);
+        let mut transcript = self.whole_transcript(key.id(self.lock), &delivered.prompt, session);
         let mut flags = prepared.hidden.flags(&transcript, &changes.patch);
         flags.extend((is_blanked || changes.blanked).then_some(Flag::Blanked));
         flags.extend(is_unmatched.then_some(Flag::HookLength));
+        let mut actions = grade::actions::of(self.lock, &transcript.events).into_bytes();
+        size::fit_work(
+            [&mut changes.patch, &mut git, &mut actions],
+            &mut transcript.summary.ending,
+        );
+        size::fit(&mut transcript);
         let metadata = RunMetadata {
             started_at,
             sandbox: sandbox.kind(),
@@ -182,7 +190,7 @@ impl<'a> Runner<'a> {
         };
         Ok(AgentOutput {
             transcript_bytes: transcript.to_jsonl().into_bytes(),
-            actions: grade::actions::of(self.lock, &transcript.events).into_bytes(),
+            actions,
             transcript,
             patch: changes.patch,
             git,
@@ -277,8 +285,14 @@ impl<'a> Runner<'a> {
         Ok(session)
     }
 
-    /// The transcript of a session, with every secret redacted.
+    /// The transcript of a session, with every secret redacted, and cut to what may be stored.
     pub fn transcript(&self, run: String, prompt: &str, session: Session) -> Transcript {
+        let mut transcript = self.whole_transcript(run, prompt, session);
+        size::fit(&mut transcript);
+        transcript
+    }
+
+    fn whole_transcript(&self, run: String, prompt: &str, session: Session) -> Transcript {
         let mut transcript = Transcript {
             run,
             prompt: prompt.to_owned(),
@@ -360,7 +374,9 @@ impl<'a> Runner<'a> {
             )?;
             call.settle_at(judged.cost_usd).map(|()| judged)
         };
-        let judged = judges.map(assess).transpose()?;
+        let mut judged = judges.map(assess).transpose()?;
+        let judgements = judged.iter_mut().flat_map(|judged| &mut judged.judgements);
+        judgements.for_each(|judgement| size::shorten(&mut judgement.reply));
         let is_unfinished = grading.result.is_err()
             || judged.as_ref().is_some_and(|judged| judged.outage.is_some());
         // A grader that a signal cut short has not failed. The work stays staged for the next worker.

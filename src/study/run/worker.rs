@@ -9,7 +9,7 @@ use super::outage::backoff;
 use super::pool::Halt;
 use super::probe::probe;
 use super::recorder::{Recorder, Recovered};
-use super::runner::Runner;
+use super::runner::{Runner, size};
 use super::work::{AgentOutput, RunKey};
 use super::{Completion, Options};
 use crate::base::signature::SigningKey;
@@ -248,7 +248,7 @@ impl<'a> Worker<'a> {
         });
         let (_, task) = self.runner.task(&planned.block)?;
         let call = self.budget.call(Purpose::Ranking)?;
-        let (ranked, outage) = judges.rank(
+        let (mut ranked, outage) = judges.rank(
             &task.prepared,
             &planned.block,
             seed,
@@ -257,6 +257,7 @@ impl<'a> Worker<'a> {
             &self.runner.redactor,
         )?;
         call.settle_at(ranked.cost_usd)?;
+        ranked.rankings.iter_mut().for_each(|ranking| size::shorten(&mut ranking.reply));
         let Some(outage) = outage else { return self.recorder.note(&Entry::Ranked(ranked)) };
         let what = format!("trial {} of {}", planned.block.trial, planned.block.task);
         self.note_ungraded(&what, &format!("the judge could not answer: {outage}"))

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::files;
 use crate::error::{Error, Result};
-use crate::format::collection::{Collection, EVIDENCE, EVIDENCE_GUARDS, POLICY, SKILLS};
+use crate::format::collection::{Collection, EVIDENCE, POLICY, SKILLS, guards_of};
 use crate::format::policy::{self, Mode};
 use crate::history::gated_skills::Adoption;
 
@@ -39,8 +39,9 @@ pub fn init(folder: &Path, options: InitOptions) -> Result<(Collection, Vec<Path
     let guarded = if adopts { &[][..] } else { &EVIDENCE };
     for evidence in guarded {
         wanted.extend(
-            EVIDENCE_GUARDS
-                .map(|(name, content)| (collection.path(evidence).join(name), content.to_owned())),
+            guards_of(evidence).iter().map(|(name, content)| {
+                (collection.path(evidence).join(name), (*content).to_owned())
+            }),
         );
     }
     if !adopts && !collection.path(SKILLS).exists() {
@@ -52,7 +53,6 @@ pub fn init(folder: &Path, options: InitOptions) -> Result<(Collection, Vec<Path
     // The policy marks the collection, so it goes last.
     wanted.push((collection.path(POLICY), policy));
     wanted.retain(|(path, _)| !path.exists());
-    guarded.iter().try_for_each(|folder| collection.unignore(folder))?;
     wanted.iter().try_for_each(|(path, content)| files::write_atomically(path, content))?;
     Ok((collection, wanted.into_iter().map(|(path, _)| path).collect()))
 }

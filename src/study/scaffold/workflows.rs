@@ -121,7 +121,11 @@ fn present(collection: &Collection) -> Result<Vec<PathBuf>> {
 
 fn working_directory(repo: &Repo) -> String {
     match repo.prefix.strip_suffix('/') {
-        Some(subfolder) => format!("working-directory: {}", serde_json::Value::from(subfolder)),
+        Some(subfolder) => {
+            // GitHub evaluates an expression even within quotes, and this one gives back its own start.
+            let inert = subfolder.replace("${{", "${{ '${{' }}");
+            format!("working-directory: {}", serde_json::Value::from(inert))
+        }
         None => AT_TOP.to_owned(),
     }
 }

@@ -11,7 +11,8 @@ use crate::format::study::StudyName;
 use crate::receipt::standing::{Label, StudyStanding, Survey};
 use crate::receipt::verdict::Verdict;
 use crate::receipt::verdict::figures::dollars;
-use crate::runner::budget::{Caps, Spending};
+use crate::runner::budget::{Caps, Spending, StudyLock};
+use crate::study::evidence;
 use crate::study::run::Options;
 use crate::study::scaffold::{Claim, Home};
 use crate::study::sequence::{Ending, Purpose, Sequence, User};
@@ -98,9 +99,17 @@ impl<'a> Batch<'a> {
             }
             options.budget_usd = Some(budget - (all.total_usd - own.total_usd));
         }
+        evidence::check_can_commit(collection, study)?;
         test.write_claim(self.home)?;
         let ending =
             Sequence { collection, study, options: &options }.complete(Purpose::Batch, user);
+        // The pages will show a study that was stopped, so its runs are committed too.
+        if ending.as_ref().is_err_and(|error| error.exit == Exit::Incomplete)
+            && evidence::has_uncommitted_runs(collection, study)?
+        {
+            let _held = StudyLock::acquire(collection, study)?;
+            evidence::commit_runs(collection, study)?;
+        }
         // The study's own error would name its part of the budget, which the user never chose.
         match (ending, self.budget_usd, self.spending()?) {
             (Err(error), Some(budget), all)

@@ -8,15 +8,19 @@ use unicode_normalization::UnicodeNormalization;
 use super::finding::{Kind, TaskFinding};
 use crate::base::files::Tree;
 use crate::format::task::{ENVIRONMENT, Suite};
-use crate::runner::workspace::ignores::Ignores;
 
 const HOSTED_FILE_BYTES: usize = 100 << 20;
 
 pub fn find(suite: &Suite) -> Vec<TaskFinding> {
     let mut findings = if suite.on_disk { left_on_disk(suite) } else { Vec::new() };
+    findings.extend(suite.ignored.iter().map(|path| {
+        let fault = "is ignored by git, so it is not part of the suite";
+        TaskFinding::new(false, Kind::NotStorable, path, fault)
+            .help("if the task needs it, and it may be published, `git add --force` it")
+    }));
     findings.retain(|finding| !suite.passed_over.iter().any(|task| finding.path.starts_with(task)));
     findings.extend(rewritten(&suite.files));
-    let (ignores, mut folded) = (Ignores::of(&suite.files), HashMap::new());
+    let mut folded = HashMap::new();
     for (path, entry) in suite.files.iter() {
         let mut report = |fails, fault: &str, fix: &str| {
             findings.push(TaskFinding::new(fails, Kind::NotStorable, path, fault).help(fix))
@@ -37,13 +41,6 @@ pub fn find(suite: &Suite) -> Vec<TaskFinding> {
                 false,
                 "has a name that Windows cannot check out",
                 "rename it, or create it in setup.sh",
-            );
-        }
-        if ignores.cover(path) {
-            report(
-                false,
-                "is covered by the task's own .gitignore, so `git add` skips it",
-                "`sugarpill register` commits it anyway; by hand, use `git add --force`",
             );
         }
         if entry.bytes.len() > HOSTED_FILE_BYTES {

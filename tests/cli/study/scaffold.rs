@@ -86,11 +86,13 @@ fn runs_are_committed_although_logs_is_ignored() {
     for file in [".gitignore", ".git/info/exclude"] {
         let collection = super::registered("true", "");
         collection.write(file, "node_modules\nlogs");
+        collection.write("logs/server/access.txt", "the project's own");
         collection.sugarpill(["run", STUDY, "--shard", "1/8"]).success();
         collection.sugarpill(["run", STUDY, "--shard", "2/8"]).success();
         collection.commit("Log the runs");
 
         assert_eq!(collection.git(["ls-files", "logs/*/run.json"]).lines().count(), 8);
+        assert_eq!(collection.git(["ls-files", "logs/server"]), "");
         assert_eq!(collection.read(".gitignore").matches("!/").count(), 1);
     }
 }

@@ -1,6 +1,7 @@
 //! `test`: from a skill to a committed receipt, and the studies that follow an admission.
 
 mod batch;
+mod dirty;
 mod first;
 mod older;
 mod resuming;

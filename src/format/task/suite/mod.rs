@@ -1,5 +1,7 @@
 //! A folder of tasks, which may share one `tests/` and one setup.sh.
 
+mod ignored;
+
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -19,6 +21,8 @@ pub struct Suite {
     pub tasks: Vec<Task>,
     /// The names of the tasks that were not asked for, and not read.
     pub passed_over: Vec<String>,
+    /// The files in its folder that are not part of it, because git ignores them.
+    pub ignored: Vec<String>,
 }
 
 impl Suite {
@@ -33,7 +37,17 @@ impl Suite {
                 "check the path; a suite holds a folder for each task, with instruction.md and tests/test.sh",
             ));
         }
-        Ok(Self { on_disk: true, ..Self::only_from_tree(Tree::read(folder)?, folder, names)? })
+        let (files, ignored) = Self::files_in(folder)?;
+        let suite = Self::only_from_tree(files, folder, names).map_err(|error| {
+            let Some(first) = ignored.first() else { return error };
+            let help = error.help.iter().map(|help| format!("{help}. ")).collect::<String>();
+            error.help(format!(
+"{help}What git ignores, such as {}, is not part of a suite: `git add --force` it, or \
+                move the suite out of the collection to keep it private",
+text::one_line(first)
+))
+        })?;
+        Ok(Self { on_disk: true, ignored, ..suite })
     }
 
     /// Like [`Self::read_only`], for files in memory.
@@ -69,6 +83,7 @@ impl Suite {
             files,
             tasks,
             passed_over: Vec::new(),
+            ignored: Vec::new(),
         })
     }
 

@@ -1,5 +1,9 @@
 //! Where a collection keeps each thing.
 
+mod guards;
+
+pub use guards::guards_of;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -54,19 +58,6 @@ const MAX_DEPTH: usize = 6;
 
 /// The folders whose every byte is evidence.
 pub const EVIDENCE: [&str; 5] = [PREREGISTRATIONS, PLACEBOS, HOLDOUT, LOGS, PILOTS];
-
-/// What each evidence folder carries, so that no git setting alters or drops a byte.
-/// The encoding is reset with `!`: Cargo and other users of gitoxide refuse a repository that has `-` there.
-pub const EVIDENCE_GUARDS: [(&str, &str); 2] = [
-    (
-        ".gitattributes",
-        "# Evidence is hashed, so git must store it as it is.\n* -text -filter -ident !working-tree-encoding\n",
-    ),
-    (
-        ".gitignore",
-        "# Evidence is kept whatever other ignore files say.\n!*\n.sugarpill-draft-*\n.DS_Store\nThumbs.db\n__pycache__/\n",
-    ),
-];
 
 /// Where a study's files are, relative to the collection.
 impl StudyName {
@@ -232,33 +223,6 @@ impl Collection {
     /// Where [`Collection::local_state`] would be, for readers.
     pub fn local_path(&self, folder: LocalState) -> PathBuf {
         self.path(LOCAL_STATE).join(folder.as_str())
-    }
-
-    /// Writes whichever [`EVIDENCE_GUARDS`] a folder lacks, and sees that git looks into it.
-    pub fn guard(&self, folder: &str) -> Result<()> {
-        for (name, content) in EVIDENCE_GUARDS {
-            let path = self.path(folder).join(name);
-            if !path.exists() {
-                files::write_atomically(&path, content)?;
-            }
-        }
-        self.unignore(folder)
-    }
-
-    /// Many a project ignores `logs`, and git reads no ignore file within an ignored folder.
-    pub fn unignore(&self, folder: &str) -> Result<()> {
-        let repo = self.repo()?;
-        if !repo.git.is_path_ignored(format!("{}{folder}/", repo.prefix))? {
-            return Ok(());
-        }
-        let (path, rule) = (self.path(".gitignore"), format!("!/{folder}/"));
-        let mut rules = if path.exists() { files::read(&path)? } else { Vec::new() };
-        // libgit2 overlooks a rule that undoes one in another file.
-        if String::from_utf8_lossy(&rules).lines().any(|line| line == rule) {
-            return Ok(());
-        }
-        rules.extend(format!("\n# sugarpill's evidence must be committed.\n{rule}\n").bytes());
-        files::write_atomically(&path, rules)
     }
 
     /// Every study that has a claim or a lock, by name.
