@@ -213,6 +213,9 @@ enum Frame {
     End(Summary),
 }
 
+/// Stands for the message that is the reply, which the last line holds.
+const FINAL_MESSAGE: &str = r#"{"type":"final_message"}"#;
+
 impl Event {
     /// Its free text, if it has any.
     pub fn text(&self) -> Option<&str> {
@@ -251,20 +254,37 @@ impl Transcript {
             .for_each(text);
     }
 
+    /// The place among the events of the message that is the reply.
+    pub fn final_message(&self) -> Option<usize> {
+        let reply = &self.summary.reply;
+        self.events
+            .iter()
+            .rposition(|event| matches!(event, Event::Message { text } if text == reply))
+    }
+
     pub fn to_jsonl(&self) -> String {
         fn line(value: &impl Serialize) -> String {
             serde_json::to_string(value).expect("events have only string keys") + "\n"
         }
         let start = line(&Frame::Start { run: self.run.clone(), prompt: self.prompt.clone() });
-        let events: String = self.events.iter().map(line).collect();
+        let final_message = self.final_message();
+        let stored = |(index, event)| {
+            if Some(index) == final_message { format!("{FINAL_MESSAGE}\n") } else { line(event) }
+        };
+        let events: String = self.events.iter().enumerate().map(stored).collect();
         start + &events + &line(&Frame::End(self.summary.clone()))
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let mut transcript = Self::parse_without_events(bytes)?;
         let lines: Vec<&[u8]> = bytes.trim_ascii_end().split(|byte| *byte == b'\n').collect();
+        // Only one line may stand for the reply, or a small file could fill the memory.
+        let mut reply = Some(transcript.summary.reply.clone());
         for (index, line) in lines.iter().enumerate().take(lines.len() - 1).skip(1) {
-            let event = serde_json::from_slice(line);
+            let event = match reply.take_if(|_| *line == FINAL_MESSAGE.as_bytes()) {
+                Some(text) => Ok(Event::Message { text }),
+                None => serde_json::from_slice(line),
+            };
             transcript.events.push(event.map_err(|cause| {
                 Error::new(format!("is not a transcript event: {cause}")).line(index + 1)
             })?);

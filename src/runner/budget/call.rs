@@ -1,12 +1,32 @@
 //! One paid call, from the room that it is given to what it cost.
 
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
 use super::ledger::Ledger;
-use super::{Budget, Purpose, ROUNDING_USD, State};
+use super::{Budget, Purpose, ROUNDING_USD, Shared, State};
 use crate::error::Result;
 use crate::format::log::Run;
 use crate::format::log::journal::Entry;
+use crate::format::pricing;
 use crate::format::study::schedule;
 use crate::format::transcript::{Ending, Outage};
+use crate::runner::proxy::{Account, Allowance};
+
+thread_local! {
+/// The calls that this thread has begun, innermost last.
+static BEGUN: RefCell<Vec<(Weak<Shared>, u64)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// What the proxy may spend on a session of `model`. It is charged to the call that this thread has
+/// under way, so that no caller can start one past the budget by leaving an argument out.
+pub fn allowance(model: &str) -> Option<Allowance> {
+    let (shared, call) = BEGUN.with_borrow(|begun| begun.last().cloned())?;
+    let budget = Budget(shared.upgrade()?);
+    budget.cap_usd()?;
+    let price = budget.state().prices.get(model).copied().or_else(|| pricing::built_in(model))?;
+    Some(Allowance { price, account: Arc::new(Meter { budget, call, seen_usd: Mutex::new(0.0) }) })
+}
 
 /// A call that is under way. One that is journalled and never settled counts as the dearest of its kind.
 pub struct Call {
@@ -38,6 +58,7 @@ impl Call {
         state.calls_begun += 1;
         let in_flight = InFlight { purpose, has_own_room: room, metered_usd: 0.0 };
         state.in_flight.insert(state.calls_begun, in_flight);
+        BEGUN.with_borrow_mut(|begun| begun.push((Arc::downgrade(&budget.0), state.calls_begun)));
         Self { budget: budget.clone(), number: state.calls_begun, purpose, id: None }
     }
 
@@ -79,31 +100,30 @@ impl Call {
         }
         self.budget.0.settled.notify_all();
     }
-
-    /// A meter for one session of this call.
-    pub fn meter(&self) -> Meter {
-        Meter { budget: self.budget.clone(), call: self.number, seen_usd: 0.0.into() }
-    }
 }
 
 impl Drop for Call {
     fn drop(&mut self) {
+        let is_this = |shared: &Weak<Shared>| shared.as_ptr() == Arc::as_ptr(&self.budget.0);
+        BEGUN.with_borrow_mut(|begun| {
+            begun.retain(|(shared, number)| !is_this(shared) || *number != self.number)
+        });
         self.end(|ledger| self.id.iter().for_each(|_| ledger.add_cut_off(self.purpose)));
     }
 }
 
 /// Tells the budget what a session costs while it runs.
-pub struct Meter {
+struct Meter {
     budget: Budget,
     call: u64,
-    seen_usd: std::sync::Mutex<f64>,
+    seen_usd: Mutex<f64>,
 }
 
-impl Meter {
+impl Account for Meter {
     /// Notes that the session has cost `usd` so far. Returns what would be left of the cap if each
     /// call under way made one more request, as dear as the dearest so far.
-    pub fn left_after(&self, usd: f64) -> f64 {
-        let mut seen = self.seen_usd.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    fn left_after(&self, usd: f64) -> f64 {
+        let mut seen = self.seen_usd.lock().unwrap_or_else(PoisonError::into_inner);
         let request_usd = (usd - *seen).max(0.0);
         *seen += request_usd;
         let mut state = self.budget.state();

@@ -12,11 +12,11 @@ mod study_lock;
 mod tests;
 
 pub use crate::format::log::journal::Purpose;
-pub use call::Call;
+pub use call::{Call, allowance};
 pub use past::{Caps, Spending, early_journal};
 pub use study_lock::StudyLock;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::base::text::dollars;
@@ -24,6 +24,7 @@ use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::log::journal::{Entry, Writer};
 use crate::format::log::{Logs, Run};
+use crate::format::pricing::Price;
 use crate::format::study::schedule::Shard;
 use crate::format::study::{Lock, StudyName};
 use destination::Destination;
@@ -54,6 +55,8 @@ struct State {
     /// By the number of each call.
     in_flight: HashMap<u64, call::InFlight>,
     calls_begun: u64,
+    /// By model. One that is not here has its list price.
+    prices: BTreeMap<String, Price>,
     /// The most that one request to a model has cost.
     dearest_request_usd: f64,
 }
@@ -85,7 +88,12 @@ impl Budget {
         let held = StudyLock::of_shard(collection, &lock.study, shard)?;
         let past = Past::read(collection, &lock.study, logs, Some(&lock.terms.agent.models))?;
         let caps = Caps { given_usd, claimed_usd: lock.terms.budget_usd };
-        Self::new(Destination::early(collection, &lock.study), past, caps, share, held)
+        let budget =
+            Self::new(Destination::early(collection, &lock.study), past, caps, share, held)?;
+        Ok(lock
+            .prices
+            .iter()
+            .fold(budget, |budget, (model, price)| budget.with_price(model, *price)))
     }
 
     /// A cap on one command, for work that belongs to no study. Its journal stays on this machine.
@@ -114,6 +122,12 @@ impl Budget {
         }));
         caps.entry().filter(|_| is_new).iter().try_for_each(|entry| budget.note(entry))?;
         Ok(budget)
+    }
+
+    /// Sets the price at which the proxy meters a model.
+    pub fn with_price(self, model: &str, price: Price) -> Self {
+        self.state().prices.insert(model.to_owned(), price);
+        self
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

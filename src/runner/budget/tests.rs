@@ -61,12 +61,15 @@ fn a_given_cap_lasts_until_the_claim_sets_another() {
 #[test]
 fn a_meter_stops_a_session_one_request_before_the_cap() {
     let fixture = Fixture::new();
-    let call = fixture.open(Some(1.0), None).call(Purpose::Draft).unwrap();
-    let (meter, mut usd) = (call.meter(), 0.0);
+    let price = serde_json::from_str(r#"{"input": 1, "output": 1}"#).unwrap();
+    let call = fixture.open(Some(1.0), None).with_price("m", price).call(Purpose::Draft).unwrap();
+    let (meter, mut usd) = (allowance("m").unwrap().account, 0.0);
     while meter.left_after(usd) > 0.0 {
         usd += 0.375;
     }
     assert_eq!(usd, 0.75);
+    drop(call);
+    assert!(allowance("m").is_none());
 }
 
 #[test]

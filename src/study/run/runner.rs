@@ -3,9 +3,10 @@
 mod replies;
 pub mod size;
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::Observer;
@@ -24,7 +25,7 @@ use crate::format::task::Task;
 use crate::format::transcript::{Ending, Event, Outage, Summary, Transcript};
 use crate::format::trial::Block;
 use crate::runner::agent::{self, Agent, Job, Replier, Session};
-use crate::runner::budget::{Budget, Call, Purpose};
+use crate::runner::budget::{self, Budget, Call, Purpose};
 use crate::runner::grade;
 use crate::runner::judge::{Judges, Submission};
 use crate::runner::redact::Redactor;
@@ -42,6 +43,8 @@ pub struct Runner<'a> {
     pub observer: &'a dyn Observer,
     /// One for each task, filled on first use.
     prepared_tasks: Vec<OnceLock<Result<PreparedTask>>>,
+    /// The blocked hosts that the user was told of.
+    named_hosts: Mutex<BTreeSet<String>>,
 }
 
 /// What all the runs of one task share.
@@ -81,7 +84,17 @@ impl<'a> Runner<'a> {
             .collect();
         let redactor = Redactor::new(&secrets).withholding(&withheld);
         let prepared_tasks = study.tasks.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { study, lock, agent, judges, sandbox, redactor, observer, prepared_tasks })
+        Ok(Self {
+            study,
+            lock,
+            agent,
+            judges,
+            sandbox,
+            redactor,
+            observer,
+            prepared_tasks,
+            named_hosts: Mutex::default(),
+        })
     }
 
     pub fn jobs(&self, asked: Option<NonZeroUsize>) -> usize {
@@ -267,11 +280,12 @@ impl<'a> Runner<'a> {
             installed_skills: &delivered.installed_skills,
             sandbox: sandbox.unwrap_or(&self.sandbox),
             network: task.map(|task| &task.agent_network),
-            allowance: None,
+            allowance: budget::allowance(model),
         };
         let clock = Instant::now();
         let mut session = self.agent.run(&job)?;
         session.summary.duration_s = seconds_since(clock);
+        self.name_new_hosts(&session.summary.blocked_hosts);
         if let Some(detail) = sandbox::full_disk(session.events.iter().filter_map(Event::text)) {
             session.summary.ending = Ending::Void { cause: Outage::DiskFull, detail };
         }
@@ -283,6 +297,16 @@ impl<'a> Runner<'a> {
             };
         }
         Ok(session)
+    }
+
+    fn name_new_hosts<'h>(&self, blocked: impl IntoIterator<Item = &'h String>) {
+        let mut named = self.named_hosts.lock().unwrap_or_else(PoisonError::into_inner);
+        for host in blocked.into_iter().filter(|host| named.insert((*host).clone())) {
+            let host = self.redactor.text(host);
+            self.observer.note(&format!(
+"The agent could not reach {host}. If the work needs it, list it under `agent.hosts`."
+));
+        }
     }
 
     /// The transcript of a session, with every secret redacted, and cut to what may be stored.

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Missing, Subject, Test};
+use crate::base::files::{self, Digest};
 use crate::error::{Error, Exit, Result};
-use crate::format::collection::Collection;
+use crate::format::collection::{Collection, LocalState};
 use crate::format::skill::Skill;
 use crate::format::study::StudyName;
 use crate::receipt::standing::{Label, StudyStanding, Survey};
@@ -22,6 +23,8 @@ pub struct Batch<'a> {
     pub entries: Vec<Entry>,
     /// The cap on all the retests together, across repeats of the command.
     pub budget_usd: Option<f64>,
+    /// Remembers it for the retests on these models.
+    budget_file: String,
 }
 
 pub struct Entry {
@@ -38,6 +41,10 @@ impl<'a> Batch<'a> {
         }
         let survey = &Survey::of(&home.collection)?;
         let mut taken = home.collection.studies()?;
+        let begun = survey.studies.iter().filter(|study| study.receipt.runs.logged > 0);
+        let begun: HashSet<&StudyName> = begun.map(|study| study.name()).collect();
+        let drafts: Vec<StudyName> =
+            taken.iter().filter(|study| !begun.contains(study)).cloned().collect();
         let skills = admitted_skills(&home.collection, survey)?;
         let mut entries = Vec::new();
         let mut seen = HashSet::new();
@@ -47,18 +54,24 @@ impl<'a> Batch<'a> {
             if subject.as_ref().is_ok_and(|subject| !seen.insert(subject.skill.identity())) {
                 continue;
             }
-            let test = subject.and_then(|subject| subject.test(None, &taken, chosen, missing));
+            let test = subject.and_then(|subject| {
+                let relevant = relevant_studies(subject.skill.name(), &drafts, &taken);
+                subject.test(None, &relevant, chosen, missing)
+            });
             taken.extend(test.iter().map(|test| test.study.clone()));
             entries.push(Entry { skill, test });
         }
         if entries.is_empty() {
             return Err(nothing_admitted());
         }
-        Ok(Self {
-            home,
-            entries,
-            budget_usd: chosen.get("budget_usd").and_then(|usd| usd.as_f64()),
-        })
+        let models = Digest::of(files::json::pretty(&chosen.agent().get("models"))).short();
+        let budget_file = format!("retests-{models}.budget");
+        let remembered = || {
+            let path = home.collection.local_path(LocalState::Journals).join(&budget_file);
+            files::read_text(&path).ok()?.parse().ok()
+        };
+        let budget_usd = chosen.get("budget_usd").and_then(|usd| usd.as_f64()).or_else(remembered);
+        Ok(Self { home, entries, budget_usd, budget_file })
     }
 
     /// The studies that have no verdict yet.
@@ -91,6 +104,8 @@ impl<'a> Batch<'a> {
         let study = &test.study;
         let mut options = options.clone();
         if let Some(budget) = self.budget_usd.filter(|_| !test.is_decided) {
+            let remembered = collection.local_state(LocalState::Journals)?.join(&self.budget_file);
+            files::write_atomically(&remembered, budget.to_string())?;
             let all = self.spending()?;
             let own = self.spending_of(study)?;
             // A new study cannot know what a run costs until it has paid for one.
@@ -104,21 +119,19 @@ impl<'a> Batch<'a> {
         let ending =
             Sequence { collection, study, options: &options }.complete(Purpose::Batch, user);
         // The pages will show a study that was stopped, so its runs are committed too.
-        if ending.as_ref().is_err_and(|error| error.exit == Exit::Incomplete)
-            && evidence::has_uncommitted_runs(collection, study)?
-        {
+        let was_stopped = ending.as_ref().is_err_and(|error| error.exit == Exit::Incomplete);
+        if was_stopped && evidence::has_uncommitted_runs(collection, study)? {
             let _held = StudyLock::acquire(collection, study)?;
             evidence::commit_runs(collection, study)?;
         }
         // The study's own error would name its part of the budget, which the user never chose.
-        match (ending, self.budget_usd, self.spending()?) {
-            (Err(error), Some(budget), all)
-                if error.exit == Exit::Incomplete && all.total_usd + all.dearest_usd > budget =>
-            {
-                Err(exhausted(budget, all.total_usd))
+        if let Some(budget) = self.budget_usd.filter(|_| was_stopped) {
+            let all = self.spending()?;
+            if all.total_usd + all.dearest_usd > budget {
+                return Err(exhausted(budget, all.total_usd));
             }
-            (ending, ..) => ending,
         }
+        ending
     }
 
     /// What the retests have cost so far. A skill's first admission is not one, whatever its model.
@@ -135,6 +148,19 @@ impl<'a> Batch<'a> {
 
     fn spending_of(&self, study: &StudyName) -> Result<Spending> {
         Spending::of(&self.home.collection, study, Caps::default())
+    }
+}
+
+/// The studies that bear on which one a skill gets: the drafts, and those with a name that it would
+/// choose. The claim of each is read, so with all of them the time would grow with their square.
+fn relevant_studies(skill: &str, drafts: &[StudyName], taken: &[StudyName]) -> Vec<StudyName> {
+    let mut relevant = drafts.to_vec();
+    loop {
+        let wanted = StudyName::free_for(skill, &relevant);
+        match taken.iter().find(|study| study.is_like(&wanted)) {
+            Some(study) => relevant.push(study.clone()),
+            None => return relevant,
+        }
     }
 }
 

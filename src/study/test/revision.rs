@@ -19,9 +19,15 @@ pub(super) fn of(
 ) -> Result<(Claim, Option<String>)> {
     let collection = &subject.home.collection;
     let mut claim = full_claim(subject, earlier, chosen)?;
-    let Some(admitted) = basis_for(subject, &claim.parse()?.terms.agent.models) else {
+    let models = claim.parse()?.terms.agent.models;
+    let Some(admitted) = basis_for(subject, &models) else {
         return Ok((claim, None));
     };
+    // This much is known without the history, which `test --all` would read again for each skill.
+    let lacks_model = models.iter().any(|model| !admitted.terms.agent.models.contains(model));
+    if lacks_model {
+        return Ok((claim, Some(format!("it has a model that `{}` did not", admitted.study))));
+    }
     let basis = Basis::read(collection, &admitted.study)?;
     let full = &basis.full;
     let draft = Draft::of(collection, study, claim.parse()?)?;

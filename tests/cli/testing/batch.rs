@@ -33,8 +33,9 @@ fn one_budget_covers_every_skill_and_a_higher_one_goes_on() {
     retest(&collection, "new", &["--budget", "30"]).code(3).says("the budget of $30.00");
     // Each study's probe costs a dollar too.
     assert_eq!(runs(), [24, 4]);
-    retest(&collection, "new", &["--budget", "30"]).code(3);
+    retest(&collection, "new", &[]).code(3).says("the budget of $30.00");
     assert_eq!(runs(), [24, 4]);
+    assert_eq!(collection.git(["status", "--porcelain"]), "", "the pages come with their runs");
 
     retest(&collection, "new", &["--budget", "60"]).success().says("works on new");
     assert_eq!(runs(), [24, 24]);

@@ -25,10 +25,7 @@ pub fn fit(transcript: &mut Transcript) {
         shorten(&mut summary.reply);
         fail(&mut summary.ending);
     }
-    let last_message = transcript
-        .events
-        .iter()
-        .rposition(|event| matches!(event, Event::Message { text } if *text == summary.reply));
+    let last_message = transcript.final_message();
     let size = |(index, event)| if Some(index) == last_message { 0 } else { stored_bytes(event) };
     let mut sizes: Vec<usize> = transcript.events.iter().enumerate().map(size).collect();
     let total = |sizes: &[usize], most: usize| sizes.iter().map(|it| most.min(*it)).sum::<usize>();
@@ -145,5 +142,15 @@ mod tests {
         let summary = fitted(Vec::new(), &"\0".repeat(3 << 20)).summary;
         assert_eq!(summary.ending, Ending::OutputLimit);
         assert!(summary.reply.len() < 2 * SAMPLE_BYTES);
+    }
+
+    #[test]
+    fn the_reply_is_stored_once_and_read_back_in_its_place() {
+        let message = |text: &str| Event::Message { text: text.into() };
+        let transcript = fitted(vec![message("Hm."), message("All done."), log("")], "All done.");
+        let stored = transcript.to_jsonl();
+
+        assert_eq!(stored.matches("All done.").count(), 1);
+        assert_eq!(Transcript::parse(stored.as_bytes()).unwrap(), transcript);
     }
 }
