@@ -45,8 +45,8 @@ pub fn digest(task: &Task) -> Result<Option<Digest>> {
     find(task)?.map(|found| Ok(found.files()?.digest())).transpose()
 }
 
-/// The first repository that these tasks start from and that is neither `own` nor open to anyone.
-pub fn private_repository<'a>(tasks: &'a [Task], own: &Repository) -> Result<Option<&'a str>> {
+/// Whether any of these tasks starts from a repository that is neither `own` nor open to anyone.
+pub fn has_private(tasks: &[Task], own: &Repository) -> Result<bool> {
     let is_own = |source: &&Source| {
         Oid::from_str(&source.commit).is_ok_and(|id| own.find_commit(id).is_ok())
     };
@@ -54,10 +54,10 @@ pub fn private_repository<'a>(tasks: &'a [Task], own: &Repository) -> Result<Opt
         tasks.iter().filter_map(|task| task.source.as_ref()).filter(|source| !is_own(source));
     for place in BTreeSet::from_iter(foreign.filter_map(|source| source.repository.as_deref())) {
         if !place.contains("://") || !cached_remote(place)?.is_public()? {
-            return Ok(Some(place));
+            return Ok(true);
         }
     }
-    Ok(None)
+    Ok(false)
 }
 
 impl Found<'_> {

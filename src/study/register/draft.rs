@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use crate::runner::workspace::source;
 use crate::base::files::{self, Tree};
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, HOLDOUT, LocalState, PLACEBOS};
@@ -137,6 +138,14 @@ impl Draft {
         if let Some(answers) = Answers::in_skill(&self.skill, &self.suite.tasks) {
             let outcome = if answers.are_most() { ", so the gate will refuse it" } else { "" };
             generated.warnings.push(format!("{answers}{outcome}; {}", Answers::HELP));
+        }
+        if self.suite_path.is_none() && self.suite.folder.starts_with(self.collection.root()) {
+            generated.warnings.push(
+                "the tasks start from a private repository, so the suite is private: neither it nor \
+                 any transcript is committed. Move it out of the collection, where `git add` cannot \
+                 publish it"
+                    .into(),
+            );
         }
         if !self.ignored.is_empty() {
             generated.warnings.push(format!(
@@ -315,5 +324,11 @@ fn read_suite(collection: &Collection, claim: &Preregistration) -> Result<(Suite
         return Err(claim
             .blame(&["tasks"], Error::new(format!("there is no suite at `{tasks}`")).help(fix)));
     }
-    Ok((Suite::read(&folder)?, inside))
+    let suite = Suite::read(&folder)?;
+    // Its tests, and every transcript, would quote a repository that others cannot read.
+    let has_private_source = match collection.repo() {
+        Ok(repo) if inside.is_some() => source::has_private(&suite.tasks, &repo.git)?,
+        _ => false,
+    };
+    Ok((suite, inside.filter(|_| !has_private_source)))
 }

@@ -102,3 +102,24 @@ fn an_answer_in_the_workspaces_history_fails_the_check_unless_the_task_is_to_fet
     assert_eq!(kinds(&checked, "failure"), ["answer_given_away"]);
     assert_eq!([&checked["tasks"][0]["passed"], &checked["tasks"][1]["passed"]], [false, true]);
 }
+
+#[test]
+fn tasks_that_start_from_a_private_repository_publish_neither_tests_nor_transcripts() {
+    let (collection, closed) = (small_study(), Collection::new());
+    let before = history(&closed);
+    collection.git(["rm", "-rq", "--cached", "--ignore-unmatch", SUITE]);
+    set_source(
+        &collection,
+        &format!("repository = '{}'\ncommit = '{before}'", closed.root.display()),
+    );
+    collection.write_claim("s", "cat app.txt", "trials: 4");
+
+    collection.sugarpill(["register", "s"]).success().says("private repository");
+    collection.sugarpill(["run", "s", "--shard", "1/8"]).success();
+
+    assert_eq!(collection.git(["ls-files", SUITE]), "");
+    assert!(!collection.runs("s").is_empty());
+    let files = walkdir::WalkDir::new(collection.path("logs/s")).into_iter().flatten();
+    let mut files = files.filter(|file| file.file_type().is_file());
+    assert!(files.all(|file| !collection.read(file.path()).contains("broken")));
+}
