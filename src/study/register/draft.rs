@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::runner::workspace::source;
 use crate::base::files::{self, Tree};
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, HOLDOUT, LocalState, PLACEBOS};
@@ -20,6 +19,7 @@ use crate::format::trial::{OFF, ON, PLACEBO};
 use crate::format::versions::Version;
 use crate::history::order::{self, History};
 use crate::placebo::{self, Generated, LintFinding};
+use crate::runner::workspace::source;
 use crate::study::upstream;
 use crate::tasks::starter;
 

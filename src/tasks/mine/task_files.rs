@@ -131,7 +131,8 @@ impl<'a> Destination<'a> {
         for (path, entry) in self.shared.iter() {
             files::write_atomically(&self.folder.join(path), &entry.bytes)?;
         }
-        files.replace(&self.folder.join(name))
+        files.replace(&self.folder.join(name))?;
+        Suite::keep_whole(&self.folder.join(name), files)
     }
 }
 

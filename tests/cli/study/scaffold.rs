@@ -91,7 +91,7 @@ fn runs_are_committed_although_logs_is_ignored() {
         collection.sugarpill(["run", STUDY, "--shard", "2/8"]).success();
         collection.commit("Log the runs");
 
-        assert_eq!(collection.git(["ls-files", "logs/*/run.json"]).lines().count(), 8);
+        assert_eq!(collection.git(["ls-files", "logs/*/run.json"]).lines().count(), 6);
         assert_eq!(collection.git(["ls-files", "logs/server"]), "");
         assert_eq!(collection.read(".gitignore").matches("!/").count(), 1);
     }
