@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs studies through the four real coding agents, against a mock of their APIs on loopback.
+# Runs studies through the real coding agents, against a mock of their APIs on loopback.
 set -euo pipefail
 source .ci/lib.sh
 
@@ -8,13 +8,17 @@ tools=$PWD/target/agents
 modules=$tools/npm/node_modules
 
 install_packages bubblewrap iproute2 ripgrep
+# On an older Node, npm picks an older Qwen Code.
+[ -x "$tools/node/bin/node" ] || micromamba create --yes --quiet --prefix "$tools/node" --channel conda-forge nodejs=26.10.0
+PATH=$tools/node/bin:$PATH
 # An install script would start the program, outside the namespace below.
 npm install --prefix "$tools/npm" --ignore-scripts --no-audit --no-fund --silent --save-exact \
-    @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+    @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5 \
+    @github/copilot@1.0.102 @qwen-code/qwen-code@0.24.4
 platform=linux-$(node --print process.arch)
 mkdir -p "$tools/bin"
 ln -sf "$modules/@anthropic-ai/claude-code-$platform/claude" "$modules/opencode-$platform/bin/opencode" \
-    "$modules/.bin/codex" "$modules/.bin/gemini" "$(command -v node)" "$(command -v bwrap)" "$tools/bin"
+    "$modules"/.bin/{codex,gemini,copilot,qwen} "$(command -v node)" "$(command -v bwrap)" "$tools/bin"
 [ -x "$tools/venv/bin/pytest" ] || { python3 -m venv "$tools/venv" && "$tools/venv/bin/pip" install --quiet pytest; }
 
 CAPTURED_STREAMS=$shared/data/streams ignored_tests --lib runner::agent::programs
@@ -28,4 +32,4 @@ isolate=(unshare --net)
 env -i PATH="$tools/bin:/usr/bin:/bin:/usr/sbin" PYTHONPATH="$shared/tools" PYTHONDONTWRITEBYTECODE=1 \
     SUGARPILL="$tools/sugarpill" \
     "${isolate[@]}" sh -c 'ip link set lo up && exec "$@"' sh \
-    "$tools/venv/bin/pytest" --quiet -p no:cacheprovider tests/agents/real_programs.py
+    "$tools/venv/bin/pytest" --quiet -p no:cacheprovider tests/agents/*.py

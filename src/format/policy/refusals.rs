@@ -8,7 +8,7 @@ use crate::base::text::count;
 use crate::format::pricing::{self, Price};
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{DEFAULT_ALPHA, Direction, MinimumEffect, Primary, Unit};
-use crate::format::study::terms::{AgentKind, AgentSpec, Program};
+use crate::format::study::terms::{AgentSpec, Program};
 use crate::format::study::{Lock, Terms};
 use crate::format::trial::{MATCHED, SHUFFLED, metric};
 
@@ -194,7 +194,7 @@ fn limits(demands: &Demands, lock: &Lock) -> Vec<Refusal> {
     for model in demands.missing_models(&agent.models) {
         refuse("require.models", format!("the study does not cover the model `{model}`"));
     }
-    if !demands.models.is_empty() && demands.agents.is_empty() && kind == AgentKind::Command {
+    if !demands.models.is_empty() && demands.agents.is_empty() && kind.is_shell_line() {
         let fault =
             "a `command` agent's model is only a label, and the policy does not list that agent";
         refuse("require.models", fault.into());

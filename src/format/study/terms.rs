@@ -193,6 +193,9 @@ keywords! {
         Codex = "codex",
         Gemini = "gemini",
         Opencode = "opencode",
+        Copilot = "copilot",
+        Qwen = "qwen",
+        Acp = "acp",
         Openai = "openai",
         Local = "local",
         Command = "command",
@@ -208,6 +211,11 @@ impl AgentKind {
     /// Whether it installs a plugin whole. The others get only its skills.
     pub fn takes_plugins(self) -> bool {
         matches!(self, Self::ClaudeCode | Self::Codex)
+    }
+
+    /// Whether it is whatever the claim's `run` starts, so that its models are only labels.
+    pub fn is_shell_line(self) -> bool {
+        matches!(self, Self::Command | Self::Acp)
     }
 
     pub fn is_free(self) -> bool {
@@ -273,6 +281,11 @@ pub enum Program {
     },
     Gemini,
     Opencode,
+    Copilot,
+    Qwen,
+    Acp {
+        run: String,
+    },
     Openai {
         temperature: Option<f64>,
         max_tokens: Option<u32>,
@@ -294,6 +307,9 @@ impl AgentSpec {
             Program::Codex { .. } => AgentKind::Codex,
             Program::Gemini => AgentKind::Gemini,
             Program::Opencode => AgentKind::Opencode,
+            Program::Copilot => AgentKind::Copilot,
+            Program::Qwen => AgentKind::Qwen,
+            Program::Acp { .. } => AgentKind::Acp,
             Program::Openai { .. } => AgentKind::Openai,
             Program::Local { .. } => AgentKind::Local,
             Program::Command { .. } => AgentKind::Command,

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::{Label, Marks, TaskOwner, refusals};
 use crate::base::text::count;
 use crate::format::policy::{Policy, Refusal};
-use crate::format::study::terms::AgentKind;
 use crate::format::study::{Lock, StudyName};
 use crate::receipt::verdict::Verdict;
 use crate::receipt::verify::{Promise, Receipt, Standing};
@@ -122,7 +121,7 @@ impl StudyStanding {
 
     /// Whether its agent is a shell line, whose "models" are only what its author calls them.
     pub fn has_command_agent(&self) -> bool {
-        self.lock().is_some_and(|lock| lock.terms.agent.kind() == AgentKind::Command)
+        self.lock().is_some_and(|lock| lock.terms.agent.kind().is_shell_line())
     }
 
     /// What it ran on: its models, or else a shell command.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use aho_corasick::AhoCorasick;
 
-use super::{Job, Session, layout, plugin};
+use super::{Job, Session, invocation, layout, plugin};
 use crate::base::files::Tree;
 use crate::base::json::Loose;
 use crate::base::text;
@@ -23,17 +23,35 @@ pub struct Activation<'a> {
     job: &'a Job<'a>,
     /// The lines of each skill under test, read before the agent can change them.
     skills: Vec<BTreeSet<String>>,
+    /// Whether the prompt itself calls one of them.
+    is_invoked: bool,
 }
 
 impl<'a> Activation<'a> {
     pub fn before_run(job: &'a Job, kind: AgentKind) -> Self {
         let folder = job.workspace.join(layout(kind).skills_folder);
-        let installed = job.tested_skills.iter().map(|name| Skill::read(&folder.join(name)));
-        let in_plugin = (job.plugin.iter().flat_map(|plugin| plugin.iter()))
-            .filter(|(path, _)| path.rsplit('/').next() == Some(MAIN_FILE))
-            .map(|(_, entry)| Skill::from_tree(Tree::from_iter([(MAIN_FILE, entry.clone())]), "a"));
-        let skills = installed.chain(in_plugin).flatten().map(|skill| lines(skill.body()));
-        Self { job, skills: skills.collect() }
+        let installed = (job.tested_skills.iter())
+            .filter_map(|name| Some((name.as_str(), Skill::read(&folder.join(name)).ok()?)));
+        let in_plugin =
+            job.plugin.iter().flat_map(|plugin| plugin.iter()).filter_map(|(path, entry)| {
+                let mut parts = path.rsplit('/');
+                parts.next().filter(|file| *file == MAIN_FILE)?;
+                let skill =
+                    Skill::from_tree(Tree::from_iter([(MAIN_FILE, entry.clone())]), "a").ok()?;
+                Some((parts.next().unwrap_or_default(), skill))
+            });
+        let skills: Vec<(&str, Skill)> = installed.chain(in_plugin).collect();
+        let prefix = job.plugin.map(|files| plugin::name(files) + ":").unwrap_or_default();
+        let is_invoked = invocation::called_in(kind, job.prompt).into_iter().any(|called| {
+            let called = called.strip_prefix(&prefix).unwrap_or(called);
+            (skills.iter())
+                .any(|(name, skill)| *name == called && invocation::is_for_users(kind, skill))
+        });
+        Self {
+            job,
+            skills: skills.iter().map(|(_, skill)| lines(skill.body())).collect(),
+            is_invoked,
+        }
     }
 
     /// `None` if the run has nothing to load, as under `rules` delivery.
@@ -51,7 +69,8 @@ impl<'a> Activation<'a> {
             _ => false,
         });
         let was_hooked = session.hook_outputs.iter().any(plugin::HookOutput::has_text);
-        Some(was_called || was_hooked || self.skills.iter().any(|lines| was_read(lines, session)))
+        let was_shown = || self.skills.iter().any(|lines| was_read(lines, session));
+        Some(self.is_invoked || was_called || was_hooked || was_shown())
     }
 
     /// A skill's folder may spell its name more plainly than its frontmatter does.

@@ -1,7 +1,7 @@
 //! Checks that an agent would load the skill. If it dropped it, `on` would equal `off`.
 
+use super::invocation::why_hidden;
 use super::{frontmatter, layout};
-use crate::base::files;
 use crate::error::{Error, Result};
 use crate::format::skill::Skill;
 use crate::format::study::terms::{AgentKind, AgentSpec, Delivery, Program};
@@ -11,7 +11,6 @@ use AgentKind::{ClaudeCode, Codex, Gemini, Opencode};
 
 const CODEX_RULES_BYTES: usize = 32 << 10;
 const CODEX_NAME_CHARS: usize = 64;
-const CODEX_SETTINGS: &str = "agents/openai.yaml";
 
 /// Refuses what the agent would silently drop or cut, and warns of what it would alter.
 pub fn check(
@@ -26,7 +25,15 @@ pub fn check(
     } else if matches!(kind, ClaudeCode | Codex | Gemini | Opencode) {
         check_frontmatter(kind, skill)?;
     }
-    Ok(warnings(spec, delivery, skill))
+    match why_hidden(kind, skill).filter(|_| delivery != Delivery::Rules) {
+        Some(cause) => Err(hidden(kind, skill, &cause)),
+        None => Ok(warnings(spec, delivery, skill)),
+    }
+}
+
+fn hidden(kind: AgentKind, skill: &Skill, cause: &str) -> Error {
+    Error::new(format!("`{kind}` would hide the skill `{}`: {cause}", skill.name()))
+        .help("remove that key, or use `delivery: rules`")
 }
 
 fn check_frontmatter(kind: AgentKind, skill: &Skill) -> Result<()> {
@@ -57,25 +64,9 @@ fn check_frontmatter(kind: AgentKind, skill: &Skill) -> Result<()> {
     } else if description_length > description_limit {
         let cause = format!("its description has {description_length} characters");
         refuse("cut", &cause, &format!("shorten it to {description_limit}"))
-    } else if let Some(cause) = why_hidden(kind, skill) {
-        refuse("hide", &cause, "remove that key")
     } else {
         Ok(())
     }
-}
-
-/// The setting that keeps the skill from the model until a user calls it by name, if it has one.
-pub fn why_hidden(kind: AgentKind, skill: &Skill) -> Option<String> {
-    if kind == Codex {
-        let text = files::decode(&skill.files().get(CODEX_SETTINGS)?.bytes).ok()?;
-        let settings: serde_yaml::Value = serde_yaml::from_str(&text).ok()?;
-        let is_hidden = settings["policy"]["allow_implicit_invocation"] == false;
-        return is_hidden
-            .then(|| format!("its {CODEX_SETTINGS} turns off `allow_implicit_invocation`"));
-    }
-    let value = skill.frontmatter().get("disable-model-invocation")?.to_lowercase();
-    let is_hidden = kind == ClaudeCode && ["true", "yes", "on", "1"].contains(&value.as_str());
-    is_hidden.then(|| "it sets `disable-model-invocation`".into())
 }
 
 fn check_rules(kind: AgentKind, skill: &Skill, task: &Task) -> Result<()> {
@@ -180,7 +171,10 @@ mod tests {
             (described(&"x".repeat(1025)), &[Codex]),
             (described(&"x".repeat(1537)), &[ClaudeCode, Codex]),
             (described("Notes.\ndisable-model-invocation: true"), &[ClaudeCode]),
-            (described("Notes.\ndisable-model-invocation: Yes"), &[ClaudeCode]),
+            (
+                described("Notes.\ndisable-model-invocation: Yes\nuser-invocable: false"),
+                &[ClaudeCode],
+            ),
             (described("Notes.\nargument-hint: [place] [date]"), &[Opencode]),
             (described("Notes.\nglobs: *.py"), &[Codex, Opencode]),
             (described("Notes.\nmetadata:\n\ta: b"), &[Codex]),
@@ -193,14 +187,6 @@ mod tests {
             assert_eq!(refusing(&text, Delivery::Skill, &[]), expected, "{text}");
             assert_eq!(refusing(&text, Delivery::Rules, &[]), [], "{text}");
         }
-    }
-
-    #[test]
-    fn codex_hides_a_skill_by_a_file_of_its_own() {
-        let settings = Entry::file("policy:\r\n  allow_implicit_invocation: false\r\n");
-        let files = Tree::from_iter([("SKILL.md", Entry::file(PLAIN)), (CODEX_SETTINGS, settings)]);
-        let skill = Skill::from_tree(files, "notes").unwrap();
-        assert_eq!([Codex, Gemini].map(|kind| why_hidden(kind, &skill).is_some()), [true, false]);
     }
 
     #[test]

@@ -8,7 +8,8 @@ use serde::Serialize;
 use super::endpoint::Endpoint;
 use super::grants::variable;
 use super::openai;
-use super::programs::{ClaudeCode, Codex, Driver, Gemini, Installed, Opencode};
+use super::programs::{Installed, Package};
+use super::sign_in;
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::log::SandboxKind;
@@ -45,11 +46,9 @@ impl Checkup {
         let sandboxes = Sandbox::candidates()?.into_iter();
         let mut git = vec![Capability::new("program", git_version())];
         git.extend(collection_root.map(|root| Capability::new("collection", repository(root))));
-        let agents = [
-            (AgentKind::ClaudeCode, program::<ClaudeCode>()),
-            (AgentKind::Codex, program::<Codex>()),
-            (AgentKind::Gemini, program::<Gemini>()),
-            (AgentKind::Opencode, program::<Opencode>()),
+        let programs = sign_in::programs().map(|(kind, package)| (kind, program(kind, package)));
+        let others = [
+            (AgentKind::Acp, Ok("runs any agent that speaks ACP".into())),
             (AgentKind::Openai, server()),
             (AgentKind::Local, local()),
             (AgentKind::Command, Ok("runs any shell line".into())),
@@ -59,7 +58,9 @@ impl Checkup {
                 .map(|kind| Capability::new(kind.as_str(), sandbox(kind)))
                 .collect(),
             git,
-            agents: agents.map(|(kind, found)| Capability::new(kind.as_str(), found)).into(),
+            agents: (programs.into_iter().chain(others))
+                .map(|(kind, found)| Capability::new(kind.as_str(), found))
+                .collect(),
         })
     }
 
@@ -93,13 +94,12 @@ fn repository(root: &Path) -> Result<String> {
     Ok("its repository can be read".into())
 }
 
-fn program<D: Driver>() -> Result<String> {
-    let package = D::PACKAGE;
+fn program(kind: AgentKind, package: Package) -> Result<String> {
     let mut version = Installed::find(package)?.version()?;
     if version != package.tested {
         version += &format!(" (tested: {})", package.tested);
     }
-    match package.keys.iter().find(|key| variable(key).is_some()) {
+    match sign_in::available(kind).first() {
         Some(key) => Ok(format!("{version}, with {key}")),
         None => Err(Error::new(format!("{version}, with no key")).help(package.sign_in)),
     }

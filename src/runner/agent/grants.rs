@@ -111,6 +111,11 @@ impl Grants {
         Ok(())
     }
 
+    /// Has a secret redacted that the agent gets by another way than a variable.
+    pub fn add_secret(&mut self, name: &str, value: &str) {
+        self.held.insert(name.to_owned(), value.to_owned());
+    }
+
     /// Opens the host of an HTTP address.
     pub fn open(&mut self, url: &str) {
         self.network.hosts.extend(Host::of_url(url));

@@ -1,5 +1,6 @@
 //! The agents under which a skill is tested: one trait, and a file or folder for each.
 
+mod acp;
 mod activation;
 mod check;
 mod command;
@@ -9,12 +10,14 @@ pub(super) mod ending;
 mod endpoint;
 mod frontmatter;
 mod grants;
+pub mod invocation;
 pub mod local;
 mod openai;
 mod plugin;
 mod programs;
 mod question;
 mod scripts;
+pub mod sign_in;
 
 pub use check::check;
 pub use conversation::Replier;
@@ -126,6 +129,9 @@ pub fn open(spec: &AgentSpec, pins: &ModelPins, collection_root: &Path) -> Resul
         Program::Openai { temperature, max_tokens } => {
             Box::new(openai::OpenAi::new(spec, *temperature, *max_tokens, grants()?)?)
         }
+        Program::Copilot | Program::Qwen | Program::Acp { .. } => {
+            Box::new(acp::Acp::new(spec, grants()?)?)
+        }
         Program::ClaudeCode => programs::open::<programs::ClaudeCode>(spec, grants()?)?,
         Program::Codex { .. } => programs::open::<programs::Codex>(spec, grants()?)?,
         Program::Gemini => programs::open::<programs::Gemini>(spec, grants()?)?,
@@ -171,6 +177,6 @@ pub fn ask_within(
         installed_skills: &[],
         sandbox,
         network: None,
-        allowance: None,
+        allowance: crate::runner::budget::allowance(model),
     })
 }

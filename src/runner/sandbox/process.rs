@@ -12,6 +12,7 @@ use super::toolchains::Finder;
 use super::view::Access;
 use super::{DEFAULT_WORKDIR, Limits, Route, Sandbox};
 use crate::error::{IoContext, Result};
+use crate::runner::input::Input;
 
 /// A process's home. Below `/home` it could cover the user's home and its toolchains.
 pub(super) const HOME: &str = "/run/agent";
@@ -76,6 +77,7 @@ pub struct Process {
     /// Those of its sandbox, once it runs.
     pub(super) limits: Limits,
     pub(super) stdin: Vec<u8>,
+    pub(super) open_input: Option<Input>,
     pub(super) timeout: Duration,
     pub(super) overflow: Overflow,
     pub(super) readable: Vec<PathBuf>,
@@ -95,6 +97,7 @@ impl Process {
             local_ports: BTreeSet::new(),
             limits: Limits::NONE,
             stdin: Vec::new(),
+            open_input: None,
             timeout: Duration::from_secs(600),
             overflow: Overflow::Stop(16 << 20),
             readable: Vec::new(),
@@ -132,6 +135,12 @@ impl Process {
 
     pub fn stdin(mut self, bytes: impl AsRef<[u8]>) -> Self {
         self.stdin = bytes.as_ref().to_owned();
+        self
+    }
+
+    /// Keeps its standard input open, and writes to it whatever is sent to `input`.
+    pub fn open_input(mut self, input: &Input) -> Self {
+        self.open_input = Some(input.clone());
         self
     }
 

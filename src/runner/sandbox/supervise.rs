@@ -1,5 +1,6 @@
 //! Feeding a child, reading it within limits, and ending it.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -15,6 +16,7 @@ use nix::unistd::Pid;
 use super::{Finished, Process, SandboxKind, Termination};
 use crate::base::interrupt;
 use crate::error::{IoContext, Result};
+use crate::runner::input::Input;
 
 /// How often to check for Ctrl-C while a child prints nothing.
 const TICK: Duration = Duration::from_millis(100);
@@ -74,7 +76,8 @@ impl Stream {
 
 struct Pipes<'a> {
     stdin: Option<File>,
-    unsent: &'a [u8],
+    unsent: VecDeque<u8>,
+    open_input: Option<&'a Input>,
     stdout: Stream,
     stderr: Stream,
     buffer: Vec<u8>,
@@ -87,22 +90,25 @@ impl Pipes<'_> {
 
     /// Sleeps until a pipe is ready or `patience` runs out, then moves what it can.
     fn pump(&mut self, patience: Duration) {
-        if self.unsent.is_empty() {
-            self.stdin = None;
+        match self.open_input {
+            Some(input) => self.unsent.extend(input.take()),
+            None if self.unsent.is_empty() => self.stdin = None,
+            None => {}
         }
+        let mut stdin = self.stdin.as_ref().filter(|_| !self.unsent.is_empty());
         let wanted = [
-            (&self.stdin, PollFlags::POLLOUT),
-            (&self.stdout.pipe, PollFlags::POLLIN),
-            (&self.stderr.pipe, PollFlags::POLLIN),
+            (stdin, PollFlags::POLLOUT),
+            (self.stdout.pipe.as_ref(), PollFlags::POLLIN),
+            (self.stderr.pipe.as_ref(), PollFlags::POLLIN),
         ];
         let mut waits: Vec<PollFd> = wanted
-            .iter()
-            .filter_map(|(pipe, flags)| Some(PollFd::new(pipe.as_ref()?.as_fd(), *flags)))
+            .into_iter()
+            .filter_map(|(pipe, flags)| Some(PollFd::new(pipe?.as_fd(), flags)))
             .collect();
         let _ = poll(&mut waits, patience.min(TICK).as_millis() as u16 + 1);
-        match self.stdin.as_mut().map(|stdin| stdin.write(self.unsent)) {
-            Some(Ok(count)) => self.unsent = &self.unsent[count..],
-            Some(Err(cause)) if !is_transient(&cause) => self.unsent = &[],
+        match stdin.as_mut().map(|stdin| stdin.write(self.unsent.as_slices().0)) {
+            Some(Ok(count)) => drop(self.unsent.drain(..count)),
+            Some(Err(cause)) if !is_transient(&cause) => self.unsent.clear(),
             _ => {}
         }
         self.stdout.read(&mut self.buffer);
@@ -133,7 +139,8 @@ pub fn run<'a>(
     })?;
     let mut pipes = Pipes {
         stdin: child.stdin.take().map(non_blocking),
-        unsent: &process.stdin,
+        unsent: process.stdin.clone().into(),
+        open_input: process.open_input.as_ref(),
         stdout: Stream::new(child.stdout.take(), process.overflow),
         stderr: Stream::new(child.stderr.take(), process.overflow),
         buffer: vec![0; 64 << 10],

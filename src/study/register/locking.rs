@@ -180,7 +180,7 @@ impl Draft {
         for agent in self.agents() {
             for model in &agent.models {
                 let own = self.terms.prices.get(model).or(policy.prices.get(model)).copied();
-                let price = own.or_else(|| pricing::built_in(model));
+                let price = own.or_else(|| pricing::for_agent(agent.kind(), model));
                 let reports_its_own = agent.kind().reports_cost() || agent.kind().is_free();
                 let cost_decides = self
                     .terms

@@ -161,9 +161,11 @@ impl Claim {
     fn fill_in_for_agent(&mut self) -> Result<()> {
         let kind = self.agent_kind().unwrap_or(AgentKind::ClaudeCode);
         let agent = self.agent();
-        if (kind == AgentKind::Command) != agent.contains_key("run") {
-            return Err(Error::new("`--agent command` and `--run` go together")
-                .help("give both, as in `--agent command --run \"my-agent --yes\"`"));
+        if kind.is_shell_line() != agent.contains_key("run") {
+            return Err(Error::new(
+                "`--run` goes together with `--agent command` or `--agent acp`",
+            )
+            .help("give both, as in `--agent command --run \"my-agent --yes\"`"));
         }
         // A misspelt kind of the policy's is kept, so that parsing the claim refuses it.
         if !agent.contains_key("kind") {

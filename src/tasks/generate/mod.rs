@@ -189,7 +189,11 @@ impl<'a> Drafter<'a> {
         if interrupt::requested() {
             return Err(interrupt::error());
         }
-        let price = terms.prices.get(*model).copied().or_else(|| pricing::built_in(model));
+        let price = terms
+            .prices
+            .get(*model)
+            .copied()
+            .or_else(|| pricing::for_agent(terms.agent.kind(), model));
         let reported =
             summary.reported_cost_usd.filter(|_| terms.agent.kind() == AgentKind::Command);
         let cost = reported.or_else(|| Some(price?.cost(&summary.tokens?, &summary.requests)));

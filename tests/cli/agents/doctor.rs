@@ -18,8 +18,12 @@ fn with_programs(collection: &Collection, programs: &[(&str, &str)]) -> String {
 #[test]
 fn each_agent_gets_its_version_or_its_fix_and_no_key_is_shown() {
     let collection = Collection::bare_folder();
-    let programs =
-        [("claude", "echo '9.0.1 (Claude Code)'"), ("codex", "echo 1.0"), ("gemini", "exit 1")];
+    let programs = [
+        ("claude", "echo '9.0.1 (Claude Code)'"),
+        ("codex", "echo 1.0"),
+        ("gemini", "exit 1"),
+        ("copilot", "echo GitHub Copilot CLI 1.0.102."),
+    ];
 
     let mut doctor = collection.command(["doctor"]);
     doctor
@@ -28,6 +32,7 @@ fn each_agent_gets_its_version_or_its_fix_and_no_key_is_shown() {
 
     (doctor.assert().success())
         .stdout(contains("ok  claude-code  9.0.1 (tested: 2.1.358), with ANTHROPIC_API_KEY"))
+        .stdout(contains("ok  copilot      1.0.102, with ANTHROPIC_API_KEY"))
         .stdout(contains("fix: set CODEX_API_KEY"))
         .stdout(contains("npm install -g @google/gemini-cli"))
         .stdout(contains("made-up-key").not());

@@ -1,5 +1,6 @@
 //! Agents and their sandbox, through the real binary.
 
+mod acp;
 mod command;
 mod containment;
 mod doctor;

@@ -22,13 +22,14 @@ impl Resolver<'_> {
         use AgentKind::*;
         let keys = |key| [at, &[key]].concat();
         let kind = form.kind;
+        let proxied = [ClaudeCode, Codex, Gemini, Opencode, Copilot, Qwen, Acp, Openai];
         let options: [(&str, bool, &[AgentKind]); 9] = [
-            ("run", form.run.is_some(), &[Command]),
+            ("run", form.run.is_some(), &[Command, Acp]),
             ("temperature", form.temperature.is_some(), &[Openai, Local]),
             ("max_tokens", form.max_tokens.is_some(), &[Openai, Local]),
             ("skill_descriptions", form.skill_descriptions.is_some(), &[Codex]),
-            ("max_turns", form.max_turns.is_some(), &[ClaudeCode, Codex, Gemini, Opencode, Openai]),
-            ("base_url", form.base_url.is_some(), &[ClaudeCode, Codex, Gemini, Opencode, Openai]),
+            ("max_turns", form.max_turns.is_some(), &proxied),
+            ("base_url", form.base_url.is_some(), &proxied),
             ("effort", form.effort.is_some(), &[ClaudeCode, Codex, Gemini, Opencode, Openai]),
             ("subagents", form.subagents.is_some(), PROGRAMS),
             ("mcp", !form.mcp.is_empty(), PROGRAMS),
@@ -91,9 +92,9 @@ impl Resolver<'_> {
         )?;
         let run = form.run.clone().unwrap_or_default();
         self.require(
-            kind != Command || !run.trim().is_empty(),
+            !kind.is_shell_line() || !run.trim().is_empty(),
             &keys("run"),
-            "a `command` agent needs a shell line",
+            format!("the `{kind}` agent needs a shell line"),
             "add `run: \"my-agent --yes\"`",
         )?;
         let program = match kind {
@@ -101,6 +102,9 @@ impl Resolver<'_> {
             Codex => Program::Codex { skill_descriptions: form.skill_descriptions.unwrap_or(true) },
             Gemini => Program::Gemini,
             Opencode => Program::Opencode,
+            Copilot => Program::Copilot,
+            Qwen => Program::Qwen,
+            Acp => Program::Acp { run },
             Openai => {
                 Program::Openai { temperature: form.temperature, max_tokens: form.max_tokens }
             }

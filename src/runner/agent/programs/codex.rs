@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::reading::{self, Output, Reading};
-use super::{Driver, Package, Run, Server, Stop, no_key};
+use super::{ChatGpt, Driver, Package, Run, Server, Stop, no_key};
 use crate::base::json::{Loose, content_text};
 use crate::error::{Error, Result};
 use crate::format::pricing::Tokens;
@@ -29,6 +29,7 @@ const ARGS: &str = "--json --skip-git-repo-check --dangerously-bypass-approvals-
 pub struct Codex {
     endpoint: Option<Endpoint>,
     provider: Option<Provider>,
+    chatgpt: Option<ChatGpt>,
 }
 
 impl Codex {
@@ -82,7 +83,7 @@ impl Driver for Codex {
         npm_name: "@openai/codex",
         tested: "0.177.3",
         keys: &[KEY, SUBSCRIPTION, "OPENAI_API_KEY"],
-        sign_in: "set CODEX_API_KEY or OPENAI_API_KEY, or a business plan's CODEX_ACCESS_TOKEN",
+        sign_in: "set CODEX_API_KEY or OPENAI_API_KEY, or for a ChatGPT plan run `codex login`",
     };
     const SESSION_KEY: &str = "thread_id";
 
@@ -90,18 +91,17 @@ impl Driver for Codex {
         let endpoint = Endpoint::find(spec, "OPENAI_BASE_URL")?;
         if variable(KEY).is_none() && variable(SUBSCRIPTION).is_some() {
             if endpoint.is_some() {
-                return Err(Error::new(format!(
-                    "`codex` sends {SUBSCRIPTION} to no other endpoint"
-                ))
-                .help(format!("set {KEY} to that endpoint's key, or remove the base URL")));
+                return Err(for_no_other_endpoint(SUBSCRIPTION));
             }
             grants.keep(SUBSCRIPTION, &SUBSCRIPTION_HOSTS)?;
-            return Ok(Self { endpoint, provider: None });
+            return Ok(Self { endpoint, provider: None, chatgpt: None });
         }
-        let (_, key) =
-            grants.hold(&[KEY, "OPENAI_API_KEY"]).ok_or_else(|| no_key(Self::PACKAGE))?;
+        let Some((_, key)) = grants.hold(&[KEY, "OPENAI_API_KEY"]) else {
+            let chatgpt = Some(use_chatgpt(endpoint.as_ref(), grants)?);
+            return Ok(Self { endpoint, provider: None, chatgpt });
+        };
         let api = endpoint.as_ref().map_or(API.into(), Endpoint::versioned);
-        Ok(Self { endpoint, provider: Some(Provider::new(&api, Some(key))) })
+        Ok(Self { endpoint, provider: Some(Provider::new(&api, Some(key))), chatgpt: None })
     }
 
     fn endpoint(&self) -> Option<&Endpoint> {
@@ -117,6 +117,9 @@ impl Driver for Codex {
             // Where `codex plugin add` puts it: by marketplace, name and version.
             let folder = format!(".codex/{PLUGIN_FOLDER}/{}/local", plugin::name(files));
             files.write(&run.home().join(folder))?;
+        }
+        if let Some(chatgpt) = &self.chatgpt {
+            run.write_in_home(".codex/auth.json", &chatgpt.for_a_run())?;
         }
         let settings = toml::to_string(&self.settings(run)).expect("the settings hold no null");
         run.write_in_home(".codex/config.toml", &settings)
@@ -175,6 +178,26 @@ impl Driver for Codex {
             }
         }
     }
+}
+
+/// Grants the user's ChatGPT sign-in, for want of a key.
+fn use_chatgpt(endpoint: Option<&Endpoint>, grants: &mut Grants) -> Result<ChatGpt> {
+    let chatgpt = ChatGpt::read().ok_or_else(|| no_key(Codex::PACKAGE))?;
+    if endpoint.is_some() {
+        return Err(for_no_other_endpoint(ChatGpt::NAME));
+    }
+    if chatgpt.has_expired() {
+        return Err(Error::new(format!("the access token of {} has expired", ChatGpt::NAME))
+            .help("run `codex login`, or use `codex` once, which renews it"));
+    }
+    grants.keep(ChatGpt::NAME, &["chatgpt.com"])?;
+    grants.add_secret("ACCESS_TOKEN", &chatgpt.access_token);
+    Ok(chatgpt)
+}
+
+fn for_no_other_endpoint(credential: &str) -> Error {
+    Error::new(format!("`codex` sends {credential} to no other endpoint"))
+        .help(format!("set {KEY} to that endpoint's key, or remove the base URL"))
 }
 
 fn take_item(reading: &mut Reading, line: &Value) {

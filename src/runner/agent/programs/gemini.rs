@@ -74,7 +74,7 @@ impl Driver for Gemini {
         npm_name: "@google/gemini-cli",
         tested: "0.72.0",
         keys: &[KEY, "GOOGLE_API_KEY"],
-        sign_in: "set GEMINI_API_KEY",
+        sign_in: "set GEMINI_API_KEY to a key from Google AI Studio; a Google sign-in cannot be used",
     };
     const SESSION_KEY: &str = "session_id";
     const MCP_FAULT: Option<&str> = Some("MCP issues detected");

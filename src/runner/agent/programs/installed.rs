@@ -63,7 +63,7 @@ impl Installed {
         let said = String::from_utf8_lossy(&finished.stdout);
         let number = said
             .split_whitespace()
-            .map(|word| word.trim_start_matches('v'))
+            .map(|word| word.trim_start_matches('v').trim_end_matches('.'))
             .find(|word| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.'));
         number.filter(|_| finished.exit.success()).map(str::to_owned).ok_or_else(|| {
             let said =

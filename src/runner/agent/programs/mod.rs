@@ -1,5 +1,6 @@
 //! The real coding agents. Each is a [`Driver`]: how to start the program, and how to read it.
 
+mod chatgpt;
 mod claude_code;
 mod clouds;
 mod codex;
@@ -7,10 +8,11 @@ mod gemini;
 mod installed;
 mod mcp;
 mod opencode;
-mod reading;
+pub mod reading;
 #[cfg(test)]
 mod tests;
 
+pub use chatgpt::ChatGpt;
 pub use claude_code::ClaudeCode;
 pub use codex::Codex;
 pub use gemini::Gemini;
@@ -222,7 +224,7 @@ impl<D: Driver> Agent for Driven<D> {
     }
 }
 
-fn no_key(package: Package) -> Error {
-    Error::new(format!("`{}` has no key, and a run's empty home holds no sign-in", package.program))
+pub fn no_key(package: Package) -> Error {
+    Error::new(format!("`{}` has no key or token that a run can use", package.program))
         .help(package.sign_in)
 }

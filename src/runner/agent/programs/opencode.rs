@@ -87,7 +87,7 @@ impl Driver for Opencode {
         npm_name: "opencode-ai",
         tested: "1.19.5",
         keys: &["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"],
-        sign_in: "set your provider's key, such as ANTHROPIC_API_KEY",
+        sign_in: "set your provider's key, such as ANTHROPIC_API_KEY; a sign-in from `opencode auth` cannot be used",
     };
     const SESSION_KEY: &str = "sessionID";
     const MCP_FAULT: Option<&str> = Some("server unavailable");

@@ -43,6 +43,17 @@ impl<'a> Output<'a> {
         }
         Self { lines, log, exit: finished.exit, home, queried: Some(Vec::new()) }
     }
+
+    /// For a turn of a program that is still running, and whose lines were read as they came.
+    pub fn of_live_program(home: &'a Path) -> Self {
+        Self {
+            lines: Vec::new(),
+            log: String::new(),
+            exit: Termination::Code(0),
+            home,
+            queried: None,
+        }
+    }
 }
 
 /// The JSON lines of each file that the program logged below a folder of its home.

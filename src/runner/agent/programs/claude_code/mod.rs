@@ -84,7 +84,7 @@ impl Driver for ClaudeCode {
         npm_name: "@anthropic-ai/claude-code",
         tested: "2.1.358",
         keys: &[KEYS[0], KEYS[1], SUBSCRIPTION],
-        sign_in: "set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
+        sign_in: "set ANTHROPIC_API_KEY, or for a subscription CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`",
     };
     const SESSION_KEY: &str = "session_id";
 
