@@ -30,6 +30,12 @@ jobs:
         run: test "$(target/release/sugarpill --version)" = "sugarpill ${GITHUB_REF_NAME#v}"
       - name: Check that this build verifies the published receipts
         run: target/release/sugarpill verify
+      # No other job has a Mac.
+      - name: Run the sandbox and agent tests
+        if: runner.os == 'macOS'
+        run: |
+          cargo test --locked --no-default-features --lib -- runner::sandbox runner::agent runner::proxy
+          cargo test --locked --no-default-features --test cli agents::
       - name: Pack the binary with its manual, completions and schemas
         run: |
           mkdir -p "$NAME/completions" "$NAME/schemas"

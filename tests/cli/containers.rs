@@ -1,6 +1,7 @@
 //! Tasks with a Dockerfile. The ignored tests need Podman, runc and a static `/bin/busybox`.
 
 use std::fs;
+use std::io::Write;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -208,4 +209,71 @@ fn a_grader_with_the_network_has_its_own_ports() {
     let grader = format!("test -e done; httpd -p {}", taken.local_addr().unwrap().port());
     let collection = one_task(["", "", "touch done", &grader]);
     Podman::start(&collection).sugarpill(["tasks", "check", SUITE, "--repeats", "1"]).success();
+}
+
+#[test]
+#[ignore = "needs Podman"]
+fn a_grader_sees_the_modes_owners_folders_volumes_and_artifacts_that_harbors_would() {
+    let collection = one_task([
+        r#"RUN mkdir old fixed /data && touch fixed/file key && chmod 555 fixed && chmod 640 key \
+             && chown 7:8 key && chown worker /data && ln -s ../bin/sh up
+           ENV GIVEN=yes
+           VOLUME /data
+           ENTRYPOINT ["sh", "-c", "echo once >> /data/started; exec \"$@\"", "sh"]"#,
+        "[agent]\nuser = 'worker'\n[environment]\nnetwork_mode = 'no-network'",
+        r#"test "$(stat -c '%a %u:%g' key) $GIVEN" = "640 7:8 yes"
+           rmdir old; mkdir -m 700 new; touch mine /data/row /logs/artifacts/out; chmod 600 mine"#,
+        r#"test "$(echo $(stat -c '%a %u' mine new key fixed))" = "600 1234 700 1234 640 7 555 0"
+           test ! -e old -a -L up -a -e /data/row -a -e /logs/artifacts/out
+           test "$(cat /data/started)" = once"#,
+    ]);
+    let podman = Podman::start(&collection);
+    podman.sugarpill(["tasks", "check", SUITE, "--repeats", "1"]).success();
+    assert_eq!(podman.leftovers(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs Podman"]
+fn an_entrypoint_that_leaves_a_server_is_refused_by_name() {
+    let entrypoint = r#"ENTRYPOINT ["sh", "-c", "httpd -p 8080; exec \"$@\"", "sh"]"#;
+    let collection = one_task([entrypoint, "", "touch done", "test -e done"]);
+    let podman = Podman::start(&collection);
+    podman.sugarpill(["tasks", "check", SUITE]).code(1).says("ENTRYPOINT leaves `httpd` running");
+}
+
+#[test]
+fn a_harbor_setting_that_cannot_be_honoured_is_refused_by_name() {
+    let collection = Collection::new();
+    collection.write_suite(SUITE, 1);
+    collection
+        .write(format!("{SUITE}/task-1/task.toml"), "[environment.healthcheck]\ncommand = 'true'");
+    collection.sugarpill(["tasks", "check", SUITE]).code(1).says("`environment.healthcheck`");
+}
+
+#[test]
+#[ignore = "needs Podman"]
+fn an_agent_in_a_container_reaches_the_proxy_and_a_listed_port_and_no_other() {
+    let serve = |word: &'static str| {
+        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = server.local_addr().unwrap().port();
+        std::thread::spawn(move || {
+            server.incoming().flatten().try_for_each(|mut it| writeln!(it, "{word}"))
+        });
+        port
+    };
+    let (listed, other) = (serve("LISTED"), serve("OTHER"));
+    let collection = one_task(["", "[agent]\nuser = 'worker'", "touch done", "test -e done"]);
+    let line = format!(
+        "for port in {listed} {other}; do sleep 1 | nc 127.0.0.1 $port; done; wget -O- http://unlisted.invalid/; true"
+    );
+    let agent = format!(
+        "agent: {{kind: command, run: '{line}', models: [m], hosts: ['localhost:{listed}']}}"
+    );
+    collection.write_claim("s", "", &agent);
+
+    Podman::start(&collection).sugarpill(["pilot", "s", "--trials", "1"]).success();
+
+    let transcript = collection.read("pilots/s/task-1.t1.off/transcript.jsonl");
+    assert!(transcript.contains("LISTED") && !transcript.contains("OTHER"), "{transcript}");
+    assert!(transcript.contains(r#""blocked_hosts":["unlisted.invalid"#), "{transcript}");
 }

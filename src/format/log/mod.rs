@@ -3,6 +3,7 @@
 mod consistency;
 mod derive;
 mod folder;
+mod gaps;
 pub mod git;
 mod grading;
 pub mod journal;
@@ -14,6 +15,7 @@ mod store;
 
 pub use derive::{Evidence, check_files, derive};
 pub use folder::{FileFault, RunFolder, staging_folder};
+pub use gaps::SandboxGap;
 pub use grading::{Grade, Grading};
 pub use journal::Journal;
 pub use judging::{Choice, Judged, Judgement, Ranked, Ranking};

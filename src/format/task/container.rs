@@ -16,17 +16,23 @@ pub struct Container {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ContainerSettings {
     pub cpus: Option<f64>,
-    pub memory_mb: Option<u64>,
     /// `None` is the image's own user.
     pub agent_user: Option<String>,
     pub grader_user: Option<String>,
-    /// Whether the agent's commands are cut off from the network.
+    /// Whether the reference solution is cut off from the network, as the agent is.
     pub is_offline: bool,
     /// Whether its `ENTRYPOINT` runs, and its workspace keeps modes, owners and empty folders.
     pub follows_harbor: bool,
     /// What every process in it gets.
     pub variables: BTreeMap<String, String>,
     pub solution_variables: BTreeMap<String, String>,
+}
+
+/// What each of a task's runs may take, where the task says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Resources {
+    pub memory_mb: Option<u64>,
+    pub storage_mb: Option<u64>,
 }
 
 impl Container {

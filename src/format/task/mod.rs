@@ -8,7 +8,7 @@ mod source;
 mod suite;
 
 pub use config::CONFIG;
-pub use container::{Container, ContainerSettings, DOCKERFILE};
+pub use container::{Container, ContainerSettings, DOCKERFILE, Resources};
 pub use refuse::container_file;
 pub use source::{Source, remove_skills};
 pub use suite::Suite;
@@ -65,6 +65,9 @@ pub struct Task {
     /// A commit whose files lie under those of `environment`.
     pub source: Option<Source>,
     pub container: Option<Container>,
+    pub resources: Resources,
+    /// A setting for which it is refused when it is set up. It must still be read, since an older study may have it.
+    pub unhonoured: Option<&'static str>,
     /// Its own setup.sh, or else the suite's.
     pub setup: Option<Entry>,
     /// The suite's `tests/`, overlaid with its own.
@@ -181,6 +184,8 @@ impl Task {
             environment,
             source: config.source,
             container,
+            resources: config.resources,
+            unhonoured: config.unhonoured,
             setup: all.get(SETUP).cloned(),
             tests,
             solution: all.below(SOLUTION),

@@ -25,6 +25,9 @@ pub struct Definition {
     pub confirms_failures: bool,
     /// Whether a task may have a `[source]`, a container and a reply.
     pub tasks_have_sources: bool,
+    /// Whether a task's `ENTRYPOINT`, limits, modes and owners are honoured as in Harbor, and what cannot
+    /// be is refused.
+    pub follows_harbor: bool,
     /// Whether judges rank the arm `previous`.
     pub ranks_previous: bool,
     pub attempts: AttemptMatching,

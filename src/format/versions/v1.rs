@@ -15,6 +15,7 @@ pub(super) const DEFINITION: Definition = Definition {
     grader_input: GraderInput::RedactedPatch,
     confirms_failures: false,
     tasks_have_sources: false,
+    follows_harbor: false,
     ranks_previous: false,
     attempts: AttemptMatching::Body,
     generator: 1,

@@ -15,6 +15,7 @@ pub(super) const DEFINITION: Definition = Definition {
     grader_input: GraderInput::WholeWork,
     confirms_failures: false,
     tasks_have_sources: true,
+    follows_harbor: false,
     ranks_previous: true,
     attempts: AttemptMatching::AllText,
     generator: 2,

@@ -15,6 +15,7 @@ pub(super) const DEFINITION: Definition = Definition {
     grader_input: GraderInput::WholeWork,
     confirms_failures: true,
     tasks_have_sources: true,
+    follows_harbor: true,
     ranks_previous: true,
     attempts: AttemptMatching::AllText,
     generator: 3,

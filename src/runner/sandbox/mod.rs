@@ -8,7 +8,6 @@
 mod bubblewrap;
 mod cleanup;
 mod container;
-mod gaps;
 mod host;
 #[cfg(target_os = "linux")]
 mod keeper;
@@ -33,7 +32,6 @@ mod view;
 
 pub use cleanup::{Scratch, list, unlock};
 pub use container::{BuildContext, Engine, Image};
-pub use gaps::SandboxGap;
 pub use process::{Finished, Process, Termination};
 pub use route::Route;
 pub use space::full_disk;
@@ -47,8 +45,8 @@ use std::sync::Arc;
 
 use crate::base::text;
 use crate::error::{Error, Result};
-use crate::format::log::SandboxKind;
-use crate::format::task::ContainerSettings;
+use crate::format::log::{SandboxGap, SandboxKind};
+use crate::format::task::{ContainerSettings, Resources};
 use container::Container;
 use host::Host;
 use limits::Limits;
@@ -189,6 +187,16 @@ impl Sandbox {
             view,
             limits: Limits::of_this_machine(),
         }
+    }
+
+    /// This sandbox with a task's own limits in place of the usual ones.
+    pub fn with_resources(&self, resources: Resources) -> Self {
+        let limits = Limits {
+            memory_mb: resources.memory_mb.unwrap_or(self.limits.memory_mb),
+            disk_mb: resources.storage_mb.unwrap_or(self.limits.disk_mb),
+            ..self.limits
+        };
+        Self { limits, ..self.clone() }
     }
 
     /// A container of `image`, which is given nothing that this sandbox hides.

@@ -29,7 +29,14 @@ pub struct Start {
 
 /// Fills the new folder `root`. The inner error is the task's fault, and the outer one this machine's.
 pub fn make(task: &Task, sandbox: &Sandbox, skills: Skills, root: &Path) -> Result<Result<Start>> {
-    let (mut task, mut sandbox) = (task.clone(), sandbox.clone());
+    if let Some(setting) = task.unhonoured {
+        let fault =
+            format!("the task `{}` needs {setting}, which sugarpill does not run", task.name);
+        let fix = "remove that setting from task.toml, or leave the task out";
+        return Ok(Err(Error::new(fault).at(task.folder.join(CONFIG)).help(fix)));
+    }
+    let mut task = task.clone();
+    let mut sandbox = sandbox.with_resources(task.resources);
     let loaded = source::find(&task).and_then(|found| match found {
         Some(found) => Ok((found.files()?, found.folders())),
         None => Ok(Default::default()),

@@ -1,31 +1,80 @@
-//! The keys of task.toml that only a container reads. Any other task may hold anything there.
+//! The keys of task.toml that say what a task runs in. A value that cannot be read gets a note.
 
 use std::collections::BTreeMap;
 
 use toml::{Table, Value};
 
 use super::expand;
-use crate::format::task::ContainerSettings;
+use crate::format::task::{ContainerSettings, Resources};
+use crate::format::versions::Version;
 
 /// The settings, with a note for each one that has no effect.
-pub fn settings(file: &Table, is_offline: bool, notes: &mut Vec<String>) -> ContainerSettings {
+pub fn settings(
+    file: &Table,
+    version: Version,
+    is_offline: bool,
+    notes: &mut Vec<String>,
+) -> ContainerSettings {
     let mut keys = Keys { file, notes };
     let user = |value: &Value| match value {
         Value::String(name) => Some(name.clone()),
         other => Some(other.as_integer()?.to_string()),
     };
-    let megabytes =
-        keys.read("environment", "memory_mb", "2048", |value| Some(positive(value)? as u64));
     ContainerSettings {
         cpus: keys.read("environment", "cpus", "2", positive),
-        memory_mb: megabytes.or(keys.read("environment", "memory", "\"2G\"", size_mb)),
         agent_user: keys.read("agent", "user", "\"root\"", user),
         grader_user: keys.read("verifier", "user", "\"root\"", user),
         is_offline,
-        follows_harbor: false,
+        follows_harbor: version.follows_harbor,
         variables: keys.variables("environment"),
         solution_variables: keys.variables("solution"),
     }
+}
+
+pub fn resources(
+    file: &Table,
+    version: Version,
+    has_container: bool,
+    notes: &mut Vec<String>,
+) -> Resources {
+    let mut keys = Keys { file, notes };
+    let mut size = |name: &str, is_read: bool| {
+        if !is_read {
+            return None;
+        }
+        let number = |value: &Value| Some(positive(value)? as u64);
+        let megabytes = keys.read("environment", &format!("{name}_mb"), "2048", number);
+        megabytes.or(keys.read("environment", name, "\"2G\"", size_mb))
+    };
+    Resources {
+        memory_mb: size("memory", has_container || version.follows_harbor),
+        storage_mb: size("storage", version.follows_harbor),
+    }
+}
+
+/// A setting of Harbor's that changes what the grader sees, and that sugarpill cannot honour.
+pub fn unhonoured(file: &Table) -> Option<&'static str> {
+    let get = |table: &str, key: &str| file.get(table)?.get(key);
+    let is = |table, key, word: &str| {
+        get(table, key).and_then(Value::as_str).is_some_and(|text| text.eq_ignore_ascii_case(word))
+    };
+    let collects =
+        get("verifier", "collect").and_then(Value::as_array).is_some_and(|all| !all.is_empty());
+    let settings = [
+        (
+            get("environment", "healthcheck").is_some(),
+            "a server that runs throughout (`environment.healthcheck`)",
+        ),
+        (get("verifier", "environment").is_some(), "a separate verifier (`verifier.environment`)"),
+        (
+            is("verifier", "environment_mode", "separate"),
+            "a separate verifier (`verifier.environment_mode`)",
+        ),
+        (collects, "commands before the grader (`verifier.collect`)"),
+        (is("environment", "os", "windows"), "Windows (`environment.os`)"),
+        (get("environment", "tpu").is_some(), "a TPU (`environment.tpu`)"),
+    ];
+    settings.into_iter().find(|(is_set, _)| *is_set).map(|(_, setting)| setting)
 }
 
 struct Keys<'a> {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
-use super::{ContainerSettings, Source};
+use super::{ContainerSettings, Resources, Source};
 use crate::base::files;
 use crate::error::{Error, Result};
 use crate::format::network::{Network, NetworkMode};
@@ -67,6 +67,8 @@ pub(super) struct Config {
     pub source: Option<Source>,
     /// Present if the task runs in a container.
     pub container: Option<ContainerSettings>,
+    pub resources: Resources,
+    pub unhonoured: Option<&'static str>,
     pub image: Option<String>,
     pub has_steps: bool,
     pub unmet_need: Option<&'static str>,
@@ -219,15 +221,18 @@ impl Config {
             .filter(|(is_set, _)| *is_set)
             .map(|(_, note)| note.to_owned())
             .collect();
-        let is_open = environment
-            .network_mode
+        let agent_network = network::of_agent(&file, &mut unheeded);
+        let agents_mode = agent_network.network_mode.filter(|_| version.follows_harbor);
+        let is_open = agents_mode
+            .or(environment.network_mode)
             .map(|mode| mode == NetworkMode::Public)
             .or(environment.allow_internet);
         let container = has_container
-            .then(|| container::settings(&file, is_open == Some(false), &mut unheeded));
+            .then(|| container::settings(&file, version, is_open == Some(false), &mut unheeded));
+        let resources = container::resources(&file, version, has_container, &mut unheeded);
+        let unhonoured = container::unhonoured(&file).filter(|_| version.follows_harbor);
         let grader_variables =
             grader_variables(verifier.env, &text, has_container.then_some(&mut unheeded))?;
-        let agent_network = network::of_agent(&file, &mut unheeded);
         unheeded.extend(near_misses(file));
         let stated = metadata.assertions.iter().map(|assertion| assertion.trim().to_owned());
         Ok(Self {
@@ -253,6 +258,8 @@ impl Config {
             written: written.flatten(),
             source: source.filter(|_| version.tasks_have_sources),
             container,
+            resources,
+            unhonoured,
             image: environment.docker_image,
             has_steps: !steps.is_empty(),
             unmet_need: needs.into_iter().find(|(is_set, _)| *is_set).map(|(_, need)| need),

@@ -40,6 +40,20 @@ fn a_bad_value_is_refused_with_its_line_and_a_fix() {
 }
 
 #[test]
+fn harbors_limits_and_what_cannot_be_honoured_count_only_in_a_current_study() {
+    let text =
+        "[environment]\nmemory = '2G'\nstorage_mb = 500\n[verifier]\nenvironment_mode = 'Separate'";
+    let config = parse(text).unwrap();
+    assert_eq!(config.resources, Resources { memory_mb: Some(2048), storage_mb: Some(500) });
+    assert!(config.unhonoured.unwrap().contains("`verifier.environment_mode`"));
+    assert!(parse("[environment.healthcheck]\ncommand = 'true'").unwrap().unhonoured.is_some());
+
+    let stored = Config::parse(text.as_bytes(), Version::try_from(2).unwrap(), true).unwrap();
+    assert_eq!(stored.resources, Resources { memory_mb: Some(2048), storage_mb: None });
+    assert!(stored.unhonoured.is_none() && !stored.container.unwrap().follows_harbor);
+}
+
+#[test]
 fn a_misspelt_key_is_pointed_out() {
     let config = parse("[verifier]\ntimeout = 5\n").unwrap();
     assert_eq!(

@@ -119,10 +119,9 @@ impl Container {
     fn limits(&self, limits: Limits) -> impl Iterator<Item = OsString> {
         // Docker refuses more cores than the machine has.
         let cores = std::thread::available_parallelism().map_or(1.0, |cores| cores.get() as f64);
-        let memory_mb = self.settings.memory_mb.unwrap_or(limits.memory_mb);
         let flags = [
             ("cpu", self.settings.cpus.map(|cpus| format!("--cpus={}", cpus.min(cores)))),
-            ("memory", Some(format!("--memory={memory_mb}m"))),
+            ("memory", Some(format!("--memory={}m", limits.memory_mb))),
             ("pids", Some(format!("--pids-limit={}", limits.processes))),
         ];
         let possible =
@@ -202,7 +201,10 @@ impl Backend for Container {
 
     fn gaps(&self) -> Vec<SandboxGap> {
         let has_limits = self.engine().can_limit("memory") && self.engine().can_limit("pids");
-        Vec::from_iter((!has_limits).then_some(SandboxGap::Limits))
+        let mut gaps = Vec::from_iter((!has_limits).then_some(SandboxGap::Limits));
+        // Sockets cannot be handed out of the engine's virtual machine.
+        gaps.extend((!cfg!(target_os = "linux")).then_some(SandboxGap::ListedHosts));
+        gaps
     }
 
     fn image(&self) -> Option<&str> {

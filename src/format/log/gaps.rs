@@ -10,6 +10,7 @@ keywords! {
         HostName = "host_name",
         Limits = "limits",
         Variables = "variables",
+        ListedHosts = "listed_hosts",
     }
 }
 
@@ -22,6 +23,7 @@ impl SandboxGap {
             Self::Ports => "give a run its own ports",
             Self::HostName => "hide the machine's name",
             Self::Limits => "limit a run's processes and memory",
+            Self::ListedHosts => "open single hosts to a container",
             Self::Variables => "hide the variables of your other programs",
         }
     }
