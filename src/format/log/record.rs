@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::SandboxGap;
 use crate::base::files::{self, Digest};
 use crate::base::text::{self, keywords};
 use crate::error::Result;
@@ -113,6 +114,9 @@ pub struct Run {
     pub seed: u64,
     pub agent: AgentStamp,
     pub sandbox: SandboxKind,
+    /// What that sandbox could not do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sandbox_gaps: Vec<SandboxGap>,
     /// The id of the task's image, if it ran in a container.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,

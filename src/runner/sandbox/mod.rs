@@ -46,7 +46,8 @@ use std::sync::Arc;
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::log::{SandboxGap, SandboxKind};
-use crate::format::task::{ContainerSettings, Resources};
+use crate::format::study::terms::AgentKind;
+use crate::format::task::{ContainerSettings, Resources, Task};
 use container::Container;
 use host::Host;
 use limits::Limits;
@@ -85,6 +86,17 @@ impl SandboxKind {
             _ => "run sugarpill outside any other sandbox",
         }
     }
+}
+
+/// Refuses to mount a program for macOS in a container, before any work is paid for.
+pub fn require_agent_support(task: &Task, agent: AgentKind) -> Result<()> {
+    let is_program = !matches!(agent, AgentKind::Openai | AgentKind::Local | AgentKind::Command);
+    if cfg!(target_os = "linux") || !is_program || task.container.is_none() {
+        return Ok(());
+    }
+    let fault =
+        format!("the task `{}` has a container, in which a Mac's `{agent}` cannot run", task.name);
+    Err(Error::new(fault).at(&task.folder).help("run this study on Linux, or leave the task out"))
 }
 
 /// Does the job for which a sugarpill started this one, if that is why it runs.

@@ -168,8 +168,9 @@ pub fn run<'a>(
     let flooded = pipes.stdout.is_past_its_cap() || pipes.stderr.is_past_its_cap();
     let own_end = if flooded { Termination::OutputLimit } else { Termination::Code(code) };
     // A scheduler signals every process of a job, so the child may die before we notice.
-    let own_end =
-        if code != 0 && interrupt::requested() { Termination::Interrupted } else { own_end };
+    let is_interrupted = (code != 0 && interrupt::requested())
+        || (code == 128 + Signal::SIGINT as i32 && interrupt::has_come());
+    let own_end = if is_interrupted { Termination::Interrupted } else { own_end };
     let mut stderr = pipes.stderr.finish();
     if let Some(limit) = limit {
         stderr.extend(format!("\nsugarpill: ended at the limit of {limit}\n").bytes());

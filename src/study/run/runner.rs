@@ -66,6 +66,7 @@ impl<'a> Runner<'a> {
         for task in &study.tasks {
             let task = task.as_locked(lock)?;
             grade::require_support(&task, &sandbox)?;
+            sandbox::require_agent_support(&task, lock.terms.agent.kind())?;
             source::find(&task)?;
         }
         let runs_code = |it: &LockedPlugin| it.gives(Part::Hooks) || it.gives(Part::McpServers);
@@ -195,6 +196,7 @@ impl<'a> Runner<'a> {
         let metadata = RunMetadata {
             started_at,
             sandbox: sandbox.kind(),
+            sandbox_gaps: sandbox.gaps(),
             image: sandbox.image().map(str::to_owned),
             unlogged: unlogged.parts(),
             ignored_files: changes.ignored,
@@ -248,6 +250,7 @@ impl<'a> Runner<'a> {
                 judge_version: self.judges.as_ref().and_then(Judges::version),
             },
             sandbox: self.sandbox.kind(),
+            sandbox_gaps: self.sandbox.gaps(),
             image: None,
             unlogged: Vec::new(),
             started_at: jiff::Timestamp::now(),

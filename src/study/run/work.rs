@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::files::{self, Digest, Entry, Tree};
 use crate::error::Result;
+use crate::format::log::SandboxGap;
 use crate::format::log::{self, AgentStamp, Evidence, Flag, Grading, Judged, Run};
 use crate::format::log::{SandboxKind, journal};
 use crate::format::study::Lock;
@@ -39,6 +40,8 @@ impl RunKey {
 pub struct RunMetadata {
     pub agent: AgentStamp,
     pub sandbox: SandboxKind,
+    #[serde(default)]
+    pub sandbox_gaps: Vec<SandboxGap>,
     pub image: Option<String>,
     #[serde(default)]
     pub unlogged: Vec<String>,
@@ -156,6 +159,7 @@ impl AgentOutput {
             seed: key.seed,
             agent: metadata.agent.clone(),
             sandbox: metadata.sandbox,
+            sandbox_gaps: metadata.sandbox_gaps.clone(),
             image: metadata.image.clone(),
             unlogged: metadata.unlogged.clone(),
             started_at: metadata.started_at,
@@ -176,6 +180,7 @@ impl RunMetadata {
         Self {
             agent: run.agent.clone(),
             sandbox: run.sandbox,
+            sandbox_gaps: run.sandbox_gaps.clone(),
             image: run.image.clone(),
             unlogged: run.unlogged.clone(),
             started_at: run.started_at,

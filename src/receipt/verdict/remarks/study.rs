@@ -127,6 +127,14 @@ fn attempt(lock: &Lock) -> Option<String> {
     })
 }
 
+fn sandbox_gaps(counted: &Observations) -> Option<String> {
+    let mut gaps: Vec<_> = logged(counted).flat_map(|run| &run.sandbox_gaps).collect();
+    gaps.sort();
+    gaps.dedup();
+    let words: Vec<&str> = gaps.iter().map(|gap| gap.words()).collect();
+    (!words.is_empty()).then(|| format!("The sandbox could not {}.", words.join(", nor ")))
+}
+
 /// Adds what went wrong in the runs. Whatever may have made the arms unequal is a caution.
 fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict, remarks: &mut Remarks) {
     let counts = &verdict.runs;
@@ -170,6 +178,7 @@ fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict, remarks: &mu
             count(counts.graded, "run")
         )]);
     }
+    remarks.note(sandbox_gaps(counted));
     if !prying.is_empty() {
         let runs = count(prying.len(), "run");
         remarks.caution([format!(
@@ -181,6 +190,11 @@ fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict, remarks: &mu
         remarks.caution([format!(
             "Runs repeated passages of the skill, which its licence keeps out of the logs: {totals}. \
              They were graded with those blanked, so a test that wants that text has failed them unfairly."
+        )]);
+    }
+    if let Some(totals) = by_arm(|run| u64::from(matches!(run.ending, Ending::Refused { .. }))) {
+        remarks.caution([format!(
+            "The model or its provider refused the conversation: {totals}. Each such run has failed."
         )]);
     }
     if let Some(totals) = by_arm(|run| run.replies) {

@@ -1,9 +1,9 @@
 //! What a verdict says beside its decision.
 
 use super::{At, MORE_PASSES, Study, is_text, only_on};
-use crate::format::log::{Flag, Outcome, Run, SandboxKind};
+use crate::format::log::{Flag, Outcome, Run, SandboxGap, SandboxKind};
 use crate::format::study::lock::Exposure;
-use crate::format::transcript::Outage;
+use crate::format::transcript::{Ending, Outage};
 use crate::receipt::verdict::Activation;
 use crate::report;
 use crate::rule::decision::{Decision, due};
@@ -82,12 +82,16 @@ fn an_unfair_or_changing_setup_is_named() {
     let study = working().editing(|_| true, |run| stamp(run, "1")).editing(first_of_on, |run| {
         stamp(run, "2");
         (run.sandbox, run.permission_denials) = (SandboxKind::None, 3);
+        run.sandbox_gaps = vec![SandboxGap::Ports, SandboxGap::HostName];
+        run.ending = Ending::Refused { detail: String::new() };
     });
     let verdict = study.measuring("judge_agreement", |_| 0.75).verdict();
     verdict.says("version changed during the study: `1` in 23 runs and `2` in 1 run");
     verdict.says("`m-1` in 23 runs and `m-2` in 1 run");
+    verdict.says("could not give a run its own ports, nor hide the machine's name.");
     verdict.says("1 of 24 runs had no sandbox");
     verdict.says("denied permission: 3 in `on`");
+    verdict.says("refused the conversation: 1 in `on`");
     verdict.says("agreed on 75% of a run's assertions");
     assert!(working().verdict().remarks.is_empty());
 }
