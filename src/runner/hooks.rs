@@ -10,10 +10,12 @@ use crate::base::files::{self, Tree};
 use crate::base::{interrupt, text};
 use crate::error::{Error, Result};
 use crate::format::skill::plugin::{Hook, HookText, ROOT_VARIABLE};
+use crate::format::study::terms::AgentKind;
 
 /// The longest that a hook may take here. It would take as long in every run.
 const TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
+const MAX_QUOTED_BYTES: usize = 300;
 /// The exit code with which a hook blocks what the agent is about to do.
 const BLOCKS: i32 = 2;
 /// The shell's exit codes for a program that cannot be started, and for one that is not there.
@@ -22,14 +24,19 @@ const NOT_STARTED: [i32; 2] = [126, 127];
 /// The text of each hook, in order.
 ///
 /// They share one home, and those of a session's start go first, since hooks leave notes for each other.
-pub fn texts(plugin: &Tree, hooks: &[Hook], sandbox: &Sandbox) -> Result<Vec<HookText>> {
+pub fn texts(
+    plugin: &Tree,
+    hooks: &[Hook],
+    agent: AgentKind,
+    sandbox: &Sandbox,
+) -> Result<Vec<HookText>> {
     let (home, project) = (Scratch::new()?, Scratch::new()?);
     plugin.write(&home.path().join("plugin"))?;
-    for folder in [".claude", "data"] {
+    for folder in [".claude", ".codex", "data"] {
         files::create_folder(&home.path().join(folder))?;
     }
     files::write_atomically(&home.path().join("transcript.jsonl"), "")?;
-    let trial = Trial { home: home.path(), project: project.path(), sandbox };
+    let trial = Trial { home: home.path(), project: project.path(), agent, sandbox };
     let mut order: Vec<usize> = (0..hooks.len()).collect();
     order.sort_by_key(|index| {
         (hooks[*index].event != "SessionStart", !hooks[*index].opens_a_turn())
@@ -44,6 +51,7 @@ pub fn texts(plugin: &Tree, hooks: &[Hook], sandbox: &Sandbox) -> Result<Vec<Hoo
 struct Trial<'a> {
     home: &'a Path,
     project: &'a Path,
+    agent: AgentKind,
     sandbox: &'a Sandbox,
 }
 
@@ -58,7 +66,15 @@ impl Trial<'_> {
         let finished = self.run(hook, command, limit)?;
         let (fault, fix) = match finished.exit {
             Termination::Code(0) => {
-                return Ok(HookText::of(&hook.event, &String::from_utf8_lossy(&finished.stdout)));
+                let stdout = String::from_utf8_lossy(&finished.stdout);
+                match HookText::why_dropped(&hook.event, &stdout, self.agent) {
+                    None => return Ok(HookText::of(&hook.event, &stdout)),
+                    Some(_) if !hook.opens_a_turn() => return Ok(silent),
+                    Some(what) => (
+                        format!("prints {what}, which `{}` throws away", self.agent),
+                        "print plain text, or build the JSON with a tool such as `jq`",
+                    ),
+                }
             }
             Termination::Interrupted => return Err(interrupt::error()),
             Termination::TimedOut => (
@@ -78,6 +94,7 @@ impl Trial<'_> {
         };
         let stderr = String::from_utf8_lossy(&finished.stderr);
         let said = stderr.lines().rfind(|line| !line.trim().is_empty());
+        let said = said.map(|line| &line[..line.floor_char_boundary(MAX_QUOTED_BYTES)]);
         let said = said.map(|line| format!(": {}", text::one_line(line))).unwrap_or_default();
         let command = text::one_line(command);
         Err(Error::new(format!("the {} hook `{command}` {fault}{said}", hook.event))
@@ -88,16 +105,22 @@ impl Trial<'_> {
     fn run(&self, hook: &Hook, command: &str, limit: Duration) -> Result<Finished> {
         let home = self.sandbox.home_inside(self.home);
         let project = self.sandbox.inside(self.project, super::sandbox::DEFAULT_WORKDIR);
-        let variables = [
-            (ROOT_VARIABLE, home.join("plugin")),
-            ("CLAUDE_PLUGIN_DATA", home.join("data")),
-            ("CLAUDE_PROJECT_DIR", project.clone()),
-            ("CLAUDE_CONFIG_DIR", home.join(".claude")),
-            ("CLAUDE_ENV_FILE", home.join("environment")),
-        ];
+        let mut paths =
+            vec![(ROOT_VARIABLE, home.join("plugin")), ("CLAUDE_PLUGIN_DATA", home.join("data"))];
+        let settings = if self.agent == AgentKind::Codex {
+            paths
+                .extend([("PLUGIN_ROOT", home.join("plugin")), ("PLUGIN_DATA", home.join("data"))]);
+            vec![("CODEX_HOME", home.join(".codex"))]
+        } else {
+            paths.push(("CLAUDE_PROJECT_DIR", project.clone()));
+            vec![
+                ("CLAUDE_CONFIG_DIR", home.join(".claude")),
+                ("CLAUDE_ENV_FILE", home.join("environment")),
+            ]
+        };
         // The agent itself puts these in, so they work inside single quotes and in `args` too.
         let filled = |word: &str| {
-            variables[..3].iter().fold(word.to_owned(), |word, (name, path)| {
+            paths.iter().fold(word.to_owned(), |word, (name, path)| {
                 word.replace(&format!("${{{name}}}"), &path.to_string_lossy())
             })
         };
@@ -109,7 +132,7 @@ impl Trial<'_> {
         };
         process
             .home(self.home, self.sandbox)
-            .envs(variables.clone())
+            .envs(paths.iter().cloned().chain(settings))
             .stdin(self.input(hook, &home, &project).to_string())
             .timeout(limit)
             .output_cap(MAX_OUTPUT_BYTES)

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::base::files::Tree;
 use crate::base::json::Loose;
+use crate::format::skill::plugin::HookText;
 
 /// Part of the path of a plugin's files. They are in the run's home, at one path for all arms.
 pub const PLUGIN_FOLDER: &str = "plugins/cache/local";
@@ -17,14 +18,17 @@ pub struct HookOutput {
 }
 
 impl HookOutput {
+    /// The text that it put before the model. Codex logs only that, and Claude Code all that was printed.
+    pub fn text(&self) -> String {
+        match &self.event {
+            Some(event) => HookText::of(event, &self.stdout).text,
+            None => self.stdout.trim().to_owned(),
+        }
+    }
+
     /// Whether it has text for the model, and is not only a decision in JSON.
     pub fn has_text(&self) -> bool {
-        match serde_json::from_str::<Value>(&self.stdout) {
-            Ok(answer @ Value::Object(_)) => {
-                !answer.text("/hookSpecificOutput/additionalContext").is_empty()
-            }
-            _ => !self.stdout.trim().is_empty(),
-        }
+        !self.text().is_empty()
     }
 }
 

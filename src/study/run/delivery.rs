@@ -106,7 +106,8 @@ fn with_manifest(plugin: &Skill) -> Tree {
     files
 }
 
-/// Whether a hook of a deciding arm gave text of quite another length than at registration.
+/// Whether a hook of a deciding arm gave text of quite another length than at registration, or
+/// where it then gave none.
 ///
 /// The placebos were made to that length, so in such a run they do not match.
 pub fn has_unmatched_hook(lock: &Lock, role: Role, outputs: &[HookOutput]) -> bool {
@@ -117,9 +118,7 @@ pub fn has_unmatched_hook(lock: &Lock, role: Role, outputs: &[HookOutput]) -> bo
             |hook: &&HookText| output.event.as_ref().is_none_or(|event| *event == hook.event);
         let mut candidates = plugin.hooks.iter().filter(fired).peekable();
         // A task may have hooks of its own.
-        candidates.peek().is_some()
-            && !candidates
-                .any(|hook| hook.is_about_as_long_as(&HookText::of(&hook.event, &output.stdout)))
+        candidates.peek().is_some() && !candidates.any(|hook| hook.matches(&output.text()))
     })
 }
 

@@ -66,6 +66,36 @@ fn a_hook_that_fails_or_hangs_stops_the_registration() {
 }
 
 #[test]
+fn a_plugin_that_the_agent_would_not_take_as_it_is_meant_is_refused_before_any_run() {
+    let collection = kit(r#"printf '{"note": "Sign\nit."}'"#, CLAUDE);
+    let register = || collection.sugarpill(["register", "kit"]).code(2);
+    register().says("prints what looks like JSON").says("`claude-code` throws away");
+
+    collection.write(format!("{KIT}/start.sh"), "true");
+    for skill in ["sign-off", "helper"] {
+        let hidden = "disable-model-invocation: true\ndescription:";
+        collection.edit(format!("{KIT}/skills/{skill}/SKILL.md"), "description:", hidden);
+    }
+    register().says("disable-model-invocation");
+
+    collection.write(
+        format!("{KIT}/.claude-plugin/plugin.json"),
+        r#"{"name": "kit", "dependencies": ["base"]}"#,
+    );
+    register().says("the plugin has `dependencies`");
+}
+
+#[test]
+fn a_hook_for_codex_finds_its_plugin_by_codexs_own_variable() {
+    let codex = "agent: {kind: codex, models: [gpt-5.1-codex]}";
+    let collection =
+        kit("test -d \"$PLUGIN_DATA\" && echo Sign each answer that you write today.", codex);
+    collection.edit(format!("{KIT}/hooks/hooks.json"), "CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT");
+    collection.sugarpill(["register", "kit"]).success();
+    assert!(collection.read("preregistrations/kit.lock").contains("Sign each answer"));
+}
+
+#[test]
 fn an_agent_without_plugins_gets_the_skills_and_is_said_to_lack_the_hook() {
     let collection = kit("exit 1", "");
     collection.sugarpill(["register", "kit"]).success().says("cannot load the plugin's 1 hook");

@@ -9,10 +9,15 @@ use serde_json::{Map, Value, json};
 
 use crate::base::files::{self, Tree};
 use crate::error::{Error, Result};
+use crate::format::study::terms::AgentKind;
 
 pub const HOOKS_FILE: &str = "hooks/hooks.json";
 /// Tells a hook where its plugin is installed.
 pub const ROOT_VARIABLE: &str = "CLAUDE_PLUGIN_ROOT";
+
+/// The longest text of a hook that the model gets whole: in characters for Claude Code, and in bytes
+/// for Codex, which reckons four to each of 2,500 tokens.
+pub const LONGEST_SHOWN: usize = 10_000;
 
 /// The events at which plain output reaches the model. At the others it has to be JSON.
 const SPEAKING_EVENTS: [&str; 2] = ["SessionStart", "UserPromptSubmit"];
@@ -80,6 +85,7 @@ impl HookText {
     pub fn of(event: &str, stdout: &str) -> Self {
         let json: Option<Map<String, Value>> = serde_json::from_str(stdout).ok();
         let text = match &json {
+            _ if Self::why_dropped(event, stdout, AgentKind::ClaudeCode).is_some() => None,
             Some(json) => {
                 json.get("hookSpecificOutput").and_then(|own| own["additionalContext"].as_str())
             }
@@ -87,6 +93,34 @@ impl HookText {
         };
         let text = text.unwrap_or_default().to_owned();
         Self { event: event.to_owned(), is_json: json.is_some() && !text.is_empty(), text }
+    }
+
+    /// Why an agent would throw a hook's output away as faulty, if it would.
+    pub fn why_dropped(event: &str, stdout: &str, agent: AgentKind) -> Option<String> {
+        let stdout = stdout.trim();
+        let cause = match serde_json::from_str::<Map<String, Value>>(stdout) {
+            Ok(json) => {
+                let is_for_another = json.get("hookSpecificOutput")?["hookEventName"] != event;
+                return is_for_another
+                    .then(|| format!("JSON whose `hookEventName` is not \"{event}\""));
+            }
+            Err(cause) => cause,
+        };
+        let is_taken_for_json = if agent == AgentKind::Codex {
+            stdout.starts_with(['{', '['])
+        } else {
+            let mut values = serde_json::Deserializer::from_str(stdout).into_iter::<Value>();
+            stdout.starts_with('{') && stdout.ends_with('}') && values.any(|value| value.is_err())
+        };
+        is_taken_for_json
+            .then(|| format!("what looks like JSON and is not a valid object ({cause})"))
+    }
+
+    /// Whether an agent shows the model only part of a hook's text, and saves the rest to a file.
+    pub fn is_cut_short(text: &str, agent: AgentKind) -> bool {
+        let length =
+            if agent == AgentKind::Codex { text.len() } else { text.encode_utf16().count() };
+        length > LONGEST_SHOWN
     }
 
     /// What a hook prints to give `text` in the way that this one gave its own.
@@ -99,10 +133,11 @@ impl HookText {
         }
     }
 
-    /// Whether the two are of much the same length: within a quarter, or 80 characters.
-    pub fn is_about_as_long_as(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.text.chars().count(), other.text.chars().count());
-        ours.abs_diff(theirs) <= (ours / 4).max(80)
+    /// Whether placebos of this text are a match for one that a hook `gave` in a run: that is within
+    /// a quarter of its length, or 80 characters. Nothing is a match for a text where this has none.
+    pub fn matches(&self, gave: &str) -> bool {
+        let (ours, theirs) = (self.text.chars().count(), gave.chars().count());
+        ours.abs_diff(theirs) <= if ours == 0 { 0 } else { (ours / 4).max(80) }
     }
 }
 

@@ -4,7 +4,7 @@ mod hooks;
 #[cfg(test)]
 mod tests;
 
-pub use hooks::{HOOKS_FILE, Hook, HookText, ROOT_VARIABLE};
+pub use hooks::{HOOKS_FILE, Hook, HookText, LONGEST_SHOWN, ROOT_VARIABLE};
 
 use std::collections::BTreeSet;
 use std::path::Path;

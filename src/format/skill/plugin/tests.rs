@@ -88,7 +88,8 @@ fn a_collection_inside_a_plugin_is_not_part_of_it() {
 
 #[test]
 fn only_what_an_agent_would_show_the_model_counts_as_a_hooks_text() {
-    let context = r#"{"hookSpecificOutput": {"additionalContext": "Hello"}}"#;
+    let context =
+        r#"{"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": "Hello"}}"#;
     for (event, stdout, text) in [
         ("SessionStart", "Hello\n", "Hello"),
         ("PostToolUse", "Hello\n", ""),
@@ -99,4 +100,29 @@ fn only_what_an_agent_would_show_the_model_counts_as_a_hooks_text() {
         assert_eq!(given.text, text, "{event}: {stdout}");
         assert_eq!(HookText::of(event, &given.output_for(text)), given);
     }
+}
+
+#[test]
+fn each_agent_drops_what_it_takes_for_faulty_json() {
+    let for_stop =
+        r#"{"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": "Hi"}}"#;
+    for (stdout, dropped) in [
+        ("{\"note\": \"two\nlines\"}\n", [true, true]),
+        (for_stop, [true, true]),
+        ("[note] Sign it.", [false, true]),
+        ("{ Sign it.", [false, true]),
+        ("{\"a\": 1}\n{\"b\": 2}", [false, true]),
+        ("Sign it.", [false, false]),
+    ] {
+        let drops = |agent| HookText::why_dropped("SessionStart", stdout, agent).is_some();
+        assert_eq!([AgentKind::ClaudeCode, AgentKind::Codex].map(drops), dropped, "{stdout}");
+        assert_eq!(HookText::of("SessionStart", stdout).text.is_empty(), dropped[0], "{stdout}");
+    }
+}
+
+#[test]
+fn a_hook_that_was_silent_matches_no_text_however_short() {
+    let [silent, spoke] = ["", "Sign it."].map(|stdout| HookText::of("SessionStart", stdout));
+    assert!(silent.matches("") && spoke.matches("Sign it twice."));
+    assert!(!silent.matches("Sign."));
 }
