@@ -131,6 +131,11 @@ impl User for Dialogue {
             News::Proposed { lock, pilot_runs, budget_usd } => {
                 self.say(format!("\n{}", registration::proposal(lock, pilot_runs, budget_usd)));
             }
+            News::KeptDescription(kept) => self.warn(format!(
+                "the placebos keep this of the description: \"{}\". If that gives the method away, \
+                they will work as well as the skill: set `trigger` or `mechanism` in the claim",
+                one_line(kept)
+            )),
             News::Planned { plan, pilot } => {
                 self.say(format!("\n{}", report::pilot::forecast(plan, pilot)));
                 plan.warnings.iter().cloned().for_each(|warning| self.warn(warning));

@@ -11,7 +11,7 @@ use crate::error::{Error, Exit, Result, shown};
 use crate::format::collection::Collection;
 use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::versions::Version;
-use crate::placebo::{self, Context, Generated, Length, LintFinding};
+use crate::placebo::{self, Context, Generated, Length, LintFinding, Placebo};
 use crate::report::lint;
 use crate::report::terminal::{self, Table};
 use crate::study::register::Draft;
@@ -117,9 +117,14 @@ pub fn run(args: Args) -> Result<Exit> {
             }
         }
         Action::Lint { subject, placebo, allow_orders } => {
-            let context = Context { allows_orders: allow_orders, ..subject.context(0) };
+            let context = subject.context(0);
             let linted = match &subject.skill {
-                Some(path) => lint_paths(&Skill::read(path)?.installed(&[])?.0, placebo, &context)?,
+                Some(path) => lint_paths(
+                    &Skill::read(path)?.installed(&[])?.0,
+                    placebo,
+                    &context,
+                    allow_orders,
+                )?,
                 None => lint_study(&subject.draft()?)?,
             };
             Ok(print_findings(&linted, subject.format))
@@ -127,13 +132,22 @@ pub fn run(args: Args) -> Result<Exit> {
     }
 }
 
-fn lint_paths(skill: &Skill, paths: Vec<PathBuf>, context: &Context) -> Result<Vec<Checked>> {
-    let lint = |path: PathBuf| {
-        let findings = placebo::lint(skill, Skill::read(&path)?.files(), context, &[]);
-        let folder = if path.ends_with(MAIN_FILE) { path.with_file_name("") } else { path };
-        Ok((folder, findings))
-    };
-    paths.into_iter().map(lint).collect()
+fn lint_paths(
+    skill: &Skill,
+    paths: Vec<PathBuf>,
+    context: &Context,
+    allows_orders: bool,
+) -> Result<Vec<Checked>> {
+    let texts = paths.iter().map(|path| Skill::read(path)).collect::<Result<Vec<_>>>()?;
+    let placebos: Vec<_> =
+        texts.iter().map(|text| Placebo { files: text.files(), allows_orders }).collect();
+    let folder =
+        |path: PathBuf| if path.ends_with(MAIN_FILE) { path.with_file_name("") } else { path };
+    Ok(paths
+        .into_iter()
+        .map(folder)
+        .zip(placebo::lint_all(skill, &placebos, context, &[]))
+        .collect())
 }
 
 fn lint_study(draft: &Draft) -> Result<Vec<Checked>> {

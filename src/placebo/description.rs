@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::markup::sentence_ends;
+use crate::base::text::is_han_or_kana;
 
 /// The keys whose text an agent reads to decide whether to load a skill.
 pub const DESCRIBING_KEYS: [&str; 3] = ["description", "when_to_use", "when-to-use"];
@@ -85,6 +86,38 @@ pub fn clauses(description: &str) -> Vec<Clause> {
     clauses
 }
 
+/// A description without the clauses that do not say when to load the skill.
+pub fn kept(description: &str) -> String {
+    let clauses = clauses(description);
+    if clauses.iter().all(|clause| clause.is_kept) {
+        return description.to_owned();
+    }
+    let mut sentences = Vec::new();
+    for run in clauses.chunk_by(|a, b| a.is_kept == b.is_kept).filter(|run| run[0].is_kept) {
+        let text = description[run[0].span.start..run[run.len() - 1].span.end]
+            .trim_end_matches([',', '，']);
+        let stop = match text.chars().next_back() {
+            _ if sentence_ends(&format!("{text} ")).last() == Some(&text.len()) => "",
+            Some(last) if is_han_or_kana(last) => "。",
+            _ => ".",
+        };
+        sentences.push(format!("{text}{stop}"));
+    }
+    sentences.join(" ")
+}
+
+/// What the placebos keep of a description, if that may state the skill's method too.
+pub fn kept_in_doubt(description: &str) -> Option<String> {
+    static MAY_STATE_A_METHOD: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i-u:\b(always|never|must|by|so that|instead|rather|without|to)\b)|必须|务必|不要|必ず|반드시",
+        )
+    });
+    let kept = kept(description);
+    let is_plain_trigger = is_trigger(&kept) && !MAY_STATE_A_METHOD.is_match(&kept);
+    (!is_plain_trigger && !kept.trim().is_empty()).then_some(kept)
+}
+
 /// Whether a clause says when to load a skill, or when not to.
 pub fn is_trigger(clause: &str) -> bool {
     static TRIGGER: LazyLock<Regex> = LazyLock::new(|| {
@@ -103,7 +136,7 @@ pub fn is_trigger(clause: &str) -> bool {
 fn split(text: &str, sentence: Range<usize>) -> Vec<Range<usize>> {
     static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?<whole>\([^()]{0,400}\)|"[^"]{0,200}"|`[^`]{0,200}`)|[:;](?:\s|$)|[：；—]+|\s(?:--?|–)\s|(?<purpose>(?i-u:\s(?:to (?:avoid|prevent|ensure|reduce))\b))"#,
+            r#"(?<whole>\([^()]{0,400}\)|"[^"]{0,200}"|`[^`]{0,200}`)|[:;](?:\s|$)|[：；—]+|\s(?:--?|–)\s|(?<purpose>(?i-u:\s(?:to (?:avoid|prevent|ensure|reduce)|(?:and|then|but) (?:always|never))\b|,\s(?:always|never)\b))"#,
         )
     });
     let separators = SEPARATOR
@@ -150,6 +183,31 @@ mod tests {
         );
         assert_eq!(kept("Use when merging - always rebase first"), ["Use when merging"]);
         assert_eq!(kept("先写测试。修复缺陷时使用。"), ["修复缺陷时使用。"]);
+    }
+
+    #[test]
+    fn what_is_kept_reads_as_sentences() {
+        for (description, expected) in [
+            ("Wraps lines. Use when editing prose: wrap at 80.", "Use when editing prose."),
+            ("Use when merging, and always rebase first.", "Use when merging."),
+            (
+                "Use for notes. Be strict. Also use for minutes",
+                "Use for notes. Also use for minutes.",
+            ),
+            ("Use when merging", "Use when merging"),
+        ] {
+            assert_eq!(super::kept(description), expected);
+        }
+    }
+
+    #[test]
+    fn only_a_plain_trigger_leaves_no_doubt() {
+        assert_eq!(kept_in_doubt("Wraps lines. Use when editing prose."), None);
+        for description in
+            ["Wraps every line at 80.", "Always wrap at 80 when the user edits prose."]
+        {
+            assert_eq!(kept_in_doubt(description).as_deref(), Some(description));
+        }
     }
 
     #[test]

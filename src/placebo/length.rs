@@ -1,5 +1,7 @@
 //! How long a text is, in words and in tokens.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::{Add, Sub};
 
 use serde::Serialize;
@@ -18,6 +20,11 @@ pub struct Length {
 impl Length {
     pub fn of(text: &str) -> Self {
         Self { words: words(text), tokens: tokens(text) }
+    }
+
+    /// Whether a placebo of this length passes the lint, with a little to spare.
+    pub fn is_tolerable(self, skill: Self) -> bool {
+        is_within(self.words, skill.words, 5, 2) && is_within(self.tokens, skill.tokens, 14, 6)
     }
 
     /// Whether a generated placebo of this length is as near to `skill` as we promise.
@@ -102,10 +109,34 @@ pub fn words(text: &str) -> usize {
 
 /// Tokens of `o200k_base`, which stands in for every model's tokenizer and is loaded on first use.
 pub fn tokens(text: &str) -> usize {
-    portions(text)
-        .into_iter()
-        .map(|portion| tiktoken_rs::o200k_base_singleton().encode_ordinary(portion).len())
-        .sum()
+    const MAX_REMEMBERED: usize = 200_000;
+    thread_local!(static SEEN: RefCell<HashMap<String, usize>> = RefCell::default());
+
+    SEEN.with_borrow_mut(|seen| {
+        let count = |word: &str| {
+            if let Some(known) = seen.get(word) {
+                return *known;
+            }
+            let tokenizer = tiktoken_rs::o200k_base_singleton();
+            let count = portions(word)
+                .into_iter()
+                .map(|portion| tokenizer.encode_ordinary(portion).len())
+                .sum();
+            if seen.len() < MAX_REMEMBERED {
+                seen.insert(word.to_owned(), count);
+            }
+            count
+        };
+        spaced_words(text).map(count).sum()
+    })
+}
+
+/// The text cut before each space that follows a visible character, where a token always ends.
+fn spaced_words(text: &str) -> impl Iterator<Item = &str> {
+    let cuts = text.match_indices(' ').map(|(at, _)| at);
+    let cuts = cuts.filter(|at| text[..*at].ends_with(|c: char| !c.is_whitespace()));
+    let mut start = 0;
+    cuts.chain([text.len()]).map(move |end| &text[std::mem::replace(&mut start, end)..end])
 }
 
 /// The text cut wherever a token and a character both end.
@@ -148,6 +179,13 @@ mod tests {
         assert_eq!(words("## Two words | --- |"), 2);
         assert_eq!(words("**使用**git提交。"), 5);
         assert_eq!(words("쿼리 최적화"), 2);
+    }
+
+    #[test]
+    fn counting_word_by_word_gives_the_tokenizers_own_count() {
+        let text =
+            "# It's  a\ttest: `a.b`, 1234 ... \n\n    | x |\u{a0} 错误 处理 (don't) /path \n";
+        assert_eq!(tokens(text), tiktoken_rs::o200k_base_singleton().encode_ordinary(text).len());
     }
 
     #[test]

@@ -1,10 +1,10 @@
 //! Placebos and their lint.
 //!
-//! `generate` writes the placebos from `bank` and `filler`, and repairs whatever `leaks` finds in
-//! them. `lint` adds the rules that only written prose can break.
+//! `generate` writes the wordings from `bank` and the shuffles from the skill's words, and repairs
+//! whatever `lint` finds in them. `leaks` has the rules that look for the skill's own text.
 //!
 //! `verify` makes a study's placebos again, so any change to their bytes needs a new generator number.
-//! That covers every module here but `lint`, their assets, the stemmer and the tokenizer.
+//! That covers every module here, their assets, the stemmer and the tokenizer.
 //! Only the current generator is kept: older placebos are checked by digest.
 
 mod arms;
@@ -29,10 +29,13 @@ pub mod words;
 pub use arms::{comparison_arm, generated_arms, locked_plugin};
 pub use generate::{Generated, generate};
 pub use length::Length;
-pub use lint::{Change, LintFinding, lint};
+pub use lint::{Change, LintFinding, Placebo, lint_all};
 pub use lint_rule::LintRule;
 pub use plugin::stand_in;
 
+use crate::base::files::Tree;
+use crate::format::part::Part;
+use crate::format::skill::Skill;
 use crate::format::skill::plugin::HookText;
 use crate::format::study::lock::Origin;
 use crate::format::study::terms::{AgentKind, every_placebo};
@@ -53,11 +56,11 @@ pub struct Context<'a> {
     pub mechanism: &'a [String],
     /// The placebos' description, in place of what would be kept of the skill's.
     pub trigger: Option<&'a str>,
-    /// Filler words that the tasks use.
+    /// The words of the filler and of the crafts that the tasks use.
     pub avoided_words: &'a [String],
     /// What each of a plugin's hooks puts before the model.
     pub hook_texts: &'a [HookText],
-    /// Whether the lint only warns of orders and advice, as it does for an author's own placebo.
+    /// Whether [`lint`] only warns of orders and advice, as it does for an author's own placebo.
     pub allows_orders: bool,
 }
 
@@ -79,24 +82,52 @@ impl<'a> Context<'a> {
         Self { hook_texts, ..Self::of(&lock.terms, &lock.generators.avoided_words) }
     }
 
-    /// The names of the texts to generate.
-    pub fn texts(&self) -> Vec<String> {
-        text_names(self.placebos.unwrap_or(&every_placebo()), Version::CURRENT)
-    }
-
     /// The context in which a study lints a placebo of that origin.
     pub fn linting(self, origin: Origin) -> Self {
         Self { allows_orders: origin == Origin::Author, ..self }
     }
 
-    /// Whether placebos have the skill's whole description, but for the declared terms.
-    fn keeps_description(&self) -> bool {
-        self.trigger.is_none()
+    /// The rules that hold for what says when to load a placebo. The skill's own words for that may
+    /// well stand in its body too.
+    fn description_rules(&self) -> &'static [LintRule] {
+        use LintRule::{Coaching, Reveal, Sentence, Term};
+        if self.trigger.is_some() {
+            &[Term, Coaching, Reveal, Sentence]
+        } else {
+            &[Term, Coaching, Reveal]
+        }
+    }
+
+    /// The names of the texts to generate.
+    pub fn texts(&self) -> Vec<String> {
+        text_names(self.placebos.unwrap_or(&every_placebo()), Version::CURRENT)
     }
 }
 
-/// The filler words in the tasks' instructions. A placebo with them could seem to speak of a task.
+/// Checks one placebo.
+pub fn lint(skill: &Skill, files: &Tree, context: &Context, tasks: &[Task]) -> Vec<LintFinding> {
+    lint_all(skill, &[Placebo { files, allows_orders: context.allows_orders }], context, tasks)
+        .concat()
+}
+
+/// The words of the filler and of the crafts in the tasks' instructions. A placebo with them could
+/// seem to speak of a task.
 pub fn avoided_words(tasks: &[Task]) -> Vec<String> {
     let instructions: Vec<&str> = tasks.iter().map(|task| task.instruction.as_str()).collect();
-    filler::words_used_in(&instructions.join("\n")).into_iter().map(str::to_owned).collect()
+    let text = instructions.join("\n");
+    let mut used = filler::words_used_in(&text);
+    used.extend(bank::subject_words_in(&text));
+    used.into_iter().map(str::to_owned).collect()
+}
+
+/// What the placebos would keep of the skill's description, or of each in a plugin, where that may
+/// state the method as well as when to load it. A study's `trigger` leaves no such doubt.
+pub fn descriptions_in_doubt(skill: &Skill, agent: Option<AgentKind>) -> Vec<String> {
+    let doubt = |skill: &Skill| skill.description().and_then(description::kept_in_doubt);
+    match skill.plugin(agent) {
+        Ok(Some(plugin)) => {
+            plugin.members_of(Part::Skills).filter_map(|member| doubt(&member.skill)).collect()
+        }
+        _ => Vec::from_iter(doubt(skill)),
+    }
 }

@@ -3,14 +3,17 @@
 use serde_json::{Map, Value, json};
 
 use super::generate::{self, Generated};
-use super::lint::{self, LintFinding, Severity};
+use super::lint::{self, LintFinding, Placebo, Severity};
 use super::words::Mechanism;
 use super::{Context, LintRule};
 use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Result};
 use crate::format::part::Part;
-use crate::format::skill::plugin::{HOOKS_FILE, HookText, MANIFEST, Member, Plugin, ROOT_VARIABLE};
+use crate::format::skill::plugin::{
+    HOOKS_FILE, HookText, LONGEST_SHOWN, MANIFEST, Member, Plugin, ROOT_VARIABLE,
+};
 use crate::format::skill::{MAIN_FILE, Skill};
+use crate::format::study::terms::AgentKind;
 use crate::format::task::Task;
 
 /// The keys of a manifest that name or describe the plugin, or say where its members are.
@@ -35,13 +38,30 @@ pub(super) fn generate(plugin: &Plugin, context: &Context) -> Result<Generated> 
         });
     }
     for (path, hook) in speaking(context.hook_texts) {
-        let made = generate::of_skill(&as_skill(&hook.text)?, context)?;
+        let mut made = generate::of_skill(&as_skill(&hook.text)?, context)?;
+        made.warnings.extend(context.agent.and_then(|agent| cut_short(hook, &made, agent)));
         whole.add(made, &format!("the {} hook", hook.event), |files, plugin| {
             let text = files.get(MAIN_FILE).and_then(Entry::text).unwrap_or_default();
             plugin.insert(&path, Entry::file(hook.output_for(text.trim())));
         });
     }
     Ok(whole)
+}
+
+/// A warning if the agent would show the model only part of a hook's text, or of one of its placebos.
+fn cut_short(hook: &HookText, placebos: &Generated, agent: AgentKind) -> Option<String> {
+    let mut texts = placebos.texts.iter().filter_map(|(_, files)| files.get(MAIN_FILE)?.text());
+    let whose = match () {
+        () if HookText::is_cut_short(&hook.text, agent) => "its text",
+        () if texts.any(|text| HookText::is_cut_short(text.trim(), agent)) => {
+            "a placebo of its text"
+        }
+        () => return None,
+    };
+    Some(format!(
+        "{whose} is longer than {LONGEST_SHOWN} characters, so `{agent}` shows the model only a preview; \
+        shorten it, or move most of it into a skill"
+    ))
 }
 
 /// A text as long as a hook's own and with none of its words, for a lock that may not quote it.
@@ -121,52 +141,79 @@ fn speaking(hook_texts: &[HookText]) -> impl Iterator<Item = (String, &HookText)
 
 /// A hook's text as a skill that is all body, even if the text opens like frontmatter.
 fn as_skill(text: &str) -> Result<Skill> {
-    Skill::from_tree(Tree::from_iter([(MAIN_FILE, Entry::file(format!("\n{text}\n")))]), "hook")
+    Skill::from_tree(as_folder(text), "hook")
 }
 
-/// Lints each part of a placebo against the same part of the plugin.
+fn as_folder(text: &str) -> Tree {
+    Tree::from_iter([(MAIN_FILE, Entry::file(format!("\n{text}\n")))])
+}
+
+/// Lints each part of each placebo against the same part of the plugin.
 pub(super) fn lint(
     plugin: &Plugin,
-    placebo: &Tree,
+    placebos: &[Placebo],
     context: &Context,
     tasks: &[Task],
-) -> Vec<LintFinding> {
-    let (mut findings, mut rest) = (Vec::new(), placebo.with_unix_line_ends());
+) -> Vec<Vec<LintFinding>> {
+    let mut findings = vec![Vec::new(); placebos.len()];
+    let mut rests: Vec<Tree> = placebos.iter().map(|one| one.files.with_unix_line_ends()).collect();
     let misshapen = |file: &str, message: &str| {
         LintFinding::about_file(Severity::Error, LintRule::Skeleton, file, message.to_owned())
     };
+    let of_part = |skill: &Skill, parts: Vec<Tree>| {
+        let parts: Vec<Placebo> =
+            parts.iter().zip(placebos).map(|(files, whole)| Placebo { files, ..*whole }).collect();
+        lint::of_skill(skill, &parts, context, tasks)
+    };
     // Nothing can be said of any other command without running it.
     for (path, entry) in frame(plugin, context).iter() {
-        if rest.remove(path).is_none_or(|own| own.bytes != entry.bytes) {
-            findings.push(misshapen(path, "is not as in `matched`: copy it from there"));
+        for (all, rest) in findings.iter_mut().zip(&mut rests) {
+            if rest.remove(path).is_none_or(|own| own.bytes != entry.bytes) {
+                all.push(misshapen(path, "is not as in `matched`: copy it from there"));
+            }
         }
     }
     for (path, hook) in speaking(context.hook_texts) {
-        let printed = rest.remove(&path);
-        let given =
-            HookText::of(&hook.event, printed.as_ref().and_then(Entry::text).unwrap_or_default());
-        match as_skill(&hook.text).and_then(|theirs| Ok((theirs, as_skill(&given.text)?))) {
-            Ok((theirs, ours)) => {
-                let found = lint::of_skill(&theirs, ours.files(), context, tasks).into_iter();
-                findings.extend(found.map(|found| LintFinding {
-                    file: path.clone(),
-                    line: None,
-                    ..found
-                }));
-            }
-            Err(error) => findings.push(misshapen(&path, &error.message)),
+        let given = |rest: &mut Tree| {
+            let printed = rest.remove(&path);
+            as_folder(
+                &HookText::of(
+                    &hook.event,
+                    printed.as_ref().and_then(Entry::text).unwrap_or_default(),
+                )
+                .text,
+            )
+        };
+        let given = rests.iter_mut().map(given).collect();
+        let of_hook = match as_skill(&hook.text) {
+            Ok(theirs) => of_part(&theirs, given),
+            Err(error) => vec![vec![misshapen(&path, &error.message)]; placebos.len()],
+        };
+        for (all, found) in findings.iter_mut().zip(of_hook) {
+            all.extend(found.into_iter().map(|found| LintFinding {
+                file: path.clone(),
+                line: None,
+                ..found
+            }));
         }
     }
     // A skill at the plugin's top owns whatever the other members leave.
     for member in plugin.members.iter().rev() {
-        let files = take(member, &mut rest);
-        let found = lint::of_skill(&member.skill, &files, context, tasks).into_iter();
-        findings
-            .extend(found.map(|found| LintFinding { file: member.path_of(&found.file), ..found }));
+        let parts = rests.iter_mut().map(|rest| take(member, rest)).collect();
+        for (all, found) in findings.iter_mut().zip(of_part(&member.skill, parts)) {
+            all.extend(
+                found
+                    .into_iter()
+                    .map(|found| LintFinding { file: member.path_of(&found.file), ..found }),
+            );
+        }
     }
-    findings
-        .extend(rest.iter().map(|(path, _)| misshapen(path, "stands for no part of the plugin")));
-    findings.sort_by_key(|found| found.severity);
+    for (all, rest) in findings.iter_mut().zip(&rests) {
+        all.extend(
+            rest.iter().map(|(path, _)| misshapen(path, "stands for no part of the plugin")),
+        );
+        all.sort_by_key(|found| found.severity);
+    }
     findings
 }
 

@@ -3,8 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
@@ -27,8 +26,8 @@ pub(super) fn listed(file: &str) -> impl Iterator<Item = &str> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Word {
     /// In lower case and NFKC, without invisible characters.
-    pub word: Rc<str>,
-    pub stem: Rc<str>,
+    pub word: Arc<str>,
+    pub stem: Arc<str>,
     /// A hash of the stem, the same on every machine.
     pub key: u64,
     /// Whether it is not a stop word.
@@ -65,7 +64,7 @@ fn term(text: &str, span: Range<usize>, weight: usize) -> Word {
             return Word { span, ..known.clone() };
         }
         let word = fold(written);
-        let stem: Rc<str> = Stemmer::create(Algorithm::English).stem(&word).into();
+        let stem: Arc<str> = Stemmer::create(Algorithm::English).stem(&word).into();
         let key = combine(stem.bytes().map(u64::from));
         let term = Word {
             is_content: !STOP_WORDS.contains(word.as_str()),
@@ -140,9 +139,9 @@ pub struct Mechanism(Vec<Sought>);
 
 struct Sought {
     written: String,
-    stems: Vec<Rc<str>>,
+    stems: Vec<Arc<str>>,
     /// Its words run together, as they are and as a stem.
-    joined: (String, Rc<str>),
+    joined: (String, Arc<str>),
 }
 
 impl Mechanism {

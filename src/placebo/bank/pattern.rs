@@ -1,73 +1,156 @@
-//! A sentence with choices of words in it, such as `take {pride|heart} in your {craft}`.
-
-use std::collections::BTreeMap;
+//! A sentence with choices of words in it, such as `{sow|start} {crop} in {sowing}`.
 
 use crate::base::rng::Rng;
+use crate::base::text::is_han_or_kana;
 
-/// The lines of each section of a bank's file, by the section's name.
-pub type Sections = BTreeMap<&'static str, Vec<&'static str>>;
+/// Korean particles: the form after a final consonant, and the form after a vowel.
+const PARTICLES: [[&str; 2]; 4] = [["은", "는"], ["이", "가"], ["을", "를"], ["과", "와"]];
 
+#[derive(Clone)]
 pub enum Pattern {
     Text(&'static str),
     Sequence(Vec<Pattern>),
     Choice(Vec<Pattern>),
+    /// A choice that is not made by chance.
+    Given(Given, Vec<&'static str>),
+}
+
+/// What decides a choice.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Given {
+    /// The topic, which has this column of its row.
+    Fact(usize),
+    /// The wording, which makes it once.
+    Cast(usize),
+    /// The sound before it.
+    Particle,
+}
+
+/// What a pattern is drawn for.
+#[derive(Clone, Copy)]
+pub struct Setting {
+    pub topic: usize,
+    /// A random number that stays the same through one wording.
+    pub cast: usize,
+}
+
+/// How long the texts of a pattern are, in spaces and Han characters, which add up across pieces.
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
+    pub least: isize,
+    pub most: isize,
+    /// Of all its choices together.
+    pub written: isize,
 }
 
 impl Pattern {
-    pub fn parse(line: &'static str, sections: &Sections) -> Self {
-        let (mut choices, mut sequence, mut depth, mut start) = (Vec::new(), Vec::new(), 0, 0);
-        for (at, c) in line.char_indices().chain([(line.len(), '|')]) {
-            let before = &line[start..at];
-            match (c, depth) {
-                ('{' | '|', 0) => sequence.extend((at > start).then_some(Self::Text(before))),
-                ('}', 1) => {
-                    let inside = sections.get(before).map_or(before, |section| section[0]);
-                    sequence.push(Self::parse(inside, sections));
+    /// Reads a line. `named` gives the pattern that a name in braces stands for.
+    pub fn parse(line: &'static str, named: &dyn Fn(&str) -> Option<Self>) -> Self {
+        let (mut choices, mut sequence) = (Vec::new(), Vec::new());
+        let (mut depth, mut start) = (0, 0);
+        for (at, byte) in line.bytes().enumerate().chain([(line.len(), b'|')]) {
+            match (byte, depth) {
+                (b'{' | b'|', 0) => {
+                    sequence.extend((at > start).then(|| Self::Text(&line[start..at])))
                 }
-                _ => {
-                    depth += i32::from(c == '{') - i32::from(c == '}');
+                (b'}', 1) => sequence.push(Self::in_braces(&line[start..at], named)),
+                (b'{', _) => {
+                    depth += 1;
                     continue;
                 }
+                (b'}', _) => {
+                    depth -= 1;
+                    continue;
+                }
+                _ => continue,
             }
-            if c == '|' {
-                choices.push(Self::Sequence(std::mem::take(&mut sequence)));
+            if byte == b'|' {
+                let parts = std::mem::take(&mut sequence);
+                choices
+                    .push(<[Self; 1]>::try_from(parts).map_or_else(Self::Sequence, |[only]| only));
             }
-            (depth, start) = (i32::from(c == '{'), at + 1);
+            depth = i32::from(byte == b'{');
+            start = at + 1;
         }
-        if choices.len() == 1 { choices.remove(0) } else { Self::Choice(choices) }
+        <[Self; 1]>::try_from(choices).map_or_else(Self::Choice, |[only]| only)
     }
 
-    /// The pattern without the texts that `may_use` refuses, unless that leaves nothing to write.
-    /// `may_use` is also told whether the text is one of a choice.
-    pub fn restricted(
-        &self,
-        may_use: &dyn Fn(&str, bool) -> bool,
-        is_choice: bool,
-    ) -> Option<Self> {
-        match self {
-            Self::Text(text) => may_use(text, is_choice).then_some(Self::Text(text)),
-            Self::Sequence(parts) => {
-                let parts = parts.iter().map(|part| part.restricted(may_use, is_choice));
-                parts.collect::<Option<_>>().map(Self::Sequence)
+    fn in_braces(inside: &'static str, named: &dyn Fn(&str) -> Option<Self>) -> Self {
+        match inside.split_once('|') {
+            Some(forms) if PARTICLES.contains(&forms.into()) => {
+                Self::Given(Given::Particle, vec![forms.0, forms.1])
             }
-            Self::Choice(choices) => {
-                let left: Vec<_> =
-                    choices.iter().filter_map(|choice| choice.restricted(may_use, true)).collect();
-                (!left.is_empty()).then_some(Self::Choice(left))
-            }
+            Some(_) => Self::parse(inside, named),
+            None => named(inside).expect("a bank defines each name that it uses"),
         }
     }
 
-    /// Makes each choice at random, and appends the texts to `pieces`.
-    pub fn draw(&self, rng: &mut Rng, pieces: &mut Vec<&'static str>) {
+    /// Makes each choice, and appends the texts to `pieces`.
+    pub fn draw(&self, setting: Setting, rng: &mut Rng, pieces: &mut Vec<&'static str>) {
         match self {
             Self::Text(text) => pieces.push(text),
-            Self::Sequence(parts) => parts.iter().for_each(|part| part.draw(rng, pieces)),
-            Self::Choice(choices) => choices[rng.below(choices.len())].draw(rng, pieces),
+            Self::Sequence(parts) => parts.iter().for_each(|part| part.draw(setting, rng, pieces)),
+            Self::Choice(choices) => choices[rng.below(choices.len())].draw(setting, rng, pieces),
+            Self::Given(given, texts) => {
+                let index = match given {
+                    Given::Fact(_) => setting.topic,
+                    Given::Cast(number) => setting.cast >> (8 * number),
+                    Given::Particle => {
+                        usize::from(pieces.last().is_some_and(|word| ends_in_vowel(word)))
+                    }
+                };
+                pieces.push(texts[index % texts.len()]);
+            }
         }
     }
 
-    /// Whether some choices give exactly `text`.
+    pub fn extent(&self) -> Extent {
+        let either = |a: Extent, b: Extent| Extent {
+            least: a.least.min(b.least),
+            most: a.most.max(b.most),
+            written: a.written + b.written,
+        };
+        let both = |a: Extent, b: Extent| Extent {
+            least: a.least + b.least,
+            most: a.most + b.most,
+            written: a.written + b.written,
+        };
+        match self {
+            Self::Text(text) => Extent::of(text),
+            Self::Sequence(parts) => parts.iter().map(Self::extent).fold(Extent::default(), both),
+            Self::Choice(choices) => {
+                choices.iter().map(Self::extent).reduce(either).unwrap_or_default()
+            }
+            // Facts make a sentence new only in small part, so they count as three choices.
+            Self::Given(_, texts) => {
+                let all =
+                    texts.iter().map(|text| Extent::of(text)).reduce(either).unwrap_or_default();
+                Extent { written: 3 * (all.most + 1), ..all }
+            }
+        }
+    }
+
+    /// The columns of the topic's row that it can name, a bit for each.
+    pub fn facts(&self) -> u8 {
+        match self {
+            Self::Sequence(parts) => parts.iter().fold(0, |all, part| all | part.facts()),
+            Self::Given(Given::Fact(column), _) => 1 << column,
+            _ => 0,
+        }
+    }
+
+    /// The [`opening_bit`] of each text that it gives.
+    pub fn openings(&self) -> u128 {
+        let of_text = |text: &str| if text.len() < 2 { u128::MAX } else { opening_bit(text) };
+        match self {
+            Self::Text(text) => of_text(text),
+            Self::Sequence(parts) => parts.first().map_or(u128::MAX, Self::openings),
+            Self::Choice(choices) => choices.iter().fold(0, |all, choice| all | choice.openings()),
+            Self::Given(_, texts) => texts.iter().fold(0, |all, text| all | of_text(text)),
+        }
+    }
+
+    /// Whether some choices give exactly `text`, in any case.
     pub fn gives(&self, text: &str) -> bool {
         self.starts(text, &str::is_empty)
     }
@@ -81,12 +164,39 @@ impl Pattern {
             }
         }
 
+        let opens = |own: &str| {
+            let halves = text.split_at_checked(own.len());
+            halves.is_some_and(|(start, rest)| start.eq_ignore_ascii_case(own) && accepts(rest))
+        };
         match self {
-            Self::Text(own) => text.strip_prefix(own).is_some_and(accepts),
+            Self::Text(own) => opens(own),
             Self::Sequence(parts) => in_turn(parts, text, accepts),
             Self::Choice(choices) => choices.iter().any(|choice| choice.starts(text, accepts)),
+            Self::Given(_, texts) => texts.iter().any(|own| opens(own)),
         }
     }
+}
+
+impl Extent {
+    fn of(text: &str) -> Self {
+        let count = match text.is_ascii() {
+            true => text.matches(' ').count(),
+            false => text.matches(|c| c == ' ' || is_han_or_kana(c)).count(),
+        };
+        let count = count.cast_signed();
+        Self { least: count, most: count, written: count.max(1) }
+    }
+}
+
+/// A hash of a text's first two bytes, by which most patterns are ruled out without a match.
+pub fn opening_bit(text: &str) -> u128 {
+    let start = text.bytes().take(2).map(|byte| u32::from(byte.to_ascii_lowercase()));
+    1 << (start.fold(0, |hash, byte| 37 * hash + byte) % 128)
+}
+
+fn ends_in_vowel(korean: &str) -> bool {
+    const FINALS: u32 = 28;
+    korean.ends_with(|c| c >= '가' && (u32::from(c) - u32::from('가')).is_multiple_of(FINALS))
 }
 
 #[cfg(test)]
@@ -95,13 +205,21 @@ mod tests {
 
     #[test]
     fn a_pattern_gives_its_choices_and_nothing_else() {
-        let sections = Sections::from([("craft", vec!["work|trade"])]);
-        let pattern = Pattern::parse("enjoy {it|your {craft}} now", &sections);
-        let texts = ["enjoy it now", "enjoy your trade now", "enjoy your now", "enjoy it now and"];
+        let crop = |_: &str| Some(Pattern::Given(Given::Fact(0), vec!["peas", "beans"]));
+        let pattern = Pattern::parse("sow {it|your {crop}} now", &crop);
+        let texts = ["Sow it now", "sow your beans now", "sow your now", "sow it now and"];
         assert_eq!(texts.map(|text| pattern.gives(text)), [true, true, false, false]);
+    }
 
-        let without_trade = pattern.restricted(&|text, _| text != "trade", false).unwrap();
-        assert_eq!(texts.map(|text| without_trade.gives(text)), [true, false, false, false]);
-        assert!(pattern.restricted(&|text, _| text != " now", false).is_none());
+    #[test]
+    fn a_korean_particle_agrees_with_its_word() {
+        let crop = |_: &str| Some(Pattern::Given(Given::Fact(0), vec!["당근", "양파"]));
+        let pattern = Pattern::parse("{crop}{은|는}", &crop);
+        let drawn = [0, 1].map(|topic| {
+            let mut pieces = Vec::new();
+            pattern.draw(Setting { topic, cast: 0 }, &mut Rng::new(0, &[]), &mut pieces);
+            pieces.concat()
+        });
+        assert_eq!(drawn, ["당근은", "양파는"]);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use crate::base::text::is_han_or_kana;
+use crate::placebo::length;
 use crate::placebo::words::{self, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +27,21 @@ impl Language {
         let all = text.chars().filter(|c| is_han_or_kana(*c));
         let kana = all.clone().filter(|c| matches!(c, '\u{3041}'..='\u{30ff}')).count();
         if kana * 10 > all.count() { Self::Japanese } else { Self::Chinese }
+    }
+
+    /// The language of a text whose Han characters are in `han`. A few English names do not change it.
+    pub fn of_text(text: &str, han: Self) -> Self {
+        if text.is_ascii() {
+            return Self::English;
+        }
+        let words = length::words(text);
+        let characters = text.chars().filter(|c| is_han_or_kana(*c)).count();
+        let korean = text.split_whitespace().filter(|word| word.contains(is_hangul)).count();
+        match () {
+            () if 3 * characters > words => han,
+            () if 4 * korean > words => Self::Korean,
+            () => Self::English,
+        }
     }
 
     /// The filler for words in a script with spaces.

@@ -5,8 +5,8 @@ mod lexicon;
 
 pub use lexicon::{Language, is_filler, is_hangul, words_used_in};
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use grammar::{Class, FillerWord, Grammar, RARITIES};
 
@@ -20,10 +20,8 @@ pub struct Filler<'a> {
     declared: &'a Mechanism,
     /// The stems of the skill's words. A pattern whose own wording has one is not used.
     stems: BTreeSet<String>,
-    grammars: [OnceCell<Grammar>; 4],
+    grammars: [OnceLock<Grammar>; 4],
     nouns: Class,
-    /// The tokens that a noun adds to the end of a name.
-    suffix_tokens: RefCell<HashMap<&'static str, usize>>,
 }
 
 impl<'a> Filler<'a> {
@@ -41,8 +39,8 @@ impl<'a> Filler<'a> {
             Error::new("the skill uses every word that a placebo could be written in")
                 .help("leave its word lists out with `exclude`")
         })?;
-        let grammars = [english.into(), OnceCell::new(), OnceCell::new(), OnceCell::new()];
-        Ok(Self { used, declared, stems, grammars, nouns, suffix_tokens: RefCell::default() })
+        let grammars = [english.into(), OnceLock::new(), OnceLock::new(), OnceLock::new()];
+        Ok(Self { used, declared, stems, grammars, nouns })
     }
 
     fn grammar(&self, language: Language) -> &Grammar {
@@ -147,7 +145,7 @@ impl<'a> Filler<'a> {
             while spent < goal {
                 let candidates = (0..4)
                     .map(|_| self.nouns.draw(2, rng).text)
-                    .map(|noun| (noun, self.tokens_as_suffix(noun)));
+                    .map(|noun| (noun, length::tokens(&format!("_{noun}"))));
                 let Some((noun, tokens)) =
                     candidates.into_iter().find(|(_, tokens)| spent + tokens <= goal)
                 else {
@@ -159,14 +157,6 @@ impl<'a> Filler<'a> {
             names.push(name);
         }
         names.join(" ")
-    }
-
-    fn tokens_as_suffix(&self, noun: &'static str) -> usize {
-        *self
-            .suffix_tokens
-            .borrow_mut()
-            .entry(noun)
-            .or_insert_with(|| length::tokens(&format!("_{noun}")))
     }
 }
 

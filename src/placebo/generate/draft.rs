@@ -92,9 +92,15 @@ impl<'a> Draft<'a> {
         self.slots[index].kind = self.slots[index].masked();
     }
 
-    /// Brings the text as near to `target` as its slots allow.
-    pub fn settle(&mut self, target: Length) {
+    /// Brings the text as near to `target` as its slots allow, and says whether it changed.
+    pub fn settle(&mut self, target: Length) -> bool {
+        let before = self.text();
         self.settle_words(target.words);
+        self.settle_tokens(target);
+        self.text() != before
+    }
+
+    fn settle_tokens(&mut self, target: Length) {
         for round in 0..SETTLING_ROUNDS {
             let tokens = length::tokens(&self.text());
             let is_tolerable = is_within(tokens, target.tokens, 3, 2);
@@ -144,15 +150,14 @@ impl<'a> Draft<'a> {
     /// Brings the number of words to `target`. It is off only after a new description, or where slots join.
     fn settle_words(&mut self, target: usize) {
         let mut words = length::words(&self.text());
-        if words < target && !self.slots.iter().any(Slot::is_filler) {
+        if words < target && self.elastic_slots().is_empty() {
             self.push(Kind::Fixed, "\n");
             self.push(Kind::Names, "name");
             self.mask(self.slots.len() - 1);
             self.push(Kind::Fixed, "\n");
             words += 1;
         }
-        let mut order: Vec<usize> =
-            (0..self.slots.len()).filter(|index| self.slots[*index].is_filler()).collect();
+        let mut order = self.elastic_slots();
         order.sort_by_key(|index| std::cmp::Reverse(self.slots[*index].words));
         for (done, index) in order.iter().enumerate() {
             let change = words.abs_diff(target).div_ceil(order.len() - done);
@@ -178,6 +183,14 @@ impl<'a> Draft<'a> {
                 *slot = Slot { kind: Kind::Fixed, words: 0, text: String::new() };
             }
         }
+    }
+
+    /// The slots that can have any number of words. A link's target cannot.
+    fn elastic_slots(&self) -> Vec<usize> {
+        let is_target = |index: usize| index > 0 && self.slots[index - 1].text.ends_with("](");
+        (0..self.slots.len())
+            .filter(|index| self.slots[*index].is_filler() && !is_target(*index))
+            .collect()
     }
 
     fn draw(&mut self, index: usize, tokens: isize) -> String {

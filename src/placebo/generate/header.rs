@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::Generator;
 use super::draft::{Draft, Kind};
 use crate::base::text::is_han_or_kana;
-use crate::format::skill::{Field, Frontmatter, MAIN_FILE, Syntax};
+use crate::format::skill::{Field, Frontmatter, Syntax};
 use crate::placebo::LintRule;
 use crate::placebo::description::{self, Clause, DESCRIBING_KEYS};
 use crate::placebo::filler::Language;
-use crate::placebo::length::{self, Length};
+use crate::placebo::length;
 use crate::placebo::passage::Passage;
 use crate::placebo::words;
 
@@ -44,7 +44,7 @@ impl Generator<'_> {
             let spellings = match field.key.as_str() {
                 "hooks" => vec![String::new()],
                 key if DESCRIBING_KEYS.contains(&key) => match self.describe(field, &mut header) {
-                    same if same == field.value && self.context.keeps_description() => continue,
+                    same if same == field.value => continue,
                     value => spellings(&value, written),
                 },
                 _ => vec![
@@ -69,55 +69,32 @@ impl Generator<'_> {
         header
     }
 
-    /// The new value of a describing field.
+    /// The new value of a describing field: the study's `trigger`, or what says when to load the skill.
     fn describe(&self, field: &Field, header: &mut Header) -> String {
         let is_main = field.key == "description";
-        let trigger = self
-            .context
-            .trigger
-            .map(|trigger| trigger.split_whitespace().collect::<Vec<_>>().join(" "));
-        let text = trigger.as_ref().filter(|_| is_main).unwrap_or(&field.value);
-        let mut clauses = match self.context.keeps_description() {
-            true => vec![Clause { span: 0..text.len(), is_kept: true }],
-            false => description::clauses(text),
+        let mut text = match self.context.trigger {
+            Some(trigger) if is_main => trigger.split_whitespace().collect::<Vec<_>>().join(" "),
+            Some(_) => String::new(),
+            None => description::kept(&field.value),
         };
-        if trigger.is_some() {
-            clauses.iter_mut().for_each(|clause| clause.is_kept = is_main);
-        }
-        let (mut draft, mut kept, mut start) = (self.draft(&["header", &field.key]), Vec::new(), 0);
-        for clause in clauses {
-            let original = &text[clause.span.clone()];
-            self.outliner(&mut draft, MAIN_FILE, false).prose(&text[start..clause.span.start]);
-            if clause.is_kept {
-                let (clean, lost) =
-                    self.scrub(original, self.context.keeps_description(), &mut draft);
-                if !lost.is_empty() {
-                    header.warnings.push(format!(
-                        "the placebos' description loses \"{}\", so they may be loaded more \
-                            or less often than the skill; set `trigger` to word it yourself",
-                        lost.join("\", \"")
-                    ));
-                }
-                draft.push(Kind::Fixed, &clean);
-                kept.push(clean);
-            } else {
-                original
-                    .split_inclusive('\n')
-                    .for_each(|line| self.outliner(&mut draft, MAIN_FILE, false).prose(line));
+        let mut draft = self.draft(&["header", &field.key]);
+        for Clause { span, .. } in description::clauses(&text).into_iter().rev() {
+            let (clean, lost) =
+                self.scrub(&text[span.clone()], self.context.description_rules(), &mut draft);
+            text.replace_range(span, &clean);
+            if !lost.is_empty() {
+                header.warnings.push(format!(
+                    "the placebos' description loses \"{}\", so they may be loaded more \
+                    or less often than the skill; set `trigger` to word it yourself",
+                    lost.join("\", \"")
+                ));
             }
-            start = clause.span.end;
-        }
-        self.outliner(&mut draft, MAIN_FILE, false).prose(&text[start..]);
-        draft.fill();
-        if draft.slots.iter().any(|slot| slot.is_filler()) {
-            draft.settle(Length::of(text));
         }
         if is_main {
             header.kept_description =
-                Some(kept.join(" ... ").replace(". ... ", ". ").replace('\n', " "))
-                    .filter(|kept| !kept.is_empty());
+                Some(text.trim().replace('\n', " ")).filter(|kept| !kept.is_empty());
         }
-        draft.text()
+        text
     }
 
     /// A copy of a file that steers loading, with filler for the declared terms in its free text.
@@ -125,25 +102,21 @@ impl Generator<'_> {
         let mut draft = self.draft(&["settings"]);
         let scrubbed = |line: &str| match line.split_once(": ") {
             Some((key, value)) if !matches!(value.trim(), "true" | "false") => {
-                format!("{key}: {}", self.scrub(value, true, &mut draft).0)
+                format!("{key}: {}", self.scrub(value, &[LintRule::Term], &mut draft).0)
             }
             _ => line.to_owned(),
         };
         text.split_inclusive('\n').map(scrubbed).collect()
     }
 
-    /// A kept clause with filler in place of what gives the method away, or only in place of the
-    /// declared terms, and the words that it lost.
-    fn scrub(&self, clause: &str, only_declared: bool, draft: &mut Draft) -> (String, Vec<String>) {
+    /// A text with filler in place of each leak of these `rules`, and the words that it lost.
+    fn scrub(&self, clause: &str, rules: &[LintRule], draft: &mut Draft) -> (String, Vec<String>) {
         const MAX_LOSSES: usize = 200;
         let (mut clause, mut lost) = (clause.to_owned(), Vec::new());
         for _ in 0..MAX_LOSSES {
             let passage = Passage::of_clause(&clause);
             let mut leaks = self.detector.leaks_in_trigger(&passage).into_iter();
-            let Some(leak) = leaks.find(|leak| !only_declared || leak.rule == LintRule::Term)
-            else {
-                break;
-            };
+            let Some(leak) = leaks.find(|leak| rules.contains(&leak.rule)) else { break };
             let span: Range<usize> = match leak.origin.filter(|_| leak.rule == LintRule::Sentence) {
                 Some(origin) => {
                     let theirs = words::of(&origin.text);
@@ -166,8 +139,10 @@ impl Generator<'_> {
                 length::tokens(&format!(" {words}")),
                 &mut draft.rng,
             );
+            // A sentence reads better without a stock phrase than with landscape in its place.
+            let is_spare = leak.rule == LintRule::Coaching && span.len() < clause.len() / 2;
             lost.push(words.to_owned());
-            clause.replace_range(span, &filler);
+            clause.replace_range(span, if is_spare { "" } else { &filler });
         }
         (clause, lost)
     }

@@ -1,69 +1,73 @@
-//! The two placebos: `matched`, of the skill's size and shape, and `shuffled`, of its words.
+//! The eight texts: wordings of the skill's size and shape, and shuffles of its words.
+//!
+//! A wording is a `skeleton` whose gaps the `composer` fills from a bank. A shuffle is a `draft` of
+//! the skill's own words, laid out by `outline`.
 
+mod bundled;
 mod composer;
 mod draft;
+mod facts;
 mod generated;
 mod header;
+mod marks;
 mod outline;
 mod output;
+mod phrases;
 mod renaming;
 mod shuffle;
 mod skeleton;
+mod text;
 mod wording;
 
 pub use generated::Generated;
 
-use std::ops::Range;
+use rayon::prelude::*;
 
-use composer::Composer;
+use bundled::BundledFile;
 use draft::Draft;
-use outline::Outliner;
+use header::Header;
 use renaming::Renaming;
-use skeleton::SkeletonReader;
+use text::{Original, TextWriter};
 
-use super::Context;
-use super::bank::Pools;
-use super::bundle::{Bundled, OwnFiles, bundled, steers_loading, stem_and_extension};
+use super::bank::{self, Register};
+use super::bundle::{Bundled, bundled};
 use super::filler::{Filler, Language};
-use super::language;
 use super::leaks::LeakDetector;
-use super::length::{Length, Size, is_within};
-use super::markup::Style;
-use super::passage::Passage;
+use super::length::Length;
+use super::lint::Linter;
+use super::{Context, language};
 use crate::base::files::{Entry, Tree};
 use crate::base::rng::Rng;
 use crate::error::{Error, Result};
-use crate::format::skill::{self, MAIN_FILE, Skill};
+use crate::format::skill::{MAIN_FILE, Skill};
 use crate::format::trial::SHUFFLED;
 
-/// Fewer words than this are readable in any order.
-const MIN_SHUFFLED_WORDS: usize = 30;
 const MAX_TEXT_BYTES: usize = 32 << 20;
-/// How often leaks are repaired and the length is corrected, since each can undo a little of the other.
-const FINISHING_ROUNDS: usize = 3;
-/// For each wording of `matched`, the share of its sentences that are about attitude, in percent.
-const ATTITUDE: [usize; 8] = [50, 85, 15, 65, 35, 75, 25, 95];
 
+/// What all the texts of one skill share.
 struct Generator<'a> {
     skill: &'a Skill,
     context: &'a Context<'a>,
     detector: &'a LeakDetector,
+    linter: &'a Linter<'a>,
     filler: &'a Filler<'a>,
-    /// The sentences of a readable `matched`.
-    pools: &'a Pools<'a>,
+    /// The language of the skill's Han characters.
     han: Language,
-    renaming: Renaming,
-    own_files: OwnFiles,
+    craft: Register,
 }
 
-/// A text of the skill, and the length that its placebo should have.
-struct Original<'a> {
-    path: &'a str,
-    text: &'a str,
-    style: Style,
-    /// What starts each line of a file in [`Style::Code`].
-    comment: &'a str,
-    target: Length,
+/// One text's `SKILL.md` below its frontmatter, and its other files.
+struct Written {
+    body: String,
+    files: Tree,
+    shortfall: Option<Shortfall>,
+}
+
+/// How a text is not of the kind that its name says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shortfall {
+    NotShuffled,
+    Landscape,
 }
 
 /// Makes a skill's placebos. Their bytes depend only on the skill and the context.
@@ -88,249 +92,128 @@ pub(super) fn of_skill(skill: &Skill, context: &Context) -> Result<Generated> {
         return Err(Error::new("the skill holds more than the limit of 32 MiB of text")
             .help("leave its data files out with `exclude`"));
     }
-    let detector = LeakDetector::new(skill, context.mechanism);
-    let filler = Filler::new(&all_text, &detector.declared, context.avoided_words)?;
-    let pools = Pools::new(skill.text(), &detector.declared, context.seed);
-    let mut renamed = skill.files().clone();
-    renamed.retain(|path, _| !steers_loading(path));
-    let renaming =
-        Renaming::new(&renamed, &detector, &filler, Rng::new(context.seed, &["placebo", "names"]));
-    let own_files = OwnFiles::new(renaming.new_paths(), skill.files());
+    let index = || LeakDetector::new(skill, context.mechanism);
+    // The tokenizer loads meanwhile.
+    let (detector, whole) = rayon::join(index, || Length::of(skill.text()));
+    let han = Language::of_han_in(&all_text);
+    let language = Language::of_text(skill.body(), han);
+    let rng = Rng::new(context.seed, &["placebo", "craft"]);
     let generator = Generator {
         skill,
         context,
         detector: &detector,
-        filler: &filler,
-        pools: &pools,
-        han: Language::of_han_in(&all_text),
-        renaming,
-        own_files,
+        linter: &Linter::new(skill, context, &detector, &[]),
+        filler: &Filler::new(&all_text, &detector.declared, context.avoided_words)?,
+        han,
+        craft: Register::craft(&all_text, context.avoided_words, language, rng),
     };
-
-    let mut generated = generator.main_files();
-    let mut left_out = Vec::new();
-    for (path, entry, file) in &files {
-        let (new_path, entries) = match (file, generator.renaming.new_path(path)) {
-            (Bundled::Text { text, style }, Some(new_path)) => {
-                let original = Original {
-                    path,
-                    text,
-                    style: *style,
-                    comment: comment(path, entry),
-                    target: Length::of(text),
-                };
-                let texts = generator.both(&original);
-                (new_path, texts.map(|text| Entry { mode: entry.mode, ..Entry::file(text) }))
-            }
-            (Bundled::Text { text, .. }, _) if steers_loading(path) => {
-                let copy = Entry::file(generator.settings(text));
-                (*path, [copy.clone(), copy])
-            }
-            (Bundled::Licence, _) => (*path, [(*entry).clone(), (*entry).clone()]),
-            _ => {
-                left_out.push(*path);
-                continue;
-            }
-        };
-        let [matched, shuffled] = entries;
-        for (name, files) in &mut generated.texts {
-            files.insert(
-                new_path,
-                if name.starts_with(SHUFFLED) { &shuffled } else { &matched }.clone(),
-            );
-        }
-    }
-    if !left_out.is_empty() {
-        generated
-            .warnings
-            .push(format!("the placebos leave out what is not text: {}", left_out.join(", ")));
-    }
-    Ok(generated)
+    Ok(generator.all_texts(whole, &BundledFile::all(&generator, &files)))
 }
 
 impl<'a> Generator<'a> {
-    /// Both placebos, so far with only their `SKILL.md`.
-    fn main_files(&self) -> Generated {
-        let header = self.header();
-        let (whole, used) = (Length::of(self.skill.text()), Length::of(&header.text));
+    /// Every text, each with a `SKILL.md` of the length `whole`.
+    fn all_texts(&self, whole: Length, bundle: &[BundledFile]) -> Generated {
+        let Header { text: header, kept_description, mut warnings } = self.header();
+        let used = Length::of(&header);
         let target = Length {
             words: whole.words.saturating_sub(used.words),
             tokens: whole.tokens.saturating_sub(used.tokens),
         };
-        let (text, style) = (self.skill.body(), Style::Markdown);
-        let original = Original { path: MAIN_FILE, text, style, comment: "", target };
+        let body = Original { path: MAIN_FILE, text: self.skill.body(), target };
         let names = self.context.texts();
-        let (mut is_shuffled, mut is_landscape, mut bodies) = (true, false, Vec::new());
-        for (index, name) in names.iter().enumerate() {
-            let body = if name.starts_with(SHUFFLED) {
-                self.shuffled(&original, name).or_else(|| {
-                    is_shuffled = false;
-                    None
-                })
-            } else {
-                self.readable(&original, index).or_else(|| {
-                    is_landscape = true;
-                    None
-                })
-            };
-            bodies.push(body.unwrap_or_else(|| self.filled(&original, name)));
+        let mut texts = Vec::new();
+        let mut shortfalls = Vec::new();
+        let mut odd_length = None;
+        for (name, written) in names.iter().zip(self.write(&names, &body, bundle)) {
+            let Written { body, mut files, shortfall } = written;
+            let needs_line_end = !header.is_empty() && !header.ends_with('\n') && !body.is_empty();
+            let text = format!("{header}{}{body}", if needs_line_end { "\n" } else { "" });
+            odd_length = odd_length.or(Some(Length::of(&text)).filter(|own| !own.matches(whole)));
+            let bom = if self.skill.frontmatter().has_bom { "\u{feff}" } else { "" };
+            files.insert(MAIN_FILE, Entry::file(format!("{bom}{text}")));
+            texts.push((name.clone(), files));
+            shortfalls.extend(shortfall.map(|shortfall| (shortfall, name.as_str())));
         }
-        let line_end =
-            if header.text.is_empty() || header.text.ends_with('\n') { "" } else { "\n" };
-        let with_header = |body: String| {
-            format!("{}{}{body}", header.text, if body.is_empty() { "" } else { line_end })
-        };
-        let texts: Vec<String> = bodies.into_iter().map(with_header).collect();
-
-        let mut warnings = header.warnings;
-        if is_landscape {
-            let warning =
-                "no readable text has the skill's length, so `matched` describes landscape";
-            warnings.push(warning.to_owned());
-        }
-        if !is_shuffled {
-            warnings.push(
-                "the skill has too little prose for any order to hide it, so `shuffled` is a \
-                second `matched`"
-                    .to_owned(),
-            );
-        }
-        if !language::has_filler(self.skill.body()) {
-            warnings.push(
-                "there is no filler in the skill's language, so `matched` is in English, which \
-                may change the language of replies"
-                    .to_owned(),
-            );
-        }
-        if let Some(Length { words, tokens }) =
-            texts.iter().map(|text| Length::of(text)).find(|length| !length.matches(whole))
-        {
-            warnings.push(format!(
+        warnings.extend(self.warnings(&shortfalls, &BundledFile::left_out(bundle)));
+        warnings.extend(odd_length.map(|Length { words, tokens }| {
+            format!(
                 "a placebo has {words} words and {tokens} tokens, and could come no nearer to \
                 the skill's {} and {}",
                 whole.words, whole.tokens
-            ));
-        }
-        let bom = if self.skill.frontmatter().has_bom { "\u{feff}" } else { "" };
-        let folder = |text| Tree::from_iter([(MAIN_FILE, Entry::file(format!("{bom}{text}")))]);
-        Generated {
-            texts: names.into_iter().zip(texts.iter().map(folder)).collect(),
-            kept_description: header.kept_description,
-            warnings,
-        }
+            )
+        }));
+        Generated { texts, kept_description, warnings }
     }
 
-    /// A bundled text's `matched` and `shuffled`.
-    fn both(&self, original: &Original) -> [String; 2] {
-        if original.style == Style::Code {
-            let comments = self.filled(original, "matched");
-            return [comments.clone(), comments];
-        }
-        let or_filled =
-            |text: Option<String>, arm| text.unwrap_or_else(|| self.filled(original, arm));
-        [
-            or_filled(self.readable(original, 0), "matched"),
-            or_filled(self.shuffled(original, SHUFFLED), "shuffled"),
-        ]
-    }
-
-    /// One wording from the bank, unless the length cannot be reached.
-    fn readable(&self, original: &Original, wording: usize) -> Option<String> {
-        let purpose = ["placebo", "wording", &wording.to_string(), original.path];
-        let rng = Rng::new(self.context.seed, &purpose);
-        let composer = Composer::new(self.pools, ATTITUDE[wording], rng);
-        let reader =
-            SkeletonReader { han: self.han, renaming: &self.renaming, path: original.path };
-        let Length { words, tokens } = original.target;
-        let target = Size {
-            words: words.cast_signed(),
-            tokens: tokens.cast_signed(),
-            ..Size::of(original.text)
+    fn write(&self, names: &[String], body: &Original, bundle: &[BundledFile]) -> Vec<Written> {
+        // One shuffle of the bundled files hides as much as another, so the shuffles share theirs.
+        let masked_names = self.renaming(SHUFFLED, |rng| self.filler.noun(rng).to_owned());
+        let shuffler = TextWriter::new(self, SHUFFLED, &masked_names);
+        let shuffled_files = names
+            .iter()
+            .any(|name| name == SHUFFLED)
+            .then(|| BundledFile::folder(bundle, &shuffler, |original| shuffler.shuffle(original)));
+        let write_one = |(number, name): (usize, &String)| {
+            let register = Register::of_text(number, self.craft);
+            let or_landscape = |writer: &TextWriter, shortfall| match writer.wording(body, register)
+            {
+                Some(text) => (text, shortfall),
+                None => (writer.landscape(body), Some(Shortfall::Landscape)),
+            };
+            if let Some(files) = shuffled_files.as_ref().filter(|_| name.starts_with(SHUFFLED)) {
+                let writer = TextWriter::new(self, name, &masked_names);
+                let (body, shortfall) = match writer.shuffle(body) {
+                    Some(text) => (text, None),
+                    None => or_landscape(&writer, Some(Shortfall::NotShuffled)),
+                };
+                return Written { body, files: files.clone(), shortfall };
+            }
+            let own_names = self.renaming(name, |rng| self.topic_name(register, rng));
+            let writer = TextWriter::new(self, name, &own_names);
+            let (body, shortfall) = or_landscape(&writer, None);
+            let files =
+                BundledFile::folder(bundle, &writer, |original| writer.wording(original, register));
+            Written { body, files, shortfall }
         };
-        let leaks = |text: &str| self.leaks(text, original.style);
-        wording::write(&reader.read(original.text), composer, target, leaks).filter(|text| {
-            let own = Length::of(text);
-            is_within(own.words, words, 4, 2) && is_within(own.tokens, tokens, 12, 6)
-        })
+        names.par_iter().enumerate().map(write_one).collect()
     }
 
-    fn filled(&self, original: &Original, arm: &str) -> String {
-        let mut draft = self.draft(&[arm, original.path]);
-        match original.style {
-            Style::Markdown => {
-                self.outliner(&mut draft, original.path, false).markdown(original.text)
-            }
-            Style::Code => self
-                .outliner(&mut draft, original.path, false)
-                .code(original.text, original.comment),
-        }
-        self.finish(draft, original)
+    /// New names for the bundled files of the text called `name`, from the words that `draw` gives.
+    fn renaming(&self, name: &str, draw: impl Fn(&mut Rng) -> String) -> Renaming {
+        let mut rng = Rng::new(self.context.seed, &["placebo", "names", name]);
+        Renaming::new(self.skill.files(), self.detector, || draw(&mut rng))
     }
 
-    fn shuffled(&self, original: &Original, name: &str) -> Option<String> {
-        let mut draft = self.draft(&[name, original.path]);
-        self.outliner(&mut draft, original.path, true).markdown(original.text);
-        if shuffle::own_words(&draft) < MIN_SHUFFLED_WORDS {
-            return None;
-        }
-        shuffle::deal(&mut draft);
-        // A text of very few different words keeps its pairs in any order.
-        Some(self.finish(draft, original))
-            .filter(|text| self.detector.source.is_shuffled_in(&self.passage(text, original.style)))
+    /// A topic of the register as a file's name, or a noun of the filler if that one would leak.
+    fn topic_name(&self, register: Register, rng: &mut Rng) -> String {
+        let topics = &register.bank(Language::English).topics;
+        let name = bank::key(topics[rng.below(topics.len())][0]);
+        if self.linter.is_harmless(&name) { name } else { self.filler.noun(rng).to_owned() }
     }
 
-    fn finish(&self, mut draft: Draft, original: &Original) -> String {
-        let leaks = |text: &str| self.leaks(text, original.style);
-        draft.fill();
-        for _ in 0..FINISHING_ROUNDS {
-            draft.settle(original.target);
-            if !shuffle::repair(&mut draft, leaks) {
-                break;
-            }
-        }
-        draft.text()
-    }
-
-    fn leaks(&self, text: &str, style: Style) -> Vec<Range<usize>> {
-        self.detector.leaks(&self.passage(text, style)).into_iter().map(|leak| leak.span).collect()
-    }
-
-    fn passage(&self, text: &str, style: Style) -> Passage {
-        Passage::new(text, style, &self.own_files.mentions(text))
+    fn warnings(&self, shortfalls: &[(Shortfall, &str)], left_out: &[&str]) -> Vec<String> {
+        let named = |wanted: Shortfall| {
+            let names = shortfalls.iter().filter(|(shortfall, _)| *shortfall == wanted);
+            let names: Vec<String> = names.map(|(_, name)| format!("`{name}`")).collect();
+            (!names.is_empty()).then(|| names.join(", "))
+        };
+        let landscape = named(Shortfall::Landscape).map(|names| {
+            format!("no wording has the skill's length, so a description of landscape stands for {names}")
+        });
+        let not_shuffled = named(Shortfall::NotShuffled).map(|names| {
+            format!("the skill has too little prose for any order to hide it, so a further wording stands for {names}")
+        });
+        let english = (!language::has_filler(self.skill.body())).then(|| {
+            "there is no bank in the skill's language, so the wordings are in English, which may \
+            change the language of replies"
+                .to_owned()
+        });
+        let binary = (!left_out.is_empty())
+            .then(|| format!("the placebos leave out what is not text: {}", left_out.join(", ")));
+        [landscape, not_shuffled, english, binary].into_iter().flatten().collect()
     }
 
     fn draft(&self, purpose: &[&str]) -> Draft<'a> {
         Draft::new(self.filler, Rng::new(self.context.seed, &[&["placebo"], purpose].concat()))
-    }
-
-    fn outliner<'o>(
-        &'o self,
-        draft: &'o mut Draft<'a>,
-        path: &'o str,
-        keeps_words: bool,
-    ) -> Outliner<'o, 'a> {
-        Outliner {
-            draft,
-            keeps_words,
-            han: self.han,
-            declared: &self.detector.declared,
-            renaming: &self.renaming,
-            path,
-        }
-    }
-}
-
-/// The marker that turns a line of this file into a comment. A data file needs none.
-fn comment(path: &str, entry: &Entry) -> &'static str {
-    let first_line = entry.text().and_then(super::passage::shebang).unwrap_or_default();
-    match stem_and_extension(path).1.to_lowercase().as_str() {
-        "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "tsx" | "go" | "rs" | "c" | "h" | "cpp"
-        | "cs" | "java" | "kt" | "swift" => "// ",
-        "lua" | "sql" | "hs" => "-- ",
-        "bat" | "cmd" => ":: ",
-        "yaml" | "yml" | "toml" | "ini" => "# ",
-        _ if ["node", "deno", "bun"].iter().any(|runtime| first_line.ends_with(runtime)) => "// ",
-        _ if skill::is_script(path, entry) => "# ",
-        _ => "",
     }
 }

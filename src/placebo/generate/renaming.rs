@@ -4,26 +4,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::base::files::Tree;
-use crate::base::rng::Rng;
-use crate::placebo::bundle::{Bundled, bundled, file_name, folders, paths_in, stem_and_extension};
-use crate::placebo::filler::Filler;
+use crate::placebo::bundle::{
+    Bundled, bundled, file_name, folders, paths_in, steers_loading, stem_and_extension,
+};
 use crate::placebo::leaks::LeakDetector;
 use crate::placebo::passage::Passage;
 
 /// The old and new path of each text file, by its old file name.
+#[derive(Default)]
 pub struct Renaming(BTreeMap<String, Vec<(String, String)>>);
 
 impl Renaming {
     /// Picks a new name for each text file. Folders and extensions stay, unless a folder's name is itself forbidden.
-    pub fn new(files: &Tree, detector: &LeakDetector, filler: &Filler, mut rng: Rng) -> Self {
+    pub fn new(files: &Tree, detector: &LeakDetector, mut draw: impl FnMut() -> String) -> Self {
         let mut taken: BTreeSet<String> =
             files.iter().flat_map(|(path, _)| path.split('/')).map(str::to_lowercase).collect();
         let mut fresh = |ending: &str| {
-            let mut stem = filler.noun(&mut rng).to_owned();
-            while !taken.insert(format!("{stem}{ending}").to_lowercase()) {
-                stem = format!("{stem}-{}", filler.noun(&mut rng));
+            let stem = draw();
+            let (mut name, mut number) = (format!("{stem}{ending}"), 1);
+            while !taken.insert(name.to_lowercase()) {
+                number += 1;
+                name = format!("{stem}-{number}{ending}");
             }
-            stem + ending
+            name
         };
         let is_forbidden = |name: &str| {
             let name = Passage::of_clause(name);
@@ -31,6 +34,7 @@ impl Renaming {
         };
         let (mut new_folders, mut renamed) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
         for (path, _) in bundled(files)
+            .filter(|(path, _)| !steers_loading(path))
             .filter(|(path, entry)| matches!(Bundled::of(path, entry), Bundled::Text { .. }))
         {
             let mut new = String::new();

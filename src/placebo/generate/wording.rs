@@ -1,13 +1,15 @@
-//! One wording of a readable `matched`: a skeleton filled from the bank, and brought to a size.
+//! One wording: a skeleton filled from the bank, and brought to a size.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::composer::{Composed, Composer, Form};
-use super::skeleton::{Gap, Skeleton};
+use super::composer::{Composed, Composer};
+use super::skeleton::{Form, Gap, Skeleton};
 use crate::placebo::length::Size;
 
 const STEERING_ROUNDS: isize = 12;
+/// Before this round, steering keeps the skill's number of code spans, and sentences that lead into each other.
+const LAST_RESORT_ROUND: isize = 3;
 /// How often leaks are written anew and the size is corrected again.
 const REPAIRING_ROUNDS: usize = 12;
 
@@ -15,7 +17,7 @@ struct Wording<'a> {
     skeleton: &'a Skeleton,
     composer: Composer<'a>,
     /// What fills each gap.
-    fillings: Vec<Composed<'a>>,
+    fillings: Vec<Composed>,
 }
 
 /// A text of about the size `target` in which `leaks` finds nothing, unless none was found.
@@ -57,7 +59,7 @@ impl<'a> Wording<'a> {
         let mut weight = gaps.iter().fold(Size::default(), |sum, gap| sum + gap.size);
         for (index, gap) in gaps.iter().enumerate() {
             let share = |own: isize, left: isize, weight: isize| {
-                ((2 * own * left + weight) / (2 * weight).max(1)).clamp(1, 2 * own + 4)
+                ((2 * own * left + weight) / (2 * weight).max(1)).max(1)
             };
             let want = Size {
                 words: share(gap.size.words, left.words, weight.words),
@@ -71,23 +73,38 @@ impl<'a> Wording<'a> {
     }
 
     /// Writes gaps anew in random order, and keeps each new text that brings the whole nearer.
-    fn steer(&mut self, target: Size) {
-        let is_near = |error: Size| {
-            200 * error.words.abs() <= target.words && 100 * error.tokens.abs() <= target.tokens
-        };
+    fn steer(&mut self, whole: Size) {
+        let mut target = whole;
+
         let mut order: Vec<usize> = (0..self.fillings.len()).collect();
         // A text of very few gaps gets more tries at each.
         order = order.repeat((16 / order.len().max(1)).max(1));
         for round in 0..STEERING_ROUNDS {
-            let mut error = target - Size::of(&self.text().0);
-            if is_near(error) {
+            let size = Size::of(&self.text().0);
+            // Everyday Chinese takes more tokens to a character than a skill's, so a few words give way.
+            if round > LAST_RESORT_ROUND && 100 * size.tokens > 110 * whole.tokens {
+                target.words = whole.words - whole.words * 3 / 100;
+            }
+            let mut error = target - size;
+            if excess(error, target) == 0 {
                 return;
             }
-            self.composer.rng.shuffle(&mut order);
-            self.composer.longest_name = self.composer.longest_name.max(5 + round * round / 2);
+            self.composer.phrases.rng.shuffle(&mut order);
+            self.composer.longest_aside = self.composer.longest_aside.max(9 + round * round);
+            self.composer.phrases.strictness = 1 + round;
+            self.composer.adds_asides = round >= LAST_RESORT_ROUND;
             for &index in &order {
+                let phrases = &self.fillings[index].phrases;
+                let is_flowing =
+                    phrases.iter().any(|one| self.composer.phrases.is_written_for_its_topic(one));
+                if is_flowing && round < LAST_RESORT_ROUND {
+                    continue;
+                }
                 let own = Size::of(&self.fillings[index].text);
-                let is_title = self.skeleton.gaps[index].form == Form::Title;
+                let is_title = matches!(
+                    self.skeleton.gaps[index].form,
+                    Form::Title | Form::Heading | Form::Theme
+                );
                 let step = |error: isize, own: isize| {
                     let reach = if is_title { 1 } else { 1 + round + own * (1 + round) / 4 };
                     (own + error.clamp(-reach, reach)).max(1)
@@ -99,25 +116,24 @@ impl<'a> Wording<'a> {
                 };
                 let anew = self.compose(index, want);
                 let after = error + own - Size::of(&anew.text);
-                if after.miss() < error.miss() {
+                if excess(after, target) < excess(error, target) {
                     self.replace(index, anew);
                     error = after;
                 } else {
                     self.composer.discard(&anew);
                 }
-                if error.words == 0 && error.tokens == 0 {
+                if excess(error, target) == 0 {
                     break;
                 }
             }
         }
     }
 
-    fn compose(&mut self, index: usize, want: Size) -> Composed<'a> {
-        let gap = &self.skeleton.gaps[index];
-        self.composer.compose(gap.form, gap.language, want)
+    fn compose(&mut self, index: usize, want: Size) -> Composed {
+        self.composer.compose(&self.skeleton.gaps[index], want)
     }
 
-    fn replace(&mut self, index: usize, anew: Composed<'a>) {
+    fn replace(&mut self, index: usize, anew: Composed) {
         self.composer.discard(&std::mem::replace(&mut self.fillings[index], anew));
     }
 
@@ -133,18 +149,29 @@ impl<'a> Wording<'a> {
     }
 }
 
+/// How far an error lies outside what is near enough to `target`.
+fn excess(error: Size, target: Size) -> isize {
+    let words = (error.words.abs() - (target.words / 100).max(1)).max(0);
+    let tokens = (error.tokens.abs() - (target.tokens / 25).max(3)).max(0);
+    Size { words, tokens, characters: 0 }.miss()
+}
+
 /// The text on as many lines as the skill's own had, where it has the spaces for that.
 fn wrapped(text: &str, gap: &Gap) -> String {
     let (mut lines, mut breaks) = (String::new(), gap.line_breaks.iter().enumerate().peekable());
     let width = text.len() / (gap.line_breaks.len() + 1);
-    let mut written = 0;
+    let (mut written, mut is_in_code) = (0, false);
     for word in text.split(' ') {
         if written > 0 {
-            let is_due = |(line, _): &(usize, _)| written + word.len() / 2 > width * (line + 1);
+            // A code span stays on one line, and no line starts as if with a marker.
+            let may_break = !is_in_code && word.starts_with(char::is_alphabetic);
+            let is_due =
+                |(line, _): &(usize, _)| may_break && written + word.len() / 2 > width * (line + 1);
             lines += breaks.next_if(is_due).map_or(" ", |(_, line_break)| line_break);
         }
         lines += word;
         written += word.len() + 1;
+        is_in_code ^= word.matches('`').count() % 2 == 1;
     }
     lines
 }

@@ -24,7 +24,7 @@ impl Linter<'_> {
             let is_the_skills = theirs == Some(&field.value);
             let describes = DESCRIBING_KEYS.contains(&field.key.as_str());
             if describes
-                && self.context.keeps_description()
+                && self.context.trigger.is_none()
                 && theirs.is_some_and(|theirs| self.is_copy(&field.value, theirs))
             {
                 let passage = Passage::of_clause(&field.value);
@@ -114,7 +114,9 @@ impl Linter<'_> {
             .filter(|term| !kept.contains(&term.key) && !is_filler(term))
             .collect();
         if new.is_empty() {
-            return self.detector.leaks_in_trigger(clause);
+            let mut leaks = self.detector.leaks_in_trigger(clause);
+            leaks.retain(|leak| self.context.description_rules().contains(&leak.rule));
+            return leaks;
         }
         let mut leaks = self.leaks(clause);
         if description::is_trigger(&clause.text) {

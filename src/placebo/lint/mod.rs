@@ -12,6 +12,10 @@ mod shape;
 pub use finding::{Change, LintFinding};
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
 
 pub(super) use finding::Severity;
 use holdout::Holdout;
@@ -23,11 +27,13 @@ use super::leaks::{Leak, LeakDetector};
 use super::markup::{LineKind, Style};
 use super::passage::{Passage, Sentence, content_weight};
 use super::{Context, LintRule, bank, language};
-use crate::base::files::Tree;
+use crate::base::files::{Digest, Tree};
 use crate::format::skill::{MAIN_FILE, Skill};
+use crate::format::study::lock::Origin;
 use crate::format::task::Task;
 
-struct Linter<'a> {
+/// What is known of a skill and its tasks, for any number of its placebos.
+pub(super) struct Linter<'a> {
     skill: &'a Skill,
     context: &'a Context<'a>,
     detector: &'a LeakDetector,
@@ -35,83 +41,119 @@ struct Linter<'a> {
     holdout: Holdout,
     /// The languages besides English that the skill has sentences in.
     languages: BTreeSet<&'static str>,
+    /// The bundled texts that had no finding, since most placebos of a skill share some.
+    clean: Mutex<HashSet<(Digest, Style)>>,
 }
 
-/// Checks one placebo. The findings list failures first, then go by file and line.
-pub fn lint(skill: &Skill, placebo: &Tree, context: &Context, tasks: &[Task]) -> Vec<LintFinding> {
+/// A folder to be linted.
+#[derive(Clone, Copy)]
+pub struct Placebo<'a> {
+    pub files: &'a Tree,
+    /// Whether orders and advice are only warned of, as they are in an author's own placebo.
+    pub allows_orders: bool,
+}
+
+impl<'a> Placebo<'a> {
+    /// A placebo as a study lints one of that origin.
+    pub fn of(files: &'a Tree, origin: Origin) -> Self {
+        Self { files, allows_orders: origin == Origin::Author }
+    }
+}
+
+/// Checks some placebos of one skill. The findings of each list failures first, then go by file and line.
+pub fn lint_all(
+    skill: &Skill,
+    placebos: &[Placebo],
+    context: &Context,
+    tasks: &[Task],
+) -> Vec<Vec<LintFinding>> {
     match skill.plugin(context.agent) {
-        Ok(Some(plugin)) => super::plugin::lint(&plugin, placebo, context, tasks),
-        _ => of_skill(skill, placebo, context, tasks),
+        _ if placebos.is_empty() => Vec::new(),
+        Ok(Some(plugin)) => super::plugin::lint(&plugin, placebos, context, tasks),
+        _ => of_skill(skill, placebos, context, tasks),
     }
 }
 
 pub(super) fn of_skill(
     skill: &Skill,
-    placebo: &Tree,
+    placebos: &[Placebo],
     context: &Context,
     tasks: &[Task],
-) -> Vec<LintFinding> {
-    let placebo = match Skill::from_tree(placebo.clone(), skill.name()) {
-        Ok(placebo) => placebo,
-        Err(error) => {
-            return vec![LintFinding::about_file(
-                Severity::Error,
-                LintRule::Length,
-                MAIN_FILE,
-                format!("cannot be measured: {error}"),
-            )];
-        }
-    };
+) -> Vec<Vec<LintFinding>> {
     let detector = LeakDetector::new(skill, context.mechanism);
-    let linter = Linter {
-        skill,
-        context,
-        detector: &detector,
-        rewording: Rewording::new(&detector.source),
-        holdout: Holdout::new(
-            tasks,
-            &format!("{} {}", skill.name(), skill.description().unwrap_or_default()),
-        ),
-        languages: detector
-            .source
-            .sentences
-            .iter()
-            .filter_map(|known| language::other_than_english(&known.terms))
-            .collect(),
-    };
-    let mut findings: Vec<LintFinding> = shape::length(skill, &placebo)
-        .into_iter()
-        .chain(shape::skeleton(skill, &placebo))
-        .collect();
-    findings.extend(linter.header(&placebo));
-    findings.extend(linter.files(&placebo));
-    findings.extend(linter.holdout_in_skill());
-    for found in findings.iter_mut().filter(|_| context.allows_orders) {
-        if matches!(found.rule, LintRule::Directive | LintRule::Practice | LintRule::Advice) {
-            found.severity = Severity::Warning;
-        }
-    }
-    let mut seen = HashSet::new();
-    findings.retain(|found| seen.insert((found.file.clone(), found.line, found.message.clone())));
-    findings.sort_by(|a, b| {
-        (a.severity, a.file != MAIN_FILE, &a.file, a.line).cmp(&(
-            b.severity,
-            b.file != MAIN_FILE,
-            &b.file,
-            b.line,
-        ))
-    });
-    findings
+    let linter = Linter::new(skill, context, &detector, tasks);
+    let of_the_skill = linter.holdout_in_skill();
+    placebos.par_iter().map(|placebo| linter.lint(*placebo, of_the_skill.clone())).collect()
 }
 
-impl Linter<'_> {
+impl<'a> Linter<'a> {
+    pub(super) fn new(
+        skill: &'a Skill,
+        context: &'a Context<'a>,
+        detector: &'a LeakDetector,
+        tasks: &[Task],
+    ) -> Self {
+        let shown = format!("{} {}", skill.name(), skill.description().unwrap_or_default());
+        let sentences = detector.source.sentences.iter();
+        Self {
+            skill,
+            context,
+            detector,
+            rewording: Rewording::new(&detector.source),
+            holdout: Holdout::new(tasks, &shown),
+            languages: sentences
+                .filter_map(|known| language::other_than_english(&known.terms))
+                .collect(),
+            clean: Mutex::default(),
+        }
+    }
+
+    /// Whether a phrase of a bank neither echoes nor restates the skill, and holds no forbidden word.
+    pub(super) fn is_harmless(&self, phrase: &str) -> bool {
+        let passage = Passage::of_clause(phrase);
+        self.detector.leaks(&passage).is_empty()
+            && self.rewording.paraphrase(&passage, &passage.sentences[0]).is_none()
+    }
+
+    fn lint(&self, placebo: Placebo, of_the_skill: Option<LintFinding>) -> Vec<LintFinding> {
+        let text = match Skill::from_tree(placebo.files.clone(), self.skill.name()) {
+            Ok(text) => text,
+            Err(error) => {
+                let message = format!("cannot be measured: {error}");
+                return vec![LintFinding::about_file(
+                    Severity::Error,
+                    LintRule::Length,
+                    MAIN_FILE,
+                    message,
+                )];
+            }
+        };
+        let mut findings = Vec::from_iter(shape::length(self.skill, &text));
+        findings.extend(shape::skeleton(self.skill, &text));
+        findings.extend(self.header(&text));
+        findings.extend(self.files(&text));
+        findings.extend(of_the_skill);
+        for found in findings.iter_mut().filter(|_| placebo.allows_orders) {
+            if matches!(found.rule, LintRule::Directive | LintRule::Practice | LintRule::Advice) {
+                found.severity = Severity::Warning;
+            }
+        }
+        let mut seen = HashSet::new();
+        findings
+            .retain(|found| seen.insert((found.file.clone(), found.line, found.message.clone())));
+        findings.sort_by_cached_key(|found| {
+            (found.severity, found.file != MAIN_FILE, found.file.clone(), found.line)
+        });
+        findings
+    }
+
     /// The findings in the body and in each bundled file, its name included.
     fn files(&self, placebo: &Skill) -> Vec<LintFinding> {
         let own_files =
             OwnFiles::new(bundled(placebo.files()).map(|(path, _)| path), self.skill.files());
-        let read = |text: &str, style| Passage::new(text, style, &own_files.mentions(text));
-        let mut findings =
-            self.findings(&read(placebo.body(), Style::Markdown), MAIN_FILE, placebo.body_line());
+        let body =
+            Passage::new(placebo.body(), Style::Markdown, &own_files.mentions(placebo.body()));
+        let mut findings = self.findings(&body, MAIN_FILE, placebo.body_line());
         let skills_folders: BTreeSet<&str> =
             self.skill.files().iter().flat_map(|(path, _)| bundle::folders(path)).collect();
         let (originals, files) =
@@ -143,7 +185,7 @@ impl Linter<'_> {
                 // A stray byte does not stop an agent from reading the rest.
                 _ => (String::from_utf8_lossy(&entry.bytes).replace('\0', ""), Style::Code),
             };
-            findings.extend(self.findings(&read(&text, style), path, 1));
+            findings.extend(self.bundled_text(&text, style, &own_files.mentions(&text), path));
             for name in bundle::folders(path)
                 .filter(|folder| !skills_folders.contains(folder))
                 .chain([bundle::stem_and_extension(path).0])
@@ -160,6 +202,26 @@ impl Linter<'_> {
         findings
     }
 
+    /// The findings in a bundled text, but for the `ignored` bytes.
+    fn bundled_text(
+        &self,
+        text: &str,
+        style: Style,
+        ignored: &[Range<usize>],
+        file: &str,
+    ) -> Vec<LintFinding> {
+        let key = (Digest::of(format!("{ignored:?}{text}")), style);
+        let clean = || self.clean.lock().unwrap_or_else(PoisonError::into_inner);
+        if clean().contains(&key) {
+            return Vec::new();
+        }
+        let findings = self.findings(&Passage::new(text, style, ignored), file, 1);
+        if findings.is_empty() {
+            clean().insert(key);
+        }
+        findings
+    }
+
     fn findings(&self, passage: &Passage, file: &str, first_line: usize) -> Vec<LintFinding> {
         self.leaks(passage)
             .into_iter()
@@ -167,7 +229,8 @@ impl Linter<'_> {
             .collect()
     }
 
-    fn leaks(&self, passage: &Passage) -> Vec<Leak<'_>> {
+    /// Each place where a text breaks a rule.
+    pub(super) fn leaks(&self, passage: &Passage) -> Vec<Leak<'_>> {
         let source = &self.detector.source;
         let mut leaks = self.detector.leaks(passage);
         let copies: HashSet<usize> = leaks
@@ -178,8 +241,10 @@ impl Linter<'_> {
         let is_shuffle = source.is_shuffled_in(passage);
         // Our own sentences speak to the agent on purpose, and say nothing.
         let is_the_banks = |sentence: &&Sentence| bank::wrote(&passage.text[sentence.span.clone()]);
-        let written: Vec<_> = passage.sentences.iter().filter(|one| !is_the_banks(one)).collect();
-        for sentence in written.iter().filter(|one| self.is_prose(passage, one, is_shuffle)) {
+        let is_prose = |sentence: &&Sentence| self.is_prose(passage, sentence, is_shuffle);
+        let considered = passage.sentences.iter().filter(|one| !is_shuffle || is_prose(one));
+        let written: Vec<_> = considered.filter(|one| !is_the_banks(one)).collect();
+        for sentence in written.iter().copied().filter(is_prose) {
             let (before, is_copy) = (leaks.len(), copies.contains(&sentence.span.start));
             if !is_copy {
                 leaks.extend(self.rewording.paraphrase(passage, sentence));

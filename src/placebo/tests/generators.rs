@@ -6,7 +6,6 @@ use pulldown_cmark::{Event, Options, Parser};
 
 use super::*;
 use crate::base::files::Mode;
-use crate::format::skill::Syntax;
 
 const SKILL: &str = include_str!("../../../tests/placebo/release-notes/SKILL.md");
 
@@ -58,25 +57,19 @@ fn a_markdown_parser_finds_the_same_skeleton_in_every_arm() {
         });
         marks.collect::<Vec<_>>()
     };
-    let [matched, shuffled] = arms(&skill(SKILL), &Context::default());
-    assert_eq!(skeleton(shuffled.body()), skeleton(skill(SKILL).body()));
-    // A wording has its own code spans, and no links.
-    let blocks = |text| {
-        let mut marks = skeleton(text);
-        marks.retain(|mark| mark != "code" && mark != "Link");
-        marks
-    };
-    assert_eq!(blocks(matched.body()), blocks(shuffled.body()));
+    for (name, files) in generate(&skill(SKILL), &Context::default()).unwrap().texts {
+        assert_eq!(skeleton(read(&files).body()), skeleton(skill(SKILL).body()), "{name}");
+    }
 }
 
 #[test]
-fn matched_has_none_of_the_skills_words_and_shuffled_nearly_all() {
+fn a_wording_has_few_of_the_skills_words_and_a_shuffle_nearly_all() {
     let (original, [matched, shuffled]) = (skill(SKILL), arms(&skill(SKILL), &Context::default()));
     let words = content_words(original.body());
     let shared = |placebo: &Skill| {
         content_words(placebo.body()).intersection(&words).filter(|word| word.len() > 1).count()
     };
-    assert_eq!(shared(&matched), 0);
+    assert!(shared(&matched) * 10 <= words.len(), "{}", matched.body());
     assert!(shared(&shuffled) * 10 >= words.len() * 7, "{}", shuffled.body());
 }
 
@@ -90,16 +83,16 @@ fn words_of_the_tasks_stay_out_of_the_filler() {
     for seed in 0..5 {
         all +=
             arms(&skill(SKILL), &Context { seed, avoided_words: &avoided, ..Context::default() })
-                [0]
+                [1]
             .body();
     }
     assert!(content_words(&all).is_disjoint(&content_words("river rivers hill hills snow")));
 }
 
 #[test]
-fn the_description_and_the_loading_keys_stay() {
+fn the_trigger_and_the_loading_keys_stay() {
     for placebo in arms(&skill(SKILL), &Context::default()) {
-        assert_eq!(placebo.description(), skill(SKILL).description());
+        assert_eq!(placebo.description(), Some("Use when writing release notes."));
         assert_eq!(
             (placebo.name(), placebo.frontmatter().get("allowed-tools")),
             ("release-notes", Some("Read, Edit"))
@@ -136,8 +129,8 @@ fn frontmatter_departs_from_the_format_as_the_skills_does() {
     let body = skill(SKILL).body().to_owned();
     for (header, syntax) in [
         ("", Syntax::Absent),
-        ("---\ndescription: Use for notes: group them by kind\n---\n", Syntax::UnquotedColon),
-        ("---\ndescription: \"Groups entries. Use for notes.\n---\n", Syntax::Invalid),
+        ("---\ndescription: Use when: notes are due\n---\n", Syntax::UnquotedColon),
+        ("---\ndescription: \"Use for notes.\n---\n", Syntax::Invalid),
         ("---\ndescription: Use for notes.\nhint: [kind] [date]\n---\n", Syntax::Valid),
         (
             "\u{feff}---\ndescription: >-\n  Groups entries.\n  Use for \
@@ -232,10 +225,10 @@ fn filler_is_in_the_skills_script_or_comes_with_a_warning() {
 }
 
 #[test]
-fn a_very_short_skill_gets_a_second_matched_and_is_told() {
+fn a_very_short_skill_gets_further_wordings_and_is_told() {
     let generated =
         generate(&skill("Sign every answer with the word okapi."), &Context::default()).unwrap();
-    assert!(generated.warnings[0].contains("second `matched`"));
+    assert!(generated.warnings[0].contains("a further wording stands for `shuffled`"));
     assert!(
         !read(&shuffled(&generated)).body().contains("okapi")
             && shuffled(&generated) != matched(&generated)

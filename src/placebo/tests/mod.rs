@@ -5,14 +5,14 @@ mod corpus;
 mod generators;
 mod odd_skills;
 mod plugins;
-mod readable;
 mod rules;
+mod wordings;
 
 use super::comparison::{reordered, scripts_only};
 use super::plugin::without_a_placebo;
 use super::*;
 use crate::base::files::{Entry, Tree};
-use crate::format::skill::{MAIN_FILE, Skill};
+use crate::format::skill::{MAIN_FILE, Skill, Syntax};
 
 fn folder(text: &str) -> Tree {
     Tree::from_iter([(MAIN_FILE, Entry::file(text))])
@@ -42,19 +42,24 @@ fn failures(skill: &Skill, placebo: &Tree, context: &Context) -> Vec<LintFinding
 fn shortcomings(skill: &Skill, context: &Context) -> Vec<String> {
     let generated = generate(skill, context).unwrap();
     let (target, mut faults) = (Length::of(skill.text()), Vec::new());
-    for (arm, files) in generated.folders() {
+    let placebos: Vec<_> =
+        generated.texts.iter().map(|(_, files)| Placebo { files, allows_orders: false }).collect();
+    for ((name, files), findings) in
+        generated.texts.iter().zip(lint_all(skill, &placebos, context, &[]))
+    {
         let placebo = read(files);
         let length = Length::of(placebo.text());
         if !length.matches(target) {
-            faults.push(format!("{arm} has {length:?}, the skill {target:?}"));
+            faults.push(format!("{name} has {length:?}, the skill {target:?}"));
         }
-        if placebo.frontmatter().syntax != skill.frontmatter().syntax && context.trigger.is_none() {
-            faults.push(format!("{arm}'s frontmatter is {:?}", placebo.frontmatter().syntax));
+        // The fault in the YAML may have been in a clause that the placebos drop.
+        let is_mended = placebo.frontmatter().syntax == Syntax::Valid
+            && placebo.description() != skill.description();
+        if placebo.frontmatter().syntax != skill.frontmatter().syntax && !is_mended {
+            faults.push(format!("{name}'s frontmatter is {:?}", placebo.frontmatter().syntax));
         }
-        let findings = lint(skill, files, context, &[])
-            .into_iter()
-            .filter(|found| found.rule != LintRule::Name);
-        faults.extend(findings.map(|found| format!("{arm}/{found} {:?}", found.text)));
+        let findings = findings.into_iter().filter(|found| found.rule != LintRule::Name);
+        faults.extend(findings.map(|found| format!("{name}/{found} {:?}", found.text)));
     }
     faults
 }

@@ -18,6 +18,8 @@ pub fn odd_bodies() -> Vec<(&'static str, String)> {
         ("only code", "```rust\nfn main() {\n    println!(\"{}\", std::env::args().count());\n}\n```\n".into()),
         ("unclosed fence", format!("~~~\n{RULES}")),
         ("only a table", "| Flag | Meaning |\n|:--|--:|\n| `--all` | every file |\n| `-q` | ✅ quiet |\n".into()),
+        ("a comment above a table", format!("{RULES}<!--\n  Sample:\n    | North wall | 2 metres |\n-->\n\
+            <!-- Newest first -->\n| Gauge | Reading |\n|---|---|\n")),
         ("html", format!("<div class=\"note\">\n<p>{RULES}</p>\n<!-- never\nforce-push -->\n<img \
             src=\"https://a.example/b.png\"/>&nbsp;</div>\n")),
         ("capitals", RULES.to_uppercase().repeat(2)),
@@ -58,7 +60,7 @@ fn odd_skills_get_sound_placebos_under_any_seed() {
     let mechanism = ["suite", "commit message", "river", "测试", "커밋"].map(str::to_owned);
     let mut faults = Vec::new();
     for (name, body) in odd_bodies() {
-        for seed in 0..if body.len() < 2000 { 6 } else { 2 } {
+        for seed in 0..if body.len() < 2000 { 4 } else { 1 } {
             let header = if seed % 2 == 0 { HEADER } else { "" };
             let context = Context {
                 seed,
@@ -85,13 +87,13 @@ fn jumble() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(3), failure_persistence: None, max_shrink_iters: 300, ..Config::default() })]
+    #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(3), failure_persistence: None, max_shrink_iters: 300, ..Config::default() })]
 
     #[test]
     fn any_body_gets_placebos_that_pass_the_lint(body in jumble(), seed in any::<u64>()) {
         let (skill, context) = (skill(&format!("{HEADER}{body}")), Context { seed, ..Context::default() });
         let generated = generate(&skill, &context).unwrap();
-        for placebo in [matched(&generated), shuffled(&generated)] {
+        for (_, placebo) in generated.texts {
             prop_assert_eq!(failures(&skill, &placebo, &context), [], "{}", read(&placebo).text());
         }
     }

@@ -34,8 +34,9 @@ fn a_placebo_has_the_plugins_members_and_hooks_and_none_of_its_text() {
     let context = Context { hook_texts: &hook_texts, ..Context::default() };
     let shape = |skill: &Skill| {
         let plugin = skill.plugin(None).unwrap().unwrap();
-        let members =
-            plugin.members.iter().map(|one| format!("{} {:?}", one.path, one.skill.description()));
+        let members = plugin.members.iter().map(|one| {
+            format!("{} {:?}", one.path, one.skill.description().map(description::kept))
+        });
         let hooks = plugin.hooks.iter().map(|hook| format!("{} {:?}", hook.event, hook.matcher));
         members.chain(hooks).collect::<Vec<_>>()
     };
@@ -69,6 +70,19 @@ fn the_lint_reads_a_hooks_text_and_refuses_a_hook_or_a_file_of_the_authors() {
         let found = failures(&kit, &edited, &context);
         assert!(found.iter().any(|found| found.file == path && found.rule == rule), "{found:?}");
     }
+}
+
+#[test]
+fn a_hooks_text_that_the_model_would_get_only_a_preview_of_is_warned_of() {
+    let (kit, mut hook_texts) = kit();
+    let is_warned = |hook_texts: &[HookText]| {
+        let context =
+            Context { hook_texts, agent: Some(AgentKind::ClaudeCode), ..Context::default() };
+        generate(&kit, &context).unwrap().warnings.iter().any(|one| one.contains("only a preview"))
+    };
+    assert!(!is_warned(&hook_texts));
+    hook_texts[0].text = format!("{SPOKEN}\n\n").repeat(115);
+    assert!(is_warned(&hook_texts));
 }
 
 #[test]

@@ -11,12 +11,13 @@ use crate::error::{Error, Result};
 use crate::format::collection::Collection;
 use crate::format::study::{Lock, StudyName};
 use crate::history::order;
+use crate::placebo;
 use crate::receipt::verdict::{self, Verdict};
 use crate::rule::decision::Decision;
 use crate::rule::plan::{self, Plan};
 use crate::runner::budget::{Caps, Spending, StudyLock};
 use crate::study::evidence;
-use crate::study::register::{self, EarlierRuns, IfChanged, LoadedStudy, Registration};
+use crate::study::register::{self, Draft, EarlierRuns, IfChanged, LoadedStudy, Registration};
 use crate::study::run::{self, Observer, Options, pilot};
 
 /// The person, or the script, that a sequence reports to.
@@ -34,6 +35,8 @@ pub enum News<'a> {
         pilot_runs: usize,
         budget_usd: Option<f64>,
     },
+    /// What its placebos keep of a description, which may state the method as well as the trigger.
+    KeptDescription(&'a str),
     /// Its power and cost, from its pilot or from the study that it updates.
     Planned {
         plan: &'a Plan,
@@ -198,6 +201,11 @@ impl Sequence<'_> {
         let caps = Caps { given_usd: self.options.budget_usd, claimed_usd: lock.terms.budget_usd };
         let budget_usd = Spending::of(self.collection, self.study, caps)?.cap_usd;
         user.show(News::Proposed { lock, pilot_runs, budget_usd });
+        if earlier.is_none() && lock.terms.trigger.is_none() {
+            let skill = Draft::load(self.collection, self.study)?.skill;
+            let kept = placebo::descriptions_in_doubt(&skill, Some(lock.terms.agent.kind()));
+            kept.iter().for_each(|text| user.show(News::KeptDescription(text)));
+        }
         let (before, after) = match purpose {
             Purpose::Audit { .. } if pilot_runs > 0 => (Some(Question::PilotAndStudy), None),
             _ => ((pilot_runs > 0).then_some(Question::Pilot), Some(Question::Study)),

@@ -16,7 +16,7 @@ fn folder_with_skill() -> Collection {
 fn generated_placebos_pass_the_lint_and_can_be_generated_again() {
     let folder = folder_with_skill();
     let first = folder.json(GENERATE);
-    assert_eq!(first["placebos"][4]["words"], first["skill"]["words"]);
+    assert_eq!(first["placebos"][5]["words"], first["skill"]["words"]);
     assert_eq!(folder.json(GENERATE), first);
     folder.sugarpill(LINT.into_iter().chain(["--placebo", "out/shuffled"])).success();
 }
@@ -66,7 +66,7 @@ fn generating_again_replaces_only_what_was_generated() {
     folder.sugarpill(GENERATE.into_iter().chain(["--seed", "7"])).success();
     folder.write("notes/SKILL.md", crate::support::SKILL);
     folder.sugarpill(GENERATE).success();
-    assert_eq!(std::fs::read_dir(folder.path("out")).unwrap().count(), 5);
+    assert_eq!(std::fs::read_dir(folder.path("out")).unwrap().count(), 8);
 
     for (file, text) in [
         ("out/matched/notes.md", "mine\n"),

@@ -53,13 +53,14 @@ fn an_authors_own_placebo_may_give_orders_in_a_study() {
 }
 
 #[test]
-fn the_generator_writes_four_wordings_that_pass_the_plain_lint() {
+fn the_generator_writes_eight_texts_that_pass_the_plain_lint() {
     let collection = Collection::with_study("signed", KEEPS_ITS_RULES);
     let skill = ["--skill", "candidates/sign-off"];
     let generate = ["placebo", "generate", "--out", "out"];
     let made = collection.json(generate.into_iter().chain(skill));
     let arms: Vec<_> = made["placebos"].as_array().unwrap().iter().map(|one| &one["arm"]).collect();
-    assert_eq!(arms, ["matched", "matched-2", "matched-3", "matched-4", "shuffled"]);
+    assert_eq!(arms[..5], ["matched", "matched-2", "matched-3", "matched-4", "matched-5"]);
+    assert_eq!(arms[5..], ["shuffled", "shuffled-2", "shuffled-3"]);
     collection
         .sugarpill(["placebo", "lint", "--placebo", "out/matched-4"].into_iter().chain(skill))
         .success();
