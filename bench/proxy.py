@@ -30,6 +30,7 @@ delivery: rules
 tasks: holdout/one
 agent: {{kind: claude-code, models: [{first_byte.MODEL}]}}
 primary: [{{metric: pass, direction: increase, minimum_effect: 15 points}}]
+trials: 8
 """,
 }
 

@@ -23,8 +23,9 @@ KEY = "made-up-key-0123456789"
 TASK = "Put your reply in answer.txt."
 SUBTASK = "Look around for me."
 STRAY = "STRAY-GUIDANCE"
-ARMS = ("off", "matched", "shuffled", "on")
-HELD = {"off": [], "matched": ["matched"], "shuffled": ["shuffled"], "on": ["on"]}
+# A study of one block runs only the first placebo.
+ARMS = ("off", "matched", "on")
+HELD = {"off": [], "matched": ["matched"], "on": ["on"]}
 READY = Say("ready")
 SKILL = """---
 name: sign-off
@@ -254,7 +255,7 @@ def shown(request, *own):
 
 def check_only_the_arm_differs(study, runs):
     first = {arm: shown(runs[arm][0], *study.text_of(arm)) for arm in ARMS[1:]}
-    assert first["matched"] == first["shuffled"] == first["on"]
+    assert first["matched"] == first["on"]
     # `off` lacks the frame that the program puts around an arm, and may say that it has no skills.
     off = shown(runs["off"][0])
     assert [line for line in off - first["on"] if "skill" not in line] == []
@@ -301,7 +302,7 @@ def test_a_skill_is_offered_or_forced_and_its_text_comes_only_on_loading(tmp_pat
 
     runs = by_arm(study, study.against(obedient(agent), "run", "s"))
 
-    assert [study.held_by(made[0]) for made in runs.values()] == [[]] * 5
+    assert [study.held_by(made[0]) for made in runs.values()] == [[]] * 4
     held = {arm: study.held_by(made[-1]) for arm, made in runs.items()}
     assert held == {**HELD, "forced": ["on"]}
     assert "sign-off" in "".join(shown(runs["forced"][0]) - shown(runs["on"][0]))
@@ -413,7 +414,7 @@ def test_a_plugin_whose_whole_effect_is_a_hook_is_admitted_against_hooks_as_long
         "candidates/kit/hooks/hooks.json": json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}),
         "candidates/kit/hooks/rule.txt": rule,
     }
-    study = Study(tmp_path, claude, "skill", terms={"version": 2, "skill": "candidates/kit", "trials": 6}, files=files)
+    study = Study(tmp_path, claude, "skill", terms={"version": 2, "skill": "candidates/kit", "trials": 8}, files=files)
     numbers = itertools.count()
 
     def script(request):
@@ -424,11 +425,11 @@ def test_a_plugin_whose_whole_effect_is_a_hook_is_admitted_against_hooks_as_long
     first = [request for request in study.against(script, "run", "s") if request.tool_results == 0]
 
     study.sugarpill("verdict", "s")
-    assert sum(rule in request.text for request in first) == 6
-    for arm in ("matched", "shuffled"):
+    assert sum(rule in request.text for request in first) == 8
+    for arm, blocks in {"matched": 5, "shuffled": 3}.items():
         texts = [path.read_text().strip() for path in study.root.glob(f"placebos/s/{arm}*/hooks/output-1.txt")]
         assert all(abs(len(text.split()) - len(rule.split())) <= 1 for text in texts)
-        assert sum(any(text in request.text for text in texts) for request in first) == 6
+        assert sum(any(text in request.text for text in texts) for request in first) == blocks
 
 
 # Prints each key or stand-in in any process's environment or arguments, or in any file outside the system's own.
@@ -463,6 +464,16 @@ def test_the_sandbox_has_no_key_and_reaches_only_a_listed_server(tmp_path, agent
     assert all(any(value.endswith(KEY) for value in request.headers.values()) for request in requests)
     assert (len(listed.requests), other.requests) == (1, [])
     assert study.pilot_events()[-1]["blocked_hosts"] == [f"127.0.0.1:{other.server_port}"]
+
+
+def test_under_landlock_no_other_process_shows_the_key(tmp_path):
+    study = Study(tmp_path, AGENTS[0], "rules")
+    study.env["SUGARPILL_SANDBOX"] = "landlock"
+
+    requests = study.against(steps(shell(AGENTS[0], SEARCH), Say("Done.")), *PILOT)
+
+    assert "stand-in-" in requests[-1].text
+    assert "made-up-key" not in requests[-1].text
 
 
 def call_the_proxy(times):
