@@ -14,6 +14,7 @@ use crate::base::files::{self, Digest, Tree};
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
+use crate::format::network::Network;
 use crate::format::pricing::Price;
 use crate::format::skill::stored::restored;
 use crate::format::trial::Role;
@@ -181,6 +182,9 @@ pub struct LockedTask {
     /// The digest of its container's build context.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<Digest>,
+    /// What its agent may reach, besides what the claim opens.
+    #[serde(flatten)]
+    pub network: Network,
     /// The model that drafted it, if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written_by: Option<String>,

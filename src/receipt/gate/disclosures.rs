@@ -60,6 +60,13 @@ fn of_the_agent(receipt: &Receipt, lock: &Lock) -> Vec<String> {
     let addresses = receipt.runs.endpoints.iter().map(String::as_str).chain(terms.base_urls());
     let hosts: BTreeSet<&str> = addresses.map(policy::host).collect();
     list.extend(hosts.iter().map(|host| format!("another endpoint: {host}")));
+    let networks =
+        || lock.suite.tasks.iter().map(|task| terms.agent.network.on_task(&task.network));
+    let public = networks().filter(|network| network.is_public()).count();
+    list.extend((public > 0).then(|| format!("the whole network, on {}", count(public, "task"))));
+    let open: BTreeSet<String> =
+        networks().flat_map(|network| network.hosts).map(|host| host.to_string()).collect();
+    list.extend(named("hosts that the agent could reach", &open));
     for model in &receipt.runs.served_models {
         list.push(format!("a model other than the registered name answered: {model}"));
     }

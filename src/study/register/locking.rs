@@ -156,6 +156,7 @@ impl Draft {
                 digest: task.digest(),
                 source: source::digest(task)?,
                 context: task.container.as_ref().map(|container| container.context.digest()),
+                network: task.agent_network.clone(),
                 written_by: task.written_by.clone(),
                 assertions: if self.suite_path.is_some() {
                     task.assertions.clone()

@@ -68,7 +68,9 @@ pub fn probe(collection: &Collection, runner: &Runner, logs: &Logs, budget: &Bud
         warn_of_another_price(runner, model, &session.summary);
         // A `command` agent may need a task's files, so only an outage fails its probe.
         match session.summary.ending {
-            Ending::Crashed { detail } if kind != AgentKind::Command => {
+            Ending::Crashed { detail } | Ending::Refused { detail }
+                if kind != AgentKind::Command =>
+            {
                 return Err(stopped_by(Outage::Setup, &detail));
             }
             Ending::TimedOut if kind != AgentKind::Command => {

@@ -200,7 +200,9 @@ impl<'a> Drafter<'a> {
         self.cost_usd = pricing::total([self.cost_usd, cost]);
         self.questions += 1;
         match &summary.ending {
-            Ending::Void { detail, .. } | Ending::Crashed { detail } => Err(stopped(
+            Ending::Void { detail, .. }
+            | Ending::Crashed { detail }
+            | Ending::Refused { detail } => Err(stopped(
                 format!("the agent could not answer: {}", self.redactor.text(detail)),
                 "see `sugarpill doctor`, then repeat the command",
             )),

@@ -4,6 +4,7 @@ mod acp;
 mod command;
 mod containment;
 mod doctor;
+mod network;
 mod openai;
 mod replies;
 mod trial;

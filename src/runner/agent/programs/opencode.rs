@@ -137,6 +137,13 @@ impl Driver for Opencode {
         Some((self.providers.get(provider)?, model))
     }
 
+    /// It would download its package for plugins on each start, unless that seems to be installed.
+    fn install(&self, run: &Run) -> Result<()> {
+        let lock = json!({"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}});
+        run.write_in_home(".config/opencode/node_modules/.keep", "")?;
+        run.write_in_home(".config/opencode/package-lock.json", &lock.to_string())
+    }
+
     fn prepare(&self, process: Process, run: &Run, _: &Turn, resumed: Option<&str>) -> Process {
         // Its retries show only in its log, and so does a server that did not start, as a warning.
         let log_level = if run.servers.is_empty() { "ERROR" } else { "WARN" };
