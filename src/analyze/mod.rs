@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 use self::record::{Batch, Grade, Record};
 use crate::base::text;
 use crate::error::{Error, Result};
-use crate::format::study::rule::Rule;
+use crate::format::study::rule::{Rule, Unit};
 use crate::format::trial::metric;
 use crate::receipt::verdict::{self, Gap, Verdict, figures};
 use crate::rule::decision::observation::Observation;
@@ -147,6 +147,8 @@ fn judge(
     check_metrics(records, metrics)?;
     let name = records.iter().find_map(|record| record.study.as_deref());
     let (graded, gaps) = split(records);
+    let has_copies = records.iter().any(|record| record.is_copy);
+    let rule = &Rule { unit: if has_copies { Unit::Task } else { rule.unit }, ..rule.clone() };
     verdict::of_results(name.unwrap_or(fallback_name), rule, arms, &graded, &gaps)
 }
 

@@ -73,6 +73,8 @@ pub struct Record {
     /// Why the run is void or ungraded, in its tool's words.
     pub cause: Option<String>,
     pub caveat: Option<Caveat>,
+    /// Whether its answer came from a cache, and is that of another of its task's runs.
+    pub is_copy: bool,
     pub conditions: Vec<(Condition, String)>,
     pub metrics: Metrics,
     pub checks: BTreeMap<String, bool>,
@@ -100,6 +102,7 @@ impl Record {
             grade,
             cause: None,
             caveat: None,
+            is_copy: false,
             conditions: Vec::new(),
             metrics: Metrics::new(),
             checks: BTreeMap::new(),

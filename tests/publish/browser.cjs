@@ -88,13 +88,14 @@ async function visit(browser, width, colorScheme) {
   assert.deepEqual(await listed(), ["sign-off"]);
   await follow(".skills tr:visible a");
   await follow(".numbers a");
-  assert.deepEqual(await page.locator(".given h3").allInnerTexts(), ["on", "matched", "shuffled", "off"]);
-  assert.equal(await page.locator(".grid a.run").count(), 32);
+  const given = await page.locator(".given h3").allInnerTexts();
+  assert.deepEqual([given.length, given[0], given[1], given[8], given[9]], [10, "on", "matched", "shuffled-3", "off"]);
+  assert.equal(await page.locator(".grid a.run").count(), 24);
   assert.equal(await page.locator(".grid tbody th").first().innerText(), "<img src=x>|*a*");
   await follow(".grid a.run.passed");
   assert.equal(await page.locator(".arm:target h2").innerText(), "on the skill");
   const tops = await page.locator(".arm").evaluateAll((arms) => arms.map((arm) => arm.offsetTop));
-  assert.equal(new Set(tops).size, { [PHONE]: 4, [TABLET]: 2, [DESKTOP]: 1 }[width], "rows of arms");
+  assert.equal(new Set(tops).size, { [PHONE]: 3, [TABLET]: 1, [DESKTOP]: 1 }[width], "rows of arms");
   assert.equal(await page.locator(".arm").first().getAttribute("id"), "on");
   await follow("a[rel=next]");
   for (const image of ["forest", "badge"]) {

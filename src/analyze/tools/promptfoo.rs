@@ -1,6 +1,6 @@
 //! What `promptfoo eval -o` writes, as JSON or JSON Lines.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
@@ -8,6 +8,7 @@ use super::Tool;
 use crate::analyze::json::TaskNames;
 use crate::analyze::record::{Batch, Condition, Grade, Record, Summary};
 use crate::analyze::{Selection, arms};
+use crate::base::files::Digest;
 use crate::base::json::Loose;
 use crate::error::Result;
 use crate::format::trial::metric;
@@ -47,25 +48,34 @@ pub fn read(documents: &[Value], selection: &Selection) -> Result<Batch> {
     let by_provider = !are_models
         && (providers.iter().any(is_arm) || (prompts.len() < 2 && !prompts.iter().any(is_arm)));
     let mut names = TaskNames::default();
+    let mut answers = HashSet::new();
     let record = |row: &&Value| {
         let (arm, model) = match by_provider {
             true => (provider(row), prompt(row).filter(|_| prompts.len() > 1)),
             false => (prompt(row), provider(row)),
         };
         let (key, title) = test(row);
-        run(row, model.as_deref(), names.of(key, title), &arm.unwrap_or_default())
+        let response = &row["response"];
+        let answer =
+            (provider(row), prompt(row), key.clone(), Digest::of(response["output"].to_string()));
+        let is_copy = !answers.insert(answer) && response["cached"] == true;
+        Record {
+            is_copy,
+            ..run(row, model.as_deref(), names.of(key, title), &arm.unwrap_or_default())
+        }
     };
-    let cached = rows.iter().any(|row| row["response"]["cached"] == true);
-    Ok(Batch::of(Tool::Promptfoo, rows.iter().map(record).collect())
+    let records: Vec<Record> = rows.iter().map(record).collect();
+    let has_copies = records.iter().any(|record| record.is_copy);
+    Ok(Batch::of(Tool::Promptfoo, records)
         .remark(
             by_provider && prompts.len() > 1,
             "The providers are the arms, so each prompt is judged on its own, like a model.",
         )
         .remark(
-            cached,
-            "Some answers came from promptfoo's cache. If trials are copies of each other, use \
-             `--unit task`.",
-        ))
+            has_copies,
+"Some trials are copies from promptfoo's cache, so each task counts once (`--unit task`). \
+             For real trials, run promptfoo with `--no-cache`.",
+))
 }
 
 /// The pass rate of one prompt with one provider.

@@ -48,14 +48,14 @@ pub struct Form {
     /// Two-sided. Default 0.05.
     #[serde(default, deserialize_with = "optional_number")]
     pub alpha: Option<f64>,
-    /// How far the pass rate may fall. Default `10 points`.
+    /// How far the pass rate may fall. Default `13 points`, or the policy's limit if that is smaller.
     pub accuracy_margin: Option<Margin>,
     /// The most times that the study may stop: 1 to 20, default 20.
     #[serde(default, deserialize_with = "optional_number")]
     pub looks: Option<u32>,
     /// `block` speaks of these tasks, `task` of tasks like them. Default `block`.
     pub unit: Option<Unit>,
-    /// Decides the placebos and the order of the runs. Default 1.
+    /// Ignored: `register` draws the seed of the placebos and of the order of the runs.
     #[serde(default, deserialize_with = "optional_number")]
     pub seed: Option<u64>,
     /// The agent's time for a task that sets none, as `90s` or `10m`. Default `10m`.

@@ -44,11 +44,13 @@ impl<'a> Simulation<'a> {
         Rates { size: self.size, admitted, runs }
     }
 
-    /// The share of skills that any of several attempts admits. Each has the same skill, tasks and texts.
+    /// The share of skills that any of several attempts admits. Each meets other placebo texts.
     pub fn retries(&self) -> f64 {
         let [admitted] = self.average(|rng| {
-            let tasks = self.tasks(rng);
+            let world = &self.scenario.world;
+            let luck = world.luck(rng, Given::Skill);
             let admits = |attempt| {
+                let tasks = world.tasks(rng, self.size.tasks, Some(luck));
                 self.decide(&self.full_study(&tasks, rng), attempt).decision == Decision::Admit
             };
             [(1..=ATTEMPTS).any(admits).into()]
@@ -76,7 +78,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn tasks(&self, rng: &mut Rng) -> Vec<Task> {
-        self.scenario.world.tasks(rng, self.size.tasks)
+        self.scenario.world.tasks(rng, self.size.tasks, None)
     }
 
     /// Every run that a full study could make.

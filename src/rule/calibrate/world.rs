@@ -123,9 +123,12 @@ impl World {
         Primary { metric: name.to_owned(), direction, minimum_effect, among }
     }
 
-    /// A fresh suite, with fresh texts.
-    pub fn tasks(&self, rng: &mut Rng, tasks: usize) -> Vec<Task> {
-        let luck = Given::all().map(|given| self.luck(rng, given));
+    /// A fresh suite, with fresh texts. The skill is fresh too, unless its luck is given.
+    pub fn tasks(&self, rng: &mut Rng, tasks: usize, skills_luck: Option<f64>) -> Vec<Task> {
+        let mut luck = Given::all().map(|given| self.luck(rng, given));
+        if let Some(known) = skills_luck {
+            luck[Given::Skill.index()] = known;
+        }
         let mut tasks: Vec<Task> = (0..tasks).map(|_| self.task(rng, &luck)).collect();
         if self.quirk == Quirk::Swapped {
             let mut rates: Vec<f64> = tasks.iter().map(|task| task.mean(Given::Skill)).collect();
@@ -146,7 +149,7 @@ impl World {
         }
     }
 
-    fn luck(&self, rng: &mut Rng, given: Given) -> f64 {
+    pub fn luck(&self, rng: &mut Rng, given: Given) -> f64 {
         match (given, self.quirk) {
             (Given::Nothing, _) => 0.0,
             (Given::Text(WORDINGS..), Quirk::CalmShuffles) => self.shared_luck,

@@ -113,7 +113,7 @@ impl Planner<'_> {
                 format!("{} buys no study that could admit", figures::dollars(Some(budget)));
             return Err(Error::new(fault).help(format!(
                 "the smallest needs ${:.2}; fewer models or comparison arms cost less",
-                (least * 100.0).ceil() / 100.0
+                rounded(least * 100.0).ceil() / 100.0
             )));
         }
         let most_tasks = design.tasks.min(blocks);

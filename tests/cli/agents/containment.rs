@@ -111,7 +111,7 @@ fn no_path_or_variable_differs_between_arms() {
         });
         let seen: Vec<String> = seen.collect();
         assert!(seen[0].contains("SUGARPILL_SEED="));
-        assert_eq!(seen, [seen[0].as_str(); 4], "{sandbox}");
+        assert_eq!(seen, [seen[0].as_str(); 3], "{sandbox}");
     }
 }
 

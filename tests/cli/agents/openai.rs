@@ -100,7 +100,7 @@ fn each_delivery_gives_each_arm_its_own_text_and_the_same_tools() {
         collection.command(["run", "s"]).env("OPENAI_API_KEY", KEY).assert().success();
 
         let runs = collection.runs("s");
-        assert_eq!(runs.len(), 4);
+        assert_eq!(runs.len(), 3);
         for run in runs {
             let loaded = (delivery != "rules").then_some(run["arm"] != "off");
             let turns = if loaded == Some(true) { 3 } else { 2 };

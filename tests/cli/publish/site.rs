@@ -29,6 +29,8 @@ fn the_site_has_a_page_for_each_block_and_leaves_the_readme_alone() {
             "Readers rely on that signature",
             "No control did better",
             "href=\"task-3.t1.html#off\"",
+            "<th>placebo</th>",
+            ".t1.html#shuffled-3\"",
         ],
     );
     assert_holds(

@@ -103,7 +103,7 @@ fn a_drop_in_accuracy_is_published_even_where_the_margin_allows_it() {
     assert_holds(&collection.read("receipts/signing.md"), &["Mean `lines_added`"]);
     assert_holds(
         &collection.read("receipts/signing.forest.svg"),
-        &["Guard: pass -20 points", "-12.5 points"],
+        &["Guard: pass -60 points", "-12.5 points"],
     );
 }
 

@@ -182,7 +182,7 @@ fn an_audit_admits_nothing_and_its_withheld_text_is_checked_by_fetching() {
     collection.sugarpill(["verify", "--fetch"]).success().never_says("not checked");
     collection.shelve().gate().code(1).says("it is an audit");
     collection.edit_json(LOCK, |lock| {
-        lock["arms"][3]["folder"]["digest"] = sha256("a weaker text").into()
+        lock["arms"][9]["folder"]["digest"] = sha256("a weaker text").into()
     });
     collection
         .forge()

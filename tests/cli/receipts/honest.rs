@@ -248,8 +248,9 @@ fn a_study_may_stop_at_a_look() {
 #[test]
 fn void_attempts_are_kept_and_shown() {
     let collection = drafted(FOLLOWS_THE_SKILL, "");
-    let agent =
-        format!("[ \"$OUTAGE\" ] && grep -qs 3 question.txt && exit 75; {FOLLOWS_THE_SKILL}");
+    let agent = format!(
+        "[ \"$OUTAGE\" ] && [ ! -s AGENTS.md ] && grep -qs 3 question.txt && exit 75; {FOLLOWS_THE_SKILL}"
+    );
     collection.write_claim(
         STUDY,
         "",

@@ -38,7 +38,7 @@ fn a_study_exactly_at_every_limit_passes() {
     let collection = admitted();
     collection.shelve().on_main(|main| main.write_suite("holdout/answers", 8));
     let line = serde_json::Value::from(FOLLOWS_THE_SKILL);
-    let demands = "minimum_effect: [15 points, 50%], tasks: 8, alpha: 0.05, unit: block, accuracy_margin: 10 points, attempts: 1, \
+    let demands = "minimum_effect: [15 points, 50%], tasks: 8, alpha: 0.05, unit: block, accuracy_margin: 13 points, attempts: 1, \
         agents: [codex, command], models: scripted, endpoints: [], suites: holdout/answers, metrics: on-base, clean_tasks: true";
     demand(&collection, &format!("{demands}, commands: [{line}]"));
     collection.gate().success().never_says("own tasks");

@@ -8,6 +8,7 @@ use nix::unistd::Pid;
 use predicates::str::contains;
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
+use serde_json::json;
 
 use super::{STUDY, registered, switchable, wait_until, with_status};
 use crate::support::{Collection, FOLLOWS_THE_SKILL};
@@ -33,13 +34,16 @@ fn journal(collection: &Collection) -> String {
     files.map(|file| collection.read(file.unwrap().path())).collect()
 }
 
-/// A study whose agent hangs on the task that `SWITCH` names, and the worker that hangs in it.
+/// A study that is half done, and a worker that hangs in its next run of `off`.
 fn hanging_study() -> (Collection, Child) {
     let agent =
-        format!("[ \"$(cat question.txt)\" = \"$SWITCH\" ] && sleep 600; {FOLLOWS_THE_SKILL}");
+        format!("[ \"$SWITCH\" = hang ] && [ ! -s AGENTS.md ] && sleep 600; {FOLLOWS_THE_SKILL}");
     let collection = registered("", &switchable(&agent));
-    let worker = start(&collection, &["run", STUDY], "4");
-    wait_until(|| journal(&collection).contains("\"task\":\"task-4\""));
+    collection.command(["run", STUDY, "--shard", "1/2"]).env("SWITCH", "none").assert().success();
+    let entries_of_off = || journal(&collection).matches(".t1.off\"").count();
+    let before = entries_of_off();
+    let worker = start(&collection, &["run", STUDY], "hang");
+    wait_until(|| entries_of_off() > before);
     (collection, worker)
 }
 
@@ -55,7 +59,11 @@ fn assert_resumes_whole(collection: &Collection) {
     assert!(with_status(collection, "void").iter().all(|run| run["cause"] == "interrupted"));
     collection.commit("Log the runs");
     collection.sugarpill(["verify"]).success();
-    collection.sugarpill(["verdict", STUDY]).code(0);
+    let verdict = collection.json(["verdict", STUDY]);
+    // A kill may fall in a run of the skill, which is then charged for its second try.
+    let is_charged = verdict["arms"][2]["voids"]["charged"] != 0;
+    assert_eq!(verdict["arms"][2]["passed"], 8);
+    assert_eq!(verdict["reasons"], json!(Vec::from_iter(is_charged.then_some("uneven_voids"))));
 }
 
 #[test]
@@ -142,7 +150,7 @@ fn kills_at_random_moments_of_register_run_and_report_lose_nothing() {
     // `register` writes only at its very end, so the kills wait for its first object.
     let objects = || walkdir::WalkDir::new(collection.path(".git/objects")).into_iter().count();
     for round in 0..4 {
-        collection.write_claim(STUDY, FOLLOWS_THE_SKILL, &format!("seed: {round}"));
+        collection.write_claim(STUDY, FOLLOWS_THE_SKILL, &format!("timeout: {}m", 10 + round));
         let (before, worker) = (objects(), start(&collection, &["register", STUDY], ""));
         wait_until(|| objects() > before);
         kill_after(worker, moment(12));

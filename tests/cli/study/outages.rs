@@ -17,8 +17,10 @@ fn an_agent_that_never_works_costs_only_the_probe() {
 
 #[test]
 fn an_outage_voids_runs_and_stops_the_study_which_resumes_later() {
-    let agent =
-        format!("[ \"$(cat question.txt)\" = \"$SWITCH\" ] && exit 75; {FOLLOWS_THE_SKILL}");
+    // Only in `off`, since the skill would be charged for its second try.
+    let agent = format!(
+        "[ ! -s AGENTS.md ] && [ \"$(cat question.txt)\" = \"$SWITCH\" ] && exit 75; {FOLLOWS_THE_SKILL}"
+    );
     let collection = registered("", &switchable(&agent));
 
     collection.command(["run", STUDY]).env("SWITCH", "5").assert().code(3);

@@ -128,7 +128,7 @@ fn new_claims_have_the_policys_defaults() {
     };
 
     let usual = claim("usual", &["--model", "n"]);
-    let expected = serde_json::json!(["tasks", 7.0, 8, {"kind": "openai", "models": ["n"], "env": ["KEY"], "max_turns": 9}]);
+    let expected = serde_json::json!(["tasks", 7.0, 15, {"kind": "openai", "models": ["n"], "env": ["KEY"], "max_turns": 9}]);
     assert_eq!(
         Value::from_iter(["tasks", "budget_usd", "trials", "agent"].map(|key| usual[key].clone())),
         expected

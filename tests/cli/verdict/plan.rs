@@ -17,15 +17,15 @@ fn power(flags: &str) -> f64 {
 
 #[test]
 fn power_grows_with_the_design_and_falls_with_more_models() {
-    assert_eq!(plan("--tasks 12 --trials 8")["power"], 0.8605);
-    assert_eq!(["--tasks 4", "--tasks 30 --trials 3"].map(power), [31.0, 85.0]);
+    assert_eq!(plan("--tasks 12")["power"], 0.6845);
+    assert_eq!(["--tasks 4 --trials 8", "--tasks 30 --trials 3"].map(power), [5.0, 39.0]);
     let lines =
         "--metric lines_added --direction decrease --minimum-effect 10% --effect 25% --pass-rate 1";
     assert_eq!(
-        ["--tasks 4", "--tasks 12"].map(|size| power(&format!("{lines} {size}"))),
-        [44.0, 93.0]
+        ["--tasks 4 --trials 8", "--tasks 12"].map(|size| power(&format!("{lines} {size}"))),
+        [11.0, 83.0]
     );
-    assert_eq!(power("--models 2"), 74.0);
+    assert_eq!(power("--models 2"), 44.0);
 }
 
 #[test]
@@ -37,7 +37,10 @@ fn the_design_that_is_offered_is_the_first_to_reach_80_percent() {
 
 #[test]
 fn the_smallest_effect_has_80_percent_power() {
-    assert_eq!(power(&format!("--effect {}", plan("")["primaries"][0]["smallest_effect"])), 80.0);
+    let smallest = plan("")["primaries"][0]["smallest_effect"].as_f64().unwrap();
+    let [under, at] =
+        [smallest - 0.01, smallest].map(|effect| power(&format!("--effect {effect}")));
+    assert!(under < 80.0 && at >= 80.0, "{under} {at}");
 }
 
 #[test]
@@ -55,7 +58,7 @@ fn a_budget_buys_the_best_design_that_it_can_finish() {
         assert!(plan["cost_usd"]["worst_case"].as_f64().unwrap() <= f64::from(budget));
         (plan["tasks"].as_u64().unwrap(), plan["trials"].as_u64().unwrap())
     };
-    assert_eq!([4, 10, 27, 1000].map(size), [(9, 1), (11, 2), (12, 5), (12, 52)]);
+    assert_eq!([4, 10, 27, 1000].map(size), [(12, 1), (10, 3), (10, 8), (12, 56)]);
     let folder = Collection::bare_folder();
     folder
         .sugarpill(words("plan --budget 1 --cost-per-run 0.1"))

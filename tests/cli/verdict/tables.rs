@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use super::{against, arm, words};
 use crate::support::Collection;
 
-const CHEAPER: &str =
-    "analyze runs.csv --metric cost_usd --direction decrease --minimum-effect 10%";
+const CHEAPER: &str = "analyze runs.csv --metric cost_usd --direction decrease --minimum-effect 10% --accuracy-margin 0.4";
 
 /// Every run passes, and `on` costs exactly a fifth less than `off` and `placebo`.
 fn table() -> String {
@@ -142,7 +141,7 @@ fn roles_come_from_names_and_flags_alone() {
     );
     let swapped = folder
         .json(words(&format!("{CHEAPER} --arm off=on --arm on=baseline --arm placebo=filler")));
-    assert_eq!((&swapped["notes"], &swapped["reasons"]), (&json!([]), &json!(["harm"])));
+    assert_eq!((&swapped["notes"], &swapped["reasons"]), (&json!(["no_bar"]), &json!(["harm"])));
 }
 
 #[test]
@@ -194,4 +193,26 @@ fn prose_after_a_markdown_table_is_passed_over_and_later_rows_are_not() {
     lines.push("\n\"Some notes, on a | b.\n".into());
     let verdict = holding(lines.join("\n")).json(words(CHEAPER));
     assert_eq!(verdict, holding(table()).json(words(CHEAPER)));
+}
+
+#[test]
+fn five_placebo_texts_set_a_bar_and_fewer_are_said_to_set_none() {
+    let verdict = |texts: usize| {
+        let mut table = "task,arm,trial,pass,lines\n".to_owned();
+        for task in 0..20 {
+            table += &format!("{task},off,1,1,100\n{task},on,1,1,60\n");
+            for (text, lines) in [70, 150, 100, 75, 140].iter().take(texts).enumerate() {
+                table += &format!("{task},placebo-{},1,1,{lines}\n", text + 1);
+            }
+        }
+        let folder = Collection::bare_folder();
+        folder.write("runs.csv", table);
+        folder.json(words(
+            "analyze runs.csv --metric lines --direction decrease --minimum-effect 10%",
+        ))
+    };
+
+    let (few, five) = (verdict(4), verdict(5));
+    assert_eq!(json!([few["verdict"], few["notes"]]), json!(["admit", ["no_bar"]]));
+    assert_eq!(json!([five["reasons"], five["notes"]]), json!([["within_wording"], []]));
 }

@@ -309,3 +309,29 @@ fn results_without_runs_are_an_error() {
         .code(2)
         .stderr(contains("out.json:1: is not valid JSON"));
 }
+
+#[test]
+fn repeats_from_promptfoos_cache_count_once() {
+    let verdict = |cached: bool| {
+        let row = |index: usize| {
+            let (arm, task, repeat) = (["off", "on"][index % 2], index / 2 % 2, index / 4);
+            json!({
+                "testIdx": index / 2, "provider": {"label": arm}, "vars": {"task": task}, "success": arm == "on",
+                "response": {"output": arm, "cached": cached && repeat > 0},
+            })
+        };
+        let folder = Collection::bare_folder();
+        folder.write(
+            "out.json",
+            json!({"results": {"results": Vec::from_iter((0..40).map(row))}}).to_string(),
+        );
+        folder.json(words("analyze out.json"))
+    };
+
+    assert_eq!(verdict(false)["verdict"], "admit");
+    let copied = verdict(true);
+    assert_eq!(
+        json!([copied["reasons"], copied["comparisons"][0]["n"]]),
+        json!([["underpowered"], 2])
+    );
+}

@@ -9,7 +9,7 @@ use crate::format::collection::Collection;
 use crate::format::skill::MAIN_FILE;
 use crate::format::study::Lock;
 use crate::format::study::lock::{LockedArm, LockedFolder, Origin};
-use crate::format::trial::{MATCHED, Role, SHUFFLED};
+use crate::format::trial::{MATCHED, PLACEBO, Role, SHUFFLED};
 
 /// A plugin can have hundreds, and the page must stay quick to open.
 const MAX_FILES: usize = 8;
@@ -19,6 +19,18 @@ pub fn in_order(lock: &Lock) -> Vec<&LockedArm> {
     let mut arms: Vec<&LockedArm> = lock.arms.iter().collect();
     arms.sort_by_key(|arm| arm.role != Role::On);
     arms
+}
+
+/// The columns of a grid, each with its arms. The texts that are dealt over the blocks share one.
+pub fn columns(lock: &Lock) -> Vec<(&str, Vec<&LockedArm>)> {
+    let texts: Vec<&LockedArm> = lock.texts().into_iter().map(|text| &lock.arms[text]).collect();
+    let others = in_order(lock).into_iter().filter(|arm| !texts.contains(arm));
+    let mut columns: Vec<_> = others.map(|arm| (arm.name.as_str(), vec![arm])).collect();
+    if !texts.is_empty() {
+        // After `on` and `off`.
+        columns.insert(2, (PLACEBO, texts));
+    }
+    columns
 }
 
 pub fn texts(collection: &Collection, lock: &Lock) -> Vec<Value> {

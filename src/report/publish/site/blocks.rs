@@ -46,7 +46,7 @@ impl<'a> Blocks<'a> {
 
     /// One model's grid of tasks by arms, and the blocks in which the skill lost.
     pub fn of_model(&self, results: &Results) -> Value {
-        let arms = arms::in_order(self.lock);
+        let columns = arms::columns(self.lock);
         let of_task = |task: &str| -> Vec<&Block> {
             let block =
                 |trial| Block { model: results.model.to_owned(), task: task.to_owned(), trial };
@@ -55,27 +55,27 @@ impl<'a> Blocks<'a> {
         let measured = results.tasks();
         let row = |task: &str| {
             let blocks = of_task(task);
-            let cell = |arm: &&LockedArm| {
-                let run = |block: &&Block| {
+            let cell = |(name, arms): &(&str, Vec<&LockedArm>)| {
+                let run = |(block, arm): (&Block, &LockedArm)| {
                     let run = self.attempts_at(block, &arm.name).pop()?;
                     let lost = arm.role == Role::On && self.loss(block).is_some();
                     Some(json!({
                         "page": self.page(block),
+                        "arm": arm.name,
                         "trial": block.trial,
                         "mark": Mark::of(run),
                         "counts": self.counts(run),
                         "lost": lost,
                     }))
                 };
-                let runs: Vec<Value> = blocks.iter().filter_map(run).collect();
-                let means = measured
-                    .iter()
-                    .find(|it| it.task == task)
-                    .map(|it| results.means(it, &arm.name));
-                json!({"arm": arm.name, "runs": runs, "means": means.unwrap_or_default()})
+                let each = blocks.iter().flat_map(|block| arms.iter().map(|arm| (*block, *arm)));
+                let runs: Vec<Value> = each.filter_map(run).collect();
+                let means =
+                    measured.iter().find(|it| it.task == task).map(|it| results.means(it, name));
+                json!({"runs": runs, "means": means.unwrap_or_default()})
             };
             let page = blocks.first().map(|block| self.page(block));
-            json!({"task": task, "page": page, "cells": arms.iter().map(cell).collect::<Vec<_>>()})
+            json!({"task": task, "page": page, "cells": columns.iter().map(cell).collect::<Vec<_>>()})
         };
         let mut tasks: Vec<&str> =
             self.lock.suite.tasks.iter().map(|task| task.name.as_str()).collect();
@@ -88,7 +88,7 @@ impl<'a> Blocks<'a> {
         };
         json!({
             "grid": {
-                "arms": arms.iter().map(|arm| &arm.name).collect::<Vec<_>>(),
+                "arms": columns.iter().map(|(name, _)| name).collect::<Vec<_>>(),
                 "rows": tasks.iter().map(|task| row(task)).collect::<Vec<_>>(),
             },
             "blocks": blocks.len(),

@@ -53,14 +53,14 @@ pub fn decide(rule: &Rule, sample: &Sample, schedule: &Schedule, judge: Judge) -
             }
         };
         let first_open = ruling.tests.len();
-        let misses_a_primary = open.iter().any(|judged| {
-            judged.test.demand.to_beat().is_some() && judged.blame(is_last).is_some()
-        });
+        let fails_anyway = open
+            .iter()
+            .any(|judged| !judged.is_unproven_guard() && judged.blame(is_last).is_some());
         let mut blame = Vec::new();
         for judged in open {
-            // A study that stops for want of a gain has seldom run long enough to prove a guard.
+            // A study that stops for another reason has seldom run long enough to prove a guard.
             let counts = ruling.decision == Decision::Reject
-                && !(misses_a_primary && judged.is_unproven_guard());
+                && !(fails_anyway && judged.is_unproven_guard());
             blame.push(judged.blame(is_last).filter(|_| counts));
             ruling.tests.push(judged.test);
         }
