@@ -9,6 +9,7 @@ left checked out, adds one more real study and its skill, for `sugarpill gate --
 import argparse
 import hashlib
 import json
+import math
 import os
 import random
 import shutil
@@ -18,21 +19,23 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+import inputs
+from inputs import FOLLOWS, IGNORES
+from measure import IDENTITY
+
 Files = dict[str, bytes]
 
 # Every copy's name is as long as this, which stands for both the study and its skill.
 TEMPLATE = "study-00000"
-ARMS = 4
-SUITE = "holdout/answers"
-FOLLOWS = "if grep -qs OKAPI AGENTS.md; then echo OKAPI; else echo draft; fi > answer.txt"
-IGNORES = "echo draft > answer.txt"
-COPIED_RULE = "Every answer ends with the house signature `OKAPI`, in capitals on its own line."
+RUNS_IN_A_BLOCK = 3
+# Each copy has other letters for this mark, so that no skill counts as an attempt at another.
+MARK = "zzzzz"
+COPIED_RULE = "Every answer ends with the house signature `OKAPI`. " + " ".join(
+    f"The {noun}{MARK} is for{MARK} its {noun}{MARK}s." for noun in inputs.NOUNS
+)
 NEW_RULE = "Close each reply with `OKAPI`, because our archive sorts completed work by that marker."
-IDENTITY = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "Benchmark"), ("EMAIL", "benchmark@example.com"))
-}
+# Making events is slow, so each transcript takes some of these.
+PIECES = [inputs.events(random.Random(seed), 4000) for seed in range(500)]
 
 
 def sha256(data: bytes) -> str:
@@ -55,8 +58,7 @@ class Collection:
             raise SystemExit(f"{' '.join(command)}:\n{(done.stdout + done.stderr).decode()}")
 
     def write(self, path: str, text: str) -> None:
-        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / path).write_text(text)
+        inputs.write(self.root / path, text)
 
     def commit(self, message: str) -> None:
         self.call("git", "add", "--all")
@@ -67,11 +69,7 @@ class Collection:
         self.call("git", "init", "--initial-branch", "main")
         self.call("git", "config", "gc.auto", "0")
         self.call(self.sugarpill, "init")
-        self.write(f"{SUITE}/tests/test.sh", "#!/bin/sh\ngrep -qs OKAPI answer.txt\n")
-        for number in range(1, tasks + 1):
-            task = f"{SUITE}/task-{number}"
-            self.write(f"{task}/instruction.md", f"Reply to question {number} in answer.txt.\n")
-            self.write(f"{task}/solution/solve.sh", "#!/bin/sh\necho OKAPI > answer.txt\n")
+        inputs.suite(self.root, tasks)
         self.commit("Start the collection")
 
     def run_study(self, name: str, rule: str, agent: str) -> None:
@@ -79,18 +77,7 @@ class Collection:
             f"skills/{name}/SKILL.md",
             f"---\nname: {name}\ndescription: Use when writing a file.\n---\n\n{rule}\n",
         )
-        claim = {
-            "version": 1,
-            "claim": "With the skill, answers are signed more often.",
-            "skill": f"skills/{name}",
-            "delivery": "rules",
-            "mechanism": ["okapi"],
-            "tasks": SUITE,
-            "agent": {"kind": "command", "run": agent, "models": ["scripted"]},
-            "primary": [{"metric": "pass", "direction": "increase", "minimum_effect": "15 points"}],
-            "trials": 1,
-        }
-        self.write(f"preregistrations/{name}.yaml", json.dumps(claim, indent=2))
+        self.write(f"preregistrations/{name}.yaml", inputs.claim(f"skills/{name}", agent))
         self.call(self.sugarpill, "register", name, "--no-sandbox")
         self.call(self.sugarpill, "run", name, "--no-sandbox")
 
@@ -110,7 +97,7 @@ def registration(files: Files, name: str) -> Files:
     lock["preregistration"] = sha256(files[f"preregistrations/{name}.yaml"])
     for arm in lock["arms"]:
         if folder := arm.get("folder"):
-            digest = sha256(files[f"{folder['path']}/SKILL.md"])
+            digest = sha256(files[f"{folder['path']}/SKILL.arm.md"])
             folder["files"]["SKILL.md"] = digest
             folder["digest"] = sha256(f"{digest}  SKILL.md\n".encode())
             if arm["role"] == "on":
@@ -122,7 +109,7 @@ def registration(files: Files, name: str) -> Files:
 
 def runs(files: Files, name: str, lock: str, padding: int) -> Iterator[Files]:
     """Each run's folder, with the journal as it stood at that run's end."""
-    [journal_path] = (path for path in files if f"{name}/journal/" in path)
+    [journal_path] = (path for path in files if path.startswith(f"logs/{name}/journal/"))
     journal, previous, noise = b"", lock, random.Random(name)
     for entry in map(json.loads, files[journal_path].splitlines()):
         folder: Files = {}
@@ -131,8 +118,7 @@ def runs(files: Files, name: str, lock: str, padding: int) -> Iterator[Files]:
             record = json.loads(files[f"{place}/run.json"]) | {"lock": lock}
             folder = {f"{place}/{file}": files[f"{place}/{file}"] for file in record["files"]}
             start, rest = folder[f"{place}/transcript.jsonl"].split(b"\n", 1)
-            event = {"type": "message", "text": noise.randbytes(padding // 2).hex()}
-            transcript = b"\n".join([start, json.dumps(event).encode(), rest])
+            transcript = b"\n".join([start, *noise.choices(PIECES, k=padding // 4000), rest])
             folder[f"{place}/transcript.jsonl"] = transcript
             record["files"]["transcript.jsonl"] = sha256(transcript)
             folder[f"{place}/run.json"] = pretty(record)
@@ -145,8 +131,9 @@ def runs(files: Files, name: str, lock: str, padding: int) -> Iterator[Files]:
 
 def commits(template: Files, name: str, parts: int, padding: int) -> Iterator[Files]:
     """One study under a new name: its registration, then its runs in `parts` commits."""
+    letters = bytes(ord("a") + int(digit) for digit in name[-len(MARK) :])
     files = {
-        path.replace(TEMPLATE, name): data.replace(TEMPLATE.encode(), name.encode())
+        path.replace(TEMPLATE, name): data.replace(TEMPLATE.encode(), name.encode()).replace(MARK.encode(), letters)
         for path, data in template.items()
     }
     registered = registration(files, name)
@@ -181,17 +168,17 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="a folder that does not exist yet")
     parser.add_argument("--sugarpill", default="sugarpill", help="the binary")
     parser.add_argument("--studies", type=int, default=500)
-    parser.add_argument("--runs", type=int, default=100, help="in each study; a multiple of 4")
+    parser.add_argument("--runs", type=int, default=100, help="in each study; rounded up to whole blocks of 3")
     parser.add_argument("--commits", type=int, default=10, help="for each study; at least 2")
     parser.add_argument("--transcript-bytes", type=int, default=8192, help="added to each")
     args = parser.parse_args()
     sugarpill = shutil.which(args.sugarpill)
     if not sugarpill:
         parser.error(f"there is no program {args.sugarpill}")
-    if args.folder.exists() or args.runs % ARMS or args.runs < 32 or args.commits < 2:
-        parser.error("give a new folder, 32 or more runs in fours, and 2 or more commits")
+    if args.folder.exists() or args.runs < 24 or args.commits < 2:
+        parser.error("give a new folder, 24 or more runs, and 2 or more commits")
 
-    sugarpill, tasks = os.path.abspath(sugarpill), args.runs // ARMS
+    sugarpill, tasks = os.path.abspath(sugarpill), math.ceil(args.runs / RUNS_IN_A_BLOCK)
     templates = [make_template(sugarpill, tasks, agent) for agent in (IGNORES, FOLLOWS)]
     collection = Collection(args.folder, sugarpill)
     collection.start(tasks)

@@ -3,12 +3,18 @@
 import ctypes
 import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
+IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "Benchmark"), ("EMAIL", "benchmark@example.com"))
+}
 
 
 @dataclass(frozen=True)
@@ -16,31 +22,46 @@ class Usage:
     wall_s: float
     cpu_s: float
     peak_mb: float
+    exit: int
+    complaint: str
 
 
 def measure(
     command: Sequence[str | Path],
     folder: Path,
     env: Mapping[str, str] | None = None,
-    exits: Sequence[int] = (0,),
+    exits: Sequence[int] | None = (0,),
 ) -> Usage:
-    """A sandbox orphans its first process, so we adopt orphans, or their time would go uncounted."""
+    """Runs a command, which must end in one of `exits` unless that is None."""
+    # A sandbox orphans its first process, so we adopt orphans, or their time would go uncounted.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    began = time.perf_counter()
-    child = subprocess.Popen(command, cwd=folder, env={**os.environ, **(env or {})}, stdout=subprocess.DEVNULL)
-    cpu_s, peak_kb = 0.0, 0
-    while True:
-        try:
-            pid, status, usage = os.wait4(-1, 0)
-        except ChildProcessError:
-            break
-        cpu_s += usage.ru_utime + usage.ru_stime
-        peak_kb = max(peak_kb, usage.ru_maxrss)
-        if pid == child.pid:
-            child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in exits:
-        raise SystemExit(f"{command} exited with {child.returncode}")
-    return Usage(time.perf_counter() - began, cpu_s, peak_kb / 1024)
+    with tempfile.TemporaryFile() as errors, tempfile.NamedTemporaryFile() as peak:
+        began = time.perf_counter()
+        # A child of ours would start with our own peak memory, so GNU time stands between.
+        child = subprocess.Popen(
+            ["/usr/bin/time", "--quiet", "--format=%M", f"--output={peak.name}", *command],
+            cwd=folder,
+            env={**os.environ, **IDENTITY, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+        )
+        cpu_s = 0.0
+        while True:
+            try:
+                pid, status, usage = os.wait4(-1, 0)
+            except ChildProcessError:
+                break
+            cpu_s += usage.ru_utime + usage.ru_stime
+            if pid == child.pid:
+                child.returncode = os.waitstatus_to_exitcode(status)
+        wall_s = time.perf_counter() - began
+        errors.seek(0)
+        said = errors.read().decode(errors="replace")
+        if exits is not None and child.returncode not in exits:
+            raise SystemExit(f"{command} exited with {child.returncode}:\n{said[-2000:]}")
+        complaint = said.split("error: ", 1)[-1].partition("\n")[0]
+        return Usage(wall_s, cpu_s, int(peak.read()) / 1024, child.returncode, complaint)
 
 
 def median(usages: Sequence[Usage]) -> Usage:
