@@ -51,7 +51,11 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
         let line = text.lines().position(|line| line.contains('\u{fffd}')).map(|index| index + 1);
         return Err(Error::new("is not UTF-8 text").line(line).help("save it as UTF-8"));
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into_owned()
+    })
 }
 
 /// Replaces a file in one step, so that a crash leaves the old bytes or the new, never a part.

@@ -28,12 +28,12 @@ pub struct Document<'a> {
 impl Document<'_> {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let mut open = 0;
-        let too_deep = self.text.bytes().any(|byte| {
+        let is_too_deep = |byte: u8| {
             open =
                 (open + i64::from(b"[{".contains(&byte)) - i64::from(b"]}".contains(&byte))).max(0);
             open > MAX_OPEN_BRACKETS
-        });
-        if self.text.len() > MAX_BYTES || too_deep {
+        };
+        if self.text.len() > MAX_BYTES || self.text.bytes().any(is_too_deep) {
             return Err(Error::new("is past the limits of 1 MiB and 256 levels of nesting")
                 .at(self.path)
                 .help("shorten it"));
