@@ -3,6 +3,7 @@
 mod batch;
 mod dirty;
 mod first;
+mod interrupted;
 mod older;
 mod resuming;
 mod updates;
