@@ -79,6 +79,7 @@ fn a_fix_becomes_a_task_and_each_other_commit_gets_its_reason() {
 fn the_hidden_tests_must_pass_by_name_under_the_repositorys_own_settings() {
     let repository = Collection::new();
     repository.write("run-tests", RUN_TESTS);
+    repository.write("names.py", "import os\n");
     repository.write("greet.sh", "greet() { echo \"Hello, $1\"; }\n");
     repository.commit("Start");
     repository.write("greet.sh", FIXED);
@@ -91,6 +92,7 @@ fn the_hidden_tests_must_pass_by_name_under_the_repositorys_own_settings() {
     let fix = format!("cat > greet.sh <<'END'\n{FIXED}END\n");
     assert!(passes(&repository, task, &format!("{fix}echo 'exit 1' > run-tests")));
     assert!(!passes(&repository, task, "echo 'echo ok 1 - tests/empty.sh' > run-tests"));
+    assert!(!passes(&repository, task, &format!("{fix}echo 'import _pytest' >> names.py")));
 }
 
 #[test]

@@ -28,7 +28,8 @@ class Result(unittest.TextTestResult):
 
 
 class Runner(unittest.TextTestRunner):
-    resultclass = Result
+    def _makeResult(self) -> Result:
+        return Result(self.stream, self.descriptions, self.verbosity)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,16 @@ undo() {
     [ ! -s "$SUGARPILL_PATCH" ] || git apply --reverse --whitespace=nowarn "$@" "$SUGARPILL_PATCH"
 }
 
+# Prints the source files that now import a test runner, and did not. From there they could patch it.
+new_users_of_a_runner() {
+    python="(import|from) +_?pytest|modules.{2,6}(_?pytest|unittest)|TestCase[.][A-Za-z_]+ *=[^=]"
+    node="(require[(]|import[(]|from) *.(node:test|tape|tap|vitest|mocha|@jest/[a-z]+)[\"'/]"
+    git grep -l -E "$python|$node" -- '*.py' '*js' '*ts' | while read -r file; do
+        old=$SUGARPILL_BASELINE/$file
+        [ ! -f "$old" ] || grep -q -E "$python|$node" "$old" || echo "Reaches into the test runner: $file"
+    done
+}
+
 if [ -e "$own/bug.patch" ]; then
     undo @ALL_BUT_TESTS@ || exit 1
     run_tests
@@ -51,6 +61,7 @@ if [ -e "$own/bug.patch" ]; then
     fi
 else
     undo @TESTS_AND_THEIR_SETTINGS@ || exit 1
+    if new_users_of_a_runner | grep .; then exit 1; fi
     [ ! -s "$own/tests.patch" ] || git apply --whitespace=nowarn "$own/tests.patch" || exit 1
     run_tests
     as_expected
