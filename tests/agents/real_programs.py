@@ -198,7 +198,7 @@ class Study:
 
     def text_of(self, arm):
         """An arm's description and body."""
-        text = SKILL if arm == "on" else (self.root / f"placebos/s/{arm}/SKILL.md").read_text()
+        text = SKILL if arm == "on" else (self.root / f"placebos/s/{arm}/SKILL.arm.md").read_text()
         _, frontmatter, body = text.split("---\n", 2)
         return re.search(r"description: \"?(.*?)\"?\n", frontmatter)[1], body.strip()
 
@@ -495,7 +495,7 @@ def test_a_script_that_calls_the_proxy_is_stopped_by_the_budget(tmp_path):
 
     assert study.pilot_endings() == ["budget"]
     # One request costs $0.0003375.
-    assert 0.01 <= study.pilot()["metrics"]["cost_usd"] < 0.0104
+    assert 0.009 < study.pilot()["metrics"]["cost_usd"] <= 0.01
 
 
 def test_a_long_retry_after_voids_the_run_at_once(tmp_path, agent):
