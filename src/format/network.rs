@@ -121,7 +121,8 @@ impl FromStr for Host {
                 && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         };
         let is_name = name.strip_prefix("*.").unwrap_or(&name).split('.').all(is_label);
-        if !is_name && !(name.starts_with('[') && literal_address(&name).is_some()) {
+        let is_v6 = name.starts_with('[') && literal_address(&name).is_some();
+        if !is_name && !is_v6 {
             return refuse("write it as in `pypi.org`, `*.example.com` or `localhost:11434`");
         }
         if is_loopback(&name) && port.is_none() {

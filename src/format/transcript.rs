@@ -210,7 +210,7 @@ pub struct Transcript {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Frame {
     Start { run: String, prompt: String },
-    End(Summary),
+    End(Box<Summary>),
 }
 
 /// Stands for the message that is the reply, which the last line holds.
@@ -272,7 +272,7 @@ impl Transcript {
             if Some(index) == final_message { format!("{FINAL_MESSAGE}\n") } else { line(event) }
         };
         let events: String = self.events.iter().enumerate().map(stored).collect();
-        start + &events + &line(&Frame::End(self.summary.clone()))
+        start + &events + &line(&Frame::End(self.summary.clone().into()))
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
@@ -298,7 +298,7 @@ impl Transcript {
         let frame = |line: Option<&[u8]>| serde_json::from_slice(line?).ok();
         match (frame(lines.next()), frame(lines.next_back())) {
             (Some(Frame::Start { run, prompt }), Some(Frame::End(summary))) => {
-                Ok(Self { run, prompt, events: Vec::new(), summary })
+                Ok(Self { run, prompt, events: Vec::new(), summary: *summary })
             }
             _ => Err(Error::new(
                 "is not a whole transcript: it must open with a `start` line and close with an `end` line",

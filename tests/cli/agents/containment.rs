@@ -98,7 +98,8 @@ fn an_agent_that_prints_its_environment_shows_nothing_of_the_users() {
 
 #[test]
 fn no_path_or_variable_differs_between_arms() {
-    let random_name = regex::Regex::new(r"(sugarpill-\d+/)\w+/\w+").unwrap();
+    // A scratch folder's name and the proxy's port are drawn afresh for each run, whatever its arm.
+    let random_name = regex::Regex::new(r"(sugarpill-\d+/)\w+/\w+|(127\.0\.0\.1:)\d+").unwrap();
     for sandbox in &*SANDBOXES {
         let collection = collection();
         collection.write_claim("s", "env | sort; pwd; git log --format=%s 2>&1; true", "");
@@ -107,7 +108,7 @@ fn no_path_or_variable_differs_between_arms() {
 
         let seen = collection.runs("s").into_iter().map(|record| {
             let folder = collection.path("logs/s").join(record["id"].as_str().unwrap());
-            random_name.replace_all(&Logged { record, folder }.reply(), "$1").into_owned()
+            random_name.replace_all(&Logged { record, folder }.reply(), "$1$2").into_owned()
         });
         let seen: Vec<String> = seen.collect();
         assert!(seen[0].contains("SUGARPILL_SEED="));
