@@ -11,8 +11,15 @@ use crate::base::files;
 use crate::base::json::Loose;
 use crate::error::{Error, Result};
 
+/// A parsed value takes about 100 bytes, however short it is in the file.
+const MAX_VALUES: usize = 16_000_000;
+
 /// Every document in the text: one, or one a line.
 pub fn parse(text: &str) -> Result<Vec<Value>> {
+    if has_more_values(text, MAX_VALUES) {
+        return Err(Error::new("holds more than the limit of 16,000,000 values")
+            .help("split it by model, or save the runs as CSV"));
+    }
     let documents =
         |text: &str| serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
     documents(text).or_else(|_| documents(&without_python_numbers(text))).map_err(|cause| {
@@ -20,6 +27,23 @@ pub fn parse(text: &str) -> Result<Vec<Value>> {
             .line(cause.line())
             .help("export the results again")
     })
+}
+
+/// Whether JSON has more than `limit` values, by the commas and brackets outside its strings.
+fn has_more_values(text: &str, limit: usize) -> bool {
+    let mut values = 0;
+    let mut in_string = false;
+    let mut bytes = text.bytes();
+    while text.len() > limit && values <= limit {
+        match bytes.next() {
+            None => break,
+            Some(b'\\') => _ = bytes.next(),
+            Some(b'"') => in_string = !in_string,
+            Some(b',' | b'[' | b'{') if !in_string => values += 1,
+            Some(_) => {}
+        }
+    }
+    values > limit
 }
 
 /// The first document in a file.
@@ -71,5 +95,14 @@ impl TaskNames {
             }
             name
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn commas_in_strings_are_not_values() {
+        assert!(super::has_more_values("[1, 2, 3, 4]", 3));
+        assert!(!super::has_more_values(r#"["a, \", b, c, d", 2, 3]"#, 3));
     }
 }

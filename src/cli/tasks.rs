@@ -16,8 +16,7 @@ use crate::format::task::Suite;
 use crate::report::{mined, tasks, terminal};
 use crate::runner::sandbox::Sandbox;
 use crate::study::register;
-use crate::tasks::import::Evals;
-use crate::tasks::{check, generate, mine, starter};
+use crate::tasks::{check, generate, import, mine, starter};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +32,7 @@ enum Command {
     Check(CheckArgs),
     /// Draft tasks with the study's agent, and keep those that pass a review and the check
     Generate(GenerateArgs),
-    /// Make tasks of skill-creator's evals.json, of an eval.yaml, or of `claude plugin eval` cases
+    /// Make tasks of the evals of skill-creator, promptfoo, Vally, waza, Tessl and others
     Import(ImportArgs),
     /// Make tasks of a repository's own fixes, with no model and no key
     Mine(MineArgs),
@@ -80,7 +79,7 @@ struct GenerateArgs {
 
 #[derive(clap::Args)]
 struct ImportArgs {
-    /// A skill or plugin, its evals folder, an evals.json or an eval.yaml [default: the study's skill]
+    /// A skill or plugin, or a folder or file of evals [default: the study's skill]
     #[arg(required_unless_present = "study")]
     source: Option<PathBuf>,
     /// The study whose suite gets the tasks
@@ -227,17 +226,16 @@ fn run_import(args: ImportArgs, format: Format) -> Result<Exit> {
         Error::new("an audit keeps no folder of its skill's evals")
             .help("clone the skill, and name its folder")
     })?;
-    let evals = Evals::read(&source)?;
     let suite = match (args.out, &study) {
         (Some(out), _) => out,
         (None, Some(study)) => study.destination()?,
         (None, None) => {
             let collection = Collection::find()
                 .map_err(|error| error.help("give `--out DIR`, or run this in a collection"))?;
-            collection.path(HOLDOUT).join(evals.suite_name())
+            collection.path(HOLDOUT).join(import::suite_name(&source)?)
         }
     };
-    let imported = evals.write(&suite, args.force)?;
+    let imported = import::import(&source, &suite, args.force)?;
     print(format, &imported, tasks::render_imported);
     Ok(Exit::fine_if(imported.kept().next().is_some()))
 }

@@ -44,6 +44,23 @@ impl DecimalMark {
     }
 }
 
+/// The decimal marks of a file's cells that can be read in only one way.
+#[derive(Default)]
+pub struct MarksSeen {
+    points: bool,
+    commas: bool,
+}
+
+impl MarksSeen {
+    pub fn add(&mut self, cell: &str) {
+        if (!self.points && cell.contains('.')) || cell.contains(',') {
+            let [with_point, with_comma] = readings(cell);
+            self.points |= with_point.is_some() && with_comma.is_none();
+            self.commas |= with_comma.is_some() && with_point.is_none();
+        }
+    }
+}
+
 /// How one file writes its numbers.
 #[derive(Clone, Copy)]
 pub struct Numbers {
@@ -58,21 +75,9 @@ impl Numbers {
         Self { mark: Some(DecimalMark::Point), trusts_points: true }
     }
 
-    /// Takes the `given` decimal mark, or else that of the cells that can be read in only one way.
-    pub fn new<'a>(
-        given: Option<DecimalMark>,
-        separator: u8,
-        cells: impl Iterator<Item = &'a str>,
-    ) -> Self {
-        let mut points = false;
-        let mut commas = false;
-        for cell in cells.filter(|_| given.is_none()) {
-            if (!points && cell.contains('.')) || cell.contains(',') {
-                let [with_point, with_comma] = readings(cell);
-                points |= with_point.is_some() && with_comma.is_none();
-                commas |= with_comma.is_some() && with_point.is_none();
-            }
-        }
+    /// Takes the `given` decimal mark, or else the one that the cells showed.
+    pub fn new(given: Option<DecimalMark>, separator: u8, seen: MarksSeen) -> Self {
+        let MarksSeen { points, commas } = seen;
         let found = (points != commas).then_some(if points {
             DecimalMark::Point
         } else {
@@ -151,7 +156,9 @@ mod tests {
     use super::*;
 
     fn read(separator: u8, cells: &[&str]) -> Result<Vec<Option<f64>>> {
-        let numbers = Numbers::new(None, separator, cells.iter().copied());
+        let mut seen = MarksSeen::default();
+        cells.iter().for_each(|cell| seen.add(cell));
+        let numbers = Numbers::new(None, separator, seen);
         cells.iter().map(|cell| numbers.parse(cell)).collect()
     }
 

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use self::cells::Numbers;
+use self::cells::{MarksSeen, Numbers};
 use self::header::{Columns, Pass};
 use super::record::{Batch, Grade, Record};
 use super::tools::Tool;
@@ -20,11 +20,14 @@ use super::{Selection, Wanted, json, plain_name};
 use crate::base::json::Loose;
 use crate::base::text::count;
 use crate::error::{Error, Result};
+use crate::format::study::lock::MAX_RUNS;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The most lines of titles and notes that may stand above the header.
 const LINES_ABOVE_HEADER: usize = 50;
 const MAX_COLUMNS: usize = 1000;
+/// The most separators on a line, counting those in quotes.
+const MAX_SEPARATORS: usize = 100 * MAX_COLUMNS;
 /// How a spreadsheet labels a row that sums up the others.
 const TOTALS: [&str; 6] = ["total", "grand_total", "subtotal", "sum", "average", "mean"];
 
@@ -34,14 +37,33 @@ struct Row {
 }
 
 pub fn read(text: &str, wanted: Wanted) -> Result<Batch> {
+    let is_too_wide = |line: &str| {
+        let mut separators = line.bytes().filter(|byte| SEPARATORS.contains(byte));
+        line.len() > MAX_SEPARATORS && separators.nth(MAX_SEPARATORS).is_some()
+    };
+    if let Some(index) = text.lines().position(is_too_wide) {
+        return Err(too_wide().line(index + 1));
+    }
     let Some((lines_above, start, separator)) = find_header(text, wanted.selection) else {
         return Ok(Batch::default());
     };
-    let mut rows = Vec::new();
+    let table = &without_prose(&text[start..], separator);
+    let mut seen = MarksSeen::default();
+    let may_have_marks = table.contains(['.', '"']) || (separator != b',' && table.contains(','));
+    if may_have_marks && wanted.selection.decimal_mark.is_none() {
+        for row in rows(table, separator, lines_above) {
+            row?.cells.iter().for_each(|cell| seen.add(cell));
+        }
+    }
+    let numbers = Numbers::new(wanted.selection.decimal_mark, separator, seen);
+    records(rows(table, separator, lines_above), wanted, numbers)
+}
+
+/// A table's rows, one at a time, since together they take many times the memory of its text.
+fn rows(table: &str, separator: u8, lines_above: usize) -> impl Iterator<Item = Result<Row>> {
     let mut counted_to = 0;
     let mut line = lines_above + 1;
-    let table = &without_prose(&text[start..], separator);
-    for cells in reader(table, separator).into_records() {
+    reader(table, separator).into_records().map(move |cells| {
         let cells =
             cells.map_err(|cause| Error::new(cause.to_string()).help("save it again as CSV"))?;
         // The reader's position is before the empty lines that it skipped.
@@ -49,11 +71,13 @@ pub fn read(text: &str, wanted: Wanted) -> Result<Batch> {
         let begins = table.len() - table[position..].trim_start_matches('\n').len();
         line += table[counted_to..begins].matches('\n').count();
         counted_to = begins;
-        rows.push(Row { line: Some(line), cells });
-    }
-    let cells = rows.iter().flat_map(|row| &row.cells);
-    let numbers = Numbers::new(wanted.selection.decimal_mark, separator, cells);
-    records(&rows, wanted, numbers)
+        Ok(Row { line: Some(line), cells })
+    })
+}
+
+fn too_wide() -> Error {
+    Error::new(format!("has more than the limit of {MAX_COLUMNS} columns"))
+        .help("give each run a row")
 }
 
 /// Reads a list of objects, whose keys are the columns. `--column` may name a nested one, as `a.b`.
@@ -85,11 +109,11 @@ pub fn from_json(objects: &[Value], wanted: Wanted) -> Result<Batch> {
             .collect()
     };
     let rows = [csv::StringRecord::from(keys.clone())].into_iter().chain(objects.iter().map(row));
-    let rows: Vec<Row> = rows.map(|cells| Row { line: None, cells }).collect();
+    let rows = rows.map(|cells| Ok(Row { line: None, cells }));
     if objects.is_empty() {
         Ok(Batch::default())
     } else {
-        records(&rows, wanted, Numbers::with_points())
+        records(rows, wanted, Numbers::with_points())
     }
 }
 
@@ -137,15 +161,17 @@ fn find_header(text: &str, selection: &Selection) -> Option<(usize, usize, u8)> 
 }
 
 /// Reads the runs from `rows`, of which the first is the header.
-fn records(rows: &[Row], wanted: Wanted, numbers: Numbers) -> Result<Batch> {
-    let Some((header, rows)) = rows.split_first() else { return Ok(Batch::default()) };
+fn records(
+    mut rows: impl Iterator<Item = Result<Row>>,
+    wanted: Wanted,
+    numbers: Numbers,
+) -> Result<Batch> {
+    let Some(header) = rows.next().transpose()? else { return Ok(Batch::default()) };
     if header.cells.len() > MAX_COLUMNS {
-        return Err(Error::new(format!("has more than the limit of {MAX_COLUMNS} columns"))
-            .line(header.line)
-            .help("give each run a row"));
+        return Err(too_wide().line(header.line));
     }
     let columns = Columns::new(&header.cells, wanted).map_err(|error| error.line(header.line))?;
-    let is_run = |row: &&Row| {
+    let is_run = |row: &Row| {
         let is_rule = row.cells.iter().all(|cell| cell.chars().all(|c| "-:=`".contains(c)));
         let is_comment = row.cells.get(0).is_some_and(|first| first.starts_with('#'))
             && row.cells.len() < columns.width;
@@ -155,9 +181,15 @@ fn records(rows: &[Row], wanted: Wanted, numbers: Numbers) -> Result<Batch> {
         let record = record(&row.cells, &columns, numbers).map_err(|error| error.line(row.line))?;
         Ok(Record { line: row.line, ..record })
     };
-    let mut records = Vec::with_capacity(rows.len());
+    let mut records = Vec::new();
     let mut left_out = Vec::new();
-    for (index, row) in rows.iter().filter(is_run).enumerate() {
+    let runs = rows.filter(|row| row.as_ref().map_or(true, is_run));
+    for (index, row) in runs.enumerate() {
+        // One run past the limit is enough for the caller to refuse the file.
+        if records.len() > MAX_RUNS {
+            break;
+        }
+        let row = &row?;
         match row.line.zip(annotation(&row.cells, &columns, index == 0)) {
             Some((line, what)) => left_out.push(format!("Line {line}, which holds {what}.")),
             None => records.push(parse(row)?),

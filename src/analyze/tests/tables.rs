@@ -63,3 +63,10 @@ fn trials_that_have_no_partner_are_named() {
     let said = Folder::new().put("runs.csv", table).read("runs.csv").said();
     assert_says(&said, "`t` has other trial numbers in `on` than in `off`");
 }
+
+#[test]
+fn a_line_of_separators_is_refused_before_it_is_split() {
+    let table = format!("task,arm,pass\n{}", ",".repeat(200_000));
+    let refusal = Folder::new().put("runs.csv", table).refusal("runs.csv");
+    assert!(refusal.contains("runs.csv:2: has more than the limit of 1000 columns"), "{refusal}");
+}

@@ -67,7 +67,7 @@ fn run(run: &Value, config: &Value, task: &str, arm: &str) -> Record {
     Record { cause, checks: checks.collect(), ..record }
         .under([
             (Condition::Agent, config["engine_type"].label()),
-            (Condition::TimeLimit, config["timeout_sec"].label()),
+            (Condition::TimeLimit, config["timeout_sec"].number().map(|limit| limit.to_string())),
         ])
         .measured([
             (metric::SCORE, score),

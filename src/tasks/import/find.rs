@@ -84,7 +84,7 @@ fn inside(start: &Path) -> Vec<PathBuf> {
 fn holds_no_evals(folder: &str, is_among_evals: bool) -> bool {
     DATA_FOLDERS.contains(&folder)
         || !is_among_evals && (BUNDLED_FOLDERS.contains(&folder) || EVIDENCE.contains(&folder))
-        || folder == "workspace"
+        || ["workspace", "workflows"].contains(&folder)
         || folder.ends_with("-workspace")
         || folder.starts_with("iteration-")
 }

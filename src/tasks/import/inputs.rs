@@ -28,6 +28,11 @@ pub fn add(eval: Node, origin: &Origin, case: &mut Case) -> Reading {
             };
             let real = origin.resolve(&written, &starts);
             let real = real.map_err(|fault| format!("in `{key}`, {fault}"))?;
+            if origin.is_text_of_skill(&real) {
+                case.notes
+                    .push(format!("`{written}` is left out: it would hand the skill to every arm"));
+                continue;
+            }
             let path = without_parents(&written);
             let is_workspace = FIXTURE_KEYS.contains(&key) && real.is_dir();
             if is_workspace && !placement::is_named(&path, &case.prompt) {

@@ -69,23 +69,3 @@ pub fn suite_name(source: &Path) -> Result<String> {
     });
     Ok(super::task_name(&find::name_of(&owner), "imported"))
 }
-
-/// The evals at a path, not yet written as tasks.
-pub struct Evals {
-    source: PathBuf,
-    suite_name: String,
-}
-
-impl Evals {
-    pub fn read(source: &Path) -> Result<Self> {
-        Ok(Self { source: source.to_owned(), suite_name: suite_name(source)? })
-    }
-
-    pub fn suite_name(&self) -> &str {
-        &self.suite_name
-    }
-
-    pub fn write(self, suite: &Path, replace: bool) -> Result<Imported> {
-        import(&self.source, suite, replace)
-    }
-}

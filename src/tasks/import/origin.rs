@@ -7,7 +7,7 @@ use super::find;
 use crate::base::files::{self, Entry, Tree};
 use crate::error::Error;
 use crate::format::collection::EVIDENCE;
-use crate::format::skill::evals;
+use crate::format::skill::{MAIN_FILE, evals};
 
 const MAX_GLOB_DEPTH: usize = 6;
 
@@ -73,6 +73,12 @@ impl Origin {
         let own = [Some(self.folder.as_path()), self.skill.as_deref(), beside];
         own.into_iter().flatten().filter_map(below).any(is_own)
             || below(&self.top).is_some_and(is_test_data)
+    }
+
+    /// Whether a resolved file is the skill's own SKILL.md, or one of its reference pages.
+    pub fn is_text_of_skill(&self, real: &Path) -> bool {
+        let inside = self.skill.as_ref().and_then(|skill| real.strip_prefix(skill).ok());
+        inside.is_some_and(|path| path == MAIN_FILE || path.starts_with("references"))
     }
 
     /// The files that a glob covers, from the evals' folder, in order.

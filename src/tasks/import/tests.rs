@@ -121,7 +121,7 @@ fn inputs_are_staged_however_an_eval_names_them() {
         json!([
             eval("Read {FIXTURE} into {OUTDIR}.", "fixture", json!("inputs/mill.md")),
             eval("Read evals/inputs/mill.md.", "files", json!([])),
-            eval("Fix the shop.", "fixture", json!("shop")),
+            eval("Fix the build.", "fixture", json!("shop")),
             eval("Read it.", "files", json!([{"path": "a.txt", "content": "inline"}])),
             eval("Read that.", "files", json!(["tests/data/shared.txt"])),
         ]),
@@ -139,6 +139,15 @@ fn inputs_are_staged_however_an_eval_names_them() {
     repository.assert_has("eval-3/environment/src/a.py", &["code"]);
     repository.assert_has("eval-4/environment/a.txt", &["inline"]);
     repository.assert_has("eval-5/environment/tests/data/shared.txt", &["shared"]);
+}
+
+#[test]
+fn the_skills_own_text_is_no_input() {
+    let evals = json!([{"prompt": "Greet.", "files": ["SKILL.md"], "assertions": ["a"]}]);
+    let repository = Repository::with_evals(evals, &[]);
+
+    assert_has(&repository.import(), &["eval-1 written: `SKILL.md` is left out"]);
+    assert!(!repository.path("suite/eval-1/environment").exists());
 }
 
 #[test]
