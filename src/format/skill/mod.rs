@@ -5,6 +5,7 @@ pub mod edit;
 pub mod evals;
 mod frontmatter;
 pub mod ignored;
+mod installed;
 pub mod likeness;
 mod links;
 pub mod plugin;
@@ -17,8 +18,6 @@ mod tests;
 pub use frontmatter::{Field, Frontmatter, Syntax};
 
 use std::path::Path;
-
-use globset::{Glob, GlobSetBuilder};
 
 use self::likeness::Triples;
 use self::plugin::Plugin;
@@ -160,36 +159,6 @@ impl Skill {
     /// A digest of all its files, the same for two copies that differ only in their line ends.
     pub fn identity(&self) -> Digest {
         self.files.with_unix_line_ends().digest()
-    }
-
-    /// What an agent is given: all but `evals/` and the `exclude` globs. Also gives the paths left out.
-    pub fn installed(&self, exclude: &[String]) -> Result<(Self, Vec<String>)> {
-        let invalid = |cause: globset::Error| {
-            Error::new(format!("`exclude`: {cause}"))
-                .help("write a path or a glob, such as `tests/` or `*.png`")
-        };
-        let mut globs = GlobSetBuilder::new();
-        let is_plugin = self.files.get(MAIN_FILE).is_none();
-        let evals = ["evals"].into_iter().chain(is_plugin.then_some("skills/*/evals"));
-        for pattern in exclude.iter().map(String::as_str).chain(evals) {
-            let pattern = pattern.trim_start_matches("./").trim_matches('/');
-            globs.add(Glob::new(pattern).map_err(invalid)?);
-            globs.add(Glob::new(&format!("{pattern}/**")).map_err(invalid)?);
-        }
-        let globs = globs.build().map_err(invalid)?;
-        let paths = self.files.iter().map(|(path, _)| path);
-        let left_out: Vec<String> = paths
-            .filter(|path| *path != MAIN_FILE && globs.is_match(path))
-            .map(str::to_owned)
-            .collect();
-        let mut skill = self.clone();
-        for path in &left_out {
-            skill.files.remove(path);
-        }
-        if is_plugin && !left_out.is_empty() {
-            skill = Self::from_tree(skill.files, &self.name)?;
-        }
-        Ok((skill, left_out))
     }
 
     /// Whether the two bodies are mostly the same text, whatever the names.

@@ -66,8 +66,7 @@ impl GatedSkills<'_> {
         let name = if folder.is_empty() { &lock.skill.name } else { folder };
         let contents = self.walker.read(folder, &is_evidence)?;
         let whole = GatedSkill::new(folder, name, contents, &lock.skill.name);
-        let installed =
-            whole.skill.as_ref().ok().and_then(|it| it.installed(&lock.terms.exclude).ok());
+        let installed = whole.skill.as_ref().ok().and_then(|it| it.installed_by(lock).ok());
         let agent = Some(lock.terms.agent.kind());
         let parts = installed.and_then(|(installed, _)| installed.plugin(agent).ok().flatten());
         let skills = parts.iter().flat_map(|parts| parts.members_of(Part::Skills));

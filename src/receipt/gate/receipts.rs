@@ -12,9 +12,6 @@ use crate::history::attempts::Attempt;
 use crate::receipt::standing::Label;
 use crate::receipt::verify::{self, Finding, Promise, Standing};
 
-/// The one file below `evals/` that a skill may speak of: skills that write evals describe its format.
-const EVALS: &str = "evals/evals.json";
-
 impl Review<'_> {
     /// Admits it with a study's receipt, or else refuses it with every reason why none will do.
     pub(super) fn by_receipt(&self, change: &Change, studies: &[StudyCheck]) -> Result<Ruling> {
@@ -142,10 +139,8 @@ impl Review<'_> {
     /// Compares the skill with what the `on` arm held, since the digest in a lock could be forged.
     fn other_bytes(&self, skill: &Skill, lock: &Lock) -> Result<Option<Finding>> {
         let tested = verify::tested_skill(lock, self.collection).map(|it| it.files().clone());
-        let differing = differing_files(
-            skill.installed(&lock.terms.exclude)?.0.files(),
-            &tested.unwrap_or_default(),
-        );
+        let differing =
+            differing_files(skill.installed_by(lock)?.0.files(), &tested.unwrap_or_default());
         let (study, files) = (&lock.study, differing.join(", "));
         let fault = format!(
             "the study `{study}` admits nothing: its lock names this skill, but its runs had another {files}"
@@ -177,7 +172,7 @@ impl Review<'_> {
         let copy = self.history.registered_copy(self.collection, self.repo, lock, None)?;
         let differing = copy.map(|copy| {
             Ok::<_, crate::error::Error>(differing_files(
-                skill.installed(&lock.terms.exclude)?.0.files(),
+                skill.installed_by(lock)?.0.files(),
                 copy.files(),
             ))
         });
@@ -205,7 +200,7 @@ impl Review<'_> {
 
 /// The files that the tested text names, and that no run had.
 fn untested_references(skill: &Skill, lock: &Lock) -> Result<Vec<Finding>> {
-    let (installed, mut left_out) = skill.installed(&lock.terms.exclude)?;
+    let (installed, mut left_out) = skill.installed_by(lock)?;
     let mut texts: Vec<&str> =
         installed.files().iter().filter_map(|(_, entry)| entry.text()).collect();
     let mut help = "register the study with that file installed, or drop the reference";
@@ -218,7 +213,10 @@ fn untested_references(skill: &Skill, lock: &Lock) -> Result<Vec<Finding>> {
             "`delivery: rules` gives only the body: use `delivery: skill`, or drop the reference",
         );
     }
-    let is_named = |file: &&String| *file != EVALS && texts.iter().any(|text| text.contains(*file));
+    // A skill that writes evals describes their files, and does not mean its own.
+    let is_format = |file: &str| ["evals/evals.json", "eval.yaml"].contains(&file);
+    let is_named =
+        |file: &&String| !is_format(file) && texts.iter().any(|text| text.contains(*file));
     let refusal = |file| {
         Promise::Receipt
             .finding(format!("the skill refers to `{file}`, which was left out of the runs"))

@@ -246,7 +246,7 @@ pub fn edit_since(
         .chain(tested.files().iter())
         .map(|(path, entry)| (path, entry.clone()))
         .collect();
-    match whole.installed(&lock.terms.exclude) {
+    match whole.installed_by(lock) {
         Ok((installed, _)) if restored.with_unix_line_ends().digest() == lock.skill.identity => {
             edit::minor_edit(tested.files(), installed.files(), limit)
         }

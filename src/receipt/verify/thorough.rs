@@ -154,7 +154,7 @@ impl Check<'_> {
             && let Some(fetch) = self.verifier.options.fetch
         {
             let whole = fetch(self.collection, source)?;
-            let (installed, _) = whole.installed(&lock.terms.exclude)?;
+            let (installed, _) = whole.installed_by(lock)?;
             if installed.files().digest() != on.digest || whole.identity() != lock.skill.identity {
                 let fault = format!("the skill that was run is not the one at {}", source.url);
                 self.fault(Promise::Registration.finding(fault).at(lock.study.lock_file()));

@@ -68,13 +68,14 @@ impl Draft {
             collection.policy()?.require.accuracy_margin,
         );
         let (whole_skill, ignored) = skill_and_ignored(collection, &claim)?;
+        let (suite, suite_path) = read_suite(collection, &claim)?;
         let (skill, left_out) = whole_skill
-            .installed(&terms.exclude)
+            .installed_for(&terms, &suite.tasks)
             .map_err(|error| claim.blame(&["exclude"], error))?;
         let plugin = skill
             .plugin(Some(terms.agent.kind()))
             .map_err(|error| claim.blame(&["skill"], error))?;
-        let (suite, suite_path) = read_suite(collection, &claim)?;
+
         let avoided_words = placebo::avoided_words(&suite.tasks);
         let (collection, study) = (collection.clone(), study.clone());
         Ok(Self {

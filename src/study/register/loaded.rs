@@ -147,7 +147,7 @@ fn withheld_folders(collection: &Collection, lock: &Lock) -> Result<Folders> {
     if source.may_copy {
         return Ok(Folders::new());
     }
-    let (skill, _) = upstream::skill(collection, source)?.installed(&lock.terms.exclude)?;
+    let (skill, _) = upstream::skill(collection, source)?.installed_by(lock)?;
     let mut generated = generated_arms(lock, &skill)?;
     let withheld =
         lock.arms.iter().flat_map(LockedArm::folders).filter(|(_, folder)| folder.withheld);

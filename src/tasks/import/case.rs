@@ -113,7 +113,10 @@ impl Case {
 
     /// Gives the agent a copy of a resolved file or folder.
     pub fn add_input(&mut self, origin: &Origin, real: &Path, place: &str) -> Reading {
-        self.files.graft(ENVIRONMENT, &origin.load(real, &in_workspace(place)?)?);
+        let (files, ignored) = origin.load(real, &in_workspace(place)?)?;
+        self.files.graft(ENVIRONMENT, &files);
+        let note = |name| format!("the input `{name}` is left out: git ignores it");
+        self.notes.extend(ignored.iter().map(note));
         Ok(())
     }
 

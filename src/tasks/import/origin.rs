@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use super::case::Case;
 use super::find;
 use crate::base::files::{self, Entry, Tree};
+use crate::base::git::Repo;
 use crate::error::Error;
 use crate::format::collection::EVIDENCE;
-use crate::format::skill::{MAIN_FILE, evals};
+use crate::format::skill::{MAIN_FILE, evals, ignored};
 
 const MAX_GLOB_DEPTH: usize = 6;
 
@@ -100,22 +101,29 @@ impl Origin {
     }
 
     /// Reads a resolved file or folder into a tree, at `place`. An empty place is the tree's top.
-    pub fn load(&self, real: &Path, place: &str) -> Result<Tree, String> {
+    /// Also gives the names in a folder that git ignores, which are left out.
+    pub fn load(&self, real: &Path, place: &str) -> Result<(Tree, Vec<String>), String> {
         let fault = |error: Error| error.to_string();
         if real == self.path {
             return Err("its input is the file of evals, which has the answers".to_owned());
         }
         if real.is_file() {
             let place = if place.is_empty() { find::name_of(real) } else { place.to_owned() };
-            return Ok(Tree::from_iter([(place, Entry::file(files::read(real).map_err(fault)?))]));
+            let file = Entry::file(files::read(real).map_err(fault)?);
+            return Ok((Tree::from_iter([(place, file)]), Vec::new()));
         }
-        let inside = Tree::read_without(real, |path| path == self.path).map_err(fault)?;
+        let (mut inside, ignored) = match Repo::open(real) {
+            Ok(repo) => ignored::read_folder(&repo, real),
+            Err(_) => Tree::read(real).map(|files| (files, Vec::new())),
+        }
+        .map_err(fault)?;
+        inside.retain(|path, _| real.join(path) != self.path);
         if place.is_empty() {
-            return Ok(inside);
+            return Ok((inside, ignored));
         }
         let mut placed = Tree::default();
         placed.graft(place, &inside);
-        Ok(placed)
+        Ok((placed, ignored))
     }
 
     /// The text of a file that an eval names, from the evals' folder.

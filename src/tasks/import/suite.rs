@@ -9,7 +9,7 @@ use super::case::Case;
 use crate::base::files::{Digest, Tree};
 use crate::base::text::{free_name, keywords};
 use crate::error::{Error, Result, shown};
-use crate::format::task::Task;
+use crate::format::task::{Suite, Task};
 
 keywords! {
     pub enum ImportOutcome {
@@ -70,7 +70,10 @@ pub fn write(cases: Vec<Case>, suite: &Path, replace: bool) -> Result<Imported> 
         }
         tasks.push(task);
     }
-    changed.iter().try_for_each(|(folder, files)| files.replace(folder))?;
+    for (folder, files) in &changed {
+        files.replace(folder)?;
+        Suite::keep_whole(folder, files)?;
+    }
     Ok(Imported { suite: shown(suite).to_owned(), tasks, notes: Vec::new() })
 }
 

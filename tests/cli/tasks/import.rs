@@ -267,3 +267,30 @@ tests:
     check("echo Hello, Ada").success();
     check("echo 'Hello there, whoever you are!'").code(1).says("fails on calm, named, short");
 }
+
+#[test]
+fn what_git_ignores_in_an_input_folder_is_left_out() {
+    let collection =
+        with_evals(json!([{"prompt": "Greet.", "files": ["evals/files"], "expectations": ["a"]}]));
+    collection.write("candidates/sign-off/evals/files/.gitignore", ".env");
+    collection.write("candidates/sign-off/evals/files/.env", "private");
+
+    collection.sugarpill(["tasks", "import", SKILL_FOLDER]).success().says("`.env` is left out");
+
+    assert!(collection.path("holdout/sign-off/eval-1/environment/files/log.txt").exists());
+    assert!(!collection.path("holdout/sign-off/eval-1/environment/files/.env").exists());
+}
+
+#[test]
+fn evals_beside_the_skills_text_reach_no_arm() {
+    let collection = Collection::new();
+    collection.write("candidates/sign-off/SKILL.md", SKILL);
+    collection.write("candidates/sign-off/eval.yaml", "stimuli: [{prompt: Greet., rubric: [Hi]}]");
+    collection.write_suite("holdout/answers", 8);
+    collection.write_claim("s", FOLLOWS_THE_SKILL, "delivery: skill");
+
+    collection.sugarpill(["register", "s"]).success().says("eval.yaml");
+
+    let stored = collection.git(["ls-files", "preregistrations", "placebos"]);
+    assert!(stored.contains("SKILL.arm.md") && !stored.contains("eval.yaml"), "{stored}");
+}
