@@ -14,7 +14,7 @@ use crate::base::rng::Rng;
 use crate::placebo::bank::Register;
 use crate::placebo::bundle::OwnFiles;
 use crate::placebo::filler::Language;
-use crate::placebo::length::{Length, Size};
+use crate::placebo::length::{Length, Size, is_within};
 use crate::placebo::markup::Style;
 use crate::placebo::passage::Passage;
 
@@ -78,6 +78,9 @@ impl<'a> TextWriter<'a> {
             }
             if own.is_tolerable(original.target) {
                 tolerable.get_or_insert(text);
+            } else if !is_within(own.tokens, tokens, 25, 12) {
+                // No choice of sentences closes such a gap.
+                break;
             }
         }
         tolerable

@@ -10,6 +10,7 @@ use crate::placebo::length::Size;
 const STEERING_ROUNDS: isize = 12;
 /// Before this round, steering keeps the skill's number of code spans, and sentences that lead into each other.
 const LAST_RESORT_ROUND: isize = 3;
+const FEW_WORDS: isize = 1200;
 /// How often leaks are written anew and the size is corrected again.
 const REPAIRING_ROUNDS: usize = 12;
 
@@ -77,8 +78,9 @@ impl<'a> Wording<'a> {
         let mut target = whole;
 
         let mut order: Vec<usize> = (0..self.fillings.len()).collect();
-        // A text of very few gaps gets more tries at each.
-        order = order.repeat((16 / order.len().max(1)).max(1));
+        // A short text of very few gaps gets more tries at each.
+        let tries = (FEW_WORDS / whole.words.max(1)).clamp(1, 12).unsigned_abs();
+        order = order.repeat((tries / order.len().max(1)).max(1));
         for round in 0..STEERING_ROUNDS {
             let size = Size::of(&self.text().0);
             // Everyday Chinese takes more tokens to a character than a skill's, so a few words give way.
