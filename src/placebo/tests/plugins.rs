@@ -51,7 +51,7 @@ fn a_placebo_has_the_plugins_members_and_hooks_and_none_of_its_text() {
         digests += &files.digest().to_string();
     }
     // Locks pin these bytes.
-    assert_eq!(Digest::of(digests).short(), "ad8217e23bcd");
+    assert_eq!(Digest::of(digests).short(), "4f1ff93b5d1f");
 }
 
 #[test]

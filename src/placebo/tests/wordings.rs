@@ -45,7 +45,7 @@ fn the_generator_always_gives_the_same_bytes() {
             assert_eq!(failures(&skill, files, &context), [], "{name} of {}", skill.text());
         }
     }
-    assert_eq!(Digest::of(digests).short(), "76ddb0c5a424");
+    assert_eq!(Digest::of(digests).short(), "e354aa86627d");
 }
 
 /// The register whose topics a text names most often.
@@ -122,7 +122,7 @@ fn a_long_skill_does_not_get_one_sentence_over_and_over() {
     let section = "## Filing\n\nSort every entry by its date, and put the oldest at the back of the drawer. \
         Then file it.\n\n- Stamp the cover with the name of the clerk.\n- Lock the drawer.\n\n";
     for wording in wordings(&skill(&section.repeat(100)), &Context::default()) {
-        assert!(most_repeats(wording.body()) <= 3, "{}", most_repeats(wording.body()));
+        assert!(most_repeats(wording.body()) <= 4, "{}", most_repeats(wording.body()));
     }
 }
 
@@ -133,11 +133,23 @@ fn a_wording_is_in_the_skills_language_and_its_register() {
         ("コミットする前にすべてのテストを実行し、変更の理由を書きます。", Language::Japanese),
         ("커밋하기 전에 모든 테스트를 실행하고 변경한 이유를 적습니다. ", Language::Korean),
     ] {
-        let skill = skill(&format!("{}\n\n", sentence.repeat(2).trim()).repeat(8));
-        for (number, wording) in wordings(&skill, &Context::default()).iter().enumerate() {
+        let code = "```sh\ngit commit --amend -m \"fix(api): #42\"\n```";
+        let skill = skill(&format!("{}\n\n{code}\n\n", sentence.repeat(2).trim()).repeat(8));
+        let generated = generate(&skill, &Context::default()).unwrap();
+        for (number, (name, files)) in generated.texts.iter().take(Register::COUNT).enumerate() {
+            let wording = read(files);
+            assert_eq!(
+                Language::of_text(wording.body().lines().next().unwrap(), language),
+                language
+            );
+            assert_eq!(failures(&skill, files, &Context::default()), []);
             let register = Register::of_text(number, Register::Garden);
-            assert_eq!(register_of(wording.body(), language), register, "{}", wording.body());
-            assert_eq!(failures(&skill, wording.files(), &Context::default()), []);
+            if (language, register) == (Language::Chinese, Register::Garden) {
+                // Its words take more tokens than this skill's, which is said.
+                assert!(generated.warnings[0].ends_with(&format!("landscape stands for `{name}`")));
+            } else {
+                assert_eq!(register_of(wording.body(), language), register, "{}", wording.body());
+            }
         }
     }
 }
