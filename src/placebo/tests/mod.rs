@@ -49,7 +49,12 @@ fn shortcomings(skill: &Skill, context: &Context) -> Vec<String> {
     {
         let placebo = read(files);
         let length = Length::of(placebo.text());
-        if !length.matches(target) {
+        // The Chinese banks take more tokens to a character than technical prose does.
+        let is_chinese =
+            filler::Language::of_text(skill.body(), filler::Language::of_han_in(skill.body()))
+                == filler::Language::Chinese;
+        let is_excused = is_chinese && name.starts_with("matched") && length.is_tolerable(target);
+        if !length.matches(target) && !is_excused {
             faults.push(format!("{name} has {length:?}, the skill {target:?}"));
         }
         // The fault in the YAML may have been in a clause that the placebos drop.
