@@ -4,7 +4,6 @@ pub mod agent;
 pub mod budget;
 pub mod grade;
 pub mod hooks;
-pub mod input;
 pub mod judge;
 pub mod proxy;
 pub mod redact;

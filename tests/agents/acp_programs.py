@@ -64,8 +64,10 @@ def test_a_study_reaches_a_verdict_with_its_tokens_and_loads_and_no_key_inside(t
     for path in study.root.glob("logs/s/*/transcript.jsonl"):
         events = [json.loads(line) for line in path.read_text().splitlines()]
         assert [event["exit_code"] for event in events if "exit_code" in event] == [3]
+        assert [event["type"] for event in events if "message" in event["type"]] == ["final_message"]
+        assert events[-1]["reply"] == "Done."
     # One block cannot admit a skill.
-    assert json.loads(study.sugarpill("verdict", "s", "--format", "json", code=1).stdout)["decision"] == "reject"
+    assert json.loads(study.sugarpill("verdict", "s", "--format", "json", code=1).stdout)["verdict"] == "reject"
 
 
 def test_rules_arrive_and_a_question_is_answered_in_the_same_session(tmp_path, agent):
@@ -160,4 +162,6 @@ def test_a_skill_that_only_a_user_can_call_is_called_in_each_arm_that_has_it(tmp
     assert not re.search("sign-off", runs["off"][0].text)
     for arm, run in study.runs().items():
         assert run["metrics"]["activated"] == (arm != "off")
-        assert arm == "off" or study.text_of(arm)[1] in runs[arm][0].text
+    placebo = next(study.root.glob("placebos/s/matched/SKILL*")).read_text()
+    for arm, text in {"on": SKILL, "matched": placebo}.items():
+        assert text.split("---\n", 2)[2].strip() in runs[arm][0].text

@@ -83,7 +83,9 @@ def test_a_chatgpt_sign_in_is_used_without_its_refresh_token(tmp_path):
     stored = json.dumps({"tokens": {"id_token": token, "access_token": token, "refresh_token": "lasting-secret", "account_id": "account-1"}})
     write(tmp_path / "home/.codex/auth.json", stored)
     real = subprocess.run(["sh", "-c", "command -v codex"], capture_output=True, text=True, check=True).stdout.strip()
-    redirect = """[ -z "$MOCK_URL" ] || sed -i "1i openai_base_url = '$MOCK_URL/v1'" "$CODEX_HOME/config.toml\""""
+    addresses = "1i openai_base_url = '$MOCK_URL/v1'\\nchatgpt_base_url = '$MOCK_URL'"
+    plain = "/^.features.$/a enable_request_compression = false"
+    redirect = f'[ -z "$MOCK_URL" ] || sed -i -e "{addresses}" -e \'{plain}\' "$CODEX_HOME/config.toml"'
     write(tmp_path / "bin/codex", f'#!/bin/sh\n{redirect}\nexec {real} "$@"\n')
     (tmp_path / "bin/codex").chmod(0o755)
     study.env["PATH"] = f"{tmp_path / 'bin'}:{study.env['PATH']}"

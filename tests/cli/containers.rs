@@ -277,3 +277,23 @@ fn an_agent_in_a_container_reaches_the_proxy_and_a_listed_port_and_no_other() {
     assert!(transcript.contains("LISTED") && !transcript.contains("OTHER"), "{transcript}");
     assert!(transcript.contains(r#""blocked_hosts":["unlisted.invalid"#), "{transcript}");
 }
+
+#[test]
+#[ignore = "needs Podman"]
+fn an_acp_agent_is_talked_to_inside_the_image() {
+    let agent = r#"read -r _; echo '{"id": 1, "result": {"protocolVersion": 1}}'
+        read -r session; echo '{"id": 2, "result": {"sessionId": "s"}}'
+        read -r _; case $session in *'"/root"'*) mkdir /output; echo OKAPI > /output/answer.txt;; esac
+        echo '{"id": 3, "result": {"stopReason": "end_turn"}}'; sleep 600"#;
+    let collection = study(agent);
+    collection.edit("preregistrations/s.yaml", "kind: command", "kind: acp");
+    let podman = Podman::start(&collection);
+
+    let pilot =
+        podman.sugarpill(["pilot", "s", "--tasks", "1", "--trials", "1", "--format", "json"]);
+
+    let pilot: serde_json::Value =
+        serde_json::from_slice(&pilot.success().get_output().stdout).unwrap();
+    assert_eq!(pilot["tasks"][0]["passed"], 1, "{pilot}");
+    assert_eq!(podman.leftovers(), [""; 0]);
+}

@@ -1,6 +1,6 @@
 //! Checks that an agent would load the skill. If it dropped it, `on` would equal `off`.
 
-use super::invocation::why_hidden;
+use super::invocation::{self, why_hidden};
 use super::{frontmatter, layout};
 use crate::error::{Error, Result};
 use crate::format::skill::Skill;
@@ -25,9 +25,31 @@ pub fn check(
     } else if matches!(kind, ClaudeCode | Codex | Gemini | Opencode) {
         check_frontmatter(kind, skill)?;
     }
-    match why_hidden(kind, skill).filter(|_| delivery != Delivery::Rules) {
-        Some(cause) => Err(hidden(kind, skill, &cause)),
-        None => Ok(warnings(spec, delivery, skill)),
+    let mut warnings = warnings(spec, delivery, skill);
+    if let Some(cause) = why_hidden(kind, skill).filter(|_| delivery != Delivery::Rules) {
+        if !invocation::is_for_users(kind, skill) {
+            return Err(hidden(kind, skill, &format!("{cause}, and turns off `user-invocable`")));
+        }
+        let call = invocation::call(kind, skill.name()).unwrap_or_default();
+        warnings.push(format!(
+            "`{kind}` loads the skill `{}` only when a prompt calls it as `{call}`, since {cause}. \
+            An arm that holds it is called so, and the result holds only for users who do that",
+            skill.name()
+        ));
+    }
+    Ok(warnings)
+}
+
+/// Like [`check`] for one of a plugin's skills, which no prompt calls by its name.
+pub fn check_member(
+    spec: &AgentSpec,
+    delivery: Delivery,
+    skill: &Skill,
+    tasks: &[Task],
+) -> Result<Vec<String>> {
+    match why_hidden(spec.kind(), skill).filter(|_| delivery != Delivery::Rules) {
+        Some(cause) => Err(hidden(spec.kind(), skill, &cause)),
+        None => check(spec, delivery, skill, tasks),
     }
 }
 
@@ -170,7 +192,7 @@ mod tests {
             ("Take notes.\n".into(), &[ClaudeCode, Codex, Gemini, Opencode]),
             (described(&"x".repeat(1025)), &[Codex]),
             (described(&"x".repeat(1537)), &[ClaudeCode, Codex]),
-            (described("Notes.\ndisable-model-invocation: true"), &[ClaudeCode]),
+            (described("Notes.\ndisable-model-invocation: true"), &[]),
             (
                 described("Notes.\ndisable-model-invocation: Yes\nuser-invocable: false"),
                 &[ClaudeCode],

@@ -16,6 +16,11 @@ fn sign(kind: AgentKind) -> Option<char> {
     }
 }
 
+/// The word that calls a skill.
+pub fn call(kind: AgentKind, name: &str) -> Option<String> {
+    sign(kind).map(|sign| format!("{sign}{name}"))
+}
+
 /// The names that a prompt calls. A `/name` counts only as the first word, and a `$name` anywhere.
 pub fn called_in(kind: AgentKind, prompt: &str) -> Vec<&str> {
     let is_in_name = |c: char| c.is_alphanumeric() || "-_:".contains(c);

@@ -19,7 +19,7 @@ mod question;
 mod scripts;
 pub mod sign_in;
 
-pub use check::check;
+pub use check::{check, check_member};
 pub use conversation::Replier;
 pub use plugin::{HookOutput, PLUGIN_FOLDER};
 pub use scripts::with_absolute_scripts;

@@ -9,6 +9,7 @@ mod bubblewrap;
 mod cleanup;
 mod container;
 mod host;
+mod input;
 #[cfg(target_os = "linux")]
 mod keeper;
 #[cfg(target_os = "linux")]
@@ -32,6 +33,7 @@ mod view;
 
 pub use cleanup::{Scratch, list, unlock};
 pub use container::{BuildContext, Engine, Image};
+pub use input::Input;
 pub use process::{Finished, Process, Termination};
 pub use route::Route;
 pub use space::full_disk;

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use super::Input;
 use super::supervise::Overflow;
 use super::toolchains::Finder;
 use super::view::Access;
 use super::{DEFAULT_WORKDIR, Limits, Route, Sandbox};
 use crate::error::{IoContext, Result};
-use crate::runner::input::Input;
 
 /// A process's home. Below `/home` it could cover the user's home and its toolchains.
 pub(super) const HOME: &str = "/run/agent";

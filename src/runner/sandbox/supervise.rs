@@ -13,10 +13,10 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
+use super::Input;
 use super::{Finished, Process, SandboxKind, Termination};
 use crate::base::interrupt;
 use crate::error::{IoContext, Result};
-use crate::runner::input::Input;
 
 /// How often to check for Ctrl-C while a child prints nothing.
 const TICK: Duration = Duration::from_millis(100);

@@ -50,7 +50,7 @@ impl Draft {
         let (mut warnings, mut refusal) = (locked.cautions(&self.terms), None);
         let mut usable = self.acts_without_skills(plugin, keys)?;
         for member in plugin.members_of(Part::Skills) {
-            match agent::check(
+            match agent::check_member(
                 &self.terms.agent,
                 self.terms.delivery,
                 &member.skill,

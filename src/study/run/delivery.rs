@@ -8,7 +8,7 @@ use crate::format::skill::plugin::{HookText, MANIFEST};
 use crate::format::study::Lock;
 use crate::format::study::terms::Delivery;
 use crate::format::trial::Role;
-use crate::runner::agent::{self, HookOutput};
+use crate::runner::agent::{self, HookOutput, invocation};
 use crate::study::register::LoadedStudy;
 
 /// All that an arm adds to a task.
@@ -27,6 +27,40 @@ pub struct Delivered {
 pub enum Background {
     Installed,
     LeftOut,
+}
+
+/// Gives the agent one arm on a task.
+///
+/// If only a user can call the skill, or the task opens by calling it, then each arm that holds a
+/// skill is called by that skill's name, and the others get the task without the call.
+pub fn on_task(
+    study: &LoadedStudy,
+    arm: Option<&Tree>,
+    delivery: Delivery,
+    instruction: &str,
+) -> Result<Delivered> {
+    let (lock, kind) = (&study.lock, study.lock.terms.agent.kind());
+    let mut delivered = deliver(study, arm, delivery, Background::Installed, instruction)?;
+    if lock.skill.plugin.is_some() {
+        return Ok(delivered);
+    }
+    let after_call = invocation::call(kind, &lock.skill.name)
+        .and_then(|call| instruction.strip_prefix(&call))
+        .filter(|rest| rest.starts_with(char::is_whitespace) && !rest.trim().is_empty());
+    let on = lock.arms.iter().filter(|arm| arm.role == Role::On).flat_map(|arm| &arm.folder);
+    let is_hidden = |files: &Tree| {
+        Skill::from_tree(files.clone(), &lock.skill.name)
+            .is_ok_and(|skill| invocation::why_hidden(kind, &skill).is_some())
+    };
+    if after_call.is_some()
+        || on.map(|folder| &study.folders[&folder.path]).chain(arm).any(is_hidden)
+    {
+        let task = after_call.map_or(instruction, str::trim_start);
+        let own = delivered.tested_skills.iter().find(|it| delivered.installed_skills.contains(it));
+        let call = own.and_then(|name| invocation::call(kind, name));
+        delivered.prompt = call.map_or(task.to_owned(), |call| format!("{call} {task}"));
+    }
+    Ok(delivered)
 }
 
 /// The files and the prompt that give the agent one arm.

@@ -7,9 +7,8 @@ use crate::base::{files, text};
 use crate::error::Result;
 use crate::format::collection::{Collection, PILOTS};
 use crate::format::log::{Logs, Outcome};
-use crate::format::pricing;
 use crate::format::study::terms::AgentKind;
-use crate::format::transcript::{Ending, Outage, Summary};
+use crate::format::transcript::{Ending, Outage};
 use crate::runner::agent::{self, Session};
 use crate::runner::budget::{Budget, Purpose};
 
@@ -18,7 +17,6 @@ const PROMPT: &str = "Reply with the single word: ready";
 /// Probes each model that has not yet answered in this study, and the judges.
 pub fn probe(collection: &Collection, runner: &Runner, logs: &Logs, budget: &Budget) -> Result<()> {
     let (lock, kind) = (runner.lock, runner.lock.terms.agent.kind());
-    agent::sign_in::note(&lock.terms.agent).inspect(|note| runner.observer.note(note));
     let answered = |model: &str| {
         logs.runs
             .iter()
@@ -65,7 +63,6 @@ pub fn probe(collection: &Collection, runner: &Runner, logs: &Logs, budget: &Bud
                 ..Session::default()
             })
         })?;
-        warn_of_another_price(runner, model, &session.summary);
         // A `command` agent may need a task's files, so only an outage fails its probe.
         match session.summary.ending {
             Ending::Crashed { detail } | Ending::Refused { detail }
@@ -84,19 +81,6 @@ pub fn probe(collection: &Collection, runner: &Runner, logs: &Logs, budget: &Bud
         call.settle_at(judges.probe(&runner.sandbox, &runner.redactor)?)?;
     }
     Ok(())
-}
-
-/// Warns if the program prices the probe quite otherwise, since the budget is then kept by a wrong price.
-fn warn_of_another_price(runner: &Runner, model: &str, summary: &Summary) {
-    let ours = runner.lock.cost_usd(runner.lock.terms.agent.kind(), model, summary);
-    if let (Some(ours), Some(theirs)) = (ours, summary.reported_cost_usd)
-        && pricing::disagree(ours, theirs)
-    {
-        runner.observer.note(&format!(
-            "a first call to `{model}` cost ${ours:.4} at the registered price, and ${theirs:.4} by \
-            the program's own estimate. If the program is right, correct `prices` in the claim"
-        ));
-    }
 }
 
 /// Whether the shell's error names a file that a task provides. The probe's workspace has none of those.

@@ -6,11 +6,11 @@ pub mod size;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, Once, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::Observer;
-use super::delivery::{self, Background, Delivered};
+use super::delivery::{self, Delivered};
 use super::work::{AgentOutput, Grades, RunKey, RunMetadata};
 use crate::base::files::Tree;
 use crate::base::interrupt;
@@ -19,6 +19,7 @@ use crate::format::collection::Collection;
 use crate::format::holdout::HiddenText;
 use crate::format::log::{AgentStamp, Flag, Grading, SandboxKind};
 use crate::format::part::Part;
+use crate::format::pricing;
 use crate::format::study::Lock;
 use crate::format::study::lock::{LockedPlugin, Origin};
 use crate::format::task::Task;
@@ -45,6 +46,7 @@ pub struct Runner<'a> {
     prepared_tasks: Vec<OnceLock<Result<PreparedTask>>>,
     /// The blocked hosts that the user was told of.
     named_hosts: Mutex<BTreeSet<String>>,
+    price_warning: Once,
 }
 
 /// What all the runs of one task share.
@@ -76,6 +78,7 @@ impl<'a> Runner<'a> {
                 .help("leave out `--no-sandbox`; `sugarpill doctor` says how to get one"));
         }
         let agent = agent::open(&lock.terms.agent, &lock.model_files, collection.root())?;
+        agent::sign_in::note(&lock.terms.agent).inspect(|note| observer.note(note));
         let judges = Judges::open(lock, collection.root())?;
         let secrets = [agent.secrets(), judges.iter().flat_map(Judges::secrets).collect()].concat();
         let withheld: Vec<&Tree> = lock
@@ -95,6 +98,7 @@ impl<'a> Runner<'a> {
             observer,
             prepared_tasks,
             named_hosts: Mutex::default(),
+            price_warning: Once::new(),
         })
     }
 
@@ -147,8 +151,7 @@ impl<'a> Runner<'a> {
         let folder = self.lock.folder_on(arm, &task.name);
         let files = written.as_ref().or(folder.map(|folder| &self.study.folders[&folder.path]));
         let how = arm.delivery.unwrap_or(self.lock.terms.delivery);
-        let delivered =
-            delivery::deliver(self.study, files, how, Background::Installed, &task.instruction)?;
+        let delivered = delivery::on_task(self.study, files, how, &task.instruction)?;
 
         let workspace = Workspace::create(&prepared.prepared, &delivered.files)?;
         let mut session = match writing {
@@ -289,6 +292,7 @@ impl<'a> Runner<'a> {
         let mut session = self.agent.run(&job)?;
         session.summary.duration_s = seconds_since(clock);
         self.name_new_hosts(&session.summary.blocked_hosts);
+        self.warn_of_another_price(model, &session.summary);
         if let Some(detail) = sandbox::full_disk(session.events.iter().filter_map(Event::text)) {
             session.summary.ending = Ending::Void { cause: Outage::DiskFull, detail };
         }
@@ -300,6 +304,21 @@ impl<'a> Runner<'a> {
             };
         }
         Ok(session)
+    }
+
+    /// Warns once if the program prices a run quite otherwise, since the budget may rest on a wrong price.
+    fn warn_of_another_price(&self, model: &str, summary: &Summary) {
+        let ours = self.lock.cost_usd(self.lock.terms.agent.kind(), model, summary);
+        if let (Some(ours), Some(theirs)) = (ours, summary.reported_cost_usd)
+            && pricing::disagree(ours, theirs)
+        {
+            self.price_warning.call_once(|| {
+                self.observer.note(&format!(
+                    "a run of `{model}` cost ${ours:.4} at the study's price, and ${theirs:.4} by the \
+                    program's own estimate. If the program is right, set `prices` in the claim"
+                ));
+            });
+        }
     }
 
     fn name_new_hosts<'h>(&self, blocked: impl IntoIterator<Item = &'h String>) {

@@ -11,8 +11,7 @@ use crate::base::text;
 use crate::format::transcript::{Ending, Outage};
 use crate::runner::agent::ending;
 use crate::runner::agent::programs::reading::{Output, Reading};
-use crate::runner::input::Input;
-use crate::runner::sandbox::Termination;
+use crate::runner::sandbox::{Input, Termination};
 
 const VERSION: u64 = 1;
 const SIGN_IN_NEEDED: i64 = -32000;
@@ -58,6 +57,7 @@ pub struct Client {
     /// The slugs of the commands that the agent has offered, among which are its skills.
     commands: BTreeSet<String>,
     usage: Value,
+    is_copilot: bool,
 }
 
 impl Client {
@@ -72,6 +72,7 @@ impl Client {
             updates: Updates::default(),
             commands: BTreeSet::new(),
             usage: Value::Null,
+            is_copilot: false,
         };
         let about = json!({"name": "sugarpill", "version": env!("CARGO_PKG_VERSION")});
         let hello =
@@ -152,8 +153,11 @@ impl Client {
         let update = &params["update"];
         let commands = update["availableCommands"].items().iter();
         self.commands.extend(commands.map(|command| text::slug(command.text("/name"))));
-        // A banner before the first prompt is not part of the reply.
-        if self.step == Step::Prompt {
+        // Copilot CLI sends its own notices, such as of a retry, as if the model had said them.
+        let text = update.text("/content/text");
+        if self.is_copilot && text.starts_with("Info: ") && text.split(' ').count() > 3 {
+            reading.keep(update);
+        } else if self.step == Step::Prompt {
             self.updates.take(update, reading);
         }
     }
@@ -172,6 +176,7 @@ impl Client {
                 Progress::Ended(ending::void(Outage::Setup, &fault))
             }
             Step::Initialize => {
+                self.is_copilot = result["agentInfo"]["name"] == "Copilot";
                 reading.keep(&json!({"agentInfo": result["agentInfo"]}));
                 self.ask(Step::NewSession, json!({"cwd": self.folder, "mcpServers": []}));
                 Progress::Working

@@ -26,9 +26,8 @@ use crate::error::{Error, Result};
 use crate::format::skill::Skill;
 use crate::format::study::terms::{AgentKind, AgentSpec, Program};
 use crate::format::transcript::{Ending, Event, Outage};
-use crate::runner::input::Input;
 use crate::runner::proxy::Proxy;
-use crate::runner::sandbox::{DEFAULT_WORKDIR, Process, Scratch};
+use crate::runner::sandbox::{DEFAULT_WORKDIR, Input, Process, Scratch};
 use api::Served;
 use client::{Client, Progress};
 

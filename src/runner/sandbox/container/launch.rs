@@ -80,8 +80,11 @@ impl Launch {
         let seconds = process.timeout.as_secs().saturating_add(SPARE_SECONDS);
         launch.line(&format!("set +e; (sleep {seconds} && kill -9 -1) >/dev/null 2>&1 &"), [])?;
         launch.line("printf >&2", [STARTED.as_ref()])?;
-        launch
-            .line(&format!("<{CONTROL}/{INPUT} {prefix}"), words.iter().map(OsString::as_os_str))?;
+        let input = process.open_input.is_none().then(|| format!("<{CONTROL}/{INPUT}"));
+        launch.line(
+            &format!("{} {prefix}", input.unwrap_or_default()),
+            words.iter().map(OsString::as_os_str),
+        )?;
         // The shell stays as process 1, since signals without a handler do not reach that one.
         launch.line("exit", [])?;
         Ok(launch)

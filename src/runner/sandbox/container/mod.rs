@@ -240,6 +240,8 @@ impl Backend for Container {
         let (engine, user) = (self.engine(), self.user());
         let mut flags = self.image.flags(user, launch.mounts.iter())?;
         flags.extend(self.network(&process).into_iter().chain(self.limits(process.limits)));
+        let interactive = process.open_input.as_ref().map(|_| "--interactive");
+        flags.extend(interactive.map(OsString::from));
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         self.image.hand_over(&launch.mounts, user, &state.attributes)?;
         let instance = self.instance(&mut state, flags)?;
@@ -247,7 +249,7 @@ impl Backend for Container {
         write_control(control, &[(SCRIPT, &launch.script), (INPUT, &input)])?;
 
         let mut start = engine.command(["start", "--attach"]);
-        start.args(engine.is_podman().then_some("--sig-proxy=false")).arg(id);
+        start.args(interactive).args(engine.is_podman().then_some("--sig-proxy=false")).arg(id);
         let check = self.check(&process, instance)?;
         let mut finished = supervise::run(start, &process, engine.kind, |_| Ok(check), goes_on)?;
         // Ending the engine's client leaves the container running.
