@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Type-checks the crate for macOS. Nothing is linked or run, so it needs no Apple SDK.
+# Type-checks the crate and its tests for macOS. Nothing is linked or run, so it needs no Apple SDK.
 set -euo pipefail
 
 platform=aarch64-apple-darwin
@@ -12,5 +12,5 @@ settings=(--config 'profile.dev.package."*".opt-level=0')
 for library in git2 z zstd "ring_core_$(cargo pkgid ring | sed 's/.*@//; s/\./_/g')_"; do
     settings+=(--config "target.$platform.$library.rustc-link-lib=[]")
 done
-PATH=$toolchain/bin:$PATH cargo check --quiet --locked --no-default-features "${settings[@]}" \
+PATH=$toolchain/bin:$PATH cargo check --all-targets --quiet --locked --no-default-features "${settings[@]}" \
     --config "target.$(rustc --print host-tuple).linker='cc'" --target "$platform" --target-dir target/macos

@@ -5,7 +5,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use nix::sys::resource::{Resource, getrlimit};
 use walkdir::WalkDir;
 
 use super::{Process, space, usage};
@@ -30,8 +29,10 @@ impl Limits {
 
     /// A quarter of the user's processes, and half of the memory.
     pub fn of_this_machine() -> Self {
-        let allowed = getrlimit(Resource::RLIMIT_NPROC).map_or(u64::MAX, |(soft, _)| soft);
-        let processes = MOST_PROCESSES.min(allowed / 4);
+        let mut allowed = libc::rlimit { rlim_cur: u64::MAX, rlim_max: u64::MAX };
+        // SAFETY: the kernel writes only to `allowed`.
+        unsafe { libc::getrlimit(libc::RLIMIT_NPROC, &mut allowed) };
+        let processes = MOST_PROCESSES.min(allowed.rlim_cur / 4);
         Self { processes, memory_mb: (machine_memory() / 2) >> 20, disk_mb: DISK_MB }
     }
 }
@@ -54,8 +55,10 @@ pub struct Watch<'a> {
     pub in_memory: Vec<PathBuf>,
     /// The bytes that it has written outside its folders.
     pub written_elsewhere: Box<dyn Fn() -> u64 + 'a>,
-    /// The room on the disks at which its files are next added up.
-    counts_below: u64,
+    /// The most room that the disks have had since its files were last added up.
+    most_room: u64,
+    /// The bytes that it could then still write.
+    left: u64,
     next: Instant,
 }
 
@@ -66,7 +69,8 @@ impl<'a> Watch<'a> {
             root: None,
             in_memory: Vec::new(),
             written_elsewhere: Box::new(|| 0),
-            counts_below: space::room().saturating_sub(bytes(process.limits.disk_mb)),
+            most_room: space::room(),
+            left: bytes(process.limits.disk_mb),
             next: Instant::now() + SHORTEST_PAUSE,
         }
     }
@@ -98,7 +102,8 @@ impl<'a> Watch<'a> {
     fn disk(&mut self) -> Option<String> {
         let disk_mb = self.process.limits.disk_mb;
         let room = space::room();
-        if room >= self.counts_below {
+        self.most_room = self.most_room.max(room);
+        if self.most_room - room <= self.left {
             return None;
         }
         let folders = self.process.all_mounts().filter(|mount| mount.writable);
@@ -107,7 +112,8 @@ impl<'a> Watch<'a> {
         let Some(left) = bytes(disk_mb).checked_sub(taken) else {
             return Some(format!("{disk_mb} MiB on disk (`storage_mb` in task.toml)"));
         };
-        self.counts_below = room.saturating_sub(left);
+        self.most_room = room;
+        self.left = left;
         None
     }
 }

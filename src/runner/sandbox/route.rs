@@ -21,6 +21,7 @@ type Serve = Arc<dyn Fn(TcpStream) + Send + Sync>;
 #[derive(Clone)]
 pub struct Route {
     address: SocketAddr,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     serve: Serve,
     /// For processes that share the machine's loopback.
     _on_machine: Arc<Accepting>,
