@@ -14,6 +14,9 @@ use crate::error::{Error, Result};
 /// How long to wait after a connection could not be taken, as when no file can be opened.
 const PAUSE: Duration = Duration::from_millis(20);
 
+/// A route's port where the machine cannot pick one.
+const SPARE_PORT: u16 = 49152;
+
 /// Takes a connection, and returns at once.
 type Serve = Arc<dyn Fn(TcpStream) + Send + Sync>;
 
@@ -29,10 +32,19 @@ pub struct Route {
 
 impl Route {
     pub(super) fn open(serve: impl Fn(OwnedFd) + Send + Sync + 'static) -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(cannot_listen)?;
-        let address = listener.local_addr().map_err(cannot_listen)?;
         let serve: Serve = Arc::new(move |stream| serve(stream.into()));
-        let accepting = Accepting::start(vec![(listener, serve.clone())])?;
+        let mut address = SocketAddr::from((Ipv4Addr::LOCALHOST, SPARE_PORT));
+        let mut listeners = Vec::new();
+        match TcpListener::bind((Ipv4Addr::LOCALHOST, 0)) {
+            // The machine's loopback is down. A sandbox with a network of its own does not need it.
+            Err(cause) if cause.kind() == io::ErrorKind::AddrNotAvailable => {}
+            bound => {
+                let listener = bound.map_err(cannot_listen)?;
+                address = listener.local_addr().map_err(cannot_listen)?;
+                listeners.push((listener, serve.clone()));
+            }
+        }
+        let accepting = Accepting::start(listeners)?;
         Ok(Self { address, serve, _on_machine: Arc::new(accepting) })
     }
 
