@@ -121,7 +121,7 @@ fn a_study_runs_in_its_image_without_the_baked_skill_and_leaves_nothing_behind()
     let images = podman.list(["images", "--no-trunc", "--quiet", "localhost/sugarpill"]);
     assert_eq!(
         (runs.len(), images.len()),
-        (8, 2),
+        (6, 2),
         "one image for the arms, and one for the reference"
     );
     for run in &runs {
@@ -136,7 +136,7 @@ fn a_study_runs_in_its_image_without_the_baked_skill_and_leaves_nothing_behind()
     assert!(collection.read("logs/s/task-1.t1.off/transcript.jsonl").contains("/root 1"));
     podman
         .sugarpill(["verify", "s", "--regrade"])
-        .says("6 graded again")
+        .says("4 graded again")
         .says("the container's other files");
     assert_eq!(podman.leftovers(), [""; 0]);
 }
