@@ -143,11 +143,7 @@ fn lint_paths(
         texts.iter().map(|text| Placebo { files: text.files(), allows_orders }).collect();
     let folder =
         |path: PathBuf| if path.ends_with(MAIN_FILE) { path.with_file_name("") } else { path };
-    Ok(paths
-        .into_iter()
-        .map(folder)
-        .zip(placebo::lint_all(skill, &placebos, context, &[]))
-        .collect())
+    Ok(paths.into_iter().map(folder).zip(placebo::lint(skill, &placebos, context, &[])).collect())
 }
 
 fn lint_study(draft: &Draft) -> Result<Vec<Checked>> {

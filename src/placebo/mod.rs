@@ -29,15 +29,13 @@ pub mod words;
 pub use arms::{comparison_arm, generated_arms, locked_plugin};
 pub use generate::{Generated, generate};
 pub use length::Length;
-pub use lint::{Change, LintFinding, Placebo, lint_all};
+pub use lint::{Change, LintFinding, Placebo, lint};
 pub use lint_rule::LintRule;
 pub use plugin::stand_in;
 
-use crate::base::files::Tree;
 use crate::format::part::Part;
 use crate::format::skill::Skill;
 use crate::format::skill::plugin::HookText;
-use crate::format::study::lock::Origin;
 use crate::format::study::terms::{AgentKind, every_placebo};
 use crate::format::study::wordings::text_names;
 use crate::format::study::{Lock, Terms};
@@ -60,8 +58,6 @@ pub struct Context<'a> {
     pub avoided_words: &'a [String],
     /// What each of a plugin's hooks puts before the model.
     pub hook_texts: &'a [HookText],
-    /// Whether [`lint`] only warns of orders and advice, as it does for an author's own placebo.
-    pub allows_orders: bool,
 }
 
 impl<'a> Context<'a> {
@@ -82,11 +78,6 @@ impl<'a> Context<'a> {
         Self { hook_texts, ..Self::of(&lock.terms, &lock.generators.avoided_words) }
     }
 
-    /// The context in which a study lints a placebo of that origin.
-    pub fn linting(self, origin: Origin) -> Self {
-        Self { allows_orders: origin == Origin::Author, ..self }
-    }
-
     /// The rules that hold for what says when to load a placebo. The skill's own words for that may
     /// well stand in its body too.
     fn description_rules(&self) -> &'static [LintRule] {
@@ -102,12 +93,6 @@ impl<'a> Context<'a> {
     pub fn texts(&self) -> Vec<String> {
         text_names(self.placebos.unwrap_or(&every_placebo()), Version::CURRENT)
     }
-}
-
-/// Checks one placebo.
-pub fn lint(skill: &Skill, files: &Tree, context: &Context, tasks: &[Task]) -> Vec<LintFinding> {
-    lint_all(skill, &[Placebo { files, allows_orders: context.allows_orders }], context, tasks)
-        .concat()
 }
 
 /// The words of the filler and of the crafts in the tasks' instructions. A placebo with them could

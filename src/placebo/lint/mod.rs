@@ -61,7 +61,7 @@ impl<'a> Placebo<'a> {
 }
 
 /// Checks some placebos of one skill. The findings of each list failures first, then go by file and line.
-pub fn lint_all(
+pub fn lint(
     skill: &Skill,
     placebos: &[Placebo],
     context: &Context,

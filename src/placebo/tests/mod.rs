@@ -34,8 +34,12 @@ fn shuffled(generated: &Generated) -> Tree {
     generated.texts[5].1.clone()
 }
 
+fn findings_in(skill: &Skill, files: &Tree, context: &Context, tasks: &[Task]) -> Vec<LintFinding> {
+    lint(skill, &[Placebo { files, allows_orders: false }], context, tasks).concat()
+}
+
 fn failures(skill: &Skill, placebo: &Tree, context: &Context) -> Vec<LintFinding> {
-    lint(skill, placebo, context, &[]).into_iter().filter(LintFinding::fails).collect()
+    findings_in(skill, placebo, context, &[]).into_iter().filter(LintFinding::fails).collect()
 }
 
 /// How the generated placebos fall short of what is promised of them, if they do.
@@ -45,7 +49,7 @@ fn shortcomings(skill: &Skill, context: &Context) -> Vec<String> {
     let placebos: Vec<_> =
         generated.texts.iter().map(|(_, files)| Placebo { files, allows_orders: false }).collect();
     for ((name, files), findings) in
-        generated.texts.iter().zip(lint_all(skill, &placebos, context, &[]))
+        generated.texts.iter().zip(lint(skill, &placebos, context, &[]))
     {
         let placebo = read(files);
         let length = Length::of(placebo.text());

@@ -106,7 +106,7 @@ proptest! {
         let mechanism = [other.chars().take(5).collect()];
         let context = Context { mechanism: &mechanism, ..Context::default() };
         prop_assert!(generate(&skill, &context).is_ok());
-        lint(&skill, &folder(&format!("---\ndescription: {placebo}\n---\n{placebo}")), &context, &[]);
+        findings_in(&skill, &folder(&format!("---\ndescription: {placebo}\n---\n{placebo}")), &context, &[]);
         prop_assert!(!failures(&skill, &reordered(&skill, 0), &context).is_empty());
     }
 }

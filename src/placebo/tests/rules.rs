@@ -81,7 +81,7 @@ fn hidden_test_text_fails_a_placebo_and_only_warns_of_the_skill() {
         "suite".as_ref(),
     )
     .unwrap();
-    let mut findings = lint(
+    let mut findings = findings_in(
         &skill(SKILL),
         &folder("The amber_heron and the notes_draft."),
         &Context::default(),
@@ -105,7 +105,7 @@ fn hidden_test_text_fails_a_placebo_and_only_warns_of_the_skill() {
 #[test]
 fn a_name_with_a_declared_term_and_another_skeleton_only_warn() {
     let context = Context { mechanism: &["release".to_owned()], ..Context::default() };
-    let findings = lint(&skill(SKILL), &folder("A marsh."), &context, &[]);
+    let findings = findings_in(&skill(SKILL), &folder("A marsh."), &context, &[]);
     let warnings: Vec<LintRule> =
         findings.iter().filter(|found| !found.fails()).map(|found| found.rule).collect();
     assert_eq!(warnings, [LintRule::Skeleton, LintRule::Name]);

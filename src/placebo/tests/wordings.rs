@@ -183,8 +183,9 @@ fn a_placebo_keeps_the_file_by_which_codex_offers_a_skill() {
 fn an_authors_placebo_may_give_orders_but_not_the_skills() {
     let skill = skill(SKILL);
     let rules = |text: &str, allows_orders| -> Vec<LintRule> {
-        let found =
-            failures(&skill, &folder(text), &Context { allows_orders, ..Context::default() });
+        let placebo = Placebo { files: &folder(text), allows_orders };
+        let mut found = lint(&skill, &[placebo], &Context::default(), &[]).concat();
+        found.retain(LintFinding::fails);
         found.iter().map(|found| found.rule).filter(|rule| *rule != LintRule::Length).collect()
     };
     assert_eq!(rules("Always prefer British spelling.", false), [LintRule::Directive]);

@@ -216,14 +216,17 @@ impl Check<'_> {
 
     fn lint(&mut self, skill: &Skill, folders: &Folders, tasks: &[Task]) {
         let lock = self.lock;
-        let placebos = lock.arms.iter().filter(|arm| arm.role == Role::Placebo);
-        for (arm, folder) in placebos.flat_map(|arm| arm.folders().map(move |(_, own)| (arm, own)))
-        {
-            let context = placebo::Context::of_lock(lock).linting(arm.origin);
-            let Some(files) = folders.get(&folder.path) else { continue };
-            for found in
-                placebo::lint(skill, files, &context, tasks).iter().filter(|found| found.fails())
-            {
+        let arms = lock.arms.iter().filter(|arm| arm.role == Role::Placebo);
+        let stored =
+            arms.flat_map(|arm| arm.folders().map(move |(_, folder)| (arm.origin, folder)));
+        let (locked, placebos): (Vec<_>, Vec<_>) = stored
+            .filter_map(|(origin, folder)| {
+                Some((folder, placebo::Placebo::of(folders.get(&folder.path)?, origin)))
+            })
+            .unzip();
+        let findings = placebo::lint(skill, &placebos, &placebo::Context::of_lock(lock), tasks);
+        for (folder, findings) in locked.into_iter().zip(findings) {
+            for found in findings.iter().filter(|found| found.fails()) {
                 let finding = Promise::Registration
                     .finding(format!("this placebo fails the lint: {found}"))
                     .at(&folder.path);

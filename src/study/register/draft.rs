@@ -18,7 +18,7 @@ use crate::format::task::Suite;
 use crate::format::trial::{OFF, ON, PLACEBO};
 use crate::format::versions::Version;
 use crate::history::order::{self, History};
-use crate::placebo::{self, Generated, LintFinding};
+use crate::placebo::{self, Generated, LintFinding, Placebo};
 use crate::runner::workspace::source;
 use crate::study::upstream;
 use crate::tasks::starter;
@@ -188,24 +188,35 @@ impl Draft {
         let mut places =
             vec![self.placebos_folder(), self.collection.path(self.study.placebos_folder())];
         places.dedup();
-        let mut linted = Vec::new();
+        let mut found = Vec::new();
         for place in places {
             for arm in files::names_in(&place)? {
                 let folder = place.join(&arm);
                 self.check_placebo_folder(&arm, &folder)?;
                 let files = restored(Tree::read(&folder)?);
-                linted.push(self.lint(&arm, files, folder)?);
+                found.push((arm, files, folder));
             }
         }
-        Ok(linted)
+        self.lint(found)
     }
 
-    pub(super) fn lint(&self, arm: &str, files: Tree, folder: PathBuf) -> Result<Linted> {
-        let is_generated = generated_arm_of(arm, Version::CURRENT).is_some();
-        let origin = if is_generated { Origin::Generated } else { Origin::Author };
-        let context = self.placebo_context()?.linting(origin);
-        let findings = placebo::lint(&self.skill, &files, &context, &self.suite.tasks);
-        Ok(Linted { arm: arm.to_owned(), origin, folder, files, findings })
+    /// Lints placebos, each given by its name, its files and its folder.
+    pub(super) fn lint(&self, placebos: Vec<(String, Tree, PathBuf)>) -> Result<Vec<Linted>> {
+        let origin = |arm: &str| match generated_arm_of(arm, Version::CURRENT) {
+            Some(_) => Origin::Generated,
+            None => Origin::Author,
+        };
+        if placebos.is_empty() {
+            return Ok(Vec::new());
+        }
+        let all: Vec<_> =
+            placebos.iter().map(|(arm, files, _)| Placebo::of(files, origin(arm))).collect();
+        let findings =
+            placebo::lint(&self.skill, &all, &self.placebo_context()?, &self.suite.tasks);
+        let linted = placebos.into_iter().zip(findings).map(|((arm, files, folder), findings)| {
+            Linted { origin: origin(&arm), arm, folder, files, findings }
+        });
+        Ok(linted.collect())
     }
 
     fn check_placebo_folder(&self, arm: &str, folder: &Path) -> Result<()> {

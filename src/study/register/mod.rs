@@ -209,16 +209,17 @@ fn placebos(draft: &Draft, generated: &Generated) -> Result<Vec<Linted>> {
         let mut samples = samples.iter().flat_map(Generated::folders);
         samples.any(|(arm, files)| arm == placebo.arm && files.digest() == placebo.files.digest())
     };
+    let fresh = generated.folders().into_iter().map(|(arm, files)| {
+        let folder = draft.placebos_folder().join(&arm);
+        (arm, files.clone(), folder)
+    });
     let mut placebos = Vec::new();
-    for (arm, files) in generated.folders() {
+    for fresh in draft.lint(fresh.collect())? {
         let on_disk =
-            own.iter().position(|placebo| placebo.arm == arm).map(|index| own.remove(index));
+            own.iter().position(|placebo| placebo.arm == fresh.arm).map(|index| own.remove(index));
         // What sugarpill wrote earlier is ours to replace; anything else may be the user's work.
         let ours = |placebo: &Linted| was_registered(draft, placebo) || is_sample(placebo);
-        placebos.push(match on_disk.filter(|placebo| !ours(placebo)) {
-            Some(placebo) => placebo,
-            None => draft.lint(&arm, files.clone(), draft.placebos_folder().join(&arm))?,
-        });
+        placebos.push(on_disk.filter(|placebo| !ours(placebo)).unwrap_or(fresh));
     }
     placebos.extend(own);
     Ok(placebos)
