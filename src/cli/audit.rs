@@ -11,8 +11,11 @@ use super::run::SessionFlags;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::format::study::StudyName;
+use crate::format::task::DraftFrom;
 use crate::report::terminal::{self, labelled};
+use crate::runner::budget::StudyLock;
 use crate::study::audit::Audit;
+use crate::study::evidence;
 use crate::study::run::Options;
 use crate::study::sequence::{Ending, Purpose, Sequence};
 use crate::study::upstream::{self, Found};
@@ -34,9 +37,12 @@ pub struct Args {
     /// A name for the study [default: audit-SKILL]
     #[arg(long, value_name = "NAME")]
     study: Option<StudyName>,
-    /// A suite's folder, or `starter` [default: the policy's, or starter]
+    /// A suite's folder, evals of another tool, or `starter` [default: the policy's, or drafted ones]
     #[arg(long, value_name = "SUITE")]
     tasks: Option<PathBuf>,
+    /// What the agent is shown to draft tasks: description, or skill [default: description]
+    #[arg(long, value_name = "TEXT", conflicts_with = "tasks", requires = "metric")]
+    draft_from: Option<DraftFrom>,
     /// Keep the skill's text out of the collection, whatever its licence allows
     #[arg(long)]
     withhold: bool,
@@ -58,9 +64,10 @@ pub fn run(args: Args) -> Result<Exit> {
     let options = args.session.options();
     let chosen = args.claim.into_claim(options.budget_usd)?;
     let has_claim = chosen.has("primary");
-    let audit = Audit::scaffold(&found, args.study, args.tasks.as_deref(), chosen)?;
-    let Audit { collection, study, .. } = &audit;
     let dialogue = Dialogue::new(args.format, args.yes);
+    let tasks = args.tasks.as_deref();
+    let audit = Audit::scaffold(&found, args.study, tasks, chosen, args.draft_from, &dialogue)?;
+    let (collection, study) = (&audit.home.collection, &audit.study);
     dialogue.say(describe(&audit, &found));
     let about = json!({"study": study, "collection": collection.root(), "source": found.source});
     let next = |commands: &str| terminal::note(format!("\n{commands}{}.", elsewhere(&audit)));
@@ -74,10 +81,16 @@ pub fn run(args: Args) -> Result<Exit> {
         return Ok(Exit::Fine);
     }
 
+    evidence::check_can_commit(collection, study)?;
+    let _held = StudyLock::acquire(collection, study)?;
     let options = Options { budget_usd: audit.new_budget_usd, ..options };
     let purpose = Purpose::Audit { stops_at_ceiling: !args.yes };
-    let ending = Sequence { collection, study, options: &options }.complete(purpose, &dialogue)?;
-    let exit = dialogue.conclude(study, &ending, about);
+    let ending = Sequence { collection, study, options: &options }.prepare_and_complete(
+        Some(&audit.preparation()),
+        purpose,
+        &dialogue,
+    )?;
+    let exit = dialogue.conclude(collection, study, &ending, about)?;
     if matches!(ending, Ending::Decided(_)) {
         next("The runs are committed. Next: `sugarpill verify` and `sugarpill report`");
     }
@@ -96,8 +109,8 @@ fn describe(audit: &Audit, Found { skill, source, .. }: &Found) -> String {
     } else {
         "its text is never committed, and is known by digest"
     };
-    let claim = audit.collection.path(audit.study.claim_file());
-    let made = if audit.is_new_collection { " (in a new collection)" } else { "" };
+    let claim = audit.home.collection.path(audit.study.claim_file());
+    let made = if audit.home.is_new { " (in a new collection)" } else { "" };
     let mut rows = vec![
         ("source", source.url.clone()),
         ("path", source.path.clone()),
@@ -123,7 +136,7 @@ fn describe(audit: &Audit, Found { skill, source, .. }: &Found) -> String {
 
 /// Says where the next commands are run, if not here.
 fn elsewhere(audit: &Audit) -> String {
-    let root = audit.collection.root();
+    let root = audit.home.collection.root();
     if std::env::current_dir().is_ok_and(|here| here.starts_with(root)) {
         return String::new();
     }

@@ -1,29 +1,25 @@
-//! The terminal's side of `test` and `audit`: what they print, and what they ask.
+//! The terminal's side of `try`, `test` and `audit`: what they print, and what they ask.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::fmt::Display;
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::Format;
+use super::verdict::Output;
+use crate::base::files;
 use crate::base::interrupt;
-use crate::base::text::{count, one_line};
-use crate::error::{Error, Exit, Result};
+use crate::base::text::{count, dollars, one_line};
+use crate::error::{Exit, Result, shown};
 use crate::format::collection::Collection;
 use crate::format::study::StudyName;
-use crate::format::study::rule::Primary;
-use crate::format::study::terms::STARTER_SUITE;
 use crate::report::progress::Progress;
 use crate::report::terminal::{self, CAUTION, paint};
-use crate::report::{self, registration};
+use crate::report::{self, proposal, registration};
 use crate::study::run::Observer;
 use crate::study::sequence::{Ending, News, Question, User};
-use crate::study::test::Missing;
 
 pub struct Dialogue {
     pub format: Format,
@@ -53,22 +49,44 @@ impl Dialogue {
     }
 
     /// Prints how a sequence ended. `about` is the JSON object of one that ended without a verdict.
-    pub fn conclude(&self, study: &StudyName, ending: &Ending, mut about: Value) -> Exit {
+    pub fn conclude(
+        &self,
+        collection: &Collection,
+        study: &StudyName,
+        ending: &Ending,
+        mut about: Value,
+    ) -> Result<Exit> {
         let (stopped, message, exit) = match ending {
             Ending::Decided(verdict) => {
-                match self.format {
-                    Format::Text => {
-                        terminal::print(format!("\n{}", report::verdict::render(verdict)))
-                    }
-                    Format::Json => terminal::print_json(verdict),
-                }
-                return verdict.exit();
+                self.say("");
+                Output { all: false, format: self.format }
+                    .print_with_failures(collection, study, verdict)?;
+                return Ok(verdict.exit());
+            }
+            Ending::TooFewTasks(generated) => {
+                about["drafting"] = json!(generated);
+                self.stopped(&format!(
+                    "too few fair tasks could be drafted: {}",
+                    generated.why_too_few()
+                ));
+                let next = "Nothing was registered. Repeat the command to draft more, perhaps with a \
+                    stronger `--model`, or give `--tasks`.";
+                ("too_few_tasks", next.into(), Exit::Incomplete)
+            }
+            Ending::TooWeak(found) => {
+                about["too_weak"] = json!(found);
+                self.stopped(&proposal::too_weak(found));
+                let next = "Nothing was registered, and all that was paid for is kept. \
+                    `--trials N` runs a study of that size all the same.";
+                ("too_weak", next.into(), Exit::Incomplete)
             }
             Ending::NotRegistered => ("not_registered", String::new(), Exit::Failed),
             Ending::Declined(question) => {
                 let state = match question {
-                    Question::Pilot | Question::PilotAndStudy => "Nothing was registered or spent",
-                    Question::Study => "Nothing was registered, and any pilot is kept",
+                    Question::Prepare | Question::Pilot | Question::PilotAndStudy => {
+                        "Nothing was registered or spent"
+                    }
+                    Question::Study => "Nothing was registered, and all that was paid for is kept",
                     Question::Resume => "No run was made",
                 };
                 (
@@ -94,8 +112,7 @@ impl Dialogue {
             }
             Ending::Ceiling(ceiling) => {
                 about["ceiling"] = json!(ceiling);
-                let label = format!("{} ", paint(CAUTION, "Stopped:"));
-                self.say(format!("\n{}", terminal::wrap(&label, &report::pilot::ceiling(ceiling))));
+                self.stopped(&report::pilot::ceiling(ceiling));
                 let next = format!(
                     "Only the pilot was run. Repeat with harder tasks, or with a `--metric` that has room. \
                      To run this study all the same, `sugarpill register {study}` and then repeat."
@@ -115,7 +132,12 @@ impl Dialogue {
         if !message.is_empty() {
             terminal::note(format!("\n{}", terminal::wrap("", &message)));
         }
-        exit
+        Ok(exit)
+    }
+
+    fn stopped(&self, why: &str) {
+        let label = format!("{} ", paint(CAUTION, "Stopped:"));
+        self.say(format!("\n{}", terminal::wrap(&label, &one_line(why))));
     }
 
     /// Asks a question of yes or no. Without input, the answer is no.
@@ -128,14 +150,43 @@ impl Dialogue {
 impl User for Dialogue {
     fn show(&self, news: News) {
         match news {
-            News::Proposed { lock, pilot_runs, budget_usd } => {
-                self.say(format!("\n{}", registration::proposal(lock, pilot_runs, budget_usd)));
+            News::Outlined { outline, collection, budget_usd } => {
+                self.say(proposal::outline(outline, collection, budget_usd));
             }
             News::KeptDescription(kept) => self.warn(format!(
                 "the placebos keep this of the description: \"{}\". If that gives the method away, \
                 they will work as well as the skill: set `trigger` or `mechanism` in the claim",
                 one_line(kept)
             )),
+            News::Trying { skill, terms, cap_usd } => {
+                let (agent, cap) = (proposal::agent(terms), dollars(Some(cap_usd)));
+                note(&format!("Trying {skill} on {agent}, for {cap} at most."));
+            }
+            News::Imported(imported) => {
+                proposal::imported(imported).iter().for_each(|line| note(line))
+            }
+            News::Asking(what) => note(&format!("Asking the agent {what}.")),
+            News::Draft(draft) => terminal::note(report::tasks::progress(draft)),
+            News::Drafted(generated) if !generated.left_out.is_empty() => {
+                note(&format!("It was not shown {}.", generated.left_out.join(", ")));
+            }
+            News::Drafted(_) => {}
+            News::Replacing(tasks) => {
+                note(&format!(
+                    "Asking for {} in place of those that pass without the skill.",
+                    count(tasks, "task")
+                ));
+            }
+            News::Proposed { lock, collection, pilot_runs, spending } => {
+                self.say(format!("\n{}", proposal::study(lock, collection, pilot_runs, spending)));
+            }
+            News::MayChange { claim } if !self.yes => {
+                let file = files::from_home(shown(claim));
+                note(&format!(
+                    "To register it fixes the claim for good. To change it first, answer n and edit {file}"
+                ));
+            }
+            News::MayChange { .. } => {}
             News::Planned { plan, pilot } => {
                 self.say(format!("\n{}", report::pilot::forecast(plan, pilot)));
                 plan.warnings.iter().cloned().for_each(|warning| self.warn(warning));
@@ -155,11 +206,16 @@ impl User for Dialogue {
 
     fn agrees(&self, question: Question) -> bool {
         self.confirms(match question {
+            Question::Prepare => "Go on?",
             Question::Pilot => "Run the pilot?",
             Question::Study => "Register this claim and run it?",
             Question::PilotAndStudy => "Run the pilot, then register this claim and run it?",
             Question::Resume => "Go on with it?",
         })
+    }
+
+    fn agrees_to_all(&self) -> bool {
+        self.yes
     }
 
     fn progress(&self, study: Option<(&Collection, &StudyName)>) -> Box<dyn Observer> {
@@ -171,49 +227,9 @@ impl User for Dialogue {
     }
 }
 
-impl Missing for Dialogue {
-    fn primary(&self) -> Result<Primary> {
-        let lacking = Error::new("this skill has no claim yet").help(
-            "say what it should change, as in `--metric pass --direction increase --minimum-effect \"15 points\"`",
-        );
-        let metric: String = ask(
-            "Which metric should the skill change (pass, lines_added, cost_usd...)?",
-            &lacking,
-        )?;
-        let direction =
-            ask(&format!("Should `{}` increase or decrease?", one_line(&metric)), &lacking)?;
-        loop {
-            let minimum =
-                ask("By at least how much (`15 points` of a rate, `10%`, or a number)?", &lacking)?;
-            match Primary::new(&metric, direction, minimum, None) {
-                Ok(primary) => return Ok(primary),
-                Err(error) => terminal::error(&error),
-            }
-        }
-    }
-
-    fn tasks(&self) -> Result<PathBuf> {
-        let lacking = Error::new("no tasks are named for this skill").help(format!(
-            "give `--tasks FOLDER`, or `--tasks {STARTER_SUITE}` for general coding tasks; \
-             `sugarpill tasks --help` shows ways to make your own"
-        ));
-        ask(
-            &format!("Which tasks (a folder, or `{STARTER_SUITE}` for general coding tasks)?"),
-            &lacking,
-        )
-    }
-}
-
-/// Asks until the answer is valid. Where there is no terminal or no answer, fails with `lacking`.
-fn ask<T: FromStr<Err: Display>>(question: &str, lacking: &Error) -> Result<T> {
-    while let Some(typed) = std::io::stdin().is_terminal().then(|| answer(question)).flatten() {
-        match typed.parse() {
-            _ if typed.is_empty() => {}
-            Ok(value) => return Ok(value),
-            Err(fault) => terminal::error(&Error::new(fault.to_string())),
-        }
-    }
-    Err(lacking.clone())
+/// Prints a sentence of progress that holds users' text.
+fn note(sentence: &str) {
+    terminal::note(terminal::wrap("", &one_line(sentence)));
 }
 
 /// One line of input, trimmed. `None` at the end of input, or after Ctrl-C.

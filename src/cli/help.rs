@@ -4,27 +4,34 @@ use std::fmt::Write as _;
 
 use clap::Command;
 
-/// Every command, under the heading of its job.
-const GROUPS: [(&str, &[&str]); 6] = [
-    ("Start here", &["test", "audit", "analyze", "gate"]),
-    ("Keep a collection", &["init", "status", "report", "verify", "withdraw"]),
+/// Every command, under the heading of its job. `--help` shows only the first groups.
+const GROUPS: [(&str, &[&str]); 7] = [
+    ("For a skill", &["try", "test", "audit", "show", "doctor"]),
+    ("For a collection of skills", &["init", "gate"]),
+    ("Keep a collection", &["status", "report", "verify", "withdraw"]),
     ("Prepare a study", &["new", "tasks", "placebo", "pilot", "plan"]),
-    ("Run a study step by step", &["register", "run", "verdict", "show", "triggers"]),
-    ("Try sugarpill itself", &["demo", "doctor", "calibrate"]),
+    ("Run a study step by step", &["register", "run", "verdict", "triggers"]),
+    ("Other results, and sugarpill's own", &["analyze", "demo", "calibrate"]),
     ("Shells and editors", &["completions", "man", "schema"]),
 ];
+const GROUPS_FOR_NEWCOMERS: usize = 2;
 
-pub fn grouped(command: Command) -> Command {
+pub fn with_commands(command: Command, lists_all: bool) -> Command {
+    let groups = if lists_all { &GROUPS[..] } else { &GROUPS[..GROUPS_FOR_NEWCOMERS] };
     let (heading, literal) =
         (command.get_styles().get_header(), command.get_styles().get_literal());
-    let width = command.get_subcommands().map(|sub| sub.get_name().len()).max().unwrap_or(0);
+    let width =
+        groups.iter().flat_map(|(_, names)| *names).map(|name| name.len()).max().unwrap_or(0);
     let mut template = "{about-with-newline}\n{usage-heading} {usage}\n".to_owned();
-    for (title, names) in GROUPS {
+    for (title, names) in groups {
         let _ = writeln!(template, "\n{heading}{title}:{heading:#}");
         for sub in names.iter().filter_map(|name| command.find_subcommand(name)) {
             let about = sub.get_about().map(ToString::to_string).unwrap_or_default();
             let _ = writeln!(template, "  {literal}{:width$}{literal:#}  {about}", sub.get_name());
         }
+    }
+    if !lists_all {
+        template += "\nStart with `sugarpill test PATH`. `sugarpill help` lists every command.\n";
     }
     let _ = write!(template, "\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
     command.help_template(template)

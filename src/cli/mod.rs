@@ -15,6 +15,7 @@ mod new;
 mod pilot;
 mod placebo;
 mod plan;
+mod practice;
 mod register;
 mod report;
 mod run;
@@ -32,12 +33,15 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use crate::error::{Exit, Result};
-use crate::report::terminal;
+use crate::base::files;
+use crate::base::text::one_line;
+use crate::error::{Exit, IoContext, Result};
+use crate::format::collection::Collection;
+use crate::report::terminal::{self, FAINT};
 use crate::runner::sandbox;
 
-/// Decides whether an agent skill works: a claim committed before any run, placebos of the same
-/// length, and tests that the agent never saw.
+/// Finds out whether an agent skill works: whether an agent does better with it than with no
+/// skill, and than with a text of the same length that holds none of its advice.
 #[derive(Parser)]
 #[command(
     name = "sugarpill",
@@ -52,15 +56,17 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Take one of your skills from a claim to a committed verdict, or retest it
+    /// Take a quick look: run a few tasks with a skill and without it
+    Try(practice::Args),
+    /// Find out whether a skill works, and get a verdict
     Test(test::Args),
     /// Run two whole studies on a small local model, in a new collection
     Demo(demo::Args),
-    /// Make this git repository a collection
+    /// Make this git repository a collection of tested skills
     Init(init::Args),
     /// Scaffold a study
     New(new::Args),
-    /// Test someone else's skill, pinned by commit and digest
+    /// Test someone else's skill, from its address
     Audit(audit::Args),
     /// Write the placebo arms, or check that they hold no mechanism
     Placebo(placebo::Args),
@@ -84,11 +90,11 @@ enum Command {
     Verify(verify::Args),
     /// Retire a study, or blank a leaked file
     Withdraw(withdraw::Args),
-    /// Check that every skill added or changed since a commit has an admitting receipt
+    /// Check that each skill that a change adds or edits has been tested
     Gate(gate::Args),
     /// Apply the same statistics to results from elsewhere
     Analyze(analyze::Args),
-    /// Show one run in full
+    /// List a study's runs, or show one in full
     Show(show::Args),
     /// Show each skill's standing
     Status(status::Args),
@@ -112,8 +118,26 @@ enum Format {
     Json,
 }
 
+/// The collection that the user is in, or else their personal one, which is then named.
+fn collection_to_read() -> Result<Collection> {
+    let here = std::env::current_dir().cannot("find", ".")?;
+    match (Collection::around(&here)?, Collection::personal()?) {
+        (Some(collection), _) => Ok(collection),
+        (None, Some(personal)) => {
+            let place = one_line(&files::from_home(personal.root()));
+            terminal::note(terminal::paint(
+                FAINT,
+                format!("From your personal collection, {place}"),
+            ));
+            Ok(personal)
+        }
+        (None, None) => Collection::find(),
+    }
+}
+
 fn parse() -> Cli {
-    let matches = help::grouped(Cli::command()).get_matches();
+    let matches =
+        help::with_commands(Cli::command(), std::env::args_os().skip(1).eq(["help"])).get_matches();
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
@@ -134,6 +158,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<Exit> {
     match command {
+        Command::Try(args) => practice::run(args),
         Command::Test(args) => test::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Init(args) => init::run(args),

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::Format;
+use super::dialogue::Dialogue;
 use crate::base::text;
 use crate::error::{Exit, Result, shown};
 use crate::format::study::rule::{Direction, MinimumEffect, Primary};
@@ -43,7 +45,20 @@ pub struct ClaimFlags {
     /// `15 points` of a rate, `10%` of the control, or a number in the metric's unit
     #[arg(long, requires = "metric", value_name = "EFFECT")]
     pub minimum_effect: Option<MinimumEffect>,
-    /// claude-code, codex, gemini, opencode, openai, local or command [default: the policy's, or claude-code]
+    #[command(flatten)]
+    pub agent: AgentFlags,
+    /// The skill's key terms, which no placebo may hold
+    #[arg(long, value_name = "TERMS", value_delimiter = ',')]
+    pub mechanism: Vec<String>,
+    /// The most times that each task is run with the skill
+    #[arg(long)]
+    pub trials: Option<u32>,
+}
+
+/// The flags that choose the agent, and how it gets the skill.
+#[derive(Clone, clap::Args)]
+pub struct AgentFlags {
+    /// claude-code, codex, gemini, opencode, copilot, qwen, openai, local or command [default: the policy's, or one that works here]
     #[arg(long)]
     pub agent: Option<AgentKind>,
     /// The model; repeat it for several
@@ -55,12 +70,20 @@ pub struct ClaimFlags {
     /// skill, forced or rules
     #[arg(long)]
     pub delivery: Option<Delivery>,
-    /// The skill's key terms, which no placebo may hold
-    #[arg(long, value_name = "TERMS", value_delimiter = ',')]
-    pub mechanism: Vec<String>,
-    /// The most runs of each arm on each task
-    #[arg(long)]
-    pub trials: Option<u32>,
+    /// The model that grades what no script can [default: the policy's, or the agent's]
+    #[arg(long, value_name = "MODEL")]
+    pub judge: Option<String>,
+}
+
+impl AgentFlags {
+    pub fn add_to(self, claim: &mut Claim) {
+        let kind = self.agent.or(self.run.is_some().then_some(AgentKind::Command));
+        claim.set_agent("kind", kind.map(AgentKind::as_str));
+        claim.set_agent("run", self.run);
+        claim.set_agent("models", Some(self.models).filter(|models| !models.is_empty()));
+        claim.set("delivery", self.delivery.map(Delivery::as_str));
+        claim.choose_judge(self.judge);
+    }
 }
 
 impl ClaimFlags {
@@ -72,12 +95,8 @@ impl ClaimFlags {
         {
             claim.set_primary(&Primary::new(metric, direction, minimum, None)?);
         }
-        let kind = self.agent.or(self.run.is_some().then_some(AgentKind::Command));
-        claim.set_agent("kind", kind.map(AgentKind::as_str));
-        claim.set_agent("run", self.run);
-        claim.set_agent("models", Some(self.models).filter(|models| !models.is_empty()));
+        self.agent.add_to(&mut claim);
         claim.set("claim", self.claim);
-        claim.set("delivery", self.delivery.map(Delivery::as_str));
         claim.set("mechanism", Some(self.mechanism).filter(|terms| !terms.is_empty()));
         claim.set("trials", self.trials);
         claim.set("budget_usd", budget_usd);
@@ -89,7 +108,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let home = Home::find(Fallback::None)?;
     let study = &args.study;
     let chosen = args.claim.into_claim(args.budget.map(|budget| budget.0))?;
-    let chosen = home.resolve(chosen, args.tasks.as_deref())?;
+    let chosen =
+        home.resolve(chosen, args.tasks.as_deref(), &Dialogue::new(Format::Text, false))?;
     for path in &scaffold::new_study(&home, study, &args.skill, &chosen)? {
         terminal::print(format!("Wrote {}", text::one_line(&shown(path).to_string_lossy())));
     }

@@ -29,7 +29,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let collection = Collection::find()?;
+    let collection =
+        if args.html.is_some() { super::collection_to_read()? } else { Collection::find()? };
     let survey = survey(&collection)?;
     for study in survey.studies.iter().filter(|study| study.label == Label::Invalid) {
         let name = study.name();

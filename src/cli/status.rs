@@ -2,7 +2,6 @@
 
 use super::Format;
 use crate::error::{Exit, Result};
-use crate::format::collection::Collection;
 use crate::report::{status, terminal};
 
 #[derive(clap::Args)]
@@ -15,7 +14,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let collection = Collection::find()?;
+    let collection = super::collection_to_read()?;
     let statuses = status::list(&collection, &super::report::survey(&collection)?)?;
     match args.format {
         Format::Json => terminal::print_json(&status::to_json(&statuses)),

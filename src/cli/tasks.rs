@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::Format;
+use super::dialogue::Dialogue;
+use super::new::AgentFlags;
 use crate::base::git::Repo;
 use crate::base::text;
 use crate::error::{Error, Exit, Result};
@@ -12,11 +14,15 @@ use crate::format::collection::{Collection, HOLDOUT};
 use crate::format::skill::Skill;
 use crate::format::study::terms::{STARTER_SUITE, SkillSource};
 use crate::format::study::{Preregistration, Terms};
+use crate::format::task::DraftFrom;
 use crate::format::task::Suite;
 use crate::report::{mined, tasks, terminal};
 use crate::runner::sandbox::Sandbox;
+use crate::study::prepare::{self, Order};
 use crate::study::register;
-use crate::tasks::{check, generate, import, mine, starter};
+use crate::study::scaffold::{Claim, Placed};
+use crate::tasks::generate::DraftRequest;
+use crate::tasks::{check, import, mine, starter};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +36,7 @@ pub struct Args {
 enum Command {
     /// Check that each reference passes, each untouched workspace fails, and nothing leaks
     Check(CheckArgs),
-    /// Draft tasks with the study's agent, and keep those that pass a review and the check
+    /// Draft tasks with an agent, and keep those that pass a review and the check
     Generate(GenerateArgs),
     /// Make tasks of the evals of skill-creator, promptfoo, Vally, waza, Tessl and others
     Import(ImportArgs),
@@ -59,14 +65,18 @@ struct CheckArgs {
 
 #[derive(clap::Args)]
 struct GenerateArgs {
-    study: String,
+    /// A skill's folder, or a study
+    #[arg(value_name = "SKILL_OR_STUDY")]
+    subject: String,
+    /// What the model is shown: the whole `skill`, or its `description` alone
+    #[arg(long, value_name = "TEXT", default_value_t = DraftFrom::Skill)]
+    draft_from: DraftFrom,
     /// How many tasks to add
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..=100))]
     count: u8,
-    /// The model that drafts [default: the study's first]
-    #[arg(long)]
-    model: Option<String>,
-    /// The suite to add them to [default: the study's]
+    #[command(flatten)]
+    agent: AgentFlags,
+    /// The suite to add them to [default: the study's, or holdout/SKILL]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Draft even if the model finds that the skill cannot be evaluated
@@ -144,16 +154,7 @@ impl Study {
 
     /// Where new tasks go, unless the user says.
     fn destination(&self) -> Result<PathBuf> {
-        if self.terms.tasks == STARTER_SUITE {
-            return Err(Error::new(
-                "the study uses the starter suite, which is not yours to add to",
-            )
-            .help(format!(
-                "set `tasks: {HOLDOUT}/{}` in its pre-registration, or give `--out`",
-                text::slug(self.skill.name())
-            )));
-        }
-        Ok(self.suite.clone())
+        register::suite_to_add_to(&self.collection, &self.terms, &self.skill)
     }
 }
 
@@ -192,26 +193,37 @@ fn start_sandbox(suite: &Path, no_sandbox: bool) -> Result<Sandbox> {
 }
 
 fn run_generate(args: GenerateArgs, format: Format) -> Result<Exit> {
-    let study = Study::open(&args.study)?;
-    let suite = args.out.map_or_else(|| study.destination(), Ok)?;
-    let model = args.model.as_ref().or(study.terms.agent.models.first()).map_or("", String::as_str);
-    let request = generate::DraftRequest {
-        collection_root: study.collection.root(),
-        skill: &study.skill,
-        terms: &study.terms,
-        suite: &suite,
-        model,
-        count: args.count.into(),
-        force: args.force,
+    let mut chosen = Claim::default();
+    args.agent.add_to(&mut chosen);
+    let is_study = Collection::find().is_ok_and(|it| {
+        it.studies().is_ok_and(|all| all.iter().any(|study| study.as_str() == args.subject))
+    });
+    let path = Path::new(&args.subject);
+    let order = if !is_study && path.exists() && path.extension().is_none_or(|it| it != "yaml") {
+        Order::for_skill(&Placed::find(path)?, chosen, &Dialogue::new(format, false))?
+    } else {
+        Order::for_study(Collection::find()?, &args.subject, &chosen)?
     };
-    let sandbox = start_sandbox(&suite, args.no_sandbox)?;
+    let suite = args.out.map_or_else(|| order.suite(), Ok)?;
+    let count = args.count.into();
     terminal::note(format!(
         "Asking {} for {}.",
-        text::one_line(model),
-        text::count(request.count, "task")
+        text::one_line(order.model()),
+        text::count(count, "task")
     ));
+    let model = order.open_model(args.no_sandbox)?;
+    let request = DraftRequest {
+        skill: &order.skill,
+        from: args.draft_from,
+        terms: &order.terms,
+        suite: &suite,
+        model: &model.name,
+        count,
+        too_easy: &[],
+        force: args.force,
+    };
     let generated =
-        generate::generate(&request, &sandbox, &|draft| terminal::note(tasks::progress(draft)))?;
+        prepare::draft(&model, &request, &|draft| terminal::note(tasks::progress(draft)))?;
     print(format, &generated, tasks::render_generated);
     Ok(Exit::fine_if(generated.kept() > 0))
 }

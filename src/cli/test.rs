@@ -1,6 +1,6 @@
 //! `sugarpill test`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -8,28 +8,33 @@ use super::Format;
 use super::dialogue::Dialogue;
 use super::new::ClaimFlags;
 use super::run::SessionFlags;
-use crate::base::text::{count, one_line};
+use crate::base::files;
+use crate::base::text::{count, one_line, shell_word};
 use crate::error::{Exit, Result, shown};
-use crate::format::collection::{Collection, POLICY};
+use crate::format::collection::{Collection, HOLDOUT};
 use crate::format::study::StudyName;
+use crate::format::task::DraftFrom;
 use crate::receipt::standing::Survey;
+use crate::receipt::verdict::Verdict;
 use crate::report::status::batch;
 use crate::report::{self, publish, terminal};
 use crate::rule::decision::Decision;
+use crate::runner::budget::StudyLock;
 use crate::study::evidence;
 use crate::study::run::Options;
-use crate::study::scaffold::{Fallback, Home};
+use crate::study::scaffold::{Home, Placed};
 use crate::study::sequence::{Ending, Sequence};
 use crate::study::test::batch::Batch;
 use crate::study::test::{self, Test};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  sugarpill test skills/notes --metric pass --direction increase --minimum-effect \"15 points\"
-  sugarpill test skills/notes                   # after an edit: an update study, on the last claim
-  sugarpill test --all --model NEW --budget 50  # every admitted skill, on a new model
+  sugarpill test ~/.claude/skills/notes         # any skill, from anywhere
+  sugarpill test skills/notes                   # again after an edit
+  sugarpill test --all --model NEW --budget 50  # every admitted skill
 
-It asks before it spends, and repeating the command goes on from wherever it stopped.")]
+It asks before it spends, and again before it fixes the claim. It spends $20 at
+most, unless told otherwise. Repeat the command to go on from where it stopped.")]
 pub struct Args {
     /// The folder of a skill or a plugin, or a rules file
     #[arg(required_unless_present = "all")]
@@ -40,10 +45,13 @@ pub struct Args {
     /// A name for the study [default: the skill's]
     #[arg(long, value_name = "NAME")]
     study: Option<StudyName>,
-    /// A suite's folder, or `starter` [default: the last claim's, the policy's, or holdout/SKILL]
+    /// A folder of tasks, evals of another tool, or `starter` [default: the skill's own, or drafted ones]
     #[arg(long, value_name = "SUITE")]
     tasks: Option<PathBuf>,
-    /// Pilot, register and run without asking
+    /// Draft tasks even if there are others: from the `skill`, or from its `description` alone
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["tasks", "all"])]
+    draft_from: Option<DraftFrom>,
+    /// Answer yes to both questions
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
@@ -55,26 +63,30 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let home = Home::find(Fallback::Repository)?;
-    let collection = &home.collection;
     let options = args.session.options();
-    let models = args.claim.models.clone();
-    let chosen = home.resolve(args.claim.into_claim(options.budget_usd)?, args.tasks.as_deref())?;
+    let models = args.claim.agent.models.clone();
+    let chosen = args.claim.into_claim(options.budget_usd)?;
     let dialogue = Dialogue::new(args.format, args.yes);
     let Some(skill) = &args.skill else {
-        return all(&Batch::of(&home, &chosen, &dialogue)?, &models, &options, &dialogue);
+        let home = Home::of_collection(super::collection_to_read()?)?;
+        let chosen = home.resolve(chosen, None, &dialogue)?;
+        return all(&Batch::of(&home, &chosen)?, &models, &options, &dialogue);
     };
 
-    let test = Test::of(&home, skill, args.study.as_ref(), &chosen, &dialogue)?;
-    home.create()?;
-    if home.is_new {
-        dialogue.say(format!(
-            "Made this repository a collection, with the policy {}.",
-            path(collection, POLICY)
-        ));
+    let placed = Placed::find(skill)?;
+    let home = &placed.home;
+    let collection = &home.collection;
+    let mut chosen = home.resolve(chosen, args.tasks.as_deref(), &dialogue)?;
+    if let Some(from) = args.draft_from {
+        chosen.set(
+            "tasks",
+            Some(format!("{HOLDOUT}/{}-from-{from}", placed.own_name(&placed.skill()?))),
+        );
     }
+    let test = Test::of(&placed, args.study.as_ref(), &chosen, &dialogue)?;
     evidence::check_can_commit(collection, &test.study)?;
-    test.write_claim(&home)?;
+    let _held = StudyLock::acquire(collection, &test.study)?;
+    let preparation = test.prepare(home, args.draft_from.unwrap_or(DraftFrom::Skill))?;
     if let Some(why) = &test.full_because {
         dialogue.say(terminal::wrap(
             "",
@@ -82,25 +94,41 @@ pub fn run(args: Args) -> Result<Exit> {
         ));
     }
     let study = &test.study;
-    let ending =
-        Sequence { collection, study, options: &options }.complete(test.purpose(), &dialogue)?;
-    let exit =
-        dialogue.conclude(study, &ending, json!({"study": study, "collection": collection.root()}));
+    let ending = Sequence { collection, study, options: &options }.prepare_and_complete(
+        Some(&preparation),
+        test.purpose(),
+        &dialogue,
+    )?;
+    let exit = dialogue.conclude(
+        collection,
+        study,
+        &ending,
+        json!({"study": study, "collection": collection.root()}),
+    )?;
     if let Ending::Decided(verdict) = &ending {
         publish_and_commit(collection, &format!("Publish the receipt of {study}"))?;
+        let receipt = path(collection, &study.receipt_page());
         terminal::note(format!(
-            "\nThe evidence is committed, with the receipt {}.",
-            path(collection, &study.receipt_page())
+            "\nThe runs are committed. Their receipt, a page to show to others, is\n  {receipt}"
         ));
-        let next = match verdict.decision {
-            Decision::Admit => {
-                Some("Next: commit the skill if you have not, and open a pull request.".into())
-            }
-            _ => report::verdict::next_step(verdict),
-        };
-        next.iter().for_each(terminal::note);
+        next_step(collection, skill, verdict).into_iter().for_each(terminal::note);
     }
     Ok(exit)
+}
+
+fn next_step(collection: &Collection, skill: &Path, verdict: &Verdict) -> Option<String> {
+    let step = match verdict.decision {
+        Decision::Admit if collection.is_personal() => return None,
+        Decision::Admit => "commit the skill if you have not, and open a pull request".to_owned(),
+        Decision::Reject if collection.is_personal() => {
+            let skill = shell_word(&files::from_home(skill));
+            format!(
+                "after an edit, `sugarpill try {skill}` takes a quick look, and is no new attempt"
+            )
+        }
+        Decision::Reject | Decision::Incomplete => return report::verdict::next_step(verdict),
+    };
+    Some(terminal::wrap("", &format!("Next: {step}.")))
 }
 
 fn all(batch: &Batch, models: &[String], options: &Options, dialogue: &Dialogue) -> Result<Exit> {
@@ -150,5 +178,5 @@ fn publish_and_commit(collection: &Collection, message: &str) -> Result<()> {
 }
 
 fn path(collection: &Collection, relative: &str) -> String {
-    one_line(&shown(&collection.path(relative)).to_string_lossy())
+    one_line(&files::from_home(shown(&collection.path(relative))))
 }

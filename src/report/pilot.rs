@@ -28,7 +28,7 @@ pub fn forecast(plan: &Plan, pilot: &[Baseline]) -> String {
     let primaries: Vec<&Baseline> = pilot.iter().filter(|baseline| baseline.is_primary).collect();
     let mut rows =
         Vec::from_iter((!primaries.is_empty()).then(|| {
-            ("pilot", format!("without the skill, {}", means(primaries, plan.models > 1)))
+            ("so far", format!("without the skill, {}", means(primaries, plan.models > 1)))
         }));
     let mut effects: Vec<String> = (plan.primaries.iter())
         .map(|it| format!("`{}` by {}", it.metric, figures::size(it.scale, it.assumed_effect)))
@@ -36,10 +36,10 @@ pub fn forecast(plan: &Plan, pilot: &[Baseline]) -> String {
     effects.sort();
     effects.dedup();
     rows.push((
-        "power",
+        "chance",
         match (plan.power, plan.power_at_minimum) {
             (Some(power), Some(least)) => format!(
-                "{} if the skill changes {}, and {} at the minimum effect",
+                "{} that it is admitted if it changes {}, and {} if only by the minimum",
                 figures::percent(power),
                 figures::list(&effects),
                 figures::percent(least)

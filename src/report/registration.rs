@@ -1,16 +1,15 @@
-//! What `register` tells the user, and what `test` and `audit` show of a study before that.
+//! What `register` tells the user.
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::terminal::{self, BAD, GOOD, STRONG, labelled, paint};
+use super::terminal::{self, BAD, GOOD, labelled, paint};
 use crate::base::text::count;
 use crate::error::{Exit, shown};
 use crate::format::study::Lock;
 use crate::format::study::lock::Origin;
-use crate::format::study::terms::AgentKind;
 use crate::format::trial::PLACEBO;
 use crate::placebo::LintFinding;
-use crate::receipt::verdict::figures::{self, dollars};
+use crate::receipt::verdict::figures::{self};
 use crate::study::register::{Linted, Registration, Summary};
 
 /// More paths than this are summed up by folder.
@@ -90,33 +89,7 @@ fn details(summary: &Summary) -> Vec<(&'static str, String)> {
     rows
 }
 
-/// The study that would be registered. It gives no power, which before the pilot would be a guess.
-pub fn proposal(lock: &Lock, pilot_runs: usize, budget_usd: Option<f64>) -> String {
-    let terms = &lock.terms;
-    let spends = match (budget_usd, terms.agent.kind()) {
-        (None, AgentKind::Local) => "nothing: the model runs here".into(),
-        (None, _) => "no cap: `--budget USD` sets one".into(),
-        _ if pilot_runs == 0 => format!("{} at most", dollars(budget_usd)),
-        _ => format!("{} at most, with the pilot", dollars(budget_usd)),
-    };
-    let mut rows = vec![
-        ("claim", terms.claim.clone()),
-        ("agent", format!("{} with {}", terms.agent.kind(), terms.agent.models.join(", "))),
-        ("delivery", terms.delivery.to_string()),
-        ("tasks", terms.tasks.clone()),
-    ];
-    rows.extend(design(lock));
-    rows.extend((pilot_runs > 0).then(|| {
-        (
-            "pilot",
-            format!("{} without the skill, to measure power and cost", count(pilot_runs, "run")),
-        )
-    }));
-    rows.push(("spends", spends));
-    format!("{} {}\n{}", paint(STRONG, "To register"), lock.study, labelled(&rows))
-}
-
-/// A study's arms and size, and whatever is unusual about it.
+/// A study's arms and size.
 fn design(lock: &Lock) -> Vec<(&'static str, String)> {
     let texts = lock.texts();
     let arms = lock.arms.iter().enumerate().filter_map(|(index, arm)| {
@@ -138,12 +111,22 @@ fn design(lock: &Lock) -> Vec<(&'static str, String)> {
         ("arms", arms.join(", ")),
         ("runs", format!("at most {} ({sizes})", lock.planned_runs())),
     ];
+    rows.extend(particulars(lock));
+    rows
+}
+
+/// Whatever is unusual about a study.
+pub(super) fn particulars(lock: &Lock) -> Vec<(&'static str, String)> {
+    let mut rows = Vec::new();
     if lock.attempt > 1 {
         let earlier: Vec<&str> = lock.earlier_attempts.iter().map(|study| study.as_str()).collect();
         let earlier = earlier.join(", ");
         rows.push((
             "attempt",
-            format!("{} at this skill, after {earlier}: each halves alpha", lock.attempt),
+            format!(
+                "{} at this skill, after {earlier}: each needs stronger evidence",
+                lock.attempt
+            ),
         ));
     }
     rows.extend(

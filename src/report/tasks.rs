@@ -92,7 +92,7 @@ fn summary(checked: &Checked) -> String {
 
 /// One line for a draft, which says whether it was kept.
 pub fn progress(draft: &Draft) -> String {
-    let fate = if draft.kept { paint(GOOD, "kept   ") } else { paint(FAINT, "dropped") };
+    let fate = if draft.kept { paint(GOOD, "kept     ") } else { paint(FAINT, "set aside") };
     format!("  {fate} {}", text::one_line(&draft.name))
 }
 
@@ -112,8 +112,12 @@ pub fn render_generated(generated: &Generated) -> String {
             page,
             "{}\n{}",
             progress(draft),
-            wrap(&" ".repeat(10), &text::visible(&draft.reason))
+            wrap(&" ".repeat(12), &text::visible(&draft.reason))
         );
+    }
+    if !generated.left_out.is_empty() {
+        let unseen = format!("The model was not shown {}.", generated.left_out.join(", "));
+        let _ = writeln!(page, "{}", wrap("", &text::one_line(&unseen)));
     }
     if generated.drafts.is_empty() {
         return page + "Nothing was drafted. `--force` drafts anyway.";

@@ -5,20 +5,21 @@ use std::path::Path;
 use crate::base::files;
 use crate::base::text;
 use crate::error::{Error, Result};
-use crate::format::collection::Collection;
+use crate::format::collection::HOLDOUT;
 use crate::format::study::terms::{Delivery, STARTER_SUITE};
 use crate::format::study::{Lock, Preregistration, StudyName, Terms};
+use crate::format::task::DraftFrom;
 use crate::history::order;
+use crate::study::prepare::Preparation;
 use crate::study::scaffold::{Claim, Fallback, Home};
+use crate::study::sequence::User;
 use crate::study::upstream::{self, Found};
 
 const LONGEST_NAME: usize = 64;
 
 pub struct Audit {
-    pub collection: Collection,
+    pub home: Home,
     pub study: StudyName,
-    /// Whether the collection was made for this audit.
-    pub is_new_collection: bool,
     /// A cap other than the claim's, for a study that has begun.
     pub new_budget_usd: Option<f64>,
 }
@@ -30,11 +31,25 @@ impl Audit {
         study: Option<StudyName>,
         tasks: Option<&Path>,
         chosen: Claim,
+        draft_from: Option<DraftFrom>,
+        user: &dyn User,
     ) -> Result<Self> {
         let study = study.map_or_else(|| usual_name(found), Ok)?;
         let home = Home::find(Fallback::NewRepository)?;
         let collection = &home.collection;
-        let claim = first_claim(&home, found, home.resolve(chosen, tasks)?)?;
+        let mut chosen = home.resolve(chosen, tasks, user)?;
+        // Without a metric it only scaffolds, and spends nothing on drafts.
+        let has_tasks = chosen.has("tasks") || home.policy.study.tasks.is_some();
+        let drafts = draft_from.is_some() || (!has_tasks && chosen.has("primary"));
+        chosen.set("tasks", drafts.then(|| format!("{HOLDOUT}/{study}")));
+        let mut claim = first_claim(&home, found, chosen)?;
+        // A repeat keeps the judge that the tasks turned out to need.
+        if let Ok(held) = Preregistration::read(collection, &study)
+            && !claim.has("judge")
+            && home.is_replaceable(&study)
+        {
+            claim.set("judge", Claim::default().over(&held)?.remove("judge"));
+        }
         let mut terms = claim.parse()?.terms;
         let begun = match Lock::read(collection, &study) {
             Ok(lock) if order::has_runs(collection, &study)? => Some(lock),
@@ -58,12 +73,15 @@ impl Audit {
         if found.source.may_copy {
             files::write_atomically(&collection.path(study.notice_file()), notice(found))?;
         }
-        Ok(Self {
-            collection: home.collection,
-            study,
-            is_new_collection: home.is_new,
-            new_budget_usd,
-        })
+        let audit = Self { home, study, new_budget_usd };
+        if drafts && audit.preparation().lacks_tasks()? {
+            audit.preparation().plan_drafting(draft_from.unwrap_or(DraftFrom::Description))?;
+        }
+        Ok(audit)
+    }
+
+    pub fn preparation(&self) -> Preparation<'_> {
+        Preparation { home: &self.home, study: &self.study, fits_trials: false }
     }
 }
 

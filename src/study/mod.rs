@@ -4,6 +4,8 @@ pub mod audit;
 pub mod cluster;
 pub mod evidence;
 pub mod planning;
+pub mod practice;
+pub mod prepare;
 pub mod register;
 pub mod regrade;
 pub mod run;

@@ -13,6 +13,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use crate::base::files::{Entry, Tree};
+use crate::format::task::DraftFrom;
 
 /// The part of task.toml that sugarpill writes.
 #[derive(Default, Serialize)]
@@ -40,6 +41,10 @@ struct AgentSettings {
 struct Metadata {
     #[serde(skip_serializing_if = "Option::is_none")]
     written_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drafted_from: Option<DraftFrom>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replaces: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     imported_from: Option<String>,
     /// The commit that a mined task was made from.

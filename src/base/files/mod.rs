@@ -143,10 +143,25 @@ pub fn expand_home(typed: &str) -> PathBuf {
     }
 }
 
+/// A path as people write it, with `~` for their home folder.
+pub fn from_home(path: &Path) -> String {
+    let below = std::env::home_dir().and_then(|home| path.strip_prefix(home).ok());
+    below.map_or_else(|| path.display().to_string(), |below| format!("~/{}", below.display()))
+}
+
+/// The user's folder for data: `$XDG_DATA_HOME` if that is absolute, or else `~/.local/share`.
+pub fn data_folder() -> Option<PathBuf> {
+    user_folder("XDG_DATA_HOME", ".local/share")
+}
+
 /// The user's folder for caches: `$XDG_CACHE_HOME` if that is absolute, or else `~/.cache`.
 pub fn cache_folder() -> Option<PathBuf> {
-    let named = std::env::var("XDG_CACHE_HOME").ok().map(|path| expand_home(&path));
-    named.filter(|path| path.is_absolute()).or_else(|| Some(std::env::home_dir()?.join(".cache")))
+    user_folder("XDG_CACHE_HOME", ".cache")
+}
+
+fn user_folder(variable: &str, usual: &str) -> Option<PathBuf> {
+    let named = std::env::var(variable).ok().map(|path| expand_home(&path));
+    named.filter(|path| path.is_absolute()).or_else(|| Some(std::env::home_dir()?.join(usual)))
 }
 
 fn parent(path: &Path) -> &Path {

@@ -48,6 +48,14 @@ keywords! {
         Upstream = "upstream",
         /// The digest of each claim as `test` or `audit` wrote it, which tells their text from the user's.
         Scaffolded = "scaffolded",
+        /// What the user has chosen and agreed to, by study.
+        Notes = "notes",
+        /// Each answer that drafting paid for, and the drafts that were not kept.
+        Drafts = "drafts",
+        /// The tasks, runs and page of `try`, by skill.
+        Tries = "tries",
+        /// A mark for each task that `try` has run.
+        Tried = "tried",
         /// The results of the tasks that passed `register`'s checks.
         Checked = "checked",
     }
@@ -145,6 +153,21 @@ impl Collection {
             }
             [nearest, ..] => Self::at(&root(nearest)).map(Some),
         }
+    }
+
+    /// Where the user's personal collection lies, or would.
+    pub fn personal_root() -> Option<PathBuf> {
+        Some(files::data_folder()?.join("sugarpill/collection"))
+    }
+
+    /// The collection of the studies that the user has made of skills outside any other.
+    pub fn personal() -> Result<Option<Self>> {
+        let root = Self::personal_root().filter(|root| root.join(POLICY).is_file());
+        root.map(|root| Self::at(&root)).transpose()
+    }
+
+    pub fn is_personal(&self) -> bool {
+        Self::personal().is_ok_and(|own| own.is_some_and(|own| own.root == self.root))
     }
 
     pub fn at(root: &Path) -> Result<Self> {

@@ -20,7 +20,7 @@ pub use grading::{Grade, Grading};
 pub use journal::Journal;
 pub use judging::{Choice, Judged, Judgement, Ranked, Ranking};
 pub use opened::{Logged, Source, rankings_of};
-pub use record::{AgentStamp, Flag, Outcome, Run, SandboxKind, VERSION, run_id};
+pub use record::{AgentStamp, Flag, Outcome, Run, SandboxKind, VERSION, common_crash, run_id};
 pub use store::{Logs, Stored, pilots};
 
 pub const RECORD: &str = "run.json";

@@ -167,6 +167,15 @@ impl Run {
     }
 }
 
+/// What the agent said of its first crash, if it crashed in every one of these runs.
+pub fn common_crash<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<&'a str> {
+    let crash = |run: &'a Run| match &run.ending {
+        Ending::Crashed { detail } => Some(detail.as_str()),
+        _ => None,
+    };
+    runs.into_iter().map(crash).collect::<Option<Vec<_>>>()?.first().copied()
+}
+
 /// The folder name of an attempt: `<task>.t<trial>.<arm>`, after the model if there are several,
 /// and before `+<attempt>` from the second attempt on.
 pub fn run_id(lock: &Lock, block: &Block, arm: &str, attempt: u32) -> String {

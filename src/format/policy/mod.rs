@@ -90,6 +90,8 @@ pub struct StudyDefaults {
     /// A claim's `agent`, which is copied whole.
     #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
     pub agent: Option<serde_yaml::Mapping>,
+    /// The model that grades what no script can. Default: the study's own.
+    pub judge: Option<String>,
     /// The most that one study may cost.
     #[serde(deserialize_with = "dollars")]
     pub budget_usd: Option<f64>,

@@ -96,7 +96,11 @@ impl Policy {
         let beaten_before = lock.update.as_ref().map_or(&[][..], |update| &update.not_run);
         let is_missing = |name: &&String| lock.arm(name).is_none() && !beaten_before.contains(name);
         for placebo in placebos.iter().filter(is_missing) {
-            let fault = format!("it has no `{placebo}` placebo, which the policy demands");
+            let cause = match demands.placebos {
+                Some(_) => "which the policy demands",
+                None => "and a policy that names none takes both: remove `placebos` from the claim",
+            };
+            let fault = format!("it has no `{placebo}` placebo, {cause}");
             refusals.push(Refusal::new("require.placebos", fault));
         }
         refusals

@@ -17,6 +17,7 @@ use crate::format::collection::Collection;
 use crate::format::network::Network;
 use crate::format::pricing::Price;
 use crate::format::skill::stored::restored;
+use crate::format::task::DraftFrom;
 use crate::format::trial::Role;
 use crate::format::versions::Version;
 
@@ -188,6 +189,11 @@ pub struct LockedTask {
     /// The model that drafted it, if one did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drafted_from: Option<DraftFrom>,
+    /// The drafted task whose place it took, because the pilot passed that without the skill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
     /// The statements that the judge grades it on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assertions: Vec<String>,
@@ -305,6 +311,12 @@ impl Lock {
     /// Whether the suite lies outside the collection, so that runs publish only `run.json`.
     pub fn is_private(&self) -> bool {
         self.suite.path.is_none()
+    }
+
+    /// Whether it claims more passes, mostly on tasks that were drafted for the skill to matter.
+    pub fn raises_passes_on_drafts(&self) -> bool {
+        let drafts = self.suite.tasks.iter().filter(|task| task.drafted_from.is_some());
+        self.terms.rule.raises_passes() && 2 * drafts.count() > self.suite.tasks.len()
     }
 
     pub fn arm(&self, name: &str) -> Option<&LockedArm> {

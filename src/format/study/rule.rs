@@ -50,6 +50,16 @@ pub struct Rule {
     pub unit: Unit,
 }
 
+impl Rule {
+    /// Whether all that it claims is a rise of `pass` or `score`.
+    pub fn raises_passes(&self) -> bool {
+        self.primary.iter().all(|primary| {
+            primary.direction == Direction::Increase
+                && [metric::PASS, metric::SCORE].contains(&primary.metric.as_str())
+        })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Primary {
     pub metric: String,

@@ -20,6 +20,7 @@ use std::time::Duration;
 use globset::GlobMatcher;
 
 use crate::base::files::{self, Digest, Entry, Tree};
+use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::network::{Network, NetworkMode};
 use crate::format::study::Lock;
@@ -39,6 +40,16 @@ pub const SOLVER: &str = "solve.sh";
 pub const HARBOR_REWARDS: &str = "/logs/verifier";
 
 const MAX_INSTRUCTION_BYTES: usize = 1 << 20;
+
+keywords! {
+    /// What a model is shown of a skill when it drafts tasks for it.
+    pub enum DraftFrom {
+        /// All of its text. The tasks then show whether an agent follows it.
+        Skill = "skill",
+        /// Its description alone. The tasks then grade the outcome that it promises.
+        Description = "description",
+    }
+}
 
 /// Who decides whether a run passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +91,10 @@ pub struct Task {
     pub judged_files: Option<Vec<GlobMatcher>>,
     /// The model that drafted it, if one did.
     pub written_by: Option<String>,
+    /// What that model was shown, if `tasks generate` asked it.
+    pub drafted_from: Option<DraftFrom>,
+    /// The drafted task whose place it took, because an agent passed that without the skill.
+    pub replaces: Option<String>,
     /// When its problem arose, if it says: for a mined task, the date of its commit.
     pub written: Option<jiff::Timestamp>,
     /// Whether `tasks import` made it.
@@ -193,6 +208,8 @@ impl Task {
             assertions: config.assertions,
             judged_files: config.judged_files.map(|files| files.matchers()),
             written_by: config.written_by,
+            drafted_from: config.drafted_from,
+            replaces: config.replaces,
             written: config.written,
             is_imported: config.is_imported,
             is_mined: config.is_mined,

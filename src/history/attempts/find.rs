@@ -26,13 +26,16 @@ pub struct AttemptIndex {
     by_identity: HashMap<Digest, Vec<usize>>,
     by_body: TripleIndex,
     by_all_text: TripleIndex,
+    /// Whether a name says nothing, as among the skills that one person has from many places.
+    ignores_names: bool,
 }
 
 impl AttemptIndex {
     pub fn read(collection: &Collection, repo: &Repo, history: &History) -> Result<Self> {
         let mut names: BTreeSet<StudyName> = collection.studies()?.into_iter().collect();
         names.extend(history.studies().map(|(name, _)| name.clone()));
-        let (mut objects, mut index) = (Objects::new(repo)?, Self::default());
+        let mut objects = Objects::new(repo)?;
+        let mut index = Self { ignores_names: collection.is_personal(), ..Self::default() };
         for study in names {
             let runs = history.runs(&mut objects, &study, |_| true)?;
             let retired = history.retirement(&objects, &study, |_| true)?;
@@ -67,7 +70,7 @@ impl AttemptIndex {
 
     fn insert(&mut self, attempt: Attempt, copy: Option<&Skill>) {
         let (key, skill) = (self.attempts.len(), &attempt.lock.skill);
-        for name in names_in(&attempt.lock) {
+        for name in names_in(&attempt.lock).filter(|_| !self.ignores_names) {
             self.by_name.entry(name.to_lowercase()).or_default().push(key);
         }
         self.by_identity.entry(skill.identity).or_default().push(key);

@@ -1,6 +1,9 @@
 //! Whether results on a task could have shaped the skill, as far as git history shows.
 
 mod pilots;
+mod tried;
+
+pub use tried::note_tried;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -48,7 +51,7 @@ pub fn of_tasks(
             (None, Some(_)) => Written::After,
             _ => Written::With,
         };
-        found.push((exposure, written));
+        found.push((exposure.max(tried::exposure(collection, skill, task)), written));
     }
     Ok(found)
 }

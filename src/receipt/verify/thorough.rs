@@ -105,7 +105,9 @@ impl Check<'_> {
             return;
         }
         if lock.suite.tasks.iter().zip(tasks).any(|(locked, task)| {
-            locked.assertions != task.assertions || locked.written_by != task.written_by
+            locked.assertions != task.assertions
+                || locked.written_by != task.written_by
+                || locked.drafted_from != task.drafted_from
         }) {
             self.fault(irregular(lock, "a task's assertions or author are not the task's own"));
         }

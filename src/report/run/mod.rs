@@ -1,6 +1,7 @@
 //! Shows one run in full on the terminal.
 
 pub mod account;
+pub mod list;
 
 use crate::format::log::Logged;
 

@@ -46,6 +46,16 @@ pub struct Assumptions {
     pub cost_per_run: Option<f64>,
 }
 
+impl Assumptions {
+    /// Drafted tasks turn on what an agent misses unaided, so a skill that works gains much on them.
+    fn usual(lock: &Lock) -> Self {
+        let gain: MinimumEffect = "60 points".parse().expect("a valid effect");
+        let primaries =
+            if lock.raises_passes_on_drafts() { lock.terms.rule.primary.len() } else { 0 };
+        Self { effects: vec![gain; primaries], ..Self::default() }
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Plan {
     pub study: Option<String>,
@@ -120,12 +130,12 @@ pub struct Size {
 
 /// The plan of a study as it is locked, with the default assumptions.
 pub fn of(lock: &Lock, evidence: &Evidence) -> Result<Plan> {
-    plan(Design::of_lock(lock), &Assumptions::default(), evidence, None)
+    plan(Design::of_lock(lock), &Assumptions::usual(lock), evidence, None)
 }
 
 /// What `register` should say of a study that is underpowered, could never admit or may run out of money.
 pub fn warnings(lock: &Lock, evidence: &Evidence) -> Vec<String> {
-    let stated = Assumptions::default();
+    let stated = Assumptions::usual(lock);
     let mut design = Design::of_lock(lock);
     design.has_copies |= evidence.shows_copies();
     // Not from a whole plan, whose other figures take many more draws.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::base::files::{self, Tree};
+use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, HOLDOUT, LocalState, PLACEBOS};
 use crate::format::holdout::Answers;
@@ -63,19 +64,29 @@ impl Draft {
 
     /// The draft of a claim that need not be saved.
     pub fn of(collection: &Collection, study: &StudyName, claim: Preregistration) -> Result<Self> {
+        let (suite, suite_path) = read_suite(collection, &claim)?;
+        Ok(Self { suite_path, ..Self::with_suite(collection, study, claim, suite)? })
+    }
+
+    /// Like [`Draft::of`], with tasks that need not be saved either.
+    pub fn with_suite(
+        collection: &Collection,
+        study: &StudyName,
+        claim: Preregistration,
+        suite: Suite,
+    ) -> Result<Self> {
         let terms = claim.settled(
             registered_seed(collection, study),
             collection.policy()?.require.accuracy_margin,
         );
         let (whole_skill, ignored) = skill_and_ignored(collection, &claim)?;
-        let (suite, suite_path) = read_suite(collection, &claim)?;
         let (skill, left_out) = whole_skill
             .installed_for(&terms, &suite.tasks)
             .map_err(|error| claim.blame(&["exclude"], error))?;
         let plugin = skill
             .plugin(Some(terms.agent.kind()))
             .map_err(|error| claim.blame(&["skill"], error))?;
-
+        let suite_path = Some(terms.tasks.clone());
         let avoided_words = placebo::avoided_words(&suite.tasks);
         let (collection, study) = (collection.clone(), study.clone());
         Ok(Self {
@@ -316,6 +327,16 @@ pub fn locate_suite(collection: &Collection, tasks: &str) -> (PathBuf, Option<St
     let inside =
         folder.strip_prefix(collection.root()).ok().map(|path| path.to_string_lossy().into_owned());
     (folder, inside)
+}
+
+/// The folder into which new tasks of a study go.
+pub fn suite_to_add_to(collection: &Collection, terms: &Terms, skill: &Skill) -> Result<PathBuf> {
+    if terms.tasks == STARTER_SUITE {
+        let own = format!("{HOLDOUT}/{}", text::slug(skill.name()));
+        return Err(Error::new("the study uses the starter suite, which is not yours to add to")
+            .help(format!("set `tasks: {own}` in its pre-registration, or give `--out`")));
+    }
+    Ok(locate_suite(collection, &terms.tasks).0)
 }
 
 fn read_suite(collection: &Collection, claim: &Preregistration) -> Result<(Suite, Option<String>)> {

@@ -158,6 +158,8 @@ impl Draft {
                 context: task.container.as_ref().map(|container| container.context.digest()),
                 network: task.agent_network.clone(),
                 written_by: task.written_by.clone(),
+                drafted_from: task.drafted_from,
+                replaces: task.replaces.clone(),
                 assertions: if self.suite_path.is_some() {
                     task.assertions.clone()
                 } else {

@@ -9,7 +9,7 @@ mod past;
 pub mod pilots;
 mod plugin;
 
-pub use draft::{Draft, Linted, locate_suite, skill_of};
+pub use draft::{Draft, Linted, locate_suite, skill_of, suite_to_add_to};
 pub use forecast::EarlierRuns;
 pub use loaded::{IfChanged, LoadedStudy, registered_tasks};
 

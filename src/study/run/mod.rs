@@ -7,6 +7,7 @@ mod early_warning;
 mod outage;
 pub mod pilot;
 mod pool;
+pub mod practice;
 mod probe;
 mod recorder;
 mod runner;

@@ -9,10 +9,11 @@ use super::outage::backoff;
 use super::runner::Runner;
 use super::work::{AgentOutput, RunKey, RunMetadata};
 use super::{Observer, Options, pool};
-use crate::base::files::{self, Entry};
+use crate::base::files::{self, Digest, Entry};
 use crate::base::interrupt;
 use crate::base::rng::Rng;
-use crate::error::{Error, Result};
+use crate::base::text;
+use crate::error::{Error, Exit, Result};
 use crate::format::collection::{Collection, LocalState, PILOTS};
 use crate::format::log::journal;
 use crate::format::log::{self, Outcome, Run};
@@ -35,9 +36,11 @@ pub struct Size {
 }
 
 impl Size {
-    /// Sixteen runs a model: two of each task, unless the study itself repeats none.
+    /// Sixteen runs a model: two of each task, unless the study itself repeats none,
+    /// or each drafted task has to show whether it is passed without the skill.
     pub fn usual(lock: &Lock) -> Self {
-        let (trials, tasks) = if lock.terms.trials > 1 { (2, 8) } else { (1, 16) };
+        let repeats = lock.terms.trials > 1 && !lock.raises_passes_on_drafts();
+        let (trials, tasks) = if repeats { (2, 8) } else { (1, 16) };
         Self { trials, tasks: NonZeroUsize::new(tasks).expect("not zero") }
     }
 
@@ -158,6 +161,25 @@ pub fn pilot(
     Ok(tallies(pilots::current(collection, lock)?))
 }
 
+/// Stops where the agent crashed in every run of the pilot, and sees that the next pilot is a new one.
+pub fn refuse_if_all_crashed(collection: &Collection, lock: &Lock) -> Result<()> {
+    let mut runs = pilots::current(collection, lock)?;
+    runs.retain(|run| run.passed().is_some());
+    let Some(detail) = log::common_crash(&runs).map(text::one_line) else { return Ok(()) };
+    let folder = collection.path(lock.study.pilots_folder());
+    for run in &runs {
+        // Without its setup it speaks of no study, and its cost still counts.
+        let record = files::json::pretty(&Run { lock: Digest::of([]), ..run.clone() });
+        files::write_atomically(&folder.join(&run.id).join(log::RECORD), record)?;
+    }
+    let fix = format!(
+        "see `sugarpill show {}/{}` and `sugarpill doctor`, then repeat the command for a new pilot",
+        lock.study, runs[0].id
+    );
+    let fault = Error::new(format!("the agent crashed in every run of the pilot: {detail}"));
+    Err(fault.help(fix).exit(Exit::Incomplete))
+}
+
 /// The pilot runs whose start is in the journal.
 fn begun_runs(collection: &Collection, study: &StudyName) -> Result<HashSet<String>> {
     let journal = budget::early_journal(collection, study)?;
@@ -169,7 +191,7 @@ fn begun_runs(collection: &Collection, study: &StudyName) -> Result<HashSet<Stri
 }
 
 /// The work that an earlier pilot paid for, if it was stopped before it had graded that.
-fn staged_work(staged: &Path) -> Result<Option<AgentOutput>> {
+pub(super) fn staged_work(staged: &Path) -> Result<Option<AgentOutput>> {
     let pending = files::read(&staged.join(PENDING)).ok();
     let metadata = pending.and_then(|bytes| serde_json::from_slice::<RunMetadata>(&bytes).ok());
     let Some(metadata) = metadata else { return Ok(None) };
@@ -183,7 +205,7 @@ fn staged_work(staged: &Path) -> Result<Option<AgentOutput>> {
 }
 
 /// Journals a run, makes it and stages its work. Its room in the budget lasts until it is recorded.
-fn run_agent(
+pub(super) fn run_agent(
     runner: &Runner,
     budget: &Budget,
     key: &RunKey,

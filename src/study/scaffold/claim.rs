@@ -12,15 +12,21 @@ use crate::base::files::{self, Tree, yaml::Document};
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
 use crate::format::policy::Policy;
+use crate::format::pricing;
 use crate::format::study::Preregistration;
 use crate::format::study::rule::Primary;
-use crate::format::study::terms::{AgentKind, Delivery, STARTER_SUITE};
+use crate::format::study::terms::{AgentKind, AgentSpec, Delivery, STARTER_SUITE};
 use crate::format::task::Suite;
 use crate::format::versions::Version;
 use crate::rule::plan::{USUAL_TASKS, usual_trials};
 use crate::runner::agent::local;
 use crate::study::register::{UNWRITTEN, locate_suite};
 use crate::tasks::starter;
+
+/// The budget of a first study, unless one is given.
+const USUAL_BUDGET_USD: f64 = 20.0;
+/// The key under which `--judge` waits for the agent. No file has it.
+const JUDGE_MODEL: &str = "judge_model";
 
 #[derive(Clone, Default)]
 pub struct Claim {
@@ -30,6 +36,73 @@ pub struct Claim {
 }
 
 impl Claim {
+    pub fn of_keys(keys: Mapping) -> Self {
+        Self { keys, folders: Vec::new() }
+    }
+
+    pub fn into_keys(self) -> Mapping {
+        self.keys
+    }
+
+    /// These choices, with later ones in their place.
+    pub fn and(mut self, later: &Self) -> Self {
+        let agent = self.agent_with(later);
+        if later.has("primary") {
+            self.remove("claim");
+        }
+        self.keys.extend(later.keys.clone());
+        self.set("agent", Some(agent));
+        self.folders.extend(later.folders.clone());
+        self
+    }
+
+    /// Names a suite that is written with the claim.
+    pub fn set_suite(&mut self, path: String, files: Tree) {
+        self.set("tasks", Some(path.clone()));
+        self.folders.push((path, files));
+    }
+
+    /// Notes the user's choice of a judge, which becomes a `judge` once the agent is known.
+    pub fn choose_judge(&mut self, model: Option<String>) {
+        self.set(JUDGE_MODEL, model);
+    }
+
+    /// Makes the study's agent its judge, with another model if one is named.
+    pub fn set_judge(&mut self, model: Option<&str>) {
+        let mut judge = self.get("judge").and_then(Value::as_mapping).cloned().unwrap_or_default();
+        if let Some(model) = model {
+            let own = judge.get("agent").and_then(Value::as_mapping).cloned();
+            let mut agent = own.unwrap_or_else(|| self.agent());
+            // The study's servers are for the work, not for judging it.
+            agent.shift_remove("mcp");
+            agent.insert("models".into(), vec![model].into());
+            judge.insert("agent".into(), agent.into());
+        }
+        self.set("judge", Some(judge));
+    }
+
+    fn settle_judge(&mut self) {
+        if let Some(Value::String(model)) = self.remove(JUDGE_MODEL) {
+            self.set_judge(Some(&model));
+        }
+    }
+
+    /// Gives a first claim the usual budget, unless it has one or its cost cannot be known.
+    pub fn fill_in_budget(&mut self, policy: &Policy) -> Result<()> {
+        let terms = self.parse()?.terms;
+        let is_priced = |agent: &AgentSpec| {
+            let kind = agent.kind();
+            let has_price = |model: &String| {
+                policy.prices.contains_key(model) || pricing::for_agent(kind, model).is_some()
+            };
+            kind.reports_cost() || agent.models.iter().all(has_price)
+        };
+        if terms.budget_usd.is_none() && terms.agents().all(is_priced) {
+            self.set("budget_usd", Some(USUAL_BUDGET_USD));
+        }
+        Ok(())
+    }
+
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.keys.get(key)
     }
@@ -83,6 +156,7 @@ impl Claim {
         claim.set("budget_usd", defaults.budget_usd);
         claim.overwrite_with(self);
         claim.fill_in_for_agent()?;
+        claim.settle_judge();
         Ok(claim)
     }
 
@@ -115,6 +189,7 @@ impl Claim {
             chosen.remove("primary");
         }
         claim.overwrite_with(&chosen);
+        claim.settle_judge();
         Ok(claim)
     }
 
@@ -137,11 +212,17 @@ impl Claim {
         Ok(parsed)
     }
 
-    /// A chosen metric brings its own sentence, and another kind of agent drops the old one's settings.
-    fn overwrite_with(&mut self, chosen: &Self) {
+    /// Its agent with the chosen settings. Another kind of agent drops the old one's.
+    fn agent_with(&self, chosen: &Self) -> Mapping {
         let keeps_agent = chosen.agent_kind().is_none_or(|kind| Some(kind) == self.agent_kind());
         let mut agent = if keeps_agent { self.agent() } else { Mapping::new() };
         agent.extend(chosen.agent());
+        agent
+    }
+
+    /// A chosen metric brings its own sentence.
+    fn overwrite_with(&mut self, chosen: &Self) {
+        let agent = self.agent_with(chosen);
         self.set("claim", chosen.sentence_for_primary());
         self.keys.extend(chosen.keys.clone());
         self.set("agent", Some(agent));
@@ -149,7 +230,7 @@ impl Claim {
         self.folders.extend(chosen.folders.clone());
     }
 
-    fn sentence_for_primary(&self) -> Option<String> {
+    pub fn sentence_for_primary(&self) -> Option<String> {
         let primary = self.get("primary")?.get(0)?;
         let metric = primary["metric"].as_str()?;
         let direction = primary["direction"].as_str()?;
@@ -202,6 +283,8 @@ fn metric_list(metric: &str, direction: &str, minimum: &str) -> Value {
 fn usual_model(agent: AgentKind) -> Result<&'static str> {
     match agent {
         AgentKind::ClaudeCode => Ok("claude-haiku-4-5"),
+        AgentKind::Codex => Ok("gpt-5.4-mini"),
+        AgentKind::Gemini => Ok("gemini-3.8-flash"),
         AgentKind::Local => Ok(local::DEFAULT_MODEL),
         AgentKind::Command => Ok("default"),
         other => {

@@ -1,4 +1,4 @@
-//! The collection that `new`, `test` and `audit` work in, which may not exist yet.
+//! The collection that `new`, `try`, `test` and `audit` work in, which may not exist yet.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use crate::base::files::{self, Digest, Tree};
 use crate::base::git::Repo;
 use crate::error::{Error, IoContext, Result};
 use crate::format::collection::{Collection, LocalState, POLICY, PREREGISTRATIONS};
-use crate::format::policy::{Mode, Policy};
+use crate::format::policy::Policy;
 use crate::format::study::{Preregistration, StudyName};
 
 const AUDITS_FOLDER: &str = "sugarpill-audits";
@@ -17,8 +17,6 @@ const AUDITS_FOLDER: &str = "sugarpill-audits";
 pub enum Fallback {
     /// It does not.
     None,
-    /// At the top of the user's repository.
-    Repository,
     /// In the current folder if that is empty, and else in a new one.
     NewRepository,
 }
@@ -40,11 +38,13 @@ impl Home {
         match (Collection::around(&here)?, fallback) {
             (Some(collection), _) => Self::of(collection, true),
             (None, Fallback::None) => Self::of(Collection::find()?, true),
-            (None, Fallback::Repository) => {
-                Self::of(Collection::at(Repo::open(&here)?.top())?, true)
-            }
             (None, Fallback::NewRepository) => Self::of(audits_collection(&here)?, false),
         }
+    }
+
+    pub fn of_collection(collection: Collection) -> Result<Self> {
+        let is_current = !collection.is_personal();
+        Self::of(collection, is_current)
     }
 
     fn of(collection: Collection, is_current: bool) -> Result<Self> {
@@ -53,20 +53,16 @@ impl Home {
         Ok(Self { collection, policy, is_new, is_current })
     }
 
-    /// Makes the collection, if there is none. The user's own repository gets only a policy.
+    /// Makes the collection, if there is none.
     pub fn create(&self) -> Result<()> {
         let root = self.collection.root();
         if !self.is_new {
             return Ok(());
         }
-        let mut options = InitOptions::default();
-        if self.is_current {
-            options.mode = Some(Mode::New);
-            options.without_workflows = true;
-        } else if !root.join(".git").exists() {
+        if !root.join(".git").exists() {
             Repo::create(root)?;
         }
-        super::init(root, options).map(drop)
+        super::init(root, InitOptions::default()).map(drop)
     }
 
     /// Writes a claim with its folders. If the claim is refused, nothing is written.

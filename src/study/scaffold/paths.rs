@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_yaml::Value;
 
-use super::{Claim, Home};
+use super::{Claim, Home, evals};
 use crate::base::files::{self, Tree};
 use crate::base::git::Repo;
 use crate::base::text;
@@ -13,12 +13,19 @@ use crate::format::collection::HOLDOUT;
 use crate::format::study::terms::{AgentKind, STARTER_SUITE, SkillSource};
 use crate::format::task::Suite;
 use crate::runner::agent;
+use crate::study::sequence::User;
+use crate::tasks::import;
 
 impl Home {
     /// The user's choices with their `--tasks`, and with every path holding from the collection.
-    pub fn resolve(&self, mut chosen: Claim, tasks: Option<&Path>) -> Result<Claim> {
+    pub fn resolve(
+        &self,
+        mut chosen: Claim,
+        tasks: Option<&Path>,
+        user: &dyn User,
+    ) -> Result<Claim> {
         if let Some(typed) = tasks {
-            self.set_tasks(&mut chosen, typed)?;
+            self.set_tasks(&mut chosen, typed, user)?;
         }
         let agent = chosen.agent();
         let is_inside =
@@ -38,13 +45,19 @@ impl Home {
 
     /// Names a suite in a claim. One outside the collection stays private if the user works in the
     /// collection. Otherwise it is copied in, so that others can check the study.
-    pub fn set_tasks(&self, claim: &mut Claim, typed: &Path) -> Result<()> {
+    fn set_tasks(&self, claim: &mut Claim, typed: &Path, user: &dyn User) -> Result<()> {
         let path = if typed == Path::new(STARTER_SUITE) {
             STARTER_SUITE.to_owned()
         } else {
             let folder = self.locate(typed);
+            if folder.is_file()
+                || (Suite::read(&folder).is_err() && !import::own_evals(&folder).is_empty())
+            {
+                return self.set_evals(claim, &folder, user);
+            }
             if !folder.is_dir() {
-                let fix = format!("name a folder of tasks, or `{STARTER_SUITE}`");
+                let fix =
+                    format!("name a folder of tasks, evals of another tool, or `{STARTER_SUITE}`");
                 return Err(Error::new("there is no suite here").at(typed).help(fix));
             }
             match self.inside(&folder)? {
@@ -56,11 +69,23 @@ impl Home {
         Ok(())
     }
 
+    /// Each version of the evals gets a suite of its own, since a study may be registered on an earlier one.
+    fn set_evals(&self, claim: &mut Claim, source: &Path, user: &dyn User) -> Result<()> {
+        let files = evals::suite_of(source, user)?.ok_or_else(|| evals::none_usable(source))?;
+        let name = import::suite_name(source)?;
+        claim.set_suite(format!("{HOLDOUT}/{name}-{:.6}", files.digest().short()), files);
+        Ok(())
+    }
+
     fn outside_suite(&self, claim: &mut Claim, typed: &Path) -> Result<String> {
         let folder = typed.canonicalize().cannot("open", typed)?;
         let name = text::slug(&folder.file_name().unwrap_or_default().to_string_lossy());
-        let copy = format!("{HOLDOUT}/{}", if name.is_empty() { "tasks" } else { &name });
+        let mut copy = format!("{HOLDOUT}/{}", if name.is_empty() { "tasks" } else { &name });
         let suite = Suite::read(&folder);
+        // The personal collection gets many suites of one name, and each version of them.
+        if let Some(suite) = suite.as_ref().ok().filter(|_| self.collection.is_personal()) {
+            copy += &format!("-{:.6}", suite.files.digest().short());
+        }
         let held = Tree::read(&self.collection.path(&copy));
         // The first audit in an empty folder made it a collection, and a repeat must not differ.
         if let (Ok(suite), Ok(held)) = (&suite, &held)

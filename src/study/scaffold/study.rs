@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::{Claim, Home};
-use crate::base::files::{Entry, Mode, Tree};
+use crate::base::files::{self, Entry, Mode, Tree};
 use crate::error::{Error, Result};
 use crate::format::collection::{CANDIDATES, HOLDOUT};
 use crate::format::skill::Skill;
 use crate::format::study::StudyName;
 
+const EXAMPLE: &str = "example";
 const EXAMPLE_TASK: [(&str, &str); 4] = [
     (
         "example/instruction.md",
@@ -77,6 +78,22 @@ fn set_skill(home: &Home, claim: &mut Claim, typed: &Path) -> Result<()> {
     }
     claim.set("skill", Some(path));
     Ok(())
+}
+
+/// Whether a suite is missing, or holds only the example that `new` wrote.
+pub fn has_no_task(suite: &Path) -> bool {
+    let is_example = |files: Tree| files.is_empty() || files.digest() == example_task().digest();
+    !suite.exists() || Tree::read(suite).is_ok_and(is_example)
+}
+
+/// Removes the example unless the user has changed it, so that it is never registered beside drafts.
+pub fn remove_example_task(suite: &Path) -> Result<()> {
+    let folder = suite.join(EXAMPLE);
+    let example = example_task().below(EXAMPLE);
+    match Tree::read(&folder) {
+        Ok(files) if files.digest() == example.digest() => files::remove_folder(&folder),
+        _ => Ok(()),
+    }
 }
 
 fn example_task() -> Tree {

@@ -3,37 +3,70 @@
 //! Each step skips what is already done, so repeating a command goes on from wherever it stopped.
 
 mod ceiling;
+mod consent;
 mod policy;
+mod proposal;
 
 pub use ceiling::{Baseline, Ceiling};
 
+use std::path::Path;
+
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
-use crate::format::study::{Lock, StudyName};
+use crate::format::study::{Lock, StudyName, Terms};
 use crate::history::order;
-use crate::placebo;
 use crate::receipt::verdict::{self, Verdict};
 use crate::rule::decision::Decision;
 use crate::rule::plan::{self, Plan};
 use crate::runner::budget::{Caps, Spending, StudyLock};
 use crate::study::evidence;
-use crate::study::register::{self, Draft, EarlierRuns, IfChanged, LoadedStudy, Registration};
-use crate::study::run::{self, Observer, Options, pilot};
+use crate::study::prepare::{Outline, Preparation, TooWeak};
+use crate::study::register::{self, EarlierRuns, IfChanged, LoadedStudy, Registration};
+use crate::study::run::{self, Observer, Options};
+use crate::tasks::generate::{Draft, Generated};
+use crate::tasks::import::Imported;
+use proposal::Proposing;
 
 /// The person, or the script, that a sequence reports to.
 pub trait User {
     fn show(&self, news: News);
     fn agrees(&self, question: Question) -> bool;
+    /// Whether every question is answered beforehand, as by `--yes`.
+    fn agrees_to_all(&self) -> bool;
     /// A new observer: for the runs of a study, or with `None` for those of a pilot.
     fn progress(&self, study: Option<(&Collection, &StudyName)>) -> Box<dyn Observer>;
 }
 
 pub enum News<'a> {
+    /// What will be paid for before there is a study to show.
+    Outlined {
+        outline: &'a Outline,
+        collection: &'a Collection,
+        budget_usd: Option<f64>,
+    },
+    /// `try` begins.
+    Trying {
+        skill: &'a str,
+        terms: &'a Terms,
+        cap_usd: f64,
+    },
+    Imported(&'a Imported),
+    /// The agent is being asked for this, such as `for tasks`.
+    Asking(&'static str),
+    Draft(&'a Draft),
+    Drafted(&'a Generated),
+    /// So many drafted tasks passed without the skill, and others are asked for.
+    Replacing(usize),
     /// The study as it would be registered, and the pilot runs that are still to be made.
     Proposed {
         lock: &'a Lock,
+        collection: &'a Collection,
         pilot_runs: usize,
-        budget_usd: Option<f64>,
+        spending: &'a Spending,
+    },
+    /// The claim in this file can still be changed.
+    MayChange {
+        claim: &'a Path,
     },
     /// What its placebos keep of a description, which may state the method as well as the trigger.
     KeptDescription(&'a str),
@@ -54,6 +87,7 @@ pub enum News<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Question {
+    Prepare,
     Pilot,
     Study,
     PilotAndStudy,
@@ -65,7 +99,10 @@ pub enum Ending {
     Declined(Question),
     /// The policy would refuse the result, for these reasons. Nothing was spent.
     Refused(Vec<String>),
+    /// Drafting gave too few tasks for a study.
+    TooFewTasks(Box<Generated>),
     Ceiling(Ceiling),
+    TooWeak(TooWeak),
     /// A placebo or a task fails its checks, as the user was shown.
     NotRegistered,
     /// The study is registered, and the policy wants that merged before any run.
@@ -107,13 +144,23 @@ pub struct Sequence<'a> {
 impl Sequence<'_> {
     /// Takes the study as far as it can go.
     pub fn complete(&self, purpose: Purpose, user: &dyn User) -> Result<Ending> {
+        self.prepare_and_complete(None, purpose, user)
+    }
+
+    /// Like [`Sequence::complete`], for a study whose claim or tasks may be incomplete.
+    pub fn prepare_and_complete(
+        &self,
+        preparation: Option<&Preparation>,
+        purpose: Purpose,
+        user: &dyn User,
+    ) -> Result<Ending> {
         let _held = StudyLock::acquire(self.collection, self.study)?;
         if let Some(verdict) = self.older_verdict()? {
             return Ok(Ending::Decided(Box::new(verdict)));
         }
         let stop = match self.registered()? {
             Some(lock) => self.resume(&lock, purpose, user)?,
-            None => self.register(purpose, user)?,
+            None => self.register(&Proposing { sequence: self, preparation, purpose, user })?,
         };
         if let Some(ending) = stop {
             return Ok(ending);
@@ -168,76 +215,26 @@ impl Sequence<'_> {
             return Ok(Some(stop));
         }
         user.show(News::Resumed { lock, graded: verdict.runs.graded });
-        Ok((!user.agrees(Question::Resume)).then_some(Ending::Declined(Question::Resume)))
+        let agrees = self.agrees(Question::Resume, self.study_terms(lock)?, user)?;
+        Ok((!agrees).then_some(Ending::Declined(Question::Resume)))
     }
 
-    /// Checks, pilots and registers the study. Returns how it ended, if it may not be run.
-    fn register(&self, purpose: Purpose, user: &dyn User) -> Result<Option<Ending>> {
-        let lock = register::preview(self.collection, self.study)?;
-        if let Some(stop) = self.against_policy(&lock, purpose)? {
-            return Ok(Some(stop));
-        }
-        plan::check_can_admit(&lock)?;
-        if purpose != Purpose::Batch
-            && let Some(stop) = self.propose(&lock, purpose, user)?
-        {
+    /// Prepares, pilots and registers the study. Returns how it ended, if it may not be run.
+    fn register(&self, proposing: &Proposing) -> Result<Option<Ending>> {
+        if let Some(stop) = proposing.propose()? {
             return Ok(Some(stop));
         }
         let registration =
             register::register(self.collection, self.study, self.options.no_sandbox)?;
-        user.show(News::Registered(&registration));
+        proposing.user.show(News::Registered(&registration));
         match registration {
-            Registration::Done(summary) => self.unmerged(&summary.lock, purpose),
+            Registration::Done(summary) => self.unmerged(&summary.lock, proposing.purpose),
             _ => Ok(Some(Ending::NotRegistered)),
         }
     }
 
-    /// Shows the study and its plan, with a pilot in between, and asks.
-    fn propose(&self, lock: &Lock, purpose: Purpose, user: &dyn User) -> Result<Option<Ending>> {
-        let earlier = EarlierRuns::of(self.collection, lock)?.study;
-        let size = pilot::Size::usual(lock);
-        let pilot_runs =
-            if earlier.is_some() { 0 } else { pilot::missing(self.collection, lock, size)?.len() };
-        let caps = Caps { given_usd: self.options.budget_usd, claimed_usd: lock.terms.budget_usd };
-        let budget_usd = Spending::of(self.collection, self.study, caps)?.cap_usd;
-        user.show(News::Proposed { lock, pilot_runs, budget_usd });
-        if earlier.is_none() && lock.terms.trigger.is_none() {
-            let skill = Draft::load(self.collection, self.study)?.skill;
-            let kept = placebo::descriptions_in_doubt(&skill, Some(lock.terms.agent.kind()));
-            kept.iter().for_each(|text| user.show(News::KeptDescription(text)));
-        }
-        let (before, after) = match purpose {
-            Purpose::Audit { .. } if pilot_runs > 0 => (Some(Question::PilotAndStudy), None),
-            _ => ((pilot_runs > 0).then_some(Question::Pilot), Some(Question::Study)),
-        };
-        let declined = |question: Option<Question>| {
-            question.filter(|question| !user.agrees(*question)).map(Ending::Declined)
-        };
-        if let Some(stop) = declined(before) {
-            return Ok(Some(stop));
-        }
-        if pilot_runs > 0 {
-            // The pilot costs money, so whatever would stop the registration is found first.
-            if let Some(refusal) =
-                register::check(self.collection, self.study, self.options.no_sandbox)?
-            {
-                user.show(News::Registered(&refusal));
-                return Ok(Some(Ending::NotRegistered));
-            }
-            pilot::pilot(self.collection, self.study, size, self.options, &*user.progress(None))?;
-        }
-
-        let plan = plan_of(self.collection, lock)?;
-        let baselines = Baseline::all(lock, &register::pilots::current(self.collection, lock)?);
-        let ceiling = Ceiling::find(&plan, &baselines);
-        match (ceiling, purpose) {
-            (Some(ceiling), Purpose::Admission | Purpose::Audit { stops_at_ceiling: true }) => {
-                return Ok(Some(Ending::Ceiling(ceiling)));
-            }
-            (Some(ceiling), _) => user.show(News::NoRoom(&ceiling)),
-            (None, _) => {}
-        }
-        user.show(News::Planned { plan: &plan, pilot: &baselines });
-        Ok(declined(after))
+    fn spending(&self, terms: &Terms) -> Result<Spending> {
+        let caps = Caps { given_usd: self.options.budget_usd, claimed_usd: terms.budget_usd };
+        Spending::of(self.collection, self.study, caps)
     }
 }

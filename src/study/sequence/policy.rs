@@ -4,7 +4,7 @@ use super::{Ending, Purpose, Sequence};
 use crate::base::files::Digest;
 use crate::error::Result;
 use crate::format::policy::Refusal;
-use crate::format::study::Lock;
+use crate::format::study::{Lock, Terms};
 use crate::study::run::signing;
 
 /// Where a merged registration would be. The first that exists is taken for the base.
@@ -20,11 +20,27 @@ const BASES: [&str; 7] = [
 
 impl Sequence<'_> {
     pub(super) fn against_policy(&self, lock: &Lock, purpose: Purpose) -> Result<Option<Ending>> {
+        self.refusing(self.collection.policy()?.refusals(lock), purpose)
+    }
+
+    /// Like [`Sequence::against_policy`], as far as it can be told before the study has tasks.
+    pub(super) fn against_policy_so_far(
+        &self,
+        terms: &Terms,
+        purpose: Purpose,
+    ) -> Result<Option<Ending>> {
+        let missing = self.collection.policy()?.require.missing_models(&terms.agent.models);
+        let refusal =
+            |model| Refusal::new("require.models", format!("it would not run on {model}"));
+        self.refusing(missing.into_iter().map(refusal).collect(), purpose)
+    }
+
+    /// Adds the refusals of how the runs would be made.
+    fn refusing(&self, mut refusals: Vec<Refusal>, purpose: Purpose) -> Result<Option<Ending>> {
         if purpose != Purpose::Admission {
             return Ok(None);
         }
         let policy = self.collection.policy()?;
-        let mut refusals = policy.refusals(lock);
         if policy.require.sandbox && self.options.no_sandbox {
             refusals.push(Refusal::new("require.sandbox", "its runs would have no sandbox"));
         }

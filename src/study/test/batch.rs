@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Missing, Subject, Test};
+use super::{Next, Subject, Test};
 use crate::base::files::{self, Digest};
+use crate::base::text::shell_word;
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::{Collection, LocalState};
 use crate::format::skill::Skill;
@@ -35,10 +36,7 @@ pub struct Entry {
 
 impl<'a> Batch<'a> {
     /// Finds or drafts a study for each admitted skill. Nothing is written.
-    pub fn of(home: &'a Home, chosen: &Claim, missing: &dyn Missing) -> Result<Self> {
-        if home.is_new {
-            return Err(nothing_admitted());
-        }
+    pub fn of(home: &'a Home, chosen: &Claim) -> Result<Self> {
         let survey = &Survey::of(&home.collection)?;
         let mut taken = home.collection.studies()?;
         let begun = survey.studies.iter().filter(|study| study.receipt.runs.logged > 0);
@@ -49,14 +47,19 @@ impl<'a> Batch<'a> {
         let mut entries = Vec::new();
         let mut seen = HashSet::new();
         for skill in skills {
-            let subject = Subject::open(home, Some(survey), &home.collection.path(&skill));
+            let subject = Subject::open(home, survey, skill.clone());
             // Copies of one skill share its receipts.
             if subject.as_ref().is_ok_and(|subject| !seen.insert(subject.skill.identity())) {
                 continue;
             }
             let test = subject.and_then(|subject| {
                 let relevant = relevant_studies(subject.skill.name(), &drafts, &taken);
-                subject.test(None, &relevant, chosen, missing)
+                match subject.next_study(None, &relevant, chosen)? {
+                    Next::Known(test) => Ok(*test),
+                    Next::First(_) => Err(Error::new("it has no study of its own to repeat").help(
+                        format!("test it alone, with `sugarpill test {}`", shell_word(&skill)),
+                    )),
+                }
             });
             taken.extend(test.iter().map(|test| test.study.clone()));
             entries.push(Entry { skill, test });

@@ -1,30 +1,29 @@
 //! `test`: which study a skill needs next, and that study's claim.
 //!
 //! It is a study that has begun, one that is only drafted, the last claim again (as an update where
-//! that is allowed), or a first claim. No claim is ever invented.
+//! that is allowed), or a first claim.
 
 pub mod batch;
 mod first;
 mod pages;
 mod revision;
 
-pub use first::Missing;
 pub use pages::commit_pages;
-
-use std::path::Path;
 
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
 use crate::format::study::{Lock, Preregistration, StudyName};
+use crate::format::task::DraftFrom;
 use crate::format::withdrawal::Withdrawal;
 use crate::history::order;
 use crate::receipt::standing::Survey;
 use crate::receipt::update;
 use crate::receipt::verify::{self, Receipt, Standing};
+use crate::study::prepare::{Notes, Preparation};
 use crate::study::register::{IfChanged, LoadedStudy, UNWRITTEN};
-use crate::study::scaffold::{Claim, Home};
-use crate::study::sequence::Purpose;
+use crate::study::scaffold::{Claim, Home, Placed};
+use crate::study::sequence::{Purpose, User};
 
 /// The study that tests a skill.
 pub struct Test {
@@ -39,20 +38,51 @@ pub struct Test {
     pub full_because: Option<String>,
     /// The claim to write. `None` for a study that has its claim.
     claim: Option<Claim>,
+    /// Whether the user wrote that claim's file, so that it is changed and never replaced.
+    is_the_users: bool,
+    /// What the user has chosen for a first study, in this command or before.
+    chosen: Option<Claim>,
+    needs_more_tasks: bool,
+    fits_trials: bool,
+}
+
+/// The study that a skill needs next.
+enum Next {
+    Known(Box<Test>),
+    /// Its first, under this name.
+    First(StudyName),
 }
 
 impl Test {
+    fn new(study: StudyName) -> Self {
+        Self {
+            study,
+            is_decided: false,
+            is_retest: false,
+            follows_admission: false,
+            full_because: None,
+            claim: None,
+            is_the_users: false,
+            chosen: None,
+            needs_more_tasks: false,
+            fits_trials: false,
+        }
+    }
+
     /// Finds or drafts the study of the skill that the user named. `named` is their name for the study.
     pub fn of(
-        home: &Home,
-        skill: &Path,
+        placed: &Placed,
         named: Option<&StudyName>,
         chosen: &Claim,
-        missing: &dyn Missing,
+        user: &dyn User,
     ) -> Result<Self> {
-        let survey = (!home.is_new).then(|| Survey::of(&home.collection)).transpose()?;
-        let subject = Subject::open(home, survey.as_ref(), skill)?;
-        subject.test(named, &home.collection.studies()?, chosen, missing)
+        let home = &placed.home;
+        let survey = Survey::of(&home.collection)?;
+        let subject = Subject::open(home, &survey, placed.path.clone())?;
+        match subject.next_study(named, &home.collection.studies()?, chosen)? {
+            Next::Known(test) => Ok(*test),
+            Next::First(study) => first::test(placed, &subject.skill, study, chosen, user),
+        }
     }
 
     pub fn purpose(&self) -> Purpose {
@@ -60,7 +90,25 @@ impl Test {
     }
 
     pub fn write_claim(&self, home: &Home) -> Result<()> {
-        self.claim.as_ref().map_or(Ok(()), |claim| home.write_replaceable(&self.study, claim))
+        match &self.claim {
+            None => Ok(()),
+            Some(claim) if self.is_the_users => home.write(&self.study, claim).map(drop),
+            Some(claim) => home.write_replaceable(&self.study, claim),
+        }
+    }
+
+    /// Writes the claim, and gives the steps that complete it. Any drafting is `from` this.
+    pub fn prepare<'a>(&'a self, home: &'a Home, from: DraftFrom) -> Result<Preparation<'a>> {
+        let (collection, study) = (&home.collection, &self.study);
+        self.write_claim(home)?;
+        if let Some(chosen) = &self.chosen {
+            Notes::update(collection, study, |notes| notes.chosen = chosen.clone().into_keys())?;
+        }
+        let preparation = Preparation { home, study, fits_trials: self.fits_trials };
+        if self.needs_more_tasks || preparation.lacks_tasks()? {
+            preparation.plan_drafting(from)?;
+        }
+        Ok(preparation)
     }
 }
 
@@ -75,19 +123,14 @@ struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    /// Reads the skill that the user named.
-    fn open(home: &'a Home, survey: Option<&'a Survey>, typed: &Path) -> Result<Self> {
+    /// Reads the skill at a path as a claim names it.
+    fn open(home: &'a Home, survey: &'a Survey, path: String) -> Result<Self> {
         let collection = &home.collection;
-        let path = home.skill_path(typed)?.ok_or_else(|| {
-            Error::new("lies outside this repository")
-                .at(typed)
-                .help("copy it here; or study it where it is with `sugarpill audit`")
-        })?;
         let (skill, _) =
             Skill::read_in(collection.repo()?, &collection.path_in_repository(&path)?)?;
         let identity = skill.identity();
         let top_path = collection.repo()?.path_from_top(&path);
-        let standing = survey.and_then(|survey| survey.skill_at(&top_path));
+        let standing = survey.skill_at(&top_path);
         let before_rename = standing.map_or(&[][..], |standing| &standing.current);
         // Two plugins may each have a skill of one name, so the name alone is not enough.
         let is_own = |lock: &Lock| {
@@ -101,7 +144,7 @@ impl<'a> Subject<'a> {
                     || (lock.skill.name == skill.name() && is_alike())
             })
         };
-        let studies = survey.into_iter().flat_map(Survey::oldest_first);
+        let studies = survey.oldest_first().into_iter();
         let studies = studies.map(|(study, lock)| (&study.receipt, lock));
         let studies =
             studies.filter(|(receipt, lock)| receipt.runs.logged > 0 && is_own(lock)).collect();
@@ -109,42 +152,46 @@ impl<'a> Subject<'a> {
     }
 
     /// Finds or drafts the study. `named` is the user's name for it, and `taken` the names in use.
-    fn test(
+    fn next_study(
         &self,
         named: Option<&StudyName>,
         taken: &[StudyName],
         chosen: &Claim,
-        missing: &dyn Missing,
-    ) -> Result<Test> {
+    ) -> Result<Next> {
         let is_wanted = |study: &StudyName| named.is_none_or(|named| named == study);
         let test = |study: &StudyName| Test {
-            study: study.clone(),
-            is_decided: false,
             is_retest: self
                 .admissions()
                 .any(|lock| lock.study != *study && self.has_bytes_of(lock)),
             follows_admission: (self.studies.iter())
                 .take_while(|(_, lock)| lock.study != *study)
                 .any(|(receipt, _)| receipt.was_admitted()),
-            full_because: None,
-            claim: None,
+            ..Test::new(study.clone())
         };
+        let known = |test| Ok(Next::Known(Box::new(test)));
         let mut latest_first = self.studies.iter().rev().filter(|(_, lock)| is_wanted(&lock.study));
         if let Some((receipt, lock)) = latest_first.find(|study| self.is_current(study, chosen)) {
             return match receipt.standing {
                 Standing::Invalid => Err(invalid(&lock.study)),
-                standing => {
-                    Ok(Test { is_decided: standing != Standing::Unfinished, ..test(&lock.study) })
-                }
+                standing => known(Test {
+                    is_decided: standing != Standing::Unfinished,
+                    ..test(&lock.study)
+                }),
             };
         }
         let draft =
             taken.iter().filter(|study| is_wanted(study)).find_map(|study| self.draft(study));
         let (study, earlier) = match (draft, named) {
+            (Some((study, _)), _) if self.is_unregistered_first(study) => (study.clone(), None),
             (Some((study, claim)), _) if self.home.is_replaceable(study) => {
                 (study.clone(), Some(claim))
             }
-            (Some((study, claim)), _) if chosen.agrees_with(&claim) => return Ok(test(study)),
+            (Some((study, claim)), _) if claim.terms.claim.starts_with(UNWRITTEN) => {
+                let claim =
+                    (!chosen.agrees_with(&claim)).then(|| chosen.over(&claim)).transpose()?;
+                return known(Test { claim, is_the_users: true, ..test(study) });
+            }
+            (Some((study, claim)), _) if chosen.agrees_with(&claim) => return known(test(study)),
             (_, Some(named)) if taken.iter().any(|other| other.is_like(named)) => {
                 return Err(in_use(&self.home.collection, named));
             }
@@ -153,15 +200,19 @@ impl<'a> Subject<'a> {
                 (named.cloned().unwrap_or_else(free), self.last_claim()?)
             }
         };
-        let (claim, full_because) = match &earlier {
-            Some(earlier) => revision::of(self, &study, earlier, chosen)?,
-            None => (first::claim(self, chosen, missing)?, None),
-        };
+        let Some(earlier) = earlier else { return Ok(Next::First(study)) };
+        let (claim, full_because) = revision::of(self, &study, &earlier, chosen)?;
         // A draft that says the same is left as it is, since it may be registered already.
         let terms = claim.parse()?.terms;
         let is_new = !Preregistration::read(&self.home.collection, &study)
             .is_ok_and(|draft| draft.terms == terms);
-        Ok(Test { claim: is_new.then_some(claim), full_because, ..test(&study) })
+        known(Test { claim: is_new.then_some(claim), full_because, ..test(&study) })
+    }
+
+    fn is_unregistered_first(&self, draft: &StudyName) -> bool {
+        self.studies.is_empty()
+            && self.home.is_replaceable(draft)
+            && !self.home.collection.path(draft.lock_file()).exists()
     }
 
     /// Whether a study is of today's skill and tasks, and its claim is the one that the user asks for.
@@ -177,7 +228,6 @@ impl<'a> Subject<'a> {
     fn draft<'s>(&self, study: &'s StudyName) -> Option<(&'s StudyName, Preregistration)> {
         let claim = Preregistration::read(&self.home.collection, study).ok()?;
         let is_draft = claim.terms.skill.folder() == Some(&self.path)
-            && !claim.terms.claim.starts_with(UNWRITTEN)
             && Withdrawal::read(&self.home.collection, study).is_ok_and(|record| record.is_none())
             && order::has_runs(&self.home.collection, study) == Ok(false);
         is_draft.then_some((study, claim))

@@ -10,7 +10,8 @@ use crate::support::{Collection, FOLLOWS_THE_SKILL, SKILL};
 
 /// Each command as it is typed after `sugarpill`, found by following `--help` down from the top.
 fn commands(collection: &Collection, parent: &[String]) -> Vec<(Vec<String>, String)> {
-    let output = collection.command(parent).arg("--help").output().unwrap();
+    let asking = if parent.is_empty() { "help" } else { "--help" };
+    let output = collection.command(parent).arg(asking).output().unwrap();
     let help = String::from_utf8(output.stdout).unwrap();
     let listed = help.lines().skip_while(|line| !line.starts_with("Usage:")).skip(1);
     let listed = listed.take_while(|line| !["Arguments:", "Options:"].contains(line));

@@ -1,8 +1,10 @@
 //! A throwaway collection in a real git repository, driven through the real binary.
 
+mod author;
 mod says;
 mod snapshot;
 
+pub use author::Author;
 pub use says::Says;
 pub use snapshot::Snapshot;
 

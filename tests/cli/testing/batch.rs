@@ -26,7 +26,11 @@ fn one_budget_covers_every_skill_and_a_higher_one_goes_on() {
         "old",
         "--yes",
     ]);
-    second.args(CLAIM).args(["--delivery", "rules", "--trials", "1"]).assert().success();
+    second
+        .args(CLAIM)
+        .args(["--delivery", "rules", "--trials", "1", "--tasks", "tasks"])
+        .assert()
+        .success();
     collection.commit("Add a second skill");
     let runs = || ["closing-2", "sign-off-2"].map(|study| collection.runs(study).len());
 

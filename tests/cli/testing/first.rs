@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn one_command_in_a_plain_repository_ends_in_a_receipt_that_a_clone_verifies() {
+fn one_command_in_a_collection_ends_in_a_receipt_that_a_clone_verifies() {
     let collection = admitted();
 
     assert_eq!(collection.git(["status", "--porcelain"]), "");
@@ -26,16 +26,6 @@ fn repeating_a_finished_test_spends_and_commits_nothing() {
 
     assert_eq!(collection.git(["rev-parse", "HEAD"]), head);
     assert_eq!(collection.git(["status", "--porcelain"]), "");
-}
-
-#[test]
-fn without_a_terminal_what_is_missing_is_named_and_nothing_is_written() {
-    let repository = repository();
-    test(&repository, &["--yes"]).code(2).says("--metric");
-    repository.git(["mv", "tasks", "exercises"]);
-    test(&repository, &CLAIM).code(2).says("--tasks");
-
-    assert!(!repository.path("sugarpill.yaml").exists());
 }
 
 #[test]
@@ -90,7 +80,8 @@ fn it_spends_nothing_on_a_study_that_the_policy_would_refuse_and_register_warns(
 #[test]
 fn it_waits_for_the_registration_to_be_merged_where_the_policy_demands_that() {
     let repository = repository();
-    repository.write("sugarpill.yaml", "require: {registration_first: true}\n");
+    repository
+        .write("sugarpill.yaml", "require: {registration_first: true}\nstudy: {budget_usd: 100}\n");
     repository.commit("Adopt the gate");
     repository.git(["switch", "-qc", "study"]);
     let run = || first_test(&repository, &agent(), &["--yes"]).assert();

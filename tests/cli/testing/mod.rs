@@ -3,8 +3,10 @@
 mod batch;
 mod dirty;
 mod first;
+mod from_nothing;
 mod interrupted;
 mod older;
+mod practice;
 mod resuming;
 mod updates;
 
@@ -20,10 +22,11 @@ const MAIN: &str = "skills/sign-off/SKILL.md";
 const CLAIM: [&str; 6] =
     ["--metric", "pass", "--direction", "increase", "--minimum-effect", "15 points"];
 
-/// A repository with one skill and eight tasks, and no collection.
+/// A collection with one skill and eight tasks.
 fn repository() -> Collection {
     let repository = Collection::bare_folder().with_quickest_sandbox();
     repository.git(["init", "-q"]);
+    repository.write("sugarpill.yaml", "study: {budget_usd: 100}\n");
     repository.write(MAIN, SKILL);
     repository.write_suite("tasks", 8);
     repository.commit("Add a skill and its tasks");
@@ -33,7 +36,10 @@ fn repository() -> Collection {
 /// A first `test` of one trial, with a scripted agent.
 fn first_test(repository: &Collection, agent: &str, more: &[&str]) -> std::process::Command {
     let mut command = repository.command(["test", PATH, "--run", agent, "--model", "old"]);
-    command.args(CLAIM).args(["--delivery", "rules", "--trials", "1"]).args(more);
+    command
+        .args(CLAIM)
+        .args(["--delivery", "rules", "--trials", "1", "--tasks", "tasks"])
+        .args(more);
     command
 }
 

@@ -20,10 +20,12 @@ fn an_unfinished_older_study_names_its_release_and_can_be_withdrawn() {
     let collection = release_0_1();
     let halfway = collection.git(["log", "--format=%H", "--grep", "Log one shard"]);
     collection.git(["reset", "-q", "--hard", &halfway]);
-    let test = || collection.command(["test", "candidates/sign-off"]).args(CLAIM).assert();
+    let test = |more: &[&str]| {
+        collection.command(["test", "candidates/sign-off"]).args(CLAIM).args(more).assert()
+    };
 
-    test().code(2).says("sugarpill 0.2").says("sugarpill withdraw first-try");
+    test(&[]).code(2).says("sugarpill 0.2").says("sugarpill withdraw first-try");
     collection.sugarpill(["withdraw", "first-try", "--reason", "Too old."]).success();
 
-    test().code(3).says("Nothing was registered or spent");
+    test(&["--run", "true"]).code(3).says("Nothing was registered or spent");
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
-use super::{ContainerSettings, Resources, Source};
+use super::{ContainerSettings, DraftFrom, Resources, Source};
 use crate::base::files;
 use crate::error::{Error, Result};
 use crate::format::network::{Network, NetworkMode};
@@ -33,6 +33,8 @@ const KEYS: [(&str, &[&str]); 4] = [
             "assertions",
             "judged_files",
             "written_by",
+            "drafted_from",
+            "replaces",
             "keep_folders",
             "plain_environment",
             "written",
@@ -58,6 +60,8 @@ pub(super) struct Config {
     pub assertions: Vec<String>,
     pub judged_files: Option<JudgedFiles>,
     pub written_by: Option<String>,
+    pub drafted_from: Option<DraftFrom>,
+    pub replaces: Option<String>,
     pub is_imported: bool,
     pub is_mined: bool,
     pub kept_folders: Vec<String>,
@@ -120,6 +124,8 @@ struct Metadata {
     assertions: Vec<String>,
     judged_files: Option<JudgedFiles>,
     written_by: Option<String>,
+    drafted_from: Option<DraftFrom>,
+    replaces: Option<String>,
     imported_from: Option<String>,
     mined_from: Option<IgnoredAny>,
     keep_folders: Vec<String>,
@@ -248,6 +254,8 @@ impl Config {
             judged_files: metadata.judged_files,
             is_mined: metadata.mined_from.is_some(),
             written_by: metadata.written_by,
+            drafted_from: metadata.drafted_from,
+            replaces: metadata.replaces,
             is_imported: metadata.imported_from.is_some(),
             kept_folders: metadata
                 .keep_folders

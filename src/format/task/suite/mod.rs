@@ -87,6 +87,11 @@ text::one_line(first)
         })
     }
 
+    /// The tasks of a suite that is being filled, and may have none yet.
+    pub fn tasks_so_far(folder: &Path) -> Result<Vec<Task>> {
+        if folder.exists() { Self::tasks_in(&Tree::read(folder)?, folder) } else { Ok(Vec::new()) }
+    }
+
     /// The tasks of a suite that may have none yet.
     pub fn tasks_in(files: &Tree, shown_as: &Path) -> Result<Vec<Task>> {
         if files.get(INSTRUCTION).is_some() {

@@ -8,6 +8,7 @@ use crate::format::log::{AgentStamp, Flag, Run, SandboxKind};
 use crate::format::study::Lock;
 use crate::format::study::lock::{Exposure, LockedUpdate};
 use crate::format::study::terms::SkillSource;
+use crate::format::task::DraftFrom;
 use crate::format::transcript::Ending;
 use crate::format::trial::metric;
 use crate::receipt::verdict::figures::{self, list, names};
@@ -57,8 +58,6 @@ fn second_tries(verdict: &Verdict) -> impl Iterator<Item = String> {
 fn registration(lock: &Lock) -> [Option<String>; 6] {
     let tasks = &lock.suite.tasks;
     let of_tasks = |number: usize| format!("{number} of {}", count(tasks.len(), "task"));
-    let writers: Vec<&String> = tasks.iter().filter_map(|task| task.written_by.as_ref()).collect();
-    let distinct = Vec::from_iter(BTreeSet::from_iter(&writers));
     let exposed = |how| tasks.iter().filter(|task| task.exposure == Some(how)).count();
     let exposures = [
         (exposed(Exposure::Fitted), "had logged results before the skill last changed (`fitted`)"),
@@ -76,11 +75,31 @@ fn registration(lock: &Lock) -> [Option<String>; 6] {
         }),
         (!skill.left_out.is_empty())
             .then(|| format!("The skill was installed without {}.", names(&skill.left_out))),
-        (!writers.is_empty())
-            .then(|| format!("A model ({}) wrote {}.", names(&distinct), of_tasks(writers.len()))),
+        drafting(lock),
         (!exposures.is_empty())
             .then(|| format!("The skill may be shaped to its tasks: {}.", list(&exposures))),
     ]
+}
+
+/// Who wrote the tasks, and what that lets them show.
+fn drafting(lock: &Lock) -> Option<String> {
+    let tasks = &lock.suite.tasks;
+    let writers: Vec<&String> = tasks.iter().filter_map(|task| task.written_by.as_ref()).collect();
+    let distinct = Vec::from_iter(BTreeSet::from_iter(&writers));
+    let all = count(tasks.len(), "task");
+    let mut text = format!("A model ({}) wrote {} of {all}.", names(&distinct), writers.len());
+    let is_from = |from| tasks.iter().any(|task| task.drafted_from == Some(from));
+    if is_from(DraftFrom::Skill) {
+        text += " It had read the skill, so they show whether the agent follows it, and not \
+            whether its advice is good.";
+    } else if is_from(DraftFrom::Description) {
+        text += " They are marked as drafted from the skill's description alone.";
+    }
+    let replaced = tasks.iter().filter(|task| task.replaces.is_some()).count();
+    if replaced > 0 {
+        text += &format!(" It replaced {replaced} that passed the pilot without the skill.");
+    }
+    (!writers.is_empty()).then_some(text)
 }
 
 fn pilot(lock: &Lock) -> Option<String> {

@@ -188,27 +188,34 @@ impl<'a> Blocks<'a> {
         notices.extend(attempts.iter().map(|earlier| {
             format!("An earlier attempt, {}, was {}.", earlier.id, Mark::of(earlier))
         }));
-        let steps = logged.transcript.as_ref().map(|transcript| {
-            let mut steps = account::steps(transcript);
-            steps.iter_mut().for_each(|step| step.text = shortened(&step.text));
-            steps
-        });
-        let patch = logged.patch.as_deref().map(shortened);
-        Some(json!({
-            "name": run.arm,
-            "role": role_in_words(role),
-        "id": run.id,
-            "mark": Mark::of(run),
-            "notices": notices,
-            "metrics": account::metrics(run),
-            "checks": account::checks(run),
-            "prompt": logged.transcript.as_ref().map(|transcript| shortened(&transcript.prompt)),
-            "steps": steps,
-            "diff": patch.as_deref().map(|patch| diff(patch)),
-            "grade_log": logged.grading.as_ref().map(|grading| shortened(&grading.output)),
-            "judgements": account::judgements(&logged),
-        }))
+        Some(card(&logged, role, notices))
     }
+}
+
+/// One run, as the macro `run_card` shows it.
+pub(super) fn card(logged: &Logged, role: Role, notices: Vec<String>) -> Value {
+    let run = &logged.run;
+    let steps = logged.transcript.as_ref().map(|transcript| {
+        let mut steps = account::steps(transcript);
+        steps.iter_mut().for_each(|step| step.text = shortened(&step.text));
+        steps
+    });
+    let patch = logged.patch.as_deref().map(shortened);
+    json!({
+        "name": run.arm,
+    "anchor": run.arm,
+        "role": role_in_words(role),
+        "id": run.id,
+        "mark": Mark::of(run),
+        "notices": notices,
+        "metrics": account::metrics(run),
+        "checks": account::checks(run),
+        "prompt": logged.transcript.as_ref().map(|transcript| shortened(&transcript.prompt)),
+        "steps": steps,
+        "diff": patch.as_deref().map(|patch| diff(patch)),
+        "grade_log": logged.grading.as_ref().map(|grading| shortened(&grading.output)),
+        "judgements": account::judgements(logged),
+    })
 }
 
 /// Without the headings that only git needs.

@@ -3,6 +3,7 @@
 mod arms;
 mod blocks;
 mod folder;
+pub mod practice;
 mod repository;
 
 use std::path::Path;
@@ -161,13 +162,15 @@ impl Site<'_> {
     fn page(&self, template: &str, path: &str, mut context: Value) -> Result<()> {
         context["root"] = "../".repeat(path.matches('/').count()).into();
         context["repository"] = self.repository.as_ref().map(|it| it.url.as_str()).into();
-        let page = self
-            .templates
-            .get_template(template)
-            .and_then(|template| template.render(Serde(&context)));
-        // The templates escape HTML, and this spells out what is left: control and direction characters.
-        self.folder.write(path, &text::visible(&page.map_err(template_fault)?))
+        self.folder.write(path, &render(&self.templates, template, &context)?)
     }
+}
+
+fn render(templates: &Environment, template: &str, context: &Value) -> Result<String> {
+    let page =
+        templates.get_template(template).and_then(|template| template.render(Serde(context)));
+    // The templates escape HTML, and this spells out what is left: control and direction characters.
+    Ok(text::visible(&page.map_err(template_fault)?).into_owned())
 }
 
 fn skill_page(skill: &SkillStanding) -> String {
