@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::format::collection::POLICY;
 use crate::format::policy::Policy;
 use crate::history::order::{Commit, History, Objects};
+use crate::receipt::standing::policy_at;
 
 /// The default of `merge.renameLimit`.
 const GIT_RENAME_LIMIT: u32 = 7000;
@@ -107,11 +108,6 @@ impl Base {
         let mut states = self.forks.iter().chain([&self.tip]);
         !states.any(|state| policy_at(repo, history, *state).is_ok_and(|policy| policy == *own))
     }
-}
-
-pub fn policy_at(repo: &Repo, history: &History, commit: Commit) -> Result<Policy> {
-    let bytes = history.file(&mut Objects::new(repo)?, commit, POLICY)?;
-    Policy::parse(Path::new(POLICY), &bytes.unwrap_or_default())
 }
 
 /// The nearest folder at or below `root` that holds a policy, so that a new policy above the

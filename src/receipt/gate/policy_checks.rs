@@ -1,11 +1,11 @@
 //! Does a study meet the base's policy?
 
+use super::Review;
 use super::merging::Merged;
-use super::{Review, base};
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::collection::PREREGISTRATIONS;
-use crate::format::policy::{Allowed, Policy, Refusal};
+use crate::format::policy::{Allowed, Refusal};
 use crate::format::study::Lock;
 use crate::format::study::Terms;
 use crate::format::study::lock::Exposure;
@@ -13,6 +13,7 @@ use crate::format::task::Suite;
 use crate::history::exposure;
 use crate::history::gated_skills;
 use crate::history::order::{Commit, Objects};
+use crate::receipt::standing::MainLine;
 use crate::receipt::verify::{self, Destination, Finding, Promise, Receipt};
 
 const SUITES: &str = "require.suites";
@@ -65,28 +66,19 @@ impl Review<'_> {
         if demands.clean_tasks {
             unmet.extend(policy.refused_exposure(self.exposed_tasks(receipt, lock)?));
         }
-        unmet.extend(self.unmet_origin(receipt, lock, merged)?);
+        unmet.extend(self.unmet_origin(receipt, lock, merged));
         Ok(unmet.iter().map(|refusal| finding(refusal, lock)).collect())
     }
 
-    /// The demand on who ran a study. A merged receipt keeps its standing
-    /// if it met the policy that the base had when it was merged.
+    /// The demand on who ran a study.
     pub(super) fn unmet_origin(
         &self,
         receipt: &Receipt,
         lock: &Lock,
         merged: &Merged,
-    ) -> Result<Option<Refusal>> {
-        let unmet = receipt.refused_by_runners(self.policy);
-        let Some(merge) = merged.all_runs.filter(|_| unmet.is_some()) else { return Ok(unmet) };
-        let then = match self.history.graph[merge].parents.first() {
-            Some(before) => base::policy_at(self.repo, self.history, *before).ok(),
-            None => Some(Policy::default()),
-        };
-        let was_met = then.is_some_and(|then| {
-            receipt.refused_by_runners(&then).or_else(|| then.refused_private_suite(lock)).is_none()
-        });
-        Ok(unmet.filter(|_| !was_met))
+    ) -> Option<Refusal> {
+        let line = MainLine { repo: self.repo, history: self.history, policy: self.policy };
+        line.unmet_origin(receipt, lock, merged.all_runs)
     }
 
     /// Why the tasks are not a suite of the base, as it is at `state`.

@@ -196,7 +196,7 @@ impl Review<'_> {
             self.check_scripts(&mut check, &lock, &merged, objects)?;
             // Once merged, such runs would be published like any others.
             if check.receipt.runs.logged > 0 && merged.all_runs.is_none() {
-                let refusal = self.unmet_origin(&check.receipt, &lock, &merged)?;
+                let refusal = self.unmet_origin(&check.receipt, &lock, &merged);
                 check.blocking.extend(refusal.map(|it| policy_checks::finding(&it, &lock)));
             }
             self.order_of_merging(&mut check, &lock, &merged, objects)?;

@@ -4,6 +4,7 @@
 
 mod label;
 mod lineage;
+mod main_line;
 mod marks;
 mod models;
 mod next;
@@ -13,6 +14,7 @@ mod study;
 mod tasks;
 
 pub use label::{Label, refusals};
+pub use main_line::{MainLine, policy_at};
 pub use marks::Marks;
 pub use models::{ModelStanding, ModelState};
 pub use next::NextSteps;
@@ -61,9 +63,10 @@ impl Survey {
         names.extend(unsound.map(|(name, _)| name.clone()));
         names.sort();
         names.dedup();
-        let receipts = verifier.receipts(&names)?;
-        let survey =
-            Self::label(collection, collection.policy()?, &history, None, receipts, &published)?;
+        let policy = collection.policy()?;
+        let main_line = MainLine { repo, history: &history, policy };
+        let receipts = verifier.receipts_for(&main_line, &names)?;
+        let survey = Self::label(collection, policy, &history, None, receipts, &published)?;
         Ok(Self { is_shallow, ..survey })
     }
 

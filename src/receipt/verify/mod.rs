@@ -163,10 +163,7 @@ impl<'a> Verifier<'a> {
     }
 
     pub fn receipts(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {
-        // The attempts are read by one thread, so they are begun beside the checks.
-        let (_, checked) =
-            rayon::join(|| studies.is_empty() || self.attempts().is_ok(), || self.checked(studies));
-        self.counted(checked?, None)
+        self.counted(self.checked(studies)?, None)
     }
 
     /// The receipts, with the attempts counted as they would be after a merge.
@@ -179,6 +176,9 @@ impl<'a> Verifier<'a> {
     }
 
     fn checked(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {
-        studies.par_iter().map(|study| study::check(self, self.collection.repo()?, study)).collect()
+        let check = |study| study::check(self, self.collection.repo()?, study);
+        // The attempts are read by one thread, so they are begun beside the checks.
+        let attempts = || studies.is_empty() || self.attempts().is_ok();
+        rayon::join(attempts, || studies.par_iter().map(check).collect()).1
     }
 }

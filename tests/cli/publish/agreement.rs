@@ -38,8 +38,8 @@ struct History {
 impl History {
     fn new() -> Self {
         let collection = with_runner();
-        // Enough for a perfect result to pass a fifth attempt.
-        collection.write_suite("holdout/answers", 16);
+        // So few that a perfect result fails a late attempt, and the count decides the label.
+        collection.write_suite("holdout/answers", 12);
         collection.commit("Add the tasks");
         let start = collection.git(["rev-parse", "HEAD"]);
         collection.write("skills/sign-off/SKILL.md", SKILL);
