@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use super::model::{Chat, Config, Engine, Llama, Prompt, Schedule, Stop};
+use super::model::{Chat, Config, Engine, Llama, Request, Schedule, Stop};
 use super::source::{ModelFiles, ModelSource};
 use crate::base::files::{self, Digest};
 use crate::error::{Error, Result};
@@ -95,7 +95,7 @@ impl Agent for Local {
         }
 
         let engine = model.engine(self.schedule)?;
-        let answer = engine.answer(Prompt {
+        let answer = engine.answer(Request {
             prompt,
             max_tokens: self.max_tokens.min(context - input),
             end_tokens: model.chat.end_tokens.clone(),

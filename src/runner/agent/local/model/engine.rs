@@ -33,7 +33,7 @@ impl Schedule {
 }
 
 #[derive(Clone)]
-pub struct Prompt {
+pub struct Request {
     pub prompt: Prompt,
     pub max_tokens: usize,
     pub end_tokens: Vec<u32>,
@@ -59,7 +59,7 @@ pub enum Stop {
     Interrupted,
 }
 
-type Order = (Prompt, Sender<Result<Answer>>);
+type Order = (Request, Sender<Result<Answer>>);
 
 /// A handle on the model's thread, which ends when this is dropped.
 pub struct Engine(Sender<Order>);
@@ -73,7 +73,7 @@ impl Engine {
         Self(orders)
     }
 
-    pub fn answer(&self, request: Prompt) -> Result<Answer> {
+    pub fn answer(&self, request: Request) -> Result<Answer> {
         let (caller, answer) = mpsc::channel();
         let _ = self.0.send((request, caller));
         answer.recv().unwrap_or_else(|_| Err(failure("its thread has ended")))
@@ -89,7 +89,7 @@ struct Batch {
 }
 
 struct Sequence {
-    request: Prompt,
+    request: Request,
     caller: Sender<Result<Answer>>,
     /// The prompt, then the reply so far.
     tokens: Vec<u32>,
@@ -144,7 +144,7 @@ impl Batch {
     /// A memory that starts with the request's prefix, or why the request ended before that was read.
     fn memory_for(
         &mut self,
-        request: &Prompt,
+        request: &Request,
         started: Instant,
     ) -> candle_core::Result<Result<Memory, Stop>> {
         let (config, Prompt { tokens, shared }) = (&self.model.config, &request.prompt);
@@ -193,7 +193,7 @@ impl Batch {
     }
 }
 
-fn cut_short(request: &Prompt, started: Instant) -> Option<Stop> {
+fn cut_short(request: &Request, started: Instant) -> Option<Stop> {
     if interrupt::requested() {
         return Some(Stop::Interrupted);
     }

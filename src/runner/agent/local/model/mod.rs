@@ -10,5 +10,5 @@ mod tests;
 
 pub use chat::Chat;
 pub use config::Config;
-pub use engine::{Engine, Prompt, Schedule, Stop};
+pub use engine::{Engine, Request, Schedule, Stop};
 pub use llama::Llama;

@@ -36,8 +36,8 @@ fn load(model: &str) -> (Chat, Llama) {
     (Chat::read(&files, &config).unwrap(), Llama::load(&config, &files).unwrap())
 }
 
-fn request(chat: &Chat, system: Option<&str>, user: &str) -> Prompt {
-    Prompt {
+fn request(chat: &Chat, system: Option<&str>, user: &str) -> Request {
+    Request {
         prompt: chat.prompt(system, user).unwrap(),
         max_tokens: 12,
         end_tokens: chat.end_tokens.clone(),
@@ -47,10 +47,10 @@ fn request(chat: &Chat, system: Option<&str>, user: &str) -> Prompt {
     }
 }
 
-fn answer_at_once(model: Llama, schedule: Schedule, requests: &[Prompt]) -> Vec<Answer> {
+fn answer_at_once(model: Llama, schedule: Schedule, requests: &[Request]) -> Vec<Answer> {
     let engine = &Engine::start(model, schedule);
     std::thread::scope(|scope| {
-        let ask = |request: Prompt| scope.spawn(move || engine.answer(request).unwrap());
+        let ask = |request: Request| scope.spawn(move || engine.answer(request).unwrap());
         let callers: Vec<_> = requests.iter().cloned().map(ask).collect();
         callers.into_iter().map(|caller| caller.join().unwrap()).collect()
     })
@@ -60,7 +60,7 @@ fn assert_agrees_with_transformers(model: &str, cases: &str) {
     let cases = std::fs::read_to_string(reference().join(cases)).unwrap();
     let cases: Vec<Case> = cases.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let (chat, model) = load(model);
-    let requests: Vec<Prompt> =
+    let requests: Vec<Request> =
         cases.iter().map(|case| request(&chat, case.system.as_deref(), &case.user)).collect();
     for (case, request) in cases.iter().zip(&requests) {
         assert_eq!(request.prompt.tokens, case.tokens);
@@ -97,12 +97,12 @@ fn batched_and_plain_decoding_agree() {
     let (chat, model) = load("llama");
     // Some prefixes and prompts are longer than a step, and there are more runs than a batch holds.
     let long = "Keep it short. ".repeat(25);
-    let requests: Vec<Prompt> = (0..30)
+    let requests: Vec<Request> = (0..30)
         .map(|run| {
             let system = [None, Some("Be kind."), Some(long.as_str())][run % 3];
             let user = format!("Question {run}{}", " why?".repeat(run * run / 12));
             let temperature = [0.0, 0.8][run % 2];
-            Prompt { temperature, seed: run as u64, ..request(&chat, system, &user) }
+            Request { temperature, seed: run as u64, ..request(&chat, system, &user) }
         })
         .collect();
 
@@ -115,8 +115,8 @@ fn batched_and_plain_decoding_agree() {
 #[test]
 fn a_run_that_times_out_does_not_end_the_others() {
     let (chat, model) = load("llama");
-    let patient = Prompt { end_tokens: Vec::new(), ..request(&chat, None, "Hello") };
-    let late = Prompt { timeout: Duration::ZERO, ..patient.clone() };
+    let patient = Request { end_tokens: Vec::new(), ..request(&chat, None, "Hello") };
+    let late = Request { timeout: Duration::ZERO, ..patient.clone() };
 
     let answers = answer_at_once(model, Schedule::BATCHED, &[late, patient]);
 
