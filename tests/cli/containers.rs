@@ -181,7 +181,7 @@ fn no_container_is_left_after_ctrl_c_or_after_a_kill() {
 
     let mut pilot = podman.start_pilot();
     pilot.kill().and_then(|()| pilot.wait()).unwrap();
-    let scratch = collection.outside(&format!("tmp/sugarpill-{}", nix::unistd::geteuid()));
+    let scratch = collection.outside(format!("tmp/sugarpill-{}", nix::unistd::geteuid()));
     let began = Instant::now();
     while fs::read_dir(&scratch).unwrap().count() > 0 {
         assert!(began.elapsed() < Duration::from_secs(120), "nothing swept the scratch folders");

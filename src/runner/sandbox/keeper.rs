@@ -81,9 +81,9 @@ unsafe fn keep(program: pid_t) -> ! {
 /// Kills each child of `parent`, and tells how many there were.
 pub fn kill_children(parent: pid_t) -> usize {
     let mut killed = 0;
-    // SAFETY: a plain system call.
     for_each_child(parent, |child| {
-        killed += usize::from(unsafe { libc::kill(child, libc::SIGKILL) } == 0)
+        // SAFETY: a plain system call.
+        killed += usize::from(unsafe { libc::kill(child, libc::SIGKILL) } == 0);
     });
     killed
 }

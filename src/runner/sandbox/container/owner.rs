@@ -27,7 +27,7 @@ struct Note {
 pub fn announce(engine: &Engine, image: &str) -> Result<String> {
     let folder = scratch::own_folder()?;
     let note = Note { engine: engine.program.clone(), image: image.to_owned() };
-    files::write_atomically(&folder.join(NOTE), &serde_json::to_vec(&note).unwrap_or_default())?;
+    files::write_atomically(&folder.join(NOTE), serde_json::to_vec(&note).unwrap_or_default())?;
     Ok(label(folder))
 }
 

@@ -30,8 +30,7 @@ pub fn files(test: &str) -> Tree {
 }
 
 fn options(name: &str, globs: impl Iterator<Item = String>) -> String {
-    let words: Vec<String> =
-        globs.map(|glob| shell_word(&format!("--{name}={glob}")).to_string()).collect();
+    let words: Vec<String> = globs.map(|glob| shell_word(&format!("--{name}={glob}"))).collect();
     words
         .chunks(GLOBS_ON_A_LINE)
         .map(|line| format!("\\\n        {}", line.join(" ")))
