@@ -94,7 +94,9 @@ impl<'a> Watch<'a> {
         }
         let in_files: u64 = self.in_memory.iter().filter_map(|folder| space::used(folder)).sum();
         let is_past = |held: u64| held + in_files > bytes(memory_mb);
-        (is_past(used.resident) && is_past(usage::memory(&tree)))
+        // On Linux the first process is ours, and as a fork it may hold all of sugarpill's memory.
+        let its_own = if cfg!(target_os = "linux") { &tree[1..] } else { &tree[..] };
+        (is_past(used.resident) && is_past(usage::memory(its_own)))
             .then(|| format!("{memory_mb} MiB of memory (`memory_mb` in task.toml)"))
     }
 

@@ -72,7 +72,7 @@ fn a_source_that_is_missing_or_holds_no_skill_leaves_nothing_behind() {
 #[test]
 fn bad_flags_leave_nothing_behind() {
     let repository = licensed_skill();
-    assert_refused(&[&url(&repository), "--agent", "codex"], &["needs a model"]);
+    assert_refused(&[&url(&repository), "--agent", "openai"], &["needs a model"]);
     assert_refused(&[&url(&repository), "--agent", "local"], &["need tools"]);
     assert_refused(&[&url(&repository), "--tasks", "missing"], &["there is no suite here"]);
 }
