@@ -183,7 +183,7 @@ impl User for Dialogue {
             News::MayChange { claim } if !self.yes => {
                 let file = files::from_home(shown(claim));
                 note(&format!(
-                    "To register it fixes the claim for good. To change it first, answer n and edit {file}"
+                    "Registering fixes the claim for good. To change it first, answer n and edit {file}"
                 ));
             }
             News::MayChange { .. } => {}

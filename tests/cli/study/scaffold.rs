@@ -164,7 +164,7 @@ fn new_writes_nothing_when_it_refuses() {
         .code(2)
         .stderr(contains("candidates/missing"));
     collection
-        .sugarpill(["new", STUDY, "--skill", "candidates/sign-off", "--agent", "codex"])
+        .sugarpill(["new", STUDY, "--skill", "candidates/sign-off", "--agent", "openai"])
         .code(2)
         .stderr(contains("--model"));
 
