@@ -231,6 +231,7 @@ jobs:
       budget: ${{ needs.approve.outputs.budget }}
       accept-change: ${{ needs.approve.outputs.accept-change == 'true' }}
       merge: true
+      protect-keys: true
     secrets: inherit
 
   comment:

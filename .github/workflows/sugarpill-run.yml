@@ -28,6 +28,8 @@ on:
       accept-change: { type: boolean }
       # sugarpill-approve.yml has the logs pushed to the default branch, in place of a pull request.
       merge: { type: boolean }
+      # For a stranger's skill: refuses any credential that would be inside the sandbox with it.
+      protect-keys: { type: boolean }
       # sugarpill-run-matrix.yml calls the two jobs one at a time.
       only: { type: string }
       shard: { type: string }
@@ -163,6 +165,7 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
           SUGARPILL_SIGNING_KEY: ${{ secrets.SUGARPILL_SIGNING_KEY }}
+          SUGARPILL_PROTECT_KEYS: ${{ inputs.protect-keys && '1' || '' }}
           SHARDS: ${{ inputs.shards }}
           BUDGET: ${{ inputs.budget }}
         # With `exec`, the time limit's signal reaches sugarpill, and no shell is left that holds the keys.
