@@ -4,4 +4,4 @@ set -euo pipefail
 source .ci/lib.sh
 
 ignored_tests --test=cli verdict::published::
-ignored_tests --lib rule::tests::
+ignored_tests --lib receipt::verdict::tests::

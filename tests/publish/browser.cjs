@@ -84,7 +84,7 @@ async function visit(browser, width, colorScheme) {
   assert.deepEqual(await listed(), ["sign-off", "notes-2", "notes-10"]);
   await page.selectOption(".finder select", "name");
   assert.deepEqual(await listed(), ["notes-2", "notes-10", "sign-off"]);
-  await page.fill(".finder input", "ADMITTED onerror");
+  await page.fill(".finder input", "SELF-REPORTED onerror");
   assert.deepEqual(await listed(), ["sign-off"]);
   await follow(".skills tr:visible a");
   await follow(".numbers a");

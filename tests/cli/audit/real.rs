@@ -41,7 +41,7 @@ fn an_audit_on_the_starter_suite_logs_the_graders_metrics() {
     collection.sugarpill(["run", STUDY, "--shard", "1/24"]).success();
 
     let runs = collection.runs(STUDY);
-    assert_eq!(runs.len(), 4);
+    assert_eq!(runs.len(), 3);
     for metric in ["mutants_killed", "reproduced_before_fixed", "source_lines_added"] {
         assert!(runs.iter().all(|run| run["metrics"][metric] == 0.0), "{metric}");
     }

@@ -58,6 +58,8 @@ fn analyze_agrees_with_an_independent_implementation() {
         folder.sugarpill(&command).code(case["exit_code"].as_i64().unwrap() as i32);
         let mut verdict = folder.json(&command);
         verdict["comparisons"].as_array_mut().unwrap().retain(|found| found["role"] != "secondary");
+        // The other implementation knows no bar, and so has no note for a table without one.
+        verdict["notes"].as_array_mut().unwrap().retain(|note| note != "no_bar");
         assert_holds(&verdict, &case["output"], &command.join(" "));
     }
 }
