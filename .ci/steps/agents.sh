@@ -26,10 +26,13 @@ cargo build --quiet "${cargo_flags[@]}"
 # Another step may build it again meanwhile.
 cp "${CARGO_TARGET_DIR:-target}/debug/sugarpill" "$tools/sugarpill"
 
+# An outage is mostly waiting, so CI meets them with one program. EVERY_CASE=1 takes all six, and five minutes more.
+cases="claude-code or not (voids_the_run or a_refusal)"
+[ -z "${EVERY_CASE:-}" ] || cases=
 # With no variable of ours and no network but loopback, no program can reach its maker's service.
 isolate=(unshare --net)
 [ "$(id -u)" = 0 ] || isolate+=(--map-root-user)
 env -i PATH="$tools/bin:/usr/bin:/bin:/usr/sbin" PYTHONPATH="$shared/tools" PYTHONDONTWRITEBYTECODE=1 \
     SUGARPILL="$tools/sugarpill" \
     "${isolate[@]}" sh -c 'ip link set lo up && exec "$@"' sh \
-    "$tools/venv/bin/pytest" --quiet -p no:cacheprovider tests/agents/*.py
+    "$tools/venv/bin/pytest" --quiet -p no:cacheprovider -k "$cases" tests/agents/*.py
