@@ -215,6 +215,8 @@ enum Frame {
 
 /// Stands for the message that is the reply, which the last line holds.
 const FINAL_MESSAGE: &str = r#"{"type":"final_message"}"#;
+/// A reply up to this size also stays among the events, where it is easier to read.
+const SHORT_REPLY_BYTES: usize = 4 << 10;
 
 impl Event {
     /// Its free text, if it has any.
@@ -267,7 +269,8 @@ impl Transcript {
             serde_json::to_string(value).expect("events have only string keys") + "\n"
         }
         let start = line(&Frame::Start { run: self.run.clone(), prompt: self.prompt.clone() });
-        let final_message = self.final_message();
+        let is_long = self.summary.reply.len() > SHORT_REPLY_BYTES;
+        let final_message = self.final_message().filter(|_| is_long);
         let stored = |(index, event)| {
             if Some(index) == final_message { format!("{FINAL_MESSAGE}\n") } else { line(event) }
         };

@@ -64,7 +64,7 @@ def test_a_study_reaches_a_verdict_with_its_tokens_and_loads_and_no_key_inside(t
     for path in study.root.glob("logs/s/*/transcript.jsonl"):
         events = [json.loads(line) for line in path.read_text().splitlines()]
         assert [event["exit_code"] for event in events if "exit_code" in event] == [3]
-        assert [event["type"] for event in events if "message" in event["type"]] == ["final_message"]
+        assert [event["type"] for event in events if "message" in event["type"]] == ["message"]
         assert events[-1]["reply"] == "Done."
     # One block cannot admit a skill.
     assert json.loads(study.sugarpill("verdict", "s", "--format", "json", code=1).stdout)["verdict"] == "reject"

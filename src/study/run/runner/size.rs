@@ -145,9 +145,10 @@ mod tests {
     }
 
     #[test]
-    fn the_reply_is_stored_once_and_read_back_in_its_place() {
+    fn a_long_reply_is_stored_once_and_read_back_in_its_place() {
         let message = |text: &str| Event::Message { text: text.into() };
-        let transcript = fitted(vec![message("Hm."), message("All done."), log("")], "All done.");
+        let reply = format!("{:5000}", "All done.");
+        let transcript = fitted(vec![message("Hm."), message(&reply), log("")], &reply);
         let stored = transcript.to_jsonl();
 
         assert_eq!(stored.matches("All done.").count(), 1);
