@@ -81,6 +81,9 @@ fn no_json_key_changes_by_accident() {
             collection.command(line.split(' ')).args(["--format", "json"]).output().unwrap();
         let mut keys = BTreeSet::new();
         add_keys(&serde_json::from_slice(&output.stdout).expect(line), "", &mut keys);
+        // What a sandbox cannot do depends on the machine, and so does the remark on it.
+        keys.retain(|key| !key.contains("sandbox_gaps"));
+        let keys = keys.iter().map(|key| key.replace("remarks[]", "remarks"));
         let shown = format!("{}\n{}", output.status, Vec::from_iter(keys).join("\n"));
         insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
             insta::assert_snapshot!(format!("json-{name}"), shown);
