@@ -5,7 +5,6 @@
 
 import json
 import re
-import time
 from dataclasses import replace
 
 import pytest
@@ -20,6 +19,8 @@ from real_programs import (  # noqa: F401
     Study,
     by_arm,
     check_isolated,
+    check_long_retry_after,
+    check_silent_server,
     no_way_out,
 )
 
@@ -87,12 +88,7 @@ def test_rules_arrive_and_a_question_is_answered_in_the_same_session(tmp_path, a
 
 
 def test_a_long_retry_after_voids_the_run_at_once(tmp_path, agent):
-    study = Study(tmp_path, agent, "rules")
-    limit = Fail(429, "Slow down", {"retry-after": "3600"})
-
-    requests = study.against(lambda _: Say("Done.") if study.pilot_endings() else limit, *PILOT)
-
-    assert (study.pilot_endings(), len(requests)) == (["rate_limit", "finished"], 2)
+    check_long_retry_after(tmp_path, agent)
 
 
 def test_a_stream_that_keeps_breaking_voids_the_run(tmp_path, agent):
@@ -108,15 +104,7 @@ def test_a_stream_that_keeps_breaking_voids_the_run(tmp_path, agent):
 
 
 def test_a_server_that_never_answers_voids_the_run(tmp_path, agent):
-    study = Study(tmp_path, agent, "rules", terms={"timeout": "25s"})
-
-    def stall(_):
-        while not study.pilot_endings():
-            time.sleep(0.2)
-        return Say("Done.")
-
-    assert len(study.against(stall, *PILOT)) >= 2
-    assert study.pilot_endings() == ["network", "finished"]
+    check_silent_server(tmp_path, agent, "25s")
 
 
 def test_a_refusal_is_a_graded_failure(tmp_path, agent):

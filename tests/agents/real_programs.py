@@ -498,13 +498,17 @@ def test_a_script_that_calls_the_proxy_is_stopped_by_the_budget(tmp_path):
     assert 0.009 < study.pilot()["metrics"]["cost_usd"] <= 0.01
 
 
-def test_a_long_retry_after_voids_the_run_at_once(tmp_path, agent):
+def check_long_retry_after(tmp_path, agent):
     study = Study(tmp_path, agent, "rules")
     limit = Fail(429, "Slow down", {"retry-after": "3600"})
 
     requests = study.against(lambda _: Say("Done.") if study.pilot_endings() else limit, *PILOT)
 
     assert (study.pilot_endings(), len(requests)) == (["rate_limit", "finished"], 2)
+
+
+def test_a_long_retry_after_voids_the_run_at_once(tmp_path, agent):
+    check_long_retry_after(tmp_path, agent)
 
 
 def test_a_stream_that_keeps_breaking_voids_the_run(tmp_path, agent):
@@ -518,8 +522,8 @@ def test_a_stream_that_keeps_breaking_voids_the_run(tmp_path, agent):
     assert study.pilot_endings() == ["network", "finished"]
 
 
-def test_a_server_that_never_answers_voids_the_run(tmp_path, agent):
-    study = Study(tmp_path, agent, "rules", terms={"timeout": "20s"})
+def check_silent_server(tmp_path, agent, timeout):
+    study = Study(tmp_path, agent, "rules", terms={"timeout": timeout})
 
     def stall(_):
         while not study.pilot_endings():
@@ -528,6 +532,10 @@ def test_a_server_that_never_answers_voids_the_run(tmp_path, agent):
 
     assert len(study.against(stall, *PILOT)) >= 2
     assert study.pilot_endings() == ["network", "finished"]
+
+
+def test_a_server_that_never_answers_voids_the_run(tmp_path, agent):
+    check_silent_server(tmp_path, agent, "20s")
 
 
 def test_a_refusal_is_a_graded_failure(tmp_path, agent):
