@@ -23,6 +23,8 @@ pub struct Definition {
     pub grader_input: GraderInput,
     /// Whether a failure stands only if the reference passes, where the grader needs the network or a container.
     pub confirms_failures: bool,
+    /// Whether a study in which the agent only crashed has no verdict, and is no attempt.
+    pub needs_working_agent: bool,
     /// Whether a task may have a `[source]`, a container and a reply.
     pub tasks_have_sources: bool,
     /// Whether a task's `ENTRYPOINT`, limits, modes and owners are honoured as in Harbor, and what cannot

@@ -14,6 +14,7 @@ pub(super) const DEFINITION: Definition = Definition {
     seeds: Seeds::FromClaim,
     grader_input: GraderInput::RedactedPatch,
     confirms_failures: false,
+    needs_working_agent: false,
     tasks_have_sources: false,
     follows_harbor: false,
     ranks_previous: false,

@@ -14,6 +14,7 @@ pub(super) const DEFINITION: Definition = Definition {
     seeds: Seeds::Journalled,
     grader_input: GraderInput::WholeWork,
     confirms_failures: false,
+    needs_working_agent: false,
     tasks_have_sources: true,
     follows_harbor: false,
     ranks_previous: true,

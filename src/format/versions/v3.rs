@@ -14,6 +14,7 @@ pub(super) const DEFINITION: Definition = Definition {
     seeds: Seeds::Journalled,
     grader_input: GraderInput::WholeWork,
     confirms_failures: true,
+    needs_working_agent: true,
     tasks_have_sources: true,
     follows_harbor: true,
     ranks_previous: true,

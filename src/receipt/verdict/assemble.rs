@@ -66,6 +66,7 @@ impl Assembly<'_> {
             tasks: breakdown::tasks(self.rule, self.observations),
             checks: breakdown::checks(self.observations),
             single_trials: breakdown::single_trials(self),
+            crash: None,
             withdrawn: None,
         };
         remarks::on_numbers(self, &verdict).add_to(&mut verdict);

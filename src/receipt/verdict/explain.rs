@@ -71,6 +71,13 @@ fn leak(runs: &[String]) -> String {
     )
 }
 
+pub fn crashed(detail: &str) -> String {
+    format!(
+        "There is no verdict, and this counts as no attempt: the agent crashed in every run, with the \
+         skill and without it. It said: {detail}"
+    )
+}
+
 fn unfinished(runs: &RunCounts) -> String {
     let waiting = match runs.ungraded {
         0 => String::new(),

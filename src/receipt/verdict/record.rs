@@ -101,6 +101,9 @@ pub struct Verdict {
     pub single_trials: Vec<SingleTrials>,
     /// With several models: the cheapest of those on which `on` passes within 5 points of the best.
     pub cheapest_model: Option<String>,
+    /// What the agent said, if the study is over and it crashed in every run. There is then no verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crash: Option<String>,
     /// A withdrawn study admits nothing, whatever its runs gave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withdrawn: Option<Retirement>,

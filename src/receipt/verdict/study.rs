@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::assemble::Assembly;
 use super::record::{Objection, Reading, Registration, RunCounts, Verdict};
 use super::{any_text, claims, explain, remarks};
+use crate::base::text::one_line;
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::log::{Flag, Logs, Outcome, Run};
@@ -12,7 +13,7 @@ use crate::format::study::rule::Rule;
 use crate::format::study::{Lock, StudyName};
 use crate::format::trial::metric;
 use crate::format::withdrawal::Withdrawal;
-use crate::rule::decision::{Decision, Replay, sample, with_zeros};
+use crate::rule::decision::{Decision, Replay, broken_agent, sample, with_zeros};
 use crate::rule::stats;
 
 /// The verdict of a study as it stands in the working tree.
@@ -34,6 +35,10 @@ pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
     let mut verdict = assembly.verdict(lock.study.as_str(), count(lock, runs, &assembly));
     let voids = runs.iter().filter(|run| matches!(run.outcome, Outcome::Void { .. }));
     verdict.count_voids(observations, voids.map(|run| (&run.block, run.arm.as_str())));
+    if let Some(crash) = broken_agent(lock, runs).filter(|_| ruling.is_over).map(one_line) {
+        verdict.explanations = vec![explain::crashed(&crash)];
+        verdict.crash = Some(crash);
+    }
     verdict.objections = objections(&assembly);
     // The verdicts of a rule that closes no control were stored without these figures.
     if rule_version.closes_controls() {

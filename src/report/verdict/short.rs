@@ -87,6 +87,9 @@ pub fn next_step(verdict: &Verdict) -> Option<String> {
     let study = &verdict.study;
     let step = match (verdict.decision, verdict.reasons.first()) {
         _ if verdict.withdrawn.is_some() => return None,
+        _ if verdict.crash.is_some() => {
+            "fix the agent with `sugarpill doctor`; `sugarpill test` then starts a new study".into()
+        }
         _ if verdict.runs.graded < verdict.runs.due => {
             format!("`sugarpill run {study}` makes the runs that are missing")
         }

@@ -15,7 +15,9 @@ mod study;
 pub mod update;
 
 pub use outcome::{Decision, Estimate, Reason, Ruling, Scale, State, Tally};
-pub use study::{Due, Replay, counts_as_zero, due, is_as_derived, lock_schedule, with_zeros};
+pub use study::{
+    Due, Replay, broken_agent, counts_as_zero, due, is_as_derived, lock_schedule, with_zeros,
+};
 
 use crate::format::study::looks::Schedule;
 use crate::format::study::rule::{DEFAULT_ALPHA, Primary, Rule, Unit};

@@ -6,11 +6,11 @@ use super::observation::{Arm, ArmRuns, Observation, Observations, Slot};
 use super::sample::{self, ModelSample, Sample, Series};
 use super::{Decision, Ruling, attempt_level, fairness};
 use crate::error::Result;
-use crate::format::log::{Flag, PATCH, Run};
+use crate::format::log::{self, Flag, PATCH, Run};
 use crate::format::study::looks::Schedule;
 use crate::format::study::rule::Rule;
 use crate::format::study::{Lock, Terms};
-use crate::format::trial::metric;
+use crate::format::trial::{OFF, metric};
 use crate::format::versions::{RuleVersion, Version};
 
 /// The runs that the rule asks for, up to the look that it stopped at or is working towards.
@@ -131,6 +131,16 @@ pub fn with_zeros<'a>(lock: &Lock, runs: &'a [Run]) -> Cow<'a, [Run]> {
     filled
 }
 
+/// What the agent said of its first crash, if it crashed and failed in every graded run of every arm.
+/// Such runs say nothing of the skill.
+pub fn broken_agent<'a>(lock: &Lock, runs: &'a [Run]) -> Option<&'a str> {
+    let graded = runs.iter().filter(|run| run.passed().is_some());
+    let has_passed = runs.iter().any(|run| run.passed() == Some(true));
+    let ran_without_skill = graded.clone().any(|run| run.arm == OFF);
+    log::common_crash(graded)
+        .filter(|_| lock.version.needs_working_agent && ran_without_skill && !has_passed)
+}
+
 /// A study's looks, taken again from its runs.
 pub struct Replay<'a> {
     /// Only the runs that count.
@@ -166,6 +176,9 @@ impl<'a> Replay<'a> {
         ruling.has_leak = runs.iter().any(|run| run.flags.contains(&Flag::HoldoutText));
         if ruling.has_leak && ruling.decision == Decision::Admit {
             ruling.decision = Decision::Reject;
+        }
+        if broken_agent(lock, runs).is_some() {
+            ruling.decision = Decision::Incomplete;
         }
         Ok(Self { observations, sample, ruling })
     }
