@@ -1,11 +1,12 @@
 //! Lists the files of a commit or of the working tree without opening any, so that only the skills
 //! that changed need to be read.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use git2::{IndexEntry, Oid};
+use git2::{Index, IndexEntry, Oid};
 
 use super::Scope;
 use super::walk::join;
@@ -21,7 +22,7 @@ const MAX_ENTRIES: usize = 2_000_000;
 #[derive(Clone, Copy, PartialEq)]
 pub struct Node {
     pub kind: Kind,
-    /// Its git object. A file in the working tree has one only if it is as git last saw it.
+    /// Its git object. A file in the working tree has one only from [`Listing::add_ids`].
     pub id: Option<Oid>,
 }
 
@@ -47,15 +48,15 @@ impl Listing {
         Ok(Self(nodes.into_iter().collect()))
     }
 
-    /// Lists what `git add` would take from a folder of the working tree at `top`.
-    pub fn of_folder(repo: &Repo, scope: &Scope, top: &Path, folder: &str) -> Result<Self> {
-        let index = repo.index()?;
-        let written = index.path().and_then(|path| path.metadata().ok());
-        let written = written.map_or((0, 0), |file| (file.mtime(), file.mtime_nsec()));
+    /// Lists what `git add` would take from a folder of the working tree. No file has its id yet.
+    pub fn of_folder(repo: &Repo, scope: &Scope, folder: &str) -> Result<Self> {
+        // Most of the index is evidence, so it is read only if an entry depends on it.
+        let index = LazyCell::new(|| repo.index());
+        let index = || index.as_ref().map_err(Error::clone);
         let is_ignored = |path: &str| repo.git.is_path_ignored(path) == Ok(true);
         let (mut nodes, mut folders, mut entries) = (Vec::new(), vec![folder.to_owned()], 0);
         while let Some(folder) = folders.pop() {
-            let absolute = top.join(&folder);
+            let absolute = repo.top().join(&folder);
             for found in std::fs::read_dir(&absolute).cannot("list", &absolute)? {
                 entries = counted(entries)?;
                 let found = found.cannot("list", &absolute)?;
@@ -63,36 +64,37 @@ impl Listing {
                 let (name, kind) =
                     (name.to_string_lossy(), found.file_type().cannot("read", &absolute)?);
                 let path = join(&folder, &name);
-                // Most of the index is evidence, so it is searched and not copied.
-                let entry =
-                    index.get_path(Path::new(&path), 0).filter(|it| it.path == path.as_bytes());
                 if Tree::is_litter(&name) || scope.is_exempt_folder(&path) {
                     continue;
                 } else if kind.is_dir() {
                     // A nested repository is committed as a submodule, and is judged as one.
                     let inside = format!("{path}/");
-                    if index.find_prefix(&inside).is_ok()
-                        || (entry.is_none()
-                            && !is_ignored(&inside)
-                            && !found.path().join(".git").exists())
-                    {
+                    let is_plain = !is_ignored(&inside) && !found.path().join(".git").exists();
+                    if is_plain || index()?.find_prefix(&inside).is_ok() {
                         folders.push(path);
                     }
                 } else if (kind.is_file() || kind.is_symlink())
-                    && (entry.is_some() || !is_ignored(&path))
+                    && (!is_ignored(&path) || entry_at(index()?, &path).is_some())
                 {
-                    let is_clean = |entry: &IndexEntry| {
-                        found.metadata().is_ok_and(|now| is_clean(entry, &now, written))
-                    };
                     let mode = if kind.is_symlink() { Mode::Link } else { Mode::File };
-                    nodes.push((
-                        path,
-                        Node { kind: Kind::Blob(mode), id: entry.filter(is_clean).map(|it| it.id) },
-                    ));
+                    nodes.push((path, Node { kind: Kind::Blob(mode), id: None }));
                 }
             }
         }
         Ok(Self(nodes.into_iter().collect()))
+    }
+
+    /// Gives each file of the working tree its id from the index, if it is as git last saw it.
+    pub fn add_ids(&mut self, repo: &Repo) -> Result<()> {
+        let index = repo.index()?;
+        let written = index.path().and_then(|path| path.metadata().ok());
+        let written = written.map_or((0, 0), |file| (file.mtime(), file.mtime_nsec()));
+        for (path, node) in &mut self.0 {
+            let now = repo.top().join(path).symlink_metadata();
+            let is_clean = |entry: &IndexEntry| now.is_ok_and(|now| is_clean(entry, &now, written));
+            node.id = entry_at(&index, path).filter(is_clean).map(|entry| entry.id);
+        }
+        Ok(())
     }
 
     /// Each entry below a folder, by its path within it.
@@ -105,6 +107,10 @@ impl Listing {
     pub fn get(&self, path: &str) -> Option<Node> {
         self.0.get(path).copied()
     }
+}
+
+fn entry_at(index: &Index, path: &str) -> Option<IndexEntry> {
+    index.get_path(Path::new(path), 0).filter(|entry| entry.path == path.as_bytes())
 }
 
 /// Whether a file is as the index has it. As in git, a file that is no older than the index, which

@@ -51,8 +51,11 @@ pub struct GatedSkill {
 }
 
 impl<'a> GatedSkills<'a> {
+    /// The skills in the working tree, with the ids by which they are compared with a commit's.
     pub fn on_disk(repo: &'a Repo, scope: &Scope) -> Result<Self> {
-        Self::new(Walker::on_disk(repo), scope)
+        let mut gated = Self::new(Walker::on_disk(repo), scope)?;
+        gated.listing.add_ids(repo)?;
+        Ok(gated)
     }
 
     /// The skills in a commit's tree.
@@ -123,9 +126,10 @@ impl<'a> GatedSkills<'a> {
     }
 }
 
-/// The skills in the working tree that the working tree's policy gates.
+/// The skills in the working tree that its own policy gates. They have no ids, which spares reading
+/// git's index.
 pub fn of_working_tree<'a>(collection: &Collection, repo: &'a Repo) -> Result<GatedSkills<'a>> {
-    GatedSkills::on_disk(repo, &Scope::new(collection.policy()?, &[&repo.prefix]))
+    GatedSkills::new(Walker::on_disk(repo), &Scope::new(collection.policy()?, &[&repo.prefix]))
 }
 
 /// Reads every one of them.

@@ -150,7 +150,7 @@ impl<'a> Walker<'a> {
     pub fn list(&self, scope: &Scope, folder: &Place) -> Result<Listing> {
         match folder.id {
             Some(id) => Listing::of_tree(&mut Objects::new(self.repo)?, scope, &folder.path, id),
-            None => Listing::of_folder(self.repo, scope, self.repo.top(), &folder.path),
+            None => Listing::of_folder(self.repo, scope, &folder.path),
         }
     }
 

@@ -172,16 +172,24 @@ impl Check<'_> {
         let index = index.as_ref().map_err(Clone::clone)?;
         let found = |key: &str| index.get(key).into_iter().flatten();
         let tested = tested_skill(lock, self.collection);
-        // A skill that was renamed keeps its description.
-        let mut renamed: Vec<_> =
-            tested.iter().filter_map(Skill::description).flat_map(found).collect();
         let named = || found(&source).chain(found(&lock.skill.name));
         if named().any(|now| is_tested(now)) {
             self.receipt.is_in_collection = true;
             return Ok(());
         }
+        let edit_in =
+            |now: &GatedSkill| edit_since(lock, tested.as_ref()?, now, policy.minor_edits).ok();
+        // A skill that was renamed keeps its description. Many may share one, so the bodies are
+        // compared first, and the history is read last.
+        let may_be_it = |now: &&Arc<GatedSkill>| {
+            policy.minor_edits.is_some()
+                || now.whole().map(Skill::body) == tested.as_ref().map(Skill::body)
+        };
+        let described = tested.iter().filter_map(Skill::description).flat_map(found);
+        let mut renamed: Vec<_> =
+            described.filter(may_be_it).filter(|now| edit_in(now).is_some()).collect();
         let registered = self.receipt.commits.registered.map(|commit| &self.history.graph[commit]);
-        // A rename makes a new folder. Those come first, since many skills may share a description.
+        // A rename makes a new folder, so those come first.
         let (mut objects, top) = (Objects::new(repo)?, registered.map(|node| node.top));
         renamed.sort_by_cached_key(|now| matches!(objects.folder(top, &now.path), Ok(Some(_))));
         let renamed = renamed.into_iter().map(|now| (now, false));
@@ -203,9 +211,7 @@ impl Check<'_> {
                     continue;
                 }
             }
-            if let Some(Ok(edit)) =
-                tested.as_ref().map(|tested| edit_since(lock, tested, now, policy.minor_edits))
-            {
+            if let Some(edit) = edit_in(now) {
                 self.note_in_collection(now, edit);
                 return Ok(());
             }
