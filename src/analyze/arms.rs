@@ -4,9 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::str::FromStr;
 
-use super::record::{Batch, Record};
+use rustc_hash::FxHashSet;
+
+use super::batch::Batch;
+use super::groups::ArmRuns;
+use super::names::{self, Name};
+use super::record::Record;
 use super::tools::Tool;
-use super::{Selection, names, plain_name};
+use super::{Selection, plain_name};
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::trial::{MATCHED, OFF, ON, Role, SHUFFLED};
@@ -111,10 +116,13 @@ pub fn top_folder<'a>(root: &'a Path, path: &'a Path) -> &'a Path {
 }
 
 fn labels(records: &[Record]) -> Vec<&str> {
-    let mut labels = BTreeSet::new();
-    // Extending a set is far quicker than collecting one, which first sorts every record's label.
-    labels.extend(records.iter().map(|record| record.arm.as_str()));
-    Vec::from_iter(labels)
+    let mut distinct = FxHashSet::default();
+    for record in records {
+        distinct.insert(&*record.arm);
+    }
+    let mut labels = Vec::from_iter(distinct);
+    labels.sort_unstable();
+    labels
 }
 
 /// Makes all the runs of one file or folder one arm.
@@ -134,7 +142,8 @@ pub fn assign_all(batch: Batch, arm: &Assignment) -> Result<Batch> {
     let mut batch = batch;
     batch.summaries.retain(|summary| Some(&summary.arm) == label.as_ref());
     batch.summaries.iter_mut().for_each(|summary| summary.arm.clone_from(&arm.name));
-    batch.records.iter_mut().for_each(|record| record.arm.clone_from(&arm.name));
+    let name = Name::new(&arm.name);
+    batch.records.iter_mut().for_each(|record| record.arm.clone_from(&name));
     Ok(batch)
 }
 
@@ -181,13 +190,17 @@ pub fn assign(batch: &mut Batch, assignments: &[Assignment]) -> Result<()> {
         names.iter().map(|(label, name)| format!("`{label}` is read as `{name}`")).collect();
     let new_name = |label: &&str| {
         let name = names.get(label).cloned().unwrap_or_else(|| usual_spelling(label));
-        (name != *label).then(|| ((*label).to_owned(), name))
+        (name != *label).then(|| ((*label).to_owned(), Name::new(name)))
     };
-    let new_names: BTreeMap<String, String> = labels.iter().filter_map(new_name).collect();
-    let summaries = batch.summaries.iter_mut().map(|summary| &mut summary.arm);
-    for arm in batch.records.iter_mut().map(|record| &mut record.arm).chain(summaries) {
-        if let Some(name) = new_names.get(arm) {
-            arm.clone_from(name);
+    let new_names: BTreeMap<String, Name> = labels.iter().filter_map(new_name).collect();
+    for record in &mut batch.records {
+        if let Some(name) = new_names.get(&*record.arm) {
+            record.arm.clone_from(name);
+        }
+    }
+    for summary in &mut batch.summaries {
+        if let Some(name) = new_names.get(&summary.arm) {
+            summary.arm = name.to_string();
         }
     }
     batch
@@ -200,7 +213,7 @@ pub fn assign(batch: &mut Batch, assignments: &[Assignment]) -> Result<()> {
 fn share_a_block(records: &[Record], arms: [&str; 2]) -> bool {
     let [one, other] = arms.map(|arm| {
         let runs =
-            records.iter().filter(|run| run.arm == arm && run.is_numbered && run.grade.counts());
+            records.iter().filter(|run| *run.arm == *arm && run.is_numbered && run.grade.counts());
         runs.map(|run| &run.block).collect::<HashSet<_>>()
     });
     !one.is_disjoint(&other)
@@ -231,8 +244,8 @@ fn check_count(labels: &[&str]) -> Result<()> {
 }
 
 /// The arms with their roles: `off`, the placebos, `on`, then the others by name.
-pub fn of(records: &[Record]) -> Result<Vec<Arm>> {
-    let labels = labels(records);
+pub fn of(groups: &[ArmRuns]) -> Result<Vec<Arm>> {
+    let labels = Vec::from_iter(BTreeSet::from_iter(groups.iter().map(|runs| runs.arm)));
     check_count(&labels)?;
     if let [only] = labels[..] {
         let only: String = only.chars().take(60).collect();

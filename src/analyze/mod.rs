@@ -4,7 +4,9 @@
 //! `arms` sorts into arms. `inventory` says what was read, and the verdict judges it.
 
 mod arms;
+mod batch;
 mod folder;
+mod groups;
 mod inventory;
 mod json;
 mod names;
@@ -23,16 +25,15 @@ pub use table::{DecimalMark, Mapping};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use self::record::{Batch, Grade, Record};
+use self::batch::Batch;
+use self::record::{Grade, Record};
 use crate::base::text;
 use crate::error::{Error, Result};
 use crate::format::study::rule::{Rule, Unit};
 use crate::format::trial::metric;
 use crate::receipt::verdict::{self, Gap, Verdict, figures};
-use crate::rule::decision::observation::Observation;
+use crate::rule::decision::observation::{Arm, Graded, Observation};
 use crate::rule::decision::sample::check_value;
-
-const MAX_MODELS: usize = 100;
 
 /// Which results to read, and how.
 #[derive(Default)]
@@ -93,19 +94,27 @@ pub fn analyze(selection: &Selection, rule: &Rule) -> Result<Analysis> {
     let analyze = || {
         let (mut batch, without_runs) = read(Wanted { metrics: &metrics, selection })?;
         if let Some(error) = without_runs {
-            return Ok(Analysis { inventory: Inventory::of(&batch), verdict: Err(error) });
+            return Ok(Analysis {
+                inventory: Inventory::of(&batch, &groups::by_arm(&batch.records)),
+                verdict: Err(error),
+            });
         }
-        keep_one_study(&mut batch, selection.study.as_deref())?;
+        let study = keep_one_study(&mut batch, selection.study.as_deref())?;
         if !selection.is_by_arm() {
             arms::assign(&mut batch, &selection.arms)?;
         }
         names::unify(&mut batch.records);
         number_trials(&mut batch.records);
-        check_runs(&batch.records)?;
+        let groups = groups::by_arm(&batch.records);
+        groups::check(&groups)?;
         check_values(&batch.records, rule)?;
-        let verdict = judge(&batch.records, &stem(&first), rule, &metrics);
-        let verdict = verdict.map_err(|error| error.at(&first));
-        Ok(Analysis { inventory: Inventory::of(&batch), verdict })
+        let inventory = Inventory::of(&batch, &groups);
+        let arms = arms::of(&groups);
+        // The verdict sorts the runs again, and needs the room.
+        drop(groups);
+        let name = study.unwrap_or_else(|| stem(&first));
+        let verdict = arms.and_then(|arms| judge(&batch.records, &name, arms, rule, &metrics));
+        Ok(Analysis { inventory, verdict: verdict.map_err(|error| error.at(&first)) })
     };
     analyze().map_err(|error: Error| error.at(&first))
 }
@@ -139,22 +148,27 @@ fn read(wanted: Wanted) -> Result<(Batch, Option<Error>)> {
 
 fn judge(
     records: &[Record],
-    fallback_name: &str,
+    name: &str,
+    arms: Vec<Arm>,
     rule: &Rule,
     metrics: &[&str],
 ) -> Result<Verdict> {
-    let arms = arms::of(records)?;
     check_metrics(records, metrics)?;
-    let name = records.iter().find_map(|record| record.study.as_deref());
-    let (graded, gaps) = split(records);
+    let graded = records.iter().filter(|run| run.grade.counts()).map(|run| run as Observation);
+    let gaps = records.iter().filter(|run| !run.grade.counts()).map(|run| Gap {
+        block: run.block(),
+        arm: &run.arm,
+        is_void: run.grade == Grade::Void,
+    });
     let has_copies = records.iter().any(|record| record.is_copy);
     let rule = &Rule { unit: if has_copies { Unit::Task } else { rule.unit }, ..rule.clone() };
-    verdict::of_results(name.unwrap_or(fallback_name), rule, arms, &graded, &gaps)
+    verdict::of_results(name, rule, arms, graded, &Vec::from_iter(gaps))
 }
 
-fn keep_one_study(batch: &mut Batch, wanted: Option<&str>) -> Result<()> {
+/// Leaves out the runs of other skills than the `wanted` one, and gives the name of the one that stays.
+fn keep_one_study(batch: &mut Batch, wanted: Option<&str>) -> Result<Option<String>> {
     let studies: BTreeSet<&str> =
-        batch.records.iter().filter_map(|record| record.study.as_deref()).collect();
+        batch.records.iter().filter_map(|record| record.details().study.as_deref()).collect();
     let studies = Vec::from_iter(studies);
     match wanted {
         None if studies.len() > 1 => Err(Error::new(format!(
@@ -162,15 +176,13 @@ fn keep_one_study(batch: &mut Batch, wanted: Option<&str>) -> Result<()> {
             figures::names(&studies)
         ))
         .help(format!("choose one, as in `--study {}`", text::shell_word(studies[0])))),
-        None => Ok(()),
+        None => Ok(studies.first().map(|name| (*name).to_owned())),
         Some(name) if !studies.is_empty() && !studies.contains(&name) => {
             Err(Error::new(format!("holds no run of `{name}`")).help(text::suggest(name, &studies)))
         }
         Some(name) => {
-            batch
-                .records
-                .retain_mut(|record| record.study.get_or_insert_with(|| name.to_owned()) == name);
-            Ok(())
+            batch.records.retain(|run| run.details().study.as_ref().is_none_or(|it| it == name));
+            Ok(Some(name.to_owned()))
         }
     }
 }
@@ -185,45 +197,13 @@ fn number_trials(records: &mut [Record]) {
     }
 }
 
-fn check_runs(records: &[Record]) -> Result<()> {
-    let models: BTreeSet<&String> = records.iter().map(|record| &record.block.model).collect();
-    if models.len() > MAX_MODELS {
-        return Err(Error::new(format!(
-            "names {} models, and the limit is {MAX_MODELS}",
-            models.len()
-        ))
-        .help("check that `model` holds the models' names"));
-    }
-    let mut seen = HashMap::with_capacity(records.len());
-    // A void run may be followed by its retry, so only two graded runs are a repeat.
-    for record in records.iter().filter(|record| record.grade.counts()) {
-        if let Some(first) = seen.insert((&record.block, &record.arm), record) {
-            let Record { block, arm, .. } = record;
-            let fault = format!(
-                "trial {} of the task `{}` in the arm `{arm}` is repeated{}",
-                block.trial,
-                block.task,
-                first.place_beside(record)
-            );
-            return Err(record.blame(Error::new(fault).help(
-                "give each repeat its own number in `trial`, and each model its name in `model`; \
-                 `--column trial=HEADING` names another column",
-            )));
-        }
-    }
-    Ok(())
-}
-
 fn check_metrics(records: &[Record], wanted: &[&str]) -> Result<()> {
     let is_measured = |name: &&str| {
-        *name == metric::PASS
-            || records.iter().any(|run| run.metrics.get(*name).is_some_and(Option::is_some))
+        *name == metric::PASS || records.iter().any(|run| run.measurement(name).is_some())
     };
     let Some(name) = wanted.iter().copied().find(|name| !is_measured(name)) else { return Ok(()) };
-    let measured =
-        records.iter().flat_map(|record| &record.metrics).filter(|(_, value)| value.is_some());
-    let known: BTreeSet<&str> =
-        measured.map(|(name, _)| name.as_str()).chain([metric::PASS]).collect();
+    let mut known = BTreeSet::from([metric::PASS]);
+    known.extend(records.iter().flat_map(|record| &record.metrics).map(|(name, _)| &**name));
     Err(Error::new(format!("no run has a value for `{name}`"))
         .help(text::suggest(name, &Vec::from_iter(known))))
 }
@@ -231,35 +211,12 @@ fn check_metrics(records: &[Record], wanted: &[&str]) -> Result<()> {
 fn check_values(records: &[Record], rule: &Rule) -> Result<()> {
     for record in records {
         for primary in &rule.primary {
-            if let Some(Some(value)) = record.metrics.get(&primary.metric) {
-                check_value(primary, *value).map_err(|error| record.blame(error))?;
+            if let Some(value) = record.measurement(&primary.metric) {
+                check_value(primary, value).map_err(|error| record.blame(error))?;
             }
         }
     }
     Ok(())
-}
-
-fn split(records: &[Record]) -> (Vec<Observation<'_>>, Vec<Gap<'_>>) {
-    let mut graded = Vec::new();
-    let mut gaps = Vec::new();
-    for Record { block, arm, grade, metrics, checks, .. } in records {
-        match grade {
-            Grade::Passed | Grade::Failed => {
-                graded.push(Observation {
-                    block,
-                    arm,
-                    passed: *grade == Grade::Passed,
-                    metrics,
-                    checks,
-                    run: None,
-                });
-            }
-            Grade::Void | Grade::Ungraded => {
-                gaps.push(Gap { block, arm, is_void: *grade == Grade::Void })
-            }
-        }
-    }
-    (graded, gaps)
 }
 
 fn stem(path: &Path) -> String {

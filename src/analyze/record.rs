@@ -1,14 +1,15 @@
-//! One run, whichever tool made it, and all that a reader found beside the runs.
+//! One run, whichever tool made it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::rc::Rc;
 
-use serde::Serialize;
-
-use super::tools::Tool;
+use super::names::Name;
 use crate::error::{self, Error};
-use crate::format::trial::{Block, Metrics, metric};
+use crate::format::log::Run;
+use crate::format::trial::{Block, metric};
+use crate::rule::decision::observation::Graded;
 
 /// The model's name for results that give none.
 pub const UNNAMED_MODEL: &str = "unnamed";
@@ -60,26 +61,34 @@ pub enum Condition {
     Checks,
 }
 
+/// A table may have a million of these, so they share their names and keep the rest apart.
 #[derive(Debug)]
 pub struct Record {
-    /// The skill, where the results name it.
-    pub study: Option<String>,
-    pub block: Block,
+    pub block: Block<Name>,
     /// Whether the results gave the trial's number.
     pub is_numbered: bool,
     /// Empty where a whole file is one arm, and does not say which.
-    pub arm: String,
+    pub arm: Name,
     pub grade: Grade,
-    /// Why the run is void or ungraded, in its tool's words.
-    pub cause: Option<String>,
     pub caveat: Option<Caveat>,
     /// Whether its answer came from a cache, and is that of another of its task's runs.
     pub is_copy: bool,
+    /// Only those that were measured.
+    pub metrics: Box<[(Name, f64)]>,
+    pub file: Option<Rc<PathBuf>>,
+    pub line: Option<NonZeroU32>,
+    pub details: Option<Box<Details>>,
+}
+
+/// What evaluation tools say of a run, and tables do not.
+#[derive(Debug, Default)]
+pub struct Details {
+    /// The skill, where the results name it.
+    pub study: Option<String>,
+    /// Why the run is void or ungraded, in its tool's words.
+    pub cause: Option<String>,
     pub conditions: Vec<(Condition, String)>,
-    pub metrics: Metrics,
     pub checks: BTreeMap<String, bool>,
-    pub file: Option<Rc<Path>>,
-    pub line: Option<usize>,
 }
 
 impl Record {
@@ -90,34 +99,76 @@ impl Record {
         arm: &str,
         grade: Grade,
     ) -> Self {
+        let model = Name::new(model.unwrap_or(UNNAMED_MODEL));
+        let block = Block { model, task: Name::new(task), trial: trial.unwrap_or(0) };
+        Self { is_numbered: trial.is_some(), ..Self::in_block(block, Name::new(arm), grade) }
+    }
+
+    pub fn in_block(block: Block<Name>, arm: Name, grade: Grade) -> Self {
         Self {
-            study: None,
-            block: Block {
-                model: model.unwrap_or(UNNAMED_MODEL).to_owned(),
-                task: task.to_owned(),
-                trial: trial.unwrap_or(0),
-            },
-            is_numbered: trial.is_some(),
-            arm: arm.to_owned(),
+            block,
+            is_numbered: true,
+            arm,
             grade,
-            cause: None,
             caveat: None,
             is_copy: false,
-            conditions: Vec::new(),
-            metrics: Metrics::new(),
-            checks: BTreeMap::new(),
+            metrics: Box::default(),
             file: None,
             line: None,
+            details: None,
         }
     }
 
+    pub fn details(&self) -> &Details {
+        static NONE: Details =
+            Details { study: None, cause: None, conditions: Vec::new(), checks: BTreeMap::new() };
+        self.details.as_deref().unwrap_or(&NONE)
+    }
+
+    pub fn details_mut(&mut self) -> &mut Details {
+        self.details.get_or_insert_default()
+    }
+
+    pub fn of_study(mut self, study: Option<String>) -> Self {
+        self.details_mut().study = study;
+        self
+    }
+
+    pub fn with_cause(mut self, cause: Option<String>) -> Self {
+        self.details_mut().cause = cause;
+        self
+    }
+
+    pub fn with_checks(mut self, checks: BTreeMap<String, bool>) -> Self {
+        self.details_mut().checks = checks;
+        self
+    }
+
+    /// Sets these metrics, in place of any earlier values.
     pub fn measured<'a>(
         mut self,
         metrics: impl IntoIterator<Item = (&'a str, Option<f64>)>,
     ) -> Self {
-        self.metrics
-            .extend(metrics.into_iter().map(|(name, value)| (super::plain_name(name), value)));
+        let mut all = BTreeMap::from_iter(self.metrics);
+        for (name, value) in metrics {
+            let name = Name::new(super::plain_name(name));
+            match value {
+                Some(value) => all.insert(name, value),
+                None => all.remove(&name),
+            };
+        }
+        self.metrics = all.into_iter().collect();
         self
+    }
+
+    /// Sets those of these metrics that it has no value for yet.
+    pub fn also_measured<'a>(
+        self,
+        metrics: impl IntoIterator<Item = (&'a str, Option<f64>)>,
+    ) -> Self {
+        let new = metrics.into_iter().filter(|(name, _)| self.measurement(name).is_none());
+        let new = Vec::from_iter(new);
+        self.measured(new)
     }
 
     /// Adds the conditions that the results give.
@@ -126,7 +177,7 @@ impl Record {
         conditions: impl IntoIterator<Item = (Condition, Option<String>)>,
     ) -> Self {
         let known = conditions.into_iter().filter_map(|(kind, value)| Some((kind, value?)));
-        self.conditions.extend(known);
+        self.details_mut().conditions.extend(known);
         self
     }
 
@@ -142,12 +193,12 @@ impl Record {
     }
 
     pub fn score(&self) -> Option<f64> {
-        *self.metrics.get(metric::SCORE)?
+        self.measurement(metric::SCORE)
     }
 
     pub fn blame(&self, error: Error) -> Error {
         match &self.file {
-            Some(file) => error.at(file).line(self.line),
+            Some(file) => error.at(file.as_path()).line(self.line.map(|line| line.get() as usize)),
             None => error,
         }
     }
@@ -164,56 +215,28 @@ impl Record {
     }
 }
 
-/// A figure that the results give for a whole arm. It is shown, and never tested.
-#[derive(Clone, Debug, Serialize)]
-pub struct Summary {
-    pub arm: String,
-    /// The tool's name for the figure.
-    pub metric: String,
-    pub value: f64,
-}
-
-#[derive(Debug, Default)]
-pub struct Batch {
-    pub tools: BTreeSet<Tool>,
-    pub records: Vec<Record>,
-    pub summaries: Vec<Summary>,
-    /// Sentences on the files and runs that were found and not read.
-    pub left_out: Vec<String>,
-    /// Sentences on how the results were understood.
-    pub remarks: Vec<String>,
-}
-
-impl Batch {
-    pub fn of(tool: Tool, records: Vec<Record>) -> Self {
-        Self { tools: [tool].into(), records, ..Self::default() }
+impl Graded for Record {
+    fn block(&self) -> Block<&str> {
+        self.block.borrowed()
     }
 
-    pub fn remark(mut self, applies: bool, remark: impl Into<String>) -> Self {
-        self.remarks.extend(applies.then(|| remark.into()));
-        self
+    fn arm(&self) -> &str {
+        &self.arm
     }
 
-    /// Notes the file that the records came from.
-    pub fn found_in(mut self, file: &Path) -> Self {
-        let shared: Rc<Path> = file.into();
-        self.records.iter_mut().for_each(|record| record.file = Some(shared.clone()));
-        self
+    fn is_pass(&self) -> bool {
+        self.grade == Grade::Passed
     }
 
-    pub fn append(&mut self, other: Self) {
-        self.tools.extend(other.tools);
-        if self.records.is_empty() {
-            self.records = other.records;
-        } else {
-            self.records.extend(other.records);
-        }
-        self.summaries.extend(other.summaries);
-        self.left_out.extend(other.left_out);
-        for remark in other.remarks {
-            if !self.remarks.contains(&remark) {
-                self.remarks.push(remark);
-            }
-        }
+    fn measurement(&self, name: &str) -> Option<f64> {
+        self.metrics.iter().find(|(other, _)| **other == *name).map(|(_, value)| *value)
+    }
+
+    fn checks(&self) -> Option<&BTreeMap<String, bool>> {
+        Some(&self.details.as_ref()?.checks)
+    }
+
+    fn logged(&self) -> Option<&Run> {
+        None
     }
 }

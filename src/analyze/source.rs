@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::record::Batch;
+use super::batch::Batch;
 use super::tools::{
     Tool, harbor, inspect, plugin_eval, promptfoo, skill_creator, skill_receipts, waza,
 };
@@ -145,9 +145,8 @@ mod tests {
         let wanted = Wanted { metrics: &["x"], selection: &Selection::default() };
         match parse(bytes, Path::new("results"), wanted) {
             Ok(batch) => {
-                let mut values =
-                    batch.records.iter().flat_map(|record| record.metrics.values().flatten());
-                assert!(values.all(|value| !value.is_nan()));
+                let mut values = batch.records.iter().flat_map(|record| &record.metrics);
+                assert!(values.all(|(_, value)| !value.is_nan()));
             }
             Err(error) => assert!(error.help.is_some(), "{error}"),
         }

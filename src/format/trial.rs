@@ -1,6 +1,7 @@
 //! The words of an experiment: arms, blocks and the metrics that every study has.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
@@ -44,12 +45,18 @@ impl Role {
 }
 
 /// Every arm of one model, task and trial. Blocks sort as the statistics need them.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Block {
-    pub model: String,
-    pub task: String,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Block<Name = String> {
+    pub model: Name,
+    pub task: Name,
     /// Counted from 1.
     pub trial: u32,
+}
+
+impl<Name: Deref<Target = str>> Block<Name> {
+    pub fn borrowed(&self) -> Block<&str> {
+        Block { model: &self.model, task: &self.task, trial: self.trial }
+    }
 }
 
 /// Measurements by name. What was not measured is `None`, never 0.

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use self::search::Found;
-use super::record::Batch;
+use super::batch::Batch;
 use super::tools::{Tool, harbor, inspect, skill_creator};
 use super::{Wanted, source};
 use crate::base::files;

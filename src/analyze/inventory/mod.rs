@@ -3,13 +3,14 @@
 mod remarks;
 mod unequal;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::rc::Rc;
+use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::arms;
-use super::record::{Batch, Grade, Record, Summary};
+use super::batch::{Batch, Summary};
+use super::groups::ArmRuns;
+use super::record::Grade;
 use super::tools::Tool;
 use crate::rule::stats;
 
@@ -33,7 +34,7 @@ pub struct Inventory {
 }
 
 /// The runs of one arm of one model.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct ArmCount {
     pub model: String,
     pub arm: String,
@@ -47,30 +48,23 @@ pub struct ArmCount {
     pub mean_score: Option<f64>,
 }
 
-/// The runs of one arm of one model, by task.
-struct ArmRuns<'a> {
-    model: &'a str,
-    arm: &'a str,
-    tasks: HashMap<&'a str, Vec<&'a Record>>,
-}
-
 impl Inventory {
-    pub(super) fn of(batch: &Batch) -> Self {
+    pub(super) fn of(batch: &Batch, arms: &[ArmRuns]) -> Self {
         let records = &batch.records;
-        let arms = by_arm(records);
+
         let trials = || arms.iter().flat_map(|arm| arm.tasks.values()).map(Vec::len);
-        let mut files: Vec<_> = records.iter().filter_map(|record| record.file.as_ref()).collect();
-        files.dedup_by(|a, b| Rc::ptr_eq(a, b));
+        let files =
+            records.chunk_by(|a, b| a.file == b.file).filter_map(|runs| runs[0].file.as_ref());
         Self {
             tools: batch.tools.clone(),
             files: BTreeSet::from_iter(files).len(),
             runs: records.len(),
-            tasks: BTreeSet::from_iter(arms.iter().flat_map(|arm| arm.tasks.keys())).len(),
+            tasks: FxHashSet::from_iter(arms.iter().flat_map(|arm| arm.tasks.keys())).len(),
             trials: [trials().min(), trials().max()].map(Option::unwrap_or_default),
             arms: arms.iter().map(ArmRuns::count).collect(),
             summaries: batch.summaries.clone(),
             left_out: [batch.left_out.clone(), remarks::on_gaps(batch)].concat(),
-            unequal: unequal::find(&arms),
+            unequal: unequal::find(arms),
             remarks: [
                 batch.remarks.clone(),
                 remarks::on_grades(records),
@@ -91,38 +85,28 @@ impl Inventory {
     }
 }
 
-/// Sorts the runs by model, and then by arm in the verdict's order.
-fn by_arm(records: &[Record]) -> Vec<ArmRuns<'_>> {
-    let mut groups: BTreeMap<(&str, &str), HashMap<&str, Vec<&Record>>> = BTreeMap::new();
-    for record in records {
-        let tasks = groups.entry((&record.block.model, &record.arm)).or_default();
-        tasks.entry(&record.block.task).or_default().push(record);
-    }
-    let mut arms: Vec<ArmRuns> =
-        groups.into_iter().map(|((model, arm), tasks)| ArmRuns { model, arm, tasks }).collect();
-    arms.sort_by_key(|runs| (runs.model, arms::role(runs.arm)));
-    arms
-}
-
 impl ArmRuns<'_> {
     fn count(&self) -> ArmCount {
-        let runs: Vec<&Record> = self.tasks.values().flatten().copied().collect();
-        let with = |grade| runs.iter().filter(|run| run.grade == grade).count();
-        let scores = runs.iter().filter(|run| run.grade.counts()).filter_map(|run| run.score());
-        let mut scores: Vec<f64> = scores.collect();
-        // The tasks come in no fixed order, and a sum's last digits depend on its order.
-        scores.sort_by(f64::total_cmp);
-        ArmCount {
+        let mut count = ArmCount {
             model: self.model.to_owned(),
             arm: self.arm.to_owned(),
             tasks: self.tasks.len(),
-            runs: runs.len(),
-            passed: with(Grade::Passed),
-            failed: with(Grade::Failed),
-            void: with(Grade::Void),
-            ungraded: with(Grade::Ungraded),
-            mean_score: stats::mean(scores).map(stats::rounded),
+            ..ArmCount::default()
+        };
+        let mut scores = Vec::new();
+        for run in self.tasks.values().flatten() {
+            count.runs += 1;
+            match run.grade {
+                Grade::Passed => count.passed += 1,
+                Grade::Failed => count.failed += 1,
+                Grade::Void => count.void += 1,
+                Grade::Ungraded => count.ungraded += 1,
+            }
+            scores.extend(run.score().filter(|_| run.grade.counts()));
         }
+        // The tasks come in no fixed order, and a sum's last digits depend on its order.
+        scores.sort_by(f64::total_cmp);
+        ArmCount { mean_score: stats::mean(scores).map(stats::rounded), ..count }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::excerpt;
-use crate::analyze::record::{Batch, Caveat, Condition, Grade, Record, Summary};
+use crate::analyze::batch::{Batch, Summary};
+use crate::analyze::record::{Caveat, Condition, Grade, Record};
 use crate::analyze::tools::Tool;
 use crate::analyze::tools::skill_creator::ROUNDING;
 use crate::base::text::count;
@@ -19,7 +20,8 @@ pub fn on_gaps(batch: &Batch) -> Vec<String> {
     let tool = counts_as_zero.iter().find(|tool| batch.tools.contains(tool));
     let sentence = |(grade, noun): (Grade, &str)| {
         let runs: Vec<&Record> = batch.records.iter().filter(|run| run.grade == grade).collect();
-        let causes = tally(runs.iter().filter_map(|run| run.cause.as_deref().map(excerpt)));
+        let causes =
+            tally(runs.iter().filter_map(|run| run.details().cause.as_deref().map(excerpt)));
         let mut causes = Vec::from_iter(causes);
         causes.sort_by_key(|(_, number)| std::cmp::Reverse(*number));
         let mut named: Vec<String> = (causes.iter().take(CAUSES_SHOWN))
@@ -81,7 +83,7 @@ pub fn on_grades(records: &[Record]) -> Vec<String> {
 /// Says where an arm's summary is not the mean of its runs, and why if the runs show it.
 pub fn on_summaries(batch: &Batch) -> Vec<String> {
     let sentence = |Summary { arm, value, .. }: &Summary| {
-        let all: Vec<&Record> = batch.records.iter().filter(|run| run.arm == *arm).collect();
+        let all: Vec<&Record> = batch.records.iter().filter(|run| *run.arm == **arm).collect();
         let graded = || all.iter().filter(|run| run.grade.counts());
         let ours = stats::mean(graded().filter_map(|run| run.score()))?;
         let agrees =
@@ -90,7 +92,8 @@ pub fn on_summaries(batch: &Batch) -> Vec<String> {
             return None;
         }
         let checks = |run: &&Record| {
-            let (_, number) = run.conditions.iter().find(|(kind, _)| *kind == Condition::Checks)?;
+            let (_, number) =
+                run.details().conditions.iter().find(|(kind, _)| *kind == Condition::Checks)?;
             Some((run.score()?, number.parse::<f64>().ok()?))
         };
         let (met, asked) =
@@ -122,7 +125,7 @@ pub fn on_summaries(batch: &Batch) -> Vec<String> {
 
 /// Counts the runs in words, with how many each arm has.
 fn by_arm(runs: &[&Record], noun: &str) -> String {
-    let arms = tally(runs.iter().map(|run| run.arm.as_str()));
+    let arms = tally(runs.iter().map(|run| &*run.arm));
     let each = Vec::from_iter(arms.iter().map(|(arm, number)| format!("{number} of `{arm}`")));
     match arms.first_key_value() {
         Some((arm, _)) if arms.len() == 1 => format!("{} of `{arm}`", count(runs.len(), noun)),

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ArmRuns, excerpt};
+use super::excerpt;
 use crate::analyze::arms;
+use crate::analyze::groups::ArmRuns;
 use crate::analyze::record::{Condition, Record};
 use crate::base::text::count;
 use crate::format::trial::{ON, Role};
@@ -92,8 +93,8 @@ fn conditions(on: &ArmRuns, control: &ArmRuns) -> Vec<String> {
 /// The values of each condition among a task's graded runs.
 fn values<'a>(runs: &[&'a Record]) -> BTreeMap<Condition, BTreeSet<&'a str>> {
     let mut values: BTreeMap<Condition, BTreeSet<&str>> = BTreeMap::new();
-    for run in runs.iter().filter(|run| !run.conditions.is_empty() && run.grade.counts()) {
-        for (condition, value) in &run.conditions {
+    for run in runs.iter().filter(|run| run.grade.counts()) {
+        for (condition, value) in &run.details().conditions {
             values.entry(*condition).or_default().insert(value);
         }
     }

@@ -52,6 +52,10 @@ pub struct MarksSeen {
 }
 
 impl MarksSeen {
+    pub fn has_points(&self) -> bool {
+        self.points
+    }
+
     pub fn add(&mut self, cell: &str) {
         if (!self.points && cell.contains('.')) || cell.contains(',') {
             let [with_point, with_comma] = readings(cell);
@@ -92,6 +96,15 @@ impl Numbers {
         if let Ok(whole) = cell.parse::<i32>() {
             return Ok(Some(f64::from(whole)));
         }
+        let takes_points = self.mark.map_or(self.trusts_points, |mark| mark == DecimalMark::Point);
+        match cell.parse::<f64>() {
+            Ok(plain) if takes_points && plain.is_finite() => Ok(Some(plain)),
+            _ => self.parse_any(cell),
+        }
+    }
+
+    /// Reads a cell in any of the ways that people write numbers, which takes far longer.
+    fn parse_any(self, cell: &str) -> Result<Option<f64>> {
         match (readings(cell), self.mark) {
             ([Some(point), Some(comma)], None)
                 if point != comma && (cell.contains(',') || !self.trusts_points) =>
@@ -153,6 +166,8 @@ pub fn unquoted(cell: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn read(separator: u8, cells: &[&str]) -> Result<Vec<Option<f64>>> {
@@ -193,6 +208,20 @@ mod tests {
     fn what_is_not_a_finite_number_is_refused() {
         for cell in ["NaN", "inf", "1e999", "12 lines", "1,2,3", "."] {
             assert!(read(b',', &[cell]).is_err(), "{cell}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn the_quick_reading_agrees_with_the_general_one(
+            cell in "[-+]?[0-9]{0,4}[.,]?[0-9]{0,4}(e-?[0-9]{1,3})?",
+            separator in prop::sample::select(&b",;"[..]),
+            [points, commas] in any::<[bool; 2]>(),
+        ) {
+            let numbers = Numbers::new(None, separator, MarksSeen { points, commas });
+            prop_assert_eq!(numbers.parse(&cell).ok(), numbers.parse_any(&cell).ok());
         }
     }
 }

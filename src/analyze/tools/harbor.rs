@@ -7,7 +7,8 @@ use jiff::civil::DateTime;
 use serde_json::Value;
 
 use super::Tool;
-use crate::analyze::record::{Batch, Condition, Grade, Record, Summary};
+use crate::analyze::batch::{Batch, Summary};
+use crate::analyze::record::{Condition, Grade, Record};
 use crate::analyze::{Selection, arms, json, plain_name};
 use crate::base::json::Loose;
 use crate::base::text::count;
@@ -190,7 +191,7 @@ fn trial(result: &Value, arm: &str, selection: &Selection) -> Result<Record> {
             (metric::OUTPUT_TOKENS, used("n_output_tokens")),
             (metric::DURATION_S, total(&duration)),
         ]);
-    record.cause = cause;
+    record.details_mut().cause = cause;
     if !exceptions.is_empty() {
         record.cut_short(among(&[TIMEOUT]).is_some());
     }

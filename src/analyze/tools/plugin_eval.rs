@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::{Tool, tells_of_outage};
+use crate::analyze::batch::{Batch, Summary};
 use crate::analyze::json::{self, TaskNames};
-use crate::analyze::record::{Batch, Caveat, Grade, Record, Summary};
+use crate::analyze::names::Name;
+use crate::analyze::record::{Caveat, Grade, Record};
 use crate::base::json::Loose;
 use crate::error::Result;
 use crate::format::trial::metric;
@@ -44,7 +46,7 @@ pub fn read(result: &Value) -> Result<Batch> {
         batch.summaries.extend(scores.and_then(stats::mean).map(summary));
     }
     let suite = &result["suite"];
-    if let Some(model) = suite["modelOverride"].label() {
+    if let Some(model) = suite["modelOverride"].label().map(Name::new) {
         batch.records.iter_mut().for_each(|record| record.block.model.clone_from(&model));
     }
     let problems = suite["plugins"].items().iter().map(|plugin| plugin.text("/problem"));
@@ -96,7 +98,9 @@ fn run(run: &Value, case: &Value, task: &str, arm: &str) -> Record {
     };
     let not_loaded = unscored.iter().any(|grader| grader["passed"] == false && checks_load(grader));
     let caveat = not_loaded.then_some(Caveat::SkillNotLoaded);
-    let mut record = Record { checks, cause, caveat, ..Record::new(None, task, None, arm, grade) };
+    let mut record =
+        Record::new(None, task, None, arm, grade).with_cause(cause).with_checks(checks);
+    record.caveat = caveat;
     if error.is_some() {
         record.cut_short(says(&TIMEOUTS));
     }

@@ -5,8 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::Value;
 
 use super::Tool;
+use crate::analyze::batch::{Batch, Summary};
 use crate::analyze::json::TaskNames;
-use crate::analyze::record::{Batch, Condition, Grade, Record, Summary};
+use crate::analyze::record::{Condition, Grade, Record};
 use crate::analyze::{Selection, arms};
 use crate::base::files::Digest;
 use crate::base::json::Loose;
@@ -128,7 +129,7 @@ fn run(row: &Value, model: Option<&str>, task: &str, arm: &str) -> Record {
     let checks = row["testCase"]["assert"].as_array().map(|checks| checks.len().to_string());
     let mut record =
         Record::new(model, task, None, arm, grade).under([(Condition::Checks, checks)]);
-    record.cause = row["error"].label().filter(|_| !grade.counts());
+    record.details_mut().cause = row["error"].label().filter(|_| !grade.counts());
     for result in results {
         let assertion = &result["assertion"];
         let described = || {
@@ -142,7 +143,7 @@ fn run(row: &Value, model: Option<&str>, task: &str, arm: &str) -> Record {
         if let Some((name, held)) =
             assertion["metric"].label().or_else(described).zip(result["pass"].as_bool())
         {
-            *record.checks.entry(name).or_insert(true) &= held;
+            *record.details_mut().checks.entry(name).or_insert(true) &= held;
         }
     }
     let tokens = |kind: &str| {

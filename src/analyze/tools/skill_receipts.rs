@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::Tool;
+use crate::analyze::batch::Batch;
 use crate::analyze::json;
-use crate::analyze::record::{Batch, Grade, Record};
+use crate::analyze::record::{Grade, Record};
 use crate::base::json::Loose;
 use crate::error::Result;
 use crate::format::trial::metric;
@@ -39,7 +40,8 @@ fn run(run: &Value) -> Result<Record> {
     let numbers = run
         .fields()
         .filter(|(name, value)| !value.is_string() && !["trial", "accepted"].contains(name));
-    Ok(Record { study: run["skillId"].label(), ..record }
+    Ok(record
+        .of_study(run["skillId"].label())
         .measured(numbers.map(|(name, value)| (name, value.number())))
         .measured(METRICS.map(|(ours, theirs)| (ours, run[theirs].number())))
         .measured([(

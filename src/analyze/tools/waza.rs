@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::Tool;
+use crate::analyze::batch::{Batch, Summary};
 use crate::analyze::json;
-use crate::analyze::record::{Batch, Condition, Grade, Record, Summary};
+use crate::analyze::record::{Condition, Grade, Record};
 use crate::base::json::Loose;
 use crate::error::Result;
 use crate::format::trial::{OFF, ON, metric};
@@ -26,10 +27,12 @@ pub fn read(results: &Value, own_arm: &str) -> Result<Batch> {
         let config = &outcome["config"];
         for task in outcome["tasks"].items() {
             let name = json::required(task, "test_id", "a task")?;
-            batch.records.extend(task["runs"].items().iter().map(|one| Record {
-                study: results["skill"].label(),
-                ..run(one, config, &name, arm)
-            }));
+            batch.records.extend(
+                task["runs"]
+                    .items()
+                    .iter()
+                    .map(|one| run(one, config, &name, arm).of_study(results["skill"].label())),
+            );
         }
         let summary = |value| Summary { arm: arm.into(), metric: metric::PASS.into(), value };
         batch.summaries.extend(outcome["summary"]["success_rate"].number().map(summary));
@@ -64,7 +67,9 @@ fn run(run: &Value, config: &Value, task: &str, arm: &str) -> Record {
     let used = |key: &str, older: &str| digest["usage"][key].number().or(digest[older].number());
     let model = config["model_id"].label();
     let record = Record::new(model.as_deref(), task, json::trial(&run["run_number"]), arm, grade);
-    Record { cause, checks: checks.collect(), ..record }
+    record
+        .with_cause(cause)
+        .with_checks(checks.collect())
         .under([
             (Condition::Agent, config["engine_type"].label()),
             (Condition::TimeLimit, config["timeout_sec"].number().map(|limit| limit.to_string())),

@@ -47,12 +47,12 @@ pub fn arms(assembly: &Assembly) -> Vec<ArmResult> {
 
 fn arm_result(rule: &Rule, model: &str, arm: &Arm, runs: &Runs, voids: Voids) -> ArmResult {
     let passed = passes(runs);
-    let total = |of: fn(&Observation) -> Option<f64>| {
-        let each = runs.iter().map(|(_, seen)| of(seen).filter(is_usable));
+    let total = |of: fn(Observation) -> Option<f64>| {
+        let each = runs.iter().map(|(_, seen)| of(*seen).filter(is_usable));
         each.sum::<Option<f64>>().filter(|_| !runs.is_empty())
     };
     let cost = total(|seen| seen.value(metric::COST_USD));
-    let logged = || runs.iter().filter_map(|(_, seen)| seen.run);
+    let logged = || runs.iter().filter_map(|(_, seen)| seen.logged());
     let activation = Activation {
         loaded: values(runs, metric::ACTIVATED).filter(|value| *value > 0.0).count(),
         of: values(runs, metric::ACTIVATED).count(),
@@ -70,7 +70,7 @@ fn arm_result(rule: &Rule, model: &str, arm: &Arm, runs: &Runs, voids: Voids) ->
         cost_per_pass_usd: cost
             .filter(|_| passed > 0)
             .map(|cost| stats::rounded(cost / passed as f64)),
-        reported_cost_usd: total(|seen| seen.run?.reported_cost_usd).map(stats::rounded),
+        reported_cost_usd: total(|seen| seen.logged()?.reported_cost_usd).map(stats::rounded),
         duration_s: stats::mean(values(runs, metric::DURATION_S)).map(stats::rounded),
         activation: (activation.of > 0).then_some(activation),
         permission_denials: logged().map(|run| run.permission_denials).fold(0, u64::saturating_add),
@@ -137,7 +137,7 @@ pub fn checks(observations: &Observations) -> Vec<CheckResult> {
         let mut by_check: BTreeMap<&str, Vec<CheckArm>> = BTreeMap::new();
         for (arm, runs) in observations.arms.iter().zip(arms) {
             let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
-            for (check, held) in runs.iter().flat_map(|(_, seen)| seen.checks) {
+            for (check, held) in runs.iter().filter_map(|(_, seen)| seen.checks()).flatten() {
                 let (runs, failed) = counts.entry(check).or_default();
                 *runs += 1;
                 *failed += usize::from(!held);
@@ -185,7 +185,7 @@ fn trial_winners(
     let mut by_trial: BTreeMap<u32, Vec<Vec<f64>>> = BTreeMap::new();
     for (arm, (_, runs)) in arms.iter().enumerate() {
         let runs = runs.iter().filter(|(slot, _)| slot.place < shared);
-        for (slot, seen) in runs.filter(|(_, seen)| seen.passed || primary.among == Among::All) {
+        for (slot, seen) in runs.filter(|(_, seen)| seen.is_pass() || primary.among == Among::All) {
             let gain = seen.value(&primary.metric).map(|value| sign(primary.direction) * value);
             overall[arm].extend(gain);
             by_trial.entry(slot.trial).or_insert_with(|| vec![Vec::new(); arms.len()])[arm]
@@ -213,7 +213,7 @@ fn best_arms(gains: &[Vec<f64>]) -> Vec<usize> {
 }
 
 fn passes(runs: &Runs) -> usize {
-    runs.iter().filter(|(_, seen)| seen.passed).count()
+    runs.iter().filter(|(_, seen)| seen.is_pass()).count()
 }
 
 fn values(runs: &Runs, name: &str) -> impl Iterator<Item = f64> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::assemble::Assembly;
 use super::record::{RunCounts, Verdict};
 use crate::error::{Error, Result};
@@ -15,25 +17,30 @@ use crate::rule::decision::sample::{self, ModelSample, Sample, Series};
 
 /// A run that has no grade, and so leaves a gap in its block.
 pub struct Gap<'a> {
-    pub block: &'a Block,
+    pub block: Block<&'a str>,
     pub arm: &'a str,
     pub is_void: bool,
 }
 
 /// Judges results at one look. `arms` holds one `on`, one `off` and every arm of `graded` and `gaps`.
-pub fn of_results(
+pub fn of_results<'a>(
     name: &str,
     rule: &Rule,
     arms: Vec<Arm>,
-    graded: &[Observation],
-    gaps: &[Gap],
+    graded: impl Iterator<Item = Observation<'a>> + Clone,
+    gaps: &[Gap<'a>],
 ) -> Result<Verdict> {
     let rule = &super::claims::without_repeats(rule.clone());
-    let blocks = || graded.iter().map(|seen| seen.block).chain(gaps.iter().map(|gap| gap.block));
-    let models: BTreeSet<&str> = blocks().map(|block| block.model.as_str()).collect();
-    let tasks = blocks().map(|block| block.task.as_str()).collect();
+    let mut models = BTreeSet::new();
+    let mut tasks = FxHashSet::default();
+    let mut last_trial = 0;
+    for block in graded.clone().map(|seen| seen.block()).chain(gaps.iter().map(|gap| gap.block)) {
+        models.insert(block.model);
+        tasks.insert(block.task);
+        last_trial = last_trial.max(block.trial);
+    }
     let mut observations =
-        Observations::sort(models.into_iter().collect(), arms, tasks, graded.iter().copied())?;
+        Observations::sort(Vec::from_iter(models), arms, Vec::from_iter(tasks), graded)?;
     sample::check_values(rule, &observations)?;
     let arms = observations.arms.iter().enumerate();
     let texts: Vec<usize> =
@@ -55,11 +62,12 @@ pub fn of_results(
     let most_blocks = sample.models.iter().map(|model| model.slots.len()).max().unwrap_or(1);
     let look = Look { blocks: most_blocks, level: rule.alpha };
     let void = gaps.iter().filter(|gap| gap.is_void).count();
+    let graded = observations.runs.iter().flatten().map(Vec::len).sum();
     let counts = RunCounts {
-        planned: graded.len() + gaps.len(),
-        graded: graded.len(),
+        planned: graded + gaps.len(),
+        graded: graded,
         void,
-        due: graded.len() + gaps.len(),
+        due: graded + gaps.len(),
         ungraded: gaps.len() - void,
         ..RunCounts::default()
     };
@@ -76,10 +84,10 @@ pub fn of_results(
         ruling,
     };
     let mut verdict = assembly.verdict(name, counts);
-    verdict.look.trial = blocks().map(|block| block.trial).max().unwrap_or(0);
+    verdict.look.trial = last_trial;
     verdict.count_voids(
         &observations,
-        gaps.iter().filter(|gap| gap.is_void).map(|gap| (gap.block, gap.arm)),
+        gaps.iter().filter(|gap| gap.is_void).map(|gap| (gap.block.model, gap.arm)),
     );
     Ok(verdict)
 }
@@ -97,7 +105,7 @@ fn sample_of(
     let mut series_of = |(index, (arm, runs)): (usize, (&Arm, &ArmRuns))| {
         let ungraded =
             gaps.iter().filter(|gap| observations.arm(gap.arm) == Some(index)).filter_map(|gap| {
-                let task = observations.tasks.binary_search(&gap.block.task.as_str()).ok()?;
+                let task = observations.tasks.binary_search(&gap.block.task).ok()?;
                 Some(Slot { task, trial: gap.block.trial, place: 0 })
             });
         let own: Vec<Slot> = runs.iter().map(|(slot, _)| *slot).chain(ungraded).collect();
@@ -110,13 +118,14 @@ fn sample_of(
         }
         if arm.role.decides() {
             slots.extend(&own);
+            // The arms have mostly the same blocks, in order, and this sort merges such runs.
+            slots.sort();
+            slots.dedup();
         }
         Ok((!own.is_empty()).then(|| Series::of(rule, runs)))
     };
     let arms = observations.arms.iter().zip(&observations.runs[model]);
     let series = arms.enumerate().map(&mut series_of).collect::<Result<_>>()?;
-    slots.sort_unstable();
-    slots.dedup();
     let texts = observations.texts(model).map(|(_, runs)| Series::of(rule, &runs)).collect();
     Ok(ModelSample { slots, series, texts, ..ModelSample::default() })
 }

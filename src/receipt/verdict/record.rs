@@ -11,7 +11,7 @@ use crate::error::Exit;
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction, Margin, MinimumEffect, Unit};
 use crate::format::transcript::Outage;
-use crate::format::trial::{Block, PLACEBO, Role};
+use crate::format::trial::{PLACEBO, Role};
 use crate::format::versions::RuleVersion;
 use crate::format::withdrawal::Retirement;
 use crate::rule::decision::observation::Observations;
@@ -126,19 +126,19 @@ impl Verdict {
         models
     }
 
-    /// Counts void attempts, each given by its block and arm.
+    /// Counts void attempts, each given by its model and arm.
     pub(super) fn count_voids<'a>(
         &mut self,
         observations: &Observations,
-        voids: impl Iterator<Item = (&'a Block, &'a str)>,
+        voids: impl Iterator<Item = (&'a str, &'a str)>,
     ) {
-        for (block, name) in voids {
+        for (model, name) in voids {
             let Some(judged_as) = observations.arm(name).map(|arm| &observations.arms[arm].name)
             else {
                 continue;
             };
             let mut arms = self.arms.iter_mut();
-            if let Some(arm) = arms.find(|arm| arm.model == block.model && arm.arm == *judged_as) {
+            if let Some(arm) = arms.find(|arm| arm.model == model && arm.arm == *judged_as) {
                 arm.voids.attempts += 1;
             }
         }

@@ -34,7 +34,8 @@ pub fn of_study(lock: &Lock, runs: &[Run]) -> Result<Verdict> {
         Assembly { rule_version, exploratory: false, rule, observations, sample, ruling };
     let mut verdict = assembly.verdict(lock.study.as_str(), count(lock, runs, &assembly));
     let voids = runs.iter().filter(|run| matches!(run.outcome, Outcome::Void { .. }));
-    verdict.count_voids(observations, voids.map(|run| (&run.block, run.arm.as_str())));
+    verdict
+        .count_voids(observations, voids.map(|run| (run.block.model.as_str(), run.arm.as_str())));
     if let Some(crash) = broken_agent(lock, runs).filter(|_| ruling.is_over).map(one_line) {
         verdict.explanations = vec![explain::crashed(&crash)];
         verdict.crash = Some(crash);

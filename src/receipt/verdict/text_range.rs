@@ -25,7 +25,7 @@ pub fn of(assembly: &Assembly, test: &Test) -> Option<TextRange> {
         Some(TextEffect {
             arm: arm.to_owned(),
             runs: runs.len(),
-            passed: runs.iter().filter(|(_, seen)| seen.passed).count(),
+            passed: runs.iter().filter(|(_, seen)| seen.is_pass()).count(),
             change: reported((*deviation)?),
         })
     });

@@ -1,11 +1,13 @@
 //! Graded runs, from a study or from elsewhere, sorted by model, arm and block.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 
 use super::pool::Pool;
 use crate::error::{Error, Result};
 use crate::format::log::{Outcome, Run};
-use crate::format::trial::{Block, Metrics, PLACEBO, Role, metric};
+use crate::format::trial::{Block, PLACEBO, Role, metric};
 
 #[derive(Clone, Debug)]
 pub struct Arm {
@@ -13,43 +15,63 @@ pub struct Arm {
     pub role: Role,
 }
 
-/// One graded run.
-#[derive(Clone, Copy)]
-pub struct Observation<'a> {
-    pub block: &'a Block,
-    pub arm: &'a str,
-    pub passed: bool,
-    pub metrics: &'a Metrics,
-    pub checks: &'a BTreeMap<String, bool>,
-    /// Results from elsewhere have none.
-    pub run: Option<&'a Run>,
-}
+/// One graded run. It is only a reference, since there may be a million.
+pub type Observation<'a> = &'a dyn Graded;
 
-impl<'a> Observation<'a> {
-    /// `None` unless the run is graded.
-    pub fn of(run: &'a Run) -> Option<Self> {
-        let Outcome::Graded { pass, checks } = &run.outcome else { return None };
-        Some(Self {
-            block: &run.block,
-            arm: &run.arm,
-            passed: *pass,
-            metrics: &run.metrics,
-            checks,
-            run: Some(run),
-        })
-    }
+/// What the rule reads of a graded run, whether a study logged it or it comes from elsewhere.
+pub trait Graded {
+    fn block(&self) -> Block<&str>;
+    fn arm(&self) -> &str;
+    fn is_pass(&self) -> bool;
+    /// A metric other than `pass`.
+    fn measurement(&self, name: &str) -> Option<f64>;
+    fn checks(&self) -> Option<&BTreeMap<String, bool>>;
+    /// The run in a study's logs. Results from elsewhere have none.
+    fn logged(&self) -> Option<&Run>;
 
-    pub fn value(&self, name: &str) -> Option<f64> {
-        if name == metric::PASS { Some(f64::from(self.passed)) } else { *self.metrics.get(name)? }
+    fn value(&self, name: &str) -> Option<f64> {
+        if name == metric::PASS { Some(f64::from(self.is_pass())) } else { self.measurement(name) }
     }
 
     /// Names the run in an error.
-    pub fn name(&self) -> String {
-        let Block { task, trial, .. } = self.block;
-        match self.run {
+    fn name(&self) -> String {
+        let Block { task, trial, .. } = self.block();
+        match self.logged() {
             Some(run) => format!("the run `{}`", run.id),
-            None => format!("trial {trial} of the task `{task}` in the arm `{}`", self.arm),
+            None => format!("trial {trial} of the task `{task}` in the arm `{}`", self.arm()),
         }
+    }
+}
+
+/// A logged run as an observation, if it is graded.
+pub fn observed(run: &Run) -> Option<Observation<'_>> {
+    run.passed().map(|_| run as Observation)
+}
+
+impl Graded for Run {
+    fn block(&self) -> Block<&str> {
+        self.block.borrowed()
+    }
+
+    fn arm(&self) -> &str {
+        &self.arm
+    }
+
+    fn is_pass(&self) -> bool {
+        self.passed() == Some(true)
+    }
+
+    fn measurement(&self, name: &str) -> Option<f64> {
+        *self.metrics.get(name)?
+    }
+
+    fn checks(&self) -> Option<&BTreeMap<String, bool>> {
+        let Outcome::Graded { checks, .. } = &self.outcome else { return None };
+        Some(checks)
+    }
+
+    fn logged(&self) -> Option<&Run> {
+        Some(self)
     }
 }
 
@@ -101,15 +123,16 @@ impl<'a> Observations<'a> {
         let arm_numbers = numbered(arms.iter().map(|arm| arm.name.as_str()));
         let mut runs = vec![vec![ArmRuns::new(); arms.len()]; models.len()];
         for seen in observations {
+            let block = seen.block();
             let (Some(&model), Some(&task), Some(&arm)) = (
-                model_numbers.get(seen.block.model.as_str()),
-                task_numbers.get(seen.block.task.as_str()),
-                arm_numbers.get(seen.arm),
+                model_numbers.get(block.model),
+                task_numbers.get(block.task),
+                arm_numbers.get(seen.arm()),
             ) else {
                 return Err(Error::new(format!("{} is not part of the study", seen.name()))
                     .help("`sugarpill verify` lists every fault in the logs"));
             };
-            runs[model][arm].push((Slot { task, trial: seen.block.trial, place: 0 }, seen));
+            runs[model][arm].push((Slot { task, trial: block.trial, place: 0 }, seen));
         }
         for arm in runs.iter_mut().flatten() {
             arm.sort_unstable_by_key(|(slot, _)| *slot);
@@ -135,7 +158,7 @@ impl<'a> Observations<'a> {
             }
         }
         for arms in &mut self.runs {
-            arms[first].sort_unstable_by_key(|(slot, seen)| (*slot, seen.arm));
+            arms[first].sort_unstable_by_key(|(slot, seen)| (*slot, seen.arm()));
         }
     }
 
@@ -149,7 +172,7 @@ impl<'a> Observations<'a> {
     pub fn texts(&self, model: usize) -> impl Iterator<Item = (&str, ArmRuns<'a>)> {
         self.pool.iter().flat_map(move |pool| {
             pool.texts.iter().map(move |text| {
-                let runs = self.runs[model][pool.arm].iter().filter(|(_, seen)| seen.arm == text);
+                let runs = self.runs[model][pool.arm].iter().filter(|(_, seen)| seen.arm() == text);
                 (text.as_str(), runs.copied().collect())
             })
         })
@@ -186,14 +209,14 @@ impl<'a> Observations<'a> {
         let mut runs = std::mem::take(&mut self.runs);
         for (arms, due) in runs.iter_mut().zip(due) {
             for runs in arms {
-                runs.retain(|(slot, seen)| self.is_due(seen.arm, *slot, due));
+                runs.retain(|(slot, seen)| self.is_due(seen.arm(), *slot, due));
             }
         }
         self.runs = runs;
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Observation<'a>> {
-        self.runs.iter().flatten().flatten().map(|(_, seen)| seen)
+    pub fn all(&self) -> impl Iterator<Item = Observation<'a>> {
+        self.runs.iter().flatten().flatten().map(|(_, seen)| *seen)
     }
 
     /// The runs of a model's deciding arms, arm by arm.
@@ -207,6 +230,6 @@ fn find(slots: &[Slot], task: usize, trial: u32) -> Option<Slot> {
     index.ok().map(|index| slots[index])
 }
 
-fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize> {
+fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> FxHashMap<&'a str, usize> {
     names.zip(0..).collect()
 }

@@ -114,7 +114,7 @@ impl Series {
         };
         Self {
             slots: runs.iter().map(|(slot, _)| *slot).collect(),
-            passed: runs.iter().map(|(_, seen)| seen.passed).collect(),
+            passed: runs.iter().map(|(_, seen)| seen.is_pass()).collect(),
             columns: names.map(column).collect(),
             ..Self::default()
         }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::observation::{Arm, ArmRuns, Observation, Observations, Slot};
+use super::observation::{Arm, ArmRuns, Observation, Observations, Slot, observed};
 use super::sample::{self, ModelSample, Sample, Series};
 use super::{Decision, Ruling, attempt_level, fairness};
 use crate::error::Result;
@@ -187,7 +187,7 @@ impl<'a> Replay<'a> {
 /// The run, if its grading is complete: by the hidden tests, and by the judges' ranking if one is due.
 fn graded<'a>(lock: &Lock, run: &'a Run) -> Option<Observation<'a>> {
     let is_ranked = lock.arm(&run.arm).is_some_and(|arm| lock.is_ranked(arm));
-    Observation::of(run).filter(|_| !is_ranked || run.metrics.contains_key(metric::PREFERENCE))
+    observed(run).filter(|_| !is_ranked || run.metrics.contains_key(metric::PREFERENCE))
 }
 
 fn sample_of(
@@ -243,7 +243,8 @@ fn first_pending(graded: &ArmRuns) -> usize {
 }
 
 fn first_change(graded: &ArmRuns) -> Option<usize> {
-    let work = |seen: &Observation| seen.run.map(|run| (run.files.get(PATCH).copied(), run.reply));
+    let work =
+        |seen: Observation| seen.logged().map(|run| (run.files.get(PATCH).copied(), run.reply));
     let repeats = graded.windows(2).filter(|pair| pair[0].0.task == pair[1].0.task);
-    repeats.filter(|pair| work(&pair[0].1) != work(&pair[1].1)).map(|pair| pair[1].0.place).min()
+    repeats.filter(|pair| work(pair[0].1) != work(pair[1].1)).map(|pair| pair[1].0.place).min()
 }

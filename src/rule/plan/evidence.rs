@@ -8,7 +8,7 @@ use crate::format::study::StudyName;
 use crate::format::study::rule::{Among, Primary, Unit};
 use crate::format::trial::{OFF, ON, Role, metric};
 use crate::rule::decision::contrast::{Contrast, Measure};
-use crate::rule::decision::observation::{Arm, Observation, Observations};
+use crate::rule::decision::observation::{Arm, Observation, Observations, observed};
 use crate::rule::decision::sample::{self, Series};
 use crate::rule::decision::usual_rule;
 use crate::rule::figures;
@@ -35,10 +35,7 @@ pub struct Paired {
 
 impl<'a> Evidence<'a> {
     pub fn pilot(runs: &'a [Run]) -> Self {
-        Self {
-            source: "from the pilot".into(),
-            graded: runs.iter().filter_map(Observation::of).collect(),
-        }
+        Self { source: "from the pilot".into(), graded: runs.iter().filter_map(observed).collect() }
     }
 
     /// An earlier study's runs. It is an error if none is on one of these models.
@@ -55,13 +52,13 @@ impl<'a> Evidence<'a> {
     }
 
     fn control(&self, model: &str) -> impl Iterator<Item = &Observation<'a>> {
-        self.graded.iter().filter(move |seen| seen.block.model == model && seen.arm == OFF)
+        self.graded.iter().filter(move |seen| seen.block().model == model && seen.arm() == OFF)
     }
 
     pub(super) fn cost_per_run(&self, model: &str) -> Option<f64> {
-        let runs = self.graded.iter().filter(|seen| seen.block.model == model);
+        let runs = self.graded.iter().filter(|seen| seen.block().model == model);
         let cost = |seen: &Observation| {
-            Some(seen.value(metric::COST_USD)? + seen.run?.judge_cost_usd.unwrap_or(0.0))
+            Some(seen.value(metric::COST_USD)? + seen.logged()?.judge_cost_usd.unwrap_or(0.0))
         };
         stats::mean(runs.filter_map(cost))
     }
@@ -85,7 +82,7 @@ impl<'a> Evidence<'a> {
     pub(super) fn shows_copies(&self) -> bool {
         let mut first = HashMap::new();
         let mut repeats = 0;
-        for run in self.graded.iter().filter_map(|seen| seen.run) {
+        for run in self.graded.iter().filter_map(|seen| seen.logged()) {
             let work = (run.files.get(PATCH), run.reply);
             match first.insert((&run.block.model, &run.block.task, &run.arm), work) {
                 Some(earlier) if earlier != work => return false,
@@ -99,9 +96,10 @@ impl<'a> Evidence<'a> {
     /// The standard deviation of a task's `off` runs: as a share of their mean, if the minimum is relative.
     pub(super) fn within_tasks(&self, model: &str, primary: &Primary) -> Option<f64> {
         let mut tasks: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
-        for seen in self.control(model).filter(|seen| seen.passed || primary.among == Among::All) {
+        for seen in self.control(model).filter(|seen| seen.is_pass() || primary.among == Among::All)
+        {
             tasks
-                .entry(&seen.block.task)
+                .entry(seen.block().task)
                 .or_default()
                 .extend(seen.value(&primary.metric).filter(sample::is_usable));
         }
@@ -121,11 +119,11 @@ impl<'a> Evidence<'a> {
         let runs = || {
             self.graded
                 .iter()
-                .filter(|seen| seen.block.model == model && [ON, OFF].contains(&seen.arm))
+                .filter(|seen| seen.block().model == model && [ON, OFF].contains(&seen.arm()))
         };
         let arms =
             [(ON, Role::On), (OFF, Role::Off)].map(|(name, role)| Arm { name: name.into(), role });
-        let tasks = runs().map(|seen| seen.block.task.as_str()).collect();
+        let tasks = runs().map(|seen| seen.block().task).collect();
         let sorted = Observations::sort(vec![model], arms.into(), tasks, runs().copied()).ok()?;
         let rule = usual_rule(vec![primary.clone()]);
         sample::check_values(&rule, &sorted).ok()?;

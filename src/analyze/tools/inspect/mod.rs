@@ -10,7 +10,9 @@ use serde_json::Value;
 
 use self::sample::Scoring;
 use super::Tool;
-use crate::analyze::record::{Batch, Condition, Summary};
+use crate::analyze::batch::{Batch, Summary};
+use crate::analyze::names::Name;
+use crate::analyze::record::Condition;
 use crate::analyze::{Selection, arms, json};
 use crate::base::files;
 use crate::base::json::Loose;
@@ -128,7 +130,7 @@ fn keep_apart(batches: &mut [(&str, Batch)]) {
     for (task, batch) in batches {
         for record in &mut batch.records {
             if tasks_clash {
-                record.block.task = format!("{task}/{}", record.block.task);
+                record.block.task = Name::new(format!("{task}/{}", record.block.task));
             }
             if tasks_clash || trials_clash {
                 (record.is_numbered, record.block.trial) = (false, 0);

@@ -102,7 +102,8 @@ pub fn read(sample: &Value, model: Option<&str>, arm: &str, scoring: &Scoring) -
             ),
             (metric::OUTPUT_TOKENS, total(&["output_tokens"])),
         ]);
-    record.cause = outage.or(score.is_none().then_some("no score")).map(str::to_owned);
+    record.details_mut().cause =
+        outage.or(score.is_none().then_some("no score")).map(str::to_owned);
     record.caveat = error.map(|_| Caveat::ScoredAfterError);
     if let Some(limit) = sample["limit"].as_str().or(sample["limit"]["type"].as_str()) {
         record.cut_short(["time", "working"].contains(&limit));

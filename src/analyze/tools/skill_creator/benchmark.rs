@@ -8,8 +8,10 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{grade, is_arm};
+use crate::analyze::batch::{Batch, Summary};
 use crate::analyze::json::{self, TaskNames};
-use crate::analyze::record::{Batch, Grade, Record, Summary};
+use crate::analyze::names::Name;
+use crate::analyze::record::{Grade, Record};
 use crate::analyze::tools::Tool;
 use crate::base::json::Loose;
 use crate::error::Result;
@@ -87,7 +89,7 @@ impl Benchmark {
         }
         let mut names = TaskNames::default();
         for (keys, run) in &mut benchmark.runs {
-            run.block.task = names.of(keys[0].clone(), keys[1].clone()).to_owned();
+            run.block.task = Name::new(names.of(keys[0].clone(), keys[1].clone()));
         }
         // Some put the iteration's number in `run_number`, which would leave the arms unpaired.
         if benchmark.has_one_trial() {
@@ -200,8 +202,7 @@ impl Benchmark {
         let model = enclosing.model.as_deref().or(self.model.as_deref());
         let record = Record::new(model, id, enclosing.trial, arm, Grade::Ungraded);
         let record = grade::apply(record, run, &enclosing.place)?;
-        self.runs
-            .push((vec![id.to_owned(), title], Record { study: self.study.clone(), ..record }));
+        self.runs.push((vec![id.to_owned(), title], record.of_study(self.study.clone())));
         Ok(())
     }
 

@@ -119,7 +119,9 @@ pub fn apply(record: Record, run: &Value, place: &str) -> Result<Record> {
     let checks = judged.iter().filter_map(|(item, met)| Some((name(item)?, *met))).collect();
     let caveat = caveat.or((run["skill_loaded"] == false).then_some(Caveat::SkillNotLoaded));
     let cause = passed.is_none().then(|| "no expectation was judged".to_owned());
-    let record = Record { grade: Grade::of(passed), cause, caveat, checks, ..record }
+    let record = Record { grade: Grade::of(passed), caveat, ..record }
+        .with_cause(cause)
+        .with_checks(checks)
         .under([(Condition::Checks, counted.map(|(_, all)| all.to_string()))])
         .measured([(metric::SCORE, score)]);
     let sources = [&run["result"], &run["timing"], &run["execution_metrics"], run];
@@ -132,29 +134,19 @@ fn is_part_of((met, all): (f64, f64), (stated_met, stated_all): (f64, f64)) -> b
 }
 
 /// Adds the metrics in `source` that the record does not have yet.
-pub fn with_metrics(mut record: Record, source: &Value) -> Record {
+pub fn with_metrics(record: Record, source: &Value) -> Record {
     let first = |keys: &[&str]| keys.iter().find_map(|key| source[key].number());
     // skill-creator writes 0 for a time or a count of tokens that it did not measure.
     let measured =
         |keys: &[&str]| keys.iter().find_map(|key| source[key].number().filter(|n| *n > 0.0));
     let seconds = measured(&["time_seconds", "total_duration_seconds", "duration_seconds"]);
-    for (name, value) in [
+    record.also_measured([
         (metric::DURATION_S, measured(&["duration_ms"]).map(|ms| ms / 1000.0).or(seconds)),
         ("tokens", measured(&["tokens", "total_tokens"])),
         ("tool_calls", first(&["tool_calls", "total_tool_calls"])),
         ("errors", first(&["errors", "errors_encountered"])),
-    ] {
-        let known = record.metrics.entry(name.to_owned()).or_default();
-        *known = known.or(value);
-    }
-    for (name, key) in [
-        (metric::COST_USD, "cost_usd"),
-        (metric::TURNS, "num_turns"),
-        (metric::OUTPUT_TOKENS, "output_tokens"),
-    ] {
-        if let Some(value) = source[key].number() {
-            record.metrics.entry(name.to_owned()).or_insert(Some(value));
-        }
-    }
-    record
+        (metric::COST_USD, first(&["cost_usd"])),
+        (metric::TURNS, first(&["num_turns"])),
+        (metric::OUTPUT_TOKENS, first(&["output_tokens"])),
+    ])
 }

@@ -127,7 +127,7 @@ impl Grading<'_> {
     pub fn record(&self) -> Result<Record> {
         let Place { task, ref arm, trial, .. } = self.place;
         let mut record = Record::new(None, task, trial.or(Some(1)), arm, Grade::Ungraded);
-        record.file = Some(self.path.into());
+        record.file = Some(self.path.to_owned().into());
         // `timing.json` lies beside the grading, or in the arm's folder for the first run.
         let folders = self.path.ancestors().skip(1).take(if trial == Some(1) { 2 } else { 1 });
         let is_in_arm =
@@ -138,7 +138,7 @@ impl Grading<'_> {
         }
         match &self.document {
             Ok(document) => grade::apply(record, document, "").map_err(|error| error.at(self.path)),
-            Err(error) => Ok(Record { cause: Some(error.to_string()), ..record }),
+            Err(error) => Ok(record.with_cause(Some(error.to_string()))),
         }
     }
 }

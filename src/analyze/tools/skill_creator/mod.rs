@@ -15,7 +15,9 @@ use serde_json::Value;
 
 use self::benchmark::Benchmark;
 use super::Tool;
-use crate::analyze::record::{Batch, Caveat, Record};
+use crate::analyze::batch::Batch;
+use crate::analyze::names::Name;
+use crate::analyze::record::{Caveat, Record};
 use crate::analyze::{arms, json};
 use crate::base::text::count;
 use crate::error::{Error, Result, shown};
@@ -90,9 +92,9 @@ pub fn read_all(files: &[PathBuf]) -> Result<Batch> {
 /// It adds them only if it has every graded run, since otherwise one might be counted twice.
 fn merge(mut graded: Vec<(Vec<String>, Record)>, mut benchmark: Benchmark, path: &Path) -> Batch {
     for (_, record) in &mut graded {
-        record.study.clone_from(&benchmark.study);
+        record.details_mut().study.clone_from(&benchmark.study);
         if let Some(model) = &benchmark.model {
-            record.block.model.clone_from(model);
+            record.block.model = Name::new(model);
         }
     }
     let arms = BTreeSet::from_iter(benchmark.runs.iter().map(|(_, record)| &record.arm));
@@ -103,7 +105,7 @@ fn merge(mut graded: Vec<(Vec<String>, Record)>, mut benchmark: Benchmark, path:
                 let (other_keys, other) = &benchmark.runs[*index];
                 // A benchmark may add to an arm's name, as in `with_skill (v2)`.
                 let is_renamed = !arms.contains(&record.arm)
-                    && other.arm.starts_with(&record.arm)
+                    && other.arm.starts_with(&*record.arm)
                     && !scores_differ(other, record);
                 (other.arm == record.arm || is_renamed)
                     && (other.block.trial == record.block.trial || !other.is_numbered)
@@ -126,13 +128,11 @@ fn merge(mut graded: Vec<(Vec<String>, Record)>, mut benchmark: Benchmark, path:
     };
     let added = (!graded.is_empty() && !unmatched.is_empty())
         .then(|| format!("{name} adds {} without a grading.json.", count(unmatched.len(), "run")));
-    benchmark.runs.iter_mut().for_each(|(_, record)| record.file = Some(path.into()));
-    for (index, (_, mut record)) in matches.into_iter().zip(graded) {
+    benchmark.runs.iter_mut().for_each(|(_, record)| record.file = Some(path.to_owned().into()));
+    for (index, (_, record)) in matches.into_iter().zip(graded) {
         let (_, listed) = &mut benchmark.runs[index];
-        for (name, value) in listed.metrics.iter().filter(|(name, _)| *name != metric::SCORE) {
-            let known = record.metrics.entry(name.clone()).or_default();
-            *known = known.or(*value);
-        }
+        let metrics = listed.metrics.iter().map(|(name, value)| (&**name, Some(*value)));
+        let mut record = record.also_measured(metrics.filter(|(name, _)| *name != metric::SCORE));
         if scores_differ(listed, &record) {
             record.caveat.get_or_insert(Caveat::BenchmarkOverruled);
         }

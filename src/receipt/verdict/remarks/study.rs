@@ -259,7 +259,7 @@ fn changes(counted: &Observations) -> Vec<String> {
     );
     for (model, arms) in counted.models.iter().zip(&counted.runs) {
         let served =
-            mixture(&mut arms.iter().flatten().filter_map(|(_, seen)| seen.run), |agent| {
+            mixture(&mut arms.iter().flatten().filter_map(|(_, seen)| seen.logged()), |agent| {
                 &agent.served_model
             });
         remarks.extend(served.map(|parts| {
@@ -283,5 +283,5 @@ fn agreement(counted: &Observations) -> Option<String> {
 }
 
 fn logged<'a>(counted: &Observations<'a>) -> impl Iterator<Item = &'a Run> {
-    counted.all().filter_map(|seen| seen.run)
+    counted.all().filter_map(|seen| seen.logged())
 }
