@@ -130,6 +130,7 @@ impl<'a> Counter<'a> {
                 attempt.merged = destination.merged_at(receipt, &attempt.lock)?;
             }
         }
+        attempts.retain(|it| !self.checked(&it.study).is_some_and(Receipt::had_broken_agent));
         Count::of(attempts, &verifier.history.graph, |lock, number| self.admits(lock, number))
     }
 

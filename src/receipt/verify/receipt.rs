@@ -109,6 +109,11 @@ impl Conduct {
 }
 
 impl Receipt {
+    /// Whether its agent crashed in every run, so that it is no attempt at its skill.
+    pub fn had_broken_agent(&self) -> bool {
+        self.verdict.as_ref().is_some_and(|verdict| verdict.crash.is_some())
+    }
+
     pub(super) fn new(study: &StudyName) -> Self {
         Self {
             study: study.clone(),

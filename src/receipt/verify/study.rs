@@ -140,6 +140,7 @@ impl Check<'_> {
         let verdict = verdict::of_study(lock, runs)?;
         if verdict.decision == Decision::Incomplete
             && !runs.is_empty()
+            && verdict.crash.is_none()
             && self.receipt.retirement().is_none()
         {
             let (graded, due) = (verdict.runs.graded, verdict.runs.due);

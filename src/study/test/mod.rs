@@ -219,6 +219,7 @@ impl<'a> Subject<'a> {
     fn is_current(&self, (receipt, lock): &(&Receipt, &Lock), chosen: &Claim) -> bool {
         let claim = || Preregistration::read(&self.home.collection, &lock.study);
         self.has_bytes_of(lock)
+            && !receipt.had_broken_agent()
             && ![Standing::Stale, Standing::Withdrawn].contains(&receipt.standing)
             && claim().is_ok_and(|claim| chosen.agrees_with(&claim))
             && LoadedStudy::load(&self.home.collection, &lock.study, IfChanged::Refuse).is_ok()

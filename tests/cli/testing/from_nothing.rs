@@ -153,3 +153,22 @@ fn an_agent_that_crashes_in_its_pilot_stops_it_and_gets_a_new_pilot_once_it_is_f
     author.folder.write("../agent.sh", fixed);
     author.run("test", &flags, "").success();
 }
+
+#[test]
+fn a_study_whose_agent_only_crashed_has_no_verdict_and_costs_no_attempt() {
+    let author = Author::new(1, 0);
+    author.folder.write_suite("../tasks", 8);
+    let flags = ["--tasks", "../tasks", "--claim", "It signs.", "--trials", "1"];
+    let fixed = author.folder.read("../agent.sh");
+    let crashing = "#!/bin/sh\ngrep -q 'single word' && echo ready && exit\n\
+        echo 'no module named rich' >&2; exit 1\n";
+    author.run("test", &flags, "y\nn\n").code(3);
+    // It breaks after its pilot, and still answers the probe.
+    author.folder.write("../agent.sh", crashing);
+    author.run("test", &flags, "y\n").code(3).says("no module named rich").says("no verdict");
+
+    author.folder.write("../agent.sh", fixed);
+    author.run("test", &flags, "y\ny\n").success();
+
+    assert_eq!(author.lock("sign-off-2")["attempt"], 1);
+}
