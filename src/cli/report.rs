@@ -12,6 +12,7 @@ use crate::receipt::standing::{Label, Survey};
 use crate::report::publish::{self, Change};
 use crate::report::run::coloured_diff;
 use crate::report::terminal::{self, BAD, paint};
+use crate::study::archive::{self, Archived};
 
 /// More files than this are counted and not listed, and their diffs are left out.
 const FILES_SHOWN: usize = 12;
@@ -24,6 +25,11 @@ pub struct Args {
     /// Write a static site to this folder instead: every study, plot, transcript and diff
     #[arg(long, value_name = "DIR", conflicts_with = "check")]
     html: Option<PathBuf>,
+    /// First move the oldest committed logs out of the tree, until it holds this many megabytes of
+    /// them. The history keeps them. Use it only on the main branch
+    #[arg(long, value_name = "MB", num_args = 0..=1, default_missing_value = "20")]
+    #[arg(conflicts_with_all = ["check", "html"])]
+    archive: Option<u32>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -31,6 +37,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let collection =
         if args.html.is_some() { super::collection_to_read()? } else { Collection::find()? };
+    if let Some(megabytes) = args.archive {
+        archive_logs(&collection, megabytes, args.format)?;
+    }
     let survey = survey(&collection)?;
     for study in survey.studies.iter().filter(|study| study.label == Label::Invalid) {
         let name = study.name();
@@ -63,6 +72,18 @@ pub fn run(args: Args) -> Result<Exit> {
         Format::Text => print_written(&survey, &changes),
     }
     Ok(Exit::fine_if(!args.check || changes.is_empty()))
+}
+
+fn archive_logs(collection: &Collection, megabytes: u32, format: Format) -> Result<()> {
+    let Archived { moved, kept } =
+        archive::move_oldest(collection, u64::from(megabytes) * 1_000_000)?;
+    for (study, reason) in kept {
+        terminal::warn(format!("the logs of `{study}` stay in the tree, since {reason}"));
+    }
+    for study in moved.iter().filter(|_| matches!(format, Format::Text)) {
+        terminal::print(format!("Archived {}", study.logs_folder()));
+    }
+    Ok(())
 }
 
 pub(super) fn survey(collection: &Collection) -> Result<Survey> {

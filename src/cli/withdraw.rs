@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::base::text::{count, one_line};
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
+use crate::format::log::Archive;
 use crate::format::withdrawal::Withdrawal;
 use crate::report::terminal;
 use crate::study::withdraw::{Withdrawn, withdraw};
@@ -21,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let Withdrawn { study, record, blanked, in_history } =
+    let Withdrawn { study, record, blanked, in_history, brought_back } =
         withdraw(&Collection::find()?, &args.study, &args.reason, &args.file)?;
     match record.retired.filter(|_| blanked.is_empty()) {
         Some(retired) => {
@@ -35,6 +36,13 @@ pub fn run(args: Args) -> Result<Exit> {
             "Blanked {} of {study}, keeping each digest.",
             count(blanked.len(), "file")
         )),
+    }
+    if brought_back {
+        terminal::print(format!(
+            "Its archived logs are back in {}: commit them too, and the removal of {}.",
+            study.logs_folder(),
+            Archive::file(&study)
+        ));
     }
     terminal::print(format!(
         "Next, commit {}{}.",

@@ -1,5 +1,6 @@
 //! What a user does to a study: start, register, run, regrade, withdraw, and the commands that chain them.
 
+pub mod archive;
 pub mod audit;
 pub mod cluster;
 pub mod evidence;

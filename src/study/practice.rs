@@ -11,6 +11,7 @@ use super::scaffold::{Claim, Placed};
 use super::sequence::{News, User};
 use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Exit, Result};
+use crate::format::collection::Collection;
 use crate::format::collection::{HOLDOUT, LocalState};
 use crate::format::log::{Logged, RECORD, Run, Source};
 use crate::format::skill::Skill;
@@ -95,8 +96,9 @@ impl Trying<'_> {
         let observer = self.user.progress(None);
         let new_runs =
             run::practice::run(collection, &study, &runs, &budget, self.options, &*observer)?;
-        let open =
-            |task: &Task, arm| open(run::practice::run_folder(&runs, &study.lock, &task.name, arm));
+        let open = |task: &Task, arm| {
+            open(collection, run::practice::run_folder(&runs, &study.lock, &task.name, arm))
+        };
         let pair = |task| Ok(Pair { without: open(task, OFF)?, with: open(task, ON)? });
         let pairs = study.tasks.iter().map(pair).collect::<Result<_>>()?;
         Ok(Practice {
@@ -176,8 +178,8 @@ fn suite_of_prompt(prompt: &str) -> Result<Suite> {
     Suite::from_tree(Tree::from_iter(files), Path::new(""))
 }
 
-fn open(folder: PathBuf) -> Result<Logged> {
+fn open(collection: &Collection, folder: PathBuf) -> Result<Logged> {
     let record = folder.join(RECORD);
     let run = Run::parse(&files::read(&record)?).map_err(|error| error.at(&record))?;
-    Ok(Logged::read(run, &Source { folder, suite_is_private: false, withdrawal: None }))
+    Ok(Logged::read(run, &Source { collection, folder, suite_is_private: false, withdrawal: None }))
 }

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::archive;
 use crate::base::files::{self, Digest};
 use crate::error::{Error, IoContext, Result};
 use crate::format::collection::Collection;
-use crate::format::log::{RECORD, Run};
+use crate::format::log::{RECORD, Run, storage};
 use crate::format::study::StudyName;
 use crate::format::withdrawal::{Blanked, Retirement, Withdrawal};
 use crate::history::order::{self, History};
@@ -18,6 +19,8 @@ pub struct Withdrawn {
     pub blanked: Vec<String>,
     /// Whether the history still holds the bytes of any of them.
     pub in_history: bool,
+    /// Whether the logs were archived, and are back in the working tree.
+    pub brought_back: bool,
 }
 
 /// Retires the study, or with `leaked` files blanks those. Nothing is written unless all of it can be.
@@ -45,7 +48,10 @@ pub fn withdraw(
     let (mut blanked, mut in_history) = (Vec::new(), false);
     for typed in leaked {
         let path = locate(collection, &study, typed)?;
-        let digest = Digest::of_file(&collection.path(&path))?;
+        let digest = match collection.path(&path) {
+            file if file.exists() => Digest::of_file(&file)?,
+            archived => Digest::of(storage::read(collection, &archived)?),
+        };
         if record.retired.is_none() && !record.blanked.contains_key(&path) {
             check_spares_receipt(collection, &study, &path, digest)
                 .map_err(|error| error.at(typed))?;
@@ -55,31 +61,38 @@ pub fn withdraw(
         record.blanked.entry(path.clone()).or_insert(Blanked { digest, reason: reason.clone() });
         blanked.push(path);
     }
+    let brought_back = !blanked.is_empty() && archive::bring_back(collection, &study)?;
     // The record goes first, so that a crash leaves no blank file unexplained.
     record.write(collection, &study)?;
     blanked.iter().try_for_each(|path| files::write_atomically(&collection.path(path), ""))?;
-    Ok(Withdrawn { study, record, blanked, in_history })
+    Ok(Withdrawn { study, record, blanked, in_history: in_history || brought_back, brought_back })
 }
 
 /// Finds a file of the study by a path from the current folder, the collection or the study's logs.
 fn locate(collection: &Collection, study: &StudyName, typed: &Path) -> Result<String> {
     let places = [
-        typed.to_owned(),
+        std::path::absolute(typed).cannot("find", typed)?,
         collection.path(typed),
         collection.path(study.logs_folder()).join(typed),
     ];
-    let found = places.iter().find(|place| place.exists()).unwrap_or(&places[0]);
-    let real = found.canonicalize().cannot("find", typed)?;
+    let mut found = &places[0];
+    for place in places.iter().rev() {
+        if storage::has(collection, &files::normalise(place))? {
+            found = place;
+        }
+    }
+    let plain = files::normalise(found);
+    let is_archived = !found.exists() && storage::read(collection, &plain).is_ok();
+    let real = if is_archived { plain } else { found.canonicalize().cannot("find", typed)? };
     let folders = [
         study.logs_folder(),
         study.pilots_folder(),
         study.copies_folder(),
         study.placebos_folder(),
     ];
-    let relative = real
-        .strip_prefix(collection.root())
-        .ok()
-        .filter(|path| real.is_file() && folders.iter().any(|folder| path.starts_with(folder)));
+    let relative = real.strip_prefix(collection.root()).ok().filter(|path| {
+        (is_archived || real.is_file()) && folders.iter().any(|folder| path.starts_with(folder))
+    });
     relative.and_then(Path::to_str).map(str::to_owned).ok_or_else(|| {
         Error::new(format!("is not a file of the study `{study}`"))
             .at(typed)
@@ -98,7 +111,7 @@ fn check_spares_receipt(
     let is_logged = [study.logs_folder(), study.pilots_folder()]
         .iter()
         .any(|logs| Path::new(folder).starts_with(logs));
-    let run = files::read(&collection.path(folder).join(RECORD))
+    let run = storage::read(collection, &collection.path(folder).join(RECORD))
         .and_then(|bytes| Run::parse(&bytes))
         .ok()
         .filter(|_| is_logged);

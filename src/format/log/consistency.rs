@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::journal::Entry;
-use super::{JOURNAL, Logs, Outcome, PATCH, RECORD, Run, Stored, TRANSCRIPT, run_id};
+use super::{JOURNAL, Logs, Outcome, PATCH, RECORD, Run, Stored, TRANSCRIPT, run_id, storage};
 use crate::base::files::Digest;
 use crate::error::Error;
+use crate::format::collection::Collection;
 use crate::format::study::Lock;
 
 /// What the journal says of one run.
@@ -17,7 +18,7 @@ struct Journalled {
 }
 
 /// Every disagreement among the records in `folder`, the journal and the lock.
-pub fn faults(lock: &Lock, logs: &Logs, folder: &Path) -> Vec<Error> {
+pub fn faults(collection: &Collection, lock: &Lock, logs: &Logs, folder: &Path) -> Vec<Error> {
     let mut journalled: BTreeMap<&str, Journalled> = BTreeMap::new();
     for entry in logs.journal.entries() {
         match entry {
@@ -36,9 +37,8 @@ pub fn faults(lock: &Lock, logs: &Logs, folder: &Path) -> Vec<Error> {
             fault.map(|fault| Error::new(fault).at(folder.join(&stored.folder_name).join(RECORD))),
         );
     }
-    let deleted = journalled
-        .iter()
-        .filter(|(id, journal)| !journal.ends.is_empty() && !folder.join(id).join(RECORD).exists());
+    let is_gone = |id: &str| storage::has(collection, &folder.join(id).join(RECORD)) == Ok(false);
+    let deleted = journalled.iter().filter(|(id, journal)| !journal.ends.is_empty() && is_gone(id));
     faults.extend(deleted.map(|(id, _)| {
         Error::new("this run is missing: the journal has its end, so it was deleted")
             .at(folder.join(id))

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::Run;
-use crate::base::files::{self, Digest};
+use super::{Run, storage};
+use crate::base::files::Digest;
 use crate::error::Error;
 use crate::format::collection::{Collection, LocalState};
 use crate::format::study::{Lock, StudyName};
 
 pub struct RunFolder<'a> {
+    pub collection: &'a Collection,
     pub path: PathBuf,
     pub run: &'a Run,
 }
@@ -24,19 +25,22 @@ pub enum FileFault {
 
 impl<'a> RunFolder<'a> {
     /// Where a run's files belong: in the logs, or on this machine alone if the suite is private.
-    pub fn of(collection: &Collection, lock: &Lock, run: &'a Run) -> Self {
+    pub fn of(collection: &'a Collection, lock: &Lock, run: &'a Run) -> Self {
         let runs = if lock.is_private() {
             private_folder(collection, &lock.study)
         } else {
             collection.path(lock.study.logs_folder())
         };
-        Self { path: runs.join(&run.id), run }
+        Self { collection, path: runs.join(&run.id), run }
     }
 
     pub fn read(&self, name: &str) -> Result<Vec<u8>, FileFault> {
         let path = self.path.join(name);
-        let bytes = files::read(&path).map_err(|error| {
-            if path.exists() { FileFault::Unreadable(error) } else { FileFault::Missing(error) }
+        let bytes = storage::read(self.collection, &path).map_err(|error| {
+            match storage::has(self.collection, &path) {
+                Ok(false) => FileFault::Missing(error),
+                _ => FileFault::Unreadable(error),
+            }
         })?;
         let is_recorded = |bytes: &[u8]| self.run.files.get(name) == Some(&Digest::of(bytes));
         if is_recorded(&bytes) {

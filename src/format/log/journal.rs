@@ -14,11 +14,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Ranked;
+use super::{Ranked, storage};
 use crate::base::files::{self, Digest};
 use crate::base::signature::{PublicKey, SigningKey};
 use crate::base::text::keywords;
 use crate::error::{Error, IoContext, Result};
+use crate::format::collection::Collection;
 use crate::format::trial::Block;
 
 pub const VERSION: u32 = 1;
@@ -134,12 +135,33 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Reads all that can be read, and lists in `faults` where a chain is broken.
+    /// Reads all that can be read of a study's journals, and lists in `faults` where a chain is broken.
+    pub fn stored(
+        collection: &Collection,
+        folder: &Path,
+        lock: Digest,
+        faults: &mut Vec<Error>,
+    ) -> Result<Self> {
+        let names = storage::names_in(collection, folder)?;
+        Self::of_files(folder, names, |path| storage::read(collection, path), lock, faults)
+    }
+
+    /// Like [`Journal::stored`], for a folder that is on the disk.
     pub fn read(folder: &Path, lock: Digest, faults: &mut Vec<Error>) -> Result<Self> {
+        Self::of_files(folder, files::names_in(folder)?, files::read, lock, faults)
+    }
+
+    fn of_files(
+        folder: &Path,
+        names: Vec<String>,
+        read: impl Fn(&Path) -> Result<Vec<u8>>,
+        lock: Digest,
+        faults: &mut Vec<Error>,
+    ) -> Result<Self> {
         let mut workers = Vec::new();
-        for file_name in files::names_in(folder)? {
+        for file_name in names {
             let path = folder.join(&file_name);
-            workers.push(Worker::parse(file_name, &files::read(&path)?, lock, |fault| {
+            workers.push(Worker::parse(file_name, &read(&path)?, lock, |fault| {
                 faults.push(fault.at(&path))
             }));
         }

@@ -1,12 +1,14 @@
 //! The run that a user means by an id, `study/id`, a path or the start of an id.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::base::files;
 use crate::base::text::{count, nearest};
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LOGS, PILOTS};
-use crate::format::log::RECORD;
+use crate::format::log::{Archive, RECORD, storage};
+use crate::format::study::StudyName;
 
 const CANDIDATES_SHOWN: usize = 8;
 
@@ -19,12 +21,12 @@ pub fn folder(collection: &Collection, typed: &str) -> Result<PathBuf> {
             return Ok(folder);
         }
     }
-    let runs = all_runs(collection)?;
     let wanted = typed.trim_start_matches("./");
+    let runs = all_runs(collection, wanted)?;
     let matching = |is_match: &dyn Fn(&str) -> bool| -> Vec<&String> {
         let found = runs.iter().filter(|run| spellings(run).any(is_match));
         let (logged, pilots): (Vec<_>, Vec<_>) = found
-            .filter(|run| collection.path(run).join(RECORD).is_file())
+            .filter(|run| storage::has(collection, &collection.path(run).join(RECORD)) != Ok(false))
             .partition(|run| run.starts_with(LOGS));
         if logged.is_empty() { pilots } else { logged }
     };
@@ -51,13 +53,27 @@ fn spellings(run: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(run), |name| Some(name.split_once('/')?.1))
 }
 
-/// The path of everything that lies where a run would.
-fn all_runs(collection: &Collection) -> Result<Vec<String>> {
+/// The path of everything that lies where a run would. If `wanted` names its study, no other study's
+/// archive is opened, since a shallow clone lacks it.
+fn all_runs(collection: &Collection, wanted: &str) -> Result<Vec<String>> {
+    let mut studies = collection.studies()?;
+    let is_named = |study: &StudyName| wanted.rsplit('/').skip(1).any(|it| it == study.as_str());
+    if studies.iter().any(is_named) {
+        studies.retain(is_named);
+    }
+    studies.retain(|study| Archive::exists(collection, study));
+    let archived: BTreeSet<String> = studies.iter().map(StudyName::to_string).collect();
     let mut runs = Vec::new();
     for top in [LOGS, PILOTS] {
-        for study in files::names_in(&collection.path(top))? {
+        let mut names = archived.clone();
+        names.extend(files::names_in(&collection.path(top))?);
+        for study in names {
             let folder = collection.path(top).join(&study);
-            let ids = if folder.is_dir() { files::names_in(&folder)? } else { Vec::new() };
+            let ids = match archived.contains(&study) {
+                true => storage::names_in(collection, &folder)?,
+                false if folder.is_dir() => files::names_in(&folder)?,
+                false => Vec::new(),
+            };
             runs.extend(ids.iter().map(|id| format!("{top}/{study}/{id}")));
         }
     }

@@ -1,5 +1,6 @@
 //! `logs/<study>/`: a folder for each run, and the journal.
 
+mod archive;
 mod consistency;
 mod derive;
 mod folder;
@@ -11,8 +12,10 @@ mod judging;
 pub mod lookup;
 mod opened;
 mod record;
+pub mod storage;
 mod store;
 
+pub use archive::Archive;
 pub use derive::{Evidence, check_files, derive};
 pub use folder::{FileFault, RunFolder, staging_folder};
 pub use gaps::SandboxGap;

@@ -6,12 +6,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::folder::{FileFault, RunFolder, private_folder};
+use super::storage;
+use super::store::read_run;
 use crate::base::files;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, PILOTS};
 use crate::format::log::{
-    GRADE_LOG, Grading, JUDGEMENTS, Judged, Logs, PATCH, RECORD, Ranking, Run, TRANSCRIPT,
+    Archive, GRADE_LOG, Grading, JUDGEMENTS, Judged, Logs, PATCH, RECORD, Ranking, Run, TRANSCRIPT,
 };
 use crate::format::study::Lock;
 use crate::format::transcript::Transcript;
@@ -50,6 +52,7 @@ pub struct Logged {
 
 /// Where a run's files are, and what is known of those that are not.
 pub struct Source<'a> {
+    pub collection: &'a Collection,
     pub folder: PathBuf,
     pub suite_is_private: bool,
     pub withdrawal: Option<&'a Withdrawal>,
@@ -58,13 +61,12 @@ pub struct Source<'a> {
 impl Logged {
     /// Opens a run for its owner, who may see a private suite's files.
     pub fn open(collection: &Collection, folder: &Path) -> Result<Self> {
-        let record = folder.join(RECORD);
-        let mut run = Run::parse(&files::read(&record)?).map_err(|error| error.at(&record))?;
+        let (mut run, _) = read_run(collection, folder)?;
         let is_pilot = folder.starts_with(collection.path(PILOTS));
         let lock = Lock::read(collection, &run.study).ok().filter(|_| !is_pilot);
         let suite_is_private = match &lock {
             Some(lock) => lock.is_private(),
-            None => files::names_in(folder)? == [RECORD],
+            None => storage::names_in(collection, folder)? == [RECORD],
         };
         let kept = private_folder(collection, &run.study).join(&run.id);
         let is_private =
@@ -77,8 +79,12 @@ impl Logged {
             // The logs add the judges' preference to the metrics.
             run = logs.runs.into_iter().find(|logged| logged.id == run.id).unwrap_or(run);
         }
+        if let Some(archive) = Archive::read(collection, &run.study)? {
+            archive.check_is_fetched(collection.repo()?, &run.study)?;
+        }
         let withdrawal = Withdrawal::read(collection, &run.study)?;
         let source = Source {
+            collection,
             folder: if is_private { kept } else { folder.to_owned() },
             suite_is_private,
             withdrawal: withdrawal.as_ref().filter(|_| !is_pilot),
@@ -155,7 +161,8 @@ impl Reader<'_> {
         let damaged = |how: &str| {
             (Absence::Damaged, format!("{how}; `sugarpill verify {study}` says what to do"))
         };
-        let folder = RunFolder { path: self.source.folder.clone(), run: self.run };
+        let Source { collection, folder, .. } = self.source;
+        let folder = RunFolder { collection, path: folder.clone(), run: self.run };
         let (why, reason) = match (blanked, folder.read(file)) {
             (Some(blanked), _) => (Absence::Blanked, format!("was blanked: {}", blanked.reason)),
             (_, Ok(bytes)) => match parse(&bytes) {

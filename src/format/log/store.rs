@@ -1,10 +1,10 @@
-//! Reading a study's logs from the working tree.
+//! Reading a study's logs.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use super::journal::Entry;
-use super::{JOURNAL, Journal, RECORD, Run, consistency, staging_folder};
+use super::{JOURNAL, Journal, RECORD, Run, consistency, staging_folder, storage};
 use crate::base::files::{self, Digest};
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
@@ -51,9 +51,9 @@ impl Logs {
     pub fn read_with_faults(collection: &Collection, lock: &Lock) -> Result<(Self, Vec<Error>)> {
         let folder = collection.path(lock.study.logs_folder());
         let (mut logs, mut faults) = (Self::default(), Vec::new());
-        let names = files::names_in(&folder)?;
+        let names = storage::names_in(collection, &folder)?;
         for folder_name in names.iter().filter(|name| *name != JOURNAL).cloned() {
-            match read_run(&folder.join(&folder_name)) {
+            match read_run(collection, &folder.join(&folder_name)) {
                 Ok((run, record)) => {
                     logs.runs.push(run);
                     logs.stored.push(Stored { folder_name, record });
@@ -62,7 +62,8 @@ impl Logs {
             }
         }
         // A run's end is journalled before its folder appears, so in this order no folder lacks an end.
-        logs.journal = Journal::read(&folder.join(JOURNAL), lock.digest, &mut faults)?;
+        logs.journal =
+            Journal::stored(collection, &folder.join(JOURNAL), lock.digest, &mut faults)?;
         let staging = staging_folder(collection, &lock.study);
         for entry in logs.journal.workers.iter().flat_map(|worker| &worker.entries) {
             let Entry::End { run: id, record } = entry else {
@@ -71,14 +72,15 @@ impl Logs {
             if names.binary_search(id).is_ok() || !files::stays_inside(id) {
                 continue;
             }
-            let arriving =
-                [&staging, &folder].into_iter().find_map(|place| read_run(&place.join(id)).ok());
+            let arriving = [&staging, &folder]
+                .into_iter()
+                .find_map(|place| read_run(collection, &place.join(id)).ok());
             if let Some((run, _)) = arriving.filter(|(_, digest)| digest == record) {
                 logs.runs.push(run);
                 logs.stored.push(Stored { folder_name: id.clone(), record: *record });
             }
         }
-        faults.extend(consistency::faults(lock, &logs, &folder));
+        faults.extend(consistency::faults(collection, lock, &logs, &folder));
         logs.add_preferences();
         Ok((logs, faults))
     }
@@ -105,18 +107,21 @@ impl Logs {
 /// The runs that `pilot` has made for a study.
 pub fn pilots(collection: &Collection, study: &StudyName) -> Result<Vec<Run>> {
     let folder = collection.path(study.pilots_folder());
-    let folders = files::names_in(&folder)?.into_iter().map(|name| folder.join(name));
-    folders.filter(|run| run.join(RECORD).exists()).map(|run| Ok(read_run(&run)?.0)).collect()
+    let mut runs = Vec::new();
+    for name in storage::names_in(collection, &folder)? {
+        if storage::has(collection, &folder.join(&name).join(RECORD))? {
+            runs.push(read_run(collection, &folder.join(name))?.0);
+        }
+    }
+    Ok(runs)
 }
 
-fn read_run(folder: &Path) -> Result<(Run, Digest)> {
+pub(super) fn read_run(collection: &Collection, folder: &Path) -> Result<(Run, Digest)> {
     let path = folder.join(RECORD);
-    let bytes = files::read(&path).map_err(|error| {
-        if path.exists() {
-            error
-        } else {
-            Error::new(format!("is among the runs, but has no {RECORD}")).at(folder)
-        }
-    })?;
+    let explained = |error| match storage::has(collection, &path) {
+        Ok(false) => Error::new(format!("is among the runs, but has no {RECORD}")).at(folder),
+        _ => error,
+    };
+    let bytes = storage::read(collection, &path).map_err(explained)?;
     Ok((Run::parse(&bytes).map_err(|error| error.at(&path))?, Digest::of(&bytes)))
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::Past;
 use crate::base::files::{self, Digest};
 use crate::error::Result;
-use crate::format::log::RECORD;
+use crate::format::log::{RECORD, storage};
 use crate::format::study::Preregistration;
 use crate::history::order::Objects;
 
@@ -26,7 +26,7 @@ pub fn with_another_version(past: &Past) -> Result<HashSet<String>> {
     let mut studies: BTreeSet<_> =
         on_this_suite.map(|attempt| attempt.study.clone()).chain([past.study.clone()]).collect();
     studies.extend(past.collection.studies()?.into_iter().filter(|study| {
-        past.collection.path(study.pilots_folder()).is_dir()
+        storage::has(past.collection, &past.collection.path(study.pilots_folder())) != Ok(false)
             && Preregistration::read(past.collection, study).is_ok_and(|claim| {
                 claim.terms.skill == past.terms.skill && claim.terms.tasks == past.terms.tasks
             })

@@ -16,7 +16,7 @@ use crate::base::files::{self, Digest, Tree};
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, LOGS, PLACEBOS, PREREGISTRATIONS};
-use crate::format::log::RECORD;
+use crate::format::log::{Archive, RECORD};
 use crate::format::study::StudyName;
 use crate::format::withdrawal::Withdrawal;
 
@@ -126,6 +126,16 @@ impl History {
         Ok(commits)
     }
 
+    /// The commits that gave a study's logs the form in which they were archived.
+    pub fn commits_with(
+        &self,
+        study: &StudyName,
+        archive: &Archive,
+    ) -> impl Iterator<Item = Commit> {
+        let versions = self.of(study).logs.iter().map(|(version, _)| version);
+        versions.filter(|version| version.id == archive.logs_id()).map(|version| version.commit)
+    }
+
     /// The first commit, among those `within`, whose record retires the study.
     pub fn retirement(
         &self,
@@ -215,7 +225,7 @@ fn record(
         for change in objects.introduced(root.folder(folder), &before)? {
             let (stem, extension) = match change.name.rsplit_once('.') {
                 _ if change.is_folder => (change.name.as_str(), ""),
-                Some((stem, end @ ("yaml" | "lock" | "withdrawn")))
+                Some((stem, end @ ("yaml" | "lock" | "withdrawn" | "archived")))
                     if folder == PREREGISTRATIONS =>
                 {
                     (stem, end)
@@ -249,5 +259,7 @@ pub fn has_runs_now(collection: &Collection, study: &StudyName) -> Result<bool> 
     let is_run = |name: &String| folder.join(name).join(RECORD).exists();
     let logged = folder.is_dir() && files::names_in(&folder)?.iter().any(is_run);
     let withdrawal = || Withdrawal::read(collection, study).ok().flatten()?.retired;
-    Ok(logged || withdrawal().is_some_and(|retired| retired.had_runs))
+    Ok(logged
+        || Archive::exists(collection, study)
+        || withdrawal().is_some_and(|retired| retired.had_runs))
 }

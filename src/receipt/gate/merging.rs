@@ -4,7 +4,8 @@ use super::{Review, StudyCheck};
 use crate::base::files::Digest;
 use crate::base::text::count;
 use crate::error::Result;
-use crate::format::log::RECORD;
+use crate::format::collection::LOGS;
+use crate::format::log::{Archive, RECORD, storage};
 use crate::format::study::{Lock, StudyName};
 use crate::format::versions::Version;
 use crate::history::order::{Commit, Objects};
@@ -79,10 +80,10 @@ impl Review<'_> {
                 .withdrawal
                 .as_ref()
                 .is_some_and(|record| record.blanked.contains_key(&path));
-            let merged = self.history.file(objects, fork, &path)?;
+            let merged = self.record_at(objects, fork, &receipt.study, id)?;
             if merged.is_some()
                 && !is_blanked
-                && merged != std::fs::read(self.collection.path(&path)).ok()
+                && merged != storage::read(self.collection, &self.collection.path(&path)).ok()
             {
                 let fault = Promise::Runs.finding(
                     "this merged run was changed or deleted, and a withdrawn study keeps its runs",
@@ -95,6 +96,33 @@ impl Review<'_> {
             }
         }
         Ok(erased)
+    }
+
+    /// A run's record as a commit has it, in its tree or in its archive.
+    fn record_at(
+        &self,
+        objects: &mut Objects,
+        commit: Commit,
+        study: &StudyName,
+        run: &str,
+    ) -> Result<Option<Vec<u8>>> {
+        let inside = format!("{run}/{RECORD}");
+        let path = format!("{}/{inside}", study.logs_folder());
+        let in_tree = self.history.file(objects, commit, &path)?;
+        let archive = self.history.file(objects, commit, &Archive::file(study))?;
+        let archived =
+            || Archive::parse(&archive?).ok()?.bytes(self.repo, LOGS, inside.as_ref()).ok()?;
+        Ok(in_tree.or_else(archived))
+    }
+
+    /// Refuses to archive logs that only the change's own commits hold, since a squash drops those.
+    pub(super) fn archived_early(&self, study: &StudyName) -> Option<Finding> {
+        let archive = Archive::read(self.collection, study).ok()??;
+        let mut commits = self.history.commits_with(study, &archive);
+        let fault = Promise::Runs.finding("this change archives logs that the base never had");
+        let help = "undo that commit, and run `sugarpill report --archive` after the merge";
+        (!commits.any(|commit| self.base.has(self.history, commit)))
+            .then(|| fault.at(Archive::file(study)).help(help))
     }
 
     /// What the base has done to the study since the change left it.

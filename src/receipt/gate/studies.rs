@@ -171,6 +171,7 @@ impl Review<'_> {
         } else if is_touched {
             check.blocking = check.receipt.faults.clone();
         }
+        check.blocking.extend(self.archived_early(&check.receipt.study).filter(|_| is_touched));
         let Some(lock) = check.receipt.lock.clone().filter(|_| check.receipt.faults.is_empty())
         else {
             return Ok(check);

@@ -7,7 +7,7 @@ use super::{Finding, Promise, runners_at};
 use crate::base::files::Digest;
 use crate::base::text::count;
 use crate::error::{Error, Result};
-use crate::format::log::{JOURNAL, RECORD};
+use crate::format::log::{JOURNAL, RECORD, storage};
 use crate::history::order::{Commit, Version};
 
 /// How runs can fail to follow their lock.
@@ -168,11 +168,11 @@ impl Check<'_> {
     }
 
     fn deleted_runs(&mut self) -> HashSet<String> {
-        let working_tree: HashSet<&str> =
+        let readable: HashSet<&str> =
             self.logs.stored.iter().map(|run| run.folder_name.as_str()).collect();
         let gone = |id: &str| {
-            !working_tree.contains(id)
-                && !self.collection.path(self.run_path(id)).join(RECORD).exists()
+            let record = || self.collection.path(self.run_path(id)).join(RECORD);
+            !readable.contains(id) && storage::has(self.collection, &record()) != Ok(true)
         };
         let deleted: Vec<_> = self.committed.runs.iter().filter(|(id, _)| gone(id)).collect();
         let verb = if deleted.len() == 1 { "is" } else { "are" };

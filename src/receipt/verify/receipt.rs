@@ -51,6 +51,9 @@ pub struct Receipt {
     #[serde(skip)]
     pub is_in_collection: bool,
     pub withdrawal: Option<Withdrawal>,
+    /// Whether its logs have left the working tree, and are read from the history.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_archived: bool,
     pub runs: Conduct,
     pub signatures: Signatures,
     /// Broken promises. They make a study invalid once it has runs, unless it is withdrawn.
@@ -125,6 +128,7 @@ impl Receipt {
             edited: None,
             is_in_collection: false,
             withdrawal: None,
+            is_archived: false,
             runs: Conduct::default(),
             signatures: Signatures::default(),
             faults: Vec::new(),

@@ -1,5 +1,7 @@
 //! The checks of one study, in order.
 
+mod archive;
+
 use super::receipt::Conduct;
 use super::signatures::Signatures;
 use super::{Finding, Promise, Receipt, Verifier};
@@ -7,7 +9,7 @@ use crate::base::git::Repo;
 use crate::base::text::count;
 use crate::error::{Error, Result};
 use crate::format::collection::Collection;
-use crate::format::log::Logs;
+use crate::format::log::{Archive, Logs};
 use crate::format::study::{Lock, StudyName};
 use crate::format::withdrawal::Withdrawal;
 use crate::history::order::{self, History, Objects, RunHistory};
@@ -36,9 +38,16 @@ pub fn check(verifier: &Verifier, repo: &Repo, study: &StudyName) -> Result<Rece
     (receipt.commits.first_run, receipt.commits.last_run) = (committed.first(), committed.last());
     let has_runs = committed.first().is_some() || order::has_runs_now(collection, study)?;
     read_withdrawal(&mut receipt, collection, history, &objects)?;
-    match Lock::read(collection, study) {
-        Err(error) => receipt.faults.push(without_lock(error, collection, history, study)),
-        Ok(lock) => {
+    receipt.is_archived = Archive::exists(collection, study);
+    match (Lock::read(collection, study), archive::fault(collection, repo, history, study)?) {
+        (Err(error), _) => receipt.faults.push(without_lock(error, collection, history, study)),
+        (Ok(lock), Some(fault)) => {
+            let registrations = history.registrations(&objects, study, lock.digest)?;
+            receipt.commits.registered = registrations.first().copied();
+            receipt.faults.push(fault);
+            receipt.lock = Some(lock);
+        }
+        (Ok(lock), None) => {
             let (logs, faults) = Logs::read_with_faults(collection, &lock)
                 .unwrap_or_else(|error| (Logs::default(), vec![error]));
             receipt.runs = Conduct::of(&logs.runs);

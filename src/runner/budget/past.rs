@@ -92,7 +92,7 @@ impl Past {
 /// The journal of a study's drafts, pilots and probes. No verdict rests on it, so its faults stop nothing.
 pub fn early_journal(collection: &Collection, study: &StudyName) -> Result<Journal> {
     let folder = collection.path(study.pilots_folder()).join(JOURNAL);
-    Journal::read(&folder, Digest::of(study.as_str()), &mut Vec::new())
+    Journal::stored(collection, &folder, Digest::of(study.as_str()), &mut Vec::new())
 }
 
 pub fn logs_if_any(collection: &Collection, study: &StudyName) -> Result<Logs> {

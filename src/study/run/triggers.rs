@@ -14,6 +14,7 @@ use crate::base::interrupt;
 use crate::base::text::keywords;
 use crate::error::{Error, Result};
 use crate::format::collection::{Collection, PILOTS};
+use crate::format::log::storage;
 use crate::format::study::StudyName;
 use crate::format::study::schedule;
 use crate::format::study::terms::Delivery;
@@ -67,7 +68,10 @@ pub fn triggers(
     let loaded = super::load(collection, study, options)?;
     let _held = StudyLock::acquire(collection, study)?;
     let calls = calls(collection, &loaded)?;
-    let missing: Vec<&Call> = calls.iter().filter(|call| !call.transcript.exists()).collect();
+    let mut missing = Vec::new();
+    for call in &calls {
+        missing.extend((!storage::has(collection, &call.transcript)?).then_some(call));
+    }
     if !missing.is_empty() {
         let lock = &loaded.lock;
         let runner = Runner::new(
@@ -91,7 +95,7 @@ pub fn triggers(
     }
     calls
         .chunk_by(|a, b| (a.model, a.setting, a.should_load) == (b.model, b.setting, b.should_load))
-        .map(rate)
+        .map(|calls| rate(collection, calls))
         .collect()
 }
 
@@ -168,7 +172,7 @@ fn make(runner: &Runner, call: &Call, budget: &Budget, halt: &pool::Halt) -> Res
     Ok(())
 }
 
-fn rate(calls: &[Call]) -> Result<Rate> {
+fn rate(collection: &Collection, calls: &[Call]) -> Result<Rate> {
     let Call { model, setting, should_load, .. } = calls[0];
     let mut rate = Rate {
         model: model.into(),
@@ -180,8 +184,9 @@ fn rate(calls: &[Call]) -> Result<Rate> {
         wrong_prompts: Vec::new(),
     };
     for call in calls {
-        let transcript = Transcript::parse_without_events(&files::read(&call.transcript)?)
-            .map_err(|error| error.at(&call.transcript))?;
+        let bytes = storage::read(collection, &call.transcript)?;
+        let transcript =
+            Transcript::parse_without_events(&bytes).map_err(|error| error.at(&call.transcript))?;
         let Some(loaded) = transcript.summary.activated else { continue };
         rate.runs += 1;
         rate.loaded += usize::from(loaded);

@@ -1,5 +1,6 @@
 //! `verify`, `withdraw` and `gate`, on real git repositories.
 
+mod archive;
 mod attempts;
 mod choices;
 mod fixture;

@@ -175,6 +175,7 @@ impl<'a> Blocks<'a> {
     fn arm(&self, role: Role, mut attempts: Vec<&Run>) -> Option<Value> {
         let run = attempts.pop()?;
         let source = Source {
+            collection: self.collection,
             folder: self.collection.path(self.lock.study.logs_folder()).join(&run.id),
             suite_is_private: self.lock.is_private(),
             withdrawal: self.study.receipt.withdrawal.as_ref(),
