@@ -119,6 +119,7 @@ impl Dialogue {
                 );
                 ("ceiling", next, Exit::Incomplete)
             }
+            Ending::AwaitsRunner => ("awaits_runner", String::new(), Exit::Incomplete),
             Ending::AwaitsMerge => {
                 let next = "The policy wants a registration merged before its runs \
                     (`require.registration_first`). Merge it and fetch, then repeat the command.";

@@ -10,6 +10,7 @@ use crate::receipt::gate::{self, Waive};
 use crate::receipt::standing::Survey;
 use crate::report::findings::{self, github};
 use crate::report::{publish, terminal};
+use crate::study::test::Offer;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +26,9 @@ pub struct Args {
     /// Append a Markdown summary to this file
     #[arg(long, value_name = "FILE", env = "GITHUB_STEP_SUMMARY", hide_env_values = true)]
     summary: Option<PathBuf>,
+    /// The pull request's newest commit. The summary then offers a maintainer's comments
+    #[arg(long, value_name = "COMMIT", hide = true)]
+    offer_comments: Option<String>,
     /// Also print GitHub annotations
     #[arg(long, env = "GITHUB_ACTIONS", hide_env_values = true, value_parser = clap::builder::FalseyValueParser::new())]
     annotations: bool,
@@ -58,8 +62,10 @@ pub fn run(args: Args) -> Result<Exit> {
         Format::Text => terminal::print(findings::gate::render(&gate)),
     }
     if let Some(path) = &args.summary {
+        let commit = args.offer_comments.iter();
+        let offers = Vec::from_iter(commit.flat_map(|it| Offer::all(&collection, &gate, it)));
         let file = std::fs::OpenOptions::new().create(true).append(true).open(path);
-        file.and_then(|mut file| file.write_all(github::summary(&gate).as_bytes()))
+        file.and_then(|mut file| file.write_all(github::summary(&gate, &offers).as_bytes()))
             .cannot("write", path)?;
     }
     Ok(Exit::fine_if(gate.passed))

@@ -12,6 +12,16 @@ use crate::report::{publish, terminal};
 use crate::study::scaffold::workflows::{self, Release};
 use crate::study::scaffold::{self, InitOptions};
 
+const AFTER_ADOPTION: &str = "
+Next, so that a maintainer's comment can test a contributor's skill:
+  1. On GitHub, make an environment `sugarpill` that only the default branch may use.
+  2. Give it a runner's key, and your model's:
+       ssh-keygen -t ed25519 -N '' -C ci -f ~/.ssh/sugarpill-ci
+       gh secret set SUGARPILL_SIGNING_KEY --env sugarpill < ~/.ssh/sugarpill-ci
+       gh secret set ANTHROPIC_API_KEY --env sugarpill
+  3. Put the line of ~/.ssh/sugarpill-ci.pub under `runners` in sugarpill.yaml.
+  4. Commit, and make the jobs `gate` and `regrade` required checks.";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The collection's folder: the top of a git repository, or any folder in one [default: the
@@ -20,7 +30,7 @@ pub struct Args {
     /// Write a policy that demands more than a receipt
     #[arg(long)]
     strict: bool,
-    /// Adopt a repository that has skills already, and leave its README as it is: `advise` only tells,
+    /// Adopt a repository that has skills already: `advise` only tells,
     /// `new` demands a receipt for new and admitted skills, and `all` for every change
     #[arg(long)]
     mode: Option<Mode>,
@@ -39,8 +49,15 @@ pub fn run(args: Args) -> Result<Exit> {
     let around = || {
         Collection::find().ok().map(|it| it.root().to_owned()).filter(is_near).unwrap_or(".".into())
     };
-    let options = InitOptions { strict: args.strict, mode: args.mode, without_workflows: false };
-    let (collection, mut written) = scaffold::init(&args.dir.unwrap_or_else(around), options)?;
+    let folder = args.dir.unwrap_or_else(around);
+    let is_new = !folder.join(POLICY).exists();
+    // The maintainers may have removed a workflow on purpose, and an upgrade must not bring it back.
+    let only_pins = !is_new
+        && args.source.is_some()
+        && !workflows::present(&Collection::at(&folder)?)?.is_empty();
+    let options =
+        InitOptions { strict: args.strict, mode: args.mode, without_workflows: only_pins };
+    let (collection, mut written) = scaffold::init(&folder, options)?;
     let pinned = match args.source.zip(args.checksum) {
         Some((source, checksum)) => workflows::pin(&collection, &source, checksum)?,
         None => Vec::new(),
@@ -55,7 +72,7 @@ pub fn run(args: Args) -> Result<Exit> {
         warn_without_source(&collection)?;
         return Ok(Exit::Fine);
     }
-    if args.mode.is_none() {
+    if is_new && args.mode.is_none() {
         written.extend(publish::write(&collection)?.into_iter().map(|change| change.path));
     }
     for path in written.iter().filter(|path| {
@@ -71,7 +88,9 @@ pub fn run(args: Args) -> Result<Exit> {
         ));
     }
     warn_without_source(&collection)?;
-    tell_of_skills(&Adoption::of(collection.repo()?)?, args.mode);
+    if is_new {
+        tell_of_skills(&Adoption::of(collection.repo()?)?, args.mode);
+    }
     Ok(Exit::Fine)
 }
 
@@ -83,7 +102,7 @@ fn tell_of_skills(found: &Adoption, mode: Option<Mode>) {
         for path in &found.fixtures {
             terminal::print(format!("Left out as a test fixture: {}", text::one_line(path)));
         }
-        terminal::note("\nNext: commit these, and make the job `gate` a required check.");
+        terminal::note(AFTER_ADOPTION);
     } else if found.skills.is_empty() {
         terminal::note(
             "\nNext: commit these, then start a study with `sugarpill new STUDY --skill PATH`.",

@@ -19,7 +19,7 @@ pub struct Args {
     /// The skill's folder, or a rules file. One outside the collection is copied to candidates/
     #[arg(long, value_name = "PATH")]
     skill: PathBuf,
-    /// A suite's folder, or `starter` [default: the policy's, or a new suite with one example task]
+    /// A suite's folder, or `starter` [default: the skill's own, the policy's, or one example task]
     #[arg(long, value_name = "SUITE")]
     tasks: Option<PathBuf>,
     #[command(flatten)]
@@ -108,9 +108,9 @@ pub fn run(args: Args) -> Result<Exit> {
     let home = Home::find(Fallback::None)?;
     let study = &args.study;
     let chosen = args.claim.into_claim(args.budget.map(|budget| budget.0))?;
-    let chosen =
-        home.resolve(chosen, args.tasks.as_deref(), &Dialogue::new(Format::Text, false))?;
-    for path in &scaffold::new_study(&home, study, &args.skill, &chosen)? {
+    let dialogue = Dialogue::new(Format::Text, false);
+    let chosen = home.resolve(chosen, args.tasks.as_deref(), &dialogue)?;
+    for path in &scaffold::new_study(&home, study, &args.skill, &chosen, &dialogue)? {
         terminal::print(format!("Wrote {}", text::one_line(&shown(path).to_string_lossy())));
     }
     terminal::note(format!(

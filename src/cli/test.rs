@@ -10,8 +10,9 @@ use super::new::ClaimFlags;
 use super::run::SessionFlags;
 use crate::base::files;
 use crate::base::text::{count, one_line, shell_word};
-use crate::error::{Exit, Result, shown};
-use crate::format::collection::{Collection, HOLDOUT};
+use crate::error::{Error, Exit, Result, shown};
+use crate::format::collection::Collection;
+use crate::format::policy::Allowed;
 use crate::format::study::StudyName;
 use crate::format::task::DraftFrom;
 use crate::receipt::standing::Survey;
@@ -25,7 +26,7 @@ use crate::study::run::Options;
 use crate::study::scaffold::{Home, Placed};
 use crate::study::sequence::{Ending, Sequence};
 use crate::study::test::batch::Batch;
-use crate::study::test::{self, Test};
+use crate::study::test::{self, Asker, Test};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -51,6 +52,10 @@ pub struct Args {
     /// Draft tasks even if there are others: from the `skill`, or from its `description` alone
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["tasks", "all"])]
     draft_from: Option<DraftFrom>,
+    /// For a maintainer's comment: take the skill's evals from this checkout of the pull request,
+    /// draft from its description, and stop once the study is registered
+    #[arg(long, value_name = "CHECKOUT", hide = true, conflicts_with_all = ["all", "no_sandbox"])]
+    contributed: Option<PathBuf>,
     /// Answer yes to both questions
     #[arg(long, short)]
     yes: bool,
@@ -74,19 +79,26 @@ pub fn run(args: Args) -> Result<Exit> {
     };
 
     let placed = Placed::find(skill)?;
+    let (placed, asker, usual_source) = match &args.contributed {
+        Some(checkout) => {
+            (placed.with_evals_in(checkout)?, Asker::Maintainer, DraftFrom::Description)
+        }
+        None => (placed, Asker::Author, DraftFrom::Skill),
+    };
     let home = &placed.home;
     let collection = &home.collection;
     let mut chosen = home.resolve(chosen, args.tasks.as_deref(), &dialogue)?;
     if let Some(from) = args.draft_from {
-        chosen.set(
-            "tasks",
-            Some(format!("{HOLDOUT}/{}-from-{from}", placed.own_name(&placed.skill()?))),
-        );
+        if home.policy.require.suites != Allowed::Any {
+            return Err(Error::new("the policy's `require.suites` takes no drafted tasks")
+                .help("leave out `--draft-from`"));
+        }
+        chosen.set("tasks", Some(format!("{}-from-{from}", placed.own_suite(&placed.skill()?))));
     }
-    let test = Test::of(&placed, args.study.as_ref(), &chosen, &dialogue)?;
+    let test = Test::of(&placed, args.study.as_ref(), &chosen, asker, &dialogue)?;
     evidence::check_can_commit(collection, &test.study)?;
     let _held = StudyLock::acquire(collection, &test.study)?;
-    let preparation = test.prepare(home, args.draft_from.unwrap_or(DraftFrom::Skill))?;
+    let preparation = test.prepare(home, args.draft_from.unwrap_or(usual_source))?;
     if let Some(why) = &test.full_because {
         dialogue.say(terminal::wrap(
             "",
@@ -96,7 +108,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let study = &test.study;
     let ending = Sequence { collection, study, options: &options }.prepare_and_complete(
         Some(&preparation),
-        test.purpose(),
+        test.purpose(asker),
         &dialogue,
     )?;
     let exit = dialogue.conclude(
@@ -106,11 +118,17 @@ pub fn run(args: Args) -> Result<Exit> {
         json!({"study": study, "collection": collection.root()}),
     )?;
     if let Ending::Decided(verdict) = &ending {
-        publish_and_commit(collection, &format!("Publish the receipt of {study}"))?;
+        publish_if_personal(collection, &format!("Publish the receipt of {study}"))?;
         let receipt = path(collection, &study.receipt_page());
-        terminal::note(format!(
-            "\nThe runs are committed. Their receipt, a page to show to others, is\n  {receipt}"
-        ));
+        terminal::note(match collection.is_personal() {
+            true => format!(
+                "\nThe runs are committed. Their receipt, a page to show to others, is\n  {receipt}"
+            ),
+            false => format!(
+                "\nThe runs are committed. After the merge, the README's job or `sugarpill report` \
+                writes\n  {receipt}"
+            ),
+        });
         next_step(collection, skill, verdict).into_iter().for_each(terminal::note);
     }
     Ok(exit)
@@ -146,7 +164,7 @@ fn all(batch: &Batch, models: &[String], options: &Options, dialogue: &Dialogue)
     }
     let outcomes = batch.complete(options, dialogue);
     let models = one_line(&models.join(", "));
-    publish_and_commit(&batch.home.collection, &format!("Publish the retests on {models}"))?;
+    publish_if_personal(&batch.home.collection, &format!("Publish the retests on {models}"))?;
     match dialogue.format {
         Format::Json => {
             terminal::print_json(&batch::to_json(batch, &outcomes, batch.spending()?.total_usd))
@@ -167,12 +185,16 @@ fn all(batch: &Batch, models: &[String], options: &Options, dialogue: &Dialogue)
     ))
 }
 
-/// Brings the receipt pages and the README up to date. The commit goes first, so that a repeat finds the rest.
-fn publish_and_commit(collection: &Collection, message: &str) -> Result<()> {
+/// Brings a personal collection's pages up to date. In a shared one, pull requests would conflict over them.
+fn publish_if_personal(collection: &Collection, message: &str) -> Result<()> {
+    if !collection.is_personal() {
+        return Ok(());
+    }
     let changes = publish::drift(collection, &Survey::of(collection)?)?;
     let pages = changes
         .iter()
         .filter_map(|it| Some((it.path.as_path(), it.old.as_deref(), it.new.as_deref()?)));
+    // The commit goes first, so that a repeat finds the rest.
     test::commit_pages(collection, pages, message)?;
     changes.iter().try_for_each(publish::Change::apply)
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::Format;
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
-use crate::receipt::verify::{self, Options};
+use crate::receipt::standing::Verification;
+use crate::receipt::verify::Options;
 use crate::report::{findings, terminal};
 use crate::study::regrade::LocalRegrader;
 use crate::study::upstream;
@@ -39,10 +40,7 @@ pub fn run(Args { study, thorough, regrade, fetch, no_sandbox, format }: Args) -
         fetch: fetch.then_some(upstream::skill),
         regrader: regrade.then(|| Arc::new(LocalRegrader { no_sandbox }) as _),
     };
-    let verification = match study {
-        Some(study) => verify::verify_one(&collection, &study, &options)?,
-        None => verify::verify(&collection, &options)?,
-    };
+    let verification = Verification::of(&collection, study.as_deref(), &options)?;
     match format {
         Format::Text => terminal::print(findings::verify::render(&verification, &options)),
         Format::Json => terminal::print_json(&verification),

@@ -11,7 +11,8 @@ use crate::rule::decision::{Decision, Reason};
 keywords! {
     /// What the evidence says, in the order in which skills and studies are listed.
     pub enum Label {
-        /// The claim held on the collection's tasks, and a listed runner signed every run.
+        /// The claim held on the collection's tasks, or on ones drafted from the description alone,
+        /// and a listed runner signed every run.
         Admitted = "admitted",
         /// The same, on its author's tasks or on ones drafted from its text.
         Followed = "followed",
@@ -58,7 +59,7 @@ impl Label {
             Decision::Admit if !receipt.signatures.are_all_by(&policy.runners) => {
                 Self::SelfReported
             }
-            Decision::Admit if tasks == TaskOwner::Collection => Self::Admitted,
+            Decision::Admit if tasks.is_independent() => Self::Admitted,
             Decision::Admit => Self::Followed,
         }
     }

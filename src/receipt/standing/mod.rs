@@ -12,6 +12,7 @@ mod removals;
 mod skill;
 mod study;
 mod tasks;
+mod verification;
 
 pub use label::{Label, refusals};
 pub use main_line::{MainLine, policy_at};
@@ -21,6 +22,7 @@ pub use next::NextSteps;
 pub use skill::{SkillStanding, SkillState};
 pub use study::{Lapse, StudyStanding, in_words};
 pub use tasks::{TaskOwner, TaskOwners};
+pub use verification::Verification;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;

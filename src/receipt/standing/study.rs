@@ -49,7 +49,7 @@ impl StudyStanding {
             fails_recount: published.fails_recount || receipt.fails_as_attempt.is_some(),
             skill_changed: published.skill_changed
                 || receipt.stale.iter().any(|change| change.promise == Promise::Receipt),
-            has_merged_tasks: tasks == TaskOwner::Collection,
+            has_merged_tasks: tasks.is_independent(),
             is_removed: published.is_removed,
         };
         let tested_label = match receipt.standing {

@@ -13,7 +13,8 @@ use crate::base::text::keywords;
 use crate::error::Result;
 use crate::format::collection::POLICY;
 use crate::format::policy::{Allowed, Policy};
-use crate::format::study::Lock;
+use crate::format::study::{Lock, StudyName};
+use crate::format::task::DraftFrom;
 use crate::history::order::{Commit, History, Objects};
 use crate::receipt::verify::{self, Receipt, TaskDigests};
 
@@ -22,9 +23,11 @@ keywords! {
     pub enum TaskOwner {
         /// The maintainers merged them first.
         Collection = "collection",
+        /// The same, and a model drafted them from the skill's description alone.
+        Described = "drafted_from_description",
         /// They came with the study, or nothing shows that they did not.
         Author = "author",
-        /// A model drafted some of them from the skill's text.
+        /// A model drafted some of them from the skill's text, or nothing shows that it did not.
         Drafted = "drafted",
     }
 }
@@ -32,13 +35,38 @@ keywords! {
 impl TaskOwner {
     /// Whose the tasks are, given whether the main branch had them first.
     pub fn of(lock: &Lock, were_merged_first: bool) -> Self {
-        if lock.suite.tasks.iter().any(|task| task.written_by.is_some()) {
-            Self::Drafted
-        } else if were_merged_first {
-            Self::Collection
-        } else {
-            Self::Author
+        let mut drafts = lock.suite.tasks.iter().filter(|task| task.written_by.is_some());
+        let has_drafts = drafts.clone().next().is_some();
+        // A task.toml cannot prove what its drafter saw, so it is believed only of merged tasks.
+        let saw_no_text = drafts.all(|task| task.drafted_from == Some(DraftFrom::Description));
+        match (has_drafts, were_merged_first) {
+            (false, true) => Self::Collection,
+            (false, false) => Self::Author,
+            (true, true) if saw_no_text => Self::Described,
+            (true, _) => Self::Drafted,
         }
+    }
+
+    /// Whether neither the author nor the skill's text can have shaped them.
+    pub fn is_independent(self) -> bool {
+        matches!(self, Self::Collection | Self::Described)
+    }
+}
+
+/// One of the ways by which studies are known to be of the same skill.
+#[derive(PartialEq, Eq, Hash)]
+enum SkillKey {
+    Name(String),
+    Path(String),
+    TestedBy(StudyName),
+}
+
+impl SkillKey {
+    fn of(lock: &Lock) -> impl Iterator<Item = Self> {
+        let path = lock.terms.skill.folder().map(|path| Self::Path(path.to_owned()));
+        [Self::Name(lock.skill.name.clone()), Self::TestedBy(lock.study.clone())]
+            .into_iter()
+            .chain(path)
     }
 }
 
@@ -52,7 +80,7 @@ pub struct TaskOwners<'a> {
     /// Whether the studies that the main branch lacks are about to be merged into it.
     is_base: bool,
     /// The first registration of each skill on each set of tasks.
-    first_use: HashMap<(String, Vec<Digest>), Commit>,
+    first_use: HashMap<Vec<Digest>, HashMap<SkillKey, Commit>>,
     suites: HashMap<Oid, TaskDigests>,
 }
 
@@ -64,12 +92,15 @@ impl<'a> TaskOwners<'a> {
         base: Option<Commit>,
         receipts: impl IntoIterator<Item = &'r Receipt>,
     ) -> Result<Self> {
-        let mut first_use = HashMap::new();
+        let mut first_use: HashMap<_, HashMap<SkillKey, Commit>> = HashMap::new();
         for receipt in receipts {
             if let Some((lock, registered)) = receipt.lock.as_ref().zip(receipt.commits.registered)
             {
-                let first: &mut Commit = first_use.entry(use_of(lock)).or_insert(registered);
-                *first = registered.min(*first);
+                let users = first_use.entry(task_set(lock)).or_default();
+                for key in SkillKey::of(lock) {
+                    let first = users.entry(key).or_insert(registered);
+                    *first = registered.min(*first);
+                }
             }
         }
         let tip = base.or(history.head);
@@ -86,8 +117,11 @@ impl<'a> TaskOwners<'a> {
 
     pub fn of(&mut self, receipt: &Receipt) -> Result<TaskOwner> {
         let Some(lock) = &receipt.lock else { return Ok(TaskOwner::Author) };
-        // An author's tasks stay the author's when the skill is tested on them again.
-        let registered = self.first_use.get(&use_of(lock)).copied().or(receipt.commits.registered);
+        // An author's tasks stay the author's when the skill is tested on them again, even renamed.
+        let attempts = receipt.attempts.earlier.iter().chain(&receipt.attempts.others);
+        let keys = SkillKey::of(lock).chain(attempts.cloned().map(SkillKey::TestedBy));
+        let users = self.first_use.get(&task_set(lock));
+        let registered = keys.filter_map(|key| users?.get(&key).copied()).min();
         let were_merged_first = match self.state_before(registered)? {
             Some(state) => self.had_suite(state, lock)?,
             None => false,
@@ -135,6 +169,6 @@ impl<'a> TaskOwners<'a> {
     }
 }
 
-fn use_of(lock: &Lock) -> (String, Vec<Digest>) {
-    (lock.skill.name.clone(), lock.suite.tasks.iter().map(|task| task.digest).collect())
+fn task_set(lock: &Lock) -> Vec<Digest> {
+    lock.suite.tasks.iter().map(|task| task.digest).collect()
 }

@@ -27,11 +27,10 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
-use serde::Serialize;
 
 use crate::base::files;
 use crate::base::signature::PublicKey;
-use crate::error::{Exit, Result};
+use crate::error::Result;
 use crate::format::collection::{Collection, LOGS};
 use crate::format::skill::Skill;
 use crate::format::study::terms::Upstream;
@@ -54,42 +53,6 @@ pub struct Options {
 
 /// Gets an audited skill from its source.
 pub type Fetch = fn(&Collection, &Upstream) -> Result<Skill>;
-
-#[derive(Debug, Serialize)]
-pub struct Verification {
-    /// Sorted by name. A claim that was never registered has no receipt.
-    pub studies: Vec<Receipt>,
-}
-
-impl Verification {
-    /// The exit code. A study that waits for its first run is fine; one left midway is incomplete.
-    pub fn exit(&self) -> Exit {
-        let any = |holds: fn(&Receipt) -> bool| self.studies.iter().any(holds);
-        if any(|receipt| receipt.standing == Standing::Invalid) {
-            Exit::Failed
-        } else if any(|receipt| receipt.standing == Standing::Unfinished && receipt.runs.logged > 0)
-        {
-            Exit::Incomplete
-        } else {
-            Exit::Fine
-        }
-    }
-}
-
-/// Checks every study that the collection has or ever had.
-pub fn verify(collection: &Collection, options: &Options) -> Result<Verification> {
-    let history = History::read_whole(collection.repo()?)?;
-    let verifier = Verifier::new(collection, &history, options);
-    Ok(Verification { studies: verifier.receipts(&verifier.studies()?)? })
-}
-
-/// Checks the study that the user typed, which may be one that was deleted.
-pub fn verify_one(collection: &Collection, typed: &str, options: &Options) -> Result<Verification> {
-    let history = History::read_whole(collection.repo()?)?;
-    let verifier = Verifier::new(collection, &history, options);
-    let study = verifier.find(typed)?;
-    Ok(Verification { studies: verifier.receipts(&[study])? })
-}
 
 /// What the checks of all studies share.
 #[derive(Clone)]

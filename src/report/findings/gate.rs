@@ -6,7 +6,7 @@ use crate::format::collection::POLICY;
 use crate::format::study::StudyName;
 use crate::format::trial::PREVIOUS;
 use crate::receipt::gate::{ChangeKind, Gate, Ruling, SkillCheck, StudyCheck};
-use crate::receipt::standing::{Label, TaskOwner};
+use crate::receipt::standing::TaskOwner;
 use crate::receipt::verdict::{ArmResult, Purpose, figures};
 use crate::report::status;
 use crate::report::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
@@ -53,11 +53,7 @@ fn study(check: &StudyCheck) -> Vec<String> {
 
 /// What a study came to, in the words of its label.
 pub fn outcome(check: &StudyCheck) -> String {
-    let label = match check.label {
-        Label::Stale | Label::Withdrawn => None,
-        label => Some(label),
-    };
-    verify::outcome(&check.receipt, label)
+    verify::outcome(&check.receipt, check.label)
 }
 
 fn skill(check: &SkillCheck) -> Vec<String> {
@@ -150,13 +146,18 @@ pub fn facts(check: &StudyCheck) -> Vec<(&'static str, String)> {
     let (tasks, trials) =
         (count(lock.suite.tasks.len(), "task"), count(terms.trials as usize, "trial"));
     let (kind, models) = (terms.agent.kind(), terms.agent.models.join(", "));
+    let agent = match kind.is_shell_line() {
+        true => format!("a shell command, which its claim calls {models}"),
+        false => format!("{kind}, with {models}"),
+    };
     let whose = match check.tasks {
         TaskOwner::Collection => "the collection's",
+        TaskOwner::Described => "the collection's, with drafts from the description alone",
         TaskOwner::Author => "the author's",
-        TaskOwner::Drafted => "drafted from the skill",
+        TaskOwner::Drafted => "drafted, perhaps with the skill in view",
     };
     let mut facts = vec![
-        ("agent", format!("{kind}, with {models}, in up to {trials}")),
+        ("agent", format!("{agent}, in up to {trials}")),
         ("tasks", format!("{tasks} of {}, {whose}", terms.tasks)),
     ];
     let on_model = |model: &str| {
@@ -245,7 +246,7 @@ pub fn conclusion(gate: &Gate) -> String {
                 count(advised, "skill")
             )
         }
-        (true, skills, _) => format!("The gate passes: {} may enter.", count(skills, "skill")),
+        (true, ..) => format!("The gate passes: {}.", grounds_of_entry(&gate.skills)),
         (false, _, 0) => {
             "The gate fails: this change has faults that may not be merged.".to_owned()
         }
@@ -253,4 +254,26 @@ pub fn conclusion(gate: &Gate) -> String {
             format!("The gate fails: {} may not enter.", count(refused, "skill"))
         }
     }
+}
+
+/// How many skills enter on each kind of ground.
+fn grounds_of_entry(skills: &[SkillCheck]) -> String {
+    let mut tally: Vec<(String, usize)> = Vec::new();
+    for skill in skills {
+        let label = skill.label.words();
+        let ground = match skill.ruling {
+            Ruling::Admitted { .. } => format!("with a receipt ({label})"),
+            Ruling::Edited { .. } => format!("edited since it was tested ({label})"),
+            Ruling::Moved => "moved".to_owned(),
+            Ruling::Waived { .. } => "waived, with no receipt".to_owned(),
+            _ => "changed, with no receipt".to_owned(),
+        };
+        match tally.iter_mut().find(|(known, _)| *known == ground) {
+            Some((_, number)) => *number += 1,
+            None => tally.push((ground, 1)),
+        }
+    }
+    let parts =
+        tally.iter().map(|(ground, number)| format!("{} {ground}", count(*number, "skill")));
+    parts.collect::<Vec<_>>().join("; ")
 }

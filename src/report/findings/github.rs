@@ -1,13 +1,15 @@
 //! `gate` for GitHub: a Markdown summary, and annotations on the pull request's files.
 
-use super::{gate, grouped, places};
+use super::{gate, grouped, offer, places};
 use crate::base::files::{self, Digest};
 use crate::base::text::one_line;
 use crate::format::collection::POLICY;
 use crate::receipt::gate::{Gate, Ruling, StudyCheck};
 use crate::receipt::verify::{Finding, Promise};
+use crate::study::test::Offer;
 
-pub fn summary(gate: &Gate) -> String {
+/// `offers` are the comments that a maintainer could make, for the skills that need a study.
+pub fn summary(gate: &Gate, offers: &[Offer]) -> String {
     let mut lines = vec![format!("## {}\n", plain(&gate::conclusion(gate)))];
     lines.extend(bullets("Fault", &gate.faults).chain(bullets("Warning", &gate.warnings)));
     for skill in &gate.skills {
@@ -23,6 +25,7 @@ pub fn summary(gate: &Gate) -> String {
             Ruling::Edited { edit, .. } => lines.extend(edit.diff.lines().map(code)),
             _ => {}
         }
+        lines.extend(offers.iter().filter(|it| it.path == skill.path).flat_map(offer::lines));
     }
     if let Some(block) = gate::waivers(gate) {
         lines.push(format!("\n{} `{POLICY}`:\n", gate::WAIVER_ADVICE));
@@ -34,7 +37,6 @@ pub fn summary(gate: &Gate) -> String {
 
 /// Cuts a summary at the end of a line, since GitHub drops one that passes 1 MiB.
 fn within_limit(mut summary: String) -> String {
-    // This leaves room for what the workflow adds.
     const MAX_BYTES: usize = 1_000_000;
     if summary.len() > MAX_BYTES {
         let last_line = summary.as_bytes()[..MAX_BYTES].iter().rposition(|byte| *byte == b'\n');
@@ -79,7 +81,7 @@ fn study(check: &StudyCheck) -> Vec<String> {
 }
 
 /// A line of an indented code block, which no text can end.
-fn code(line: &str) -> String {
+pub(super) fn code(line: &str) -> String {
     format!("    {}", one_line(line))
 }
 
@@ -93,7 +95,7 @@ fn bullets(label: &str, findings: &[Finding]) -> impl Iterator<Item = String> {
 }
 
 /// Text that Markdown shows as it is. What stands between two backticks stays code, where nothing acts.
-fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     let text = one_line(text);
     let pieces: Vec<&str> = text.split('`').collect();
     let has_spans =

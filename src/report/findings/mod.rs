@@ -2,6 +2,7 @@
 
 pub mod gate;
 pub mod github;
+mod offer;
 pub mod verify;
 
 use anstyle::Style;

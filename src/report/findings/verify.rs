@@ -4,8 +4,8 @@ use anstyle::Style;
 
 use super::paragraphs;
 use crate::base::text::{count, one_line};
-use crate::receipt::standing::Label;
-use crate::receipt::verify::{Edited, Options, Receipt, Standing, Verification};
+use crate::receipt::standing::{Label, Verification};
+use crate::receipt::verify::{Edited, Options, Receipt, Standing};
 use crate::report::terminal::{self, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::rule::decision::Decision;
 
@@ -15,8 +15,9 @@ pub fn render(verification: &Verification, options: &Options) -> String {
         return "No study is registered yet.".to_owned();
     }
     let mut lines = Vec::new();
-    for receipt in studies {
-        lines.push(headline(receipt, &outcome(receipt, None)));
+    for study in studies {
+        let receipt = &study.receipt;
+        lines.push(headline(receipt, &outcome(receipt, study.label)));
         let (label, style) =
             if receipt.standing == Standing::Invalid { ("fault", BAD) } else { ("amiss", CAUTION) };
         lines.extend(paragraphs(label, style, &receipt.faults));
@@ -42,7 +43,7 @@ pub fn render(verification: &Verification, options: &Options) -> String {
         Standing::Invalid,
     ];
     let tally = standings.map(|standing| {
-        (studies.iter().filter(|receipt| receipt.standing == standing).count(), standing)
+        (verification.receipts().filter(|receipt| receipt.standing == standing).count(), standing)
     });
     let tally: Vec<_> = tally
         .iter()
@@ -74,17 +75,17 @@ pub fn headline(receipt: &Receipt, outcome: &str) -> String {
     .to_owned()
 }
 
-/// What a study came to: its `label` if one is given, and else its verdict.
-pub fn outcome(receipt: &Receipt, label: Option<Label>) -> String {
+/// What a study came to: its label, or its verdict where that is no longer evidence.
+pub fn outcome(receipt: &Receipt, label: Label) -> String {
     let runs = &receipt.runs;
     let on_runs = |word: &str| format!("{word} on {}", count(runs.graded, "run"));
-    let mut parts = vec![match (receipt.decision(), receipt.fails_as_attempt, label) {
+    let mut parts = vec![match (receipt.decision(), receipt.fails_as_attempt) {
         _ if runs.logged == 0 => "no runs".to_owned(),
         (Some(Decision::Incomplete) | None, ..) => count(runs.logged, "run"),
-        (_, Some(number), _) => on_runs(&format!("fails as attempt {number}")),
-        (.., Some(label)) => on_runs(label.words()),
-        (Some(Decision::Admit), ..) => on_runs("admitted"),
-        (Some(Decision::Reject), ..) => on_runs("rejected"),
+        (_, Some(number)) => on_runs(&format!("fails as attempt {number}")),
+        _ if label.is_evidence() => on_runs(label.words()),
+        (Some(Decision::Admit), ..) => on_runs("its claim held"),
+        (Some(Decision::Reject), ..) => on_runs("its claim did not hold"),
     }];
     parts.extend(receipt.edited.as_ref().map(|_| "edited since".to_owned()));
     let extras = [

@@ -53,9 +53,14 @@ fn in_words(primary: &Primary) -> String {
 fn tasks(lock: &Lock, owner: TaskOwner) -> String {
     let number = lock.suite.tasks.len();
     let tasks = count(number, if lock.is_private() { "private task" } else { "task" });
+    let drafted = lock.suite.tasks.iter().filter(|task| task.written_by.is_some()).count();
     match owner {
-        TaskOwner::Collection => format!("{tasks} of the collection's"),
+        TaskOwner::Described if drafted == number => {
+            format!("{tasks} drafted from its description")
+        }
+        TaskOwner::Collection | TaskOwner::Described => format!("{tasks} of the collection's"),
         TaskOwner::Author => format!("{tasks} of the author's"),
-        TaskOwner::Drafted => count(number, "drafted task"),
+        TaskOwner::Drafted if drafted == number => count(number, "drafted task"),
+        TaskOwner::Drafted => format!("{tasks}, {drafted} of them drafted"),
     }
 }

@@ -30,14 +30,19 @@ pub struct Capability {
     pub usable: bool,
     pub detail: String,
     pub fix: Option<String>,
+    /// An agent program's npm package, at the tested version. The workflows install it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub package: Option<String>,
 }
 
 impl Capability {
     fn new(name: &'static str, found: Result<String>) -> Self {
-        match found {
-            Ok(detail) => Self { name, usable: true, detail, fix: None },
-            Err(fault) => Self { name, usable: false, detail: fault.to_string(), fix: fault.help },
-        }
+        let usable = found.is_ok();
+        let (detail, fix) = match found {
+            Ok(detail) => (detail, None),
+            Err(fault) => (fault.to_string(), fault.help),
+        };
+        Self { name, usable, detail, fix, package: None }
     }
 }
 
@@ -46,7 +51,10 @@ impl Checkup {
         let sandboxes = Sandbox::candidates()?.into_iter();
         let mut git = vec![Capability::new("program", git_version())];
         git.extend(collection_root.map(|root| Capability::new("collection", repository(root))));
-        let programs = sign_in::programs().map(|(kind, package)| (kind, program(kind, package)));
+        let programs = sign_in::programs().map(|(kind, package)| Capability {
+            package: Some(format!("{}@{}", package.npm_name, package.tested)),
+            ..Capability::new(kind.as_str(), program(kind, package))
+        });
         let others = [
             (AgentKind::Acp, Ok("runs any agent that speaks ACP".into())),
             (AgentKind::Openai, server()),
@@ -58,8 +66,8 @@ impl Checkup {
                 .map(|kind| Capability::new(kind.as_str(), sandbox(kind)))
                 .collect(),
             git,
-            agents: (programs.into_iter().chain(others))
-                .map(|(kind, found)| Capability::new(kind.as_str(), found))
+            agents: (programs.into_iter())
+                .chain(others.map(|(kind, found)| Capability::new(kind.as_str(), found)))
                 .collect(),
         })
     }

@@ -165,16 +165,19 @@ impl Claim {
         if self.has("trials") {
             return;
         }
-        let suite = self.get("tasks").and_then(Value::as_str).and_then(|tasks| {
-            let folder = locate_suite(collection, tasks).0;
-            match self.folders.iter().find(|(path, _)| path == tasks) {
-                Some((_, files)) => Suite::from_tree(files.clone(), &folder).ok(),
-                None if tasks == STARTER_SUITE => Suite::from_tree(starter::files(), &folder).ok(),
-                None => Suite::read(&folder).ok(),
-            }
-        });
-        let tasks = suite.map_or(USUAL_TASKS, |suite| suite.tasks.len());
+        let tasks = self.suite(collection).map_or(USUAL_TASKS, |suite| suite.tasks.len());
         self.set("trials", Some(usual_trials(tasks)));
+    }
+
+    /// The suite that it names, if that can be read already.
+    pub(super) fn suite(&self, collection: &Collection) -> Option<Suite> {
+        let tasks = self.get("tasks")?.as_str()?;
+        let folder = locate_suite(collection, tasks).0;
+        match self.folders.iter().find(|(path, _)| path == tasks) {
+            Some((_, files)) => Suite::from_tree(files.clone(), &folder).ok(),
+            None if tasks == STARTER_SUITE => Suite::from_tree(starter::files(), &folder).ok(),
+            None => Suite::read(&folder).ok(),
+        }
     }
 
     /// An earlier claim, with these choices in place of its own.

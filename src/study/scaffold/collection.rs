@@ -18,7 +18,8 @@ pub struct InitOptions {
     pub without_workflows: bool,
 }
 
-/// Makes a folder a collection. Returns it, and the files that were written.
+/// Makes a folder a collection, or gives one the workflows that it lacks. Returns it, and the files
+/// that were written.
 pub fn init(folder: &Path, options: InitOptions) -> Result<(Collection, Vec<PathBuf>)> {
     files::create_folder(folder)?;
     let collection = Collection::at(folder)?;
@@ -35,8 +36,9 @@ pub fn init(folder: &Path, options: InitOptions) -> Result<(Collection, Vec<Path
             .at(collection.path(POLICY))
             .help("edit it, or remove it and repeat the command"));
     }
+    let is_from_scratch = !adopts && !collection.path(POLICY).exists();
     // `register` and `run` guard each folder as they first use it.
-    let guarded = if adopts { &[][..] } else { &EVIDENCE };
+    let guarded = if is_from_scratch { &EVIDENCE[..] } else { &[] };
     for evidence in guarded {
         wanted.extend(
             guards_of(evidence).iter().map(|(name, content)| {
@@ -44,11 +46,11 @@ pub fn init(folder: &Path, options: InitOptions) -> Result<(Collection, Vec<Path
             }),
         );
     }
-    if !adopts && !collection.path(SKILLS).exists() {
+    if is_from_scratch && !collection.path(SKILLS).exists() {
         wanted.push((collection.path(SKILLS).join(".gitkeep"), String::new()));
     }
     if !options.without_workflows {
-        wanted.extend(super::workflows::wanted(repo, !adopts));
+        wanted.extend(super::workflows::wanted(repo, is_from_scratch));
     }
     // The policy marks the collection, so it goes last.
     wanted.push((collection.path(POLICY), policy));

@@ -9,10 +9,10 @@ use crate::study::sequence::{News, User};
 use crate::tasks::import;
 
 /// The suite that evals make. `None` if none of them can be a task, as the user is told.
-pub(super) fn suite_of(evals: &Path, user: &dyn User) -> Result<Option<Tree>> {
+pub(super) fn suite_of(evals: &Path, user: Option<&dyn User>) -> Result<Option<Tree>> {
     let scratch = tempfile::tempdir().cannot("create", std::env::temp_dir())?;
     let imported = import::import(evals, scratch.path(), false)?;
-    user.show(News::Imported(&imported));
+    user.inspect(|user| user.show(News::Imported(&imported)));
     imported.kept().next().map(|_| Tree::read(scratch.path())).transpose()
 }
 
@@ -28,6 +28,6 @@ impl Placed {
         if import::own_evals(&self.original).is_empty() {
             return Ok(None);
         }
-        suite_of(&self.original, user)
+        suite_of(&self.original, Some(user))
     }
 }

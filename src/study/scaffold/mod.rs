@@ -6,6 +6,7 @@ mod claim_file;
 mod collection;
 pub mod demo;
 mod evals;
+mod first_tasks;
 mod home;
 mod paths;
 mod personal;
@@ -14,6 +15,7 @@ pub mod workflows;
 
 pub use claim::Claim;
 pub use collection::{InitOptions, init};
+pub use first_tasks::FirstTasks;
 pub use home::{Fallback, Home};
 pub use personal::Placed;
 pub use study::{has_no_task, new_study, remove_example_task};

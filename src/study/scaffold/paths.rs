@@ -71,7 +71,8 @@ impl Home {
 
     /// Each version of the evals gets a suite of its own, since a study may be registered on an earlier one.
     fn set_evals(&self, claim: &mut Claim, source: &Path, user: &dyn User) -> Result<()> {
-        let files = evals::suite_of(source, user)?.ok_or_else(|| evals::none_usable(source))?;
+        let files =
+            evals::suite_of(source, Some(user))?.ok_or_else(|| evals::none_usable(source))?;
         let name = import::suite_name(source)?;
         claim.set_suite(format!("{HOLDOUT}/{name}-{:.6}", files.digest().short()), files);
         Ok(())

@@ -6,7 +6,9 @@ use super::{Claim, Home, InitOptions};
 use crate::base::files::Digest;
 use crate::base::git::Repo;
 use crate::error::{Error, IoContext, Result};
-use crate::format::collection::{CANDIDATES, Collection, EVIDENCE, LOCAL_STATE, POLICY, RECEIPTS};
+use crate::format::collection::{
+    CANDIDATES, Collection, EVIDENCE, HOLDOUT, LOCAL_STATE, POLICY, RECEIPTS,
+};
 use crate::format::policy::Mode;
 use crate::format::skill::{self, Skill};
 use crate::format::study::StudyName;
@@ -61,6 +63,20 @@ impl Placed {
         let mut claim = chosen.first(&self.home.policy)?;
         claim.set("skill", Some(self.path.as_str()));
         Ok(claim)
+    }
+
+    /// The folder of the skill's own suite, which may not exist.
+    pub fn own_suite(&self, skill: &Skill) -> String {
+        format!("{HOLDOUT}/{}", self.own_name(skill))
+    }
+
+    /// Takes the skill's evals from another checkout of the repository, where they may lie beside it.
+    pub fn with_evals_in(self, checkout: &Path) -> Result<Self> {
+        let collection = &self.home.collection;
+        if collection.is_personal() {
+            return Err(Error::new("is not a skill of this collection").at(&self.original));
+        }
+        Ok(Self { original: checkout.join(collection.repo()?.path_from_top(&self.path)), ..self })
     }
 
     /// A name for the skill's own things, such as its suite, that no other skill has.

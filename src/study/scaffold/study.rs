@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Claim, Home};
+use super::{Claim, FirstTasks, Home};
 use crate::base::files::{self, Entry, Mode, Tree};
 use crate::error::{Error, Result};
 use crate::format::collection::{CANDIDATES, HOLDOUT};
 use crate::format::skill::Skill;
 use crate::format::study::StudyName;
+use crate::format::task::Suite;
+use crate::study::sequence::User;
 
 const EXAMPLE: &str = "example";
 const EXAMPLE_TASK: [(&str, &str); 4] = [
@@ -34,6 +36,7 @@ pub fn new_study(
     study: &StudyName,
     skill: &Path,
     chosen: &Claim,
+    user: &dyn User,
 ) -> Result<Vec<PathBuf>> {
     let collection = &home.collection;
     let file = collection.path(study.claim_file());
@@ -43,11 +46,24 @@ pub fn new_study(
             .help("edit it, or choose another name"));
     }
     let mut claim = chosen.first(&home.policy)?;
-    set_skill(home, &mut claim, skill)?;
+    let name = set_skill(home, &mut claim, skill)?;
+    if !chosen.has("tasks") {
+        let own = format!("{HOLDOUT}/{}", StudyName::free_for(&name, &[]));
+        let has_own_suite = Suite::read(&collection.path(&own)).is_ok();
+        match FirstTasks::choose(&home.policy, has_own_suite, &home.locate(skill), Some(user))? {
+            FirstTasks::OwnSuite => claim.set("tasks", Some(own)),
+            FirstTasks::OwnEvals { suite, .. } => claim.set_suite(own, suite),
+            FirstTasks::PolicySuite(_) | FirstTasks::Drafted | FirstTasks::NoneAllowed => {}
+        }
+    }
     let own_suite = (!claim.has("tasks")).then(|| format!("{HOLDOUT}/{study}"));
     claim.set("tasks", own_suite.clone());
     // Before the example is added, which is no measure of the suite to come.
     claim.fill_in_trials(collection);
+    let mut tasks = claim.suite(collection).into_iter().flat_map(|suite| suite.tasks);
+    if !claim.has("judge") && tasks.any(|task| !task.assertions.is_empty()) {
+        claim.set_judge(home.policy.study.judge.as_deref());
+    }
     if let Some(suite) = own_suite.filter(|suite| !collection.path(suite).exists()) {
         claim.folders.push((suite, example_task()));
     }
@@ -56,8 +72,8 @@ pub fn new_study(
     Ok([file].into_iter().chain(folders).collect())
 }
 
-/// Names a skill in a claim. One outside the repository is copied to `candidates/`.
-fn set_skill(home: &Home, claim: &mut Claim, typed: &Path) -> Result<()> {
+/// Names a skill in a claim, and returns its name. One outside the repository is copied to `candidates/`.
+fn set_skill(home: &Home, claim: &mut Claim, typed: &Path) -> Result<String> {
     let folder = home.locate(typed);
     let skill = match home.collection.repo() {
         Ok(repo) => Skill::read_in(repo, &folder)?.0,
@@ -65,7 +81,7 @@ fn set_skill(home: &Home, claim: &mut Claim, typed: &Path) -> Result<()> {
     };
     if let Some(path) = home.skill_path(&folder)? {
         claim.set("skill", Some(path));
-        return Ok(());
+        return Ok(skill.name().to_owned());
     }
     let path = format!("{CANDIDATES}/{}", skill.name());
     let copy = home.collection.path(&path);
@@ -77,7 +93,7 @@ fn set_skill(home: &Home, claim: &mut Claim, typed: &Path) -> Result<()> {
             .help("remove it, or name it with `--skill`"));
     }
     claim.set("skill", Some(path));
-    Ok(())
+    Ok(skill.name().to_owned())
 }
 
 /// Whether a suite is missing, or holds only the example that `new` wrote.

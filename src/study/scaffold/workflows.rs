@@ -15,8 +15,9 @@ use crate::format::collection::Collection;
 static WORKFLOWS: Dir = include_dir!("$CARGO_MANIFEST_DIR/ci");
 const INSTALLED: &str = ".github/workflows";
 const GATE: &str = "sugarpill-gate.yml";
-/// What a collection needs to be gated and to test a contributor's skill.
-const ESSENTIAL: [&str; 3] = [GATE, "sugarpill-approve.yml", "sugarpill-run.yml"];
+/// What a collection needs to be gated, to test a contributor's skill and to publish its results.
+const ESSENTIAL: [&str; 4] =
+    [GATE, "sugarpill-approve.yml", "sugarpill-run.yml", "sugarpill-report.yml"];
 const AT_TOP: &str = "working-directory: .";
 
 /// What `init` says without `--source`. The workflows then fail with the same words.
@@ -114,7 +115,8 @@ pub fn foreign_gate(collection: &Collection) -> Result<Option<PathBuf>> {
     Ok((!is_own).then_some(gate))
 }
 
-fn present(collection: &Collection) -> Result<Vec<PathBuf>> {
+/// The workflows that the collection has.
+pub fn present(collection: &Collection) -> Result<Vec<PathBuf>> {
     let wanted = wanted(collection.repo()?, true);
     Ok(wanted.into_iter().map(|(path, _)| path).filter(|path| path.exists()).collect())
 }

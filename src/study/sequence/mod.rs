@@ -107,6 +107,8 @@ pub enum Ending {
     NotRegistered,
     /// The study is registered, and the policy wants that merged before any run.
     AwaitsMerge,
+    /// The study is registered, and its runs are left to the collection's runner.
+    AwaitsRunner,
     Decided(Box<Verdict>),
 }
 
@@ -119,6 +121,8 @@ pub enum Purpose {
     Retest,
     /// A retest among many, which the user has agreed to as a whole. It has no pilot.
     Batch,
+    /// To admit a contributor's skill. It ends with the registration, which is pushed before any run.
+    Contribution { stops_at_ceiling: bool },
     /// To judge someone else's skill. It asks once.
     Audit { stops_at_ceiling: bool },
 }
@@ -164,6 +168,12 @@ impl Sequence<'_> {
         };
         if let Some(ending) = stop {
             return Ok(ending);
+        }
+        if matches!(purpose, Purpose::Contribution { .. })
+            && verdict::read(self.collection, self.study)?.decision == Decision::Incomplete
+        {
+            evidence::commit_runs(self.collection, self.study)?;
+            return Ok(Ending::AwaitsRunner);
         }
         let verdict = self.run_to_verdict(&*user.progress(Some((self.collection, self.study))))?;
         evidence::commit_runs(self.collection, self.study)?;

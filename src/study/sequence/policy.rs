@@ -37,7 +37,7 @@ impl Sequence<'_> {
 
     /// Adds the refusals of how the runs would be made.
     fn refusing(&self, mut refusals: Vec<Refusal>, purpose: Purpose) -> Result<Option<Ending>> {
-        if purpose != Purpose::Admission {
+        if !matches!(purpose, Purpose::Admission | Purpose::Contribution { .. }) {
             return Ok(None);
         }
         let policy = self.collection.policy()?;
@@ -45,7 +45,8 @@ impl Sequence<'_> {
             refusals.push(Refusal::new("require.sandbox", "its runs would have no sandbox"));
         }
         let key = signing::key(self.options)?.map(|key| key.public());
-        if !policy.runners.is_empty() && key.is_none_or(|key| !policy.runners.contains(&key)) {
+        let is_listed = key.is_some_and(|key| policy.runners.contains(&key));
+        if purpose == Purpose::Admission && !policy.runners.is_empty() && !is_listed {
             let fault = "its runs would not be signed by a listed runner: register it and leave the \
                 runs to the maintainers, or put a runner's key in SUGARPILL_SIGNING_KEY";
             refusals.push(Refusal::new("runners", fault));

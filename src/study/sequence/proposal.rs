@@ -88,7 +88,12 @@ impl Proposing<'_> {
         let baselines =
             Baseline::all(&lock, &register::pilots::current(sequence.collection, &lock)?);
         match (Ceiling::find(&plan, &baselines), self.purpose) {
-            (Some(ceiling), Purpose::Admission | Purpose::Audit { stops_at_ceiling: true }) => {
+            (
+                Some(ceiling),
+                Purpose::Admission
+                | Purpose::Audit { stops_at_ceiling: true }
+                | Purpose::Contribution { stops_at_ceiling: true },
+            ) => {
                 return Ok(Some(Ending::Ceiling(ceiling)));
             }
             (Some(ceiling), _) => self.user.show(News::NoRoom(&ceiling)),

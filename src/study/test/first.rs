@@ -1,17 +1,12 @@
 //! The claim of a skill's first study.
 
-use std::path::Path;
-
 use super::Test;
-use crate::base::files::Tree;
-use crate::error::{Error, Result};
-use crate::format::collection::HOLDOUT;
-use crate::format::policy::Allowed;
+use crate::error::Result;
 use crate::format::skill::Skill;
 use crate::format::study::StudyName;
 use crate::format::task::Suite;
 use crate::study::prepare::{FEWEST_OWN_EVALS, Notes};
-use crate::study::scaffold::{Claim, Placed};
+use crate::study::scaffold::{Claim, FirstTasks, Placed};
 use crate::study::sequence::User;
 
 /// It is made anew by each command until it is registered, so that no earlier fault outlives its cause.
@@ -51,30 +46,19 @@ fn choose_tasks(
     user: &dyn User,
 ) -> Result<bool> {
     let home = &placed.home;
-    let own = format!("{HOLDOUT}/{}", placed.own_name(skill));
-    if Suite::read(&home.collection.path(&own)).is_ok() {
-        claim.set("tasks", Some(own));
-        return Ok(false);
-    }
-    let may_bring_tasks = home.policy.require.suites == Allowed::Any;
-    if may_bring_tasks && let Some(evals) = placed.own_evals(user)? {
-        let is_small = count_tasks(&evals)? < FEWEST_OWN_EVALS;
-        claim.set_suite(own, evals);
-        return Ok(is_small);
-    }
-    if claim.has("tasks") {
-        return Ok(false);
-    }
-    if !may_bring_tasks {
-        return Err(Error::new(
-            "the policy takes only its own suites, and names none for this skill",
-        )
-        .help("give `--tasks FOLDER`, or set `study.tasks` in the policy"));
-    }
-    claim.set("tasks", Some(own));
-    Ok(true)
-}
-
-fn count_tasks(suite: &Tree) -> Result<usize> {
-    Ok(Suite::tasks_in(suite, Path::new(""))?.len())
+    let own = placed.own_suite(skill);
+    let has_own_suite = Suite::read(&home.collection.path(&own)).is_ok();
+    let first = FirstTasks::choose(&home.policy, has_own_suite, &placed.original, Some(user))?;
+    let (suite, is_too_small) = match first {
+        FirstTasks::OwnSuite => (own, false),
+        FirstTasks::OwnEvals { suite, count } => {
+            claim.set_suite(own.clone(), suite);
+            (own, count < FEWEST_OWN_EVALS)
+        }
+        FirstTasks::PolicySuite(suite) => (suite, false),
+        FirstTasks::Drafted => (own, true),
+        FirstTasks::NoneAllowed => return Err(FirstTasks::none_allowed()),
+    };
+    claim.set("tasks", Some(suite));
+    Ok(is_too_small)
 }

@@ -5,9 +5,11 @@
 
 pub mod batch;
 mod first;
+mod offer;
 mod pages;
 mod revision;
 
+pub use offer::{Offer, OfferedTasks};
 pub use pages::commit_pages;
 
 use crate::error::{Error, Exit, Result};
@@ -24,6 +26,14 @@ use crate::study::prepare::{Notes, Preparation};
 use crate::study::register::{IfChanged, LoadedStudy, UNWRITTEN};
 use crate::study::scaffold::{Claim, Home, Placed};
 use crate::study::sequence::{Purpose, User};
+
+/// Who asks for a test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Asker {
+    Author,
+    /// Of a contributor's skill. Other pull requests may be under test, and the runs are made elsewhere.
+    Maintainer,
+}
 
 /// The study that tests a skill.
 pub struct Test {
@@ -74,19 +84,24 @@ impl Test {
         placed: &Placed,
         named: Option<&StudyName>,
         chosen: &Claim,
+        asker: Asker,
         user: &dyn User,
     ) -> Result<Self> {
         let home = &placed.home;
         let survey = Survey::of(&home.collection)?;
-        let subject = Subject::open(home, &survey, placed.path.clone())?;
+        let subject = Subject { asker, ..Subject::open(home, &survey, placed.path.clone())? };
         match subject.next_study(named, &home.collection.studies()?, chosen)? {
             Next::Known(test) => Ok(*test),
             Next::First(study) => first::test(placed, &subject.skill, study, chosen, user),
         }
     }
 
-    pub fn purpose(&self) -> Purpose {
-        if self.is_retest { Purpose::Retest } else { Purpose::Admission }
+    pub fn purpose(&self, asker: Asker) -> Purpose {
+        match asker {
+            Asker::Maintainer => Purpose::Contribution { stops_at_ceiling: !self.is_retest },
+            Asker::Author if self.is_retest => Purpose::Retest,
+            Asker::Author => Purpose::Admission,
+        }
     }
 
     pub fn write_claim(&self, home: &Home) -> Result<()> {
@@ -120,6 +135,7 @@ struct Subject<'a> {
     skill: Skill,
     /// Those that have runs, oldest first.
     studies: Vec<(&'a Receipt, &'a Lock)>,
+    asker: Asker,
 }
 
 impl<'a> Subject<'a> {
@@ -148,7 +164,7 @@ impl<'a> Subject<'a> {
         let studies = studies.map(|(study, lock)| (&study.receipt, lock));
         let studies =
             studies.filter(|(receipt, lock)| receipt.runs.logged > 0 && is_own(lock)).collect();
-        Ok(Self { home, path, skill, studies })
+        Ok(Self { home, path, skill, studies, asker: Asker::Author })
     }
 
     /// Finds or drafts the study. `named` is the user's name for it, and `taken` the names in use.
@@ -195,10 +211,7 @@ impl<'a> Subject<'a> {
             (_, Some(named)) if taken.iter().any(|other| other.is_like(named)) => {
                 return Err(in_use(&self.home.collection, named));
             }
-            _ => {
-                let free = || StudyName::free_for(self.skill.name(), taken);
-                (named.cloned().unwrap_or_else(free), self.last_claim()?)
-            }
+            _ => (named.cloned().unwrap_or_else(|| self.free_name(taken)), self.last_claim()?),
         };
         let Some(earlier) = earlier else { return Ok(Next::First(study)) };
         let (claim, full_because) = revision::of(self, &study, &earlier, chosen)?;
@@ -207,6 +220,18 @@ impl<'a> Subject<'a> {
         let is_new = !Preregistration::read(&self.home.collection, &study)
             .is_ok_and(|draft| draft.terms == terms);
         known(Test { claim: is_new.then_some(claim), full_because, ..test(&study) })
+    }
+
+    /// A contribution's name holds its digest, since two pull requests cannot see each other's.
+    fn free_name(&self, taken: &[StudyName]) -> StudyName {
+        let name = self.skill.name();
+        match self.asker {
+            Asker::Author => StudyName::free_for(name, taken),
+            Asker::Maintainer => {
+                let digest = self.skill.identity().short();
+                StudyName::free_for(&format!("{name:.60}-{digest:.6}"), taken)
+            }
+        }
     }
 
     fn is_unregistered_first(&self, draft: &StudyName) -> bool {
@@ -228,7 +253,11 @@ impl<'a> Subject<'a> {
     /// The claim of a study of this skill that has no runs.
     fn draft<'s>(&self, study: &'s StudyName) -> Option<(&'s StudyName, Preregistration)> {
         let claim = Preregistration::read(&self.home.collection, study).ok()?;
+        // The runs of another version may be under way in another job.
+        let is_elsewhere = self.asker == Asker::Maintainer
+            && Lock::read(&self.home.collection, study).is_ok_and(|lock| !self.has_bytes_of(&lock));
         let is_draft = claim.terms.skill.folder() == Some(&self.path)
+            && !is_elsewhere
             && Withdrawal::read(&self.home.collection, study).is_ok_and(|record| record.is_none())
             && order::has_runs(&self.home.collection, study) == Ok(false);
         is_draft.then_some((study, claim))

@@ -77,7 +77,7 @@ fn a_linked_skill_is_judged_by_what_the_link_leads_to() {
     let collection = admitted();
     collection.link("skills/sign-off", "../candidates/sign-off");
     collection.commit("Link the skill");
-    collection.gate().success().says("1 skill may enter");
+    collection.gate().success().says("passes: 1 skill with a receipt (self-reported).");
     collection.merge();
     collection.edit("candidates/sign-off/SKILL.md", "Every", "No");
     collection.commit("Touch nothing in skills/");

@@ -13,7 +13,10 @@ fn sugarpill_in(collection: &Collection, folder: &Path, args: &[&str]) -> Assert
 
 #[test]
 fn an_admission_and_a_rejection_are_both_valid() {
-    admitted().sugarpill(["verify", STUDY]).success().says("valid sign-off admitted on 24 runs");
+    admitted()
+        .sugarpill(["verify", STUDY])
+        .success()
+        .says("valid sign-off self-reported on 24 runs");
     let study = &rejected().json(["verify"])["studies"][0];
     assert_eq!((&study["standing"], &study["verdict"]), (&"valid".into(), &"reject".into()));
 }
@@ -91,7 +94,11 @@ fn two_contributors_branches_merge_in_turn() {
     collection.finish("tagline");
     collection.on_main(|main| drop(main.git(["merge", "-q", "--no-ff", "--no-edit", "study"])));
 
-    collection.gate().success().says("1 skill may enter").never_says("sign-off");
+    collection
+        .gate()
+        .success()
+        .says("passes: 1 skill with a receipt (self-reported).")
+        .never_says("sign-off");
     collection.merge();
     collection.verify().success().says("2 valid.");
 }
@@ -106,7 +113,7 @@ fn a_clone_with_autocrlf_verifies_and_passes_the_gate() {
     sugarpill_in(&collection, &clone, &["verify"]).success().says("1 valid.");
     sugarpill_in(&collection, &clone, &["gate", "--base", "origin/main"])
         .success()
-        .says("1 skill may enter");
+        .says("passes: 1 skill with a receipt (self-reported).");
 }
 
 #[test]
@@ -129,7 +136,7 @@ fn a_linked_worktree_at_a_detached_head_passes_from_any_folder() {
     sugarpill_in(&collection, &linked.join("holdout"), &["verify"]).success().says("1 valid.");
     sugarpill_in(&collection, &linked.join("logs"), &["gate", "--base", "main"])
         .success()
-        .says("1 skill may enter");
+        .says("passes: 1 skill with a receipt (self-reported).");
 }
 
 #[test]
@@ -242,7 +249,7 @@ fn a_study_may_stop_at_a_look() {
     let collection = drafted(FOLLOWS_THE_SKILL, "trials: 2\nlooks: 2");
     collection.write_suite("holdout/answers", 20);
     collection.finish(STUDY);
-    collection.verify().success().says("valid sign-off admitted on 60 runs");
+    collection.verify().success().says("valid sign-off self-reported on 60 runs");
 }
 
 #[test]

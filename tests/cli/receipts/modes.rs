@@ -49,6 +49,40 @@ fn adoption_leaves_the_readme_alone_and_excludes_only_the_fixtures() {
 }
 
 #[test]
+fn the_summary_offers_a_comment_and_names_the_tasks_that_the_base_would_give_it() {
+    let collection = adopted(&["--mode", "new"]);
+    let summary = || {
+        collection.commit("Contribute");
+        collection.write("../summary", "");
+        let gate = ["gate", "--base", "main", "--summary", "../summary", "--offer-comments", "c0"];
+        collection.sugarpill(gate).code(1);
+        collection.read("../summary")
+    };
+    let set_policy = |text| {
+        collection.on_main(|main| {
+            main.write(POLICY, text);
+            main.commit("Set the policy");
+        })
+    };
+    collection.write("skills/tides/SKILL.md", OTHER.replace("sign-off", "tides"));
+    collection.write_suite("holdout/tides", 8);
+    let offered = summary();
+    assert!(offered.contains("up to 12 tasks drafted from its description"), "{offered}");
+    assert!(offered.contains("\n    /sugarpill test c0 skills/tides\n"));
+
+    set_policy("study: {tasks: holdout/all}");
+    assert!(summary().contains("the collection's suite `holdout/all`"));
+
+    let evals = r#"{"evals": [{"prompt": "When is high water?", "expectations": ["A time"]}]}"#;
+    collection.write("skills/tides/evals/evals.json", evals);
+    assert!(summary().contains("its own 1 eval, and up to 11 tasks drafted"));
+
+    set_policy("require: {suites: on-base}");
+    let offered = summary();
+    assert!(offered.contains("only its own suites") && !offered.contains("/sugarpill test"));
+}
+
+#[test]
 fn each_mode_treats_additions_edits_replacements_and_moves_as_it_says() {
     for (mode, stop, edit) in [
         ("advise", "advised", "advised"),

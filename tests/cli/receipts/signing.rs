@@ -317,6 +317,60 @@ fn the_gate_says_admitted_only_of_signed_runs_on_the_collections_tasks() {
 }
 
 #[test]
+fn drafted_tasks_admit_only_if_they_were_merged_first_and_their_drafter_saw_no_text() {
+    for (from, is_merged_first, label) in [
+        ("description", true, "admitted"),
+        ("description", false, "followed"),
+        ("skill", true, "followed"),
+    ] {
+        let collection = listed();
+        let write_drafts = |collection: &Collection| {
+            collection.write_suite("holdout/own", 8);
+            let marks = format!("[metadata]\nwritten_by = 'model'\ndrafted_from = '{from}'\n");
+            for task in 1..=8 {
+                collection.write(format!("holdout/own/task-{task}/task.toml"), &marks);
+            }
+        };
+        write_drafts(&collection);
+        if is_merged_first {
+            collection.commit("Draft tasks");
+            collection.merge();
+        }
+        collection.write_claim(STUDY, FOLLOWS_THE_SKILL, "tasks: holdout/own");
+        collection.sugarpill(["register", STUDY]).success();
+        run_signed(&collection, RUNNER, &[]).success();
+
+        collection.shelve().gate().success().says(&format!("with a receipt ({label})"));
+        collection.merge();
+        collection.verify().says(&format!("sign-off {label} on"));
+    }
+}
+
+#[test]
+fn an_authors_tasks_stay_the_authors_for_the_same_skill_under_another_name_and_path() {
+    let collection = listed();
+    collection.write_suite("holdout/own", 8);
+    collection.write_claim(STUDY, FOLLOWS_THE_SKILL, "tasks: holdout/own");
+    collection.sugarpill(["register", STUDY]).success();
+    run_signed(&collection, RUNNER, &[]).success();
+    collection.commit("Log the runs");
+    collection.merge();
+
+    collection.write(
+        "candidates/seal/SKILL.md",
+        crate::support::SKILL.replace("name: sign-off", "name: seal"),
+    );
+    collection.write_claim("seal", FOLLOWS_THE_SKILL, "skill: candidates/seal\ntasks: holdout/own");
+    collection.sugarpill(["register", "seal"]).success();
+    let mut run = collection.command(["run", "seal"]);
+    run.env("SUGARPILL_SIGNING_KEY", private(RUNNER)).assert().success();
+    collection.commit("Log the runs");
+    collection.merge();
+
+    collection.sugarpill(["verify", "seal"]).success().says("seal followed on");
+}
+
+#[test]
 fn a_private_suite_admits_only_if_a_runner_ran_it() {
     let collection = drafted(FOLLOWS_THE_SKILL, "tasks: ../private");
     collection.write_suite("../private", 8);

@@ -44,7 +44,7 @@ fn a_source_pins_the_install_step_of_each_workflow_and_changes_nothing_else() {
     const GATE: &str = ".github/workflows/sugarpill-gate.yml";
     let collection = Collection::new();
     collection.sugarpill(["init"]).success().stderr(contains("--source"));
-    collection.edit(GATE, "ubuntu-latest", "self-hosted");
+    collection.edit(GATE, "runs-on: ubuntu", "runs-on: self-hosted");
 
     for (source, checksum) in [("o/r@v1.0.0", "1".repeat(64)), ("o/r@v2.0.0", "2".repeat(64))] {
         let init = collection.sugarpill(["init", "--source", source, "--checksum", &checksum]);
@@ -58,6 +58,39 @@ fn a_source_pins_the_install_step_of_each_workflow_and_changes_nothing_else() {
         2
     );
     assert!(!gate.contains("v1.0.0") && !gate.contains("::error::The workflows cannot"));
+}
+
+#[test]
+fn adoption_installs_the_readmes_job_and_a_source_given_later_adds_no_file() {
+    const REPORT: &str = ".github/workflows/sugarpill-report.yml";
+    let collection = Collection::bare_folder();
+    collection.git(["init", "-q"]);
+    collection.sugarpill(["init", "--mode", "new"]).stderr(contains("ssh-keygen -t ed25519"));
+    collection.remove(REPORT);
+    collection.commit("Adopt");
+    let added = || collection.git(["ls-files", "--others"]);
+
+    collection.sugarpill(["init", "--source", "o/r", "--checksum", &"1".repeat(64)]).success();
+    assert_eq!(added(), "");
+
+    collection.sugarpill(["init"]).success();
+    assert_eq!(added(), REPORT);
+}
+
+#[test]
+fn new_prefers_a_skills_own_evals_to_the_policys_suite_and_names_their_judge() {
+    let collection = with_candidate();
+    collection.write_suite("holdout/answers", 8);
+    collection.write("sugarpill.yaml", "study: {tasks: holdout/answers, judge: careful}\n");
+    let evals = r#"{"evals": [{"prompt": "Answer Ada.", "expectations": ["It is signed"]}]}"#;
+    collection.write("candidates/sign-off/evals/evals.json", evals);
+
+    let new = ["new", STUDY, "--skill", "candidates/sign-off", "--claim", "It signs."];
+    collection.sugarpill(new.into_iter().chain(["--run", "echo YES"])).success();
+
+    let claim = collection.read(CLAIM);
+    assert!(claim.contains("tasks: holdout/sign-off") && claim.contains("- careful"), "{claim}");
+    collection.sugarpill(["register", STUDY]).success();
 }
 
 #[test]

@@ -11,7 +11,12 @@ fn one_command_in_a_collection_ends_in_a_receipt_that_a_clone_verifies() {
     let clone = Collection::bare_folder();
     clone.git(["clone", "-q", collection.root.to_str().unwrap(), "."]);
     assert_eq!(clone.json(["verify"])["studies"][0]["verdict"], "admit");
-    clone.sugarpill(["report", "--check"]).success();
+    assert_eq!(
+        clone.git(["ls-files", "README.md", "receipts"]),
+        "",
+        "pull requests would conflict"
+    );
+    clone.sugarpill(["report"]).success();
 
     assert_eq!((pilot_runs(&clone, "sign-off"), clone.runs("sign-off").len()), (8, 24));
     assert!(clone.read("receipts/sign-off.md").contains("A pilot of 8 runs"));

@@ -36,6 +36,7 @@ fn an_edit_is_tested_against_the_admitted_bytes_with_no_placebo_and_no_pilot() {
     assert_eq!(update["arms"][2]["folder"]["digest"], full["arms"][9]["folder"]["digest"]);
     assert_eq!(update["previous_margins"]["old"]["pass"], 0.666667);
     assert_eq!(pilot_runs(&collection, "sign-off-2"), 0);
+    collection.sugarpill(["report"]).success();
     assert!(collection.read("receipts/sign-off-2.md").contains("which this one did not run"));
     gate(&collection).success();
 }
