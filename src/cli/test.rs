@@ -40,8 +40,8 @@ pub struct Args {
     /// The folder of a skill or a plugin, or a rules file
     #[arg(required_unless_present = "all")]
     skill: Option<PathBuf>,
-    /// Retest every admitted skill on `--model`, with `--budget` for all of them together
-    #[arg(long, requires = "models", conflicts_with_all = ["skill", "study", "tasks", "metric", "claim", "mechanism"])]
+    /// Retest each admitted skill whose tasks changed, or every one on `--model`, under one `--budget`
+    #[arg(long, conflicts_with_all = ["skill", "study", "tasks", "metric", "claim", "mechanism"])]
     all: bool,
     /// A name for the study [default: the skill's]
     #[arg(long, value_name = "NAME")]
@@ -163,8 +163,7 @@ fn all(batch: &Batch, models: &[String], options: &Options, dialogue: &Dialogue)
         return Ok(Exit::Incomplete);
     }
     let outcomes = batch.complete(options, dialogue);
-    let models = one_line(&models.join(", "));
-    publish_if_personal(&batch.home.collection, &format!("Publish the retests on {models}"))?;
+    publish_if_personal(&batch.home.collection, "Publish the retests")?;
     match dialogue.format {
         Format::Json => {
             terminal::print_json(&batch::to_json(batch, &outcomes, batch.spending()?.total_usd))

@@ -139,6 +139,12 @@ pub fn is_named_for_evals(name: &str) -> bool {
         || words.any(|word| EVAL_WORDS.contains(&word.strip_suffix('s').unwrap_or(word)))
 }
 
+/// Whether any of a skill's texts names one of its files. A skill that writes evals describes their
+/// usual files, and does not mean its own.
+pub fn is_named_in(texts: &[&str], path: &str) -> bool {
+    !["evals/evals.json", "eval.yaml"].contains(&path) && texts.iter().any(|it| it.contains(path))
+}
+
 /// Whether [`parse`] reads a file of this name.
 pub fn is_json_or_yaml(path: &Path) -> bool {
     ["json", "jsonl", "yaml", "yml"].contains(&ending(path).as_str())

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::evals::{self, BUNDLED_FOLDERS, EvalFile, EvalFolder, INPUT_FILES_LINE};
 use super::{MAIN_FILE, Skill};
-use crate::base::files::{Entry, Tree};
+use crate::base::files::{Digest, Entry, Tree};
 use crate::error::{Error, Result};
 use crate::format::study::terms::Delivery;
 use crate::format::study::{Lock, Terms};
@@ -45,6 +45,19 @@ impl Skill {
             _ => lock.skill.left_out.iter().cloned().collect(),
         };
         self.without(&lock.terms.exclude, &listed)
+    }
+
+    /// The digest of the files that the `exclude` globs leave out, apart from evals, if there are any.
+    pub fn excluded_digest(&self, exclude: &[String]) -> Result<Option<Digest>> {
+        if exclude.is_empty() {
+            return Ok(None);
+        }
+        let (_, left_out) = self.without(exclude, &BTreeSet::new())?;
+        let (_, evals) = self.without(&[], &BTreeSet::new())?;
+        let mut excluded = self.files.with_unix_line_ends();
+        let is_in = |paths: &[String], path: &str| paths.iter().any(|it| it == path);
+        excluded.retain(|path, _| is_in(&left_out, path) && !is_in(&evals, path));
+        Ok((!excluded.is_empty()).then(|| excluded.digest()))
     }
 
     fn without_evals(&self, exclude: &[String], tasks: &[Task]) -> Result<(Self, Vec<String>)> {

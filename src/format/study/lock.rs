@@ -96,6 +96,9 @@ pub struct LockedSkill {
     /// Files of the skill that are not installed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    /// `Skill::excluded_digest`, which pins what `exclude` leaves out while the evals change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excluded: Option<Digest>,
     /// Whether it bundles scripts, and so is tested as text and tools together.
     #[serde(default)]
     pub has_scripts: bool,

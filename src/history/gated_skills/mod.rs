@@ -4,11 +4,13 @@ mod adoption;
 mod find;
 mod listing;
 mod paperwork;
+mod parts;
 mod plugins;
 mod scope;
 mod walk;
 
 pub use adoption::Adoption;
+pub use parts::UngatedPart;
 pub use plugins::GatedPlugin;
 pub use scope::{Scope, is_within};
 

@@ -34,7 +34,7 @@ pub struct Place {
     pub path: String,
     pub kind: Kind,
     /// Its git object. In the working tree there is none.
-    id: Option<Oid>,
+    pub id: Option<Oid>,
 }
 
 enum Source {

@@ -15,8 +15,9 @@ use git2::Oid;
 use crate::base::files::{self, Digest, Tree};
 use crate::base::git::Repo;
 use crate::error::{Error, Result};
-use crate::format::collection::{Collection, LOGS, PLACEBOS, PREREGISTRATIONS};
+use crate::format::collection::{Collection, LOGS, PLACEBOS, POLICY, PREREGISTRATIONS};
 use crate::format::log::{Archive, RECORD};
+use crate::format::policy::Policy;
 use crate::format::study::StudyName;
 use crate::format::withdrawal::Withdrawal;
 
@@ -161,6 +162,12 @@ impl History {
     ) -> Result<Option<Vec<u8>>> {
         let file = self.entry(objects, commit, path)?.filter(|(_, is_folder)| !is_folder);
         file.map(|(id, _)| objects.bytes(id)).transpose()
+    }
+
+    /// The policy in a commit, unless it is broken. A commit without one has the default.
+    pub fn policy_at(&self, objects: &mut Objects, commit: Commit) -> Result<Option<Policy>> {
+        let bytes = self.file(objects, commit, POLICY)?.unwrap_or_default();
+        Ok(Policy::parse(POLICY.as_ref(), &bytes).ok())
     }
 
     /// The git id of a file or folder in a commit. Its path is from the collection, and may climb out.

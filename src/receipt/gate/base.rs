@@ -12,7 +12,6 @@ use crate::error::{Error, Result};
 use crate::format::collection::POLICY;
 use crate::format::policy::Policy;
 use crate::history::order::{Commit, History, Objects};
-use crate::receipt::standing::policy_at;
 
 /// The default of `merge.renameLimit`.
 const GIT_RENAME_LIMIT: u32 = 7000;
@@ -106,7 +105,8 @@ impl Base {
     /// Whether the change itself made `own` differ, as opposed to the base moving on.
     pub fn policy_differs(&self, repo: &Repo, history: &History, own: &Policy) -> bool {
         let mut states = self.forks.iter().chain([&self.tip]);
-        !states.any(|state| policy_at(repo, history, *state).is_ok_and(|policy| policy == *own))
+        let policy_at = |state| history.policy_at(&mut Objects::new(repo)?, state);
+        !states.any(|state| policy_at(*state).is_ok_and(|policy| policy.as_ref() == Some(own)))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::base::text::keywords;
 use crate::error::Result;
 use crate::format::skill::Skill;
 use crate::format::skill::likeness::Wording;
-use crate::history::gated_skills::{GatedSkill, GatedSkills, is_within};
+use crate::history::gated_skills::{GatedSkill, GatedSkills, UngatedPart, is_within};
 use crate::receipt::verify::{Finding, Promise};
 
 keywords! {
@@ -52,15 +52,24 @@ impl Change {
             members: None,
         }
     }
+
+    /// Whether it changes no more than the skill's place, version, licence and evals.
+    pub(super) fn is_upkeep(&self) -> bool {
+        let versions = self.before.as_ref().and_then(GatedSkill::whole).zip(self.now.whole());
+        versions.is_some_and(|(old, new)| {
+            new.before_rename(self.now.folder_name(), old).is_upkeep_of(old)
+        })
+    }
 }
 
 impl Review<'_> {
-    /// The skills that merging HEAD would add or change, and those that the working tree does.
+    /// The skills that merging HEAD would add or change, and those that the working tree does. Also
+    /// the ungated parts that the merge would add or change.
     pub(super) fn changes(
         &self,
         faults: &mut Vec<Finding>,
         warnings: &mut Vec<Finding>,
-    ) -> Result<Vec<Change>> {
+    ) -> Result<(Vec<Change>, Vec<UngatedPart>)> {
         let (repo, graph) = (self.repo, &self.history.graph);
         let in_tree = |top| GatedSkills::in_commit(repo, self.scope, top);
         let (merged_tree, conflicts) = self.base.merge(repo, self.history)?;
@@ -108,7 +117,7 @@ impl Review<'_> {
             committed.push(change);
         }
         committed.extend(plugins::differing(&locks, [&disk, head, &tip], false)?);
-        Ok(committed)
+        Ok((committed, merged.parts_new_since(&tip)?))
     }
 
     /// Whether the working tree's version differs from HEAD's in anything that git would commit.

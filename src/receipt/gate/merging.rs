@@ -190,9 +190,22 @@ impl Review<'_> {
             let help = "open a pull request with the registration alone, and run the study once that is merged";
             check.blocking.push(Promise::Policy.finding(fault).at(study.lock_file()).help(help));
         } else if runs > 0 && !check.receipt.signatures.are_all_by(&self.policy.runners) {
-            let warning = Promise::Order
-                .finding(format!("{together}, so a squash merge would hide their order"));
-            check.receipt.warnings.push(warning.help("merge it with a merge commit or a rebase"));
+            let hidden = format!("{together}, so a squash merge would hide their order");
+            if self.base_squashes()? {
+                let fault = format!("{hidden}, and the base's pull requests are squashed");
+                let commit =
+                    check.receipt.commits.registered.map(|it| self.history.graph.short(it));
+                let help = format!(
+                    "merge the registration first, in a pull request from `git branch register-{study} \
+                     {}`, then merge the base into this branch. Runs that a listed runner signs \
+                     survive a squash",
+                    commit.as_deref().unwrap_or("COMMIT")
+                );
+                check.blocking.push(Promise::Order.finding(fault).at(study.lock_file()).help(help));
+            } else {
+                let help = "merge it with a merge commit or a rebase";
+                check.receipt.warnings.push(Promise::Order.finding(hidden).help(help));
+            }
         }
         Ok(())
     }

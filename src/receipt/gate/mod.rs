@@ -13,6 +13,8 @@ mod policy_checks;
 mod published;
 mod receipts;
 mod ruling;
+mod side_effects;
+mod squashes;
 mod studies;
 mod updates;
 
@@ -108,9 +110,9 @@ pub fn gate(collection: &Collection, base_name: &str, waivers: &[Waive]) -> Resu
         policy: &policy,
         scope: &Scope::new(&policy, &[&base.prefix, &repo.prefix]),
         waivers,
-        verifier: &Verifier::new(collection, &history, &thorough).with_runners(&policy.runners),
+        verifier: &Verifier::new(collection, &history, &thorough).with_policy(&policy),
     };
-    let changes = review.changes(&mut faults, &mut warnings)?;
+    let (changes, parts) = review.changes(&mut faults, &mut warnings)?;
     match base_policy {
         Err(error) if changes.is_empty() => {
             warnings.push(Promise::Policy.broken_by(error, collection))
@@ -127,6 +129,8 @@ pub fn gate(collection: &Collection, base_name: &str, waivers: &[Waive]) -> Resu
     let edited_pages = review.edited_pages(&mut faults)?;
     let (mut studies, labels) = review.studies(&changes, &mut warnings)?;
     let skills = review.rule_on_all(&changes, &studies, &labels)?;
+    warnings.extend(review.receipts_made_stale()?);
+    warnings.extend(review.untested_parts(&parts, &changes, &skills));
     let is_refused = |skill: &SkillCheck| matches!(skill.ruling, Ruling::Refused { .. });
     if !skills.iter().any(is_refused) {
         studies.iter_mut().for_each(block_unfit_admission);

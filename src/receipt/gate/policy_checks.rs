@@ -2,7 +2,6 @@
 
 use super::Review;
 use super::merging::Merged;
-use crate::base::text::count;
 use crate::error::Result;
 use crate::format::collection::PREREGISTRATIONS;
 use crate::format::policy::{Allowed, Refusal};
@@ -13,8 +12,7 @@ use crate::format::task::Suite;
 use crate::history::exposure;
 use crate::history::gated_skills;
 use crate::history::order::{Commit, Objects};
-use crate::receipt::standing::MainLine;
-use crate::receipt::verify::{self, Destination, Finding, Promise, Receipt};
+use crate::receipt::verify::{self, Destination, Finding, MainLine, Promise, Receipt};
 
 const SUITES: &str = "require.suites";
 
@@ -40,26 +38,20 @@ impl Review<'_> {
         merged: &Merged,
         state: Commit,
     ) -> Result<Vec<Finding>> {
-        let (policy, demands, runs) = (self.policy, &self.policy.require, &receipt.runs);
+        let policy = self.policy;
+        let demands = &policy.require;
         let needs_base = demands.metrics == Allowed::OnBase || demands.commands == Allowed::OnBase;
         let on_base = match merged.lock {
             None if needs_base => self.terms_on_base()?,
             _ => vec![lock.terms.clone()],
         };
-        let mut unmet = policy.refused_terms(lock, &on_base.iter().collect::<Vec<_>>());
-        unmet.extend(policy.refused_attempt(attempt));
-        let addresses = runs.endpoints.iter().map(String::as_str).chain(lock.terms.base_urls());
-        unmet.extend(policy.refused_hosts(addresses));
-        if demands.sandbox && runs.unconfined > 0 {
-            let fault = format!("{} had no sandbox", count(runs.unconfined, "run"));
-            unmet.push(Refusal::new("require.sandbox", fault));
-        }
+        let mut unmet = receipt.refused_by(policy, attempt, &Vec::from_iter(&on_base));
         if demands.suites != Allowed::Any && !unmet.iter().any(|it| it.key == Some(SUITES)) {
             unmet.extend(self.unmet_suite(lock, merged, state)?);
         }
         let in_order =
             merged.lock.is_some_and(|lock| merged.first_run.is_none_or(|run| lock < run));
-        if demands.registration_first && runs.logged > 0 && !in_order {
+        if demands.registration_first && receipt.runs.logged > 0 && !in_order {
             let fault = "the registration was not merged before its runs";
             unmet.push(Refusal::new("require.registration_first", fault));
         }

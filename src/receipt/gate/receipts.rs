@@ -4,7 +4,7 @@ use super::changes::{Change, differing_files};
 use super::{Review, Ruling, StudyCheck};
 use crate::base::text::{self, count};
 use crate::error::Result;
-use crate::format::skill::{MAIN_FILE, Skill};
+use crate::format::skill::{MAIN_FILE, Skill, evals};
 use crate::format::study::Lock;
 use crate::format::study::terms::Delivery;
 use crate::format::versions::Version;
@@ -35,13 +35,10 @@ impl Review<'_> {
         };
         let mut reasons = Vec::new();
         for check in studies {
-            let Some(lock) =
-                check.receipt.lock.as_ref().filter(|lock| lock.skill.identity == change.now.digest)
-            else {
-                continue;
-            };
+            let is_as_tested = |lock: &&Lock| verify::is_as_tested(lock, self.collection, skill);
+            let Some(lock) = check.receipt.lock.as_ref().filter(is_as_tested) else { continue };
             let mut objections = self.objections(change, skill, check, lock)?;
-            if objections.is_empty() {
+            if objections.is_empty() && lock.skill.identity == change.now.digest {
                 objections.extend(self.other_bytes(skill, lock)?);
             }
             if objections.is_empty() {
@@ -213,10 +210,7 @@ fn untested_references(skill: &Skill, lock: &Lock) -> Result<Vec<Finding>> {
             "`delivery: rules` gives only the body: use `delivery: skill`, or drop the reference",
         );
     }
-    // A skill that writes evals describes their files, and does not mean its own.
-    let is_format = |file: &str| ["evals/evals.json", "eval.yaml"].contains(&file);
-    let is_named =
-        |file: &&String| !is_format(file) && texts.iter().any(|text| text.contains(*file));
+    let is_named = |file: &&String| evals::is_named_in(&texts, file);
     let refusal = |file| {
         Promise::Receipt
             .finding(format!("the skill refers to `{file}`, which was left out of the runs"))

@@ -42,7 +42,7 @@ pub struct SkillCheck {
 #[derive(Debug, Serialize)]
 #[serde(tag = "ruling", rename_all = "snake_case")]
 pub enum Ruling {
-    /// It has a receipt for exactly its bytes.
+    /// It has a receipt for its bytes, apart from upkeep.
     Admitted {
         study: StudyName,
     },
@@ -56,7 +56,7 @@ pub enum Ruling {
     Waived {
         reason: String,
     },
-    /// The policy lists it as older than the gate, or its mode lets it be edited.
+    /// The policy lists it as older than the gate, its mode lets it be edited, or it has only had upkeep.
     Untested {
         is_listed: bool,
     },
@@ -90,6 +90,11 @@ impl Review<'_> {
             Ruling::Admitted { .. } if !label.lets_in() && change.kind == ChangeKind::Moved => {
                 Ruling::Moved
             }
+            Ruling::Admitted { .. } | Ruling::Edited { .. }
+                if !label.lets_in() && change.is_upkeep() =>
+            {
+                Ruling::Untested { is_listed: false }
+            }
             Ruling::Edited { .. } if !label.lets_in() && self.policy.mode == Mode::New => {
                 Ruling::Untested { is_listed: false }
             }
@@ -101,6 +106,7 @@ impl Review<'_> {
                 let fault = Promise::Receipt.finding(fault).at(self.path(change));
                 self.excused(change, vec![fault.help("`sugarpill status` says why")])
             }
+            Ruling::Edited { study, edit } if edit.diff.is_empty() => Ruling::Admitted { study },
             ruling => ruling,
         };
         let moved_from =
@@ -201,6 +207,9 @@ impl Review<'_> {
             Some((study, why)) => needs_study(format!(
                 "`{study}` admitted this skill, and this edit needs an update study: {why}"
             )),
+            None if change.is_upkeep() && !would_be_published => {
+                Ruling::Untested { is_listed: false }
+            }
             // An edit must not make a skill look admitted by a study that the policy refuses.
             None if would_be_published || self.policy.mode != Mode::New => {
                 Ruling::Refused { reasons }

@@ -107,19 +107,21 @@ impl Review<'_> {
         Ok((checks, labels))
     }
 
-    /// The studies that tested an edited skill, as it was or as it is but for some of its prose.
+    /// The studies that tested an edited skill, as it was or as it is but for some of its prose, and
+    /// those that tested a new one but for its upkeep.
     fn studies_of_edits(&self, changes: &[Change]) -> Result<BTreeSet<StudyName>> {
-        let is_edit = |change: &&Change| change.kind == ChangeKind::Changed;
         let mut studies = BTreeSet::new();
-        for gated in changes
-            .iter()
-            .filter(is_edit)
-            .flat_map(|change| change.before.iter().chain([&change.now]))
-        {
-            let Ok(skill) = &gated.skill else { continue };
-            let attempts = self.verifier.attempts()?.at(skill, Version::CURRENT).into_iter();
-            studies
-                .extend(attempts.filter(|it| self.is_edit_of(&it.lock, gated)).map(|it| it.study));
+        for change in changes.iter().filter(|change| change.kind != ChangeKind::Moved) {
+            let is_edit = change.kind == ChangeKind::Changed;
+            for gated in change.before.iter().filter(|_| is_edit).chain([&change.now]) {
+                let Ok(skill) = &gated.skill else { continue };
+                let has_tested = |lock: &Lock| match is_edit {
+                    true => self.is_edit_of(lock, gated),
+                    false => verify::is_as_tested(lock, self.collection, skill),
+                };
+                let attempts = self.verifier.attempts()?.at(skill, Version::CURRENT).into_iter();
+                studies.extend(attempts.filter(|it| has_tested(&it.lock)).map(|it| it.study));
+            }
         }
         Ok(studies)
     }

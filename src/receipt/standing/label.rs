@@ -2,8 +2,7 @@
 
 use super::TaskOwner;
 use crate::base::text::keywords;
-use crate::format::policy::{Policy, Refusal};
-use crate::format::study::Lock;
+use crate::format::policy::Policy;
 use crate::receipt::verdict::{Comparison, Verdict};
 use crate::receipt::verify::{Receipt, Standing};
 use crate::rule::decision::{Decision, Reason};
@@ -55,7 +54,7 @@ impl Label {
             Decision::Reject => Self::of_rejection(verdict),
             Decision::Admit if receipt.fails_as_attempt.is_some() => Self::NotShown,
             Decision::Admit if receipt.is_audit() => Self::Upheld,
-            Decision::Admit if !refusals(receipt, policy).is_empty() => Self::NotShown,
+            Decision::Admit if !receipt.refusals(policy).is_empty() => Self::NotShown,
             Decision::Admit if !receipt.signatures.are_all_by(&policy.runners) => {
                 Self::SelfReported
             }
@@ -100,25 +99,4 @@ impl Label {
             _ => self.as_str(),
         }
     }
-}
-
-/// Why a policy takes no admission from a receipt, however long ago it was merged.
-pub fn refusals(receipt: &Receipt, policy: &Policy) -> Vec<Refusal> {
-    let Some(lock) = &receipt.lock else { return Vec::new() };
-    let mut refusals = policy.refused_terms(lock, &[&lock.terms]);
-    refusals.extend(policy.refused_attempt(receipt.attempts.number));
-    refusals.extend(policy.refused_hosts(addresses(receipt, lock)));
-    if policy.require.sandbox && receipt.runs.unconfined > 0 {
-        refusals.push(Refusal::new("require.sandbox", "some of its runs had no sandbox"));
-    }
-    let objections = receipt.verdict.iter().flat_map(|verdict| &verdict.objections);
-    refusals.extend(objections.map(|objection| Refusal {
-        key: None,
-        message: format!("its arms were not treated alike (`{}`)", objection.reason),
-    }));
-    refusals
-}
-
-fn addresses<'a>(receipt: &'a Receipt, lock: &'a Lock) -> impl Iterator<Item = &'a str> {
-    receipt.runs.endpoints.iter().map(String::as_str).chain(lock.terms.base_urls())
 }

@@ -22,7 +22,7 @@ pub struct Lineage {
     pub is_removed: bool,
     /// The studies of any version of it.
     pub all: BTreeSet<usize>,
-    /// Those that speak of it as it is now: of its bytes, or of them before a rename or a minor edit.
+    /// Those that speak of it as it is now: of its bytes, or of them before a rename, upkeep or a minor edit.
     pub current: BTreeSet<usize>,
     /// Each such minor edit, with the identity that the skill had before it.
     pub edits: Vec<(Digest, Edit)>,
@@ -69,6 +69,13 @@ fn latest_version(all: &BTreeSet<usize>, studies: &[StudyStanding]) -> BTreeSet<
     let last = standing().rfind(|place| studies[**place].admits_its_bytes());
     let version = last.or(standing().next_back()).or(all.last()).map(identity);
     all.iter().copied().filter(|place| Some(identity(place)) == version).collect()
+}
+
+/// A study of a version that is close to a gated skill.
+struct Neighbour {
+    place: usize,
+    identity: Digest,
+    edit: Edit,
 }
 
 /// The studies of the collection's own skills.
@@ -130,19 +137,19 @@ impl<'a> StudyIndex<'a> {
 
     fn of(&self, gated: GatedSkill) -> Lineage {
         let mut current: BTreeSet<usize> = self.of_bytes(gated.digest).iter().copied().collect();
-        let neighbours =
-            if self.any_admits(&current) { Vec::new() } else { self.neighbours(&gated) };
-        let admitted = neighbours.iter().find(|(identity, _)| {
-            self.of_bytes(*identity).iter().any(|place| self.studies[*place].admits_its_bytes())
-        });
+        let neighbours = self.neighbours(&gated, self.any_admits(&current));
+        let admitted = neighbours.iter().find(|it| self.studies[it.place].admits_its_bytes());
         // A verdict on the bytes themselves says more than one on their neighbours.
         let is_decided = current.iter().any(|it| self.studies[*it].tested_label.is_evidence());
         let origin = admitted.or(neighbours.first().filter(|_| !is_decided));
         // A version between the admitted one and this may have been rejected, and an edit keeps that.
-        let reach = origin.map(|(_, edit)| edit.words);
+        let reach = origin.map(|origin| origin.edit.words);
+        let is_near = |it: &Neighbour| it.edit.diff.is_empty() || Some(it.edit.words) <= reach;
         let mut edits = Vec::new();
-        for (identity, edit) in neighbours.into_iter().filter(|(_, it)| Some(it.words) <= reach) {
-            current.extend(self.of_bytes(identity));
+        for Neighbour { place, identity, edit } in neighbours.into_iter().filter(is_near) {
+            // A lock can name any identity, so each verdict counts only by its own copy of the skill.
+            let is_undecided = |it: &&usize| !self.studies[**it].tested_label.is_evidence();
+            current.extend(self.of_bytes(identity).iter().filter(is_undecided).chain([&place]));
             if !edit.diff.is_empty() {
                 edits.push((identity, edit));
             }
@@ -157,23 +164,23 @@ impl<'a> StudyIndex<'a> {
         }
     }
 
-    /// The versions with a verdict from which a skill differs only by a rename or a minor edit,
-    /// closest first.
-    fn neighbours(&self, gated: &GatedSkill) -> Vec<(Digest, Edit)> {
+    /// The studies with a verdict on a version from which a skill differs only by a rename, upkeep or
+    /// a minor edit, closest first. Where its own bytes are admitted, only upkeep is near enough.
+    fn neighbours(&self, gated: &GatedSkill, is_admitted: bool) -> Vec<Neighbour> {
         let Ok(skill) = &gated.skill else { return Vec::new() };
-        let words = [Some(skill.name()), skill.description()];
+        let words = [Some(skill.name()), skill.description().filter(|_| !is_admitted)];
         let alike = words.into_iter().flatten().filter_map(|key| self.by_words.get(key));
         let alike: BTreeSet<usize> = alike.flatten().copied().collect();
-        let decided = alike.iter().map(|place| &self.studies[*place]);
-        let decided = decided.filter(|study| study.tested_label.is_evidence());
-        let edit = |study: &StudyStanding| {
+        let limit = self.policy.minor_edits.filter(|_| !is_admitted);
+        let neighbour = |place: usize| {
+            let study = Some(&self.studies[place]).filter(|it| it.tested_label.is_evidence())?;
             let lock = study.lock().filter(|lock| lock.skill.identity != gated.digest)?;
             let tested = verify::tested_skill(lock, self.collection)?;
-            let edit = verify::edit_since(lock, &tested, gated, self.policy.minor_edits).ok()?;
-            Some((lock.skill.identity, edit))
+            let edit = verify::edit_since(lock, &tested, gated, limit).ok()?;
+            Some(Neighbour { place, identity: lock.skill.identity, edit })
         };
-        let mut neighbours: Vec<_> = decided.filter_map(edit).collect();
-        neighbours.sort_by_key(|(_, edit)| edit.words);
+        let mut neighbours: Vec<_> = alike.into_iter().filter_map(neighbour).collect();
+        neighbours.sort_by_key(|neighbour| neighbour.edit.words);
         neighbours
     }
 

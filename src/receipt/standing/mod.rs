@@ -4,7 +4,6 @@
 
 mod label;
 mod lineage;
-mod main_line;
 mod marks;
 mod models;
 mod next;
@@ -14,8 +13,7 @@ mod study;
 mod tasks;
 mod verification;
 
-pub use label::{Label, refusals};
-pub use main_line::{MainLine, policy_at};
+pub use label::Label;
 pub use marks::Marks;
 pub use models::{ModelStanding, ModelState};
 pub use next::NextSteps;
@@ -66,8 +64,7 @@ impl Survey {
         names.sort();
         names.dedup();
         let policy = collection.policy()?;
-        let main_line = MainLine { repo, history: &history, policy };
-        let receipts = verifier.receipts_for(&main_line, &names)?;
+        let receipts = verifier.receipts(&names)?;
         let survey = Self::label(collection, policy, &history, None, receipts, &published)?;
         Ok(Self { is_shallow, ..survey })
     }

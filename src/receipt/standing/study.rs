@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Label, Marks, TaskOwner, refusals};
+use super::{Label, Marks, TaskOwner};
 use crate::base::text::count;
 use crate::format::policy::{Policy, Refusal};
 use crate::format::study::{Lock, StudyName};
@@ -62,7 +62,7 @@ impl StudyStanding {
         let has_changed = marks.skill_changed || receipt.standing == Standing::Stale;
         let label =
             if has_changed && tested_label.is_evidence() { Label::Stale } else { tested_label };
-        let refusals = if receipt.was_admitted() { refusals(&receipt, policy) } else { Vec::new() };
+        let refusals = if receipt.was_admitted() { receipt.refusals(policy) } else { Vec::new() };
         Self { receipt, label, tested_label, tasks, marks, lapse: None, refusals }
     }
 

@@ -11,8 +11,7 @@ use crate::base::files::Digest;
 use crate::base::git::Repo;
 use crate::base::text::keywords;
 use crate::error::Result;
-use crate::format::collection::POLICY;
-use crate::format::policy::{Allowed, Policy};
+use crate::format::policy::Allowed;
 use crate::format::study::{Lock, StudyName};
 use crate::format::task::DraftFrom;
 use crate::history::order::{Commit, History, Objects};
@@ -149,8 +148,7 @@ impl<'a> TaskOwners<'a> {
     }
 
     fn demanded_merged_suites(&mut self, state: Commit) -> Result<bool> {
-        let bytes = self.history.file(&mut self.objects, state, POLICY)?;
-        let policy = bytes.and_then(|bytes| Policy::parse(POLICY.as_ref(), &bytes).ok());
+        let policy = self.history.policy_at(&mut self.objects, state)?;
         Ok(policy.is_some_and(|policy| policy.require.suites != Allowed::Any))
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Label, MainLine, Marks, StudyStanding, TaskOwners, study};
+use super::{Label, Marks, StudyStanding, TaskOwners, study};
 use crate::error::{Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::study::StudyName;
@@ -34,14 +34,12 @@ impl Verification {
             Some(typed) => vec![verifier.find(typed)?],
             None => verifier.studies()?,
         };
-        // A broken policy is the gate's to report, and says nothing against a receipt.
-        let policy = &collection.policy().cloned().unwrap_or_default();
-        let main_line = MainLine { repo, history: &history, policy };
-        let mut receipts = verifier.receipts_for(&main_line, &asked)?;
+        let policy = verifier.policy();
+        let mut receipts = verifier.receipts(&asked)?;
         if typed.is_some() {
             let related = Vec::from_iter(receipts.iter().flat_map(bearing_on_label));
             let quick = Options::default();
-            receipts.extend(verifier.with_options(&quick).receipts_for(&main_line, &related)?);
+            receipts.extend(verifier.with_options(&quick).receipts(&related)?);
         }
         let mut owners = TaskOwners::new(repo, &history, None, &receipts)?;
         let mut studies = Vec::new();

@@ -35,7 +35,7 @@ impl Attempts {
     pub(super) const FIRST: Self = Self { number: 1, earlier: Vec::new(), others: Vec::new() };
 }
 
-/// The branch that studies are about to be merged into, which has a say in their count.
+/// The branch that studies are on or are about to be merged into, which has a say in their count.
 pub trait Destination {
     /// Its first state that held all of a study's runs.
     fn merged_at(&self, receipt: &Receipt, lock: &Lock) -> Result<Option<Commit>>;
@@ -52,7 +52,7 @@ pub fn earlier_attempts(
 ) -> Result<Vec<StudyName>> {
     let quick = Options::default();
     let verifier = Verifier::new(collection, history, &quick);
-    let count = Counter::new(&verifier, None, &[]).count(attempts)?;
+    let count = Counter::new(&verifier, &verifier.main_line()?, &[]).count(attempts)?;
     Ok(since_last_admission(&count.attempts, None, &history.graph))
 }
 
@@ -67,7 +67,7 @@ impl Verifier<'_> {
     pub(super) fn counted(
         &self,
         checked: Vec<Receipt>,
-        destination: Option<&dyn Destination>,
+        destination: &dyn Destination,
     ) -> Result<Vec<Receipt>> {
         let mut counter = Counter::new(self, destination, &checked);
         // The studies of one skill share their count.
@@ -91,7 +91,7 @@ impl Verifier<'_> {
 
 struct Counter<'a> {
     verifier: &'a Verifier<'a>,
-    destination: Option<&'a dyn Destination>,
+    destination: &'a dyn Destination,
     /// The studies that were asked for.
     asked: HashMap<&'a StudyName, &'a Receipt>,
     /// Those that were checked only because they are attempts at the same skills.
@@ -103,7 +103,7 @@ struct Counter<'a> {
 impl<'a> Counter<'a> {
     fn new(
         verifier: &'a Verifier<'a>,
-        destination: Option<&'a dyn Destination>,
+        destination: &'a dyn Destination,
         checked: &'a [Receipt],
     ) -> Self {
         Self {
@@ -126,8 +126,8 @@ impl<'a> Counter<'a> {
                 self.others.insert(study.clone(), receipt);
             }
             let sound = self.checked(study).filter(|receipt| receipt.faults.is_empty());
-            if let Some((destination, receipt)) = self.destination.zip(sound) {
-                attempt.merged = destination.merged_at(receipt, &attempt.lock)?;
+            if let Some(receipt) = sound {
+                attempt.merged = self.destination.merged_at(receipt, &attempt.lock)?;
             }
         }
         attempts.retain(|it| !self.checked(&it.study).is_some_and(Receipt::had_broken_agent));
@@ -147,7 +147,7 @@ impl<'a> Counter<'a> {
             return Ok(false);
         }
         // A sham on easy terms must not start the count again.
-        self.destination.map_or(Ok(true), |it| it.takes(receipt, lock, number))
+        self.destination.takes(receipt, lock, number)
     }
 
     /// Writes a study's place in its skill's `count` into its receipt.

@@ -1,7 +1,9 @@
 //! Does each verdict follow from the registered files and the raw logs?
 
+mod archive;
 mod attempts;
 mod finding;
+mod main_line;
 mod order;
 mod receipt;
 mod registration;
@@ -15,12 +17,13 @@ mod update;
 
 pub use attempts::{Attempts, Destination, admits_as, earlier_attempts, verdict_as};
 pub use finding::{Finding, Promise};
+pub use main_line::MainLine;
 pub use receipt::{Receipt, Standing};
 pub use regrade::{Regraded, Regrader};
 pub use run_files::read as read_run_file;
-pub use signatures::runners_at;
 pub use staleness::{
-    Edited, TaskDigests, changed_tasks, edit_since, registered_skill, task_digests, tested_skill,
+    Edited, TaskDigests, changed_tasks, edit_since, is_as_tested, registered_skill, task_digests,
+    tested_skill,
 };
 
 use std::collections::BTreeSet;
@@ -29,9 +32,9 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use crate::base::files;
-use crate::base::signature::PublicKey;
 use crate::error::Result;
 use crate::format::collection::{Collection, LOGS};
+use crate::format::policy::Policy;
 use crate::format::skill::Skill;
 use crate::format::study::terms::Upstream;
 use crate::format::study::{Lock, StudyName};
@@ -62,25 +65,36 @@ pub struct Verifier<'a> {
     options: &'a Options,
     working_tree: Arc<staleness::WorkingTreeCache>,
     attempts: Arc<OnceLock<Result<AttemptIndex>>>,
-    /// The keys by which signers are named: by default, those of the policy in the working tree.
-    runners: Vec<PublicKey>,
+    /// It names the signers, and says which admissions start a count of attempts again.
+    policy: Arc<Policy>,
 }
 
 impl<'a> Verifier<'a> {
     pub fn new(collection: &'a Collection, history: &'a History, options: &'a Options) -> Self {
-        let runners = collection.policy().map(|policy| policy.runners.clone()).unwrap_or_default();
+        // A broken policy is the gate's to report, and says nothing against a receipt.
+        let policy = Arc::new(collection.policy().cloned().unwrap_or_default());
         Self {
             collection,
             history,
             options,
             working_tree: Arc::default(),
             attempts: Arc::default(),
-            runners,
+            policy,
         }
     }
 
-    pub fn with_runners(self, runners: &[PublicKey]) -> Self {
-        Self { runners: runners.to_vec(), ..self }
+    /// A verifier that follows another policy than the working tree's.
+    pub fn with_policy(self, policy: &Policy) -> Self {
+        Self { policy: Arc::new(policy.clone()), ..self }
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// HEAD's branch, under this verifier's policy.
+    pub fn main_line(&self) -> Result<MainLine<'_>> {
+        Ok(MainLine { repo: self.collection.repo()?, history: self.history, policy: &self.policy })
     }
 
     /// A verifier with other options, which shares what this one has read.
@@ -126,7 +140,7 @@ impl<'a> Verifier<'a> {
     }
 
     pub fn receipts(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {
-        self.counted(self.checked(studies)?, None)
+        self.receipts_for(&self.main_line()?, studies)
     }
 
     /// The receipts, with the attempts counted as they would be after a merge.
@@ -135,7 +149,7 @@ impl<'a> Verifier<'a> {
         destination: &dyn Destination,
         studies: &[StudyName],
     ) -> Result<Vec<Receipt>> {
-        self.counted(self.checked(studies)?, Some(destination))
+        self.counted(self.checked(studies)?, destination)
     }
 
     fn checked(&self, studies: &[StudyName]) -> Result<Vec<Receipt>> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::study::Check;
-use super::{Finding, Promise, runners_at};
+use super::{Finding, Promise};
 use crate::base::files::Digest;
 use crate::base::text::count;
 use crate::error::{Error, Result};
@@ -77,8 +77,9 @@ impl Check<'_> {
     fn signed_squashes(&mut self, registrations: &[Commit]) -> Result<Vec<Commit>> {
         let mut proved = Vec::new();
         for commit in registrations.iter().filter(|_| !self.receipt.signatures.signers.is_empty()) {
-            let mut runners = runners_at(self.history, &mut self.objects, *commit)?;
-            runners.extend_from_slice(&self.verifier.runners);
+            let then = self.history.policy_at(&mut self.objects, *commit)?;
+            let mut runners = then.map(|policy| policy.runners).unwrap_or_default();
+            runners.extend_from_slice(&self.verifier.policy.runners);
             proved.extend(self.receipt.signatures.are_all_by(&runners).then_some(*commit));
         }
         Ok(proved)

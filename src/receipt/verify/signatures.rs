@@ -7,12 +7,9 @@ use serde::Serialize;
 use super::Receipt;
 use crate::base::signature::PublicKey;
 use crate::base::text::{count, one_line};
-use crate::error::Result;
-use crate::format::collection::POLICY;
 use crate::format::log::Logs;
 use crate::format::log::journal::Entry;
 use crate::format::policy::{Policy, Refusal};
-use crate::history::order::{Commit, History, Objects};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Signatures {
@@ -117,15 +114,4 @@ impl Receipt {
             Refusal::new("runners", fault)
         })
     }
-}
-
-/// The runners that the policy listed in a commit. A policy that cannot be read lists none.
-pub fn runners_at(
-    history: &History,
-    objects: &mut Objects,
-    commit: Commit,
-) -> Result<Vec<PublicKey>> {
-    let bytes = history.file(objects, commit, POLICY)?;
-    let policy = bytes.and_then(|bytes| Policy::parse(POLICY.as_ref(), &bytes).ok());
-    Ok(policy.map(|policy| policy.runners).unwrap_or_default())
 }

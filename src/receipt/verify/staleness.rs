@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::format::collection::{Collection, SKILLS};
 use crate::format::policy::Share;
 use crate::format::skill::Skill;
-use crate::format::skill::edit::{self, Edit, NotMinor};
+use crate::format::skill::edit::{Edit, NotMinor};
 use crate::format::study::Lock;
 use crate::format::task::Suite;
 use crate::format::task::{INSTRUCTION, Task};
@@ -173,7 +173,10 @@ impl Check<'_> {
         let found = |key: &str| index.get(key).into_iter().flatten();
         let tested = tested_skill(lock, self.collection);
         let named = || found(&source).chain(found(&lock.skill.name));
-        if named().any(|now| is_tested(now)) {
+        let is_kept_up = |now: &GatedSkill| {
+            tested.as_ref().is_some_and(|tested| edit_since(lock, tested, now, None).is_ok())
+        };
+        if named().any(|now| is_tested(now) || is_kept_up(now)) {
             self.receipt.is_in_collection = true;
             return Ok(());
         }
@@ -233,7 +236,7 @@ pub fn tested_skill(lock: &Lock, collection: &Collection) -> Option<Skill> {
     Skill::from_tree(Tree::read(&folder).ok()?, &lock.skill.name).ok()
 }
 
-/// How a gated skill differs from the one that a study `tested`, if that is by a move and a minor edit.
+/// How a gated skill differs from the one that a study `tested`, if that is by a move, upkeep and a minor edit.
 pub fn edit_since(
     lock: &Lock,
     tested: &Skill,
@@ -241,23 +244,15 @@ pub fn edit_since(
     limit: Option<Share>,
 ) -> Result<Edit, NotMinor> {
     let whole = now.whole().ok_or(NotMinor::ListOfFiles)?.before_rename(now.folder_name(), tested);
-    if whole.identity() == lock.skill.identity {
-        return Ok(Edit::default());
-    }
-    let limit = limit.ok_or(NotMinor::NoneAllowed)?;
-    // The study has no copy of the files that it left out, but the skill's identity covers them.
-    let restored: Tree = whole
-        .files()
-        .iter()
-        .chain(tested.files().iter())
-        .map(|(path, entry)| (path, entry.clone()))
-        .collect();
-    match whole.installed_by(lock) {
-        Ok((installed, _)) if restored.with_unix_line_ends().digest() == lock.skill.identity => {
-            edit::minor_edit(tested.files(), installed.files(), limit)
-        }
-        _ => Err(NotMinor::ListOfFiles),
-    }
+    whole.edit_since(lock, tested, limit)
+}
+
+/// Whether a skill is the one that a study tested, but for its version, its licence and its evals.
+pub fn is_as_tested(lock: &Lock, collection: &Collection, skill: &Skill) -> bool {
+    let is_upkeep = |tested: Skill| skill.edit_since(lock, &tested, None).is_ok();
+    skill.identity() == lock.skill.identity
+        || (skill.name() == lock.skill.name
+            && tested_skill(lock, collection).is_some_and(is_upkeep))
 }
 
 fn index(skills: Vec<GatedSkill>) -> SkillIndex {

@@ -1,10 +1,8 @@
 //! The checks of one study, in order.
 
-mod archive;
-
 use super::receipt::Conduct;
 use super::signatures::Signatures;
-use super::{Finding, Promise, Receipt, Verifier};
+use super::{Finding, Promise, Receipt, Verifier, archive};
 use crate::base::git::Repo;
 use crate::base::text::count;
 use crate::error::{Error, Result};
@@ -51,7 +49,7 @@ pub fn check(verifier: &Verifier, repo: &Repo, study: &StudyName) -> Result<Rece
             let (logs, faults) = Logs::read_with_faults(collection, &lock)
                 .unwrap_or_else(|error| (Logs::default(), vec![error]));
             receipt.runs = Conduct::of(&logs.runs);
-            receipt.signatures = Signatures::of(&logs, &verifier.runners);
+            receipt.signatures = Signatures::of(&logs, &verifier.policy.runners);
             Check {
                 verifier,
                 collection,

@@ -36,7 +36,10 @@ pub fn proposal(batch: &Batch, models: &[String], spent_usd: f64) -> String {
         Some(usd) => format!("{} at most in all", dollars(Some(usd))),
         None => "up to each claim's own budget, if it has one: `--budget USD` caps them all".into(),
     };
-    let title = format!("To retest on {}", one_line(&models.join(", ")));
+    let title = match models {
+        [] => "To retest on the changed tasks".to_owned(),
+        _ => format!("To retest on {}", one_line(&models.join(", "))),
+    };
     format!("{}\n{table}\nThis spends {spends}.", paint(STRONG, title))
 }
 

@@ -11,6 +11,7 @@ use crate::format::study::terms::SkillSource;
 use crate::format::study::{Lock, Preregistration, StudyName};
 use crate::format::task::{Suite, Task};
 use crate::placebo::generated_arms;
+use crate::receipt::verify;
 use crate::study::upstream;
 
 /// What to do when the candidate skill or a task is no longer as it was registered.
@@ -167,10 +168,10 @@ fn check_candidate(
     let Some(typed) = lock.terms.skill.folder() else { return Ok(()) };
     let Ok(path) = collection.path_in_repository(typed) else { return Ok(()) };
     // The study has its own copy, so a deleted candidate does not count as a change.
-    let Ok(now) = Skill::read_in(repo, &path).map(|(skill, _)| skill.identity()) else {
+    let Ok((now, _)) = Skill::read_in(repo, &path) else {
         return Ok(());
     };
-    if now == lock.skill.identity {
+    if verify::is_as_tested(lock, collection, &now) {
         return Ok(());
     }
     // An update's registration is merged while `skills/` still holds the old version.
@@ -179,7 +180,7 @@ fn check_candidate(
     let then = repo.folder(commit, typed).ok().flatten().or_else(lone_file);
     if then
         .and_then(|files| Skill::from_tree(files, &lock.skill.name).ok())
-        .is_some_and(|skill| skill.identity() == now)
+        .is_some_and(|skill| skill.identity() == now.identity())
     {
         return Ok(());
     }

@@ -139,6 +139,7 @@ impl Draft {
             name,
             identity,
             left_out,
+            excluded: self.whole_skill.excluded_digest(&self.terms.exclude)?,
             has_scripts: self.skill.has_scripts() && !body_only,
         })
     }

@@ -1,7 +1,6 @@
-//! `test --all`: a retest of every admitted skill, under one budget.
+//! `test --all`: a retest of the admitted skills, under one budget.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use super::{Next, Subject, Test};
 use crate::base::files::{self, Digest};
@@ -10,9 +9,10 @@ use crate::error::{Error, Exit, Result};
 use crate::format::collection::{Collection, LocalState};
 use crate::format::skill::Skill;
 use crate::format::study::StudyName;
-use crate::receipt::standing::{Label, StudyStanding, Survey};
+use crate::receipt::standing::{SkillStanding, SkillState, StudyStanding, Survey};
 use crate::receipt::verdict::Verdict;
 use crate::receipt::verdict::figures::dollars;
+use crate::receipt::verify;
 use crate::runner::budget::{Caps, Spending, StudyLock};
 use crate::study::evidence;
 use crate::study::run::Options;
@@ -34,8 +34,16 @@ pub struct Entry {
     pub test: Result<Test>,
 }
 
+/// Which admissions are tested again.
+#[derive(Clone, Copy, PartialEq)]
+enum Retest {
+    Everything,
+    ChangedTasks,
+}
+
 impl<'a> Batch<'a> {
-    /// Finds or drafts a study for each admitted skill. Nothing is written.
+    /// Finds or drafts a study for each admitted skill, or with no model chosen, for each whose tasks
+    /// have changed. Nothing is written.
     pub fn of(home: &'a Home, chosen: &Claim) -> Result<Self> {
         let survey = &Survey::of(&home.collection)?;
         let mut taken = home.collection.studies()?;
@@ -43,7 +51,11 @@ impl<'a> Batch<'a> {
         let begun: HashSet<&StudyName> = begun.map(|study| study.name()).collect();
         let drafts: Vec<StudyName> =
             taken.iter().filter(|study| !begun.contains(study)).cloned().collect();
-        let skills = admitted_skills(&home.collection, survey)?;
+        let scope = match chosen.agent().contains_key("models") {
+            true => Retest::Everything,
+            false => Retest::ChangedTasks,
+        };
+        let skills = admitted_skills(&home.collection, survey, scope)?;
         let mut entries = Vec::new();
         let mut seen = HashSet::new();
         for skill in skills {
@@ -65,7 +77,7 @@ impl<'a> Batch<'a> {
             entries.push(Entry { skill, test });
         }
         if entries.is_empty() {
-            return Err(nothing_admitted());
+            return Err(nothing_to_retest(scope));
         }
         let models = Digest::of(files::json::pretty(&chosen.agent().get("models"))).short();
         let budget_file = format!("retests-{models}.budget");
@@ -168,27 +180,41 @@ fn relevant_studies(skill: &str, drafts: &[StudyName], taken: &[StudyName]) -> V
 }
 
 /// The path of each admitted skill: first those in the collection, then those that wait to be added.
-fn admitted_skills(collection: &Collection, survey: &Survey) -> Result<Vec<String>> {
+fn admitted_skills(collection: &Collection, survey: &Survey, scope: Retest) -> Result<Vec<String>> {
     let repo = collection.repo()?;
-    // An admission on other models than the policy's is just what a retest is for.
-    let held = |study: &Arc<StudyStanding>| {
-        study.held() && study.label != Label::Withdrawn && study.has_its_tasks()
+    // An admission on other models than the policy's, or on tasks that have changed, is just what a
+    // retest is for.
+    let held = |study: &StudyStanding| {
+        study.held()
+            && study.tested_label.is_evidence()
+            && (scope == Retest::Everything || !study.has_its_tasks())
     };
-    let admitted = survey.skills.iter().filter(|skill| skill.current.iter().any(held));
+    // A minor edit since a finished retest would otherwise get an update study.
+    let is_settled =
+        |skill: &SkillStanding| scope == Retest::ChangedTasks && skill.state == SkillState::Edited;
+    let admitted = survey
+        .skills
+        .iter()
+        .filter(|skill| !is_settled(skill) && skill.current.iter().any(|study| held(study)));
     let gated = admitted.filter_map(|skill| skill.gated.as_ref());
     let waiting = survey.oldest_first().into_iter().filter_map(|(study, lock)| {
-        let is_waiting =
-            study.held() && study.label.is_evidence() && !study.receipt.is_in_collection;
+        let is_waiting = held(study) && study.lapse.is_none() && !study.receipt.is_in_collection;
         let path = lock.terms.skill.folder().filter(|_| is_waiting)?;
         let (now, _) = Skill::read_in(repo, &collection.path_in_repository(path).ok()?).ok()?;
-        (now.identity() == lock.skill.identity).then(|| path.to_owned())
+        verify::is_as_tested(lock, collection, &now).then(|| path.to_owned())
     });
     Ok(gated.map(|skill| repo.path_from_collection(&skill.path)).chain(waiting).collect())
 }
 
-fn nothing_admitted() -> Error {
-    Error::new("no skill here is admitted, so there is none to retest")
-        .help("test one with `sugarpill test PATH`; `sugarpill status` shows where each stands")
+fn nothing_to_retest(scope: Retest) -> Error {
+    match scope {
+        Retest::Everything => Error::new("no skill here is admitted, so there is none to retest")
+            .help(
+                "test one with `sugarpill test PATH`; `sugarpill status` shows where each stands",
+            ),
+        Retest::ChangedTasks => Error::new("no admitted skill has tasks that changed since")
+            .help("to retest every admitted skill, name a model with `--model`"),
+    }
 }
 
 fn exhausted(budget: f64, spent: f64) -> Error {

@@ -273,7 +273,7 @@ impl<'a> Subject<'a> {
     }
 
     fn has_bytes_of(&self, lock: &Lock) -> bool {
-        lock.skill.identity == self.skill.identity()
+        verify::is_as_tested(lock, &self.home.collection, &self.skill)
     }
 
     /// The claim that was last admitted, on the policy's models if there is one; or else the last that was tried.

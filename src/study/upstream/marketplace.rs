@@ -1,7 +1,5 @@
 //! The plugins that a repository's `marketplace.json` lists. Some have no folder or manifest of their own.
 
-use std::path::Path;
-
 use serde_json::{Map, Value};
 
 use super::listing::{Content, Listing};
@@ -9,17 +7,7 @@ use crate::base::files::{self, Entry};
 use crate::base::json::Loose;
 use crate::error::{Error, Result};
 use crate::format::skill::plugin::MANIFEST;
-
-const FILE: &str = ".claude-plugin/marketplace.json";
-/// The keys of an entry that name its parts, or hold them.
-const PARTS: [&str; 5] = ["skills", "commands", "agents", "hooks", "mcpServers"];
-
-/// One of the marketplace's plugins.
-struct Listed {
-    entry: Value,
-    /// The folder that its paths start from, if it lies in this repository.
-    source: Option<String>,
-}
+use crate::format::skill::plugin::marketplace::{self, FILE, Listed, joined};
 
 /// The names of the marketplace's plugins.
 pub fn names(listing: &Listing) -> Vec<String> {
@@ -81,33 +69,7 @@ fn named(listing: &Listing, name: &str) -> Option<Listed> {
     all(listing).into_iter().find(|plugin| plugin.entry["name"] == name)
 }
 
-/// None where the file is missing or broken, since the repository's skills can still be found.
 fn all(listing: &Listing) -> Vec<Listed> {
-    let text = listing.read(FILE).and_then(|bytes| files::decode(&bytes)).unwrap_or_default();
-    let marketplace: Value = serde_json::from_str(&text).unwrap_or_default();
-    let source = |written: &str| match written.starts_with('.') {
-        true => joined("", written),
-        false => joined(marketplace.text("/metadata/pluginRoot"), written),
-    };
-    let listed = |entry: &Value| Listed {
-        entry: entry.clone(),
-        source: entry["source"].as_str().map(source),
-    };
-    marketplace["plugins"].items().iter().map(listed).collect()
-}
-
-impl Listed {
-    fn parts(&self) -> Vec<(&str, &Value)> {
-        self.entry.fields().filter(|(key, _)| PARTS.contains(key)).collect()
-    }
-
-    /// The files and folders that its parts name.
-    fn paths(&self) -> Vec<&str> {
-        let values = self.parts().into_iter().flat_map(|(_, it)| it.items().iter().chain([it]));
-        values.filter_map(Value::as_str).collect()
-    }
-}
-
-fn joined(folder: &str, path: &str) -> String {
-    files::normalise(&Path::new(folder).join(path)).to_string_lossy().into_owned()
+    let text = listing.read(FILE).and_then(|bytes| files::decode(&bytes));
+    marketplace::plugins(&text.unwrap_or_default())
 }

@@ -225,6 +225,6 @@ fn an_admission_that_a_later_study_overtook_lets_no_skill_in() {
     collection.write("sugarpill.yaml", "minor_edits: 4%\n");
     collection.commit("Allow minor edits");
     collection.merge();
-    collection.edit(SHELVED, "Every", "Each");
+    collection.edit(SHELVED, "Readers", "People");
     collection.gate().code(1).says("but its label is now `rejected`");
 }

@@ -36,12 +36,12 @@ fn registrations_and_rejections_merge_freely_but_let_no_skill_in() {
 fn a_receipt_is_for_exactly_its_bytes() {
     let collection = admitted();
     collection.shelve().merge();
-    collection.edit(SHELVED, "Every", "Each");
+    collection.edit(SHELVED, "Readers", "People");
     collection.gate().code(1).says("changed in the working tree").says("needs an update study");
     collection.commit("Reword");
     collection.write(SHELVED, SKILL);
     collection.gate().code(1).says("the policy sets no `minor_edits`");
-    collection.write("skills/sign-off/evals/notes.md", "Untested.");
+    collection.write("skills/sign-off/notes.md", "Untested.");
     collection.commit("Add notes");
     collection.gate().code(1).says("needs an update study");
 }

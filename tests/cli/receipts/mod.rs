@@ -14,4 +14,5 @@ mod regrade;
 mod signing;
 mod storage;
 mod tampering;
+mod upkeep;
 mod withdraw;

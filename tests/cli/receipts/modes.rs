@@ -180,7 +180,7 @@ fn moving_the_policy_away_from_its_skills_fails() {
 #[test]
 fn minor_edits_add_up_and_are_always_shown() {
     let collection = with_admitted_skill("new");
-    collection.edit(SHELVED, "never leave", "always leave");
+    collection.edit(SHELVED, "never leave", "never keep");
     collection.commit("One word");
     collection.gate().success().says("self-reported, edited since").says("+Readers rely");
     collection.merge();
@@ -188,7 +188,7 @@ fn minor_edits_add_up_and_are_always_shown() {
     assert_eq!((&receipt["standing"], &receipt["edited"]["words"]), (&"valid".into(), &1.into()));
     assert_eq!(collection.json(["status"])["skills"][0]["state"], "edited");
 
-    collection.edit(SHELVED, "Every answer", "Each reply");
+    collection.edit(SHELVED, "answer ends", "reply closes");
     collection.edit(POLICY, "4%", "50%");
     collection.commit("Two more");
     collection

@@ -1,6 +1,7 @@
 //! A plugin in Claude Code's format, or several skills that are tested as one.
 
 mod hooks;
+pub mod marketplace;
 #[cfg(test)]
 mod tests;
 
@@ -21,10 +22,10 @@ use crate::format::study::terms::AgentKind;
 
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
 /// Codex reads this in place of [`MANIFEST`], where a plugin has both.
-const CODEX_MANIFEST: &str = ".codex-plugin/plugin.json";
+pub const CODEX_MANIFEST: &str = ".codex-plugin/plugin.json";
 /// The folder of a plugin's skills, and of a list's.
 pub const SKILLS_FOLDER: &str = "skills";
-const SERVERS_FILE: &str = ".mcp.json";
+pub const SERVERS_FILE: &str = ".mcp.json";
 
 /// The further parts that a plugin can have: the usual place, the manifest's key, and what to call them.
 const EXTRAS: [(&str, &str, &str); 6] = [
@@ -133,11 +134,14 @@ impl Plugin {
 impl Part {
     /// "1 hook", "14 skills".
     pub fn counted(self, number: usize) -> String {
-        let noun = match self {
+        crate::base::text::count(number, self.noun())
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
             Self::McpServers => "MCP server",
             _ => self.as_str().trim_end_matches('s'),
-        };
-        crate::base::text::count(number, noun)
+        }
     }
 }
 

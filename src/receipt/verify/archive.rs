@@ -1,12 +1,12 @@
 //! Checks that the history has the logs that have left the working tree.
 
+use super::{Finding, Promise};
 use crate::base::git::Repo;
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::log::Archive;
 use crate::format::study::StudyName;
 use crate::history::order::History;
-use crate::receipt::verify::{Finding, Promise};
 
 /// Why a study's archived logs are not those of its record. An error means that this clone cannot tell.
 pub fn fault(
