@@ -227,7 +227,7 @@ fn the_strict_flow_is_fork_register_squash_run_squash() {
     merge_pull_request(&mut collection, "run");
 
     assert_eq!(collection.read(SHELVED), SKILL);
-    collection.verify().success().says("valid sign-off admitted");
+    collection.verify().success().says("valid sign-off self-reported");
     collection
         .sugarpill(["gate", "--base", "main~"])
         .success()
