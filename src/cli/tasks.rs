@@ -21,7 +21,7 @@ use crate::runner::sandbox::Sandbox;
 use crate::study::prepare::{self, Order};
 use crate::study::register;
 use crate::study::scaffold::{Claim, Placed};
-use crate::tasks::generate::DraftRequest;
+use crate::tasks::generate::{DraftRequest, Unaided};
 use crate::tasks::{check, import, mine, starter};
 
 #[derive(clap::Args)]
@@ -219,7 +219,7 @@ fn run_generate(args: GenerateArgs, format: Format) -> Result<Exit> {
         suite: &suite,
         model: &model.name,
         count,
-        too_easy: &[],
+        unaided: &Unaided::default(),
         force: args.force,
     };
     let generated =

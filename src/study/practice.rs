@@ -20,7 +20,7 @@ use crate::format::task::{DraftFrom, INSTRUCTION, Suite, Task};
 use crate::format::trial::{OFF, ON};
 use crate::history::exposure;
 use crate::runner::budget::Budget;
-use crate::tasks::generate::DraftRequest;
+use crate::tasks::generate::{DraftRequest, Unaided};
 
 const PRACTICE_TASKS: usize = 4;
 /// The cap on one `try`, unless one is given.
@@ -153,7 +153,7 @@ impl Trying<'_> {
                 suite,
                 model: &model.name,
                 count: PRACTICE_TASKS.saturating_sub(Suite::tasks_so_far(suite)?.len()),
-                too_easy: &[],
+                unaided: &Unaided::default(),
                 force: false,
             };
             self.user.show(News::Asking("for practice tasks"));

@@ -156,6 +156,11 @@ impl Run {
         }
     }
 
+    pub fn failed_checks(&self) -> Vec<&str> {
+        let Outcome::Graded { checks, .. } = &self.outcome else { return Vec::new() };
+        checks.iter().filter(|(_, held)| !**held).map(|(name, _)| name.as_str()).collect()
+    }
+
     pub fn metric(&self, name: &str) -> Option<f64> {
         *self.metrics.get(name)?
     }

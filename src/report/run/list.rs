@@ -41,8 +41,7 @@ fn why(run: &Run) -> String {
     if run.passed() != Some(false) {
         return String::new();
     }
-    let checks = account::checks(run).into_iter().filter(|(_, held)| !held);
-    let checks: Vec<&str> = checks.map(|(name, _)| name).collect();
+    let checks = run.failed_checks();
     match failures::causes(run, None).first() {
         Some(failures::Cause::Check(_)) | None => one_line(&checks.join(", ")),
         Some(other) => in_words(other),

@@ -1,5 +1,6 @@
 //! Drafts a study's tasks, and replaces those that an agent passes without the skill.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::notes::Drafting;
@@ -7,6 +8,7 @@ use super::{Notes, PaidModel, Preparation};
 use crate::base::files;
 use crate::error::Result;
 use crate::format::collection::HOLDOUT;
+use crate::format::log::Run;
 use crate::format::study::terms::JudgeSpec;
 use crate::format::study::{Lock, Terms};
 use crate::format::task::{DraftFrom, Task};
@@ -15,7 +17,7 @@ use crate::study::register::{self, UNWRITTEN, pilots};
 use crate::study::run::Options;
 use crate::study::scaffold;
 use crate::study::sequence::{News, User};
-use crate::tasks::generate::{self, Draft, DraftRequest, Generated};
+use crate::tasks::generate::{self, Draft, DraftRequest, Generated, Unaided};
 
 /// The size to which a suite is filled.
 pub const DRAFTED_TASKS: usize = 12;
@@ -45,6 +47,15 @@ pub fn with_judge(mut terms: Terms) -> Terms {
         terms.judge = Some(JudgeSpec { agent, assertions: Vec::new(), preference: None });
     }
     terms
+}
+
+/// The checks of drafted tasks that failed in the pilot. Other tasks may hold more of the skill than
+/// the drafter is to see.
+fn failed_checks(tasks: &[Task], pilot: &[Run]) -> BTreeSet<String> {
+    let is_of_draft = |run: &&Run| {
+        tasks.iter().any(|task| task.name == run.block.task && task.drafted_from.is_some())
+    };
+    pilot.iter().filter(is_of_draft).flat_map(Run::failed_checks).map(String::from).collect()
 }
 
 impl Preparation<'_> {
@@ -86,7 +97,7 @@ impl Preparation<'_> {
         }
         let count = DRAFTED_TASKS.saturating_sub(self.tasks()?.len());
         user.show(News::Asking("for tasks"));
-        let generated = self.draft(model, &terms, from, count, &[], user)?;
+        let generated = self.draft(model, &terms, from, count, &Unaided::default(), user)?;
         if self.tasks()?.len() < FEWEST_UNITS {
             return Ok(Some(generated));
         }
@@ -116,7 +127,9 @@ impl Preparation<'_> {
         if let Some(from) = too_easy.first().and_then(|task| task.drafted_from) {
             user.show(News::Replacing(too_easy.len()));
             let terms = with_judge(lock.terms.clone());
-            self.draft(&self.model(options)?, &terms, from, too_easy.len(), &too_easy, user)?;
+            let count = too_easy.len();
+            let unaided = Unaided { too_easy, failed_checks: failed_checks(&tasks, &pilot) };
+            self.draft(&self.model(options)?, &terms, from, count, &unaided, user)?;
         }
         let has_changed = self.remove_replaced()?;
         Notes::update(&self.home.collection, self.study, |notes| notes.has_replaced = true)?;
@@ -141,7 +154,7 @@ impl Preparation<'_> {
         terms: &Terms,
         from: DraftFrom,
         count: usize,
-        too_easy: &[Task],
+        unaided: &Unaided,
         user: &dyn User,
     ) -> Result<Generated> {
         let request = DraftRequest {
@@ -151,7 +164,7 @@ impl Preparation<'_> {
             suite: &self.suite()?,
             model: &model.name,
             count,
-            too_easy,
+            unaided,
             force: false,
         };
         draft(model, &request, &|draft| user.show(News::Draft(draft)))

@@ -39,7 +39,8 @@ impl Size {
     /// Sixteen runs a model: two of each task, unless the study itself repeats none,
     /// or each drafted task has to show whether it is passed without the skill.
     pub fn usual(lock: &Lock) -> Self {
-        let repeats = lock.terms.trials > 1 && !lock.raises_passes_on_drafts();
+        let has_drafts = lock.suite.tasks.iter().any(|task| task.drafted_from.is_some());
+        let repeats = lock.terms.trials > 1 && !(has_drafts && lock.terms.rule.raises_passes());
         let (trials, tasks) = if repeats { (2, 8) } else { (1, 16) };
         Self { trials, tasks: NonZeroUsize::new(tasks).expect("not zero") }
     }

@@ -8,7 +8,7 @@ use super::prompts::Prompts;
 use super::sections::{self, Contents, Written};
 use super::{Draft, DraftRequest, Evaluable, Generated, Notebook, answers};
 use crate::base::files::{Digest, Tree};
-use crate::base::text::{self, free_name};
+use crate::base::text::free_name;
 use crate::error::{Exit, Result, shown};
 use crate::format::task::{SETUP, Suite, TESTS, Task};
 use crate::runner::sandbox::Sandbox;
@@ -21,7 +21,6 @@ const TASKS_AT_ONCE: usize = 4;
 const DRAFTS_PER_TASK: usize = 2;
 /// The time limit of a drafted script, so that one that hangs does not hold up the other drafts.
 const SCRIPT_TIME: Duration = Duration::from_secs(60);
-const OPENING_CHARS: usize = 160;
 
 /// Drafts tasks into the suite. Each is written as soon as it is kept, so an outage loses none.
 pub fn generate(
@@ -105,13 +104,11 @@ impl<'a> Drafter<'a> {
     fn fill(&mut self, generated: &mut Generated, on_draft: &dyn Fn(&Draft)) -> Result<()> {
         let request = self.request;
         let at_once = if request.terms.agent.kind().has_tools() { TASKS_AT_ONCE } else { 1 };
-        let too_easy: Vec<String> = request.too_easy.iter().map(opening).collect();
         let mut asked_for = 0;
         while self.kept < request.count && asked_for < DRAFTS_PER_TASK * request.count {
             let count = at_once.min(request.count - self.kept);
             asked_for += count;
-            let taken: Vec<String> = self.tasks.iter().map(opening).collect();
-            let prompt = self.prompts.draft(count, &generated.points, &taken, &too_easy);
+            let prompt = self.prompts.draft(count, &generated.points, &self.tasks, request.unaided);
             let name = self.notebook.next_in(&self.series);
             let answer = self.notebook.answer_named(&name, &prompt)?;
             let mut drafts = sections::tasks(&answer);
@@ -194,7 +191,7 @@ impl<'a> Drafter<'a> {
         let metadata = Metadata {
             written_by: Some(self.request.model.to_owned()),
             drafted_from: Some(self.request.from),
-            replaces: self.request.too_easy.get(self.kept).map(|task| task.name.clone()),
+            replaces: self.request.unaided.too_easy.get(self.kept).map(|task| task.name.clone()),
             assertions,
             ..Metadata::default()
         };
@@ -234,8 +231,4 @@ impl<'a> Drafter<'a> {
         }
         Ok(Review::Objects("its review could not be read".into()))
     }
-}
-
-fn opening(task: &Task) -> String {
-    text::one_line(task.instruction.trim()).chars().take(OPENING_CHARS).collect()
 }

@@ -12,6 +12,7 @@ pub use drafter::generate;
 pub use notebook::Notebook;
 pub use proposal::{Proposal, propose};
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -40,10 +41,18 @@ pub struct DraftRequest<'a> {
     pub suite: &'a Path,
     pub model: &'a str,
     pub count: usize,
-    /// Tasks that an agent passed without the skill. Each new task is marked as replacing one.
-    pub too_easy: &'a [Task],
+    pub unaided: &'a Unaided,
     /// Draft even if the model does not find the skill evaluable.
     pub force: bool,
+}
+
+/// What an agent did with earlier drafts, without the skill.
+#[derive(Default)]
+pub struct Unaided {
+    /// Tasks that it passed. Each new task is marked as replacing one.
+    pub too_easy: Vec<Task>,
+    /// The checks that it failed, which show where the skill can matter.
+    pub failed_checks: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize)]

@@ -1,8 +1,12 @@
 //! What the drafter is asked. Answers are plain lines, which small models manage far better than JSON.
 
-use super::DraftFrom;
 use super::material::Material;
+use super::{DraftFrom, Unaided};
+use crate::base::text::one_line;
 use crate::format::study::Terms;
+use crate::format::task::Task;
+
+const OPENING_CHARS: usize = 160;
 
 /// What the tasks are to measure.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,13 +91,13 @@ impl Prompts {
         )
     }
 
-    /// Asks for new tasks. `taken` and `too_easy` hold the first words of earlier ones.
+    /// Asks for new tasks, unlike those that are `taken`.
     pub fn draft(
         &self,
         count: usize,
         points: &[String],
-        taken: &[String],
-        too_easy: &[String],
+        taken: &[Task],
+        unaided: &Unaided,
     ) -> String {
         let number = if count == 1 { "one task".to_owned() } else { format!("{count} tasks") };
         format!(
@@ -102,8 +106,8 @@ impl Prompts {
             list("The tasks are to turn on these points:", points),
             self.agent(),
             self.standards(),
-            list("They must differ in subject and kind from these tasks:", taken),
-            list("An agent passed these without the skill, so they show nothing:", too_easy),
+            list("They must differ in subject and kind from these tasks:", &openings(taken)),
+            lessons(unaided),
             self.form(),
         )
     }
@@ -200,6 +204,23 @@ impl Prompts {
             self.agent(),
         )
     }
+}
+
+/// What the runs without the skill say about the next tasks.
+fn lessons(unaided: &Unaided) -> String {
+    let too_easy = "An agent passed these without the skill. It keeps their points unasked, so \
+        tasks on those points show nothing:";
+    let failed = "It failed the checks with these names. Let each new task turn on what one of \
+        them checks, or on a point that no task has tried:";
+    let checks = Vec::from_iter(unaided.failed_checks.iter().cloned());
+    list(too_easy, &openings(&unaided.too_easy)) + &list(failed, &checks)
+}
+
+/// The first words of each task's request.
+fn openings(tasks: &[Task]) -> Vec<String> {
+    let opening =
+        |task: &Task| one_line(task.instruction.trim()).chars().take(OPENING_CHARS).collect();
+    tasks.iter().map(opening).collect()
 }
 
 fn list(heading: &str, items: &[String]) -> String {

@@ -3,7 +3,7 @@
 # On a task it signs with the skill, and unaided on the first $2 letters.
 prompt=$(cat)
 task() {
-    printf '=== TASK letter %s ===\n=== instruction.md ===\nAnswer letter %s in answer.txt.\n' "$1" "$1"
+    printf '=== TASK %sletter %s ===\n=== instruction.md ===\nAnswer letter %s in answer.txt.\n' "$harder" "$1" "$1"
     printf '=== tests/checks/signed.sh ===\ngrep -qs OKAPI answer.txt || { echo "no signature"; exit 1; }\n'
     printf '=== solution/solve.sh ===\necho OKAPI > answer.txt\n'
 }
@@ -15,6 +15,7 @@ case $prompt in
     *'Review this task'*)
         printf 'LEAKS: no\nUNFAIR: no\nREASON: Only the skill has the rule.\n' ;;
     *'Answer with these sections'*)
+        harder=$(echo "$prompt" | sed -n 's/^- signed$/harder /p')
         taken=$(echo "$prompt" | grep -c '^- Answer letter')
         wanted=$(echo "$prompt" | sed -n 's/^Write \([0-9]\) tasks.*/\1/p')
         for number in $(seq "${wanted:-1}"); do task $((taken + number)); done ;;

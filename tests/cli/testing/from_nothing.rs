@@ -21,6 +21,8 @@ fn one_command_and_two_answers_take_a_skill_to_its_verdict_and_change_nothing_wh
     let tasks = lock["suite"]["tasks"].as_array().unwrap();
     let replaced: Vec<_> = tasks.iter().filter_map(|task| task["replaces"].as_str()).collect();
     assert_eq!((tasks.len(), replaced), (12, vec!["letter-3", "letter-4"]));
+    // The drafter was told which check the agent fails unaided.
+    assert!(tasks.iter().any(|task| task["name"].as_str().unwrap().starts_with("harder")));
 
     let folder = &author.folder;
     folder
