@@ -160,8 +160,7 @@ impl User for Dialogue {
                 one_line(kept)
             )),
             News::Trying { skill, terms, cap_usd } => {
-                let (agent, cap) = (proposal::agent(terms), dollars(Some(cap_usd)));
-                note(&format!("Trying {skill} on {agent}, for {cap} at most."));
+                note(&proposal::trying(skill, terms, cap_usd));
             }
             News::Imported(imported) => {
                 proposal::imported(imported).iter().for_each(|line| note(line))

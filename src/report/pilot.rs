@@ -78,6 +78,9 @@ pub fn ceiling(ceiling: &Ceiling) -> String {
     let model = &ceiling.no_room[0].model;
     let several = ceiling.no_room.iter().any(|baseline| baseline.model != *model);
     let room = match ceiling.room.is_empty() {
+        _ if ceiling.on_drafts => "The tasks were written for the skill to matter, so this model \
+            may have no need of it. A model can know a published skill from its training."
+            .to_owned(),
         true => "No other metric has room either.".to_owned(),
         false => format!("These metrics have room: {}.", means(&ceiling.room, false)),
     };

@@ -8,9 +8,10 @@ use super::run::list::mark;
 use super::terminal::{FAINT, STRONG, Table, paint, wrap};
 use crate::base::files;
 use crate::base::text::{count, dollars, one_line, visible};
-use crate::format::log::Logged;
+use crate::format::log::{Judgement, Logged};
 use crate::format::trial::metric;
 use crate::receipt::failures::{self, Cause};
+use crate::runner::judge;
 use crate::study::practice::{Pair, Practice, PracticeTasks};
 
 /// The page has all of a longer reply.
@@ -22,11 +23,11 @@ pub fn render(practice: &Practice, page: &Path) -> String {
         _ => results(practice),
     };
     let kept = 2 * practice.pairs.len() - practice.new_runs;
-    let mut cost = format!(
-        "{}: {}.",
-        count(practice.new_runs, "new run"),
-        dollars(practice.spent_usd.or((practice.new_runs == 0).then_some(0.0)))
-    );
+    let runs = count(practice.new_runs, "new run");
+    let mut cost = match practice.spent_usd.or((practice.new_runs == 0).then_some(0.0)) {
+        None => format!("{runs}, at an unknown cost."),
+        spent => format!("{runs}: {}.", dollars(spent)),
+    };
     if kept > 0 {
         cost += &format!(" {kept} kept from before.");
     }
@@ -57,10 +58,19 @@ fn loaded(with: &Logged) -> &'static str {
 }
 
 fn why(with: &Logged) -> String {
+    let mut causes = failures::causes(&with.run, with.grading.as_ref());
     let judgements = with.judged.iter().flat_map(|judged| &judged.judgements);
-    let objections = judgements.filter(|judgement| !judgement.holds);
-    let objections = objections.map(|judgement| format!("the judge said: {}", judgement.reply));
-    let causes = failures::causes(&with.run, with.grading.as_ref());
+    let mut objections: Vec<&Judgement> = judgements.filter(|it| !it.holds).collect();
+    // Without the skill's text, a failed check says nothing of how it is written.
+    if causes.contains(&Cause::NotLoaded) {
+        causes.retain(|cause| *cause == Cause::NotLoaded);
+        objections.clear();
+    }
+    let is_judged = |name: &str| objections.iter().any(|it| name.ends_with(&it.assertion));
+    causes.retain(|cause| !matches!(cause, Cause::Check(name) if is_judged(name)));
+    let objections = objections.iter().map(|it| {
+        format!("the judge found \"{}\" untrue. {}", it.assertion, judge::reason(&it.reply))
+    });
     let reasons = causes.iter().map(super::failures::in_words).chain(objections);
     let lines = reasons.map(|reason| wrap("  - ", &one_line(&reason)));
     let heading = format!("{} failed with the skill", one_line(&with.run.block.task));

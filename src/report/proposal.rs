@@ -48,6 +48,16 @@ pub fn outline(outline: &Outline, collection: &Collection, budget_usd: Option<f6
     format!("{} {}\n{}", paint(STRONG, "To test"), outline.skill, labelled(&rows))
 }
 
+/// What `try` is about to do.
+pub fn trying(skill: &str, terms: &Terms, cap_usd: Option<f64>) -> String {
+    let money = match cap_usd {
+        _ if terms.agent.kind().is_free() => "which is free".to_owned(),
+        None => "whose price is unknown, so no cap applies".to_owned(),
+        Some(_) => format!("for {} at most", dollars(cap_usd)),
+    };
+    format!("Trying {skill} on {}, {money}.", agent(terms))
+}
+
 /// The study that would be registered. It gives no power, which before the pilot would be a guess.
 pub fn study(
     lock: &Lock,
@@ -157,8 +167,10 @@ pub fn too_weak(found: &TooWeak) -> String {
         Some(_) if found.power == 0.0 => {
             format!("{} does not pay for a study of these tasks", dollars(found.budget_usd))
         }
-        Some(_) => format!("within {}, this study has only {chance}", dollars(found.budget_usd)),
-        None => format!("this study has only {chance}"),
+        Some(_) if found.budget_needed_usd > found.budget_usd => {
+            format!("within {}, this study has only {chance}", dollars(found.budget_usd))
+        }
+        _ => format!("this study has only {chance}"),
     };
     let remedy = match (found.budget_needed_usd, found.trials_needed) {
         (Some(usd), _) => {

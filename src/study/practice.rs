@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::prepare::{self, Notes, PaidModel};
 use super::register::{Draft, LoadedStudy};
 use super::run::{self, Options};
-use super::scaffold::{Claim, Placed};
+use super::scaffold::{self, Claim, Placed};
 use super::sequence::{News, User};
 use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Exit, Result};
@@ -70,8 +70,9 @@ impl Trying<'_> {
         let folder = collection.local_state(LocalState::Tries)?.join(name.as_str());
         let mut claim = self.claim(&name, chosen)?;
         let terms = claim.parse()?.terms;
-        let cap_usd = self.options.budget_usd.unwrap_or(USUAL_BUDGET_USD);
-        let budget = Budget::apart(collection, &name, Some(cap_usd))?;
+        let cap_usd = scaffold::is_priced(&terms, &self.placed.home.policy)
+            .then(|| self.options.budget_usd.unwrap_or(USUAL_BUDGET_USD));
+        let budget = Budget::apart(collection, &name, cap_usd)?;
         self.user.show(News::Trying { skill: skill.name(), terms: &terms, cap_usd });
 
         let (tasks, mut suite) = match (prompt, self.own_evals(prompt)?) {

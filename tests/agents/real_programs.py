@@ -616,3 +616,17 @@ def test_kill_9_leaves_no_proxy_process_or_key_behind(tmp_path):
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", int(port)))
     assert [path for path in tmp_path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()] == []
+
+
+def test_claude_code_judges_with_no_tool_and_a_short_prompt(tmp_path):
+    study = Study(tmp_path, AGENTS[0], "rules", terms={"judge": {"assertions": ["It is polite."]}})
+
+    def script(request):
+        answer = re.search(r"ANSWER-\w+: YES", request.text)
+        return Say(answer[0] if answer else "Thank you.")
+
+    work, question = study.against(script, "pilot", "s", "--trials", "1")
+
+    assert (work.offers_tools, question.offers_tools) == (True, False)
+    assert len(question.text) < 3000
+    assert study.pilot()["checks"]["judge: It is polite."]

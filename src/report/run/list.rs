@@ -1,6 +1,6 @@
 //! A study's runs, a line each.
 
-use super::account::{self, Mark};
+use super::account::Mark;
 use crate::base::text::{count, one_line};
 use crate::format::log::Run;
 use crate::format::study::StudyName;

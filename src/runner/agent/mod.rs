@@ -37,11 +37,16 @@ use crate::runner::proxy::Allowance;
 use crate::runner::sandbox::{Sandbox, Scratch};
 
 pub const QUESTION_TIMEOUT: Duration = Duration::from_secs(300);
+/// The system prompt of a question, in place of a coding agent's.
+const QUESTION_ROLE: &str = "Answer the question in the form that it asks for.";
 
 /// What an agent needs for one run. Nothing here names the arm.
 pub struct Job<'a> {
     pub model: &'a str,
     pub prompt: &'a str,
+    /// Whether only a reply is wanted, as of a judge. Tools would then cost tokens and distract a
+    /// small model, so an agent that can leave them out does.
+    pub is_question: bool,
     /// The sampling seed, which is the same for every arm of a block.
     pub seed: u64,
     pub timeout: Duration,
@@ -139,25 +144,25 @@ pub fn open(spec: &AgentSpec, pins: &ModelPins, collection_root: &Path) -> Resul
     })
 }
 
-/// Asks one question, in an empty workspace.
-pub fn ask(
-    agent: &dyn Agent,
-    model: &str,
-    prompt: &str,
-    seed: u64,
-    sandbox: &Sandbox,
-) -> Result<Session> {
-    ask_within(QUESTION_TIMEOUT, agent, model, prompt, seed, sandbox)
+/// One prompt, outside any task.
+pub struct Prompt<'a> {
+    pub model: &'a str,
+    pub text: &'a str,
+    pub seed: u64,
+    pub timeout: Duration,
+    /// See [`Job::is_question`].
+    pub is_question: bool,
 }
 
-pub fn ask_within(
-    timeout: Duration,
-    agent: &dyn Agent,
-    model: &str,
-    prompt: &str,
-    seed: u64,
-    sandbox: &Sandbox,
-) -> Result<Session> {
+impl<'a> Prompt<'a> {
+    pub fn question(model: &'a str, text: &'a str, seed: u64) -> Self {
+        Self { model, text, seed, timeout: QUESTION_TIMEOUT, is_question: true }
+    }
+}
+
+/// Gives an agent one prompt, in an empty workspace.
+pub fn ask(agent: &dyn Agent, prompt: Prompt, sandbox: &Sandbox) -> Result<Session> {
+    let Prompt { model, text, seed, timeout, is_question } = prompt;
     let workspace = Scratch::new()?;
     // Agents stop looking upwards for skills at a git root.
     for folder in [".git/objects", ".git/refs"] {
@@ -166,7 +171,8 @@ pub fn ask_within(
     files::write_atomically(&workspace.path().join(".git/HEAD"), "ref: refs/heads/main\n")?;
     agent.run(&Job {
         model,
-        prompt,
+        prompt: text,
+        is_question,
         seed,
         timeout,
         workspace: workspace.path(),

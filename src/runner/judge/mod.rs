@@ -7,6 +7,7 @@ mod prompt;
 mod work;
 
 pub use document::run_reader;
+pub use prompt::reason;
 
 use std::path::Path;
 
@@ -18,7 +19,7 @@ use crate::format::study::Lock;
 use crate::format::study::terms::JudgeSpec;
 use crate::format::transcript::Ending;
 use crate::format::trial::Block;
-use crate::runner::agent::{self, Agent};
+use crate::runner::agent::{self, Agent, Prompt};
 use crate::runner::redact::Redactor;
 use crate::runner::sandbox::Sandbox;
 use crate::runner::workspace::Prepared;
@@ -193,8 +194,8 @@ impl Sitting<'_> {
         let (mut outages, mut unreadable) = (0, 0);
         loop {
             let text = if unreadable == 0 { question.text() } else { question.text_again() };
-            let summary =
-                agent::ask(&**agent, model, &text, self.seed + unreadable, self.sandbox)?.summary;
+            let prompt = Prompt::question(model, &text, self.seed + unreadable);
+            let summary = agent::ask(&**agent, prompt, self.sandbox)?.summary;
             if interrupt::requested() {
                 return Err(interrupt::error());
             }

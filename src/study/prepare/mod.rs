@@ -27,7 +27,7 @@ use crate::format::study::{Preregistration, StudyName, Terms};
 use crate::format::task::{DraftFrom, Suite, Task};
 use crate::format::trial::metric;
 use crate::runner::budget::{Budget, Caps};
-use crate::tasks::generate::{self, Generated, Proposal};
+use crate::tasks::generate::{self, Generated, Notebook, Proposal};
 
 /// The minimum effect of a proposed saving.
 const USUAL_SAVING: &str = "10%";
@@ -74,8 +74,7 @@ impl Preparation<'_> {
         let model = self.model(options)?;
         let mut mechanism = Vec::new();
         if is_unwritten {
-            user.show(News::Asking("for a claim"));
-            let proposal = self.propose(&model)?;
+            let proposal = self.propose(&model, user)?;
             self.claim_saving(proposal.saving)?;
             mechanism = proposal.mechanism;
         }
@@ -85,7 +84,7 @@ impl Preparation<'_> {
         // The sentence comes last, since its absence marks this step as open. The answer is the
         // same, but any term that a drafted task holds is now left out.
         if is_unwritten {
-            self.adopt(self.propose(&model)?)?;
+            self.adopt(self.propose(&model, user)?)?;
         }
         Ok(None)
     }
@@ -99,8 +98,16 @@ impl Preparation<'_> {
         self.amend(|claim| claim.set_judge(self.home.policy.study.judge.as_deref()))
     }
 
-    fn propose(&self, model: &PaidModel) -> Result<Proposal> {
-        model.with_notebook(|notebook| generate::propose(&self.skill()?, &self.tasks()?, notebook))
+    fn propose(&self, model: &PaidModel, user: &dyn User) -> Result<Proposal> {
+        model.with_notebook(|notebook| {
+            // An answer that is kept already is not asked for, and needs no word.
+            let ask = |prompt: &str| {
+                user.show(News::Asking("for a claim"));
+                (notebook.ask)(prompt)
+            };
+            let notebook = Notebook { folder: notebook.folder.clone(), ask: &ask };
+            generate::propose(&self.skill()?, &self.tasks()?, &notebook)
+        })
     }
 
     /// Claims less of a metric in place of more passes.

@@ -13,16 +13,16 @@ use crate::format::study::lock::ModelPins;
 use crate::format::study::terms::{AgentKind, Program};
 use crate::format::study::{Terms, schedule};
 use crate::format::transcript::{Ending, Summary};
-use crate::runner::agent::{self, Agent};
+use crate::runner::agent::{self, Agent, Prompt};
 use crate::runner::budget::{Budget, Purpose};
 use crate::runner::redact::Redactor;
 use crate::runner::sandbox::Sandbox;
 use crate::study::register;
-use crate::tasks::generate::Notebook;
+use crate::tasks::generate::{Notebook, TASKS_AT_ONCE};
 
 /// Several tasks make a long answer.
 const ANSWER_TIME: Duration = Duration::from_secs(900);
-/// The least reply limit for a local model. A whole task is far longer than a study's usual replies.
+/// The least reply limit for each task. A whole task is far longer than a study's usual replies.
 const REPLY_TOKENS: u32 = 768;
 /// A greedy model would write the same draft every time.
 const LEAST_TEMPERATURE: f64 = 0.3;
@@ -59,6 +59,9 @@ impl PaidModel {
             *temperature = temperature.max(LEAST_TEMPERATURE);
             pins.insert(name.clone(), agent::local::pin(&name, collection.root())?);
         }
+        if let Program::Openai { max_tokens, .. } = &mut spec.program {
+            *max_tokens = max_tokens.map(|limit| limit.max(REPLY_TOKENS * TASKS_AT_ONCE as u32));
+        }
         let agent = agent::open(&spec, &pins, collection.root())?;
         let who = Digest::of(files::json::pretty(&(&spec, agent.version())));
         let own_price = terms.prices.get(&name).or(collection.policy()?.prices.get(&name));
@@ -90,9 +93,8 @@ impl PaidModel {
         }
         let call = self.budget.call(Purpose::Draft)?;
         let seed = schedule::fresh_seed()?;
-        let summary =
-            agent::ask_within(ANSWER_TIME, &*self.agent, &self.name, prompt, seed, &self.sandbox)?
-                .summary;
+        let prompt = Prompt { timeout: ANSWER_TIME, ..Prompt::question(&self.name, prompt, seed) };
+        let summary = agent::ask(&*self.agent, prompt, &self.sandbox)?.summary;
         let cost = self.cost_of(&summary);
         call.settle(cost, &summary.ending)?;
         self.questions.set(self.questions.get() + 1);

@@ -9,7 +9,7 @@ use crate::format::collection::{Collection, PILOTS};
 use crate::format::log::{Logs, Outcome};
 use crate::format::study::terms::AgentKind;
 use crate::format::transcript::{Ending, Outage};
-use crate::runner::agent::{self, Session};
+use crate::runner::agent::{self, Prompt, Session};
 use crate::runner::budget::{Budget, Purpose};
 
 const PROMPT: &str = "Reply with the single word: ready";
@@ -32,14 +32,10 @@ pub fn probe(collection: &Collection, runner: &Runner, logs: &Logs, budget: &Bud
     {
         let session = until_answered(&Halt::default(), false, || {
             let call = budget.call(Purpose::Probe)?;
-            let mut session = agent::ask_within(
-                timeout,
-                &*runner.agent,
-                model,
-                PROMPT,
-                lock.terms.seed,
-                &runner.sandbox,
-            )?;
+            // With its tools, since a server may refuse only those.
+            let seed = lock.terms.seed;
+            let prompt = Prompt { model, text: PROMPT, seed, timeout, is_question: false };
+            let mut session = agent::ask(&*runner.agent, prompt, &runner.sandbox)?;
             if let Ending::Void { cause: Outage::Setup, detail } = &session.summary.ending
                 && kind == AgentKind::Command
                 && names_a_tasks_file(runner, detail)

@@ -140,8 +140,14 @@ impl<'a> Runner<'a> {
         let (started_at, clock) = (jiff::Timestamp::now(), Instant::now());
         let mut writing = (arm.origin == Origin::Agent)
             .then(|| {
-                let prompt = delivery::self_writing_prompt(&task.instruction);
-                agent::ask(&*self.agent, &key.block.model, &prompt, key.seed, &self.sandbox)
+                let text = delivery::self_writing_prompt(&task.instruction);
+                let question = agent::Prompt::question(&key.block.model, &text, key.seed);
+                // It writes as the agent that will then do the work.
+                agent::ask(
+                    &*self.agent,
+                    agent::Prompt { is_question: false, ..question },
+                    &self.sandbox,
+                )
             })
             .transpose()?;
         writing.iter_mut().for_each(|session| session.summary.duration_s = seconds_since(clock));
@@ -274,6 +280,7 @@ impl<'a> Runner<'a> {
     ) -> Result<Session> {
         let (task, sandbox) = task.unzip();
         let job = Job {
+            is_question: false,
             model,
             prompt: &delivered.prompt,
             seed,

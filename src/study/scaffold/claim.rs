@@ -14,6 +14,7 @@ use crate::format::collection::Collection;
 use crate::format::policy::Policy;
 use crate::format::pricing;
 use crate::format::study::Preregistration;
+use crate::format::study::Terms;
 use crate::format::study::rule::Primary;
 use crate::format::study::terms::{AgentKind, AgentSpec, Delivery, STARTER_SUITE};
 use crate::format::task::Suite;
@@ -90,14 +91,7 @@ impl Claim {
     /// Gives a first claim the usual budget, unless it has one or its cost cannot be known.
     pub fn fill_in_budget(&mut self, policy: &Policy) -> Result<()> {
         let terms = self.parse()?.terms;
-        let is_priced = |agent: &AgentSpec| {
-            let kind = agent.kind();
-            let has_price = |model: &String| {
-                policy.prices.contains_key(model) || pricing::for_agent(kind, model).is_some()
-            };
-            kind.reports_cost() || agent.models.iter().all(has_price)
-        };
-        if terms.budget_usd.is_none() && terms.agents().all(is_priced) {
+        if terms.budget_usd.is_none() && is_priced(&terms, policy) {
             self.set("budget_usd", Some(USUAL_BUDGET_USD));
         }
         Ok(())
@@ -294,4 +288,17 @@ fn usual_model(agent: AgentKind) -> Result<&'static str> {
             Err(Error::new(format!("the `{other}` agent needs a model")).help("add `--model NAME`"))
         }
     }
+}
+
+/// Whether the cost of every call can be known, without which no budget can hold.
+pub fn is_priced(terms: &Terms, policy: &Policy) -> bool {
+    terms.agents().all(|agent| {
+        let kind = agent.kind();
+        let has_price = |model: &String| {
+            terms.prices.contains_key(model)
+                || policy.prices.contains_key(model)
+                || pricing::for_agent(kind, model).is_some()
+        };
+        kind.reports_cost() || agent.models.iter().all(has_price)
+    })
 }

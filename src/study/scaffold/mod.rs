@@ -13,7 +13,7 @@ mod personal;
 mod study;
 pub mod workflows;
 
-pub use claim::Claim;
+pub use claim::{Claim, is_priced};
 pub use collection::{InitOptions, init};
 pub use first_tasks::FirstTasks;
 pub use home::{Fallback, Home};

@@ -59,10 +59,12 @@ pub struct Ceiling {
     pub no_room: Vec<Baseline>,
     /// The other metrics that have room, on the first model that is at the ceiling.
     pub room: Vec<Baseline>,
+    /// Whether the tasks were drafted to turn on what the skill adds.
+    pub on_drafts: bool,
 }
 
 impl Ceiling {
-    pub fn find(plan: &Plan, baselines: &[Baseline]) -> Option<Self> {
+    pub fn find(lock: &Lock, plan: &Plan, baselines: &[Baseline]) -> Option<Self> {
         let is_at_ceiling = |baseline: &&Baseline| {
             plan.primaries.iter().any(|outlook| {
                 outlook.at_ceiling
@@ -72,6 +74,7 @@ impl Ceiling {
         let no_room: Vec<Baseline> = baselines.iter().filter(is_at_ceiling).cloned().collect();
         let model = &no_room.first()?.model;
         let others = baselines.iter().filter(|other| other.model == *model && !other.is_primary);
-        Some(Self { room: others.filter(|other| other.has_room()).cloned().collect(), no_room })
+        let room = others.filter(|other| other.has_room()).cloned().collect();
+        Some(Self { room, no_room, on_drafts: lock.raises_passes_on_drafts() })
     }
 }

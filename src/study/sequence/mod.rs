@@ -48,7 +48,8 @@ pub enum News<'a> {
     Trying {
         skill: &'a str,
         terms: &'a Terms,
-        cap_usd: f64,
+        /// `None` if the model has no known price.
+        cap_usd: Option<f64>,
     },
     Imported(&'a Imported),
     /// The agent is being asked for this, such as `for tasks`.

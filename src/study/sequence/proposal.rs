@@ -87,7 +87,7 @@ impl Proposing<'_> {
         let mut plan = plan_of(sequence.collection, &lock)?;
         let baselines =
             Baseline::all(&lock, &register::pilots::current(sequence.collection, &lock)?);
-        match (Ceiling::find(&plan, &baselines), self.purpose) {
+        match (Ceiling::find(&lock, &plan, &baselines), self.purpose) {
             (
                 Some(ceiling),
                 Purpose::Admission

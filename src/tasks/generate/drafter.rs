@@ -16,7 +16,7 @@ use crate::tasks::check::{self, TaskFinding};
 use crate::tasks::{Metadata, Settings, task_name};
 
 /// Several tasks in one answer are more varied than as many answers, and cost less.
-const TASKS_AT_ONCE: usize = 4;
+pub const TASKS_AT_ONCE: usize = 4;
 /// Drafts asked for, at most, for each task that is wanted.
 const DRAFTS_PER_TASK: usize = 2;
 /// The time limit of a drafted script, so that one that hangs does not hold up the other drafts.

@@ -8,7 +8,7 @@ mod prompts;
 mod proposal;
 mod sections;
 
-pub use drafter::generate;
+pub use drafter::{TASKS_AT_ONCE, generate};
 pub use notebook::Notebook;
 pub use proposal::{Proposal, propose};
 

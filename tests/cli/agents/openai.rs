@@ -211,3 +211,24 @@ fn a_wrong_key_stops_the_study_before_any_task() {
     run.env("OPENAI_API_KEY", "another-key").assert().code(3).stderr(contains("could not sign in"));
     assert!(collection.runs("s").is_empty());
 }
+
+#[test]
+fn a_judge_is_offered_no_tool_and_an_agent_is_told_which_skills_there_are() {
+    let server = Server::start(|request, results| {
+        let prompt = request["messages"][1]["content"].as_str().unwrap();
+        match (prompt.split('"').find(|part| part.starts_with("ANSWER-")), results) {
+            (Some(yes), _) => say(yes),
+            (None, []) => call("skill", json!({"name": "signoff"})),
+            (None, _) => say(results[0]),
+        }
+    });
+    let collection = collection();
+    let terms = format!("{}\njudge: {{assertions: [It is polite.]}}", server.agent());
+
+    pilot(&collection, "", &terms).env("OPENAI_API_KEY", KEY).assert().success();
+
+    assert_eq!(Logged::pilot(&collection).reply(), "There is no skill `signoff`. Available: none.");
+    let requests = server.requests.lock().unwrap();
+    let has_tools: Vec<bool> = requests.iter().map(|it| it["tools"].is_array()).collect();
+    assert_eq!(has_tools, [true, true, false]);
+}

@@ -13,7 +13,7 @@ use super::activation::Activation;
 use super::conversation::{Conversation, Turn};
 use super::endpoint::Endpoint;
 use super::grants::Grants;
-use super::{Agent, Job, Session, ending};
+use super::{Agent, Job, QUESTION_ROLE, Session, ending};
 use crate::error::{Error, Result};
 use crate::format::study::terms::{AgentKind, AgentSpec};
 use crate::format::transcript::{Ending, Event, Outage};
@@ -27,7 +27,7 @@ pub const URL: &str = "OPENAI_BASE_URL";
 const HOSTED: &str = "https://api.openai.com/v1";
 const DEFAULT_MAX_TURNS: u32 = 50;
 /// Raised whenever the prompt or the tools change, so that a study notices.
-const VERSION: &str = "1";
+const VERSION: &str = "2";
 
 pub struct OpenAi {
     provider: Provider,
@@ -145,8 +145,12 @@ impl Agent for OpenAi {
         request["model"] = job.model.into();
         // Some servers take only a 32-bit seed.
         request["seed"] = (job.seed % (1 << 31)).into();
-        request["tools"] = tools::definitions();
-        let messages = vec![json!({"role": "system", "content": tools.system_prompt()})];
+        let mut role = QUESTION_ROLE.to_owned();
+        if !job.is_question {
+            request["tools"] = tools::definitions();
+            role = tools.system_prompt();
+        }
+        let messages = vec![json!({"role": "system", "content": role})];
         let deadline = Instant::now() + job.timeout;
         let mut chat = Chat { request, messages, tools, proxy, deadline };
         let mut conversation = Conversation::new(job, Some(self.max_turns));

@@ -131,7 +131,10 @@ impl<'a> Tools<'a> {
 
     fn load(&self, wanted: &str) -> Answer {
         let Some((name, skill)) = self.skills.iter().find(|(name, _)| name == wanted) else {
-            return Answer::refusal(format!("There is no skill `{wanted}`."));
+            let names: Vec<String> =
+                self.skills.iter().map(|(name, _)| format!("`{name}`")).collect();
+            let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+            return Answer::refusal(format!("There is no skill `{wanted}`. Available: {known}."));
         };
         let folder = self.layout.skills_folder;
         let text = format!("The skill's files are in {folder}/{name}.\n\n{}", skill.body());

@@ -20,7 +20,7 @@ use crate::format::transcript::Outage;
 use crate::runner::agent::conversation::Turn;
 use crate::runner::agent::endpoint::Endpoint;
 use crate::runner::agent::grants::{Grants, variable};
-use crate::runner::agent::{Job, PLUGIN_FOLDER, ending, layout, plugin};
+use crate::runner::agent::{Job, PLUGIN_FOLDER, QUESTION_ROLE, ending, layout, plugin};
 use crate::runner::proxy::{self, Provider};
 use crate::runner::sandbox::Process;
 
@@ -126,7 +126,10 @@ impl Driver for ClaudeCode {
     fn prepare(&self, process: Process, run: &Run, turn: &Turn, resumed: Option<&str>) -> Process {
         let (job, home) = (run.job, run.home_inside());
         let has_subagents = run.spec.subagents == Some(true);
-        let tools = format!("{TOOLS}{}", if has_subagents { ",Agent" } else { "" });
+        let tools = match job.is_question {
+            true => String::new(),
+            false => format!("{TOOLS}{}", if has_subagents { ",Agent" } else { "" }),
+        };
         // Every token is priced as the study's model, so subagents must use that model.
         let subagent_model =
             [("CLAUDE_CODE_SUBAGENT_MODEL", job.model), ("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1")];
@@ -145,6 +148,7 @@ impl Driver for ClaudeCode {
             .args(ARGS.split(' '))
             .args([format!("--model={}", job.model), format!("--tools={tools}")])
             .args(["--settings", &self.settings(job).to_string()])
+            .args(job.is_question.then(|| format!("--system-prompt={QUESTION_ROLE}")))
             .args(mcp_config(run).map(|config| format!("--mcp-config={config}")))
             .args(run.spec.effort.map(|effort| format!("--effort={effort}")))
             .args(turn.max_requests.map(|turns| format!("--max-turns={turns}")))
