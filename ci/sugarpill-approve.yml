@@ -1,13 +1,14 @@
 # Acts on a maintainer's comment on a pull request. COMMIT is all 40 digits of the commit that they read.
 #
-#   /sugarpill test COMMIT PATH --metric pass --direction increase --minimum-effect "15 points"
-#       Registers, runs and signs a study of the skill at PATH, on the policy's `study` defaults.
+#   /sugarpill test COMMIT PATH [FLAGS]
+#       Is `sugarpill test PATH [FLAGS]`, with the registration pushed before the signed runs are made.
 #       Repeat the comment to go on after an outage, with --budget USD or --accept-change if needed.
 #   /sugarpill waive COMMIT PATH REASON
 #       Lets that skill in untested. The gate reads this comment, so here it is only started again.
 #
-# Only the skill's folder is taken from the pull request. Its code runs in the sandbox, in jobs that
-# have no token that can write. It can reach the model's key: use one of its own, with a spending limit.
+# Only the skill and its evals are taken from the pull request. They are a stranger's code, so they run
+# in the sandbox, which no key enters, in jobs that have no token that can write.
+# sugarpill-run.yml lists the secrets.
 name: sugarpill approve
 
 on:
@@ -25,9 +26,9 @@ env:
   GIT_AUTHOR_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
   GIT_COMMITTER_NAME: github-actions[bot]
   GIT_COMMITTER_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
-  # Writes standard input to this workflow's one comment on the pull request.
+  # Writes standard input to this workflow's one comment about $SKILL.
   COMMENT: |
-    mark='<!-- sugarpill -->'
+    mark="<!-- sugarpill $(sha256sum <<<"$SKILL" | cut -c -12) -->"
     body=$(echo "$mark"; cat)
     id=$(gh api --paginate "repos/$GH_REPO/issues/$NUMBER/comments" \
       --jq ".[] | select(.user.login == \"github-actions[bot]\" and (.body | startswith(\"$mark\"))) | .id")
@@ -45,7 +46,7 @@ defaults:
 jobs:
   approve:
     if: github.event.issue.pull_request && startsWith(github.event.comment.body, '/sugarpill ')
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     permissions:
       contents: read
       pull-requests: write
@@ -53,7 +54,7 @@ jobs:
       command: ${{ steps.read.outputs.command }}
       commit: ${{ steps.read.outputs.commit }}
       skill: ${{ steps.read.outputs.skill }}
-      claim: ${{ steps.read.outputs.claim }}
+      flags: ${{ steps.read.outputs.flags }}
       budget: ${{ steps.read.outputs.budget }}
       accept-change: ${{ steps.read.outputs.accept-change }}
     steps:
@@ -71,36 +72,68 @@ jobs:
             exit 0
           fi
           refuse() { echo "Nothing was started. $1" | bash -ec "$COMMENT"; exit 1; }
-          read -r _ command commit skill rest <<<"${BODY//$'\r'/}"
-          if ! [[ $command =~ ^(test|waive)$ && -n $rest ]]; then
-            refuse "Write \`/sugarpill test COMMIT PATH --metric M --direction D --minimum-effect E\` or \`/sugarpill waive COMMIT PATH REASON\`."
+          # shellcheck disable=SC2016
+          form='^/sugarpill +(test|waive) +([^ ]+) +("([^"`]+)"|([^ "`]+))( +(.*))?$'
+          if ! [[ ${BODY%%[$'\r\n']*} =~ $form ]] || [[ ${BASH_REMATCH[1]}${BASH_REMATCH[7]} = waive ]]; then
+            refuse "Write \`/sugarpill test COMMIT PATH\` or \`/sugarpill waive COMMIT PATH REASON\`."
           fi
+          command=${BASH_REMATCH[1]} commit=${BASH_REMATCH[2]} skill=${BASH_REMATCH[4]}${BASH_REMATCH[5]} rest=${BASH_REMATCH[7]}
           head=$(gh api "repos/$GH_REPO/pulls/$NUMBER" --jq .head.sha)
           [ "$commit" = "$head" ] ||
             refuse "An approval must give all 40 digits of the newest commit. Read that commit, \`$head\`, and comment again."
           skill=${skill%/SKILL.md}
-          printf '%s\n' "command=$command" "commit=$commit" "skill=${skill%/}" >"$RUNNER_TEMP/outputs"
+          skill=${skill%/}
+          printf '%s\n' "command=$command" "commit=$commit" "skill=$skill" >"$RUNNER_TEMP/outputs"
           if [ "$command" = test ]; then
             # xargs splits at spaces and honours quotes, and runs nothing that it reads.
             rest=${rest//[“”]/\"}
             words=$(xargs printf '%s\n' <<<"$rest") || refuse "A quotation mark is not closed."
-            jq --raw-input --raw-output --null-input '[inputs | if test("^--[a-z-]+=") then capture("(?<a>[^=]+)=(?<b>.*)")[] else . end]
-              | (index("--budget") // length) as $budget
-              | "budget=\(.[$budget + 1] // "")", "accept-change=\(index("--accept-change") != null)",
-                "claim=\(del(.[$budget:$budget + 2]) - ["--accept-change"] | tojson)"' <<<"$words" >>"$RUNNER_TEMP/outputs"
-            echo "Testing \`$skill\` as of $commit, as $AUTHOR approved. [Follow the run]($JOB_URL)." | bash -ec "$COMMENT"
+            jq --raw-input --raw-output --null-input '[inputs | select(. != "") | if test("^--[a-z-]+=") then capture("(?<a>[^=]+)=(?<b>.*)")[] else . end]
+              | "budget=\(.[(index("--budget") // length) + 1] // "")", "accept-change=\(index("--accept-change") != null)",
+                "flags=\(. - ["--accept-change"] | tojson)"' <<<"$words" >>"$RUNNER_TEMP/outputs"
+            echo "Testing \`$skill\` as of $commit, as $AUTHOR approved. [Follow the run]($JOB_URL)." | SKILL=$skill bash -ec "$COMMENT"
           fi
           cat "$RUNNER_TEMP/outputs" >>"$GITHUB_OUTPUT"
 
-  # Registering runs a plugin's hooks, so this job has no signing key and no token that can write.
-  register:
+  # A job of its own, so that the key is checked first and is not on the next job's machine.
+  key:
     needs: approve
     if: needs.approve.outputs.command == 'test'
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
+    environment: sugarpill
     permissions:
       contents: read
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+      - name: Check that the gate will accept the signature
+        env:
+          KEY: ${{ secrets.SUGARPILL_SIGNING_KEY }}
+        run: |
+          listed=$(sed 's/#.*//' sugarpill.yaml | grep --only-matching 'ssh-ed25519 \+[[:alnum:]+/=]\+') || exit 0
+          public=$(tr --delete '\r' <<<"$KEY" | ssh-keygen -y -f /dev/stdin | cut --delimiter ' ' --fields 2) || true
+          if [ -z "$public" ] || ! grep --quiet --fixed-strings "$public" <<<"$listed"; then
+            echo "::error::The secret SUGARPILL_SIGNING_KEY must hold the private key of one of the policy's runners."
+            exit 1
+          fi
+
+  # Drafts the tasks, runs the pilot and registers the study, in a clone that cannot be pushed.
+  register:
+    needs: [approve, key]
+    runs-on: ubuntu-24.04
+    environment: sugarpill
+    permissions:
+      actions: read
+      contents: read
     outputs:
-      study: ${{ steps.register.outputs.study }}
+      study: ${{ steps.registration.outputs.study }}
+      is-decided: ${{ steps.registration.outputs.is-decided }}
+    env:
+      COMMIT: ${{ needs.approve.outputs.commit }}
+      SKILL: ${{ needs.approve.outputs.skill }}
+      FLAGS: ${{ needs.approve.outputs.flags }}
     steps:
       - name: Install sugarpill
         working-directory: ${{ runner.temp }}
@@ -129,64 +162,132 @@ jobs:
           sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
           # A stranger's code gets the stronger sandbox, or does not run.
           echo SUGARPILL_SANDBOX=bubblewrap >>"$GITHUB_ENV"
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
+          package-manager-cache: false
+      # The claim is not written yet, so this installs each agent that it could name.
+      - name: Install the agents
+        env:
+          USUAL: ${{ secrets.ANTHROPIC_API_KEY && 'claude-code' || secrets.OPENAI_API_KEY && 'codex' || secrets.GEMINI_API_KEY && 'gemini' || '' }}
+        run: |
+          shopt -s nullglob
+          named=$(echo "$USUAL $FLAGS"; sed 's/#.*//' sugarpill.yaml preregistrations/*.yaml | grep kind || true)
+          sugarpill doctor --format json | jq --raw-output '.agents[] | select(.package) | "\(.name) \(.package)"' |
+            while read -r kind package; do
+              if grep --quiet --word-regexp "$kind" <<<"$named"; then
+                # Since npm 12, the script that puts the program in place runs only if it is allowed.
+                npm install --global --allow-scripts="${package%@*}" "$package" </dev/null
+              fi
+            done
       - name: Install what the tasks need
         working-directory: ${{ github.workspace }}
         run: if [ -f .github/sugarpill-setup.sh ]; then bash -e .github/sugarpill-setup.sh; fi
-      - name: Fetch the approved commit
+      - name: Take the skill from the approved commit
+        id: skill
         env:
           GH_TOKEN: ${{ github.token }}
-          COMMIT: ${{ needs.approve.outputs.commit }}
-        run: git -c credential.helper= -c 'credential.helper=!gh auth git-credential' fetch --quiet origin "$COMMIT"
-      - name: Register the study
-        id: register
-        env:
-          COMMIT: ${{ needs.approve.outputs.commit }}
-          SKILL: ${{ needs.approve.outputs.skill }}
-          CLAIM: ${{ needs.approve.outputs.claim }}
+          GIT_LFS_SKIP_SMUDGE: 1
         run: |
           mkdir "$RUNNER_TEMP/registration"
-          log=$RUNNER_TEMP/registration/log
-          trap 'cat "$log"' EXIT
-          stop() { echo "$1" >>"$log"; exit 1; }
+          stop() { echo "$1" | tee "$RUNNER_TEMP/registration/log"; exit 1; }
           top() { git --literal-pathspecs -C "$GITHUB_WORKSPACE" "$@"; }
-          read -r mode _ id _ < <(top ls-tree "$COMMIT" -- "$SKILL") || true
-          [[ $mode =~ ^(040000|100644)$ ]] || stop "That commit has no skill at $SKILL."
-          # The same bytes and claim give the same name, so a repeated approval goes on with its study.
-          name=$(basename "$SKILL" .md | tr '[:upper:]' '[:lower:]' | tr --complement --squeeze-repeats 'a-z0-9' - | cut -c -40)
-          name=${name#-}
-          study=${name%-}-$(sha256sum <<<"$SKILL $id $CLAIM" | cut -c -12)
-          study=${study#-}
-          echo "study=$study" >>"$GITHUB_OUTPUT"
-          if [ -f "preregistrations/$study.lock" ]; then
-            echo "$study is registered already." >>"$log"
-            exit 0
-          fi
-
-          base=$(git rev-parse HEAD)
+          git -c credential.helper= -c 'credential.helper=!gh auth git-credential' fetch --quiet origin "$COMMIT"
+          IFS=$'\t' read -r -d '' entry path < <(top ls-tree -z "$COMMIT" -- "$SKILL") || true
+          [[ $entry =~ ^(040000|100644) && $path = "$SKILL" ]] || stop "That commit has no skill at $SKILL."
           top restore --source "$COMMIT" --worktree -- "$SKILL"
-          mapfile -t claim < <(jq --raw-output '.[]' <<<"$CLAIM")
-          sugarpill new "$study" --skill "$GITHUB_WORKSPACE/$SKILL" "${claim[@]}" >"$log" 2>&1
-          sugarpill register "$study" >"$log" 2>&1
-          registered=$(git rev-parse HEAD)
+          [ -z "$(git status --porcelain --ignored -- sugarpill.yaml .sugarpill holdout logs pilots placebos preregistrations)" ] ||
+            stop "$SKILL holds the collection's policy, tasks or evidence, which a contribution may not replace."
+          # Its evals may lie anywhere in the repository.
+          git worktree add --quiet --detach "$RUNNER_TEMP/contribution" "$COMMIT"
+          echo "base=$(git rev-parse HEAD)" >>"$GITHUB_OUTPUT"
+          echo "paid=paid-$(cat sugarpill.yaml - <<<"$COMMIT $SKILL" | sha256sum | cut -c -32)" >>"$GITHUB_OUTPUT"
+      - name: Take up the drafts and the pilot of an earlier comment
+        env:
+          GH_TOKEN: ${{ github.token }}
+          PAID: ${{ steps.skill.outputs.paid }}
+        run: |
+          # A pull request's own workflow can make an artifact of any name.
+          for id in $(gh api "repos/$GH_REPO/actions/artifacts?name=$PAID" \
+            --jq '.artifacts | map(select(.expired | not)) | sort_by(-.id)[] | "\(.id):\(.workflow_run.id)"'); do
+            [ "$(gh api "repos/$GH_REPO/actions/runs/${id#*:}" --jq .event)" = issue_comment ] || continue
+            gh api "repos/$GH_REPO/actions/artifacts/${id%:*}/zip" >"$RUNNER_TEMP/earlier.zip"
+            unzip -p "$RUNNER_TEMP/earlier.zip" | tar --extract --skip-old-files
+            break
+          done
+      - name: Prepare and register the study
+        timeout-minutes: 330
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+          SUGARPILL_PROTECT_KEYS: 1
+        run: |
+          mapfile -t flags < <(jq --raw-output '.[]' <<<"$FLAGS")
+          # The next step reads how it ended.
+          sugarpill test "$GITHUB_WORKSPACE/$SKILL" --contributed "$RUNNER_TEMP/contribution" --yes --format json "${flags[@]}" \
+            2>&1 >"$RUNNER_TEMP/ending" | tee "$RUNNER_TEMP/registration/log" || true
+      - name: Pack the registration
+        id: registration
+        env:
+          BASE: ${{ steps.skill.outputs.base }}
+        run: |
+          stop() { echo "$1" | tee "$RUNNER_TEMP/registration/log"; exit 1; }
+          study=$(jq --raw-output 'select(.verdict or .stopped == "awaits_runner") | .study' "$RUNNER_TEMP/ending")
+          [ -n "$study" ]
+          is_decided=$(jq 'has("verdict")' "$RUNNER_TEMP/ending")
+          printf '%s\n' "study=$study" "is-decided=$is_decided" >>"$GITHUB_OUTPUT"
+          [ "$is_decided" = false ] || exit 0
 
-          # Nothing is spent on a study that could never let its skill in, so the gate is asked now.
-          top add --all --force -- "$SKILL"
+          registered=$(git rev-parse HEAD) lock=preregistrations/$study.lock
+          suite=$(jq --raw-output '.suite.path // "holdout/"' "$lock")
+          [[ $suite = holdout/* ]] || git diff --quiet "$BASE" -- "$suite" ||
+            stop "The default branch does not have the tasks in $suite."
+          # Nothing is pushed for a study that could never let its skill in, so the gate is asked now.
+          git --literal-pathspecs -C "$GITHUB_WORKSPACE" add --all --force -- "$SKILL"
           git commit --quiet --allow-empty --message 'Add the skill'
           unmet=$({ GITHUB_STEP_SUMMARY=/dev/null sugarpill gate --base "$registered" --format json || [ $? -eq 1 ]; } |
             jq --raw-output --arg study "$study" '.studies[] | select(.study == $study) | .unmet[].message')
           [ -z "$unmet" ] || stop "The policy would refuse this study: $unmet"
-          git diff --binary --no-renames "$base" "$registered" >"$RUNNER_TEMP/registration/patch"
+
+          # Tasks that are merged before their study count as the collection's. These were drafted
+          # here, by a model that saw only the description.
+          patch() { git diff --binary --no-renames "$BASE" "$registered" -- "${@:2}" >"$RUNNER_TEMP/registration/$1.patch"; }
+          if jq --exit-status 'all(.suite.tasks[]; .drafted_from == "description")' "$lock" >/dev/null; then
+            patch tasks holdout
+            patch study . ':!holdout'
+          else
+            patch study .
+          fi
       - if: always()
         uses: actions/upload-artifact@v7
         with:
           name: registration
           path: ${{ runner.temp }}/registration
           overwrite: true
+      # If the study is not pushed, a repeated comment pays for none of this again.
+      - name: Pack the drafts and the pilot
+        if: always() && steps.skill.outputs.base
+        env:
+          BASE: ${{ steps.skill.outputs.base }}
+        run: |
+          git reset --quiet "$BASE"
+          git ls-files -z --others -- holdout pilots ':(glob)preregistrations/*.yaml' .sugarpill/{drafts,notes,scaffolded} |
+            tar --create --null --files-from - --file "$RUNNER_TEMP/paid.tar"
+      # The drafter may have been shown a private suite's tasks.
+      - if: always() && steps.skill.outputs.base && !vars.SUGARPILL_HOLDOUT
+        uses: actions/upload-artifact@v7
+        with:
+          name: ${{ steps.skill.outputs.paid }}
+          path: ${{ runner.temp }}/paid.tar
+          overwrite: true
 
   # The lock is public before any run, so closing the pull request erases no attempt.
   lock:
     needs: register
-    runs-on: ubuntu-latest
+    if: needs.register.outputs.is-decided == 'false'
+    runs-on: ubuntu-24.04
+    environment: sugarpill
     permissions:
       contents: write
     steps:
@@ -205,15 +306,23 @@ jobs:
         run: |
           # The skill itself is left out: it enters through the gate, with its pull request.
           only=()
-          for path in {preregistrations,placebos}/"$STUDY"{.*,/*} {preregistrations,placebos,holdout,logs}/.git{attributes,ignore} 'holdout/starter/*'; do
+          for path in {preregistrations,placebos,pilots}/"$STUDY"{.*,/*} {preregistrations,placebos,pilots,logs}/.git{attributes,ignore} 'holdout/*'; do
             only+=("--include=$(git rev-parse --show-prefix)$path")
           done
+          commit() {
+            [ -s "$RUNNER_TEMP/registration/$1.patch" ] || return 0
+            git -C "$GITHUB_WORKSPACE" apply --cached --3way --whitespace=nowarn "${only[@]}" "$RUNNER_TEMP/registration/$1.patch"
+            git diff --cached --quiet || git commit --quiet --message "$2" --message "Approved in pull request $NUMBER."
+          }
           # The default branch may move between the fetch and the push.
           for _ in 1 2 3; do
-            [ ! -f "preregistrations/$STUDY.lock" ] || exit 0
-            git -C "$GITHUB_WORKSPACE" apply --cached --3way --whitespace=nowarn "${only[@]}" "$RUNNER_TEMP/registration/patch"
-            git commit --quiet --message "Register the study $STUDY" --message "Approved in pull request $NUMBER."
-            git push origin "HEAD:$DEFAULT_BRANCH" && exit 0
+            commit tasks "Draft the tasks of $STUDY"
+            before=$(git rev-parse HEAD)
+            commit study "Register the study $STUDY"
+            [ "$(git rev-parse HEAD)" != "$before" ] || exit 0
+            # Only a merge commit shows which tasks came with the study, and which were there before it.
+            merge=$(git commit-tree -p "$before" -p HEAD -m "Merge the registration of $STUDY" 'HEAD^{tree}')
+            git push origin "$merge:refs/heads/$DEFAULT_BRANCH" && exit 0
             git fetch --quiet origin "$DEFAULT_BRANCH"
             git reset --quiet --hard FETCH_HEAD
           done
@@ -222,7 +331,6 @@ jobs:
   run:
     needs: [approve, register, lock]
     permissions:
-      actions: read
       contents: write
       pull-requests: write
     uses: ./.github/workflows/sugarpill-run.yml
@@ -235,14 +343,15 @@ jobs:
     secrets: inherit
 
   comment:
-    needs: [approve, register, lock, run]
-    if: always() && needs.approve.outputs.command == 'test'
-    runs-on: ubuntu-latest
+    needs: [approve, key, register, lock, run]
+    if: always() && needs.approve.outputs.command
+    runs-on: ubuntu-24.04
     permissions:
+      actions: write
       contents: read
       pull-requests: write
-    outputs:
-      result: ${{ steps.verdict.outputs.result }}
+    env:
+      STUDY: ${{ needs.register.outputs.study }}
     steps:
       - name: Install sugarpill
         working-directory: ${{ runner.temp }}
@@ -254,81 +363,82 @@ jobs:
           ref: ${{ github.event.repository.default_branch }}
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/download-artifact@v8
+      - if: needs.register.result == 'failure'
+        uses: actions/download-artifact@v8
         continue-on-error: true
         with:
           name: registration
           path: ${{ runner.temp }}/registration
-      - name: Read the verdict
+      - name: Read the label
         id: verdict
-        if: needs.lock.result == 'success'
-        env:
-          STUDY: ${{ needs.register.outputs.study }}
+        if: needs.register.result == 'success' && needs.lock.result != 'failure'
         run: |
           if git rev-parse --quiet --verify "origin/sugarpill/$STUDY"; then
-            echo result=unmerged >>"$GITHUB_OUTPUT"
+            echo label=unmerged >>"$GITHUB_OUTPUT"
             exit 0
           fi
           # The receipt decides, since it also checks the logs and counts the attempts.
-          { sugarpill verify "$STUDY" --format json || true; } | jq --raw-output '.studies[0] | "result=" +
-            if .runs.logged == 0 then "none"
-            elif .standing == "unfinished" then "unfinished"
-            elif .standing == "valid" and .verdict == "admit" and .fails_as_attempt == null then "admitted"
-            else "refused" end' >>"$GITHUB_OUTPUT"
+          { sugarpill verify "$STUDY" --format json || true; } | jq --raw-output '.studies[0] | select(.runs.logged > 0)
+            | "label=\(.label)", "lets-in=\(.label | IN("admitted", "followed", "self_reported"))"' >>"$GITHUB_OUTPUT"
           { sugarpill verify "$STUDY" || true; echo; sugarpill verdict "$STUDY" || true; } >"$RUNNER_TEMP/verdict" 2>&1
-      - name: Put the verdict on the pull request
+      # A push with the workflow's own token starts no workflow.
+      - name: Start the README's job
+        if: needs.lock.result == 'success'
+        continue-on-error: true
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: gh workflow run sugarpill-report.yml --ref "$DEFAULT_BRANCH"
+      - name: Start the gate again
+        id: gate
+        if: needs.approve.outputs.command == 'waive' || steps.verdict.outputs.lets-in == 'true'
+        env:
+          GH_TOKEN: ${{ github.token }}
+          COMMIT: ${{ needs.approve.outputs.commit }}
+        run: |
+          tell() { echo "advice=$1" >>"$GITHUB_OUTPUT"; exit 0; }
+          read -r head mergeable < <(gh api "repos/$GH_REPO/pulls/$NUMBER" --jq '"\(.head.sha) \(.mergeable)"')
+          [ "$mergeable" != false ] ||
+            tell "GitHub runs no gate on a pull request with conflicts: resolve them. A receipt holds while the skill is unchanged, and a waiver must be given again."
+          newest="repos/$GH_REPO/actions/workflows/sugarpill-gate.yml/runs?event=pull_request&head_sha=$head&per_page=1"
+          # A run can be started again only once it has ended, and only for 30 days.
+          for _ in $(seq 60); do
+            read -r run status < <(gh api "$newest" --jq '.workflow_runs[0] | "\(.id) \(.status // "completed")"')
+            [ "$status" != completed ] || break
+            sleep 10
+          done
+          gh api --silent --method POST "repos/$GH_REPO/actions/runs/$run/rerun" ||
+            tell "The gate could not be started again: close and reopen this pull request."
+          [ "$head" = "$COMMIT" ] || tell "The gate is running again, on a newer commit."
+          tell "The gate is running again."
+      - name: Put the outcome on the pull request
         if: always()
         working-directory: ${{ runner.temp }}
         env:
           GH_TOKEN: ${{ github.token }}
           COMMIT: ${{ needs.approve.outputs.commit }}
           SKILL: ${{ needs.approve.outputs.skill }}
-          STUDY: ${{ needs.register.outputs.study }}
-          REGISTERED: ${{ needs.register.result }}
-          LOCKED: ${{ needs.lock.result }}
-          RESULT: ${{ steps.verdict.outputs.result }}
+          STAGES: ${{ needs.approve.outputs.command }} ${{ needs.key.result }} ${{ needs.register.result }} ${{ needs.lock.result }}
+          LABEL: ${{ steps.verdict.outputs.label }}
+          ADVICE: ${{ steps.gate.outputs.advice }}
         run: |
-          shown=$RUNNER_TEMP/verdict
-          if [ "$REGISTERED" != success ]; then
-            outcome="**Not registered**, and nothing was spent." shown=$RUNNER_TEMP/registration/log
-          elif [ "$LOCKED" != success ]; then
-            outcome="**Not started**: the registration could not be pushed to \`$DEFAULT_BRANCH\`. A protected branch needs the secret \`SUGARPILL_TOKEN\`."
-          elif [ "${RESULT:-none}" = none ]; then
-            outcome="**No run was published.** Fix what the log shows, then repeat the approval."
-          elif [ "$RESULT" = unmerged ]; then
-            outcome="**The logs could not be pushed** to \`$DEFAULT_BRANCH\`. Merge and delete the branch \`sugarpill/$STUDY\`, then repeat the approval."
-          elif [ "$RESULT" = admitted ]; then
-            outcome="**Admitted.** The gate now has a receipt for these bytes."
-          elif [ "$RESULT" = refused ]; then
-            outcome="**Not admitted.** The study is published, and counts as an attempt at this skill."
-          else
-            outcome="**Not finished.** Repeat the approval to go on, with \`--budget USD\` if the money ran out."
-          fi
+          case "$STAGES $LABEL" in
+            waive*) outcome="**Waived.**" ;;
+            'test failure'*) outcome="**Not started**: the secret \`SUGARPILL_SIGNING_KEY\` must hold the private key of one of the policy's \`runners\`." ;;
+            'test success failure'*) outcome="**Not registered**, and no attempt. Flags go at the end of the comment." ;;
+            'test success success failure'*) outcome="**Not started**: the registration could not be pushed to \`$DEFAULT_BRANCH\`. A protected branch needs the secret \`SUGARPILL_TOKEN\`. Then repeat the comment." ;;
+            *' ') outcome="**No run was published.** Fix what the log shows, then repeat the comment." ;;
+            *unmerged) outcome="**The logs could not be pushed** to \`$DEFAULT_BRANCH\`. Merge and delete the branch \`sugarpill/$STUDY\`, then repeat the comment." ;;
+            *unfinished) outcome="**Unfinished.** Repeat the comment to go on, with \`--budget USD\` if the money ran out." ;;
+            *admitted) outcome="**Admitted.**" ;;
+            *followed) outcome="**Followed**: its claim held, on tasks that its author could shape." ;;
+            *self_reported) outcome="**Self-reported**: its claim held, on runs that no listed runner signed." ;;
+            *rejected) outcome="**Rejected.** The study is published, and counts as an attempt." ;;
+            *not_shown) outcome="**Not shown** to work. The study is published, and counts as an attempt." ;;
+            *) outcome="**${LABEL^}.**" ;;
+          esac
           {
-            echo "\`$SKILL\` as of $COMMIT: $outcome [Log]($JOB_URL)"
+            echo "\`$SKILL\` as of $COMMIT: $outcome ${ADVICE:+$ADVICE }[Log]($JOB_URL)"
             echo
-            if [ -f "$shown" ]; then awk '{ gsub(/\r/, " "); size += length + 5 } size < 60000 { print "    " $0 }' "$shown"; fi
+            { cat verdict || tail --lines 30 registration/log || true; } 2>/dev/null |
+              awk '{ gsub(/\r/, " "); size += length + 5 } size < 60000 { print "    " $0 }'
           } | bash -ec "$COMMENT"
-
-  gate:
-    needs: [approve, comment]
-    if: always() && (needs.approve.outputs.command == 'waive' || needs.comment.outputs.result == 'admitted')
-    runs-on: ubuntu-latest
-    permissions:
-      actions: write
-      pull-requests: read
-    steps:
-      - name: Start the gate again
-        working-directory: ${{ runner.temp }}
-        env:
-          GH_TOKEN: ${{ github.token }}
-        run: |
-          head=$(gh api "repos/$GH_REPO/pulls/$NUMBER" --jq .head.sha)
-          newest="repos/$GH_REPO/actions/workflows/sugarpill-gate.yml/runs?event=pull_request&head_sha=$head&per_page=1"
-          # A run can be started again only once it has ended.
-          for _ in $(seq 60); do
-            run=$(gh api "$newest" --jq '.workflow_runs[0] | "\(.id) \(.status)"')
-            [ "${run#* }" != completed ] || break
-            sleep 10
-          done
-          gh api --silent --method POST "repos/$GH_REPO/actions/runs/${run% *}/rerun"

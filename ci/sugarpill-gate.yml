@@ -23,7 +23,7 @@ defaults:
 jobs:
   # This job runs none of the contributor's code.
   gate:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     permissions:
       contents: read
       pull-requests: read
@@ -57,27 +57,19 @@ jobs:
           comments=$(gh api --paginate "$api/issues/$NUMBER/comments" \
             --jq '.[] | "\(.user.login) \(.body | split("\n")[0] // "" | rtrimstr("\r"))"')
           waivers=()
-          while read -r user prefix command commit skill reason; do
-            if [ "$prefix $command $commit" = "/sugarpill waive $COMMIT" ] && [ -n "$reason" ] &&
-              [[ $(gh api "$api/collaborators/$user/permission" --jq .permission) =~ ^(admin|write)$ ]]; then
+          waiver="^([^ ]+) /sugarpill +waive +$COMMIT +(\"([^\"]+)\"|([^ \"]+)) +([^ ].*)"
+          while read -r comment; do
+            [[ $comment =~ $waiver ]] || continue
+            user=${BASH_REMATCH[1]} skill=${BASH_REMATCH[3]}${BASH_REMATCH[4]} reason=${BASH_REMATCH[5]}
+            if [[ $(gh api "$api/collaborators/$user/permission" --jq .permission) =~ ^(admin|write)$ ]]; then
               waivers+=("--waive=$skill" "--reason=$reason ($user)")
             fi
           done <<<"$comments"
-          sugarpill gate --base "$BASE" "${waivers[@]}" || {
-            status=$?
-            cat >>"$GITHUB_STEP_SUMMARY" <<END
-
-          Where a skill lacks a receipt, a maintainer can have it tested, or let it in untested, with a comment:
-
-              /sugarpill test $COMMIT PATH --metric pass --direction increase --minimum-effect "15 points"
-              /sugarpill waive $COMMIT PATH REASON
-          END
-            exit "$status"
-          }
+          sugarpill gate --base "$BASE" --offer-comments "$COMMIT" "${waivers[@]}"
 
   # This job runs the hidden tests again on each patch that the change logs, in the sandbox.
   regrade:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v6
         with:

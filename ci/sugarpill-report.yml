@@ -1,5 +1,5 @@
 # Regenerates the README's results from the raw logs after each merge, so that pull requests
-# leave it alone and never conflict over it.
+# leave it alone and never conflict over it. Past 20 MB, the oldest logs are left to the history.
 name: sugarpill report
 
 on:
@@ -25,7 +25,8 @@ defaults:
 jobs:
   report:
     if: github.ref_name == github.event.repository.default_branch
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
+    environment: sugarpill
     steps:
       - name: Install sugarpill
         working-directory: ${{ runner.temp }}
@@ -40,7 +41,7 @@ jobs:
           token: ${{ secrets.SUGARPILL_TOKEN || github.token }}
       - name: Regenerate the results
         run: |
-          sugarpill report
+          sugarpill report --archive
           git add --all .
           if ! git diff --cached --quiet; then
             git commit --message 'Regenerate the results from the logs'

@@ -1,11 +1,13 @@
 # Runs a merged registration with the collection's own keys, and publishes its logs whatever the verdict.
 # After an outage, start it again: it goes on from the runs made so far.
 #
-# Secrets: the agent's key, SUGARPILL_SIGNING_KEY to sign the runs, and SUGARPILL_TOKEN where the
+# The secrets belong to the environment `sugarpill`, which only the default branch should be allowed
+# to use: the agent's key, SUGARPILL_SIGNING_KEY to sign the runs, and SUGARPILL_TOKEN where the
 # workflow's own token may not push or open pull requests.
 # .github/sugarpill-setup.sh, if there is one, installs what the tasks or the agent need.
-# A private hold-out is the repository in the variable SUGARPILL_HOLDOUT, read with the deploy key
-# in the secret SUGARPILL_HOLDOUT_KEY. It is put at ~/holdout, so claims say `tasks: ~/holdout/SUITE`.
+# A private hold-out is the repository in the variable SUGARPILL_HOLDOUT. It is read with the deploy key
+# SUGARPILL_HOLDOUT_KEY and put at ~/holdout, so claims say `tasks: ~/holdout/SUITE`. Its transcripts
+# are pushed there with a second deploy key, SUGARPILL_HOLDOUT_WRITE_KEY.
 name: sugarpill run
 
 on:
@@ -46,11 +48,6 @@ concurrency: sugarpill-run ${{ inputs.study }}${{ inputs.only }}${{ inputs.shard
 
 env:
   STUDY: ${{ inputs.study }}
-  # The agents' versions for a new study. One that has runs goes on with the version that made them.
-  CLAUDE_CODE: "@anthropic-ai/claude-code@2.1.358"
-  CODEX: "@openai/codex@0.177.3"
-  GEMINI: "@google/gemini-cli@0.72.0"
-  OPENCODE: opencode-ai@1.19.5
   GIT_AUTHOR_NAME: github-actions[bot]
   GIT_AUTHOR_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
   GIT_COMMITTER_NAME: github-actions[bot]
@@ -65,9 +62,9 @@ jobs:
   # This job runs the study's code, so it gets no token that can write.
   run:
     if: inputs.only != 'publish'
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
+    environment: sugarpill
     permissions:
-      actions: read
       contents: read
     env:
       SHARD: ${{ inputs.shard }}
@@ -102,20 +99,11 @@ jobs:
       # A private suite's transcripts are not published, and a run cannot be graded later without its own.
       - name: Take up the private transcripts
         if: vars.SUGARPILL_HOLDOUT
-        env:
-          GH_TOKEN: ${{ github.token }}
-          PASSPHRASE: ${{ secrets.SUGARPILL_HOLDOUT_KEY }}
         run: |
-          kept=$(gh api --paginate "repos/$GITHUB_REPOSITORY/actions/artifacts?per_page=100" --jq '.artifacts[]
-            | select((.name | startswith("private \(env.STUDY) ")) and (.expired | not)
-              and .workflow_run.head_repository_id == .workflow_run.repository_id) | .id')
-          for id in $kept; do
-            gh api "repos/$GITHUB_REPOSITORY/actions/artifacts/$id/zip" >"$RUNNER_TEMP/kept.zip"
-            unzip -p "$RUNNER_TEMP/kept.zip" |
-              gpg --quiet --batch --decrypt --passphrase-file <(sha256sum <<<"$PASSPHRASE") >"$RUNNER_TEMP/kept.tar" &&
-              tar --extract --file "$RUNNER_TEMP/kept.tar" ".sugarpill/private/$STUDY" ||
-              echo "::warning::The artifact $id cannot be decrypted with this hold-out key."
-          done
+          if [ -d ~/holdout/.transcripts/"$STUDY" ]; then
+            mkdir --parents .sugarpill/private
+            mv ~/holdout/.transcripts/"$STUDY" .sugarpill/private
+          fi
       - name: Install the sandbox
         run: |
           sudo apt-get update
@@ -123,6 +111,11 @@ jobs:
           sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
           # A stranger's code gets the stronger sandbox, or does not run.
           echo SUGARPILL_SANDBOX=bubblewrap >>"$GITHUB_ENV"
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
+          package-manager-cache: false
+      # A new study gets the version that sugarpill is tested with. One that has runs keeps its own.
       - name: Install the agent
         run: |
           logged() {
@@ -131,15 +124,12 @@ jobs:
               "map(select($1)) | max_by(.started_at) | $1 // \"\" | [scan(\"[0-9]+[.][0-9]+[.][0-9]+[-.a-z0-9]*\")][0] // \"\""
           }
           install() {
-            case $(jq --raw-output "$1" "preregistrations/$STUDY.lock") in
-              claude-code) package=$CLAUDE_CODE ;;
-              codex) package=$CODEX ;;
-              gemini) package=$GEMINI ;;
-              opencode) package=$OPENCODE ;;
-              *) return ;;
-            esac
+            kind=$(jq --raw-output "$1" "preregistrations/$STUDY.lock")
+            package=$(sugarpill doctor --format json | jq --raw-output --arg kind "$kind" '.agents[] | select(.name == $kind) | .package // ""')
+            [ -n "$package" ] || return 0
             version=$(logged "$2")
-            npm install --global "${package%@*}@${version:-${package##*@}}"
+            # Since npm 12, the script that puts the program in place runs only if it is allowed.
+            npm install --global --allow-scripts="${package%@*}" "${package%@*}@${version:-${package##*@}}"
           }
           install .terms.judge.agent.kind .agent.judge_version
           install .terms.agent.kind .agent.version
@@ -161,9 +151,10 @@ jobs:
         timeout-minutes: 330
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-          CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+          CLAUDE_CODE_OAUTH_TOKEN: ${{ !inputs.protect-keys && secrets.CLAUDE_CODE_OAUTH_TOKEN || '' }}
+          COPILOT_GITHUB_TOKEN: ${{ !inputs.protect-keys && secrets.COPILOT_GITHUB_TOKEN || '' }}
           SUGARPILL_SIGNING_KEY: ${{ secrets.SUGARPILL_SIGNING_KEY }}
           SUGARPILL_PROTECT_KEYS: ${{ inputs.protect-keys && '1' || '' }}
           SHARDS: ${{ inputs.shards }}
@@ -181,8 +172,9 @@ jobs:
             tar --create --file "$RUNNER_TEMP/logs-$GITHUB_RUN_ATTEMPT-$SHARD.tar" "logs/$STUDY"
           fi
           if [ -d ".sugarpill/private/$STUDY" ] && [ -n "$PASSPHRASE" ]; then
-            tar --create ".sugarpill/private/$STUDY" |
-              gpg --quiet --batch --symmetric --passphrase-file <(sha256sum <<<"$PASSPHRASE") >"$RUNNER_TEMP/private.gpg"
+            tar --create --directory .sugarpill/private "$STUDY" |
+              gpg --quiet --batch --symmetric --passphrase-file <(sha256sum <<<"$PASSPHRASE") \
+                >"$RUNNER_TEMP/private-$GITHUB_RUN_ATTEMPT-$SHARD.gpg"
           fi
       - if: always()
         uses: actions/upload-artifact@v7
@@ -192,14 +184,15 @@ jobs:
       - if: always() && vars.SUGARPILL_HOLDOUT
         uses: actions/upload-artifact@v7
         with:
-          name: private ${{ inputs.study }} ${{ github.run_attempt }}-${{ inputs.shard }}
-          path: ${{ runner.temp }}/private.gpg
+          name: logs-private-${{ github.run_attempt }}-${{ inputs.shard }}
+          path: ${{ runner.temp }}/private-*.gpg
 
   # Runs cost money and count as an attempt, so they are published whatever became of the study.
   publish:
     needs: run
     if: always() && inputs.only != 'run'
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
+    environment: sugarpill
     permissions:
       contents: write
       pull-requests: write
@@ -271,3 +264,35 @@ jobs:
             # By default a repository does not let the workflow's own token open pull requests.
             echo "::warning::The logs are pushed. Open their pull request at $GITHUB_SERVER_URL/$GITHUB_REPOSITORY/compare/sugarpill/$STUDY?expand=1"
           fi
+      # An artifact expires, so a private suite's transcripts are kept beside the suite.
+      - if: always() && vars.SUGARPILL_HOLDOUT
+        uses: actions/checkout@v6
+        with:
+          repository: ${{ vars.SUGARPILL_HOLDOUT }}
+          ssh-key: ${{ secrets.SUGARPILL_HOLDOUT_WRITE_KEY }}
+          path: private-holdout
+      - name: Push the private transcripts
+        if: always() && vars.SUGARPILL_HOLDOUT
+        working-directory: ${{ github.workspace }}
+        env:
+          PASSPHRASE: ${{ secrets.SUGARPILL_HOLDOUT_KEY }}
+        run: |
+          compgen -G "$RUNNER_TEMP/logs/*.gpg" >/dev/null || exit 0
+          fail() {
+            echo "::error::The private transcripts were not pushed. Set SUGARPILL_HOLDOUT_WRITE_KEY to a deploy key that may write, and run this job again before its artifacts expire."
+            exit 1
+          }
+          [ -d private-holdout/.git ] || fail
+          cd private-holdout
+          mkdir --parents .transcripts
+          echo '* -text' >.transcripts/.gitattributes
+          for packed in "$RUNNER_TEMP"/logs/*.gpg; do
+            gpg --quiet --batch --decrypt --passphrase-file <(sha256sum <<<"$PASSPHRASE") "$packed" |
+              tar --extract --directory .transcripts "$STUDY"
+          done
+          git add --force .transcripts
+          git diff --cached --quiet || git commit --quiet --message "Keep the transcripts of $STUDY"
+          for _ in 1 2 3; do
+            if git pull --quiet --rebase && git push --quiet; then exit 0; fi
+          done
+          fail

@@ -13,12 +13,13 @@ sugarpill=$(realpath "${CARGO_TARGET_DIR:-target}/debug/sugarpill")
 
 lint() { PATH=$tools/bin:$PATH actionlint; }
 lint
-diff --recursive --exclude release.yml ci .github/workflows
+diff --recursive --exclude release.yml --exclude gitlab ci .github/workflows
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$scratch/agents/kit"
 git init --quiet "$scratch"
 (cd "$scratch/agents/kit" && "$sugarpill" init --source owner/sugarpill --checksum "$(printf %064d 0)" >/dev/null && lint)
 
-SUGARPILL=$sugarpill "$tools/bin/python3" -B tests/workflows/test_workflows.py
+(cd tests/workflows && printf '%s\n' test_*.py |
+    SUGARPILL=$sugarpill xargs --max-procs 2 --max-args 1 "$tools/bin/python3" -B -m unittest)
 ignored_tests --test=cli receipts::

@@ -25,7 +25,6 @@ on:
         type: string
 
 permissions:
-  actions: read
   contents: write
   pull-requests: write
 
@@ -33,7 +32,7 @@ concurrency: sugarpill-run ${{ inputs.study }}
 
 jobs:
   plan:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     permissions: {}
     outputs:
       shards: ${{ steps.list.outputs.shards }}
@@ -82,7 +81,7 @@ jobs:
     if: >-
       !cancelled() && needs.run.result == 'success' && needs.publish.result == 'success'
       && needs.publish.outputs.verdict == '3' && fromJSON(inputs.look) < 25
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     permissions:
       actions: write
       contents: read

@@ -1,6 +1,7 @@
 """As much of GitHub Actions as the workflows use, with a bare repository for the remote.
 
-Each job gets a fresh folder and a token with its own permissions. Shell steps run as they are written.
+Each job gets a fresh folder and a token with its own permissions, and the secrets only if it names their
+environment. Shell steps run as they are written.
 """
 
 import fnmatch
@@ -72,10 +73,11 @@ class GitHub:
         self.secrets, self.variables, self.log = {}, {}, ""
         self.state_file, self.tools = folder / "state.json", folder / "tools"
         empty = {"comments": [], "artifacts": [], "dispatched": [], "reruns": 0, "head": ""}
+        empty |= {"mergeable": True, "gate_is_too_old": False, "events": []}
         self.state_file.write_text(json.dumps({"permissions": {"maintainer": "write"}, **empty}))
         self.tools.mkdir()
         shutil.copy(HERE / "gh", self.tools)
-        for name in ["sudo", "npm"]:
+        for name in ["sudo", "npm", "apt-get"]:
             (self.tools / name).write_text(f'#!/bin/sh\necho "{name} $*"\n')
             (self.tools / name).chmod(0o755)
 
@@ -89,7 +91,9 @@ class GitHub:
     def start(self, name, event=None, inputs=None, **github):
         """Runs a workflow of `main`, and returns each job's result. `self.log` has what the steps printed."""
         event = {"repository": {"default_branch": "main"}, **(event or {})}
-        github = {"event": event, "repository": "owner/skills", "run_id": 1, "run_attempt": 1} | github
+        events = self.state["events"]
+        self.update(events=events + ["issue_comment" if "comment" in event else "other"])
+        github = {"event": event, "repository": "owner/skills", "run_id": len(events), "run_attempt": 1} | github
         github = {"server_url": f"file://{self.folder}", "ref": "main", "ref_name": "main"} | github
         self.log, self.uploaded = "", {}
         jobs, _ = self.workflow(f".github/workflows/{name}", github, inputs or {})
@@ -102,7 +106,8 @@ class GitHub:
             needs = job.get("needs", [])
             needs = {need: jobs[need] for need in ([needs] if isinstance(needs, str) else needs)}
             context = {"github": github, "inputs": inputs, "needs": needs}
-            context |= {"secrets": self.secrets, "vars": self.variables}
+            secrets = self.secrets if job.get("environment") == "sugarpill" else {}
+            context |= {"secrets": secrets, "vars": self.variables}
             permissions = job.get("permissions", workflow["permissions"])
             for scope, level in permissions.items():
                 assert allowed is None or allowed.get(scope) in (level, "write"), f"{name} may not {level} {scope}"
@@ -156,8 +161,10 @@ class GitHub:
                 return self.shell(step, context, env, machine)
             case "actions/checkout":
                 return self.checkout(given, context["github"], machine / "work" / given.get("path", ""))
+            case "actions/setup-node":
+                return True
             case "actions/upload-artifact":
-                return self.upload(given)
+                return self.upload(given, context["github"]["run_id"])
             case "actions/download-artifact":
                 names = fnmatch.filter(self.uploaded, given.get("pattern") or given["name"])
                 for name in names:
@@ -204,11 +211,12 @@ class GitHub:
         if "ref" not in given and "sha" in github:
             git("fetch", "origin", github["sha"])
             git("checkout", github["sha"])
-        if not given.get("persist-credentials", True) or "contents:write" not in given.get("token", github["token"]):
+        credential = given.get("ssh-key", given.get("token", github["token"]))
+        if not given.get("persist-credentials", True) or "contents:write" not in credential:
             git("config", "remote.origin.pushurl", "/this-token-cannot-write")
         return True
 
-    def upload(self, given):
+    def upload(self, given, run_id):
         path, artifacts = Path(given["path"]), self.state["artifacts"]
         files = list(path.iterdir()) if path.is_dir() else glob.glob(str(path))
         if files:
@@ -217,7 +225,7 @@ class GitHub:
             with zipfile.ZipFile(archive, "w") as packed:
                 for file in files:
                     packed.write(file, Path(file).name)
-            run = {"repository_id": 1, "head_repository_id": 1}
+            run = {"id": run_id}
             listed = {"id": len(artifacts), "name": given["name"], "expired": False, "workflow_run": run}
             self.update(artifacts=artifacts + [listed | {"file": str(archive)}])
         return True

@@ -37,7 +37,8 @@ fn in_words(tasks: &OfferedTasks) -> String {
 
 /// A path as one word of a comment. The contributor chose it, so it must not be able to add a flag.
 fn comment_word(path: &str) -> Option<String> {
-    let can_be_quoted = !path.is_empty() && !path.contains(|c: char| c == '"' || c.is_control());
+    let can_be_quoted =
+        !path.is_empty() && !path.contains(|c: char| c == '"' || c == '`' || c.is_control());
     let has_space = path.contains(char::is_whitespace);
     can_be_quoted.then(|| if has_space { format!("\"{path}\"") } else { path.to_owned() })
 }
