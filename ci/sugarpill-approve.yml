@@ -380,7 +380,12 @@ jobs:
           # The receipt decides, since it also checks the logs and counts the attempts.
           { sugarpill verify "$STUDY" --format json || true; } | jq --raw-output '.studies[0] | select(.runs.logged > 0)
             | "label=\(.label)", "lets-in=\(.label | IN("admitted", "followed", "self_reported"))"' >>"$GITHUB_OUTPUT"
-          { sugarpill verify "$STUDY" || true; echo; sugarpill verdict "$STUDY" || true; } >"$RUNNER_TEMP/verdict" 2>&1
+          # Their closing advice is for someone at a terminal.
+          {
+            sugarpill verify "$STUDY" 2>&1 | sed '/^$/,$d' || true
+            echo
+            sugarpill verdict "$STUDY" 2>&1 | sed '/^Next: /,$d' || true
+          } >"$RUNNER_TEMP/verdict"
       # A push with the workflow's own token starts no workflow.
       - name: Start the README's job
         if: needs.lock.result == 'success'

@@ -4,7 +4,7 @@ import json
 import zipfile
 
 import yaml
-from collection import CLAIM, PATH, PROJECT, SKILL, Workflows
+from collection import AGENT, CLAIM, PATH, PROJECT, SKILL, Workflows
 
 
 class Approval(Workflows):
@@ -45,6 +45,15 @@ class ApprovalInASubfolder(Approval):
 
 
 class Refusals(Workflows):
+    def test_a_study_that_ran_out_of_money_goes_on_at_the_next_comment(self):
+        self.adopt(agent=AGENT + """; echo '{"cost_usd": 1}'""")
+        self.pull_request()
+        self.approve("--budget 15")
+        self.assertIn("**Unfinished.**", self.only_reply())
+        self.expect(self.approve("--budget 50"), run="success")
+        self.assertIn("**Admitted.**", self.only_reply())
+        self.assertEqual(self.on_main("log --format=%s main").count("Register the study"), 1)
+
     def test_a_rejection_is_published_and_tested_on_the_tasks_of_the_base(self):
         self.adopt()
         self.pull_request({f"{PATH}/SKILL.md": SKILL.replace("OKAPI", "ZEBRA"), "holdout/answers/tests/test.sh": "true\n"})

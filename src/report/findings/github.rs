@@ -27,7 +27,7 @@ pub fn summary(gate: &Gate, offers: &[Offer]) -> String {
         }
         lines.extend(offers.iter().filter(|it| it.path == skill.path).flat_map(offer::lines));
     }
-    if let Some(block) = gate::waivers(gate) {
+    if let Some(block) = gate::waivers(gate).filter(|_| offers.is_empty()) {
         lines.push(format!("\n{} `{POLICY}`:\n", gate::WAIVER_ADVICE));
         lines.extend(block.iter().map(|line| code(line)));
     }
