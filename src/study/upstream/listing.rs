@@ -104,11 +104,10 @@ impl Listing {
 
     /// A file's bytes, or a link's target.
     pub fn read(&self, path: &str) -> Result<Vec<u8>> {
-        let absent = || Error::new("does not exist").help("check the path");
         match &self.store {
             Store::Commit { repository, blobs, .. } => {
                 let blob = *blobs.get(path).ok_or_else(absent)?;
-                if repository.odb()?.read_header(blob)?.0 as u64 > MAX_SKILL_BYTES {
+                if self.size(path)? > MAX_SKILL_BYTES {
                     return Err(too_large());
                 }
                 Ok(repository.find_blob(blob)?.content().to_vec())
@@ -121,34 +120,63 @@ impl Listing {
         }
     }
 
+    /// The bytes that a file has, without reading it.
+    fn size(&self, path: &str) -> Result<u64> {
+        match &self.store {
+            Store::Commit { repository, blobs, .. } => {
+                let blob = *blobs.get(path).ok_or_else(absent)?;
+                Ok(repository.odb()?.read_header(blob)?.0 as u64)
+            }
+            Store::Folder(folder) => {
+                let path = folder.join(path);
+                Ok(path.symlink_metadata().cannot("read", &path)?.len())
+            }
+        }
+    }
+
     pub fn content(&self, path: &str) -> Result<Content> {
         let is_lone_file = self.is_file(&self.resolve(path)?);
         let mut content = Content { is_lone_file, ..Content::default() };
-        self.copy(path, if is_lone_file { MAIN_FILE } else { "" }, 0, &mut content)?;
+        self.add(path, if is_lone_file { MAIN_FILE } else { "" }, &mut content)?;
         Ok(content)
     }
 
     /// Adds the file or folder at `from` to `content`, as `to`.
     pub fn add(&self, from: &str, to: &str, content: &mut Content) -> Result<()> {
-        self.copy(from, to, 0, content)
+        // The sizes are summed first, so that a skill past the limits costs no memory.
+        let mut wanted = Vec::new();
+        self.visit(from, to, 0, &mut |real, to, mode| {
+            content.bytes += self.size(&real)?;
+            wanted.push((real, to.to_owned(), mode));
+            let files = content.files.len() + wanted.len();
+            let fits = files <= MAX_SKILL_FILES && content.bytes <= MAX_SKILL_BYTES;
+            if fits { Ok(()) } else { Err(too_large()) }
+        })?;
+        for (real, to, mode) in wanted {
+            content.files.insert(to, Entry { bytes: self.read(&real)?.into(), mode });
+            content.origins.insert(real);
+        }
+        Ok(())
     }
 
-    fn copy(&self, from: &str, to: &str, depth: usize, content: &mut Content) -> Result<()> {
+    /// Tells `found` of each file at or below `from`: where it really lies, its path below `to`, and its mode.
+    fn visit(
+        &self,
+        from: &str,
+        to: &str,
+        depth: usize,
+        found: &mut impl FnMut(String, &str, Mode) -> Result<()>,
+    ) -> Result<()> {
         let real = self.resolve(from).map_err(|error| error.at(to))?;
         if let Some(mode) = self.files.get(&real) {
-            let bytes = self.read(&real)?;
-            content.bytes += bytes.len() as u64;
-            content.files.insert(to, Entry { bytes: bytes.into(), mode: *mode });
-            content.origins.insert(real);
-            let fits = content.files.len() <= MAX_SKILL_FILES && content.bytes <= MAX_SKILL_BYTES;
-            return if fits { Ok(()) } else { Err(too_large()) };
+            return found(real, to, *mode);
         }
         if depth > MAX_LINKS {
             return Err(circle().at(to));
         }
         for path in self.below(&real) {
             let inside = path[real.len()..].trim_start_matches('/');
-            self.copy(path, &Path::new(to).join(inside).to_string_lossy(), depth + 1, content)?;
+            self.visit(path, &Path::new(to).join(inside).to_string_lossy(), depth + 1, found)?;
         }
         Ok(())
     }
@@ -169,6 +197,10 @@ fn refuse_past_limit(entries: usize) -> Result<()> {
     }
     Err(Error::new("the source holds more than the limit of 1,000,000 files")
         .help("audit a copy of the skill's own folder"))
+}
+
+fn absent() -> Error {
+    Error::new("does not exist").help("check the path")
 }
 
 fn too_large() -> Error {
