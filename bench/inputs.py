@@ -92,6 +92,20 @@ def table(path: Path, runs: int) -> None:
                 file.write(f"task-{block // 50},{arm},{block % 50 + 1},{passed},{rng.randint(5, 90)}\n")
 
 
+def shuffled_table(path: Path, runs: int) -> None:
+    """Runs in the order in which they might end, with costs and times."""
+    rng = random.Random(2)
+    costs = {"off": 0.2, "placebo": 0.21, "on": 0.15}
+    rows = [
+        f"{('small', 'large')[block % 2]},{NOUNS[block // 40 % 10]}-{block // 40},{arm},{block // 2 % 20 + 1},"
+        f"{rng.random() < 0.8},{cost * rng.lognormvariate(0, 0.4):.4f},{rng.uniform(20, 300):.1f}\n"
+        for block in range(runs // len(costs))
+        for arm, cost in costs.items()
+    ]
+    rng.shuffle(rows)
+    write(path, "model,task,arm,trial,pass,cost_usd,duration_s\n" + "".join(rows))
+
+
 def evals(folder: Path, count: int) -> None:
     write(folder / "SKILL.md", skill("signing", 100))
     cases = [

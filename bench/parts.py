@@ -1,5 +1,6 @@
 """The commands to time, grouped by the input that they share."""
 
+import os
 import random
 import shutil
 import sys
@@ -12,6 +13,7 @@ from measure import measure
 
 BENCH = Path(__file__).resolve().parent
 TRANSCRIPT_BYTES = 300_000
+SKILL = "candidates/signing"
 CLAIM = ["--metric", "pass", "--direction", "increase", "--minimum-effect", "15 points"]
 Command = Sequence[str | Path]
 
@@ -55,6 +57,8 @@ GIT_STARTS = Baseline("git --version", ["git", "--version"])
 def forged(binary: Path, folder: Path, studies: int, runs: int, transcript_bytes: int) -> Path:
     sizes = [f"--studies={studies}", f"--runs={runs}", f"--transcript-bytes={transcript_bytes}"]
     measure([sys.executable, BENCH / "big_collection.py", "collection", "--sugarpill", binary, *sizes], folder)
+    # Or the disk would still be writing the collection while the commands are timed.
+    os.sync()
     return folder / "collection"
 
 
@@ -74,7 +78,8 @@ def reading(binary: Path, folder: Path, studies: int) -> Iterator[Case]:
     yield Case("report --html", ["report", "--html", folder / "site"], HASH_EVIDENCE, root, changes_its_input=True)
     one = hashing("logs/study-00001")
     yield Case("verdict", ["verdict", "study-00001"], one, root)
-    yield Case("show", ["show", "study-00001/task-1.t1.on"], hashing("logs/study-00001/task-1.t1.on"), root)
+    yield Case("show STUDY", ["show", "study-00001"], one, root)
+    yield Case("show RUN", ["show", "study-00001/task-1.t1.on"], hashing("logs/study-00001/task-1.t1.on"), root)
     yield Case("withdraw", ["withdraw", "study-00001", "--reason", "Timing"], one, root, changes_its_input=True)
 
 
@@ -94,7 +99,7 @@ def retests(binary: Path, folder: Path, studies: int) -> Iterator[Case]:
 
 def running(binary: Path, folder: Path, tasks: int) -> Iterator[Case]:
     """One study of three runs a task, whose agent prints 300 KB."""
-    root, skill = folder / "collection", "candidates/signing"
+    root, skill = folder / "collection", SKILL
     inputs.suite(root, tasks)
     inputs.write(root / skill / "SKILL.md", inputs.skill("signing", 300))
     for task in (root / inputs.SUITE).glob("task-*"):
@@ -132,6 +137,43 @@ def running(binary: Path, folder: Path, tasks: int) -> Iterator[Case]:
     yield step("audit", ["audit", folder / "untested" / skill, *flags], by_hand(3 * tasks), (0, 1))
 
 
+def drafter(folder: Path) -> str:
+    """The shell line of the tests' drafting agent, which here prints 300 KB first."""
+    shebang, script = (BENCH.parent / "tests/cli/support/drafting-agent.sh").read_text().split("\n", 1)
+    work = inputs.source_code(random.Random(1), TRANSCRIPT_BYTES)
+    inputs.write(folder / "agent.sh", f"{shebang}\ncat >&2 <<'END'\n{work}END\n{script}")
+    (folder / "agent.sh").chmod(0o755)
+    return f"{folder / 'agent.sh'} 1 0"
+
+
+def calls(agent: str, count: int) -> Baseline:
+    return shell("a shell loop", f"cd ..; for call in $(seq {count}); do echo 1 | {agent} 2>log; done")
+
+
+def new_collection(binary: Path, root: Path, words: int) -> Path:
+    inputs.write(root / SKILL / "SKILL.md", inputs.skill("signing", words))
+    measure(["git", "init", "-q", "-b", "main"], root)
+    measure([binary, "init"], root)
+    return root
+
+
+def drafting(binary: Path, folder: Path, tasks: int) -> Iterator[Case]:
+    """Tasks drafted, reviewed and checked, by an agent that prints 300 KB in each call."""
+    root, agent = new_collection(binary, folder / "collection", 300), drafter(folder)
+    words = ["tasks", "generate", SKILL, "--run", agent, "--count", str(tasks)]
+    yield Case("tasks generate", words, calls(agent, 3 * tasks // 2), root, changes_its_input=True)
+
+
+def trying(binary: Path, folder: Path, words: int) -> Iterator[Case]:
+    """A skill with no tasks, so that four are drafted, and an agent that prints 300 KB in each call."""
+    root, agent = new_collection(binary, folder / "collection", words), drafter(folder)
+    arguments = ["try", SKILL, "--run", agent]
+    yield Case("try", arguments, calls(agent, 15), root, changes_its_input=True)
+    with (root / SKILL / "SKILL.md").open("a") as skill:
+        skill.write("\nSign drafts too.\n")
+    yield Case("try, after an edit", arguments, calls(agent, 4), root, changes_its_input=True)
+
+
 def placebos(binary: Path, folder: Path, words: int) -> Iterator[Case]:
     """All placebos of one skill."""
     inputs.write(folder / "signing/SKILL.md", inputs.skill("signing", words))
@@ -163,9 +205,12 @@ def importing(binary: Path, folder: Path, count: int) -> Iterator[Case]:
 
 
 def analyzing(binary: Path, folder: Path, runs: int) -> Iterator[Case]:
-    """A table of results."""
+    """A table in order, and one of two models and two metrics in no order."""
     inputs.table(folder / "runs.csv", runs)
     yield Case("analyze", ["analyze", "runs.csv", *CLAIM], Baseline("sort", ["sort", "runs.csv"]), folder, (0, 1))
+    inputs.shuffled_table(folder / "mixed.csv", runs)
+    saving = ["analyze", "mixed.csv", "--metric", "cost_usd", "--direction", "decrease", "--minimum-effect", "10%"]
+    yield Case("analyze, a saving", saving, Baseline("sort", ["sort", "mixed.csv"]), folder, (0, 1))
 
 
 def calibrating(binary: Path, folder: Path, studies: int) -> Iterator[Case]:
@@ -180,6 +225,8 @@ PARTS = {
     "many-runs": Part(many_runs, 50, "studies"),
     "retests": Part(retests, 15, "studies"),
     "running": Part(running, 8, "tasks", fewest=8),
+    "drafting": Part(drafting, 5, "tasks"),
+    "trying": Part(trying, 1200, "words", fewest=100),
     "placebos": Part(placebos, 1200, "words", fewest=100),
     "skills": Part(skills, 200, "skills", fewest=2),
     "mining": Part(mining, 3000, "commits"),

@@ -40,18 +40,23 @@ def print_table(part: Part, by_size: dict[int, dict[str, Timing]]) -> None:
     """Prints Markdown. The baseline is that of the largest input."""
     sizes = [f"{size:,} {part.unit}" if size else "Time, memory" for size in by_size]
     grows = len(by_size) > 1
-    headings = ["Command", *sizes, *["Growth in time, memory"] * grows, "Baseline", "Against it"]
+    headings = ["Command", *sizes, *["Growth in time, CPU, memory"] * grows, "Baseline", "Against it: time, CPU"]
     print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
     small, large = by_size[min(by_size)], by_size[max(by_size)]
-    for name, last in large.items():
+    for name, timing in large.items():
+        first, last, baseline = small[name].ours, timing.ours, timing.baseline
         usages = [timings[name].ours for timings in by_size.values()]
-        cells = [f"`{name}`", *(f"{usage.wall_s:.3g} s, {usage.peak_mb:.0f} MB" for usage in usages)]
+        cells = [f"`{name}`", *(f"{seconds(usage)}, {usage.peak_mb:.0f} MB" for usage in usages)]
         if grows:
-            first = small[name].ours
-            cells.append(f"{last.ours.wall_s / first.wall_s:.1f}, {last.ours.peak_mb / first.peak_mb:.1f}")
-        cells.append(f"{last.baseline_name}, {last.baseline.wall_s:.3g} s")
-        cells.append(f"{last.ours.wall_s / last.baseline.wall_s:.2f}")
+            growth = (last.wall_s / first.wall_s, last.cpu_s / first.cpu_s, last.peak_mb / first.peak_mb)
+            cells.append(", ".join(f"{factor:.1f}" for factor in growth))
+        cells.append(f"{timing.baseline_name}, {seconds(baseline)}")
+        cells.append(f"{last.wall_s / baseline.wall_s:.2f}, {last.cpu_s / baseline.cpu_s:.2f}")
         print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def seconds(usage: Usage) -> str:
+    return f"{usage.wall_s:.3g} s ({usage.cpu_s:.3g} CPU)"
 
 
 def main() -> None:
