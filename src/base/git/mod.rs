@@ -164,14 +164,17 @@ impl Error {
         let error = Self::new(format!("git: {}", cause.message()));
         let says = |words: &str| cause.message().to_lowercase().contains(words);
         match (cause.code(), cause.class()) {
-_ if says("no space left") || says("quota exceeded") => error
-.help("free some disk space, then repeat the command")
-.exit(Exit::Incomplete),
-_ if says("mandatory extension: 'link'") => error.help(
-"libgit2 cannot read a split index: run `git config core.splitIndex false` and \
-                `git update-index --no-split-index`"),
-_ if says("mandatory extension: 'sdir'") => error.help(
-"libgit2 cannot read a sparse index: run `git sparse-checkout reapply --no-sparse-index`"),
+            _ if says("no space left") || says("quota exceeded") => {
+                error.help("free some disk space, then repeat the command").exit(Exit::Incomplete)
+            }
+            _ if says("mandatory extension: 'link'") => error.help(
+                "libgit2 cannot read a split index: run `git config core.splitIndex false` and \
+                `git update-index --no-split-index`",
+            ),
+            _ if says("mandatory extension: 'sdir'") => error.help(
+                "libgit2 cannot read a sparse index: run \
+                `git sparse-checkout reapply --no-sparse-index`",
+            ),
             (ErrorCode::Locked, _) => error.help(
                 "wait for the other git command; if there is none, remove the `.lock` file that \
                 it left in .git",
@@ -188,5 +191,33 @@ _ if says("mandatory extension: 'sdir'") => error.help(
 impl From<git2::Error> for Error {
     fn from(cause: git2::Error) -> Self {
         Self::from_git(&cause)
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    /// Every write to this device fails as it would on a full disk.
+    const FULL: &str = "/dev/full";
+
+    #[test]
+    fn a_full_disk_gets_the_same_way_out_in_a_commit_as_in_a_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let repo = Repo::create(folder.path()).unwrap();
+        let mut config = repo.git.config().unwrap();
+        config.set_str("user.name", "Tester").unwrap();
+        config.set_str("user.email", "tester@example.com").unwrap();
+        files::create_folder(&repo.git.path().join("logs")).unwrap();
+        std::os::unix::fs::symlink(FULL, repo.git.path().join("logs/HEAD")).unwrap();
+
+        let in_commit = repo.commit(&Tree::from_iter([("a", Entry::file("1"))]), &[], "Add a");
+        let in_file = std::fs::write(FULL, "1").cannot("write", FULL);
+
+        for error in [in_commit.unwrap_err(), in_file.unwrap_err()] {
+            assert!(error.message.contains("No space left on device"), "{error}");
+            assert_eq!(error.help.unwrap(), "free some disk space, then repeat the command");
+            assert_eq!(error.exit, Exit::Incomplete);
+        }
     }
 }
