@@ -27,7 +27,9 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if size <= MAX_FILE_BYTES {
         bytes.reserve(size as usize + 1);
-        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).cannot("read", path)?;
+        // Stopping at a known size spares the call that finds the end. A pipe has no size.
+        let most = if size > 0 { size } else { MAX_FILE_BYTES + 1 };
+        file.take(most).read_to_end(&mut bytes).cannot("read", path)?;
     }
     if size.max(bytes.len() as u64) > MAX_FILE_BYTES {
         return Err(too_large(path));

@@ -123,7 +123,7 @@ pub fn tune_for_one_pass() {
         // history before it starts a thread that uses git.
         unsafe {
             let _ = git2::opts::set_mwindow_size(PACK_WINDOW_BYTES);
-            let _ = git2::opts::set_mwindow_mapped_limit(8 * PACK_WINDOW_BYTES);
+            let _ = git2::opts::set_mwindow_mapped_limit(4 * PACK_WINDOW_BYTES);
         }
     });
 }

@@ -23,7 +23,7 @@ pub fn add(assembly: &Assembly, lock: &Lock, verdict: &mut Verdict) {
     for model in assembly.models() {
         for column in 0..assembly.rule.primary.len() {
             verdict.wordings.extend(wordings.iter().filter_map(|&&wording| {
-                let has_it = |slot: Slot| dealt[slot.task] == Some(wording);
+                let has_it = |slot: Slot| dealt[slot.task()] == Some(wording);
                 Some(Wording { wording, comparison: assembly.aside(&model, arms, column, has_it)? })
             }));
             if let Some((found, sentence)) = share(assembly, &model, matched, column)

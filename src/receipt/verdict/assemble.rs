@@ -97,7 +97,7 @@ impl Assembly<'_> {
         for model in self.models() {
             for column in 0..self.rule.primary.len() {
                 groups.extend(present.iter().filter_map(|&exposure| {
-                    let within = |slot: Slot| exposures[slot.task] == Some(exposure);
+                    let within = |slot: Slot| exposures[slot.task()] == Some(exposure);
                     Some(ExposureGroup {
                         exposure,
                         comparison: self.aside(&model, arms, column, within)?,

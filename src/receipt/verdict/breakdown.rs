@@ -100,8 +100,8 @@ pub fn tasks(rule: &Rule, observations: &Observations) -> Vec<TaskResult> {
     for (model, arms) in observations.models.iter().zip(&observations.runs) {
         let mut by_task: BTreeMap<usize, Vec<(&Arm, &Runs)>> = BTreeMap::new();
         for (arm, runs) in observations.arms.iter().zip(arms) {
-            for task in runs.chunk_by(|a, b| a.0.task == b.0.task) {
-                by_task.entry(task[0].0.task).or_default().push((arm, task));
+            for task in runs.chunk_by(|a, b| a.0.task() == b.0.task()) {
+                by_task.entry(task[0].0.task()).or_default().push((arm, task));
             }
         }
         let task_arm = |&(arm, runs): &(&Arm, &Runs)| TaskArm {

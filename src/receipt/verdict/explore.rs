@@ -106,7 +106,7 @@ fn sample_of(
         let ungraded =
             gaps.iter().filter(|gap| observations.arm(gap.arm) == Some(index)).filter_map(|gap| {
                 let task = observations.tasks.binary_search(&gap.block.task).ok()?;
-                Some(Slot { task, trial: gap.block.trial, place: 0 })
+                Some(Slot::new(task, gap.block.trial, 0))
             });
         let own: Vec<Slot> = runs.iter().map(|(slot, _)| *slot).chain(ungraded).collect();
         if own.is_empty() && matches!(arm.role, Role::On | Role::Off) {

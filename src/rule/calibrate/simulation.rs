@@ -144,7 +144,7 @@ impl<'a> Simulation<'a> {
         let mut series =
             Series { slots: slots.to_vec(), columns: vec![Vec::new()], ..Series::default() };
         for &slot in slots {
-            let task = &tasks[slot.task];
+            let task = &tasks[slot.task()];
             let is_bad = |(passed, value): (bool, f64)| match world.claim {
                 Claim::MorePasses => !passed,
                 Claim::FewerLines => value > task.mean(given),

@@ -158,7 +158,7 @@ impl Contrast {
                 missing += 1;
                 continue;
             };
-            pairs.push(Pair { task: slot.task, arm, control });
+            pairs.push(Pair { task: slot.task(), arm, control });
             for value in values(0).chain(values(1)).filter(|value| *value != 0.0) {
                 only_zero_or_one &= value == 1.0;
                 only_zero_or_minus_one &= value == -1.0;

@@ -58,7 +58,7 @@ pub fn charge_voids(model: &ModelLook) -> Option<Charged> {
         // A saving counts only among passes, so the run fails for the accuracy guard alone.
         accuracy.passed[run] = false;
         for column in 0..model.rule.primary.len() {
-            primaries.columns[column][run] = worst(model, column, slot.task);
+            primaries.columns[column][run] = worst(model, column, slot.task());
         }
     }
     Some(Charged { excess, primaries, accuracy })
@@ -74,7 +74,7 @@ fn worst(model: &ModelLook, column: usize, task: usize) -> Option<f64> {
     let values = arms.filter_map(|(series, due)| series.as_ref().zip(Some(*due))).flat_map(
         |(series, due)| {
             let runs = series.slots.iter().zip(&series.columns[column]);
-            runs.filter(move |(slot, _)| slot.task == task && slot.place < due)
+            runs.filter(move |(slot, _)| slot.task() == task && slot.place < due)
                 .filter_map(|(_, value)| *value)
         },
     );

@@ -78,17 +78,26 @@ impl Graded for Run {
 /// A block of one model. Tasks are numbered in the order of their names' bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot {
-    pub task: usize,
+    /// Every run has two slots, so this is as narrow as the limit on runs allows.
+    task: u32,
     pub trial: u32,
     /// How many of the model's blocks run before it. Results from elsewhere have no order, and give 0.
     pub place: usize,
 }
 
 impl Slot {
+    pub fn new(task: usize, trial: u32, place: usize) -> Self {
+        Self { task: task as u32, trial, place }
+    }
+
+    pub fn task(self) -> usize {
+        self.task as usize
+    }
+
     /// The slots of blocks that run in this order, sorted by task and trial.
     pub fn sorted(order: impl IntoIterator<Item = (usize, u32)>) -> Vec<Self> {
         let slots =
-            order.into_iter().zip(0..).map(|((task, trial), place)| Self { task, trial, place });
+            order.into_iter().zip(0..).map(|((task, trial), place)| Self::new(task, trial, place));
         let mut slots: Vec<Self> = slots.collect();
         slots.sort_unstable();
         slots
@@ -132,7 +141,7 @@ impl<'a> Observations<'a> {
                 return Err(Error::new(format!("{} is not part of the study", seen.name()))
                     .help("`sugarpill verify` lists every fault in the logs"));
             };
-            runs[model][arm].push((Slot { task, trial: block.trial, place: 0 }, seen));
+            runs[model][arm].push((Slot::new(task, block.trial, 0), seen));
         }
         for arm in runs.iter_mut().flatten() {
             arm.sort_unstable_by_key(|(slot, _)| *slot);
@@ -195,7 +204,7 @@ impl<'a> Observations<'a> {
         self.slots = Slot::sorted(order.iter().map(|(task, trial)| (numbers[task], *trial)));
         for (slot, _) in self.runs.iter_mut().flatten().flatten() {
             slot.place =
-                find(&self.slots, slot.task, slot.trial).map_or(usize::MAX, |found| found.place);
+                find(&self.slots, slot.task(), slot.trial).map_or(usize::MAX, |found| found.place);
         }
     }
 
@@ -226,7 +235,7 @@ impl<'a> Observations<'a> {
 }
 
 fn find(slots: &[Slot], task: usize, trial: u32) -> Option<Slot> {
-    let index = slots.binary_search_by_key(&(task, trial), |slot| (slot.task, slot.trial));
+    let index = slots.binary_search_by_key(&(task, trial), |slot| (slot.task(), slot.trial));
     index.ok().map(|index| slots[index])
 }
 

@@ -223,8 +223,10 @@ fn sample_of(
         })
     });
     let repeats = observations.deciding(model).flat_map(|(_, runs)| runs.windows(2));
-    let last_repeat =
-        repeats.filter(|pair| pair[0].0.task == pair[1].0.task).map(|pair| pair[1].0.trial).max();
+    let last_repeat = repeats
+        .filter(|pair| pair[0].0.task() == pair[1].0.task())
+        .map(|pair| pair[1].0.trial)
+        .max();
     let tasks = observations.tasks.len();
     let margins = lock.previous_margins.get(name);
     ModelSample {
@@ -245,6 +247,6 @@ fn first_pending(graded: &ArmRuns) -> usize {
 fn first_change(graded: &ArmRuns) -> Option<usize> {
     let work =
         |seen: Observation| seen.logged().map(|run| (run.files.get(PATCH).copied(), run.reply));
-    let repeats = graded.windows(2).filter(|pair| pair[0].0.task == pair[1].0.task);
+    let repeats = graded.windows(2).filter(|pair| pair[0].0.task() == pair[1].0.task());
     repeats.filter(|pair| work(pair[0].1) != work(pair[1].1)).map(|pair| pair[1].0.place).min()
 }

@@ -76,5 +76,5 @@ fn counted(runs: &Series, blocks: usize, measure: Measure) -> impl Iterator<Item
     let slots = runs.slots.iter().enumerate();
     slots
         .filter(move |(run, slot)| slot.place < blocks && measure.counts(runs, *run))
-        .filter_map(move |(run, slot)| Some((slot.task, measure.value(runs, run)?)))
+        .filter_map(move |(run, slot)| Some((slot.task(), measure.value(runs, run)?)))
 }
