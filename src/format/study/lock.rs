@@ -261,6 +261,8 @@ impl Lock {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let mut lock: Self = files::json::parse_versioned(bytes, "lock", Version::CURRENT.into())?;
         lock.digest = Digest::of(bytes);
+        // `verify` holds every lock, and the tasks are most of each.
+        lock.suite.tasks.shrink_to_fit();
         match lock.fault() {
             Some(fault) => Err(Error::new(format!("is no valid lock: {fault}"))
                 .help("restore it with `git restore`")),

@@ -4,7 +4,9 @@
 //! too low is not at fault. Its runs are judged again at the higher number.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::update::rests_on_nothing;
@@ -66,26 +68,62 @@ impl Verifier<'_> {
     /// Makes receipts of checked studies, by counting the attempts before each.
     pub(super) fn counted(
         &self,
-        checked: Vec<Receipt>,
+        mut checked: Vec<Receipt>,
         destination: &dyn Destination,
     ) -> Result<Vec<Receipt>> {
+        let attempts_at = |receipt: &Receipt| {
+            let Some(lock) = &receipt.lock else { return Ok(Vec::new()) };
+            let skill = registered_skill(receipt, self.collection);
+            Ok(self.attempts()?.at_skill_of(lock, skill.as_ref(), lock.version))
+        };
+        let found: Vec<Vec<Attempt>> =
+            checked.par_iter().map(attempts_at).collect::<Result<_>>()?;
+        let names =
+            |attempts: &[Attempt]| Vec::from_iter(attempts.iter().map(|it| it.study.clone()));
         let mut counter = Counter::new(self, destination, &checked);
         // The studies of one skill share their count.
         let mut counts: HashMap<Vec<StudyName>, Count> = HashMap::new();
-        let mut receipts = Vec::new();
-        for mut receipt in checked.iter().cloned() {
-            if let Some(lock) = receipt.lock.clone() {
-                let skill = registered_skill(&receipt, self.collection);
-                let attempts = self.attempts()?.at_skill_of(&lock, skill.as_ref(), lock.version);
-                let names: Vec<StudyName> = attempts.iter().map(|it| it.study.clone()).collect();
-                if !counts.contains_key(&names) {
-                    counts.insert(names.clone(), counter.count(attempts)?);
-                }
-                counter.enter(&counts[&names], &lock, &mut receipt);
+        for attempts in &found {
+            if let Entry::Vacant(entry) = counts.entry(names(attempts)) {
+                entry.insert(counter.count(attempts.clone())?);
             }
-            receipts.push(receipt);
         }
-        Ok(receipts)
+        for (receipt, attempts) in checked.iter_mut().zip(&found) {
+            if let Some(lock) = receipt.lock.clone() {
+                self.enter(&counts[&names(attempts)], &lock, receipt);
+            }
+        }
+        Ok(checked)
+    }
+
+    /// Writes a study's place in its skill's `count` into its receipt.
+    fn enter(&self, count: &Count, lock: &Lock, receipt: &mut Receipt) {
+        let graph = &self.history.graph;
+        let mut earlier = match count.attempts.iter().find(|it| it.study == lock.study) {
+            Some(own) => own.earlier(&count.attempts, graph),
+            None => since_last_admission(&count.attempts, None, graph),
+        };
+        let mut number = earlier.len() as u32 + 1;
+        if number > lock.attempt && !self.is_shallow() {
+            let fails = receipt.was_admitted() && !admits_as(self.collection, lock, number);
+            receipt.fails_as_attempt = fails.then_some(number);
+            receipt.warnings.push(low_count(lock, &earlier));
+        } else {
+            number = lock.attempt;
+            earlier.clone_from(&lock.earlier_attempts);
+        }
+        let studies = count.attempts.iter().map(|it| it.study.clone());
+        let others = studies.filter(|it| *it != lock.study && !earlier.contains(it)).collect();
+        receipt.attempts = Attempts { number, earlier, others };
+        if let Some(update) = lock.update.as_ref().filter(|it| count.revoked.contains(&it.full)) {
+            receipt.stale.push(rests_on_nothing(lock, &update.full));
+            receipt.conclude(receipt.runs.logged > 0);
+        }
+    }
+
+    /// A shallow clone hides which study came first, so each lock's number is taken on trust.
+    fn is_shallow(&self) -> bool {
+        self.collection.repo().is_ok_and(|repo| repo.git.is_shallow())
     }
 }
 
@@ -96,8 +134,6 @@ struct Counter<'a> {
     asked: HashMap<&'a StudyName, &'a Receipt>,
     /// Those that were checked only because they are attempts at the same skills.
     others: HashMap<StudyName, Receipt>,
-    /// A shallow clone hides which study came first, so each lock's number is taken on trust.
-    is_shallow: bool,
 }
 
 impl<'a> Counter<'a> {
@@ -111,7 +147,6 @@ impl<'a> Counter<'a> {
             destination,
             asked: checked.iter().map(|receipt| (&receipt.study, receipt)).collect(),
             others: HashMap::new(),
-            is_shallow: verifier.collection.repo().is_ok_and(|repo| repo.git.is_shallow()),
         }
     }
 
@@ -142,38 +177,12 @@ impl<'a> Counter<'a> {
         let Some(receipt) = self.checked(&lock.study).filter(|it| it.was_admitted()) else {
             return Ok(false);
         };
-        let is_as_locked = number == lock.attempt || self.is_shallow;
+        let is_as_locked = number == lock.attempt || self.verifier.is_shallow();
         if !is_as_locked && !admits_as(self.verifier.collection, lock, number) {
             return Ok(false);
         }
         // A sham on easy terms must not start the count again.
         self.destination.takes(receipt, lock, number)
-    }
-
-    /// Writes a study's place in its skill's `count` into its receipt.
-    fn enter(&self, count: &Count, lock: &Lock, receipt: &mut Receipt) {
-        let graph = &self.verifier.history.graph;
-        let mut earlier = match count.attempts.iter().find(|it| it.study == lock.study) {
-            Some(own) => own.earlier(&count.attempts, graph),
-            None => since_last_admission(&count.attempts, None, graph),
-        };
-        let mut number = earlier.len() as u32 + 1;
-        if number > lock.attempt && !self.is_shallow {
-            let fails =
-                receipt.was_admitted() && !admits_as(self.verifier.collection, lock, number);
-            receipt.fails_as_attempt = fails.then_some(number);
-            receipt.warnings.push(low_count(lock, &earlier));
-        } else {
-            number = lock.attempt;
-            earlier.clone_from(&lock.earlier_attempts);
-        }
-        let studies = count.attempts.iter().map(|it| it.study.clone());
-        let others = studies.filter(|it| *it != lock.study && !earlier.contains(it)).collect();
-        receipt.attempts = Attempts { number, earlier, others };
-        if let Some(update) = lock.update.as_ref().filter(|it| count.revoked.contains(&it.full)) {
-            receipt.stale.push(rests_on_nothing(lock, &update.full));
-            receipt.conclude(receipt.runs.logged > 0);
-        }
     }
 }
 
