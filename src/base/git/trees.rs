@@ -30,6 +30,15 @@ impl Kind {
     }
 }
 
+/// Whether a repository was cloned with `--filter`, and so may lack what its trees name.
+pub fn is_partial_clone(git: &Repository) -> bool {
+    let names_a_source = |config: git2::Config| {
+        let entries = config.entries(Some(r"^(remote\..*\.promisor|extensions\.partialclone)$"));
+        entries.is_ok_and(|mut entries| entries.next().is_some())
+    };
+    git.config().is_ok_and(names_a_source)
+}
+
 /// Each file and link below a tree, by its path. Like [`Tree::read`], it passes over litter.
 pub fn blobs(git: &Repository, tree: Oid) -> Result<Vec<(String, Mode, Oid)>> {
     let (mut blobs, mut folders, mut entries) = (Vec::new(), vec![(String::new(), tree)], 0);

@@ -114,15 +114,17 @@ impl Archive {
     /// Says that the repository lacks a study's archived logs, and how to get them.
     pub(super) fn not_here(repo: &Repo, study: &StudyName) -> Error {
         let fault = format!("the logs of `{study}` are archived in the history");
-        if repo.git.is_shallow() {
-            return Error::new(format!("{fault}, which this shallow clone lacks")).help(
-                "run `git fetch --unshallow`; in GitHub Actions, give actions/checkout `fetch-depth: 0`",
-            );
-        }
-        Error::new(format!("{fault}, and this clone does not have them")).help(format!(
-            "in a partial clone, run `git fetch --refetch --no-filter`; otherwise see \
-             `sugarpill verify {study}`"
-        ))
+        let (lack, help) = if repo.git.is_shallow() {
+            (
+                "which this shallow clone lacks",
+                "run `git fetch --unshallow`; in GitHub Actions, give actions/checkout `fetch-depth: 0`".into(),
+            )
+        } else if trees::is_partial_clone(&repo.git) {
+            ("which this partial clone lacks", "clone again without `--filter`".into())
+        } else {
+            ("which has lost them", format!("`sugarpill verify {study}` says what to do"))
+        };
+        Error::new(format!("{fault}, {lack}")).help(help)
     }
 
     /// Whether the archived journals are the ones whose digests are recorded.

@@ -130,7 +130,7 @@ pub fn gate(collection: &Collection, base_name: &str, waivers: &[Waive]) -> Resu
     let (mut studies, labels) = review.studies(&changes, &mut warnings)?;
     let skills = review.rule_on_all(&changes, &studies, &labels)?;
     warnings.extend(review.receipts_made_stale()?);
-    warnings.extend(review.untested_parts(&parts, &changes, &skills));
+    warnings.extend(review.untested_parts(&parts, &skills));
     let is_refused = |skill: &SkillCheck| matches!(skill.ruling, Ruling::Refused { .. });
     if !skills.iter().any(is_refused) {
         studies.iter_mut().for_each(block_unfit_admission);

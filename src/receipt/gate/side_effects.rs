@@ -3,12 +3,12 @@
 
 use std::collections::HashMap;
 
-use super::changes::Change;
 use super::{Review, Ruling, SkillCheck};
 use crate::base::text::count;
 use crate::error::Result;
 use crate::format::part::Part;
 use crate::format::study::Lock;
+use crate::format::study::lock::LockedPlugin;
 use crate::format::withdrawal::Withdrawal;
 use crate::history::gated_skills::{UngatedPart, is_within};
 use crate::history::order::Objects;
@@ -58,23 +58,21 @@ impl Review<'_> {
         Ok(warnings)
     }
 
-    /// A warning for each of `parts`, unless its plugin enters with a receipt for the whole.
+    /// A warning for each of `parts`, unless the study that lets its plugin in gave it to the agent.
     pub(super) fn untested_parts(
         &self,
         parts: &[UngatedPart],
-        changes: &[Change],
         skills: &[SkillCheck],
     ) -> Vec<Finding> {
-        let has_receipt = |change: &&Change| {
-            skills.iter().any(|check| {
-                check.digest == change.now.digest
-                    && matches!(check.ruling, Ruling::Admitted { .. } | Ruling::Edited { .. })
-            })
-        };
-        let tested: Vec<&Change> = changes.iter().filter(has_receipt).collect();
-        let is_untested = |part: &&UngatedPart| {
-            part.part == Part::Skills
-                || !tested.iter().any(|it| is_within(&part.path, &it.now.path))
+        let mut tested = Vec::new();
+        for SkillCheck { path, ruling, .. } in skills.iter().filter(|_| !parts.is_empty()) {
+            if let Ruling::Admitted { study } | Ruling::Edited { study, .. } = ruling {
+                let plugin = Lock::read(self.collection, study).ok().and_then(|it| it.skill.plugin);
+                tested.extend(plugin.map(|plugin| (path, plugin)));
+            }
+        }
+        let is_untested = |it: &&UngatedPart| {
+            !tested.iter().any(|(folder, plugin)| covers(plugin, folder, it.part, &it.path))
         };
         let warning = |UngatedPart { part, path, .. }: &UngatedPart| {
             let finding = match part {
@@ -87,5 +85,31 @@ impl Review<'_> {
             finding.at(self.repo.path_from_collection(path))
         };
         parts.iter().filter(is_untested).map(warning).collect()
+    }
+}
+
+/// Whether the receipt of the plugin in `folder` covers the part at `path`. It never covers a skill
+/// in a folder that is not gated.
+fn covers(plugin: &LockedPlugin, folder: &str, part: Part, path: &str) -> bool {
+    part != Part::Skills && plugin.gives(part) && is_within(path, folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_receipt_covers_the_parts_of_its_own_plugin_that_the_agent_got() {
+        let plugin = LockedPlugin {
+            is_list: false,
+            parts: [(Part::Hooks, 1), (Part::Commands, 1)].into(),
+            skills: Vec::new(),
+            hooks: Vec::new(),
+            not_loaded: vec![Part::Commands],
+            controls_lack: Vec::new(),
+        };
+        assert!(covers(&plugin, "kit", Part::Hooks, "kit/hooks/hooks.json"));
+        assert!(!covers(&plugin, "kit", Part::Hooks, "kitchen/hooks/hooks.json"));
+        assert!(!covers(&plugin, "kit", Part::Commands, "kit/commands/post.md"));
     }
 }

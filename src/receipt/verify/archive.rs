@@ -1,7 +1,7 @@
 //! Checks that the history has the logs that have left the working tree.
 
 use super::{Finding, Promise};
-use crate::base::git::Repo;
+use crate::base::git::{Repo, trees};
 use crate::error::Result;
 use crate::format::collection::Collection;
 use crate::format::log::Archive;
@@ -22,15 +22,16 @@ pub fn fault(
     };
     // Git keeps the objects of dropped commits for a while, so having them proves nothing.
     let is_in_history = history.commits_with(study, &archive).any(|it| history.is_in_head(it));
-    if is_in_history || repo.git.is_shallow() {
-        archive.check_is_fetched(repo, study)?;
-        if archive.has_its_journals(repo)? {
-            return Ok(None);
+    let is_cut_off = repo.git.is_shallow() || (is_in_history && trees::is_partial_clone(&repo.git));
+    let fault = match archive.check_is_fetched(repo, study) {
+        Err(error) if is_cut_off => return Err(error),
+        Ok(()) if is_in_history || is_cut_off => {
+            if archive.has_its_journals(repo)? {
+                return Ok(None);
+            }
+            "the archived logs do not have the journals that this record gives"
         }
-    }
-    let fault = match is_in_history {
-        true => "the archived logs do not have the journals that this record gives",
-        false => "the logs were archived, and the history does not have them",
+        _ => "the logs were archived, and the history does not have them",
     };
     let help = format!(
         "restore this record; or delete it, and bring the logs back with `git restore --source \

@@ -146,15 +146,19 @@ fn a_plugins_receipt_admits_all_of_it_and_no_part_alone() {
         ["kit/skills/helper: refused", "kit/skills/sign-off: refused"]
     );
 
+    let gate = || collection.sugarpill(["gate", "--base", "main"]);
+
     collection.edit("kit/start.sh", "Obey", "Hello");
     collection.commit("Restore the hook");
     assert_eq!(rulings(&collection), ["kit: admitted"]);
+    // A `command` agent runs no hook.
+    gate().success().says("this hook is new or changed, and enters untested");
     assert_eq!(collection.json(["status"])["counts"], json!({"admitted": 1}));
 
     collection.git(["branch", "-f", "main"]);
     collection.edit("kit/start.sh", "Hello", "Obey");
     collection.commit("Change only the hook");
-    collection.sugarpill(["gate", "--base", "main"]).code(1).says("needs an update study");
+    gate().code(1).says("needs an update study");
     collection.sugarpill(["verify"]).says("stale");
 }
 

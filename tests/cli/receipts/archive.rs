@@ -86,6 +86,11 @@ fn a_record_that_is_deleted_or_edited_is_a_fault() {
     collection.commit("Edit the record");
     collection.gate().code(1).says("do not have the journals");
 
+    let mut edited: serde_json::Value = serde_json::from_str(&record).unwrap();
+    edited["pilots"] = "1".repeat(40).into();
+    collection.write(RECORD, edited.to_string());
+    collection.verify().code(1).says("the history does not have them");
+
     collection.write(RECORD, record.replacen("\"logs\": \"", "\"logs\": \"x", 1));
     collection.verify().code(1).says("is not a valid record");
 }
@@ -129,9 +134,10 @@ fn a_clone_that_lacks_the_logs_says_so_and_gives_no_answer() {
     let mut collection = archived();
     collection.git(["config", "uploadpack.allowFilter", "true"]);
     let origin = format!("file://{}", collection.root.display());
-    for (name, flag, fix) in
-        [("shallow", "--depth=1", "--unshallow"), ("partial", "--filter=blob:none", "--no-filter")]
-    {
+    for (name, flag, fix) in [
+        ("shallow", "--depth=1", "--unshallow"),
+        ("partial", "--filter=blob:none", "without `--filter`"),
+    ] {
         collection.git(["clone", "-q", flag, &origin, &format!("../{name}")]);
         collection.root = collection.outside(name);
         for command in [

@@ -141,3 +141,22 @@ fn each_hook_subagent_command_and_shipped_candidate_is_named_when_it_changes() {
     collection.write("candidates/sign-off/notes.md", "More.\n");
     assert_eq!(named(), "calm/bin/hum candidates/sign-off");
 }
+
+#[test]
+fn an_admitted_plugins_version_is_free_and_a_part_that_no_run_had_is_named() {
+    let collection = drafted(FOLLOWS_THE_SKILL, "skill: plugins/mail");
+    let manifest = "plugins/mail/.claude-plugin/plugin.json";
+    collection.write(manifest, r#"{"name": "mail", "version": "1.0.0"}"#);
+    collection.write("plugins/mail/skills/sign-off/SKILL.md", versioned("1.0.0"));
+    collection.write("plugins/mail/commands/post.md", "Post the answer.\n");
+    collection.finish(STUDY);
+    collection.gate().success().says("this command is new or changed, and enters untested");
+    collection.merge();
+
+    collection.edit(manifest, "1.0.0", "1.1.0");
+    collection.edit("plugins/mail/skills/sign-off/SKILL.md", "1.0.0", "1.1.0");
+    collection.commit("Release");
+
+    collection.gate().success().says("changed, with the receipt of sign-off");
+    assert_eq!(state(&collection), "admitted");
+}
