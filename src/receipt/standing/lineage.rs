@@ -58,7 +58,43 @@ pub fn trace(
         lineage.current = latest_version(&lineage.all, studies);
         lineages.push(lineage);
     }
+    join_earlier_attempts(collection, &mut lineages, studies);
     Ok(lineages)
+}
+
+/// Gives a skill its failed attempts under another name, where their folder is gone.
+///
+/// An admission stays apart, since only the skill that it tested can be shown as removed.
+fn join_earlier_attempts(
+    collection: &Collection,
+    lineages: &mut Vec<Lineage>,
+    studies: &[StudyStanding],
+) {
+    let mut followers = HashMap::new();
+    for (owner, lineage) in lineages.iter().enumerate().filter(|(_, it)| !it.is_audit) {
+        for lock in lineage.all.iter().filter_map(|place| studies[*place].lock()) {
+            followers.extend(lock.earlier_attempts.iter().map(|earlier| (earlier, owner)));
+        }
+    }
+    let has_moved =
+        |lock: &Lock| lock.terms.skill.folder().is_some_and(|it| !collection.path(it).exists());
+    // Oldest first, so that a skill that was renamed twice carries all its studies on.
+    let mut order: Vec<usize> = (0..lineages.len()).collect();
+    order.sort_by_key(|index| lineages[*index].all.last().copied());
+    for index in order {
+        let lineage = &lineages[index];
+        let Some(last) = lineage.all.last().map(|place| &studies[*place]) else { continue };
+        let Some(&follower) = followers.get(last.name()) else { continue };
+        if lineage.gated.is_none()
+            && lineages[follower].all.last() > lineage.all.last()
+            && last.lock().is_some_and(has_moved)
+            && !lineage.all.iter().any(|place| studies[*place].held())
+        {
+            let earlier = std::mem::take(&mut lineages[index].all);
+            lineages[follower].all.extend(earlier);
+        }
+    }
+    lineages.retain(|lineage| lineage.gated.is_some() || !lineage.all.is_empty());
 }
 
 /// The studies of the version by which a skill outside the collection is known: the last that could
