@@ -14,6 +14,13 @@ install_packages() {
     ) 9<.ci/lib.sh
 }
 
+# Installs Chromium, the library that drives it, and the linters of the site's scripts.
+install_browser() {
+    [ -n "${CHROMIUM:-}" ] || install_packages chromium fonts-dejavu-core
+    export NODE_PATH=$PWD/target/browser/node_modules
+    flock .ci/steps/publish.sh npm install --silent --no-save --prefix target/browser playwright-core@1.64.1 oxlint@1 typescript@5
+}
+
 # Runs a command that runs tests, and fails if it ran none, as a filter that matches nothing would.
 some_tests() {
     local output

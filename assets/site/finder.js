@@ -1,6 +1,6 @@
-// Searches and sorts the front page's table, which is whole without this script.
+// Searches, filters and sorts the front page's table, which is whole without this script.
 const form = /** @type {HTMLFormElement} */ (document.querySelector(".finder"));
-const [search, order] = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("input, select")]);
+const [search, label, order] = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("input, select")]);
 const body = /** @type {HTMLTableSectionElement} */ (document.querySelector(".skills tbody"));
 const rows = [...body.rows];
 const names = new Intl.Collator(undefined, { numeric: true });
@@ -17,15 +17,26 @@ function compare(a, b) {
 function filter() {
   const wanted = search.value.toLowerCase().split(/\s+/);
   for (const row of rows) {
-    const text = `${row.textContent} ${row.dataset.words}`.toLowerCase();
-    row.hidden = !wanted.every((word) => text.includes(word));
+    const words = (row.dataset.words ?? "").toLowerCase();
+    const hasLabel = ["", row.dataset.standing].includes(label.value);
+    row.hidden = !hasLabel || !wanted.every((word) => words.includes(word));
   }
   const shown = rows.filter((row) => !row.hidden).length;
-  /** @type {HTMLElement} */ (form.querySelector("output")).textContent = `${shown} of ${rows.length}`;
+  const count = shown === rows.length ? "" : `${shown} of ${rows.length}`;
+  /** @type {HTMLElement} */ (form.querySelector("output")).textContent = count;
 }
 
-search.addEventListener("input", filter);
-order.addEventListener("change", () => body.append(...rows.toSorted(compare)));
+function sort() {
+  const sorted = rows.toSorted(compare);
+  if (sorted.some((row, place) => row !== body.rows[place])) body.append(...sorted);
+}
+
+form.addEventListener("input", filter);
+order.addEventListener("change", sort);
 form.addEventListener("submit", (event) => event.preventDefault());
+// After Back, the browser fills the form in again later than this script runs, and fires no event.
+window.addEventListener("pageshow", () => {
+  filter();
+  sort();
+});
 form.hidden = false;
-filter();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::bank::Register;
 use super::comparison::{reordered, scripts_only};
 use super::plugin::without_a_placebo;
 use super::{Context, generate};
@@ -12,7 +13,10 @@ use crate::format::skill::Skill;
 use crate::format::skill::plugin::{HookText, Plugin};
 use crate::format::study::lock::LockedPlugin;
 use crate::format::study::terms::Comparison;
+use crate::format::study::wordings::text_names;
 use crate::format::study::{Lock, Terms};
+use crate::format::trial::SHUFFLED;
+use crate::format::versions::Version;
 
 /// The folders that sugarpill makes from the lock and the skill as installed, by their arm or wording.
 pub fn generated_arms(lock: &Lock, skill: &Skill) -> Result<BTreeMap<String, Tree>> {
@@ -23,6 +27,27 @@ pub fn generated_arms(lock: &Lock, skill: &Skill) -> Result<BTreeMap<String, Tre
         arms.extend(files.map(|files| (name.clone(), files)));
     }
     Ok(arms)
+}
+
+/// What a study's generated text is, such as "a pep talk".
+///
+/// `None` for an older generator's, and for an unusual one.
+pub fn kind_of_text(lock: &Lock, name: &str) -> Option<&'static str> {
+    if is_unusual(lock, name) || lock.generators.placebo != Version::CURRENT.generator {
+        return None;
+    }
+    let number = text_names(&lock.terms.placebos, lock.version).iter().position(|it| it == name)?;
+    Some(match name.starts_with(SHUFFLED) {
+        true => "its words, shuffled",
+        false => Register::of_text(number, Register::Garden).in_words(),
+    })
+}
+
+/// Whether the lock warns that a text of another kind stands for this one.
+pub fn is_unusual(lock: &Lock, name: &str) -> bool {
+    lock.warnings
+        .iter()
+        .any(|warning| warning.contains(" stands for ") && warning.contains(&format!("`{name}`")))
 }
 
 /// The files of a comparison arm, if it is one that is made from the skill.

@@ -26,7 +26,7 @@ mod plugin;
 mod tests;
 pub mod words;
 
-pub use arms::{comparison_arm, generated_arms, locked_plugin};
+pub use arms::{comparison_arm, generated_arms, is_unusual, kind_of_text, locked_plugin};
 pub use generate::{Generated, generate};
 pub use length::Length;
 pub use lint::{Change, LintFinding, Placebo, lint};

@@ -54,15 +54,18 @@ impl Failures {
     pub fn of(collection: &Collection, study: &StudyName) -> Result<Option<Self>> {
         let lock = Lock::read(collection, study)?;
         let logs = Logs::read(collection, &lock)?;
-        let graded = logs.runs.iter().filter(|run| run.arm == ON && run.passed().is_some());
+        Ok(Self::in_runs(&logs.runs, |run| {
+            Grading::parse(&RunFolder::of(collection, &lock, run).read(GRADE_LOG).ok()?).ok()
+        }))
+    }
+
+    /// The same, for a caller that decides which grade logs may be read.
+    pub fn in_runs(runs: &[Run], grading: impl Fn(&Run) -> Option<Grading>) -> Option<Self> {
+        let graded = runs.iter().filter(|run| run.arm == ON && run.passed().is_some());
         let graded: Vec<&Run> = graded.collect();
-        let with_causes = |run: &&'_ Run| {
-            let log = RunFolder::of(collection, &lock, run).read(GRADE_LOG).ok();
-            let grading = log.and_then(|log| Grading::parse(&log).ok());
-            (run.id.clone(), causes(run, grading.as_ref()))
-        };
+        let with_causes = |run: &&'_ Run| (run.id.clone(), causes(run, grading(run).as_ref()));
         let failed = graded.iter().filter(|run| run.passed() == Some(false));
-        Ok(Self::among(graded.len(), &failed.map(with_causes).collect::<Vec<_>>()))
+        Self::among(graded.len(), &failed.map(with_causes).collect::<Vec<_>>())
     }
 
     fn among(runs: usize, failed: &[(String, BTreeSet<Cause>)]) -> Option<Self> {
@@ -88,7 +91,9 @@ impl Failures {
 
 /// All that a failed run shows of why it failed.
 pub fn causes(run: &Run, grading: Option<&Grading>) -> BTreeSet<Cause> {
-    let shortened = |line: &str| text::one_line(line.trim()).chars().take(LONGEST_LINE).collect();
+    let shortened = |line: &str| {
+        text::one_line(text::without_colours(line).trim()).chars().take(LONGEST_LINE).collect()
+    };
     let mut causes = BTreeSet::new();
     causes.extend((run.metric(metric::ACTIVATED) == Some(0.0)).then_some(Cause::NotLoaded));
     causes.extend(match &run.ending {
@@ -102,7 +107,8 @@ pub fn causes(run: &Run, grading: Option<&Grading>) -> BTreeSet<Cause> {
         let failed = checks.iter().filter(|(_, held)| !**held);
         causes.extend(failed.map(|(name, _)| Cause::Check(shortened(name))));
     }
-    let lines = grading.into_iter().flat_map(|grading| grading.output.lines().rev());
+    let output = grading.map(|grading| text::without_colours(&grading.output));
+    let lines = output.iter().flat_map(|output| output.lines().rev());
     let lines = lines.filter(|line| line.contains(char::is_alphanumeric)).take(LAST_LINES);
     causes.extend(lines.map(|line| Cause::GraderSaid(shortened(line))));
     causes

@@ -6,9 +6,8 @@ use crate::format::study::StudyName;
 use crate::receipt::failures::{Cause, Failures};
 
 pub fn render(study: &StudyName, failures: &Failures) -> String {
-    let Failures { runs, failed, causes, read_first } = failures;
-    let heading = format!("{failed} of {} with the skill failed", count(*runs, "run"));
-    let mut lines = vec![paint(STRONG, heading)];
+    let Failures { failed, causes, read_first, .. } = failures;
+    let mut lines = vec![paint(STRONG, heading(failures))];
     let width = failed.to_string().len();
     for shared in causes {
         lines.push(wrap(&format!("  in {:width$}, ", shared.runs), &in_words(&shared.cause)));
@@ -19,6 +18,10 @@ pub fn render(study: &StudyName, failures: &Failures) -> String {
     lines.push(format!("Read first:  sugarpill show {study}/{read_first}"));
     lines.push(format!("All of them: sugarpill show {study} --arm on --failed"));
     lines.join("\n")
+}
+
+pub fn heading(failures: &Failures) -> String {
+    format!("{} of {} with the skill failed", failures.failed, count(failures.runs, "run"))
 }
 
 pub fn in_words(cause: &Cause) -> String {

@@ -9,6 +9,9 @@ pub use numbers::{dollars, significant, trimmed};
 pub use words::{Shingles, is_han_or_kana, words, words_by};
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// A user's text on one line, with its control characters escaped.
 pub fn one_line(text: &str) -> String {
@@ -29,6 +32,13 @@ pub fn visible(text: &str) -> Cow<'_, str> {
         if acts(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown.into()
+}
+
+/// A program's output without the codes by which it colours a terminal.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]*[mK]|\(B)").expect("a valid pattern"));
+    COLOUR.replace_all(text, "")
 }
 
 /// The two ends of a text that is longer than `most_bytes`, with a note of what is left out between.
@@ -105,6 +115,11 @@ mod tests {
     #[test]
     fn escape_sequences_are_spelt_out() {
         assert_eq!(one_line("a\u{1b}[2J\r\nb\u{202e}"), "a\\u{1b}[2J b\\u{202e}");
+    }
+
+    #[test]
+    fn colours_go_and_other_escape_sequences_stay() {
+        assert_eq!(without_colours("\x1b[1;31mno\x1b[m\x1b[K \x1b[2J"), "no \x1b[2J");
     }
 
     #[test]

@@ -47,6 +47,16 @@ impl Register {
         [Self::PepTalk, Self::Persona, Self::Values, craft, Self::Account][number % Self::COUNT]
     }
 
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::PepTalk => "a pep talk",
+            Self::Persona => "an expert's persona",
+            Self::Values => "a team's values",
+            Self::Garden | Self::Dairy => "another craft's rules",
+            Self::Account => "what any agent does",
+        }
+    }
+
     /// The craft that has least to do with a skill and with the `avoided` words of its tasks.
     pub fn craft(skill_text: &str, avoided: &[String], language: Language, mut rng: Rng) -> Self {
         if language != Language::English {

@@ -3,6 +3,7 @@
 //! All of it follows from the registered files and the raw logs. No date, commit or path of this
 //! machine enters it, so it is the same bytes in every clone.
 
+mod axis;
 mod change;
 pub mod claim;
 mod document;

@@ -4,6 +4,7 @@ use super::claim;
 use super::document::{Line, Part, plain};
 use super::standing::Caption;
 use crate::base::text::count;
+use crate::format::log::Archive;
 use crate::format::study::Lock;
 use crate::format::study::terms::SkillSource;
 use crate::format::trial::ON;
@@ -13,28 +14,40 @@ use crate::receipt::verdict::{Verdict, figures};
 
 /// The verdict in sentences, with its plot.
 pub fn opening(study: &StudyStanding, skill: &SkillStanding) -> Vec<Part> {
-    let mut parts: Vec<Part> = study.caveats().into_iter().map(Part::Warning).collect();
-    if study.label.lets_in() && !skill.label.lets_in() {
-        let today = Caption::of_skill(skill).headline;
-        parts.push(Part::Warning(format!("The skill as the collection has it today is {today}.")));
-    }
+    let mut parts = warnings(study, skill);
     parts.extend(
         claim::sentence(study)
             .map(|it| Part::Paragraph(format!("What had to hold: the agent {it}."))),
     );
     parts.extend(study.caution().map(|caution| Part::Warning(caution.into())));
-    if let Some(verdict) = study.results() {
-        parts.extend(verdict.explanations.iter().cloned().map(Part::Paragraph));
-        parts.push(Part::Plot);
-        let readings = verdict.registration.iter().flat_map(|study| &study.readings);
-        parts.extend(readings.map(|reading| {
-            Part::Paragraph(format!(
-                "Registered reading of `{}`: {}",
-                reading.outcome, reading.text
-            ))
-        }));
+    parts.extend(explanations(study));
+    parts.extend(study.results().map(|_| Part::Plot));
+    parts.extend(readings(study));
+    parts
+}
+
+/// Why its verdict cannot be taken as it reads.
+pub fn warnings(study: &StudyStanding, skill: &SkillStanding) -> Vec<Part> {
+    let mut parts: Vec<Part> = study.caveats().into_iter().map(Part::Warning).collect();
+    if study.label.lets_in() && !skill.label.lets_in() {
+        let today = Caption::of_skill(skill).headline;
+        parts.push(Part::Warning(format!("The skill as the collection has it today is {today}.")));
     }
     parts
+}
+
+pub fn explanations(study: &StudyStanding) -> Vec<Part> {
+    let sentences = study.results().into_iter().flat_map(|verdict| &verdict.explanations);
+    sentences.cloned().map(Part::Paragraph).collect()
+}
+
+/// What the claim said, before any run, that this outcome would mean.
+pub fn readings(study: &StudyStanding) -> Vec<Part> {
+    let registration = study.results().and_then(|verdict| verdict.registration.as_ref());
+    let readings = registration.into_iter().flat_map(|study| &study.readings);
+    readings
+        .map(|it| Part::Paragraph(format!("Registered reading of `{}`: {}", it.outcome, it.text)))
+        .collect()
 }
 
 /// What else a reader should know, and how to check it all.
@@ -101,11 +114,9 @@ fn facts(lock: &Lock, study: &StudyStanding) -> Vec<(&'static str, Line)> {
         if look.stopped_early {
             counts += &format!(", stopped at look {} of {}", look.number, look.of);
         }
+        let logs = if study.receipt.is_archived { Archive::file(name) } else { name.logs_folder() };
         let spent = figures::dollars(registration.as_ref().and_then(|study| study.spent_usd));
-        facts.extend([
-            ("Runs", plain(counts).linked(name.logs_folder())),
-            ("Total cost", plain(spent)),
-        ]);
+        facts.extend([("Runs", plain(counts).linked(logs)), ("Total cost", plain(spent))]);
     }
     facts
 }

@@ -3,7 +3,7 @@
 use super::document::{Cell, Line, Part, Table, Tone, plain};
 use crate::base::text::count;
 use crate::format::study::rule::{Among, Direction};
-use crate::format::trial::{OFF, Role, metric};
+use crate::format::trial::{OFF, PLACEBO, PREVIOUS, Role, metric};
 use crate::receipt::standing::{StudyStanding, in_words};
 use crate::receipt::verdict::{
     ArmResult, CheckResult, Comparison, Purpose, TaskResult, Verdict, Wording, figures,
@@ -60,13 +60,31 @@ impl<'a> Results<'a> {
         sections.flat_map(|(title, table)| [self.heading(title), Part::Table(table)]).collect()
     }
 
+    /// The runs that passed with the skill and with each control, in a sentence.
+    pub fn passes(&self) -> String {
+        let controls = self.arms.iter().filter(|arm| arm.role.is_control());
+        let arms = self.arms.iter().filter(|arm| arm.role == Role::On).chain(controls);
+        let share = |arm: &&ArmResult| {
+            let given = match arm.role {
+                Role::On => role_in_words(arm.role).into(),
+                _ => control_in_words(&arm.arm),
+            };
+            format!("{} of {} with {given}", arm.passed, arm.runs)
+        };
+        let shares: Vec<String> = arms.map(share).collect();
+        format!("{}: {}.", self.on_its_model("Runs that passed"), figures::list(&shares))
+    }
+
+    /// A title, with the model if the study has several.
+    pub fn on_its_model(&self, title: &str) -> String {
+        match self.verdict.models().len() {
+            1 => title.into(),
+            _ => format!("{title}, on {}", self.study.model_in_words(self.model)),
+        }
+    }
+
     pub fn heading(&self, title: &str) -> Part {
-        let among_several = self.verdict.models().len() > 1;
-        Part::Heading(if among_several {
-            format!("{title}: {}", self.study.model_in_words(self.model))
-        } else {
-            title.into()
-        })
+        Part::Heading(self.on_its_model(title))
     }
 
     fn comparison_table(&self, comparisons: &[&Comparison]) -> Table {
@@ -214,10 +232,29 @@ pub fn role_in_words(role: Role) -> &'static str {
     }
 }
 
+pub fn control_in_words(control: &str) -> String {
+    match control {
+        OFF => "no skill".into(),
+        PLACEBO => "the placebos".into(),
+        PREVIOUS => role_in_words(Role::Previous).into(),
+        name => format!("the `{name}` placebo"),
+    }
+}
+
 pub fn is_accuracy_guard(comparison: &Comparison) -> bool {
     comparison.role == Purpose::Guard
         && comparison.metric == metric::PASS
         && comparison.control == OFF
+}
+
+/// Which way a metric had to go. A claim that the policy refuses may be of a harm.
+pub fn better_way(study: &StudyStanding, direction: Direction) -> &'static str {
+    match (direction, study.refusals.is_empty()) {
+        (Direction::Increase, true) => "higher is better",
+        (Direction::Decrease, true) => "lower is better",
+        (Direction::Increase, false) => "the claim is for higher",
+        (Direction::Decrease, false) => "the claim is for lower",
+    }
 }
 
 /// 1 where more is better, and -1 where less is.

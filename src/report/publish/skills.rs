@@ -2,7 +2,7 @@
 
 use super::claim;
 use super::document::{Cell, Line, Part, Table, Tone, plain, small, strong};
-use super::results::{is_accuracy_guard, sign};
+use super::results::{better_way, control_in_words, is_accuracy_guard, sign};
 use super::standing::{self, Caption};
 use crate::base::text;
 use crate::format::trial::{OFF, ON};
@@ -22,31 +22,25 @@ pub fn legend(survey: &Survey) -> String {
         is committed before any run. Each effect is against the control that came closest, with \
         its interval."
         .to_owned();
-    let meanings = [
-        (Label::Admitted, "Admitted: it held on the collection's tasks, in signed runs."),
-        (
-            Label::Followed,
-            "Followed: the agent does what the skill says, which need not be better.",
-        ),
-        (Label::SelfReported, "Self-reported: it held, in runs that no listed runner signed."),
-        (Label::NotShown, "Not shown: the effect may still be there."),
-    ];
-    for (label, meaning) in meanings {
+    for label in [Label::Admitted, Label::Followed, Label::SelfReported, Label::NotShown] {
         if survey.skills.iter().any(|skill| skill.label == label) {
-            legend = format!("{legend} {meaning}");
+            legend = format!("{legend} `{}`: {}", label.words(), standing::meaning(label));
         }
     }
     legend
 }
 
-/// `3 skills: 2 admitted, 1 rejected. 4 studies: ...`. A skill that was removed is not counted.
+/// `3 skills: 2 admitted, 1 rejected. 4 studies: ...`.
 pub fn tally(survey: &Survey) -> String {
-    let present = || survey.skills.iter().filter(|skill| !skill.is_removed);
     let studies = standing::tally_of_studies(survey);
-    if present().next().is_none() {
-        return studies;
-    }
-    format!("{} {studies}", standing::tally_of_skills(present().map(|skill| skill.label)))
+    tally_of_present(survey).into_iter().chain([studies]).collect::<Vec<_>>().join(" ")
+}
+
+/// `3 skills: 2 admitted, 1 rejected.` A skill that was removed is not counted.
+pub fn tally_of_present(survey: &Survey) -> Option<String> {
+    let mut present = survey.skills.iter().filter(|skill| !skill.is_removed).peekable();
+    present.peek()?;
+    Some(standing::tally_of_skills(present.map(|skill| skill.label)))
 }
 
 /// The skills in the order of their labels, the admitted first.
@@ -120,7 +114,7 @@ impl<'a> Numbers<'a> {
         let on = |it: &Comparison| format!("on {}", study.model_in_words(&it.model));
         let mut lines = vec![
             strong(figures::estimate(found.scale, &found.effect)),
-            small(format!("`{}` against `{}`", found.metric, found.control)),
+            small(format!("`{}` against {}", found.metric, control_in_words(&found.control))),
         ];
         lines.extend(found.effect.interval.map(|_| {
             small(format!(
@@ -129,6 +123,7 @@ impl<'a> Numbers<'a> {
                 figures::confidence(found.level)
             ))
         }));
+        lines.extend(found.direction.map(|way| small(better_way(study, way))));
         lines.extend((verdict.models().len() > 1).then(|| small(on(found))));
         // Even a drop that the margin allows is published.
         let is_drop = |other: &&Comparison| {
@@ -161,7 +156,8 @@ pub fn history(skill: &SkillStanding, page: impl Fn(&StudyStanding) -> String) -
     }
     let link = |study: &StudyStanding| {
         let version = skill.has_changed_since(study).then(|| small("of another version"));
-        [plain(study.name()).linked(page(study))].into_iter().chain(version).collect()
+        let name = skill.name_in(study).map(|name| small(format!("when it was called `{name}`")));
+        [plain(study.name()).linked(page(study))].into_iter().chain(version).chain(name).collect()
     };
     let on_models = on_each_model(skill);
     let models = Table::of(&on_models)
@@ -172,6 +168,7 @@ pub fn history(skill: &SkillStanding, page: impl Fn(&StudyStanding) -> String) -
             Caption::new(label, skill.is_audit, detail.or(it.study.reasons()), Some(it.study))
                 .cell()
         })
+        .cells("Claim", |it| claim::cell(it.study).into_iter().take(1).collect())
         .cells(RUNS_PASSED, |it| it.passes())
         .cells(EFFECT, |it| it.effect())
         .cells("Study", |it| link(it.study));
@@ -186,6 +183,15 @@ pub fn history(skill: &SkillStanding, page: impl Fn(&StudyStanding) -> String) -
         [("On each model", models.done()), ("Its studies, oldest first", studies.done())];
     let sections = sections.into_iter().filter(|(_, table)| !table.rows.is_empty());
     sections.flat_map(|(title, table)| [Part::Heading(title.into()), Part::Table(table)]).collect()
+}
+
+impl SkillStanding {
+    /// The name that it had in one of its studies, if it has another today.
+    pub(super) fn name_in<'a>(&self, study: &'a StudyStanding) -> Option<&'a str> {
+        let files = self.gated.as_ref().and_then(|gated| gated.skill.as_ref().ok());
+        let today = files.map_or(self.name.as_str(), |files| files.name());
+        Some(study.lock()?.skill.name.as_str()).filter(|then| *then != today)
+    }
 }
 
 /// For each model, the study that speaks of the skill there. The one that gives the label comes first.

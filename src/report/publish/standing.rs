@@ -13,6 +13,7 @@ use crate::receipt::verify::Promise;
 pub struct Caption {
     pub headline: String,
     pub tone: Tone,
+    pub meaning: &'static str,
     pub detail: Option<String>,
     /// What a reader should know of the rule that admitted it.
     pub caution: Option<&'static str>,
@@ -37,6 +38,7 @@ impl Caption {
         Self {
             headline: format!("{}{}", if is_audit { "audit: " } else { "" }, label.words()),
             tone: Tone::of(label),
+            meaning: meaning(label),
             detail,
             caution: study.filter(|_| label.is_evidence()).and_then(StudyStanding::caution),
         }
@@ -47,6 +49,31 @@ impl Caption {
         lines.extend(self.detail.as_ref().map(small));
         lines.extend(self.caution.map(small));
         lines
+    }
+}
+
+/// What a label tells a reader who has never seen it.
+pub fn meaning(label: Label) -> &'static str {
+    match label {
+        Label::Admitted => {
+            "The claim held on independent tasks, in runs that a trusted machine signed."
+        }
+        Label::Followed => "The agent does what the skill says, which need not be better.",
+        Label::SelfReported => {
+            "The claim held, but no trusted machine signed the runs, so they could be invented."
+        }
+        Label::Upheld => {
+            "The claim held for someone else's skill, which is not in this collection."
+        }
+        Label::Rejected => "The runs speak against the claim.",
+        Label::NotShown => {
+            "The claim is neither accepted nor ruled out. The effect may still be there."
+        }
+        Label::Stale => "It was tested, but the result no longer applies.",
+        Label::Unfinished => "Runs are still due.",
+        Label::Untested => "Nothing is known of whether it works.",
+        Label::Withdrawn => "The study was taken back, and counts for nothing.",
+        Label::Invalid => "Its evidence fails the checks, so none of its numbers is shown.",
     }
 }
 

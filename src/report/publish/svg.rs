@@ -2,19 +2,17 @@
 //!
 //! Each paints its own background, so it is legible even where the page's theme is not the system's.
 
+use super::axis::{Axis, LEFT, RIGHT};
 use super::document::Tone;
-use super::results::{demand, is_accuracy_guard, sign};
+use super::results::{control_in_words, demand, is_accuracy_guard, sign};
 use super::standing::Caption;
 use crate::base::text::one_line;
 use crate::receipt::standing::{StudyStanding, in_words};
 use crate::receipt::verdict::{Comparison, Purpose, TextRange, Verdict, figures};
-use crate::rule::decision::{Decision, Scale};
+use crate::rule::decision::Decision;
 
 const STYLE: &str = include_str!("../../../assets/site/forest.css");
 const WIDTH: u32 = 600;
-/// Places across the plot are percentages, so that it narrows on a phone without shrinking its text.
-const LEFT: f64 = 4.0;
-const RIGHT: f64 = 96.0;
 const TRACK_HEIGHT: u32 = 18;
 /// What fits on a phone.
 const TITLE_COLUMNS: usize = 34;
@@ -74,7 +72,11 @@ impl Plot<'_> {
             None => (format!("Guard: pass -{margin}"), -margin.size(), "margin"),
         };
         let range = rows.iter().find_map(|row| self.verdict.text_range(row));
-        let axis = Axis::over(rows, range, threshold);
+        let effects = rows
+            .iter()
+            .flat_map(|row| row.effect.interval.into_iter().flatten().chain(row.effect.estimate));
+        let ends = range.into_iter().flat_map(|range| range.range);
+        let axis = Axis::over(effects.chain(ends).chain([threshold]));
         let model = if self.verdict.models().len() > 1 {
             format!(", on {}", self.study.model_in_words(&first.model).replace('`', ""))
         } else {
@@ -95,21 +97,8 @@ impl Plot<'_> {
             self.row(row, &axis, threshold, sign);
         }
         self.y += 15;
-        let has_room = |tick: &f64| (LEFT + 2.0..RIGHT - 2.0).contains(&axis.place(*tick));
-        for tick in axis.ticks().filter(has_room) {
-            let label = figures::significant(
-                tick.abs() * if first.scale == Scale::Amount { 1.0 } else { 100.0 },
-                3,
-            );
-            let sign = if tick > 0.0 {
-                "+"
-            } else if tick < 0.0 {
-                "-"
-            } else {
-                ""
-            };
-            let unit = if first.scale == Scale::Relative { "%" } else { "" };
-            self.text(axis.place(tick), "faint middle", &format!("{sign}{label}{unit}"));
+        for (place, label) in axis.labels(first.scale) {
+            self.text(place, "faint middle", &label);
         }
         let is_decided = self.verdict.decision != Decision::Incomplete;
         if let Some(range) = range.filter(|_| is_decided) {
@@ -157,7 +146,7 @@ impl Plot<'_> {
         let (estimate, interval) =
             (figures::estimate(row.scale, &row.effect), figures::interval(row.scale, &row.effect));
         self.y += 23;
-        let name = format!("vs {}", row.control);
+        let name = format!("vs {}", control_in_words(&row.control).replace('`', ""));
         let effect = if row.effect.estimate.is_some() {
             format!("{estimate} ({interval})")
         } else {
@@ -211,47 +200,6 @@ impl Plot<'_> {
     }
 }
 
-/// Holds zero, the threshold and every finite number. What is unbounded runs to the edge.
-struct Axis {
-    low: f64,
-    high: f64,
-}
-
-impl Axis {
-    fn over(rows: &[&Comparison], range: Option<&TextRange>, threshold: f64) -> Self {
-        let ends = range.into_iter().flat_map(|range| range.range);
-        let values = rows
-            .iter()
-            .flat_map(|row| row.effect.interval.into_iter().flatten().chain(row.effect.estimate));
-        let values = values.chain(ends).chain([threshold]).filter(|value| value.abs() < 1e300);
-        let (low, high) =
-            values.fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
-        let margin = if high - low > 1e-300 { (high - low) * 0.08 } else { 0.1 };
-        Self { low: low - margin, high: high + margin }
-    }
-
-    fn place(&self, value: f64) -> f64 {
-        LEFT + (RIGHT - LEFT) * ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
-    }
-
-    /// Round numbers, found without a logarithm, whose last digit differs between machines.
-    fn ticks(&self) -> impl Iterator<Item = f64> + use<> {
-        let least = (self.high - self.low) / 6.0;
-        let mut power = 1.0;
-        while power > least {
-            power /= 10.0;
-        }
-        while power * 10.0 <= least {
-            power *= 10.0;
-        }
-        let step =
-            [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|step| *step >= least);
-        let step = step.unwrap_or(10.0 * power);
-        ((self.low / step).ceil() as i32..=(self.high / step).floor() as i32)
-            .map(move |index| f64::from(index) * step)
-    }
-}
-
 pub fn badge(label: &Caption) -> String {
     let colour = match label.tone {
         Tone::Good => "#1a7f37",
@@ -282,25 +230,4 @@ pub fn badge(label: &Caption) -> String {
 fn escape(text: &str) -> String {
     let text = one_line(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ticks_are_round_and_hold_zero() {
-        let ticks = |low, high| Axis { low, high }.ticks().collect::<Vec<_>>();
-        assert_eq!(ticks(-12.0, 55.0), [0.0, 20.0, 40.0]);
-        assert_eq!(ticks(-1.3, 0.6), [-1.0, -0.5, 0.0, 0.5]);
-    }
-
-    #[test]
-    fn an_unbounded_end_runs_to_the_edge() {
-        let axis = Axis { low: -1.0, high: 1.0 };
-        assert_eq!(
-            [f64::NEG_INFINITY, 0.0, f64::INFINITY].map(|end| axis.place(end)),
-            [LEFT, 50.0, RIGHT]
-        );
-    }
 }

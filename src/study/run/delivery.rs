@@ -71,7 +71,23 @@ pub fn deliver(
     background: Background,
     instruction: &str,
 ) -> Result<Delivered> {
-    let lock = &study.lock;
+    let others = study.lock.background.iter().filter(|_| background == Background::Installed);
+    let others = others.map(|other| (other.name.as_str(), &study.folders[&other.folder.path]));
+    beside(&study.lock, others, arm, delivery, instruction)
+}
+
+/// What one arm adds to any task, without the background skills.
+pub fn of_arm(lock: &Lock, arm: Option<&Tree>, delivery: Delivery) -> Result<Delivered> {
+    beside(lock, std::iter::empty(), arm, delivery, "")
+}
+
+fn beside<'a>(
+    lock: &Lock,
+    background: impl Iterator<Item = (&'a str, &'a Tree)>,
+    arm: Option<&Tree>,
+    delivery: Delivery,
+    instruction: &str,
+) -> Result<Delivered> {
     let kind = lock.terms.agent.kind();
     let layout = agent::layout(kind);
     let skill = arm.map(|files| Skill::from_tree(files.clone(), &lock.skill.name)).transpose()?;
@@ -86,11 +102,7 @@ pub fn deliver(
         files.graft(&format!("{}/{name}", layout.skills_folder), skill);
         installed_skills.push(name.to_owned());
     };
-    if background == Background::Installed {
-        lock.background
-            .iter()
-            .for_each(|other| install(&other.name, &study.folders[&other.folder.path]));
-    }
+    background.for_each(|(name, skill)| install(name, skill));
     let is_plugin = kind.takes_plugins() && plugin.as_ref().is_some_and(|it| !it.is_list());
     match (&skill, delivery) {
         (None, _) => {}

@@ -1,7 +1,7 @@
 //! Running a registered study: whatever is missing, one look at a time, losing nothing that has finished.
 
 mod completion;
-mod delivery;
+pub mod delivery;
 mod drift;
 mod early_warning;
 mod outage;

@@ -43,7 +43,7 @@ fn the_block_has_a_row_for_each_skill_and_links_to_a_page_whose_links_hold() {
         &collection.read("receipts/signing.forest.svg"),
         &[
             "Needs pass +15 points",
-            "vs placebo",
+            "vs the placebos",
             "class=\"range\"",
             "<title>shuffled-3: ",
             "is outside that range",

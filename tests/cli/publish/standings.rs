@@ -38,7 +38,7 @@ fn an_invalid_receipt_publishes_no_admission_and_no_number() {
         ["signing.badge.svg", "signing.md", "skills/sign-off.badge.svg"]
     );
     assert_eq!(
-        Vec::from_iter(site.keys()),
+        Vec::from_iter(site.keys().filter(|page| !page.contains("/given-"))),
         ["signing/claim.html", "signing/index.html", "signing/lock.html"]
     );
     let front_pages = [collection.read("README.md"), collection.read("site/index.html")];

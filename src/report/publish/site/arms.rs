@@ -1,18 +1,9 @@
-//! The text that each arm of a study was given, and what the arm is for.
+//! The arms of a study, for a reader who does not know their names.
 
-use serde_json::{Value, json};
-
-use super::shortened;
-use crate::base::files::Tree;
-use crate::base::text::count;
-use crate::format::collection::Collection;
-use crate::format::skill::MAIN_FILE;
 use crate::format::study::Lock;
-use crate::format::study::lock::{LockedArm, LockedFolder, Origin};
+use crate::format::study::lock::{LockedArm, Origin};
 use crate::format::trial::{MATCHED, PLACEBO, Role, SHUFFLED};
-
-/// A plugin can have hundreds, and the page must stay quick to open.
-const MAX_FILES: usize = 8;
+use crate::placebo;
 
 /// The arms with the skill's first, so that it is never the one that a narrow screen hides.
 pub fn in_order(lock: &Lock) -> Vec<&LockedArm> {
@@ -33,57 +24,27 @@ pub fn columns(lock: &Lock) -> Vec<(&str, Vec<&LockedArm>)> {
     columns
 }
 
-pub fn texts(collection: &Collection, lock: &Lock) -> Vec<Value> {
-    let card = |arm: &LockedArm| {
-        let mut files = Vec::new();
-        let mut note = None;
-        for (number, folder) in (1..).zip(arm.folders().map(|(_, folder)| folder)) {
-            let Some(tree) = read(collection, folder) else {
-                note = Some(match folder.withheld {
-                    true => "Its licence keeps this text from being published.".to_owned(),
-                    false => "This text is not what was registered, and is not shown.".to_owned(),
-                });
-                continue;
-            };
-            let mut texts: Vec<(&str, &str)> =
-                tree.iter().filter_map(|(name, entry)| Some((name, entry.text()?))).collect();
-            texts.sort_by_key(|(name, _)| !name.ends_with(MAIN_FILE));
-            // The other wordings differ only in their main file.
-            texts.truncate(if number == 1 { MAX_FILES } else { 1 });
-            if number == 1 && tree.len() > texts.len() {
-                note = Some(format!(
-                    "And {} in {}.",
-                    count(tree.len() - texts.len(), "more file"),
-                    folder.path
-                ));
-            }
-            let wording = if number == 1 { String::new() } else { format!(", wording {number}") };
-            files.extend(texts.iter().map(
-                |(name, text)| json!({"name": format!("{name}{wording}"), "text": shortened(text)}),
-            ));
+/// The heading of one of an arm's wordings.
+pub fn title(lock: &Lock, arm: &LockedArm, wording: &str) -> String {
+    match arm.role {
+        Role::On => "The skill".into(),
+        Role::Off => "No skill".into(),
+        Role::Previous => "The previous version".into(),
+        Role::Placebo => {
+            format!("Placebo: {}", placebo::kind_of_text(lock, wording).unwrap_or(wording))
         }
-        json!({"name": arm.name, "meaning": meaning(arm), "files": files, "note": note})
-    };
-    let mut arms = in_order(lock);
-    // An arm with no text would take the place beside the skill.
-    arms.sort_by_key(|arm| arm.folder.is_none());
-    arms.into_iter().map(card).collect()
+        Role::Comparison => format!("Comparison: {wording}"),
+    }
 }
 
-/// The folder's files, if they are the registered ones.
-fn read(collection: &Collection, folder: &LockedFolder) -> Option<Tree> {
-    let path = collection.path_inside(&folder.path).ok().filter(|_| !folder.withheld)?;
-    Tree::read(&path)
-        .ok()
-        .map(|files| folder.restore(files))
-        .filter(|files| files.digest() == folder.digest)
-}
-
-fn meaning(arm: &LockedArm) -> &'static str {
+pub fn meaning(lock: &Lock, arm: &LockedArm) -> &'static str {
     let generated = arm.name.split('-').next().filter(|_| arm.origin == Origin::Generated);
     match (arm.role, generated) {
-        (Role::On, _) => "The skill under test.",
+        (Role::On, _) => "The text under test.",
         (Role::Off, _) => "Nothing. It shows what the agent does alone.",
+        (Role::Placebo, Some(_)) if placebo::is_unusual(lock, &arm.name) => {
+            "A placebo of the skill's length. This skill left no room for the usual kind."
+        }
         (Role::Placebo, Some(MATCHED)) => {
             "A placebo of the skill's length and shape that holds no advice. It shows what any such text does."
         }

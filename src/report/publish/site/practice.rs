@@ -4,21 +4,18 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{INDEX, STYLE, asset, blocks, render, template_fault, templates};
+use super::{INDEX, STYLE, asset, card, render, template_fault, templates};
 use crate::base::files;
 use crate::error::Result;
 use crate::format::log::Logged;
-use crate::format::trial::Role;
 use crate::report::run::account;
 use crate::study::practice::{Pair, Practice, PracticeTasks};
 
 /// Writes the page into the practice folder, and gives its path.
 pub fn write(practice: &Practice) -> Result<PathBuf> {
-    let card = |logged: &Logged, role, name: &str| {
-        let mut card = blocks::card(logged, role, account::notices(logged));
-        card["name"] = name.into();
+    let card = |logged: &Logged, title: &str| {
+        let mut card = card::card(logged, title, &account::notices(logged));
         card["anchor"] = logged.run.id.clone().into();
-        card["role"] = "".into();
         card["prompt"] = Value::Null;
         if practice.tasks == PracticeTasks::Prompt {
             card["mark"] = Value::Null;
@@ -29,7 +26,7 @@ pub fn write(practice: &Practice) -> Result<PathBuf> {
         json!({
             "name": with.run.block.task,
             "prompt": with.transcript.as_ref().map(|transcript| &transcript.prompt),
-            "arms": [card(without, Role::Off, "no skill"), card(with, Role::On, "the skill")],
+            "arms": [card(without, "No skill"), card(with, "The skill")],
         })
     };
     let context = json!({
