@@ -29,10 +29,20 @@ cp "${CARGO_TARGET_DIR:-target}/debug/sugarpill" "$tools/sugarpill"
 # An outage is mostly waiting, so CI meets them with one program. EVERY_CASE=1 takes all six, and five minutes more.
 cases="claude-code or not (voids_the_run or a_refusal)"
 [ -z "${EVERY_CASE:-}" ] || cases=
+studies=$(mktemp -d)
+trap 'rm -rf "$studies"' EXIT
 # With no variable of ours and no network but loopback, no program can reach its maker's service.
 isolate=(unshare --net)
 [ "$(id -u)" = 0 ] || isolate+=(--map-root-user)
 env -i PATH="$tools/bin:/usr/bin:/bin:/usr/sbin" PYTHONPATH="$shared/tools" PYTHONDONTWRITEBYTECODE=1 \
     SUGARPILL="$tools/sugarpill" \
     "${isolate[@]}" sh -c 'ip link set lo up && exec "$@"' sh \
-    "$tools/venv/bin/pytest" --quiet -p no:cacheprovider -k "$cases" tests/agents/*.py
+    "$tools/venv/bin/pytest" --quiet -p no:cacheprovider --basetemp "$studies" -k "$cases" tests/agents/*.py
+
+# The site shows what those programs did: a study by each of the six, and one of a plugin.
+install_browser
+collections=("$studies"/test_a_{skill_is_offered,study_reaches,plugin_whose}*[0-9]/collection)
+for collection in "${collections[@]}"; do
+    env --chdir "$collection" "$tools/sugarpill" report --html site
+done
+node tests/publish/transcripts.cjs "${collections[@]}"
