@@ -31,6 +31,7 @@ runs:
           Linux-X64) name=sugarpill-x86_64-unknown-linux-gnu ;;
           Linux-ARM64) name=sugarpill-aarch64-unknown-linux-gnu ;;
           macOS-ARM64) name=sugarpill-aarch64-apple-darwin ;;
+          macOS-X64) name=sugarpill-x86_64-apple-darwin ;;
           *) fail "sugarpill has no binary for $RUNNER_OS on $RUNNER_ARCH." ;;
         esac
         cd "$(mktemp -d "$RUNNER_TEMP/sugarpill.XXXXXX")"

@@ -1,23 +1,43 @@
 #!/usr/bin/env bash
-# The packaged crate and a git URL each install a binary that runs the demo outside the checkout.
-# They are built in the dev profile, whose dependencies the tests have compiled already.
+# The wheel, the packaged crate and a git URL each install a binary that runs the demo and a `test` outside the checkout.
+# All are built in the dev profile and the checkout's target folder, where the tests have compiled the dependencies.
 set -euo pipefail
 
 checkout=$PWD
+tools=$checkout/target/wheel-tools
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-install=(cargo install --quiet --locked --debug --target-dir "$checkout/target")
 
+python3 -m venv "$tools"
+"$tools/bin/pip" install -q maturin==1.17.3 uv==0.14.0
+"$tools/bin/maturin" build --quiet --profile dev --compression-method stored --out "$scratch"
 cargo package --quiet --locked --no-verify --allow-dirty
 tar -xzf target/package/sugarpill-*.crate -C "$scratch"
+
 cd "$scratch"
+UV_TOOL_DIR=$scratch/wheel/tools UV_TOOL_BIN_DIR=$scratch/wheel/bin \
+    "$tools/bin/uv" tool install --quiet --offline --no-cache --python "$tools/bin/python3" ./sugarpill-*.whl
+install=(cargo install --quiet --locked --debug --target-dir "$checkout/target")
 "${install[@]}" --root packaged --path sugarpill-*/
 "${install[@]}" --root cloned --git "file://$checkout" sugarpill
-rm -r sugarpill-*/
+rm -r sugarpill-*
 
-packaged/bin/sugarpill demo demo
-# Given a finished demo, it prints the verdicts again without running the model.
-cloned/bin/sugarpill demo demo > /dev/null
+mkdir sign-off
+cat > sign-off/SKILL.md <<'END'
+---
+name: sign-off
+description: Use when answering a letter.
+---
+End every answer with the word OKAPI, on a line of its own.
+END
+cp "$checkout/tests/cli/support/drafting-agent.sh" agent.sh
+
+for route in wheel packaged cloned; do
+    # Only the first runs the model. Given a finished demo, the others print its verdicts again.
+    "$route/bin/sugarpill" demo demo
+    # It drafts tasks and exits 0 only on an admission. Each binary starts with an empty personal collection.
+    XDG_DATA_HOME=$scratch/$route/data "$route/bin/sugarpill" test sign-off --run "sh $scratch/agent.sh 1 0" --yes
+done
 
 cd demo
 ../cloned/bin/sugarpill verify --regrade
