@@ -87,7 +87,16 @@ def many_runs(binary: Path, folder: Path, studies: int) -> Iterator[Case]:
     """Studies of 102 runs, with transcripts of 8 KB, so that the work on each record shows."""
     root = forged(binary, folder, studies, 100, 8192)
     yield Case("verify", ["verify"], HASH_EVIDENCE, root)
+    yield Case("status", ["status"], HASH_EVIDENCE, root)
     yield Case("gate", ["gate", "--base", "main"], HASH_EVIDENCE, root)
+
+
+def archiving(binary: Path, folder: Path, studies: int) -> Iterator[Case]:
+    """Studies of 102 runs, with transcripts of 300 KB, whose logs leave the tree and are read from the history."""
+    root = forged(binary, folder, studies, 100, TRANSCRIPT_BYTES)
+    from_git = shell("git archive and sha256sum", "git archive HEAD logs | sha256sum")
+    yield Case("report --archive", ["report", "--archive", "0"], from_git, root, changes_its_input=True)
+    yield Case("verify", ["verify"], from_git, root)
 
 
 def retests(binary: Path, folder: Path, studies: int) -> Iterator[Case]:
@@ -223,6 +232,7 @@ PARTS = {
     "start": Part(start, 0, "", fewest=0),
     "reading": Part(reading, 2, "studies"),
     "many-runs": Part(many_runs, 50, "studies"),
+    "archiving": Part(archiving, 2, "studies"),
     "retests": Part(retests, 15, "studies"),
     "running": Part(running, 8, "tasks", fewest=8),
     "drafting": Part(drafting, 5, "tasks"),
