@@ -9,9 +9,11 @@ pub mod trees;
 pub use commit::stage;
 pub use remote::Remote;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use git2::{ErrorCode, Repository};
+use git2::{ErrorCode, Oid, Repository};
 
 use crate::base::files::{self, Entry, Tree};
 use crate::error::{Error, Exit, IoContext, Result};
@@ -21,6 +23,8 @@ pub struct Repo {
     /// The collection's folder from the top of the repository: empty, or ending in `/`.
     pub prefix: String,
     root: PathBuf,
+    /// The tree that [`Repo::file_in`] was last asked about, and the id of each file below it.
+    last_listed: RefCell<Option<(Oid, HashMap<PathBuf, Oid>)>>,
 }
 
 impl Repo {
@@ -38,7 +42,7 @@ impl Repo {
                 .help("work in a plain clone")
         })?;
         let prefix = parts.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
-        Ok(Self { git, prefix, root })
+        Ok(Self { git, prefix, root, last_listed: RefCell::default() })
     }
 
     /// Makes `root` a new repository.
@@ -100,6 +104,20 @@ impl Repo {
         entry.map(|entry| Ok(self.git.find_blob(entry.id())?.content().to_vec())).transpose()
     }
 
+    /// The bytes of the file at `path` below a git tree object. The tree is listed once for all the
+    /// files that are asked for in a row, since git would otherwise unpack it again for each.
+    pub fn file_in(&self, tree: Oid, path: &Path) -> Result<Option<Vec<u8>>> {
+        let mut last = self.last_listed.borrow_mut();
+        if last.as_ref().is_none_or(|(listed, _)| *listed != tree) {
+            let blobs = trees::blobs(&self.git, tree)?.into_iter();
+            *last = Some((tree, blobs.map(|(name, _, id)| (name.into(), id)).collect()));
+        }
+        let Some(id) = last.as_ref().and_then(|(_, files)| files.get(path)) else {
+            return Ok(None);
+        };
+        Ok(Some(self.git.odb()?.read(*id)?.data().to_vec()))
+    }
+
     /// The folder at `path` in a commit, as [`Tree::read`] would read it from a checkout.
     pub fn folder(&self, commit: &git2::Commit, path: &str) -> Result<Option<Tree>> {
         let entry =
@@ -108,7 +126,7 @@ impl Repo {
     }
 
     /// The files of a git tree object.
-    pub fn tree(&self, id: git2::Oid) -> Result<Tree> {
+    pub fn tree(&self, id: Oid) -> Result<Tree> {
         read_tree(&self.git, id)
     }
 
@@ -119,7 +137,7 @@ impl Repo {
 }
 
 /// See [`Repo::tree`].
-pub fn read_tree(git: &Repository, id: git2::Oid) -> Result<Tree> {
+pub fn read_tree(git: &Repository, id: Oid) -> Result<Tree> {
     let read =
         |(path, mode, id)| Ok((path, Entry { bytes: git.find_blob(id)?.content().into(), mode }));
     trees::blobs(git, id)?.into_iter().map(read).collect()

@@ -143,8 +143,11 @@ impl Archive {
 
     /// The bytes of the file at `path` in the study's folder of `top`, which is `logs` or `pilots`.
     pub fn bytes(&self, repo: &Repo, top: &str, path: &Path) -> Result<Option<Vec<u8>>> {
-        let Some((id, ObjectType::Blob)) = self.entry(repo, top, path)? else { return Ok(None) };
-        Ok(Some(repo.git.odb()?.read(id)?.data().to_vec()))
+        self.folder(top).map_or(Ok(None), |id| repo.file_in(id, path))
+    }
+
+    fn folder(&self, top: &str) -> Option<Oid> {
+        self.folders().find(|(name, _)| *name == top).map(|(_, id)| id)
     }
 
     /// Like [`files::names_in`], for a folder that is given as in [`Archive::bytes`].
@@ -163,7 +166,7 @@ impl Archive {
         top: &str,
         path: &Path,
     ) -> Result<Option<(Oid, ObjectType)>> {
-        let Some((_, id)) = self.folders().find(|(name, _)| *name == top) else { return Ok(None) };
+        let Some(id) = self.folder(top) else { return Ok(None) };
         let folder = repo.git.find_tree(id)?;
         if path.as_os_str().is_empty() {
             return Ok(Some((id, ObjectType::Tree)));
