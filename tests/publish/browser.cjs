@@ -4,7 +4,7 @@ const assert = require("node:assert/strict");
 const { PHONE, DESKTOP, isInView, read } = require("./reader.cjs");
 
 const [admitted, markup, failing] = process.argv.slice(2);
-const TABLET = 1000;
+const TABLET = 780;
 
 async function findASkill({ page, open, follow }) {
   await open(`${admitted}/site/index.html`);
@@ -45,7 +45,7 @@ async function readItsStudy({ page, width, open, follow }) {
   await assertMarkupIsText();
   assert.equal(await page.locator(".arm:target h2").innerText(), "The skill");
   const tops = await page.locator(".arm").evaluateAll((arms) => arms.map((arm) => arm.offsetTop));
-  assert.equal(new Set(tops).size, width === PHONE ? 3 : 1, "rows of arms");
+  assert.equal(new Set(tops).size, { [PHONE]: 3, [TABLET]: 2, [DESKTOP]: 1 }[width], "rows of arms");
   await follow("a[rel=next]");
   const placebo = await page.locator(".arm h2").last().innerText();
   await follow(".arm:last-child .to-text");

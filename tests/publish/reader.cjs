@@ -32,6 +32,7 @@ function inspect() {
     const [own, plot] = [text, text.closest("svg")].map((part) => part.getBoundingClientRect());
     return own.left < plot.left || own.right > plot.right;
   };
+  const leavesItsCell = (cell) => cell.scrollWidth > cell.clientWidth + 1;
   const touchesTheNext = (text) => {
     if (!text.nextElementSibling?.matches("text")) return false;
     const [own, next] = [text, text.nextElementSibling].map((part) => part.getBoundingClientRect());
@@ -41,7 +42,7 @@ function inspect() {
     contrast: Math.min(...all("body *:not(svg *, svg, .track *), svg text").map(contrast)),
     isDark: luminance(behind(document.body ?? document.querySelector("svg"))) < 0.1,
     overflow: document.documentElement.scrollWidth - innerWidth,
-    clipped: all("svg text").filter(leavesItsPlot).map((text) => text.textContent),
+    clipped: [...all("svg text").filter(leavesItsPlot), ...all("td").filter(leavesItsCell)].map((it) => it.textContent),
     overprinted: all("svg text").filter(touchesTheNext).map((text) => text.textContent),
     foreign: all("img, script:not(main > script), i, parsererror").length,
     links: all("a").map((link) => link.href),

@@ -25,7 +25,7 @@ pub struct Given {
     meaning: &'static str,
     /// Written only if it has files.
     pub page: String,
-    /// The main files first.
+    /// The main files first, and manifests last.
     pub files: Vec<File>,
     /// How it reached the agent, or why it is not shown.
     notes: Vec<String>,
@@ -132,6 +132,9 @@ fn read(collection: &Collection, folder: &LockedFolder) -> Result<Tree, String> 
 fn how_it_arrived(how: Delivery, delivered: &Delivered) -> String {
     match how {
         Delivery::Rules => "This text alone was put in the agent's standing instructions.".into(),
+        Delivery::Skill if delivered.plugin.is_some() => {
+            "It was installed as a plugin. The agent chose whether to load any skill in it.".into()
+        }
         Delivery::Skill => {
             "It was installed. The agent chose whether to load a skill, and so to read it.".into()
         }
@@ -151,6 +154,8 @@ fn listed(files: &Tree) -> Vec<File> {
         },
     };
     let mut files: Vec<File> = files.iter().map(file).collect();
-    files.sort_by_cached_key(|file| (!is_main_file(&file.name), text::natural(&file.name)));
+    files.sort_by_cached_key(|File { name, .. }| {
+        (!is_main_file(name), name.ends_with(".json"), text::natural(name))
+    });
     files
 }
