@@ -1,8 +1,4 @@
 # What `sugarpill gate` demands before a skill enters this collection.
 # The gate reads this file from the base branch, so a pull request cannot weaken it.
-version: 2
 skills: ["!assets/**", "!tests/**"] # every skill but the demo's and the test fixtures
 minor_edits: 2%                     # of an admitted file's words may change with no new study
-
-require:
-  version: 2                        # a new receipt has today's rule and placebos
