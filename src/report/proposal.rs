@@ -141,7 +141,7 @@ pub fn agent(terms: &Terms) -> String {
 fn cap(terms: &Terms, budget_usd: Option<f64>, covering: &str) -> String {
     match budget_usd {
         _ if terms.agent.kind().is_free() => "nothing: the model runs here".into(),
-        None => "no cap: `--budget USD` sets one".into(),
+        None => "no cap: `--budget USD` sets one, if the model's price is known".into(),
         Some(_) => format!("{} at most{covering}", dollars(budget_usd)),
     }
 }

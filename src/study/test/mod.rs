@@ -12,6 +12,7 @@ mod revision;
 pub use offer::{Offer, OfferedTasks};
 pub use pages::commit_pages;
 
+use crate::base::files;
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::skill::Skill;
@@ -195,6 +196,9 @@ impl<'a> Subject<'a> {
                 }),
             };
         }
+        for study in taken.iter().filter(|study| is_wanted(study)) {
+            self.refuse_if_unreadable(study)?;
+        }
         let draft =
             taken.iter().filter(|study| is_wanted(study)).find_map(|study| self.draft(study));
         let (study, earlier) = match (draft, named) {
@@ -248,6 +252,20 @@ impl<'a> Subject<'a> {
             && ![Standing::Stale, Standing::Withdrawn].contains(&receipt.standing)
             && claim().is_ok_and(|claim| chosen.agrees_with(&claim))
             && LoadedStudy::load(&self.home.collection, &lock.study, IfChanged::Refuse).is_ok()
+    }
+
+    /// A slip in the user's own claim for this skill must not start a study on other terms.
+    fn refuse_if_unreadable(&self, study: &StudyName) -> Result<()> {
+        let collection = &self.home.collection;
+        if collection.path(study.lock_file()).exists() || self.home.is_replaceable(study) {
+            return Ok(());
+        }
+        let text = files::read_text(&collection.path(study.claim_file())).unwrap_or_default();
+        let mut words = text.split(|c: char| c.is_whitespace() || "\"',".contains(c));
+        if words.any(|word| word.trim_end_matches('/') == self.path) {
+            Preregistration::read(collection, study)?;
+        }
+        Ok(())
     }
 
     /// The claim of a study of this skill that has no runs.

@@ -5,7 +5,7 @@ use super::passages::Passages;
 use crate::base::files::{Entry, Tree};
 use crate::format::holdout;
 use crate::format::skill::{MAIN_FILE, Skill};
-use crate::format::task::{ENVIRONMENT, INSTRUCTION, TESTS, Task};
+use crate::format::task::{DraftFrom, ENVIRONMENT, INSTRUCTION, TESTS, Task};
 use crate::placebo::words::Mechanism;
 
 /// The shortest shared passage that counts as a leak. Shorter ones are often common phrases.
@@ -102,7 +102,9 @@ impl<'a> SkillLeaks<'a> {
             ))
         });
 
-        let graded = task.tests.iter().filter_map(|(name, entry)| {
+        // Checks that were drafted from the skill are meant to test its rules, and the receipt says so.
+        let tests = task.tests.iter().filter(|_| task.drafted_from != Some(DraftFrom::Skill));
+        let graded = tests.filter_map(|(name, entry)| {
             let (path, text, kind) =
                 (format!("{TESTS}/{name}"), text_of(entry), Kind::SkillTextInTests);
             let finding = quoted(&path, &text, kind, (SHARED_WORDS, false))

@@ -117,7 +117,8 @@ impl Prompts {
         let purpose = match self.aim {
             Aim::Rules => {
                 "Two or three of the points matter in each task, and the checks test just those. \
-                 Vary which, and include no check that the skill does not call for."
+                 Vary which, and include no check that the skill does not call for. Picture what \
+                 a capable agent would hand in without the skill: it must fail at least one check."
             }
             Aim::Outcomes => {
                 "Each is hard enough that a capable agent often misses the outcome. The checks \
@@ -208,8 +209,8 @@ impl Prompts {
 
 /// What the runs without the skill say about the next tasks.
 fn lessons(unaided: &Unaided) -> String {
-    let too_easy = "An agent passed these without the skill. It keeps their points unasked, so \
-        tasks on those points show nothing:";
+    let too_easy = "An agent passed these without the skill. It keeps their points unasked, or \
+        recalls them from a name in the request, so tasks like these show nothing:";
     let failed = "It failed the checks with these names. Let each new task turn on what one of \
         them checks, or on a point that no task has tried:";
     let checks = Vec::from_iter(unaided.failed_checks.iter().cloned());

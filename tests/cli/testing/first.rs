@@ -141,3 +141,13 @@ fn a_design_that_could_never_admit_stops_before_anything_is_spent() {
 
     assert_eq!(pilot_runs(&repository, "sign-off"), 0);
 }
+
+#[test]
+fn a_slip_in_the_users_claim_is_reported_and_starts_no_other_study() {
+    let repository = repository();
+    repository.write("preregistrations/mine.yaml", "skill: skills/sign-off\ntrails: 3\n");
+
+    first_test(&repository, &agent(), &["--yes"]).assert().code(2).says("mine.yaml:2");
+
+    assert!(!repository.path("preregistrations/sign-off.yaml").exists());
+}

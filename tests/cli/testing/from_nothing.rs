@@ -16,6 +16,7 @@ fn one_command_and_two_answers_take_a_skill_to_its_verdict_and_change_nothing_wh
     assert_eq!(author.folder.root.read_dir().unwrap().count(), 0);
     assert_eq!(author.folder.path(Author::SKILL).read_dir().unwrap().count(), 1);
     let lock = author.lock("sign-off");
+    assert!(!lock.to_string().contains("names the skill's mechanism"));
     assert_eq!(lock["terms"]["claim"], "With the skill, the agent signs its answers.");
     assert_eq!(lock["terms"]["mechanism"], json!(["okapi"]));
     let tasks = lock["suite"]["tasks"].as_array().unwrap();
