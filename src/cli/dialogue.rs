@@ -155,8 +155,8 @@ impl User for Dialogue {
                 self.say(proposal::outline(outline, collection, budget_usd));
             }
             News::KeptDescription(kept) => self.warn(format!(
-                "the placebos keep this of the description: \"{}\". If that gives the method away, \
-                they will work as well as the skill: set `trigger` or `mechanism` in the claim",
+                "if these words tell the agent how to do the work, set `trigger` in the claim to \
+                words that do not, since the placebos keep them as their description: \"{}\"",
                 one_line(kept)
             )),
             News::Trying { skill, terms, cap_usd } => {

@@ -55,8 +55,9 @@ fn own_runs(review: &Review, receipt: &Receipt, merged: &Merged) -> Option<&'sta
 
 fn of_the_agent(receipt: &Receipt, lock: &Lock) -> Vec<String> {
     let terms = &lock.terms;
+    let commands: BTreeSet<&str> = terms.commands().collect();
     let mut list: Vec<_> =
-        terms.commands().map(|line| format!("a `command` agent: {line}")).collect();
+        commands.iter().map(|line| format!("a `command` agent: {line}")).collect();
     let addresses = receipt.runs.endpoints.iter().map(String::as_str).chain(terms.base_urls());
     let hosts: BTreeSet<&str> = addresses.map(policy::host).collect();
     list.extend(hosts.iter().map(|host| format!("another endpoint: {host}")));

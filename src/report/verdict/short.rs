@@ -94,7 +94,7 @@ pub fn next_step(verdict: &Verdict) -> Option<String> {
             format!("`sugarpill run {study}` makes the runs that are missing")
         }
         (Decision::Admit, _) if !verdict.objections.is_empty() => {
-            "register the claim again under another name, with `version: 2`".into()
+            "register the claim again under another name, for today's rule to decide".into()
         }
         (Decision::Admit, _) => {
             format!("`sugarpill report` publishes the receipt, once {LOGS}/{study} is committed")
