@@ -70,7 +70,12 @@ pub fn run(args: Args) -> Result<Exit> {
     let (collection, study) = (&audit.home.collection, &audit.study);
     dialogue.say(describe(&audit, &found));
     let about = json!({"study": study, "collection": collection.root(), "source": found.source});
-    let next = |commands: &str| terminal::note(format!("\n{commands}{}.", elsewhere(&audit)));
+    let next = |commands: &str| {
+        terminal::note(format!(
+            "\n{}",
+            terminal::wrap("", &format!("{commands}{}.", elsewhere(&audit)))
+        ))
+    };
     if !has_claim {
         if args.format == Format::Json {
             terminal::print_json(&about);

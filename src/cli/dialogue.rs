@@ -11,7 +11,7 @@ use super::Format;
 use super::verdict::Output;
 use crate::base::files;
 use crate::base::interrupt;
-use crate::base::text::{count, dollars, one_line};
+use crate::base::text::{count, one_line};
 use crate::error::{Exit, Result, shown};
 use crate::format::collection::Collection;
 use crate::format::study::StudyName;
@@ -163,7 +163,7 @@ impl User for Dialogue {
                 note(&proposal::trying(skill, terms, cap_usd));
             }
             News::Imported(imported) => {
-                proposal::imported(imported).iter().for_each(|line| note(line))
+                proposal::imported(imported).iter().for_each(terminal::note)
             }
             News::Asking(what) => note(&format!("Asking the agent {what}.")),
             News::Draft(draft) => terminal::note(report::tasks::progress(draft)),

@@ -92,7 +92,7 @@ impl Failures {
 /// All that a failed run shows of why it failed.
 pub fn causes(run: &Run, grading: Option<&Grading>) -> BTreeSet<Cause> {
     let shortened = |line: &str| {
-        text::one_line(text::without_colours(line).trim()).chars().take(LONGEST_LINE).collect()
+        text::shortened(&text::one_line(text::without_colours(line).trim()), LONGEST_LINE)
     };
     let mut causes = BTreeSet::new();
     causes.extend((run.metric(metric::ACTIVATED) == Some(0.0)).then_some(Cause::NotLoaded));

@@ -40,9 +40,9 @@ pub fn forecast(plan: &Plan, pilot: &[Baseline]) -> String {
         match (plan.power, plan.power_at_minimum) {
             (Some(power), Some(least)) => format!(
                 "{} that it is admitted if it changes {}, and {} if only by the minimum",
-                figures::percent(power),
+                figures::power(power),
                 figures::list(&effects),
-                figures::percent(least)
+                figures::power(least)
             ),
             _ => "unknown".into(),
         },

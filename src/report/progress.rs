@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::publish::control_in_words;
 use super::terminal;
 use crate::base::text;
 use crate::format::collection::Collection;
@@ -97,8 +98,8 @@ impl Stage {
             None => format!("about {} left", until(total)),
         };
         let spent = self.spent_usd.map(|usd| format!("${usd:.2} spent"));
-        let closed =
-            (!self.closed.is_empty()).then(|| format!("closed: {}", figures::list(&self.closed)));
+        let closed: Vec<String> = self.closed.iter().map(|name| control_in_words(name)).collect();
+        let closed = (!closed.is_empty()).then(|| format!("beat {}", figures::list(&closed)));
         spent.into_iter().chain([end]).chain(closed).collect::<Vec<_>>().join("; ")
     }
 }
@@ -171,8 +172,11 @@ mod tests {
 
         assert_eq!(
             after_an_hour(100),
-            "$4.50 spent; likely to end near run 150, in 30 min (at most 2 h 0 min); closed: matched and off"
+            "$4.50 spent; likely to end near run 150, in 30 min (at most 2 h 0 min); beat the `matched` placebo and no skill"
         );
-        assert_eq!(after_an_hour(200), "$4.50 spent; at most 30 min left; closed: matched and off");
+        assert_eq!(
+            after_an_hour(200),
+            "$4.50 spent; at most 30 min left; beat the `matched` placebo and no skill"
+        );
     }
 }

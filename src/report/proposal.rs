@@ -1,9 +1,9 @@
 //! The screens on which `test` and `audit` ask. They use no word that they have not explained.
 
 use super::registration;
-use super::terminal::{STRONG, labelled, paint};
+use super::terminal::{STRONG, labelled, paint, wrap};
 use crate::base::files;
-use crate::base::text::{count, dollars};
+use crate::base::text::{count, dollars, one_line};
 use crate::error::shown;
 use crate::format::collection::Collection;
 use crate::format::study::rule::{Direction, Primary};
@@ -189,8 +189,9 @@ pub fn imported(imported: &Imported) -> Vec<String> {
         .iter()
         .flat_map(|task| task.notes.iter().map(move |note| format!("{}: {note}", task.name)));
     let notes: Vec<String> = imported.notes.iter().cloned().chain(own).collect();
-    let mut lines = vec![format!("Made {} of the evals.", count(imported.kept().count(), "task"))];
-    lines.extend(notes.iter().take(NOTES_SHOWN).map(|note| format!("note: {note}")));
+    let mut lines =
+        vec![format!("Made {} from the evals.", count(imported.kept().count(), "task"))];
+    lines.extend(notes.iter().take(NOTES_SHOWN).map(|note| wrap("note: ", &one_line(note))));
     if notes.len() > NOTES_SHOWN {
         let more = count(notes.len() - NOTES_SHOWN, "more note");
         lines.push(format!("`sugarpill tasks import` lists {more}."));

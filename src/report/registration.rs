@@ -28,12 +28,12 @@ pub fn print(registration: &Registration) -> Exit {
 
 pub fn warnings(registration: &Registration) -> Vec<String> {
     let Registration::Done(summary) = registration else { return Vec::new() };
-    summary
-        .tasks
-        .iter()
-        .flat_map(|tasks| tasks.warnings())
-        .chain(summary.warnings.clone())
-        .collect()
+    let mut findings = summary.placebos.iter().flat_map(|placebo| &placebo.findings);
+    let of_the_skill = findings.find(|found| found.is_about_the_skill()).map(|found| {
+        format!("{}. That is right for a house rule, and wrong for a task's answer", found.message)
+    });
+    let of_tasks = summary.tasks.iter().flat_map(|tasks| tasks.warnings());
+    of_tasks.chain(of_the_skill).chain(summary.warnings.clone()).collect()
 }
 
 /// What the checks found, and then one line on how the registration ended.
@@ -75,7 +75,8 @@ fn findings(placebos: &[Linted]) -> Vec<String> {
     let mut seen = HashSet::new();
     let linted = placebos.iter().filter(|placebo| {
         let is_news = |found: &&LintFinding| seen.insert(found.message.clone()) || found.fails();
-        placebo.findings.iter().filter(is_news).count() > 0
+        let own = placebo.findings.iter().filter(|found| !found.is_about_the_skill());
+        own.filter(is_news).count() > 0
     });
     linted.map(|placebo| super::lint::render(shown(&placebo.folder), &placebo.findings)).collect()
 }

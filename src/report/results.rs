@@ -2,7 +2,7 @@
 
 use super::terminal::{CAUTION, STRONG, Table, paint, wrap};
 use crate::analyze::{Inventory, UNNAMED_MODEL};
-use crate::base::text::{count, one_line};
+use crate::base::text::{count, one_line, shortened};
 use crate::receipt::verdict::figures;
 
 /// How many rows of a table, or sentences of a kind, are printed without `--all`.
@@ -114,9 +114,5 @@ fn more(all: usize, shown: usize) -> String {
 }
 
 fn short(name: &str) -> String {
-    let name = one_line(name);
-    match name.char_indices().nth(NAME_CHARS) {
-        Some((end, _)) => format!("{}…", &name[..end]),
-        None => name,
-    }
+    shortened(&one_line(name), NAME_CHARS)
 }

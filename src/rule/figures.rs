@@ -62,6 +62,11 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// A simulated chance of admission, which is never a certainty.
+pub fn power(chance: f64) -> String {
+    percent(chance.min(0.999))
+}
+
 /// `42 s`, `3.5 min` or `1.2 h`.
 pub fn duration(seconds: f64) -> String {
     match seconds {
@@ -144,6 +149,11 @@ mod tests {
         assert_eq!(p_value(Some(0.0468), 0.05), "0.047");
         assert_eq!([0.0, 0.001, 0.999, 1.0].map(percent), ["0%", "<1%", ">99%", "100%"]);
         assert_eq!([0.05, 0.005, 0.00125].map(confidence), ["95%", "99.5%", "99.875%"]);
+    }
+
+    #[test]
+    fn no_plan_promises_an_admission() {
+        assert_eq!([0.0, 0.8, 1.0].map(power), ["0%", "80%", ">99%"]);
     }
 
     #[test]

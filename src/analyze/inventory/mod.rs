@@ -12,6 +12,7 @@ use super::batch::{Batch, Summary};
 use super::groups::ArmRuns;
 use super::record::Grade;
 use super::tools::Tool;
+use crate::base::text::shortened;
 use crate::rule::stats;
 
 #[derive(Debug, Serialize)]
@@ -113,9 +114,5 @@ impl ArmRuns<'_> {
 /// The first line of a tool's own text, cut to a length that fits in a sentence.
 fn excerpt(text: &str) -> String {
     const MAX_CHARS: usize = 100;
-    let line = text.trim().lines().next().unwrap_or_default();
-    match line.char_indices().nth(MAX_CHARS) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line.to_owned(),
-    }
+    shortened(text.trim().lines().next().unwrap_or_default(), MAX_CHARS)
 }

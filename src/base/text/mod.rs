@@ -41,6 +41,14 @@ pub fn without_colours(text: &str) -> Cow<'_, str> {
     COLOUR.replace_all(text, "")
 }
 
+/// The start of a text that is longer than `most_chars`, marked as cut.
+pub fn shortened(text: &str, most_chars: usize) -> String {
+    match text.char_indices().nth(most_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
 /// The two ends of a text that is longer than `most_bytes`, with a note of what is left out between.
 pub fn elided(text: &str, most_bytes: usize) -> Cow<'_, str> {
     if text.len() <= most_bytes {

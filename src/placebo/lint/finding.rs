@@ -51,6 +51,11 @@ impl LintFinding {
         self.severity == Severity::Error
     }
 
+    /// Hidden text fails a placebo, and is a mere warning only where the skill itself holds it.
+    pub fn is_about_the_skill(&self) -> bool {
+        self.rule == LintRule::Holdout && !self.fails()
+    }
+
     pub(in crate::placebo) fn about_file(
         severity: Severity,
         rule: LintRule,

@@ -18,6 +18,7 @@ mod svg;
 
 pub use change::Change;
 pub use document::Tone;
+pub use results::control_in_words;
 pub use standing::{tally_of_skills, tally_of_studies};
 
 use std::collections::BTreeMap;

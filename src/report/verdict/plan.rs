@@ -19,7 +19,7 @@ fn heading(plan: &Plan) -> String {
     let power = match plan.power {
         Some(power) => paint(
             if power >= WANTED_POWER { GOOD } else { CAUTION },
-            format!("{} power", figures::percent(power)),
+            format!("{} power", figures::power(power)),
         ),
         None => paint(CAUTION, "unknown power"),
     };
@@ -56,7 +56,7 @@ fn power(plan: &Plan) -> String {
     let headings =
         ["metric", ">assumed effect", ">power", ">minimum", ">power", ">smallest effect with 80%"];
     let mut table = Table::new(several.then_some("model").into_iter().chain(headings));
-    let chance = |power: Option<f64>| power.map_or("unknown".into(), figures::percent);
+    let chance = |power: Option<f64>| power.map_or("unknown".into(), figures::power);
     for outlook in &plan.primaries {
         let sign = if outlook.direction == Direction::Increase { 1.0 } else { -1.0 };
         let change = |size: f64| figures::change(outlook.scale, sign * size);
@@ -111,7 +111,7 @@ fn sizes(plan: &Plan) -> String {
                     label.into(),
                     tasks.to_string(),
                     trials.to_string(),
-                    figures::percent(*power),
+                    figures::power(*power),
                     runs.to_string(),
                     figures::dollars(*cost_usd),
                 ]);

@@ -1,10 +1,11 @@
 //! A study's verdict on one screen.
 
-use super::tables::{name, outcome};
-use super::{figures, footing, heading, opening, paragraphs, text_range};
+use super::tables::{name, outcome_in_short};
+use super::{figures, heading, opening, paragraphs, text_range};
 use crate::base::text::{count, one_line};
 use crate::format::collection::LOGS;
 use crate::receipt::verdict::{Purpose, Verdict};
+use crate::report::publish::control_in_words;
 use crate::report::terminal::{self, FAINT, Table, paint};
 use crate::rule::decision::{Decision, Reason};
 
@@ -25,15 +26,35 @@ pub fn render(verdict: &Verdict) -> String {
     );
     parts.extend(text_ranges(verdict));
     parts.extend((!verdict.cautions.is_empty()).then(|| paragraphs("  - ", &verdict.cautions)));
-    let rest = format!(
-        "`sugarpill verdict {} --all` shows the arms, tasks and checks{more}.",
-        verdict.study
-    );
+    let rest =
+        format!("`sugarpill verdict {} --all` shows each task and check{more}.", verdict.study);
     parts.push(paint(
         FAINT,
         [footing(verdict), rest].map(|line| terminal::wrap("", &line)).join("\n"),
     ));
     parts.join("\n\n") + "\n"
+}
+
+/// What was run and paid, with anything out of the ordinary.
+fn footing(verdict: &Verdict) -> String {
+    let runs = &verdict.runs;
+    let models: Vec<String> = verdict.models().into_iter().map(one_line).collect();
+    let mut text = format!("{} on {}", count(runs.graded, "run"), figures::list(&models));
+    let study = verdict.registration.as_ref();
+    text += &match study.and_then(|study| study.spent_usd) {
+        Some(usd) => format!(", for {}", figures::dollars(Some(usd))),
+        None => ", cost unknown".into(),
+    };
+    if runs.ungraded > 0 {
+        text += &format!(", and {} more not graded yet", runs.ungraded);
+    }
+    if runs.void > 0 {
+        text += &format!(", besides {} cut off by faults that were not the agent's", runs.void);
+    }
+    if let Some(attempt) = study.map(|study| study.attempt).filter(|attempt| *attempt > 1) {
+        text += &format!(". This is attempt {attempt} at the skill, so the bar is higher");
+    }
+    text + "."
 }
 
 /// The skill beside the placebo texts, once the study is over.
@@ -56,7 +77,7 @@ pub fn render_brief(verdict: &Verdict) -> String {
 /// Every comparison that decides.
 fn effects(verdict: &Verdict) -> Table {
     let several = verdict.models().len() > 1;
-    let headings = ["metric", "on against", ">change", "interval", "result"];
+    let headings = ["metric", "against", ">change", "interval", "result"];
     let mut table = Table::new(several.then_some("model").into_iter().chain(headings));
     for found in &verdict.comparisons {
         let mut primaries = verdict.comparisons_for(Purpose::Primary);
@@ -72,10 +93,10 @@ fn effects(verdict: &Verdict) -> Table {
         };
         let cells = [
             name(&found.metric),
-            name(&found.control) + suffix,
+            one_line(&control_in_words(&found.control)) + suffix,
             figures::estimate(found.scale, &found.effect),
             figures::interval_at_level(found),
-            outcome(verdict, found),
+            outcome_in_short(verdict, found),
         ];
         table.row(several.then(|| name(&found.model)).into_iter().chain(cells));
     }

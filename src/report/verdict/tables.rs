@@ -1,7 +1,7 @@
 //! The tables of one model's results.
 
 use super::{figures, section, text_range};
-use crate::base::text::{count, one_line};
+use crate::base::text::{count, one_line, shortened};
 use crate::format::study::lock::Exposure;
 use crate::format::study::rule::{Among, Direction};
 use crate::format::trial::metric;
@@ -274,21 +274,27 @@ impl View<'_> {
 }
 
 /// What became of a comparison that decides.
-pub fn outcome(verdict: &Verdict, comparison: &Comparison) -> String {
-    let missing = match comparison.missing {
-        0 => String::new(),
-        missing => paint(FAINT, format!(" ({} missing)", count(missing, "block"))),
-    };
-    let word = match (comparison.state.zip(comparison.at_blocks), comparison.reason) {
-        (Some((State::Closed, blocks)), _) if verdict.look.of > 1 => {
-            paint(GOOD, format!("met at block {blocks}"))
-        }
+pub fn outcome_in_short(verdict: &Verdict, comparison: &Comparison) -> String {
+    match (comparison.state, comparison.reason) {
+        (Some(State::Closed), _) if verdict.look.of > 1 => paint(GOOD, "met"),
         _ if verdict.decision == Decision::Incomplete => paint(FAINT, "so far"),
         (_, Some(reason)) => paint(BAD, reason),
         _ if comparison.met == Some(true) => paint(GOOD, "met"),
         _ => paint(FAINT, "undecided"),
+    }
+}
+
+/// The same, with when it was settled and how many blocks it lacks.
+fn outcome(verdict: &Verdict, comparison: &Comparison) -> String {
+    let missing = match comparison.missing {
+        0 => String::new(),
+        missing => paint(FAINT, format!(" ({} missing)", count(missing, "block"))),
     };
-    word + &missing
+    let when = match comparison.state.zip(comparison.at_blocks) {
+        Some((State::Closed, blocks)) if verdict.look.of > 1 => format!(" at block {blocks}"),
+        _ => String::new(),
+    };
+    outcome_in_short(verdict, comparison) + &when + &missing
 }
 
 fn texts(found: &TextRange) -> String {
@@ -339,9 +345,5 @@ fn tally(tasks: Tally) -> String {
 
 /// A user's name for something, short enough for a cell.
 pub fn name(text: &str) -> String {
-    let text = one_line(text);
-    match text.char_indices().nth(LONGEST_NAME) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text,
-    }
+    shortened(&one_line(text), LONGEST_NAME)
 }

@@ -22,13 +22,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use crate::base::interrupt;
+use crate::base::text::count;
 use crate::error::{Error, Exit, Result};
 use crate::format::collection::Collection;
 use crate::format::log::Logs;
 use crate::format::study::schedule::{self, Planned, Shard};
 use crate::format::study::{Lock, StudyName};
 use crate::format::withdrawal::Withdrawal;
-use crate::receipt::verdict::figures;
 use crate::rule::decision::{self, Due};
 use crate::runner::budget::StudyLock;
 use crate::study::register::{self, IfChanged, LoadedStudy};
@@ -154,20 +154,17 @@ fn run_looks(
             .help(format!("see `sugarpill verdict {}`", lock.study))
             .exit(Exit::Incomplete));
         }
-        runner.observer.note(&going_on(lock, &due, &next));
+        runner.observer.note(&going_on(&due, &next));
         due = next;
     }
 }
 
-fn going_on(lock: &Lock, due: &Due, next: &Due) -> String {
-    let closed: Vec<&String> =
-        next.closed.iter().filter(|control| !due.closed.contains(control)).collect();
-    let result = if closed.is_empty() {
-        "decides nothing yet".into()
-    } else {
-        format!("closes {}", figures::names(&closed))
+fn going_on(due: &Due, next: &Due) -> String {
+    let settled = match next.closed.iter().filter(|control| !due.closed.contains(control)).count() {
+        0 => "nothing".into(),
+        closed => count(closed, "comparison"),
     };
-    format!("The look after {} {result}: going on.", extent(lock, due))
+    format!("The runs so far settle {settled}: going on.")
 }
 
 /// The registered study, if it may be run.

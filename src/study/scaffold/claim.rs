@@ -16,7 +16,7 @@ use crate::format::pricing;
 use crate::format::study::Preregistration;
 use crate::format::study::Terms;
 use crate::format::study::rule::Primary;
-use crate::format::study::terms::{AgentKind, AgentSpec, Delivery, STARTER_SUITE};
+use crate::format::study::terms::{AgentKind, Delivery, STARTER_SUITE};
 use crate::format::task::Suite;
 use crate::format::versions::Version;
 use crate::rule::plan::{USUAL_TASKS, usual_trials};

@@ -126,8 +126,5 @@ impl fmt::Display for TaskFinding {
 /// A user's text in backticks, on one short line.
 pub fn quote(passage: &str) -> String {
     let line = text::one_line(&passage.split_whitespace().collect::<Vec<_>>().join(" "));
-    match line.char_indices().nth(QUOTED_CHARS) {
-        Some((end, _)) => format!("`{}…`", &line[..end]),
-        None => format!("`{line}`"),
-    }
+    format!("`{}`", text::shortened(&line, QUOTED_CHARS))
 }

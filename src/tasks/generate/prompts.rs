@@ -136,7 +136,7 @@ impl Prompts {
         format!(
             "- Each request is one that a real user would type, with the concrete facts and files \
              that the work needs. It plainly falls under the skill's description, and is small \
-             enough for a few minutes.\n\
+             enough for a few minutes. It is no textbook exercise.\n\
              - {purpose}\n\
              - A request never mentions the skill, its rules or the checks.{unsaid}\n\
              - If a check looks for a file or a name, the request gives that name.\n\

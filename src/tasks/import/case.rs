@@ -6,7 +6,7 @@ use super::loading;
 use super::node::Node;
 use super::origin::Origin;
 use crate::base::files::{self, Entry, Mode, Tree};
-use crate::base::text::shell_word;
+use crate::base::text::{shell_word, shortened};
 use crate::format::skill::evals::INPUT_FILES_LINE;
 use crate::format::task::{ENVIRONMENT, INSTRUCTION, SETUP};
 use crate::tasks::{AgentSettings, Settings};
@@ -91,7 +91,7 @@ impl Case {
         let (dropped, kept): (Vec<&str>, Vec<&str>) =
             text.lines().partition(|line| loading::is_about_loading(line, &self.skill_names));
         self.notes.extend(dropped.into_iter().map(|line| {
-            let quoted = shortened(line.trim());
+            let quoted = shortened(line.trim(), QUOTED_CHARACTERS);
             format!("\"{quoted}\" is left out: a blind judge cannot tell if a skill was loaded")
         }));
         let kept = kept.join("\n");
@@ -194,11 +194,4 @@ fn in_workspace(place: &str) -> Result<String, String> {
 
 fn executable(script: String) -> Entry {
     Entry { mode: Mode::Executable, ..Entry::file(script) }
-}
-
-fn shortened(text: &str) -> String {
-    match text.char_indices().nth(QUOTED_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
 }

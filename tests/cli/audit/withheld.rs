@@ -27,8 +27,9 @@ fn its_text_is_in_no_commit_even_if_the_agent_repeats_it() {
         assert!(SKILL.contains(passage) && !history.contains(passage), "{passage}");
     }
     // The shuffled placebo has these words too, in another order.
-    for word in ["drafts", "Readers"] {
-        assert!(!history.contains(word), "{word}");
+    for word in ["capitals", "Readers"] {
+        let lines: Vec<&str> = history.lines().filter(|line| line.contains(word)).collect();
+        assert!(lines.is_empty(), "{lines:#?}");
     }
     assert!(!collection.path(format!("placebos/{STUDY}")).exists());
 }

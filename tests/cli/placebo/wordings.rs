@@ -53,6 +53,19 @@ fn an_authors_own_placebo_may_give_orders_in_a_study() {
 }
 
 #[test]
+fn a_name_that_the_skill_shares_with_a_test_is_no_finding_of_a_placebo() {
+    let collection = Collection::with_study("signed", KEEPS_ITS_RULES);
+    collection.edit("candidates/sign-off/SKILL.md", "Readers rely", "Readers of `house_mail` rely");
+    collection.edit("holdout/answers/tests/test.sh", "grep", "test ! -e house_mail && grep");
+
+    collection
+        .sugarpill(["register", "signed"])
+        .success()
+        .says("warning: the skill itself, on line")
+        .never_says("placebos/signed");
+}
+
+#[test]
 fn the_generator_writes_eight_texts_that_pass_the_plain_lint() {
     let collection = Collection::with_study("signed", KEEPS_ITS_RULES);
     let skill = ["--skill", "candidates/sign-off"];

@@ -41,7 +41,6 @@ fn a_skill_is_gated_at_any_depth_and_in_any_spelling() {
             "group/deep",
             "lower",
             "new",
-            "old",
             "old/evals/inner",
             "readme-rules.md"
         ]

@@ -30,7 +30,7 @@ fn a_second_text_replaces_a_closed_off_whether_one_machine_runs_them_or_shards_d
     let whole = registered(PERFECT, TWO_BATCHES);
     let shared = Snapshot::of(&whole).restore();
 
-    whole.sugarpill(["run", STUDY]).success().stderr(contains("closes `off`"));
+    whole.sugarpill(["run", STUDY]).success().stderr(contains("settle 1 comparison"));
     for _batch in 0..2 {
         let start = |shard| {
             shared.command(["run", STUDY, "--shard", shard]).stdout(Stdio::null()).spawn().unwrap()
@@ -51,8 +51,9 @@ fn a_second_text_replaces_a_closed_off_whether_one_machine_runs_them_or_shards_d
     );
     let short =
         whole.sugarpill(["verdict", STUDY]).success().stderr(contains("Next: `sugarpill report`"));
-    short.stdout(contains("met at block 12").and(contains("Tasks:").not()));
-    whole.sugarpill(["verdict", STUDY, "--all"]).stdout(contains("Tasks:"));
+    short.stdout(contains("block").or(contains("Tasks:")).not());
+    let full = whole.sugarpill(["verdict", STUDY, "--all"]);
+    full.stdout(contains("met at block 12").and(contains("Tasks:")));
 }
 
 #[test]

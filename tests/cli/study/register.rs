@@ -185,6 +185,7 @@ fn a_crash_publishes_nothing_of_a_private_task() {
     collection.finish(STUDY);
 
     assert!(!collection.git(["log", "--patch"]).contains("Put your reply"));
-    collection.sugarpill(["verify", STUDY]).success();
+    // An agent that never worked gives no verdict.
+    collection.sugarpill(["verify", STUDY]).code(3).stdout(contains("unfinished"));
     collection.sugarpill(["show", "logs/signing/task-1.t1.on"]).stdout(contains("Put your reply"));
 }

@@ -37,7 +37,7 @@ pub fn on_numbers(assembly: &Assembly, verdict: &Verdict) -> Remarks {
     if let models @ [_, ..] = &assembly.with_only_copies()[..] {
         remarks.caution([format!(
             "Every trial of a task gave the same patch and reply{}. Repeats add nothing, so each task \
-             counts once (`unit: task`).",
+             counts once.",
             on(models)
         )]);
     }

@@ -30,7 +30,8 @@ pub fn on_study(lock: &Lock, runs: &[Run], counted: &Observations, verdict: &Ver
     );
     remarks.caution(activation::remarks(lock, verdict));
     let [audit, attempt, scripts, left_out, writers, exposures] = registration(lock);
-    remarks.note([audit, attempt, scripts, left_out, writers].into_iter().flatten());
+    remarks.note([audit, attempt, scripts, left_out].into_iter().flatten());
+    remarks.caution(writers);
     remarks.note(pilot(lock));
     remarks.caution(update(lock));
     remarks.caution(exposures);
@@ -97,7 +98,7 @@ fn drafting(lock: &Lock) -> Option<String> {
     }
     let replaced = tasks.iter().filter(|task| task.replaces.is_some()).count();
     if replaced > 0 {
-        text += &format!(" It replaced {replaced} that passed the pilot without the skill.");
+        text += &format!(" It replaced {replaced} that passed without the skill.");
     }
     (!writers.is_empty()).then_some(text)
 }

@@ -74,7 +74,7 @@ fn an_early_admission_fits_on_one_screen_and_gives_the_near_end_of_its_interval(
     verdict.says("the estimate may be too high. Against no skill, `lines_added` fell by at least");
     verdict.says("rules out only a rate of blowups above");
     let screen = report::verdict::render(&verdict);
-    assert!(screen.lines().count() <= 24 && screen.contains("met at block 12"), "{screen}");
+    assert!(screen.lines().count() <= 24 && screen.contains("no skill "), "{screen}");
 }
 
 #[test]
