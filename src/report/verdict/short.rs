@@ -74,7 +74,7 @@ pub fn render_brief(verdict: &Verdict) -> String {
     parts.into_iter().chain(reason).collect::<Vec<_>>().join("\n")
 }
 
-/// Every comparison that decides.
+/// Every comparison that decides. The sentences give the intervals' levels, for which 80 columns have no room.
 fn effects(verdict: &Verdict) -> Table {
     let several = verdict.models().len() > 1;
     let headings = ["metric", "against", ">change", "interval", "result"];
@@ -92,10 +92,10 @@ fn effects(verdict: &Verdict) -> Table {
             Purpose::Secondary => continue,
         };
         let cells = [
-            name(&found.metric),
-            one_line(&control_in_words(&found.control)) + suffix,
+            name(&found.metric) + suffix,
+            one_line(&control_in_words(&found.control)),
             figures::estimate(found.scale, &found.effect),
-            figures::interval_at_level(found),
+            figures::interval(found.scale, &found.effect),
             outcome_in_short(verdict, found),
         ];
         table.row(several.then(|| name(&found.model)).into_iter().chain(cells));
