@@ -25,6 +25,12 @@ fn second_of_release_0_2() -> Collection {
     release("0.2.0-second")
 }
 
+/// Its scripted studies are signed. They have an update, drafted tasks of which one was replaced, and a judged
+/// plugin. The logs of all but the plugin's have left the tree.
+fn release_0_3() -> Collection {
+    release("0.3.0")
+}
+
 fn frozen(file: String) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/frozen").join(file)
 }
@@ -79,6 +85,20 @@ fn what_release_0_2_stored_still_verifies() {
 }
 
 #[test]
+fn what_release_0_3_stored_still_verifies_also_from_the_history() {
+    let collection = release_0_3();
+
+    collection
+        .sugarpill(["verify", "--regrade"])
+        .success()
+        .says("followed on 54 runs, 54 graded again, signed by the runner ci")
+        .never_says("warning");
+    collection.sugarpill(["gate", "--base", "HEAD~"]).success().says("with the receipt of kit");
+    assert_eq!(collection.git(["ls-files", "logs/stamp"]), "");
+    collection.sugarpill(["show", "stamp/letter-5.t1.on"]).success().says("OKAPI");
+}
+
+#[test]
 fn withheld_audits_and_every_kind_of_arm_still_verify_beside_an_unfinished_study() {
     let collection = second_of_release_0_2();
     collection.write("../home/published/sign-off/SKILL.md", SKILL);
@@ -94,7 +114,7 @@ fn withheld_audits_and_every_kind_of_arm_still_verify_beside_an_unfinished_study
 
 #[test]
 fn what_each_release_stored_still_gives_the_same_verdicts() {
-    for version in ["0.1.0", "0.2.0", "0.2.0-second"] {
+    for version in ["0.1.0", "0.2.0", "0.2.0-second", "0.3.0"] {
         let collection = release(version);
         let verdicts: Vec<Value> =
             serde_json::from_str(&collection.read(frozen(format!("{version}.json")))).unwrap();
