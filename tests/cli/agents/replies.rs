@@ -65,7 +65,7 @@ fn the_verdict_counts_replies_by_arm_and_verify_checks_them() {
 
     let verdict = collection.json(["verdict", "s"]).to_string();
 
-    assert!(verdict.contains("was given a reply: 2 in `on`."), "{verdict}");
+    assert!(verdict.contains("was given a reply: 2 with the skill."), "{verdict}");
     collection.edit("logs/s/task-1.t1.on/run.json", "\"replies\": 1", "\"replies\": 0");
     collection.sugarpill(["verify", "s"]).code(1);
 }

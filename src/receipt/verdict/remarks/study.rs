@@ -10,7 +10,7 @@ use crate::format::study::lock::{Exposure, LockedUpdate};
 use crate::format::study::terms::SkillSource;
 use crate::format::task::DraftFrom;
 use crate::format::transcript::Ending;
-use crate::format::trial::metric;
+use crate::format::trial::{Role, metric};
 use crate::receipt::verdict::figures::{self, list, names};
 use crate::receipt::verdict::record::Verdict;
 use crate::rule::decision::attempt_level;
@@ -37,7 +37,7 @@ pub fn on_study(lock: &Lock, runs: &[Run], counted: &Observations, verdict: &Ver
     remarks.caution(exposures);
     remarks.caution(rest_of_plugin(lock));
     remarks.caution(lock.skill.plugin.iter().flat_map(|plugin| plugin.cautions(&lock.terms)));
-    conduct(runs, counted, verdict, &mut remarks);
+    conduct(lock, runs, counted, verdict, &mut remarks);
     remarks.caution(changes(counted));
     remarks.note(agreement(counted));
     remarks
@@ -155,8 +155,24 @@ fn sandbox_gaps(counted: &Observations) -> Option<String> {
     (!words.is_empty()).then(|| format!("The sandbox could not {}.", words.join(", nor ")))
 }
 
+/// What the runs of an arm were given, as in "3 with the skill".
+fn given(lock: &Lock, arm: &str) -> String {
+    match lock.arms.iter().find(|locked| locked.name == arm).map(|locked| locked.role) {
+        Some(Role::On) => "with the skill".into(),
+        Some(Role::Off) => "with no skill".into(),
+        Some(Role::Placebo) => "with a placebo".into(),
+        _ => format!("in `{arm}`"),
+    }
+}
+
 /// Adds what went wrong in the runs. Whatever may have made the arms unequal is a caution.
-fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict, remarks: &mut Remarks) {
+fn conduct(
+    lock: &Lock,
+    runs: &[Run],
+    counted: &Observations,
+    verdict: &Verdict,
+    remarks: &mut Remarks,
+) {
     let counts = &verdict.runs;
     let causes: Vec<String> =
         counts.void_by_cause.iter().map(|(cause, number)| format!("{number} `{cause}`")).collect();
@@ -168,13 +184,13 @@ fn conduct(runs: &[Run], counted: &Observations, verdict: &Verdict, remarks: &mu
         .collect();
     prying.sort();
     let by_arm = |of: fn(&Run) -> u64| {
-        let mut totals: BTreeMap<&str, u64> = BTreeMap::new();
+        let mut totals: BTreeMap<String, u64> = BTreeMap::new();
         for run in logged(counted).filter(|run| of(run) > 0) {
-            let total = totals.entry(&run.arm).or_default();
+            let total = totals.entry(given(lock, &run.arm)).or_default();
             *total = total.saturating_add(of(run));
         }
         let totals: Vec<String> =
-            totals.iter().map(|(arm, total)| format!("{total} in `{arm}`")).collect();
+            totals.iter().map(|(given, total)| format!("{total} {given}")).collect();
         (!totals.is_empty()).then(|| list(&totals))
     };
     if counts.void > 0 {

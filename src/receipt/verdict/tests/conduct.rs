@@ -90,8 +90,8 @@ fn an_unfair_or_changing_setup_is_named() {
     verdict.says("`m-1` in 23 runs and `m-2` in 1 run");
     verdict.says("could not give a run its own ports, nor hide the machine's name.");
     verdict.says("1 of 24 runs had no sandbox");
-    verdict.says("denied permission: 3 in `on`");
-    verdict.says("refused the conversation: 1 in `on`");
+    verdict.says("denied permission: 3 with the skill");
+    verdict.says("refused the conversation: 1 with the skill");
     verdict.says("agreed on 75% of a run's assertions");
     assert!(working().verdict().remarks.is_empty());
 }
