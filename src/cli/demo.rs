@@ -57,19 +57,9 @@ pub fn run(args: Args) -> Result<Exit> {
     step("5. Look around");
     let folder = text::shell_word(&shown(collection.root()).to_string_lossy());
     let program = own_command();
-    let next = [
-        (format!("cd {folder}"), ""),
-        ("cat placebos/*/*/SKILL*.md".into(), "what the controls were given"),
-        (format!("{program} report --html site"), "every run, side by side"),
-    ];
-    let width = next.iter().map(|(command, _)| command.len()).max().unwrap_or(0);
-    for (command, why) in next {
-        terminal::print(if why.is_empty() {
-            format!("  {command}")
-        } else {
-            format!("  {command:width$}  # {why}")
-        });
-    }
+    terminal::print(format!("  cd {folder}"));
+    terminal::print("  cat placebos/*/*/SKILL*.md  # what the placebos say");
+    terminal::print(format!("  {program} report --html site  # every run"));
     Ok(Exit::Fine)
 }
 
