@@ -65,7 +65,7 @@ pub fn of_results<'a>(
     let graded = observations.runs.iter().flatten().map(Vec::len).sum();
     let counts = RunCounts {
         planned: graded + gaps.len(),
-        graded: graded,
+        graded,
         void,
         due: graded + gaps.len(),
         ungraded: gaps.len() - void,
