@@ -2,8 +2,8 @@
 //!
 //! `rand` does not promise stable range sampling or shuffles, so only its raw ChaCha8 stream is used.
 
-use rand::rngs::ChaCha8Rng;
 use rand::{Rng as _, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use sha2::{Digest, Sha256};
 
 pub struct Rng(ChaCha8Rng);
